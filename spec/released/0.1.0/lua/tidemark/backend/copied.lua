@@ -1,0 +1,259 @@
+-- Runs jobs as processes of this machine, one at a time unless asked: trials disturb each other.
+local batch = require "tidemark.job.batch"
+local core = require "tidemark.core"
+local evidence = require "tidemark.job.evidence"
+local fs = require "tidemark.fs"
+local lfs = require "lfs"
+local problem = require "tidemark.problem"
+local request = require "tidemark.slurm.request"
+local tables = require "tidemark.tables"
+local units = require "tidemark.units"
+
+local M = { name = "copied", on_slurm = false }
+
+---Seconds for a teardown after a trial is told to stop.
+local GRACE = 10
+
+---The longest that a request to cancel, or a process of an earlier driver, goes unnoticed.
+local TICK = 0.2
+
+---@param wanted Request
+---@return string?
+function M.obstacle(wanted)
+  local count = wanted.count or request.node_count(wanted) or 1
+  if count > 1 then
+    return ("needs %d nodes, and the local backend has one"):format(count)
+  end
+end
+
+local function count_cpus()
+  local count = 0
+  local allowed = (fs.read("/proc/self/status") or ""):match("Cpus_allowed_list:%s*(%S+)") or "0"
+  for first, last in allowed:gmatch("(%d+)%-?(%d*)") do
+    count = count + (tonumber(last) or tonumber(first)) - tonumber(first) + 1
+  end
+  return count
+end
+
+---@return Inventory
+function M.inventory()
+  local identity = core.system.identity()
+  local memory_kib = tonumber((fs.read("/proc/meminfo") or ""):match("MemTotal:%s*(%d+)"))
+  local node = {
+    name = identity.host,
+    arch = identity.arch,
+    cpus = count_cpus(),
+    memory_bytes = memory_kib and memory_kib * 1024,
+    gpus = #fs.list("/proc/driver/nvidia/gpus"),
+    gpu_types = {},
+    features = {},
+    partitions = {},
+    responding = true,
+    usable = true,
+  }
+  return { nodes = { node } }
+end
+
+function M.check()
+  problem.check(fs.which("bash"), "bash is not on the PATH", "ENOENT")
+end
+
+---@class LocalSession: Session
+---@field folder Folder
+---@field bash string
+---@field env? table<string, string>
+---@field children table<Attempt, core.Child>
+---@field warned table<Attempt, true>  orphans that have had their TERM
+local Session = { patience = 0, durable = false }
+Session.__index = Session
+
+---Loading a locale is a tenth of a short trial. The script takes these back for its commands.
+---@return table<string, string>? env  nil for this process's own
+local function without_locale()
+  local env = core.system.environment()
+  return not env.LC_ALL and tables.merge(env, { LC_ALL = "C", TIDEMARK_NO_LOCALE = "1" }) or nil
+end
+
+---@param context SessionContext
+---@return Session
+function M.open(context)
+  local session = { folder = context.folder, children = {}, warned = {} }
+  session.bash, session.env = fs.which("bash") or "bash", without_locale()
+  return setmetatable(session, Session)
+end
+
+local function one()
+  return 1
+end
+
+---@param policy Policy
+---@return table
+function Session.limits(_, policy)
+  local window = math.min(policy.jobs or 1, policy.max_parallel or math.huge)
+  return { window = window, array = one }
+end
+
+---@param submission Submission
+---@param work Batch
+---@return Receipt
+function Session:submit(submission, work)
+  local attempt = submission.attempts[1]
+  local argv = tables.extend({ self.bash }, batch.arguments(self.folder:launch(attempt)))
+  -- Here the claim is one call; in the script it is a third program, a sixth of a short trial.
+  if lfs.mkdir(self.folder:attempt_path(attempt)) then
+    argv[#argv + 1] = "claimed"
+  end
+  self.children[attempt] = problem.check(core.process.spawn(argv, {
+    cwd = self.folder.path,
+    env = self.env,
+    timeout = work.request.time,
+    grace = GRACE,
+    sweep = true,
+  }))
+  return { notices = {} }
+end
+
+---@param attempt Attempt
+---@return number? seconds
+function Session:time_limit(attempt)
+  return self.folder:unit(attempt.trial).request.time
+end
+
+local function timed_out(limit)
+  local message = "stopped at its time limit of " .. units.format_time(limit)
+  return { status = "failed", reason = "timeout", message = message }
+end
+
+---@param result core.ProcessResult
+---@param limit? number
+---@return Sighting
+local function after_exit(result, limit)
+  local sighting = { phase = "ended", peak_memory_bytes = result.peak_memory_bytes }
+  sighting.state = result.stderr:match("([^\n]+)\n*$") or ("exit code %d"):format(result.code)
+  if result.timed_out then
+    sighting.cause = timed_out(limit)
+  elseif result.signal then
+    local message = ("its script was killed by signal %d"):format(result.signal)
+    sighting.cause = { status = "failed", reason = "signal", message = message }
+  end
+  return sighting
+end
+
+local function identity_of(path)
+  local attributes = lfs.attributes(path)
+  return attributes and attributes.dev .. ":" .. attributes.ino
+end
+
+---@param dirs string[]
+---@return integer[] pids  of the processes that work in one of them
+local function processes_in(dirs)
+  local wanted, pids = tables.set(tables.map(dirs, identity_of)), {}
+  for _, name in ipairs(fs.list("/proc")) do
+    if name:find("^%d+$") and wanted[identity_of("/proc/" .. name .. "/cwd")] then
+      pids[#pids + 1] = tonumber(name)
+    end
+  end
+  return pids
+end
+
+---@param attempt Attempt
+---@param found Evidence
+---@return integer? pid  of the script that an earlier driver started for it, if that still runs
+function Session:orphan_of(attempt, found)
+  local candidates = { found.pid }
+  if found.claimed and not found.pid then
+    -- It may be too young to have written its number down.
+    candidates = processes_in({ self.folder.path, self.folder:attempt_path(attempt) })
+  end
+  local launch = self.folder:launch(attempt)
+  for _, pid in ipairs(candidates) do
+    local arguments = fs.read(("/proc/%d/cmdline"):format(pid)) or ""
+    if arguments:find(launch.script .. "\0" .. launch.dir .. "\0", 1, true) then
+      return pid
+    end
+  end
+end
+
+local INTERRUPTED = { status = "pending", message = "interrupted" }
+
+---Its deadline died with the earlier driver, so it is held to it here, even after the fact.
+---@param attempt Attempt
+---@return Sighting
+function Session:sight_orphan(attempt)
+  local found = evidence.inspect(self.folder:attempt_path(attempt))
+  local limit = self:time_limit(attempt)
+  local deadline = attempt.submission.time + (limit or math.huge)
+  if self:orphan_of(attempt, found) then
+    local is_late = core.system.now() > deadline
+    return { phase = "running", hopeless = is_late and timed_out(limit) or nil }
+  end
+  -- It may have ended since the first look.
+  local status = evidence.inspect(self.folder:attempt_path(attempt)).status
+  if status and status.finished > deadline then
+    return { phase = "ended", cause = timed_out(limit), sound_until = deadline }
+  end
+  return { phase = found.pid and "ended" or "missing", cause = INTERRUPTED }
+end
+
+---@param attempt Attempt
+---@return Sighting
+function Session:sight(attempt)
+  local child = self.children[attempt]
+  if not child then
+    return self:sight_orphan(attempt)
+  end
+  local result = child:result()
+  if not result then
+    return { phase = "running" }
+  end
+  child:close()
+  self.children[attempt] = nil
+  return after_exit(result, self:time_limit(attempt))
+end
+
+---@param attempts Attempt[]
+---@return table<Attempt, Sighting>
+function Session:observe(attempts)
+  local sightings = {}
+  for _, attempt in ipairs(attempts) do
+    sightings[attempt] = self:sight(attempt)
+  end
+  return sightings
+end
+
+---@param attempt Attempt
+function Session:stop_orphan(attempt)
+  local pid = self:orphan_of(attempt, evidence.inspect(self.folder:attempt_path(attempt)))
+  if pid then
+    core.process.signal_session(pid, self.warned[attempt] and "KILL" or "TERM")
+    self.warned[attempt] = true
+  end
+end
+
+---@param attempts Attempt[]
+function Session:cancel(attempts)
+  for _, attempt in ipairs(attempts) do
+    if self.children[attempt] then
+      self.children[attempt]:stop()
+    else
+      self:stop_orphan(attempt)
+    end
+  end
+end
+
+function Session:wait()
+  local children = {}
+  for _, child in pairs(self.children) do
+    children[#children + 1] = child
+  end
+  core.process.wait(children, TICK)
+  return true
+end
+
+function Session:close()
+  for _, child in pairs(self.children) do
+    child:close()
+  end
+end
+
+return M
