@@ -129,6 +129,7 @@ install: install-module $(PROGRAM)
 install-module: $(CORE)
 	install -D -m 755 $(CORE) "$(DESTDIR)$(LIBDIR)/tidemark/core.so"
 	tools/install-tree lua "$(DESTDIR)$(LUADIR)"
+	tools/install-aliases "$(DESTDIR)$(LUADIR)"
 	tools/install-tree recipes "$(DESTDIR)$(LUADIR)/tidemark/bundled"
 
 $(BUILD)/$(ROCKSPEC): FORCE
@@ -182,7 +183,7 @@ bench:
 	TIDEMARK_BUILD=$(BUILD) bench/run
 
 generated: all
-	for file in docs/fields.md docs/functions.md types/tidemark/fields.lua; do \
+	for file in docs/reference/fields.md docs/reference/functions.md types/tidemark/fields.lua; do \
 	  $(PROGRAM) exec tools/generate.lua $$file >$(BUILD)/generated && \
 	  cp $(BUILD)/generated $$file || exit; \
 	done

@@ -1,8 +1,8 @@
 -- Running 100,000 trials would take minutes, so one is run and its lines of the journal are
 -- repeated for the rest.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local json = require("tidemark.core").json
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -27,7 +27,10 @@ end
 function M.run(bench, points, array_size, value_of)
   local dir, sample, lines = bench.folder(), sample_events(bench), {}
   local recipe = require("tidemark").load(bench.sweep(points, "repeats = " .. M.REPEATS))
-  require("tidemark.run.start").create(recipe, { backend = "local", dir = dir, quiet = true })
+  require("tidemark.frontend.api.start").create(
+    recipe,
+    { backend = "local", dir = dir, quiet = true }
+  )
   local metric = sample.verdict.detail.metrics[1]
   metric.better = "higher"
   for first = 1, points * M.REPEATS, array_size do

@@ -1,7 +1,7 @@
 -- measure.lua WORK CASE: gives one file of bench/cases the means to time things, and runs it.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local stats = require "tidemark.stats"
+local fs = require "tidemark.util.fs"
+local stats = require "tidemark.util.stats"
 
 local work, case = ...
 

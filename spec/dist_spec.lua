@@ -1,4 +1,4 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
 local tools = require "spec.support.tools"

@@ -1,8 +1,12 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local sandbox = require "spec.support.sandbox"
 
 describe("the files that are made from the schema", function()
-  for _, path in ipairs({ "docs/fields.md", "docs/functions.md", "types/tidemark/fields.lua" }) do
+  for _, path in ipairs({
+    "docs/reference/fields.md",
+    "docs/reference/functions.md",
+    "types/tidemark/fields.lua",
+  }) do
     it("include a current " .. path, function()
       local made = sandbox.execute({ sandbox.program, "exec", "tools/generate.lua", path })
       assert.equal(0, made.code, made.stderr)

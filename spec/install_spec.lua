@@ -68,7 +68,8 @@ local function assert_works_without_checkout(prefix)
     LUA_PATH = ("%s/?.lua;%s/?/init.lua;;"):format(modules, modules),
     LUA_CPATH = box:path(prefix .. "/lib/lua/5.4/?.so;;"),
   }
-  local script = 'assert(require("tidemark").recipe); io.write(require("tidemark.bundled").dir())'
+  local script =
+    'assert(require("tidemark").recipe); io.write(require("tidemark.recipe.bundled").dir())'
   local bundled = must({ "lua5.4", "-e", script }, { env = env })
   assert.equal(modules .. "/tidemark/bundled", bundled)
   must({ "diff", "-r", "--exclude=.*", sandbox.root .. "/recipes", bundled })
@@ -165,7 +166,7 @@ describe("a built checkout", function()
     end)
 
     it(entry .. " finds the bundled recipes", function()
-      local code = "io.write(require('tidemark.bundled').dir()) return 0"
+      local code = "io.write(require('tidemark.recipe.bundled').dir()) return 0"
       assert.equal(box:path("checkout/recipes"), must({ entry, code }))
     end)
 
@@ -187,7 +188,7 @@ describe("a built checkout", function()
 
   it("says where the recipes belong when the executable is copied without them", function()
     must({ "install", "-D", PROGRAM, "alone/tidemark" })
-    local code = "print(require('tidemark.bundled').dir()) return 0"
+    local code = "print(require('tidemark.recipe.bundled').dir()) return 0"
     assert.matches("^nil\t.*missing.*/alone/share/", must({ "alone/tidemark", code }))
   end)
 

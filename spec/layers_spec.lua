@@ -1,4 +1,4 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 -- From the bottom up. A module may load those of its own layer, and those that stand before it.
 local LAYERS = [[core version optional

@@ -1,9 +1,9 @@
 -- Prints a file that is made from the schema and the topics of `help`. `make generated` writes
 -- them all, and a spec holds the committed ones to them.
 local cost_fields = require "tidemark.recipe.fields.cost"
-local manual = require "tidemark.manual"
+local manual = require "tidemark.frontend.help"
 local schema = require "tidemark.recipe.schema"
-local suite_fields = require "tidemark.suite.fields"
+local suite_fields = require "tidemark.recipe.suite.fields"
 
 local NOTICE = "Made by tools/generate.lua; change its sources and run `make generated`."
 
@@ -29,11 +29,11 @@ local function records()
   collect_records(suite_fields.suite, found)
   collect_records(suite_fields.member, found)
   for _, service in ipairs({ "etcd", "ray" }) do
-    collect_records(require("tidemark.services." .. service).options, found)
+    collect_records(require("tidemark.recipe.services." .. service).options, found)
   end
-  collect_records(require("tidemark.store.finding").filter, found)
-  collect_records(require("tidemark.compare").options, found)
-  collect_records(require("tidemark.compare.hosts").options, found)
+  collect_records(require("tidemark.run.store.finding").filter, found)
+  collect_records(require("tidemark.results.compare").options, found)
+  collect_records(require("tidemark.results.compare.hosts").options, found)
   return collect_records(cost_fields.job, found)
 end
 
@@ -92,8 +92,8 @@ local function functions_page()
 end
 
 local MAKERS = {
-  ["docs/fields.md"] = fields_page,
-  ["docs/functions.md"] = functions_page,
+  ["docs/reference/fields.md"] = fields_page,
+  ["docs/reference/functions.md"] = functions_page,
   ["types/tidemark/fields.lua"] = annotations,
   ["tidemark.1"] = dofile("tools/man_page.lua"),
 }

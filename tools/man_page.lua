@@ -1,5 +1,5 @@
 -- The lines of the man page, from the commands' own declarations.
-local cli = require "tidemark.cli"
+local cli = require "tidemark.frontend.cli"
 
 local OPENING = [[
 .TH TIDEMARK 1

@@ -1,5 +1,5 @@
 -- stage-dist.lua DIR: writes the two modules that only the static executable holds.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local dir = ...
 

@@ -1,6 +1,6 @@
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local tables = require "tidemark.tables"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
 
 local HEADER = "JobID|State|Start|End|ElapsedRaw|Timelimit|Partition|QOS|Account|User|AllocTRES\n"
 local USERS, SHAPES_EACH, YEAR, NEW_YEAR = 500, 20, 365 * 86400, 1767225600

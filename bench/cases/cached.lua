@@ -1,5 +1,5 @@
 -- The download's source is removed after the first run, so a second fetch would fail.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local MEBIBYTES = 256
 

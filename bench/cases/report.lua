@@ -1,8 +1,8 @@
 -- A report of 10,000 trials that really ran, each a point of its own with four metrics: the most
 -- rows that so many trials make without a series.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local stats = require "tidemark.stats"
+local fs = require "tidemark.util.fs"
+local stats = require "tidemark.util.stats"
 
 local TRIALS, ROUNDS, MOST_BYTES = 10000, 5, 5000000
 

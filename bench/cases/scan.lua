@@ -1,4 +1,4 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local MATCHES = 1000000
 local PATTERN = "bandwidth: ([0-9.]+) GB/s"

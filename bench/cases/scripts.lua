@@ -1,4 +1,4 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local POINTS = 10000
 

@@ -1,6 +1,6 @@
 -- How near each method of search comes to the optimum of test functions, in a tenth of their grids.
 local landscapes = dofile("spec/support/landscapes.lua")
-local stats = require "tidemark.stats"
+local stats = require "tidemark.util.stats"
 
 local SEEDS, STEPS = 20, 100
 local CONTENDERS = {

@@ -1,6 +1,6 @@
 -- From the start of etcd until two ranks have met in it. etcd is real, and nixlbench a stand-in.
-local fs = require "tidemark.fs"
-local stats = require "tidemark.stats"
+local fs = require "tidemark.util.fs"
+local stats = require "tidemark.util.stats"
 
 local ROUNDS, BAR_SECONDS = 7, 2
 

@@ -1,7 +1,7 @@
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local POINTS, ROUNDS = 100, 7
 

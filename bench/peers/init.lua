@@ -1,7 +1,7 @@
 -- ReFrame, JUBE and submitit as contenders, where they are on the PATH.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local tables = require "tidemark.tables"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,21 +1,23 @@
 -- Tidemark's public interface. Misuse raises; the world's failures return `nil, message, code`.
 -- Parts are loaded when first used, so that a command pays only for what it needs.
+require "tidemark.util.aliases"
+
 local core = require "tidemark.core"
-local markers = require "tidemark.input.markers"
-local problem = require "tidemark.problem"
+local markers = require "tidemark.recipe.markers"
+local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local public = problem.public
 
-local tm = { version = require "tidemark.version" }
+local tm = { version = require "tidemark.util.version" }
 
 ---@type fun(fields: tm.RecipeFields): Recipe
 tm.recipe = public(recipes.new)
 
 ---@type fun(fields: tm.SuiteFields|(tm.MemberFields|Recipe)[]): Suite
 tm.suite = public(function(fields)
-  return require("tidemark.suite").new(fields)
+  return require("tidemark.recipe.suite").new(fields)
 end)
 
 ---@type fun(fields: tm.SiteFields): Site
@@ -25,7 +27,7 @@ end)
 
 ---@type fun(name: string, ...: string): Recipe
 tm.load = public(function(...)
-  return require("tidemark.loading.recipe").load(...)
+  return require("tidemark.recipe.loader").load(...)
 end)
 
 tm.axis = public(markers.axis)
@@ -37,9 +39,9 @@ tm.doubling = public(markers.doubling)
 ---@param options? table
 ---@param kind? Type  by default the options of a run
 local function checked(options, kind)
-  local origin = require "tidemark.input.origin"
+  local origin = require "tidemark.recipe.lua.origin"
   kind = kind or require("tidemark.recipe.schema").options
-  require("tidemark.input.types").check(kind, options or {}, origin.here())
+  require("tidemark.recipe.types").check(kind, options or {}, origin.here())
   return options or {}
 end
 
@@ -47,24 +49,24 @@ end
 
 ---@type fun(recipe: AnyRecipe, options?: tm.RunOptions): PlanView
 tm.plan = public(function(recipe, options)
-  recipe = require("tidemark.loading.recipe").coerce(recipe)
+  recipe = require("tidemark.recipe.loader").coerce(recipe)
   options = recipes.options(recipe, checked(options))
-  local plan = require("tidemark.run.planning").preview(recipe, options)
-  return require("tidemark.run.plan_view").preview(plan, options.budget):data()
+  local plan = require("tidemark.plan.planning").preview(recipe, options)
+  return require("tidemark.report.terminal.plan").preview(plan, options.budget):data()
 end)
 
 local function start(recipe, options)
-  local runs = require "tidemark.run"
+  local runs = require "tidemark.frontend.api.run"
   options = recipes.options(recipe, options)
-  local folder = require("tidemark.run.start").create(recipe, options)
+  local folder = require("tidemark.frontend.api.start").create(recipe, options)
   runs.drive(folder, options)
   return folder
 end
 
 ---@type fun(recipe: AnyRecipe, options?: tm.RunOptions): Run?, string?, string?
 tm.run = public(function(recipe, options)
-  recipe = require("tidemark.loading.recipe").coerce(recipe)
-  return require("tidemark.run").new(start(recipe, checked(options)))
+  recipe = require("tidemark.recipe.loader").coerce(recipe)
+  return require("tidemark.frontend.api.run").new(start(recipe, checked(options)))
 end)
 
 ---@param command string|string[]
@@ -76,8 +78,8 @@ local function sh(command, resources, options)
     problem.usage('tm.sh: give a command in quotes, as in tm.sh "hostname"')
   end
   local recipe = recipes.new({ name = "sh", run = command, resources = resources })
-  local quietly = not require("tidemark.console.terminal").width()
-  return require("tidemark.run.shell").result(
+  local quietly = not require("tidemark.util.terminal").width()
+  return require("tidemark.frontend.api.shell").result(
     start(recipe, tables.merge({ quiet = quietly }, checked(options)))
   )
 end
@@ -85,19 +87,19 @@ tm.sh = public(sh)
 
 ---@type fun(dir?: string): Run
 tm.open = public(function(dir)
-  return require("tidemark.run").new(require("tidemark.store.folder").open(dir))
+  return require("tidemark.frontend.api.run").new(require("tidemark.run.store.folder").open(dir))
 end)
 
 ---@type fun(home?: string, filter?: tm.RunFilter): Run[]
 tm.runs = public(function(home, filter)
-  local finding = require "tidemark.store.finding"
+  local finding = require "tidemark.run.store.finding"
   if home ~= nil and type(home) ~= "string" then
     problem.usage("tm.runs: the folder comes first, as in tm.runs(nil, { name = ... })")
   end
   local folders = finding.runs(home, checked(filter, finding.filter))
-  return setmetatable(tables.map(folders, require("tidemark.run").new), {
+  return setmetatable(tables.map(folders, require("tidemark.frontend.api.run").new), {
     __tostring = function()
-      local listing = require "tidemark.run.listing"
+      local listing = require "tidemark.report.terminal.runs"
       return listing.table(listing.rows(folders))
     end,
   })
@@ -108,12 +110,12 @@ end)
 ---@param given any
 ---@return Results
 local function results_of(given)
-  local runs = require "tidemark.run"
+  local runs = require "tidemark.frontend.api.run"
   if type(given) == "string" then
-    return (runs.read(require("tidemark.store.folder").open(given)))
+    return (runs.read(require("tidemark.run.store.folder").open(given)))
   elseif getmetatable(given) == runs.methods then
     return problem.check(given:results())
-  elseif getmetatable(given) ~= require("tidemark.run.results").methods then
+  elseif getmetatable(given) ~= require("tidemark.frontend.api.results").methods then
     problem.usage("tm.compare: give a run, its results or its folder, not %s", type(given))
   end
   return given
@@ -121,7 +123,7 @@ end
 
 ---@type fun(base: AnyResults, new: AnyResults, options?: tm.CompareOptions): Comparison?, string?
 tm.compare = public(function(base, new, options)
-  local compare = require "tidemark.compare"
+  local compare = require "tidemark.results.compare"
   options = checked(options, compare.options)
   return compare.results(results_of(base), results_of(new), options)
 end)
@@ -133,12 +135,12 @@ end)
 
 ---@type fun(options?: table): SlurmClient
 tm.slurm = public(function(options)
-  return require("tidemark.slurm").new(options)
+  return require("tidemark.backend.slurm.client").new(options)
 end)
 
 ---@type fun(options?: { site?: string|table }): Prices
 tm.cost = public(function(options)
-  return require("tidemark.cost").new(options)
+  return require("tidemark.frontend.api.cost").new(options)
 end)
 
 ---@type table<string, fun(fields: table): Recipe>
@@ -153,12 +155,12 @@ tm.services = {}
 
 ---@type fun(options?: tm.EtcdOptions): tm.Service
 tm.services.etcd = public(function(options)
-  return require("tidemark.services").make("etcd", options)
+  return require("tidemark.recipe.services").make("etcd", options)
 end)
 
 ---@type fun(options?: tm.RayOptions): tm.Service
 tm.services.ray = public(function(options)
-  return require("tidemark.services").make("ray", options)
+  return require("tidemark.recipe.services").make("ray", options)
 end)
 
 tm.hostlist = { expand = core.slurm.expand_hosts, compress = core.slurm.compress_hosts }
@@ -176,7 +178,7 @@ tm.yaml = {}
 ---@param text string
 ---@return any value, string? message
 function tm.yaml.decode(text)
-  return require("tidemark.formats.yaml").decode(text)
+  return require("tidemark.util.formats.yaml").decode(text)
 end
 
 tm.toml = {}
@@ -196,7 +198,7 @@ tm.csv = {}
 ---@param text string
 ---@return table<string, string>[]? rows, string? message
 function tm.csv.decode(text)
-  return require("tidemark.formats.csv").decode(text)
+  return require("tidemark.util.formats.csv").decode(text)
 end
 
 return tm

@@ -1,6 +1,6 @@
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
-local outcomes = require "tidemark.engine.outcome"
-local tables = require "tidemark.tables"
+local outcomes = require "tidemark.run.engine.outcome"
+local tables = require "tidemark.util.tables"
 
 -- The first trial of a pack, whose srun gave 0 just before the job was cancelled.
 local function outcome(stderr, finished)

@@ -1,4 +1,4 @@
-local connections = require "tidemark.slurm.connection"
+local connections = require "tidemark.backend.slurm.connection"
 local lookup = require "tidemark.backend.slurm.lookup"
 
 describe("a question about very many submissions", function()

@@ -1,4 +1,4 @@
-local refusals = require "tidemark.slurm.refusal"
+local refusals = require "tidemark.backend.slurm.refusal"
 
 local FAILED = "sbatch: error: Batch job submission failed: "
 local POLICY = FAILED .. "Job violates accounting/QOS policy (job submit limit, ...)"

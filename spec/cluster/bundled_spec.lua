@@ -2,7 +2,7 @@
 local cluster = require "spec.support.cluster"
 local logs = require "spec.parsers.logs"
 local runs = require "spec.job.runs"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 -- The nodes share one machine's memory and cores, so ranks talk TCP and do not spin.
 local ENV = {

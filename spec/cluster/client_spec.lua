@@ -135,7 +135,7 @@ cluster.describe("tm.slurm", function()
           tried[name] = true
         end
       end
-      for _, field in ipairs(require("tidemark.slurm.request").fields) do
+      for _, field in ipairs(require("tidemark.recipe.request").fields) do
         assert.is_true(tried[field.name], field.name)
       end
     end)

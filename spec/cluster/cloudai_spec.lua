@@ -1,9 +1,9 @@
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
-local files = require "spec.import.cloudai_files"
+local files = require "spec.recipe.import.cloudai_files"
 local runs = require "spec.job.runs"
 local stand_ins = require "spec.support.stand_ins"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
 
 local SYSTEM = files.system([=[

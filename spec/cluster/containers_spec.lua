@@ -1,7 +1,7 @@
 local cluster = require "spec.support.cluster"
-local promises = require "spec.provisions.container_promises"
+local promises = require "spec.plan.inputs.container_promises"
 local runs = require "spec.job.runs"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
 
 cluster.describe("containers on Slurm", function()

@@ -3,9 +3,9 @@ local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local json = require("tidemark.core").json
 local sandbox = require "spec.support.sandbox"
-local shares = require "tidemark.accounting.shares"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local shares = require "tidemark.cost.accounting.shares"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 -- A tree with unequal shares, a sub-account, both kinds of `parent`, and idle accounts that tie.
 local ACCOUNTS = [[

@@ -1,13 +1,13 @@
 local admin = require "spec.support.admin"
-local billing = require "tidemark.slurm.billing"
+local billing = require "tidemark.cost.billing"
 local client = require "spec.support.cluster_client"
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local models = require "tidemark.cost.model"
-local request = require "tidemark.slurm.request"
+local request = require "tidemark.recipe.request"
 local shapes = require "tidemark.cost.shape"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local SHAPES = tonumber(os.getenv("COST_SHAPES")) or 70
 local SEED = tonumber(os.getenv("COST_SEED")) or 7

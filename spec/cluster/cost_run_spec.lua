@@ -3,8 +3,8 @@ local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local json = require("tidemark.core").json
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local SQUARE = 'return { cost = { { unit = "EUR", rate = function(job) return %s end } } }'
 

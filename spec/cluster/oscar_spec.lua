@@ -1,7 +1,7 @@
 -- OSCAR's files on Slurm and in Apptainer, with a stand-in for `cm` in the image.
 local cluster = require "spec.support.cluster"
-local files = require "spec.import.oscar_files"
-local fs = require "tidemark.fs"
+local files = require "spec.recipe.import.oscar_files"
+local fs = require "tidemark.util.fs"
 local json = require("tidemark.core").json
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"

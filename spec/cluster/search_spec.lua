@@ -1,7 +1,7 @@
 -- A search on Slurm, first without the budget for it, then without a driver, then with both.
 local cluster = require "spec.support.cluster"
 local json = require("tidemark.core").json
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local RECIPE = [[
 return tm.recipe {

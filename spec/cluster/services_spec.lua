@@ -1,8 +1,8 @@
 local cluster = require "spec.support.cluster"
-local promises = require "spec.provisions.service_promises"
+local promises = require "spec.plan.inputs.service_promises"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 cluster.describe("services on Slurm:", function()
   local box

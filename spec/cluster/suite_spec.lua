@@ -2,7 +2,7 @@
 local cluster = require "spec.support.cluster"
 local json = require("tidemark.core").json
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local DETACHED = [[
 local function noting(word, rest)

@@ -1,9 +1,9 @@
 -- A sandbox whose PATH has no Slurm, and short ways to run recipes in it.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

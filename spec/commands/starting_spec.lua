@@ -27,7 +27,7 @@ describe("a first visit", function()
 
   it("shows the version", function()
     assert.equal(
-      ("tidemark %s\n"):format(require "tidemark.version"),
+      ("tidemark %s\n"):format(require "tidemark.util.version"),
       box:tidemark("--version").stdout
     )
   end)

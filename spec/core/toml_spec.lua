@@ -1,7 +1,7 @@
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local samples = require "spec.support.samples"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local decode = core.toml.decode
 

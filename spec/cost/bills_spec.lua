@@ -1,5 +1,5 @@
 -- Slurm 22.05 has been seen to leave each of these behind when a requeued job is cancelled.
-local bills = require "tidemark.backend.slurm.bills"
+local bills = require "tidemark.cost.allocations"
 
 local TRES = "cpu=4,node=1"
 

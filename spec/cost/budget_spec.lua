@@ -1,10 +1,10 @@
 local budgets = require "tidemark.cost.budget"
 local charges = require "tidemark.cost.charges"
-local decide = require "tidemark.engine.decide"
+local decide = require "tidemark.run.engine.decide"
 local facts = require "spec.cost.facts"
-local schedule = require "tidemark.engine.schedule"
-local states = require "tidemark.engine.state"
-local tables = require "tidemark.tables"
+local schedule = require "tidemark.run.engine.schedule"
+local states = require "tidemark.run.engine.state"
+local tables = require "tidemark.util.tables"
 
 local function ids_of(trials)
   return tables.map(trials, tables.field("id"))

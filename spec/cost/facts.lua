@@ -1,11 +1,11 @@
 -- A cluster as scontrol would show it, for specs that need no Slurm.
-local billing = require "tidemark.slurm.billing"
+local billing = require "tidemark.cost.billing"
 local core = require "tidemark.core"
 local models = require "tidemark.cost.model"
-local problem = require "tidemark.problem"
-local site_loader = require "tidemark.loading.site"
+local problem = require "tidemark.util.problem"
+local site_loader = require "tidemark.recipe.site_loader"
 local sites = require "tidemark.recipe.site"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

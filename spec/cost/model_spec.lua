@@ -1,8 +1,8 @@
-local calendar = require "tidemark.calendar"
+local calendar = require "tidemark.util.calendar"
 local facts = require "spec.cost.facts"
-local problem = require "tidemark.problem"
+local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local HOUR = 3600
 

@@ -1,6 +1,6 @@
 -- What the fuzz targets share.
-local fs = require "tidemark.fs"
-local problem = require "tidemark.problem"
+local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
 
 local M = {}
 

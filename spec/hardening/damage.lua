@@ -1,11 +1,11 @@
 -- tidemark exec damage.lua RUN SEED COUNT: damages the run folder in COUNT ways, one at a time, and
 -- reads it with each command. An internal error goes to the file `crashes`, and how often each exit
 -- code came up to `codes`.
-local cli = require "tidemark.cli"
-local fs = require "tidemark.fs"
+local cli = require "tidemark.frontend.cli"
+local fs = require "tidemark.util.fs"
 local json = require("tidemark.core").json
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local run, seed, count = ...
 

@@ -1,10 +1,10 @@
 -- A damaged run folder is refused with the file, the place and the cause, and crashes no reader.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local lfs = require "lfs"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local json, contains = core.json, laptop.contains
 

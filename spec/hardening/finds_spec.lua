@@ -1,14 +1,14 @@
 -- What `make fuzz` has found. The type that was left half made is a seed of its target
 -- `starvation`, since only the fuzzer's host can make an allocation fail.
-local billing_weights = require "tidemark.slurm.billing_weights"
-local evidence = require "tidemark.job.evidence"
-local journal = require "tidemark.store.journal"
-local json_path = require "tidemark.formats.json_path"
-local problem = require "tidemark.problem"
+local billing_weights = require "tidemark.recipe.fields.billing_weights"
+local evidence = require "tidemark.job.records"
+local journal = require "tidemark.run.store.journal"
+local json_path = require "tidemark.util.formats.json_path"
+local problem = require "tidemark.util.problem"
 local sandbox = require "spec.support.sandbox"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
-local yaml = require "tidemark.formats.yaml"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
+local yaml = require "tidemark.util.formats.yaml"
 
 local TOO_LARGE = "9223372036854775808"
 

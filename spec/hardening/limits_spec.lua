@@ -1,5 +1,5 @@
 -- Each limit of docs/limits.md, passed by far, under a cap on memory and on processor time.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local lfs = require "lfs"
 local sandbox = require "spec.support.sandbox"

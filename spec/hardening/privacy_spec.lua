@@ -1,6 +1,6 @@
 -- What other users of a node can see or prepare, even under a umask that hides nothing.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local sandbox = require "spec.support.sandbox"
 

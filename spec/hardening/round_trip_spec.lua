@@ -1,14 +1,14 @@
 -- What Tidemark writes, it reads back, for values drawn from a fixed seed.
-local calendar = require "tidemark.calendar"
+local calendar = require "tidemark.util.calendar"
 local core = require "tidemark.core"
-local csv = require "tidemark.formats.csv"
-local export = require "tidemark.display.export"
+local csv = require "tidemark.util.formats.csv"
+local export = require "tidemark.report.export.json"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
-local writer = require "tidemark.input.writer"
-local yaml = require "tidemark.formats.yaml"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
+local writer = require "tidemark.recipe.lua.writer"
+local yaml = require "tidemark.util.formats.yaml"
 
 local json, random = core.json, math.random
 

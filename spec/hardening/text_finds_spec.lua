@@ -1,7 +1,7 @@
 -- What `make fuzz` has found in the readers of Slurm's text and of definition files.
 local completion = require "tidemark.cost.portable.completion"
-local definition = require "tidemark.assets.definition"
-local jobs = require "tidemark.slurm.jobs"
+local definition = require "tidemark.job.cache.definition"
+local jobs = require "tidemark.backend.slurm.jobs"
 local json = require("tidemark.core").json
 local request = require "tidemark.cost.portable.request"
 local sandbox = require "spec.support.sandbox"

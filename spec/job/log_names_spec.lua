@@ -1,4 +1,4 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local sandbox = require "spec.support.sandbox"
 

@@ -1,7 +1,7 @@
 -- After a deliberate change, rewrite the scripts in spec/golden and read the difference:
 --   TIDEMARK_REWRITE_GOLDEN=1 busted --lua=lua5.4 spec/job/script_spec.lua
 local batch = require "tidemark.job.batch"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
 

@@ -1,12 +1,12 @@
 -- Every block of the README and docs/ is checked here, or has a reason in cases.lua why it is not.
 local cases = require "spec.manual.cases"
-local cli = require "tidemark.cli"
+local cli = require "tidemark.frontend.cli"
 local cluster = require "spec.support.cluster"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local pages = require "spec.manual.pages"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local MANUAL = pages.all()
 local MAKEFILE = assert(fs.read("Makefile"))

@@ -1,5 +1,5 @@
 -- The README and docs/, taken apart into fenced blocks and prose.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local M = {}
 

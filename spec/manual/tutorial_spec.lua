@@ -1,6 +1,6 @@
 -- Follows docs/tutorial.md to the letter, and expects the lines that it shows.
 local cluster = require "spec.support.cluster"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local pages = require "spec.manual.pages"
 local sandbox = require "spec.support.sandbox"
 

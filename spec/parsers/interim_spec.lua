@@ -1,6 +1,6 @@
 -- fio's reports as it goes, and OSU's matrices.
 local reading = require "spec.parsers.reading"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local parse, values = reading.parse, reading.values
 

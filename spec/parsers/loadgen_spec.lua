@@ -2,7 +2,7 @@ local logs = require "spec.parsers.logs"
 local parsers = require "tidemark.parsers"
 local reading = require "spec.parsers.reading"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local edit, parse, values = reading.edit, reading.parse, reading.values
 

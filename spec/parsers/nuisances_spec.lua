@@ -1,8 +1,8 @@
 local logs = require "spec.parsers.logs"
 local parsers = require "tidemark.parsers"
 local reading = require "spec.parsers.reading"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local parse, values = reading.parse, reading.values
 

@@ -1,6 +1,6 @@
 -- Short ways to run a parser on a text.
 local parsers = require "tidemark.parsers"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- Every row of each expected.tsv, in the words of those files.
 local parsers = require "tidemark.parsers"
 local samples = require "spec.support.samples"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local function words(list)
   local map = {}

@@ -1,4 +1,4 @@
-local hardware = require "tidemark.slurm.hardware"
+local hardware = require "tidemark.backend.slurm.hardware"
 local planning = require "spec.plan.planning"
 
 local column = planning.column

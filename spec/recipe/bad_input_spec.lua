@@ -96,7 +96,7 @@ describe("bad input", function()
 
   for _, mistake in ipairs(FLAG_MISTAKES) do
     it("such as " .. mistake[1] .. " names the flag", function()
-      local flags = require("tidemark.text").split(mistake[1], " ")
+      local flags = require("tidemark.util.text").split(mistake[1], " ")
       local fields = 'params = { n = 1 }, run = "{{nodes.count}}"'
       says(mistake[2], desk:refusal(fields, table.unpack(flags)))
     end)

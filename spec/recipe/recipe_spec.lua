@@ -1,6 +1,6 @@
 local planning = require "spec.plan.planning"
-local problem = require "tidemark.problem"
-local tables = require "tidemark.tables"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 local tm = require "tidemark"
 
 describe("recipe:with", function()

@@ -1,12 +1,12 @@
 -- Which chart the data gets, and what it shows.
-local charts = require "tidemark.plot.chart"
-local choose = require "tidemark.plot.choose"
-local costs = require "tidemark.plot.costs"
-local in_text = require "tidemark.plot.text"
-local markup = require "tidemark.display.markup"
-local quantities = require "tidemark.plot.quantities"
-local svg = require "tidemark.plot.svg"
-local tables = require "tidemark.tables"
+local charts = require "tidemark.report.plot.chart"
+local choose = require "tidemark.report.plot.choose"
+local costs = require "tidemark.report.plot.costs"
+local in_text = require "tidemark.report.plot.text"
+local markup = require "tidemark.util.markup"
+local quantities = require "tidemark.report.plot.quantities"
+local svg = require "tidemark.report.plot.svg"
+local tables = require "tidemark.util.tables"
 
 local function each(list, field)
   return tables.map(list, tables.field(field))

@@ -1,9 +1,9 @@
-local changes = require "tidemark.report.outline.changes"
+local changes = require "tidemark.report.page.outline.changes"
 local comparing = require "spec.support.comparing"
-local html_table = require "tidemark.report.html.table"
+local html_table = require "tidemark.report.page.html.table"
 local laptop = require "spec.commands.laptop"
-local markup = require "tidemark.display.markup"
-local tables = require "tidemark.tables"
+local markup = require "tidemark.util.markup"
+local tables = require "tidemark.util.tables"
 
 local contains = laptop.contains
 

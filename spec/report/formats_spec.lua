@@ -3,7 +3,7 @@ local awkward = require "spec.report.awkward"
 local laptop = require "spec.commands.laptop"
 local python = require "spec.support.python"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local contains, each = laptop.contains, laptop.each
 
@@ -57,7 +57,7 @@ describe("a report", function()
     box:tidemark("run", "r.lua", "--dir", "skipped", "--resource=count=2", "--backend=local")
     box:write(
       "plan.lua",
-      [[require("tidemark.run.start").create(tm.load("r.lua"), { dir = "pending" })]]
+      [[require("tidemark.frontend.api.start").create(tm.load("r.lua"), { dir = "pending" })]]
     )
     assert.equal(0, box:tidemark("exec", "plan.lua").code)
   end)

@@ -3,7 +3,7 @@ local awkward = require "spec.report.awkward"
 local browser = require "spec.support.browser"
 local laptop = require "spec.commands.laptop"
 local python = require "spec.support.python"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local SWEEP = [==[
   name = "sweep",

@@ -1,7 +1,7 @@
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local python = require "spec.support.python"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
 
 local READER = [[

@@ -1,5 +1,5 @@
-local grid = require "tidemark.console.grid"
-local stats = require "tidemark.stats"
+local grid = require "tidemark.util.grid"
+local stats = require "tidemark.util.stats"
 
 describe("statistics", function()
   it("are those of a sample", function()

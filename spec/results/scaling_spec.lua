@@ -1,6 +1,6 @@
 local laptop = require "spec.commands.laptop"
 local planning = require "spec.plan.planning"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local contains = laptop.contains
 

@@ -1,9 +1,9 @@
 -- What an administrator does to the test cluster.
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local sandbox = require "spec.support.sandbox"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

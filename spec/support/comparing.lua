@@ -1,10 +1,10 @@
 -- Made-up results, and seeded experiments on comparing them: specs run those briefly and bench/ at
 -- length.
-local hardware = require "tidemark.slurm.hardware"
-local hosts = require "tidemark.compare.hosts"
-local rows_of = require "tidemark.compare.rows"
-local subjects = require "tidemark.compare.subjects"
-local tables = require "tidemark.tables"
+local hardware = require "tidemark.backend.slurm.hardware"
+local hosts = require "tidemark.results.compare.hosts"
+local rows_of = require "tidemark.results.compare.rows"
+local subjects = require "tidemark.results.compare.subjects"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

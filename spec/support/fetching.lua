@@ -1,21 +1,21 @@
 -- Fetches assets into a sandbox's cache, in this process or in one of its own.
-local assets = require "tidemark.assets"
+local assets = require "tidemark.job.cache"
 local core = require "tidemark.core"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
 local sandbox = require "spec.support.sandbox"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 
 local FETCHER = [[
-local assets = require "tidemark.assets"
+local assets = require "tidemark.job.cache"
 local json = require("tidemark.core").json
-local place = require("tidemark.input.origin").named("recipe")
+local place = require("tidemark.recipe.lua.origin").named("recipe")
 local spec = json.decode(...)
 local describe = spec.image and assets.image or assets.dataset
 local asset = describe(spec, assets.cache_dir({ cache = "cache" }), place)
-local say = require("tidemark.console.terminal").say
+local say = require("tidemark.util.terminal").say
 local ok, raised = pcall(assets.fetch, asset, { tell = say, verify = spec.verify })
 if not ok then
   say(("%s: %s"):format(raised.code, raised))

@@ -1,7 +1,7 @@
 -- A web server and read-only image registry on loopback. file_server.py lists its faults.
 local core = require "tidemark.core"
 local sandbox = require "spec.support.sandbox"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

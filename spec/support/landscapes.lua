@@ -1,10 +1,10 @@
 -- Test functions on grids of about 1,000 points, and searches of them that run no jobs.
-local bayes = require "tidemark.search.bayes"
-local order = require "tidemark.search.order"
-local space = require "tidemark.search.space"
-local stats = require "tidemark.stats"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local bayes = require "tidemark.plan.search.bayes"
+local order = require "tidemark.plan.search.order"
+local space = require "tidemark.plan.search.space"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

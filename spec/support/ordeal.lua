@@ -6,8 +6,8 @@ local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local pretty = require "pl.pretty"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

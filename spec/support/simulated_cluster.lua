@@ -1,5 +1,5 @@
 -- A scheduler and a shared disk in memory, which go wrong at random and keep the truth.
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

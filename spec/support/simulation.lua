@@ -1,6 +1,6 @@
 -- Seeded experiments on the statistics, which specs run briefly and bench/ at length.
-local precision = require "tidemark.engine.precision"
-local stats = require "tidemark.stats"
+local precision = require "tidemark.run.engine.precision"
+local stats = require "tidemark.util.stats"
 
 local M = {}
 

@@ -1,5 +1,5 @@
 -- Scripts in place of programs that are not packaged, or that need a GPU.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local sandbox = require "spec.support.sandbox"
 
 local M = {}

@@ -1,9 +1,9 @@
 -- The MLPerf workload on this machine, with a stand-in for MLCommons' scripts.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local planning = require "spec.plan.planning"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local STAND_IN = assert(fs.read(sandbox.root .. "/spec/support/mlperf_stand_in"))
 

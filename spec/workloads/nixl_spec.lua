@@ -1,7 +1,7 @@
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
 local stand_ins = require "spec.support.stand_ins"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 describe("the NIXLBench workload", function()
   local box

@@ -1,9 +1,9 @@
 -- Backends are found by module name, `tidemark.backend.NAME`, so another rock can add one.
-local fs = require "tidemark.fs"
-local optional = require "tidemark.optional"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
-local text = require "tidemark.text"
+local fs = require "tidemark.util.fs"
+local optional = require "tidemark.util.optional"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
+local text = require "tidemark.util.text"
 
 local M = {}
 

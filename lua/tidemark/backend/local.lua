@@ -1,13 +1,13 @@
 -- Runs jobs as processes of this machine, one at a time unless asked: trials disturb each other.
 local batch = require "tidemark.job.batch"
 local core = require "tidemark.core"
-local evidence = require "tidemark.job.evidence"
-local fs = require "tidemark.fs"
+local evidence = require "tidemark.job.records"
+local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
-local problem = require "tidemark.problem"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
-local units = require "tidemark.units"
+local problem = require "tidemark.util.problem"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local units = require "tidemark.util.units"
 
 local M = { name = "local", on_slurm = false }
 

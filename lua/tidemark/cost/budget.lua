@@ -1,12 +1,12 @@
 -- Keeps a run within a budget: a job is submitted only if what is spent, plus the most that it and
 -- every job in flight can cost, still fits.
-local amounts = require "tidemark.amounts"
-local batches = require "tidemark.engine.batches"
-local ledgers = require "tidemark.engine.ledger"
-local problem = require "tidemark.problem"
-local selection = require "tidemark.engine.selection"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local amounts = require "tidemark.util.amounts"
+local batches = require "tidemark.run.engine.batches"
+local ledgers = require "tidemark.run.engine.job_charges"
+local problem = require "tidemark.util.problem"
+local selection = require "tidemark.run.engine.selection"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

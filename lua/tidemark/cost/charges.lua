@@ -1,7 +1,7 @@
 -- From what Slurm recorded of a job, and what its attempts left behind, to its charge.
-local amounts = require "tidemark.amounts"
-local problem = require "tidemark.problem"
-local tables = require "tidemark.tables"
+local amounts = require "tidemark.util.amounts"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

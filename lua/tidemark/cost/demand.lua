@@ -1,7 +1,7 @@
 -- What a request asks for, with its raw flags read and its partition's defaults filled in.
 local core = require "tidemark.core"
-local request = require "tidemark.slurm.request"
-local units = require "tidemark.units"
+local request = require "tidemark.recipe.request"
+local units = require "tidemark.util.units"
 
 local M = {}
 

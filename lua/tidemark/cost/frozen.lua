@@ -1,10 +1,10 @@
 -- Keeps a site's prices with a run, whose jobs may end long after the site has changed. Rules are
 -- kept as data; only those with functions need a copy of the site's file.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local problem = require "tidemark.problem"
+local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -21,7 +21,7 @@ local in_memory = {}
 
 ---A date without an offset would mean another instant to a driver in another time zone.
 local function with_fixed_date(rule)
-  local calendar = require "tidemark.calendar"
+  local calendar = require "tidemark.util.calendar"
   local from = rule.from and calendar.format(assert(calendar.instant(rule.from)))
   return tables.merge(rule, { from = from })
 end

@@ -1,17 +1,17 @@
 -- The one cost model: the site's rules, and where none holds, the partition's billing weights.
 -- What cannot be priced raises EUNKNOWN; it never costs 0.
-local billing = require "tidemark.slurm.billing"
-local ceiling = require "tidemark.cost.ceiling"
-local connections = require "tidemark.slurm.connection"
+local billing = require "tidemark.cost.billing"
+local ceiling = require "tidemark.cost.largest_allocation"
+local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local cost_fields = require "tidemark.recipe.fields.cost"
-local hardware = require "tidemark.slurm.hardware"
-local problem = require "tidemark.problem"
+local hardware = require "tidemark.backend.slurm.hardware"
+local problem = require "tidemark.util.problem"
 local rules = require "tidemark.cost.rules"
 local shapes = require "tidemark.cost.shape"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local tariff = require "tidemark.cost.portable.tariff"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

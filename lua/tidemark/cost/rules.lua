@@ -1,12 +1,12 @@
 -- From what a site or a partition says to the rules that the tariff works with.
-local billing_weights = require "tidemark.slurm.billing_weights"
-local calendar = require "tidemark.calendar"
+local billing_weights = require "tidemark.recipe.fields.billing_weights"
+local calendar = require "tidemark.util.calendar"
 local cost_fields = require "tidemark.recipe.fields.cost"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
-local tables = require "tidemark.tables"
-local units = require "tidemark.units"
+local tables = require "tidemark.util.tables"
+local units = require "tidemark.util.units"
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- A job as prices see it: what it holds, where, and for how long.
 local core = require "tidemark.core"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

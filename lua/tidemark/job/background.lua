@@ -1,6 +1,6 @@
 -- What runs beside a job's steps: the keeper on each node, and the services.
 local launch = require "tidemark.job.launch"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local wrap = require "tidemark.job.wrap"
 
 local M = {}

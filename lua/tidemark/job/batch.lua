@@ -1,6 +1,6 @@
 -- The script that goes to sbatch. It only hands each array element to the scripts of its points.
 local core = require "tidemark.core"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local wrap = require "tidemark.job.wrap"
 
 local M = {}

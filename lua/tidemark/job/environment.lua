@@ -1,6 +1,6 @@
 -- The shell code that gives a job's commands their variables, modules and files.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local skeleton = require "tidemark.job.skeleton"
 local wrap = require "tidemark.job.wrap"
 

@@ -1,7 +1,7 @@
 -- The words that go before a command to start it in the right places.
 local core = require "tidemark.core"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,10 +1,10 @@
 -- The parts of a job script that follow from where and how its steps run. Most points share them.
 local core = require "tidemark.core"
 local launch = require "tidemark.job.launch"
-local request = require "tidemark.slurm.request"
+local request = require "tidemark.recipe.request"
 local skeleton = require "tidemark.job.skeleton"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local wrap = require "tidemark.job.wrap"
 
 local M = {}

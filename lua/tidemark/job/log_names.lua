@@ -1,7 +1,7 @@
 -- Further names for an attempt's output, in the patterns of sbatch's --output. They are links: the
 -- files themselves stay where judging and `logs` look for them.
 local core = require "tidemark.core"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

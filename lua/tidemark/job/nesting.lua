@@ -1,8 +1,8 @@
 -- A launcher inside the launcher, as in a line taken from a batch script. An srun in a step waits
 -- for that step's CPUs until the job's time is up, and each task would start its own mpirun.
 local launch = require "tidemark.job.launch"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

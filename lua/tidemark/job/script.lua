@@ -3,9 +3,9 @@ local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
 local layouts = require "tidemark.job.layout"
 local skeleton = require "tidemark.job.skeleton"
-local supplies = require "tidemark.job.supplies"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local supplies = require "tidemark.job.inputs"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -3,8 +3,8 @@ local background = require "tidemark.job.background"
 local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
 local launch = require "tidemark.job.launch"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- The shell code with which a keeper copies images and datasets to its node.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- HPC Challenge: the summary section of its output file, to which each run appends.
 local quantities = require "tidemark.parsers.common.quantities"
 local scan = require("tidemark.core").scan
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local higher, lower, plain = quantities.higher, quantities.lower, quantities.plain
 

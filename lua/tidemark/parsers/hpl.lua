@@ -2,7 +2,7 @@
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local higher, lower = quantities.higher, quantities.lower
 

@@ -1,10 +1,10 @@
 -- Parsers are found by module name, `tidemark.parsers.NAME`, so another rock can add one.
 local log = require "tidemark.parsers.common.log"
-local optional = require "tidemark.optional"
-local problem = require "tidemark.problem"
+local optional = require "tidemark.util.optional"
+local problem = require "tidemark.util.problem"
 local reports = require "tidemark.parsers.common.report"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -2,8 +2,8 @@
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local higher, lower = quantities.higher, quantities.lower
 

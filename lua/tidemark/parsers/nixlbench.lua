@@ -2,7 +2,7 @@
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local higher, lower = quantities.higher, quantities.lower
 

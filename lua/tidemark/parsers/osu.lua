@@ -1,8 +1,8 @@
 -- The OSU micro-benchmarks: a title, then tables whose columns depend on test, flags and version.
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = { reads = "the output of an OSU micro-benchmark" }
 

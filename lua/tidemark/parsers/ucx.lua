@@ -1,8 +1,8 @@
 -- ucx_perftest: the final row of each test, from its table or its CSV.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local higher, lower, plain = quantities.higher, quantities.lower, quantities.plain
 

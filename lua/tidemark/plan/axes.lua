@@ -1,8 +1,8 @@
 -- The product of the axes in a table of parameters, in an order that is the same in every process.
-local limits = require "tidemark.limits"
-local markers = require "tidemark.input.markers"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local limits = require "tidemark.recipe.limits"
+local markers = require "tidemark.recipe.markers"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

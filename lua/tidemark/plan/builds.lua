@@ -1,10 +1,10 @@
 -- One build for each distinct text, environment and hardware.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local render = require "tidemark.input.render"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local fs = require "tidemark.util.fs"
+local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local work = require "tidemark.plan.work"
 
 local M = {}

@@ -1,7 +1,7 @@
 -- What planning knows of the cluster. It is asked once, and only if a point needs its nodes.
-local hardware = require "tidemark.slurm.hardware"
-local problem = require "tidemark.problem"
-local text = require "tidemark.text"
+local hardware = require "tidemark.backend.slurm.hardware"
+local problem = require "tidemark.util.problem"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,10 +1,10 @@
 -- Sorts a plan's points into the curves of `scaling`: those that differ only along its axis.
 local core = require "tidemark.core"
-local limits = require "tidemark.limits"
-local points = require "tidemark.results.point"
+local limits = require "tidemark.recipe.limits"
+local points = require "tidemark.plan.labels"
 local recipes = require "tidemark.recipe"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- What makes a point the same in every run. Results are compared by id, so no id may ever change.
 local core = require "tidemark.core"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -3,9 +3,9 @@ local builds = require "tidemark.plan.builds"
 local launch = require "tidemark.job.launch"
 local nesting = require "tidemark.job.nesting"
 local recipes = require "tidemark.recipe"
-local render = require "tidemark.input.render"
-local settings = require "tidemark.measure.settings"
-local tables = require "tidemark.tables"
+local render = require "tidemark.recipe.render"
+local settings = require "tidemark.run.measure.settings"
+local tables = require "tidemark.util.tables"
 local work = require "tidemark.plan.work"
 
 local M = {}
@@ -29,7 +29,7 @@ local PROVIDED_NAMES = { "datasets", "ports", "services", "service", "contain" }
 
 ---Loaded late, since most plans need none of it and all must start quickly.
 local function provisions()
-  return require "tidemark.plan.provisions"
+  return require "tidemark.plan.inputs"
 end
 
 ---@param point Point

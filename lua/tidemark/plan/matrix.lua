@@ -1,9 +1,9 @@
 -- Rows × node variants × parameters × pinned hosts.
 local axes = require "tidemark.plan.axes"
-local hardware = require "tidemark.slurm.hardware"
+local hardware = require "tidemark.backend.slurm.hardware"
 local overrides = require "tidemark.plan.overrides"
 local points = require "tidemark.plan.point"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local variants = require "tidemark.plan.variants"
 
 local M = {}

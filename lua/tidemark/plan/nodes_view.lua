@@ -1,8 +1,8 @@
 -- `p.nodes`: what a template or a function can ask about a point's nodes. Each answer is worked
 -- out when asked, so that one resource can depend on another.
-local hardware = require "tidemark.slurm.hardware"
-local render = require "tidemark.input.render"
-local request = require "tidemark.slurm.request"
+local hardware = require "tidemark.backend.slurm.hardware"
+local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
 
 local M = {}
 

@@ -1,11 +1,11 @@
 -- `--set`, `--value` and `--resource`: changes to a recipe from the command line.
 local core = require "tidemark.core"
-local markers = require "tidemark.input.markers"
-local origin = require "tidemark.input.origin"
-local request = require "tidemark.slurm.request"
+local markers = require "tidemark.recipe.markers"
+local origin = require "tidemark.recipe.lua.origin"
+local request = require "tidemark.recipe.request"
 local scopes = require "tidemark.plan.scope"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- Takes the points of the matrix one by one, and adds those that stay to the plan.
 local identity = require "tidemark.plan.identity"
-local points = require "tidemark.results.point"
-local problem = require "tidemark.problem"
-local text = require "tidemark.text"
+local points = require "tidemark.plan.labels"
+local problem = require "tidemark.util.problem"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,13 +1,13 @@
 -- A point while it is being planned. Derived parameters and resources are worked out on demand,
 -- in whatever order they need each other.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common_fields = require "tidemark.recipe.fields.common"
-local problem = require "tidemark.problem"
-local render = require "tidemark.input.render"
+local problem = require "tidemark.util.problem"
+local render = require "tidemark.recipe.render"
 local resources = require "tidemark.plan.resources"
 local scopes = require "tidemark.plan.scope"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

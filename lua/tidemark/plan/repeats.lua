@@ -1,9 +1,9 @@
 -- How often each point is measured.
-local limits = require "tidemark.limits"
+local limits = require "tidemark.recipe.limits"
 local recipes = require "tidemark.recipe"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

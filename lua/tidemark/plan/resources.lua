@@ -1,9 +1,9 @@
 -- A point's resources, from what the recipe wrote to the request that Slurm gets.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local node_fields = require "tidemark.recipe.fields.nodes"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- `p`: the names that a point's templates and functions can see.
 local nodes_view = require "tidemark.plan.nodes_view"
-local render = require "tidemark.input.render"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local render = require "tidemark.recipe.render"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- Writes a plan's scripts, and the files that they copy.
-local collector = require "tidemark.collector"
-local fs = require "tidemark.fs"
+local collector = require "tidemark.util.gc"
+local fs = require "tidemark.util.fs"
 local plans = require "tidemark.plan"
-local points = require "tidemark.results.point"
-local problem = require "tidemark.problem"
+local points = require "tidemark.plan.labels"
+local problem = require "tidemark.util.problem"
 local script = require "tidemark.job.script"
 
 local M = {}

@@ -1,8 +1,8 @@
 -- Which points stay in the matrix: `where`, then `--only`.
 local identity = require "tidemark.plan.identity"
-local origin = require "tidemark.input.origin"
+local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -25,7 +25,7 @@ function M.new(recipe, only)
     selection.where = { value = recipe.where, place = recipes.place(recipe):at("where") }
   end
   if only then
-    selection.only = require("tidemark.results.query").predicate(only)
+    selection.only = require("tidemark.recipe.expressions").predicate(only)
   end
   selection.may_drop = selection.where ~= nil or selection.only ~= nil
   return setmetatable(selection, Selection)

@@ -1,13 +1,13 @@
 -- Lays site, recipe, class, entry and flags over each other, and expands the axes of node entries.
 local axes = require "tidemark.plan.axes"
-local markers = require "tidemark.input.markers"
-local origin = require "tidemark.input.origin"
+local markers = require "tidemark.recipe.markers"
+local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
-local render = require "tidemark.input.render"
-local request = require "tidemark.slurm.request"
+local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
 local sites = require "tidemark.recipe.site"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,15 +1,15 @@
 -- Renders what a point's job does: its environment, its files and its commands.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common_fields = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
-local markers = require "tidemark.input.markers"
+local fs = require "tidemark.util.fs"
+local markers = require "tidemark.recipe.markers"
 local recipes = require "tidemark.recipe"
-local render = require "tidemark.input.render"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local text_file = require "tidemark.formats.text_file"
-local units = require "tidemark.units"
+local render = require "tidemark.recipe.render"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local text_file = require "tidemark.util.formats.text_file"
+local units = require "tidemark.util.units"
 
 local M = {}
 

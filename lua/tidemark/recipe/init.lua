@@ -1,15 +1,15 @@
 -- A recipe: a checked table of fields that remembers where it was written.
-local T = require "tidemark.input.types"
-local captured = require "tidemark.recipe.captured"
+local T = require "tidemark.recipe.types"
+local captured = require "tidemark.recipe.lua.captured"
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local measure_fields = require "tidemark.recipe.fields.measure"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
 local schema = require "tidemark.recipe.schema"
-local source = require "tidemark.recipe.source"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local source = require "tidemark.recipe.lua.source"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- The entries of a recipe's `parse`, each of which names a parser, its file and its options.
-local render = require "tidemark.input.render"
-local tables = require "tidemark.tables"
+local render = require "tidemark.recipe.render"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,17 +1,17 @@
 -- Every field of a recipe and a site, once; the groups are in fields/. Validation, the reference
 -- pages and the editor annotations all come from here.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local cost = require "tidemark.recipe.fields.cost"
 local measure = require "tidemark.recipe.fields.measure"
 local nodes = require "tidemark.recipe.fields.nodes"
 local policy = require "tidemark.recipe.fields.policy"
-local programs = require "tidemark.slurm.programs"
-local provisions = require "tidemark.recipe.fields.provisions"
-local request = require "tidemark.slurm.request"
+local programs = require "tidemark.recipe.fields.programs"
+local provisions = require "tidemark.recipe.fields.inputs"
+local request = require "tidemark.recipe.request"
 local scaling = require "tidemark.recipe.fields.scaling"
 local search = require "tidemark.recipe.fields.search"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local work = require "tidemark.recipe.fields.work"
 
 local M = {}

@@ -1,11 +1,11 @@
 -- What is particular to one cluster, so that recipes stay portable.
-local T = require "tidemark.input.types"
-local fs = require "tidemark.fs"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
+local T = require "tidemark.recipe.types"
+local fs = require "tidemark.util.fs"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
 local schema = require "tidemark.recipe.schema"
-local source = require "tidemark.recipe.source"
-local tables = require "tidemark.tables"
+local source = require "tidemark.recipe.lua.source"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,9 +1,10 @@
--- Reports for other tools and other people. Each format is one module of this folder.
+-- Reports for other tools and other people. Each format is one module.
 local M = {}
 
 ---The first is the default.
 M.FORMATS = { "html", "markdown", "text", "junit", "tensorboard" }
 
+local IS_EXPORT = { junit = true, tensorboard = true }
 local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 
 ---@class ReportSubject
@@ -23,7 +24,7 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 ---@return ReportFormat
 function M.format(name, path)
   name = name or BY_ENDING[(path or ""):lower():match("%.(%a+)$")] or M.FORMATS[1]
-  return (require("tidemark.report." .. name))
+  return (require(("tidemark.report.%s.%s"):format(IS_EXPORT[name] and "export" or "page", name)))
 end
 
 return M

@@ -1,7 +1,7 @@
 -- From a run's state to the trials of its results.
 local core = require "tidemark.core"
-local folders = require "tidemark.store.folder"
-local tables = require "tidemark.tables"
+local folders = require "tidemark.run.store.folder"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

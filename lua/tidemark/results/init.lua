@@ -1,16 +1,16 @@
 -- The results of one run or several: plain data in the shape of the JSON, and the questions that
--- can be asked of it. run/results.lua makes methods of those for users.
+-- can be asked of it. frontend/api/results.lua makes methods of those for users.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
-local costs = require "tidemark.results.costs"
+local costs = require "tidemark.cost.per_trial"
 local order = require "tidemark.results.order"
-local problem = require "tidemark.problem"
-local query = require "tidemark.results.query"
+local problem = require "tidemark.util.problem"
+local query = require "tidemark.recipe.expressions"
 local scaling = require "tidemark.results.scaling"
-local searches = require "tidemark.results.searches"
+local searches = require "tidemark.plan.search.trajectory"
 local summaries = require "tidemark.results.summaries"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- The files in which trials' output is kept. Any of them can be larger than memory.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
-local problem = require "tidemark.problem"
+local problem = require "tidemark.util.problem"
 local results_of = require "tidemark.results"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

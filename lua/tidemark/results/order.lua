@@ -1,8 +1,8 @@
 -- Sorts trials by a value, keeping those of one point together.
-local stats = require "tidemark.stats"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- Speed-up and efficiency, against the smallest point of each curve that has a value.
 local summaries = require "tidemark.results.summaries"
-local stats = require "tidemark.stats"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

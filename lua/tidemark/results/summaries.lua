@@ -1,8 +1,8 @@
 -- The values of each metric and key over some trials, and their statistics.
 local core = require "tidemark.core"
-local stats = require "tidemark.stats"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,13 +1,13 @@
 -- Connects a driver to a run folder and its backend.
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
-local drivers = require "tidemark.engine.driver"
-local evidence = require "tidemark.job.evidence"
-local fs = require "tidemark.fs"
+local drivers = require "tidemark.run.engine.driver"
+local evidence = require "tidemark.job.records"
+local fs = require "tidemark.util.fs"
 local interruptible = require "tidemark.run.interruptible"
-local journal = require "tidemark.store.journal"
-local judging = require "tidemark.run.judging"
-local tables = require "tidemark.tables"
+local journal = require "tidemark.run.store.journal"
+local judging = require "tidemark.run.measure.judging"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -143,7 +143,7 @@ end
 ---@return Cashier? cashier  none where jobs cost nothing, which spares loading the cost model
 function M.cashier(folder, driver)
   if folder.manifest.backend == "slurm" and folder.manifest.prices then
-    return require("tidemark.run.cashier").new(folder, driver)
+    return require("tidemark.cost.tracker").new(folder, driver)
   end
 end
 

@@ -2,14 +2,14 @@
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
 local drive = require "tidemark.run.drive"
-local fs = require "tidemark.fs"
-local journal = require "tidemark.store.journal"
-local leases = require "tidemark.lease"
-local problem = require "tidemark.problem"
-local site_loader = require "tidemark.loading.site"
-local tables = require "tidemark.tables"
-local terminal = require "tidemark.console.terminal"
-local text = require "tidemark.text"
+local fs = require "tidemark.util.fs"
+local journal = require "tidemark.run.store.journal"
+local leases = require "tidemark.util.lease"
+local problem = require "tidemark.util.problem"
+local site_loader = require "tidemark.recipe.site_loader"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
 
 local M = {}
 

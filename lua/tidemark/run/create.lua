@@ -1,18 +1,18 @@
 -- Freezes a plan into a new run folder.
 local core = require "tidemark.core"
-local folders = require "tidemark.store.folder"
-local fs = require "tidemark.fs"
-local journal = require "tidemark.store.journal"
-local leases = require "tidemark.lease"
+local folders = require "tidemark.run.store.folder"
+local fs = require "tidemark.util.fs"
+local journal = require "tidemark.run.store.journal"
+local leases = require "tidemark.util.lease"
 local lfs = require "lfs"
-local measures = require "tidemark.suite.measure"
+local measures = require "tidemark.run.measure.members"
 local plans = require "tidemark.plan"
-local problem = require "tidemark.problem"
-local schedule = require "tidemark.engine.schedule"
+local problem = require "tidemark.util.problem"
+local schedule = require "tidemark.run.engine.schedule"
 local scripts = require "tidemark.plan.scripts"
-local supplies = require "tidemark.assets.supplies"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local supplies = require "tidemark.job.cache.fetch"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -105,7 +105,7 @@ local function manifest_of(plan, tags, measure)
   local fingerprint = core.system.sha256(text.canonical({ identity, now, path }))
   return {
     format = folders.FORMAT,
-    tidemark = require "tidemark.version",
+    tidemark = require "tidemark.util.version",
     run = fs.basename(path),
     name = plan.name,
     description = plan.recipe.description,

@@ -1,13 +1,13 @@
 -- Raises the time limits of a run's unfinished jobs. It writes nothing, so a driver may be at work.
-local connections = require "tidemark.slurm.connection"
-local extension = require "tidemark.slurm.extension"
-local inventory = require "tidemark.slurm.inventory"
-local journal = require "tidemark.store.journal"
-local lookup = require "tidemark.slurm.lookup"
-local problem = require "tidemark.problem"
-local site_loader = require "tidemark.loading.site"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local connections = require "tidemark.backend.slurm.connection"
+local extension = require "tidemark.backend.slurm.client.time_limits"
+local inventory = require "tidemark.backend.slurm.inventory"
+local journal = require "tidemark.run.store.journal"
+local lookup = require "tidemark.backend.slurm.client.lookup"
+local problem = require "tidemark.util.problem"
+local site_loader = require "tidemark.recipe.site_loader"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- A driver notices signals, and renews its lease, only at checkpoints. A recipe's own functions
 -- have none and may never return, so here they are given some.
-local problem = require "tidemark.problem"
+local problem = require "tidemark.util.problem"
 
 local M = {}
 

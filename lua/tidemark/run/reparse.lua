@@ -1,19 +1,19 @@
 -- Reads a run's stored output again with mended metrics. Trials that did not run to their end
 -- stay as they are: no metric can mend those.
 local core = require "tidemark.core"
-local folders = require "tidemark.store.folder"
-local fs = require "tidemark.fs"
-local journal = require "tidemark.store.journal"
-local judging = require "tidemark.run.judging"
-local leases = require "tidemark.lease"
-local look = require "tidemark.run.look"
-local measures = require "tidemark.measure"
-local members = require "tidemark.suite.measure"
-local problem = require "tidemark.problem"
-local render = require "tidemark.input.render"
+local folders = require "tidemark.run.store.folder"
+local fs = require "tidemark.util.fs"
+local journal = require "tidemark.run.store.journal"
+local judging = require "tidemark.run.measure.judging"
+local leases = require "tidemark.util.lease"
+local look = require "tidemark.run.refresh"
+local measures = require "tidemark.run.measure"
+local members = require "tidemark.run.measure.members"
+local problem = require "tidemark.util.problem"
+local render = require "tidemark.recipe.render"
 local scopes = require "tidemark.run.scope"
-local settings = require "tidemark.measure.settings"
-local tables = require "tidemark.tables"
+local settings = require "tidemark.run.measure.settings"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

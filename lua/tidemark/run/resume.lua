@@ -1,10 +1,10 @@
 -- Goes on with a run as a user asks, be it new or left unfinished.
 local backends = require "tidemark.backend"
 local drive = require "tidemark.run.drive"
-local judging = require "tidemark.run.judging"
-local measures = require "tidemark.suite.measure"
-local problem = require "tidemark.problem"
-local tables = require "tidemark.tables"
+local judging = require "tidemark.run.measure.judging"
+local measures = require "tidemark.run.measure.members"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,11 +1,11 @@
 -- What functions and templates see of a point that is frozen in a run folder.
 local backends = require "tidemark.backend"
-local hardware = require "tidemark.slurm.hardware"
+local hardware = require "tidemark.backend.slurm.hardware"
 local nodes_view = require "tidemark.plan.nodes_view"
-local problem = require "tidemark.problem"
-local site_loader = require "tidemark.loading.site"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local problem = require "tidemark.util.problem"
+local site_loader = require "tidemark.recipe.site_loader"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,11 +1,11 @@
 -- What is given to a workload: its own settings, which become parameters, and a recipe's fields.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
-local markers = require "tidemark.input.markers"
+local markers = require "tidemark.recipe.markers"
 local schema = require "tidemark.recipe.schema"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local writer = require "tidemark.input.writer"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- A workload makes a whole recipe from a few settings. Workloads are found by module name,
 -- `tidemark.workloads.NAME`, so another rock can add one.
-local optional = require "tidemark.optional"
-local origin = require "tidemark.input.origin"
-local problem = require "tidemark.problem"
-local text = require "tidemark.text"
+local optional = require "tidemark.util.optional"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -3,7 +3,7 @@ local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local ordeal = require "spec.support.ordeal"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local failed = ordeal.failed
 

@@ -1,12 +1,12 @@
 -- What sacct and sshare print, as the cost commands read it.
-local dumps = require "tidemark.accounting.dump"
+local dumps = require "tidemark.cost.accounting.dump"
 local json = require("tidemark.core").json
 local models = require "tidemark.cost.model"
-local problem = require "tidemark.problem"
-local shares = require "tidemark.accounting.shares"
+local problem = require "tidemark.util.problem"
+local shares = require "tidemark.cost.accounting.shares"
 local sites = require "tidemark.recipe.site"
 local support = require "spec.fuzz.support"
-local usage = require "tidemark.accounting.usage"
+local usage = require "tidemark.cost.accounting.usage"
 
 local RULES = {
   { unit = "EUR", weights = { cpu = 1, gpu = 10 } },

@@ -1,6 +1,6 @@
 -- What tar and unzip list of an archive, by which it is refused or unpacked.
-local archive = require "tidemark.assets.archive"
-local fs = require "tidemark.fs"
+local archive = require "tidemark.job.cache.archive"
+local fs = require "tidemark.util.fs"
 local support = require "spec.fuzz.support"
 
 local TARGET = support.folder .. "/unpacked"

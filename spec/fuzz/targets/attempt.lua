@@ -1,5 +1,5 @@
 -- What a job leaves: the input is `.started`, a form feed, and `.status`.
-local evidence = require "tidemark.job.evidence"
+local evidence = require "tidemark.job.records"
 local json = require("tidemark.core").json
 local support = require "spec.fuzz.support"
 

@@ -1,6 +1,6 @@
 -- The input is CloudAI's system, scenario and test, with form feeds between them.
-local cloudai = require "tidemark.import.cloudai"
-local files = require "spec.import.cloudai_files"
+local cloudai = require "tidemark.recipe.import.cloudai"
+local files = require "spec.recipe.import.cloudai_files"
 local sites = require "tidemark.recipe.site"
 local support = require "spec.fuzz.support"
 

@@ -1,5 +1,5 @@
-local csv = require "tidemark.formats.csv"
-local files = require "spec.import.oscar_files"
+local csv = require "tidemark.util.formats.csv"
+local files = require "spec.recipe.import.oscar_files"
 local support = require "spec.fuzz.support"
 
 local M = {}

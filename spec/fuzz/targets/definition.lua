@@ -1,6 +1,6 @@
 -- Apptainer's definition files, and the addresses of images and datasets.
-local address = require "tidemark.assets.address"
-local definition = require "tidemark.assets.definition"
+local address = require "tidemark.job.cache.address"
+local definition = require "tidemark.job.cache.definition"
 local support = require "spec.fuzz.support"
 
 support.write("image/base.sif", "")

@@ -1,4 +1,4 @@
-local journal = require "tidemark.store.journal"
+local journal = require "tidemark.run.store.journal"
 local support = require "spec.fuzz.support"
 
 local M = {}

@@ -1,5 +1,5 @@
 local json = require("tidemark.core").json
-local json_path = require "tidemark.formats.json_path"
+local json_path = require "tidemark.util.formats.json_path"
 local support = require "spec.fuzz.support"
 
 local STEPS = assert(json_path.parse("runs[*].time[-1]"))

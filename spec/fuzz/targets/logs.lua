@@ -3,7 +3,7 @@ local json = require("tidemark.core").json
 local logs = require "spec.parsers.logs"
 local parsers = require "tidemark.parsers"
 local support = require "spec.fuzz.support"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

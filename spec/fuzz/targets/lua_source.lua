@@ -1,6 +1,6 @@
 -- Finding fields in the text of a recipe. Lua's own compiler says which texts are well formed.
-local locate = require "tidemark.input.locate"
-local tokens = require "tidemark.input.tokens"
+local locate = require "tidemark.recipe.lua.locate"
+local tokens = require "tidemark.recipe.lua.tokens"
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- The input is OSCAR's two files, with a form feed between them.
-local files = require "spec.import.oscar_files"
-local oscar = require "tidemark.import.oscar"
+local files = require "spec.recipe.import.oscar_files"
+local oscar = require "tidemark.recipe.import.oscar"
 local support = require "spec.fuzz.support"
 
 local M = {}

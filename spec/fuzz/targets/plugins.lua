@@ -3,8 +3,8 @@
 local completion = require "tidemark.cost.portable.completion"
 local json = require("tidemark.core").json
 local submit = require "tidemark.cost.portable.submit"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local TEXTS = tables.set(
   text.split(

@@ -1,6 +1,6 @@
 local scan = require("tidemark.core").scan
 local support = require "spec.fuzz.support"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local NUMBER = assert(scan.compile([[=\s*(\S*)]]))
 local PROBES = {}

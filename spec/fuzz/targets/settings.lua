@@ -1,13 +1,13 @@
 -- The small grammars of recipes, sites and flags.
-local billing_weights = require "tidemark.slurm.billing_weights"
+local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local budget = require "tidemark.cost.budget"
-local calendar = require "tidemark.calendar"
-local hardware = require "tidemark.slurm.hardware"
-local json_path = require "tidemark.formats.json_path"
+local calendar = require "tidemark.util.calendar"
+local hardware = require "tidemark.backend.slurm.hardware"
+local json_path = require "tidemark.util.formats.json_path"
 local overrides = require "tidemark.plan.overrides"
 local support = require "spec.fuzz.support"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

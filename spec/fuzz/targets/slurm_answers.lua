@@ -1,12 +1,12 @@
 -- The readers of what Slurm's commands and nvidia-smi print, each given the input as the answer.
-local allocations = require "tidemark.slurm.allocations"
-local billing = require "tidemark.slurm.billing"
-local devices = require "tidemark.slurm.devices"
+local allocations = require "tidemark.backend.slurm.allocations"
+local billing = require "tidemark.cost.billing"
+local devices = require "tidemark.backend.slurm.devices"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
-local jobs = require "tidemark.slurm.jobs"
+local jobs = require "tidemark.backend.slurm.jobs"
 local json = require("tidemark.core").json
-local limits = require "tidemark.slurm.limits"
-local refusal = require "tidemark.slurm.refusal"
+local limits = require "tidemark.backend.slurm.limits"
+local refusal = require "tidemark.backend.slurm.refusal"
 local support = require "spec.fuzz.support"
 
 local JOB_READERS = { jobs.queue, jobs.history, allocations.in_queue, allocations.in_accounts }

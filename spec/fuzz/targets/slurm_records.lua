@@ -1,4 +1,4 @@
-local inventory = require "tidemark.slurm.inventory"
+local inventory = require "tidemark.backend.slurm.inventory"
 local slurm = require("tidemark.core").slurm
 local support = require "spec.fuzz.support"
 

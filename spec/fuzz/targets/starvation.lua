@@ -1,7 +1,7 @@
 -- Makes Lua raise at each allocation in turn, inside each part of the core that holds memory or a
 -- descriptor. LeakSanitizer finds lost memory when the fuzzer exits; descriptors are counted here.
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local support = require "spec.fuzz.support"
 
 local json, scan, slurm = core.json, core.scan, core.slurm

@@ -1,6 +1,6 @@
-local files = require "spec.import.oscar_files"
+local files = require "spec.recipe.import.oscar_files"
 local support = require "spec.fuzz.support"
-local yaml = require "tidemark.formats.yaml"
+local yaml = require "tidemark.util.formats.yaml"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- Reads Slurm's states, reasons and messages as causes.
-local evidence = require "tidemark.job.evidence"
-local hardware = require "tidemark.slurm.hardware"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local evidence = require "tidemark.job.records"
+local hardware = require "tidemark.backend.slurm.hardware"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- What the cluster says about itself, asked for seldom. A question that fails is not repeated at
 -- once either: with the controller down, each takes seconds.
 local core = require "tidemark.core"
-local inventories = require "tidemark.slurm.inventory"
-local problem = require "tidemark.problem"
+local inventories = require "tidemark.backend.slurm.inventory"
+local problem = require "tidemark.util.problem"
 
 local M = {}
 

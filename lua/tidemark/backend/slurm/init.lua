@@ -1,8 +1,8 @@
 -- Runs jobs through Slurm.
-local connections = require "tidemark.slurm.connection"
-local fs = require "tidemark.fs"
-local inventories = require "tidemark.slurm.inventory"
-local problem = require "tidemark.problem"
+local connections = require "tidemark.backend.slurm.connection"
+local fs = require "tidemark.util.fs"
+local inventories = require "tidemark.backend.slurm.inventory"
+local problem = require "tidemark.util.problem"
 local sessions = require "tidemark.backend.slurm.session"
 
 local M = { name = "slurm", on_slurm = true }

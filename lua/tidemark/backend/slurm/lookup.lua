@@ -1,7 +1,7 @@
 -- Finds the rows that the controller and the accounting have for a run's attempts.
 local core = require "tidemark.core"
-local jobs = require "tidemark.slurm.jobs"
-local tables = require "tidemark.tables"
+local jobs = require "tidemark.backend.slurm.jobs"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- The flags and the script of one submission.
 local batches = require "tidemark.job.batch"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

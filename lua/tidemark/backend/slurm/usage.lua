@@ -1,9 +1,9 @@
 -- Peaks of memory as Slurm sampled them, for jobs that could not measure their own.
 local core = require "tidemark.core"
-local jobs = require "tidemark.slurm.jobs"
+local jobs = require "tidemark.backend.slurm.jobs"
 local lookup = require "tidemark.backend.slurm.lookup"
-local problem = require "tidemark.problem"
-local tables = require "tidemark.tables"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -2,11 +2,11 @@
 -- accounting if the controller has forgotten some.
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
-local fs = require "tidemark.fs"
-local jobs = require "tidemark.slurm.jobs"
+local fs = require "tidemark.util.fs"
+local jobs = require "tidemark.backend.slurm.jobs"
 local lookup = require "tidemark.backend.slurm.lookup"
-local problem = require "tidemark.problem"
-local tables = require "tidemark.tables"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- With --status-interval, fio prints reports as it goes. They look like its last one, but hold the
 -- totals so far. One file may also hold several runs, one after another or side by side.
 local documents = require "tidemark.parsers.common.documents"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local dig = documents.dig
 

@@ -1,6 +1,6 @@
 -- The lines of a file that matter to a parser.
 local scan = require("tidemark.core").scan
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

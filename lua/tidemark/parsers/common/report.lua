@@ -1,9 +1,9 @@
 -- Collects what a parser finds. It keeps the rules that hold for every format: a value is a
 -- number, no two rows share a name and key, and nothing passes without a value.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local json = require("tidemark.core").json
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -2,7 +2,7 @@
 -- since LoadGen writes some that are not JSON, and seeds that no integer holds.
 local runs = require "tidemark.parsers.loadgen.run"
 local scan = require("tidemark.core").scan
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,13 +1,13 @@
 -- MLPerf Inference: any mix of LoadGen's summaries and detail logs, and accuracy files.
 local accuracy = require "tidemark.parsers.loadgen.accuracy"
 local detail = require "tidemark.parsers.loadgen.detail"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local log = require "tidemark.parsers.common.log"
 local runs = require "tidemark.parsers.loadgen.run"
 local summary = require "tidemark.parsers.loadgen.summary"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local targets = require "tidemark.parsers.loadgen.targets"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {
   reads = "a LoadGen summary, a detail log or an accuracy.txt",

@@ -1,5 +1,5 @@
 -- One LoadGen run, as its summary or its detail log tells it: the headline and the verdict.
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

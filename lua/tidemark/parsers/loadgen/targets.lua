@@ -1,7 +1,7 @@
 -- The accuracy that the closed division asks of each model. The figures are MLCommons', from the
 -- submission checker of MLPerf Inference: a share of the reference model's score, or a range.
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

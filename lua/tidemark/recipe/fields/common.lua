@@ -1,9 +1,9 @@
 -- The types that several groups of fields use.
-local T = require "tidemark.input.types"
-local markers = require "tidemark.input.markers"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local T = require "tidemark.recipe.types"
+local markers = require "tidemark.recipe.markers"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

@@ -1,11 +1,11 @@
 -- The site's `cost` field, and the job that a rate is worked out for.
-local T = require "tidemark.input.types"
-local billing_weights = require "tidemark.slurm.billing_weights"
-local calendar = require "tidemark.calendar"
+local T = require "tidemark.recipe.types"
+local billing_weights = require "tidemark.recipe.fields.billing_weights"
+local calendar = require "tidemark.util.calendar"
 local common = require "tidemark.recipe.fields.common"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- The fields that say what is measured, and when a trial passes.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -18,7 +18,7 @@ local regex = T.refine(T.text, function(pattern, place)
 end, "a regular expression")
 
 local json_path = T.refine(T.text, function(path, place)
-  place:check(require("tidemark.formats.json_path").parse(path))
+  place:check(require("tidemark.util.formats.json_path").parse(path))
 end)
 
 local reduce = T.choice("last", "first", "min", "max", "mean", "median", "sum", "count", "all")

@@ -1,10 +1,10 @@
 -- The fields that say on what a point runs.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
-local markers = require "tidemark.input.markers"
-local provisions = require "tidemark.recipe.fields.provisions"
-local request = require "tidemark.slurm.request"
-local tables = require "tidemark.tables"
+local markers = require "tidemark.recipe.markers"
+local provisions = require "tidemark.recipe.fields.inputs"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- The fields that say how often, and how many at once.
-local T = require "tidemark.input.types"
-local stats = require "tidemark.stats"
-local units = require "tidemark.units"
+local T = require "tidemark.recipe.types"
+local stats = require "tidemark.util.stats"
+local units = require "tidemark.util.units"
 
 local M = {}
 

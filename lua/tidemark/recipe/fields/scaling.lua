@@ -1,5 +1,5 @@
 -- The field that asks for speed-up and efficiency.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 
 local M = {}
 

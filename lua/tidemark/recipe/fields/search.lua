@@ -1,5 +1,5 @@
 -- The field that asks for the best point, and not for all of them.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- The fields that say what a trial does.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
-local provisions = require "tidemark.recipe.fields.provisions"
-local tables = require "tidemark.tables"
+local provisions = require "tidemark.recipe.fields.inputs"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

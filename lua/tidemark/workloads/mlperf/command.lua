@@ -1,8 +1,8 @@
 -- The script that runs one point through MLCommons' `mlcr`, or the older `cm`.
 local fields = require "tidemark.workloads.fields"
 local settings_of = require "tidemark.workloads.mlperf.settings"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

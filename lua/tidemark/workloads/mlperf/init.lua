@@ -1,12 +1,12 @@
 -- MLPerf Inference, through MLCommons' automation scripts.
 local command = require "tidemark.workloads.mlperf.command"
 local fields = require "tidemark.workloads.fields"
-local fs = require "tidemark.fs"
-local origin = require "tidemark.input.origin"
+local fs = require "tidemark.util.fs"
+local origin = require "tidemark.recipe.lua.origin"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local recipes = require "tidemark.recipe"
 local settings_of = require "tidemark.workloads.mlperf.settings"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local verdict = require "tidemark.workloads.mlperf.verdict"
 
 local M = {}

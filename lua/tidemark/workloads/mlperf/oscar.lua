@@ -1,10 +1,10 @@
 -- A row of OSCAR's table as the settings of an MLPerf run.
 local command = require "tidemark.workloads.mlperf.command"
 local core = require "tidemark.core"
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local settings_of = require "tidemark.workloads.mlperf.settings"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local IS_SETTING = tables.set(settings_of.NAMES)
 local IS_LOWER_CASE = tables.set({ "backend", "device", "implementation", "category" })

@@ -1,8 +1,8 @@
 -- What an MLPerf Inference run can be told. Each setting is a parameter of the recipe, so it can be
 -- an axis, differ between rows, and be changed with --set.
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 local targets = require "tidemark.parsers.loadgen.targets"
-local text = require "tidemark.text"
+local text = require "tidemark.util.text"
 
 local M = {}
 

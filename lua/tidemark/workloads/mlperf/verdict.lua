@@ -1,8 +1,8 @@
 -- Reads the results folder that MLCommons' scripts leave in an attempt's folder.
-local fs = require "tidemark.fs"
+local fs = require "tidemark.util.fs"
 local parsers = require "tidemark.parsers"
 local settings_of = require "tidemark.workloads.mlperf.settings"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

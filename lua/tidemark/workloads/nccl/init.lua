@@ -1,13 +1,13 @@
 -- A program of nccl-tests, with its flags as parameters.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local fields = require "tidemark.workloads.fields"
-local origin = require "tidemark.input.origin"
+local origin = require "tidemark.recipe.lua.origin"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local predictor = require "tidemark.workloads.nccl.predictor"
 local recipes = require "tidemark.recipe"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 

@@ -1,12 +1,12 @@
 -- A Python program that estimates a collective's time, called as CloudAI calls it. It runs where
 -- the trial is judged, since it needs the results and compute nodes may have no network for pip.
-local T = require "tidemark.input.types"
+local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
-local csv = require "tidemark.formats.csv"
-local fs = require "tidemark.fs"
-local tables = require "tidemark.tables"
-local terminal = require "tidemark.console.terminal"
-local text = require "tidemark.text"
+local csv = require "tidemark.util.formats.csv"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
 
 local M = {}
 

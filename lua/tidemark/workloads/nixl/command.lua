@@ -1,6 +1,6 @@
 -- The script that each task runs: it waits for its turn, and starts one process of nixlbench.
 local fields = require "tidemark.workloads.fields"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 

@@ -1,9 +1,9 @@
 -- What a nixlbench run can be told, and what follows from it. Each setting is a parameter of the
 -- recipe, so it can be an axis and be changed with --set.
 local fields = require "tidemark.workloads.fields"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local units = require "tidemark.units"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 

@@ -1,8 +1,8 @@
 -- The paths that a storage backend measures. They are the node's own, also inside a container.
-local fs = require "tidemark.fs"
-local tables = require "tidemark.tables"
-local text = require "tidemark.text"
-local writer = require "tidemark.input.writer"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 

@@ -1,0 +1,148 @@
+-- What a partition or the whole cluster has, added up from its nodes, and whether it takes jobs.
+local core = require "tidemark.core"
+local inventory = require "tidemark.backend.slurm.inventory"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class NodeFigures  a node as users see it
+---@field name string
+---@field cpus integer
+---@field memory_bytes integer
+---@field gpus integer  what a job can ask for, so each MIG slice counts as one
+---@field mig_slices integer
+---@field gpu_types table<string, integer>
+---@field features string[]
+---@field partitions string[]
+---@field arch? string
+---@field state string
+---@field condition string
+---@field responding boolean
+---@field usable boolean  responding, and not down, drained or in maintenance
+
+---@class Totals
+---@field nodes integer
+---@field cpus integer
+---@field memory_bytes integer
+---@field gpus integer
+---@field mig_slices integer
+---@field gpu_types table<string, integer>
+
+---@class NodeFilter
+---@field partition? string  one name, or several with commas
+---@field only? "responding"|"usable"
+
+---@param node Node
+---@return NodeFigures
+function M.figures(node)
+  local mig_slices = 0
+  for gpu_type, count in pairs(node.gpu_types) do
+    if inventory.is_mig_slice(gpu_type) then
+      mig_slices = mig_slices + count
+    end
+  end
+  return {
+    name = node.name,
+    cpus = node.cpus,
+    memory_bytes = node.memory_bytes,
+    gpus = node.gpus,
+    mig_slices = mig_slices,
+    gpu_types = node.gpu_types,
+    features = core.json.array(node.features),
+    partitions = core.json.array(node.partitions),
+    arch = node.arch,
+    state = node.state,
+    condition = node.condition,
+    responding = node.responding,
+    usable = node.usable and not node.in_maintenance,
+  }
+end
+
+local function find_partition(partitions, name)
+  for _, partition in ipairs(partitions) do
+    if partition.name == name then
+      return partition
+    end
+  end
+  local advice = text.suggest(name, tables.map(partitions, tables.field("name")))
+  problem.raise("ENOPARTITION", ("there is no partition '%s'; %s"):format(name, advice))
+end
+
+local function in_partitions(nodes, names)
+  local is_wanted = tables.set(names)
+  return tables.filter(nodes, function(node)
+    for _, name in ipairs(node.partitions) do
+      if is_wanted[name] then
+        return true
+      end
+    end
+  end)
+end
+
+---@param connection Connection
+---@param filter NodeFilter
+---@return NodeFigures[]
+function M.nodes(connection, filter)
+  local nodes = tables.map(inventory.nodes(connection), M.figures)
+  if filter.partition then
+    local names, partitions = text.split(filter.partition, ","), inventory.partitions(connection)
+    for _, name in ipairs(names) do
+      find_partition(partitions, name)
+    end
+    nodes = in_partitions(nodes, names)
+  end
+  if filter.only then
+    nodes = tables.filter(nodes, tables.field(filter.only))
+  end
+  return nodes
+end
+
+---@param nodes NodeFigures[]
+---@return Totals
+function M.totals(nodes)
+  local totals = { nodes = #nodes, gpu_types = {} }
+  for _, figure in ipairs({ "cpus", "memory_bytes", "gpus", "mig_slices" }) do
+    totals[figure] = 0
+    for _, node in ipairs(nodes) do
+      totals[figure] = totals[figure] + node[figure]
+    end
+  end
+  for _, node in ipairs(nodes) do
+    for gpu_type, count in pairs(node.gpu_types) do
+      totals.gpu_types[gpu_type] = (totals.gpu_types[gpu_type] or 0) + count
+    end
+  end
+  return totals
+end
+
+local function chosen_partitions(partitions, names)
+  if not names then
+    return tables.filter(partitions, tables.field("is_default"))
+  end
+  return tables.map(text.split(names, ","), function(name)
+    return find_partition(partitions, name)
+  end)
+end
+
+---Raises unless the controller answers, and the partition is up and has a usable node.
+---@param connection Connection
+---@param names? string  by default the cluster's default partition
+function M.check_health(connection, names)
+  local chosen = chosen_partitions(inventory.partitions(connection), names)
+  if #chosen == 0 then
+    problem.raise("ENOPARTITION", "the cluster has no default partition; name one")
+  end
+  local nodes = tables.map(inventory.nodes(connection), M.figures)
+  local usable = tables.filter(nodes, tables.field("usable"))
+  for _, partition in ipairs(chosen) do
+    if partition.state ~= "UP" then
+      problem.raise("ECLOSED", ("the partition %s is %s"):format(partition.name, partition.state))
+    elseif #in_partitions(usable, { partition.name }) == 0 then
+      problem.raise("ECLOSED", ("the partition %s has no usable node"):format(partition.name))
+    end
+  end
+end
+
+return M

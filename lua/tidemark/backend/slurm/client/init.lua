@@ -1,0 +1,226 @@
+-- `tm.slurm`: a client for Slurm that is useful by itself. docs/slurm-client.md describes it.
+local T = require "tidemark.recipe.types"
+local arguments = require "tidemark.backend.slurm.client.arguments"
+local capacity = require "tidemark.backend.slurm.capacity"
+local connections = require "tidemark.backend.slurm.connection"
+local devices = require "tidemark.backend.slurm.devices"
+local executors = require "tidemark.backend.slurm.client.executors"
+local extension = require "tidemark.backend.slurm.client.time_limits"
+local jobs = require "tidemark.backend.slurm.jobs"
+local lookup = require "tidemark.backend.slurm.client.lookup"
+local origin = require "tidemark.recipe.lua.origin"
+local problem = require "tidemark.util.problem"
+local submission = require "tidemark.backend.slurm.client.submission"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
+local waiting = require "tidemark.backend.slurm.client.waiting"
+
+local M = {}
+
+---@class SlurmClient
+---@field partition? string
+---@field admin? string
+---@field package connection Connection
+local Client = {}
+
+---The methods with the manners of the public interface.
+---@type table<string, function>
+M.methods = {}
+
+local METATABLE = { __name = "tm.slurm", __index = M.methods }
+
+local function checked(kind, given)
+  if given == nil then
+    given = {}
+  end
+  T.check(kind, given, origin.here())
+  return given
+end
+
+local function check_can_act_as(executor, user, field)
+  if executor == executors.here and not executor.is_here(user) then
+    local advice = 'set executor to "sudo", "ssh" or a function'
+    origin.here():at(field):fail("the local executor cannot act as %s; %s", user, advice)
+  end
+end
+
+local function returned(job)
+  arguments.returned[job] = true
+  return job
+end
+
+---@param options? table
+---@return SlurmClient
+function M.new(options)
+  options = checked(arguments.client, options)
+  local executor = executors.new(options.executor)
+  check_can_act_as(executor, options.admin, "admin")
+  local connection = connections.new({
+    executor = executor,
+    commands = options.commands,
+    timeout = options.timeout and units.time(options.timeout),
+  })
+  local client = { partition = options.partition, admin = options.admin, connection = connection }
+  return setmetatable(client, METATABLE)
+end
+
+---@return true
+function Client:health_check()
+  capacity.check_health(self.connection, self.partition)
+  return true
+end
+
+---The job exists, so its id must reach the caller even if its end does not.
+local function wait_for_submitted(connection, job)
+  local ending, message, code = problem.catch(waiting.wait, connection, job)
+  problem.check(ending, ("job %s was submitted, but: %s"):format(job.id, message), code)
+  return tables.merge(job, ending)
+end
+
+---@param fields table
+---@return SubmittedJob
+function Client:submit(fields)
+  fields = checked(arguments.job, fields)
+  check_can_act_as(self.connection.executor, fields.user, "user")
+  local env = {}
+  for name, value in pairs(fields.env or {}) do
+    env[name] = text.scalar(value)
+  end
+  local connection = self.connection:with({ user = fields.user })
+  local job = submission.submit(connection, {
+    body = fields.body,
+    request = arguments.to_request(fields, origin.here()),
+    name = fields.name,
+    prefix = fields.prefix,
+    dir = fields.dir,
+    env = env,
+    default_partition = self.partition,
+  })
+  if fields.wait then
+    job = wait_for_submitted(connection, job)
+  end
+  return returned(job)
+end
+
+---Asks as the job's owner, since a cluster may hide jobs from other users.
+---@return JobSelector selector, Connection connection
+local function selected(client, which)
+  local selector = arguments.to_selector(which, origin.here())
+  return selector, client.connection:with({ user = selector.user })
+end
+
+---@param which string|integer|JobSelector
+---@return FoundJob
+function Client:find_job(which)
+  local selector, connection = selected(self, which)
+  return returned(lookup.summary(lookup.find(connection, selector), selector))
+end
+
+---@param which string|integer|JobSelector
+---@param options? { timeout?: string }
+---@return SubmittedJob
+function Client:wait(which, options)
+  local timeout = checked(arguments.wait, options).timeout
+  local selector, connection = selected(self, which)
+  local job = { id = selector.id, user = selector.user, cluster = selector.cluster }
+  if selector.name then
+    job.id = lookup.summary(lookup.find(connection, selector), selector).id
+  else
+    -- Waiting outlasts failures, so a client that cannot work at all has to fail here.
+    lookup.entries(connection, "--jobs=" .. job.id, job.cluster)
+  end
+  local ending = waiting.wait(connection, job, timeout and units.time(timeout))
+  return returned(tables.merge(job, ending))
+end
+
+---@param which string|integer|JobSelector
+---@return FoundJob job  as it was before
+function Client:cancel(which)
+  local selector, connection = selected(self, which)
+  local job = lookup.summary(lookup.find_unfinished(connection, selector), selector)
+  jobs.cancel(connection, { job.id }, selector.cluster)
+  return returned(job)
+end
+
+local function insist_on_all(extensions)
+  local missed = tables.filter(extensions, tables.field("message"))
+  if #missed == 0 then
+    return
+  end
+  local first = missed[1]
+  local message = ("job %s was not extended: %s"):format(first.id, first.message)
+  if #extensions > 1 then
+    message = ("%s (%d of %d elements were)"):format(message, #extensions - #missed, #extensions)
+  end
+  problem.raise(first.outcome == "refused" and "EPERM" or "ESLURM", message)
+end
+
+---@param which string|integer|JobSelector
+---@param by string  such as "30m"
+---@return FoundJob job  with its new `limit_seconds`
+function Client:extend(which, by)
+  T.check(arguments.span, by, origin.here():at("by"))
+  local selector, connection = selected(self, which)
+  local entries = lookup.find_unfinished(connection, selector)
+  local privileged = connection:with({ user = self.admin })
+  local extensions = extension.extend(privileged, entries, assert(units.time(by)), selector.cluster)
+  insist_on_all(extensions)
+  for index, entry in ipairs(entries) do
+    entry.limit_seconds = extensions[index].new_seconds or entry.limit_seconds
+  end
+  return returned(lookup.summary(entries, selector))
+end
+
+---@param filter? NodeFilter
+---@return NodeFigures[]
+function Client:nodes(filter)
+  local defaults = { partition = self.partition }
+  return capacity.nodes(self.connection, tables.merge(defaults, checked(arguments.filter, filter)))
+end
+
+---@param filter? NodeFilter
+---@return Totals
+function Client:totals(filter)
+  return capacity.totals(Client.nodes(self, filter))
+end
+
+local function per_node(figure)
+  return function(client, filter)
+    local by_name = {}
+    for _, node in ipairs(Client.nodes(client, filter)) do
+      by_name[node.name] = node[figure]
+    end
+    return by_name
+  end
+end
+
+local function total(figure)
+  return function(client, filter)
+    return Client.totals(client, filter)[figure]
+  end
+end
+
+Client.cpus_per_node = per_node("cpus")
+Client.gpus_per_node = per_node("gpus")
+Client.memory_per_node = per_node("memory_bytes")
+Client.total_cpus = total("cpus")
+Client.total_gpus = total("gpus")
+Client.total_memory = total("memory_bytes")
+Client.total_nodes = total("nodes")
+
+---@return GpuDevice[]
+function Client:gpu_devices()
+  return devices.gpus(self.connection)
+end
+
+for name, method in pairs(Client) do
+  M.methods[name] = problem.public(function(client, ...)
+    if getmetatable(client) ~= METATABLE then
+      problem.usage("call it on a client, with a colon: slurm:%s()", name)
+    end
+    return method(client, ...)
+  end)
+end
+
+return M

@@ -1,0 +1,184 @@
+-- Which nodes a request could get, and what they have in common.
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---Reads Slurm's constraint syntax from left to right. Inside brackets, `&` joins the shares of
+---different nodes, so one node needs only one of them.
+local function satisfies(features, next_token, in_brackets)
+  local result, is_alternative = true, false
+  for token in next_token do
+    if token == ")" or token == "]" then
+      break
+    elseif token == "&" or token == "," or token == "|" then
+      is_alternative = token == "|" or in_brackets
+    elseif not token:find("^%*") then
+      local value = features[token:match("^[^*]+")] or false
+      if token == "(" or token == "[" then
+        value = satisfies(features, next_token, token == "[")
+      end
+      if is_alternative then
+        result = result or value
+      else
+        result = result and value
+      end
+    end
+  end
+  return result
+end
+
+---@param features string[]
+---@param constraint string
+---@return boolean
+function M.has_features(features, constraint)
+  local tokens = constraint:gsub("[][()&|,]", " %0 "):gmatch("%S+")
+  return satisfies(tables.set(features), tokens, false)
+end
+
+---@param wanted Request
+---@return integer count, string? type  what each node must have
+local function gpus_needed(wanted)
+  local count, kind = request.gpus_per_node(wanted)
+  if not count then
+    count, kind = request.split_gpus(wanted.gpus_per_task or wanted.gpus)
+    count = count and 1
+  end
+  return count or 0, kind
+end
+
+local function is_in_any(node, partitions)
+  for _, partition in ipairs(node.partitions) do
+    if partitions[partition] then
+      return true
+    end
+  end
+  return next(partitions) == nil
+end
+
+local function gpus_of(node, kind)
+  if kind then
+    return node.gpu_types[kind] or 0
+  end
+  return node.gpus or 0
+end
+
+---@param inventory Inventory
+---@param wanted Request
+---@return Node[] nodes  also those that are down
+function M.candidates(inventory, wanted)
+  local partition = wanted.partition or inventory.default_partition or ""
+  local partitions = tables.set(text.split(partition, ","))
+  local listed = wanted.nodelist and tables.set(wanted.nodelist)
+  local excluded = tables.set(wanted.exclude or {})
+  local gpus, gpu_type = gpus_needed(wanted)
+  return tables.filter(inventory.nodes, function(node)
+    if excluded[node.name] or listed and not listed[node.name] then
+      return false
+    elseif wanted.constraint and not M.has_features(node.features, wanted.constraint) then
+      return false
+    end
+    return is_in_any(node, partitions) and gpus_of(node, gpu_type) >= gpus
+  end)
+end
+
+M.FACTS = { "cpus", "memory_bytes", "gpus", "gpu_type", "arch" }
+
+---An amount is the least that any of the nodes has; a name must be the same on all.
+---@param nodes Node[]
+---@param fact string
+---@return any value, string? message
+function M.common(nodes, fact)
+  if #nodes == 0 then
+    return nil, "no node of the cluster fits this entry"
+  end
+  local known = tables.filter(nodes, function(node)
+    return node[fact] ~= nil or node.responding
+  end)
+  local first = known[1] or nodes[1]
+  local value = first[fact]
+  for _, node in ipairs(known) do
+    if type(value) == "number" and node[fact] then
+      value = math.min(value, node[fact])
+    elseif node[fact] ~= value then
+      local message = "the nodes differ in %s (%s: %s, %s: %s); narrow the entry down"
+      return nil, message:format(fact, first.name, value or "none", node.name, node[fact] or "none")
+    end
+  end
+  return value
+end
+
+---@class Pin  the hosts of one point
+---@field hosts? string[]  absent if only Slurm could tell
+---@field skip? string  why it cannot run
+
+local PAIRINGS = {}
+
+function PAIRINGS.all(names, add)
+  for first = 1, #names do
+    for second = first + 1, #names do
+      add(names[first], names[second])
+    end
+  end
+end
+
+function PAIRINGS.ring(names, add)
+  for first = 1, #names - 1 do
+    add(names[first], names[first + 1])
+  end
+  if #names > 2 then
+    add(names[1], names[#names])
+  end
+end
+
+function PAIRINGS.disjoint(names, add)
+  for first = 1, #names - 1, 2 do
+    add(names[first], names[first + 1])
+  end
+end
+
+---A node in maintenance takes only the jobs of a reservation, such as tests before it goes back.
+---@param node Node
+---@param reservation? string
+---@return string? why  it can take no job
+local function obstacle_of(node, reservation)
+  if not node.usable then
+    return "is " .. node.condition
+  elseif node.in_maintenance and not reservation then
+    return "is in maintenance"
+  end
+end
+
+---A pin for each usable node or pair of them, and a skipped one for each node that is left out.
+---@param nodes Node[]
+---@param pairing? "all"|"ring"|"disjoint"
+---@param reservation? string
+---@return Pin[]
+function M.pins(nodes, pairing, reservation)
+  local pins, covered = {}, {}
+  local function add(...)
+    pins[#pins + 1] = { hosts = { ... } }
+    for _, name in ipairs({ ... }) do
+      covered[name] = true
+    end
+  end
+  local usable = tables.map(nodes, function(node)
+    return not obstacle_of(node, reservation) and node.name or nil
+  end)
+  if pairing then
+    PAIRINGS[pairing](usable, add)
+  end
+  for _, node in ipairs(nodes) do
+    local obstacle = obstacle_of(node, reservation)
+    if not obstacle and not pairing then
+      add(node.name)
+    elseif not covered[node.name] then
+      local why = obstacle or "has no partner"
+      pins[#pins + 1] = { hosts = { node.name }, skip = node.name .. " " .. why }
+    end
+  end
+  return pins
+end
+
+return M

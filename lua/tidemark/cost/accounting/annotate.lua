@@ -1,0 +1,224 @@
+-- Stores each finished job's cost in a comment of its record in SlurmDBD: `cost annotate`.
+local amounts = require "tidemark.util.amounts"
+local core = require "tidemark.core"
+local dumps = require "tidemark.cost.accounting.dump"
+local jobs = require "tidemark.backend.slurm.jobs"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---In the order of preference. Users cannot write to either.
+local COMMENTS = { "AdminComment", "SystemComment" }
+
+local FIELDS = text.split(
+  "JobID State Start End ElapsedRaw Timelimit Partition QOS Account User AllocTRES "
+    .. table.concat(COMMENTS, " "),
+  " "
+)
+
+local MAY_RECUR = tables.set({ "REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING" })
+local MOST_IDS = 500
+
+local UNKEEPABLE = "sacctmgr would change the capitals or quotes in both of its comments"
+
+---@class Annotation
+---@field job string
+---@field action "write"|"written"|"unchanged"|"skipped"|"failed"
+---@field cost? Cost
+---@field field? string
+---@field comment? string  all that the field is to hold
+---@field message? string
+
+---Only an empty field is absent: a comment may well be "None".
+---@return table<string, string>[]
+local function rows_of(connection, filters)
+  local flags = { "--allusers", "--allocations", "--duplicates", "--noheader", "--noconvert" }
+  tables.extend(
+    flags,
+    { "--parsable", "--delimiter=\31", "--format=" .. table.concat(FIELDS, ",") }
+  )
+  local output =
+    connection:with({ timeout = dumps.DEADLINE }):ask("sacct", tables.extend(flags, filters))
+  local rows, count = {}, 0
+  for cell in output:gmatch("([^\31]*)\31") do
+    local column = count % #FIELDS + 1
+    if column == 1 then
+      problem.check(
+        count == 0 or cell:find("^\n"),
+        "sacct: a comment holds its delimiter",
+        "ESLURM"
+      )
+      rows[#rows + 1], cell = {}, text.trim(cell)
+    end
+    rows[#rows][FIELDS[column]], count = cell ~= "" and cell or nil, count + 1
+  end
+  return rows
+end
+
+---@param connection Connection
+---@param ids string[]
+---@return table<string, table[]> records  by id, the earliest first
+local function records_of(connection, ids)
+  local records = {}
+  for _, some in ipairs(tables.chunks(ids, MOST_IDS)) do
+    local is_wanted = tables.set(some)
+    for _, row in ipairs(rows_of(connection, { "--jobs=" .. table.concat(some, ",") })) do
+      if is_wanted[row.JobID] then
+        records[row.JobID] = tables.extend(records[row.JobID] or {}, { row })
+      end
+    end
+  end
+  return records
+end
+
+---@param row table<string, string>
+---@param period Period
+local function ends_within(row, period)
+  local ended = tonumber(row.End)
+  local has_run = jobs.ENDED[jobs.state_in(row)] and row.AllocTRES
+  return has_run and ended and ended >= period.from and ended < period.to
+end
+
+---Slurm uses ids again, so earlier records count only while they led to a requeue.
+---@param model CostModel
+---@param records table[]
+---@return Cost
+local function cost_of(model, records)
+  local cost, last = {}, records[#records]
+  for index = #records, 1, -1 do
+    local row = records[index]
+    if row ~= last and not (MAY_RECUR[jobs.state_in(row)] and row.User == last.User) then
+      break
+    elseif row.AllocTRES then
+      local limit = core.slurm.duration(row.Timelimit or "")
+      local job = { partition = row.Partition, qos = row.QOS, account = row.Account }
+      job.user, job.start, job.seconds = row.User, tonumber(row.Start), tonumber(row.ElapsedRaw)
+      job.limit_seconds = text.is_finite(limit) and limit or nil
+      amounts.add(cost, model:of(model:allocation(row.AllocTRES, job)))
+    end
+  end
+  return cost
+end
+
+---sacctmgr turns text into lower case and quotes into backticks.
+---@param comment string
+local function survives(comment)
+  return not comment:find("[%u\"'\\]") and not comment:find("[^\n\t -~]")
+end
+
+local ENTRY = " cost/[%l%d_-]+=[%d.]+%f[ ]"
+
+---@param comment string
+---@return string rest  without the entries of an earlier pass
+---@return boolean had_entries
+local function without_entries(comment)
+  local rest, count = (" " .. comment .. " "):gsub(ENTRY, "")
+  return rest:sub(2, -2), count > 0
+end
+
+---@param cost Cost
+---@return string entries  such as "cost/eur=12.5"
+local function entries_of(cost)
+  local words = {}
+  for unit, amount in tables.sorted_pairs(cost) do
+    local number = ("%.6f"):format(amount):gsub("%.?0*$", "")
+    words[#words + 1] = ("cost/%s=%s"):format(unit:lower(), number)
+  end
+  return table.concat(words, " ")
+end
+
+---@param row table<string, string>  the job's last record
+---@param cost Cost
+---@return Annotation
+function M.plan_one(row, cost)
+  local chosen
+  for _, field in ipairs(COMMENTS) do
+    local rest, has_entries = without_entries(row[field] or "")
+    if has_entries or not chosen and survives(rest) then
+      chosen = { field = field, rest = rest }
+    end
+  end
+  local annotation = { job = row.JobID, cost = cost, action = "skipped", message = UNKEEPABLE }
+  if chosen then
+    local comment = (chosen.rest ~= "" and chosen.rest .. " " or "") .. entries_of(cost)
+    local present = " " .. (row[chosen.field] or "") .. " "
+    local is_there = present:find(" " .. entries_of(cost) .. " ", 1, true)
+    if is_there or survives(comment) then
+      annotation.field, annotation.message = chosen.field, nil
+      annotation.comment = is_there and row[chosen.field] or comment
+      annotation.action = is_there and "unchanged" or "write"
+    end
+  end
+  return annotation
+end
+
+---@param connection Connection
+---@param model CostModel
+---@param period Period  with both ends
+---@return Annotation[] annotations  of the jobs that ended in it
+function M.plan(connection, model, period)
+  local ended = tables.filter(rows_of(connection, dumps.window(period)), function(row)
+    return ends_within(row, period)
+  end)
+  local ids = tables.map(tables.group(ended, tables.field("JobID")), function(alike)
+    return alike[1].JobID
+  end)
+  local records = records_of(connection, ids)
+  return tables.map(ids, function(id)
+    -- sacctmgr reaches only the newest record with an id.
+    local last = records[id] and records[id][#records[id]]
+    if not last or not ends_within(last, period) then
+      return nil
+    end
+    local cost, failure = problem.attempt(cost_of, model, records[id])
+    if not cost then
+      return { job = id, action = "skipped", message = failure.message }
+    end
+    return M.plan_one(last, cost)
+  end)
+end
+
+---@param connection Connection
+---@param alike Annotation[]  with the same comment for the same field
+local function write(connection, alike)
+  -- Never JobIDRaw: for one element of each array, that names the whole array.
+  local ids = table.concat(tables.map(alike, tables.field("job")), ",")
+  local change = ('%s="%s"'):format(alike[1].field, alike[1].comment)
+  connection:ask(
+    "sacctmgr",
+    { "--immediate", "modify", "job", "where", "jobid=" .. ids, "set", change }
+  )
+end
+
+---Given 4+0,6+1, Slurm changes 4+1 and 6+0 too, so the components in one call have one number.
+---@param annotation Annotation
+---@return string key  the same for those that one call may write
+local function call_of(annotation)
+  local component = annotation.job:match("%+%d+$") or ""
+  return component .. annotation.field .. annotation.comment
+end
+
+---Writes, and then reads back what Slurm has stored.
+---@param connection Connection
+---@param annotations Annotation[]  changed in place
+function M.apply(connection, annotations)
+  local due = tables.filter(annotations, function(annotation)
+    return annotation.action == "write"
+  end)
+  for _, alike in ipairs(tables.group(due, call_of)) do
+    for _, some in ipairs(tables.chunks(alike, MOST_IDS)) do
+      write(connection, some)
+    end
+  end
+  local records = records_of(connection, tables.map(due, tables.field("job")))
+  for _, annotation in ipairs(due) do
+    local own = records[annotation.job] or { {} }
+    local stored = own[#own][annotation.field] or ""
+    annotation.action = stored == annotation.comment and "written" or "failed"
+    annotation.message = stored ~= annotation.comment and ("Slurm has '%s'"):format(stored) or nil
+  end
+end
+
+return M

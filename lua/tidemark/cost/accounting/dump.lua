@@ -1,0 +1,79 @@
+-- Where the rows of a report come from: a saved dump, or sacct, whose answer goes to a temporary
+-- file and never into memory.
+local header = require "tidemark.cost.accounting.header"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---A year of a large cluster takes sacct many minutes.
+M.DEADLINE = 3600
+
+---@class Dump  to be closed
+---@field path string
+---@field title string  for messages
+
+local TEMPORARY = {
+  __close = function(dump)
+    os.remove(dump.path)
+  end,
+}
+
+local SAVED = { __close = function() end }
+
+---@param input string  a file, or "-" for stdin
+---@return Dump
+function M.saved(input)
+  local is_stdin = input == "-"
+  local dump = { path = is_stdin and "/dev/stdin" or input, title = is_stdin and "stdin" or input }
+  return setmetatable(dump, SAVED)
+end
+
+---A local time would be ambiguous for an hour each autumn.
+---@param period Period  with both ends
+---@return string[] flags  for sacct
+function M.window(period)
+  return { "--starttime=uts" .. period.from, "--endtime=uts" .. period.to }
+end
+
+---@param connection Connection
+---@param path string
+---@return Connection connection  whose commands write to that file
+local function redirected(connection, path)
+  local executor = tables.merge(connection.executor)
+  function executor.run(invocation)
+    local argv = tables.extend({ "sh", "-c", 'exec "$@" >"$0"', path }, invocation.argv)
+    return connection.executor.run(tables.merge(invocation, { argv = argv }))
+  end
+  return connection:with({ executor = executor, timeout = M.DEADLINE })
+end
+
+---@param connection Connection
+---@param period Period  with both ends
+---@param uid? integer  by default the jobs of all users
+---@return Dump
+function M.of_sacct(connection, period, uid)
+  local flags = { "--allocations", "--duplicates", "--parsable2", "--noconvert" }
+  tables.extend(flags, { uid and "--user=" .. uid or "--allusers", "--format=" .. header.FIELDS })
+  local dump = setmetatable({ path = os.tmpname(), title = "sacct" }, TEMPORARY)
+  local ok, failure = pcall(function()
+    redirected(connection, dump.path):ask("sacct", tables.extend(flags, M.window(period)))
+  end)
+  if not ok then
+    os.remove(dump.path)
+    error(failure, 0)
+  end
+  return dump
+end
+
+---@param facts? BillingFacts
+---@param kind "jobs"|"usage"
+---@return string? note
+function M.privacy_note(facts, kind)
+  local private = facts and facts.settings.PrivateData or ""
+  if private:find(kind, 1, true) then
+    local note = "PrivateData has `%s`, so only operators and administrators see everyone's."
+    return note:format(kind)
+  end
+end
+
+return M

@@ -1,0 +1,240 @@
+-- Fair share under today's charges beside proposed ones, from the same jobs: `cost fairshare`.
+local billing = require "tidemark.cost.billing"
+local core = require "tidemark.core"
+local models = require "tidemark.cost.model"
+local periods = require "tidemark.cost.accounting.period"
+local problem = require "tidemark.util.problem"
+local shares = require "tidemark.cost.accounting.shares"
+local tables = require "tidemark.util.tables"
+local tallies = require "tidemark.cost.accounting.tally"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local SIDES = { "today", "proposed" }
+local HOUR = 3600
+
+---Slurm's own figure for ln 2.
+local DECAY_PER_HALF_LIFE = 0.693
+
+---What is older has less than a thousandth of its weight left.
+local HALF_LIVES = 10
+
+---A part of the whole usage, by which the jobs may differ from sshare without a remark.
+local TOLERANCE = 0.05
+
+---@class ShareSettings
+---@field algorithm "fair-tree"|"classic"
+---@field half_life number  seconds; 0 for no decay
+---@field dampening number
+
+---@param facts? BillingFacts
+---@param given { algorithm?: string, half_life?: number }
+---@return ShareSettings
+function M.settings(facts, given)
+  if not facts and not (given.algorithm and given.half_life) then
+    problem.usage("Slurm could not be asked for its settings; give --algorithm and --half-life")
+  end
+  local settings = facts and facts.settings or {}
+  local flags = billing.priority_flags(settings)
+  if flags.DEPTH_OBLIVIOUS and not given.algorithm then
+    problem.usage("PriorityFlags has DEPTH_OBLIVIOUS, which is not modelled; choose an --algorithm")
+  end
+  return {
+    algorithm = given.algorithm or flags.NO_FAIR_TREE and "classic" or "fair-tree",
+    half_life = given.half_life or core.slurm.duration(settings.PriorityDecayHalfLife or "") or 0,
+    dampening = tonumber(settings.FairShareDampeningFactor) or 1,
+  }
+end
+
+---@param period Period  changed in place
+---@param settings ShareSettings
+---@return Period period
+function M.close(period, settings)
+  if not period.from and settings.half_life == 0 then
+    problem.usage("usage does not decay here, so give --since: the last time that it was reset")
+  end
+  period.to = period.to or os.time() + 1
+  period.from = period.from or math.max(1, period.to - math.ceil(HALF_LIVES * settings.half_life))
+  return period
+end
+
+---@param connection Connection
+---@return table<string, number> factors  by QOS; those that are not 1
+function M.usage_factors(connection)
+  local query = { "--noheader", "--parsable2", "show", "qos", "format=name,usagefactor" }
+  local factors = {}
+  for name, factor in connection:ask("sacctmgr", query):gmatch("([^\n|]+)|([^\n]*)") do
+    factors[name] = tonumber(factor) ~= 1 and tonumber(factor) or nil
+  end
+  return factors
+end
+
+---@class ShareOrder
+---@field dump Dump
+---@field period Period
+---@field model CostModel  the proposal
+---@field unit string  of the proposal's rules, the one that fair share would count
+---@field associations Association[]
+---@field settings ShareSettings
+---@field usage_factors table<string, number>
+---@field is_present boolean  sshare's figures are for the end of the period
+
+---@param order ShareOrder
+---@return Pricing
+local function both_prices(order)
+  local facts = order.model:facts()
+  local today = models.new({}, function()
+    return problem.check(facts, order.model.failure, "ESLURM")
+  end)
+  return function(job, was_read)
+    local factor = 1
+    if next(order.usage_factors) then
+      was_read.qos, factor = true, order.usage_factors[job.qos] or 1
+    end
+    local present = today:rates(job, was_read)[1]
+    local proposed = tables.find(order.model:rates(job, was_read), function(rate)
+      return rate.rule.unit == order.unit
+    end)
+    if not proposed then
+      local message = "no proposed rule in %s holds for the partition %s"
+      problem.raise("EUNKNOWN", message:format(order.unit, job.partition))
+    end
+    ---@cast proposed -nil
+    -- Fair share grows with time alone, so a rule's minimum has no part in it.
+    return {
+      tables.merge(present, { rule = { unit = "today" }, per_hour = present.per_hour * factor }),
+      { rule = { unit = "proposed" }, per_hour = proposed.per_hour * factor },
+    }
+  end
+end
+
+local function key_of(account, user, partition)
+  return text.canonical({ account or "", user or "", partition or "" })
+end
+
+---@param associations Association[]
+---@param tally Tally
+---@return table<string, UsageOf> usage  by side, in Slurm's measure: rate × seconds
+local function usage_by_side(associations, tally)
+  local by_key, usage, orphans = {}, { today = {}, proposed = {} }, 0
+  for _, association in ipairs(associations) do
+    by_key[key_of(association.account, association.user, association.partition)] = association
+    usage.today[association], usage.proposed[association] = 0, 0
+  end
+  for _, group in ipairs(tally.groups) do
+    local account, user = group.values.account, group.values.user
+    local payer = by_key[key_of(account, user, group.values.partition)]
+      or by_key[key_of(account, user)]
+      or by_key[key_of(account)]
+    orphans = orphans + (payer and 0 or group.jobs)
+    while payer do
+      for _, side in ipairs(SIDES) do
+        usage[side][payer] = usage[side][payer] + group.amounts[side] * HOUR
+      end
+      payer = payer.parent
+    end
+  end
+  if orphans > 0 then
+    local note = "Left out, since their accounts are gone: %s."
+    table.insert(tally.notes, note:format(text.plural(orphans, "job")))
+  end
+  return usage
+end
+
+---@param associations Association[]
+---@param usage UsageOf
+---@return string? note  if the jobs do not explain what sshare shows
+local function disagreement(associations, usage)
+  local whole = math.max(usage[associations[1]], associations[1].raw_usage or 0)
+  for _, association in ipairs(associations) do
+    local raw = association.raw_usage
+    if raw and math.abs(usage[association] - raw) > math.max(1, TOLERANCE * whole) then
+      local note = "sshare has a usage of %.0f for %s, and the jobs give %.0f. Usage may have been "
+        .. "reset, the period may be too short, or sshare has yet to count running jobs."
+      local name = text.printable(association.user or association.account)
+      return note:format(raw, name, usage[association])
+    end
+  end
+end
+
+---@param order ShareOrder
+---@param usage UsageOf
+---@return fun(association: Association): table
+local function standings(order, usage)
+  local root, settings = order.associations[1], order.settings
+  local factors = settings.algorithm == "classic"
+      and shares.classic(root, usage, settings.dampening)
+    or shares.fair_tree(order.associations, usage)
+  return function(association)
+    return {
+      usage = usage[association],
+      usage_share = usage[root] > 0 and usage[association] / usage[root] or 0,
+      fair_share = factors[association] or core.json.null,
+    }
+  end
+end
+
+---@param order ShareOrder
+---@return Tally
+local function tally_of(order)
+  local half_life = order.settings.half_life
+  local by = { "account", "user" }
+  by[3] = tables.find(order.associations, tables.field("partition")) and "partition"
+  local tally = tallies.run({
+    dump = order.dump,
+    model = order.model,
+    pricing = both_prices(order),
+    period = order.period,
+    by = by,
+    decay = half_life > 0 and DECAY_PER_HALF_LIFE / half_life or nil,
+  })
+  for _, group in ipairs(tally.groups) do
+    local doubts_gpus = group.reads_gpus and not tally.has_gpus and not order.model:facts()
+    if group.unpriced > 0 or doubts_gpus then
+      -- One job without a price would change everybody's share.
+      local why = doubts_gpus and "No job has a GPU; is gres/gpu in AccountingStorageTRES?"
+      why = why or table.concat(tally.notes, "\n")
+      problem.raise("EUNKNOWN", "fair share needs the price of every job. " .. why)
+    end
+  end
+  return tally
+end
+
+---@param order ShareOrder
+---@return table report
+function M.report(order)
+  local tally, null, array = tally_of(order), core.json.null, core.json.array
+  local usage = usage_by_side(order.associations, tally)
+  local today, proposed = standings(order, usage.today), standings(order, usage.proposed)
+  local targets = shares.targets(order.associations[1])
+  local rows = tables.map(order.associations, function(association)
+    return {
+      account = association.account,
+      user = association.user or null,
+      partition = association.partition or null,
+      depth = association.depth,
+      shares = association.shares or null,
+      target = targets[association] or null,
+      sshare = {
+        usage = association.raw_usage or null,
+        fair_share = association.fair_share or null,
+      },
+      today = today(association),
+      proposed = proposed(association),
+    }
+  end)
+  tally.notes[#tally.notes + 1] = order.is_present and disagreement(order.associations, usage.today)
+    or nil
+  return tables.merge(periods.view(order.period), {
+    format = 1,
+    algorithm = order.settings.algorithm,
+    half_life_seconds = order.settings.half_life,
+    associations = array(rows),
+    damaged = array(tally.damaged),
+    damaged_rows = tally.damaged_rows,
+    notes = array(tally.notes),
+  })
+end
+
+return M

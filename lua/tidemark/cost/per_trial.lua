@@ -1,0 +1,187 @@
+-- Shares a run's charges out among its trials and points.
+local amounts = require "tidemark.util.amounts"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class Expense
+---@field cost? Cost  absent if a part of it is not known
+---@field cost_estimated? boolean  absent with `cost`
+
+---@class Priced: Expense
+---@field cost_per_hour? Cost
+
+---@class RunCosts
+---@field trials table<integer|string, Priced>  by id
+---@field overheads table<string, Expense>  warm-ups and the share of a build, by point
+---@field remarks string[]  why costs are estimates, or absent
+
+---@return Expense
+local function nothing()
+  return { cost = {}, cost_estimated = false }
+end
+
+---@param total Expense  changed in place
+---@param part Expense
+---@param share? number
+---@return Expense total
+local function add(total, part, share)
+  if total.cost and part.cost then
+    amounts.add(total.cost, part.cost, share)
+    total.cost_estimated = total.cost_estimated or part.cost_estimated == true
+  else
+    total.cost, total.cost_estimated = nil, nil
+  end
+  return total
+end
+
+---A guest in a pack uses only some of the job's nodes, whose rate is then not its own.
+---@param unit Unit
+---@param detail ChargeDetail
+---@return Cost? rate  a copy, since equal rates are read into one table
+local function own_rate(unit, detail)
+  local has_job_to_itself = not unit.guest or #(unit.request.nodelist or {}) == detail.nodes
+  return has_job_to_itself and detail.per_hour and tables.merge(detail.per_hour) or nil
+end
+
+---@param folder Folder
+---@param job Attempt[]
+---@param charge Charge|{}
+---@param by_id table<integer|string, Priced>
+local function share_out(folder, job, charge, by_id)
+  local detail = charge.detail or {}
+  local expense = { cost = charge.cost, cost_estimated = charge.estimated }
+  for position, attempt in ipairs(job) do
+    local trial = attempt.trial
+    add(by_id[trial.id], expense, detail.shares and detail.shares[position])
+    if attempt.serial == trial.serial then
+      by_id[trial.id].cost_per_hour = own_rate(folder:unit(trial), detail)
+    end
+  end
+end
+
+---@param charge Charge|{}
+---@param job Attempt[]
+---@return string?
+local function remark_on(charge, job)
+  if charge.why then
+    local remark = charge.cost and "Costs with ~ are estimates: %s." or "Costs are missing: %s."
+    return remark:format(charge.why)
+  elseif not charge.cost and job[#job].trial.status ~= "pending" then
+    return "Costs are missing: not every job has been priced yet; `results` tries again."
+  end
+end
+
+---A build is shared equally among the points that need it.
+---@param folder Folder
+---@param state State
+---@param by_id table<integer|string, Priced>
+---@return table<string, Expense>
+local function overheads_of(folder, state, by_id)
+  local overheads, users = {}, {}
+  for _, trial in ipairs(state.trials) do
+    local point = trial.kind ~= "build" and folder:unit(trial).id
+    local before = trial.after and state.by_id[trial.after]
+    if point and not overheads[point] then
+      overheads[point] = nothing()
+      if before and before.kind == "build" then
+        users[before.id] = tables.extend(users[before.id] or {}, { point })
+      end
+    end
+    if trial.kind == "warmup" then
+      add(overheads[point], by_id[trial.id])
+    end
+  end
+  for build, points in tables.sorted_pairs(users) do
+    for _, point in ipairs(points) do
+      add(overheads[point], by_id[build], 1 / #points)
+    end
+  end
+  return overheads
+end
+
+---@param folder Folder
+---@param state State  with details
+---@return RunCosts
+function M.of(folder, state)
+  if not folder.manifest.prices then
+    return { trials = {}, overheads = {}, remarks = {} }
+  end
+  local by_id, remarks = {}, {}
+  for _, trial in ipairs(state.trials) do
+    by_id[trial.id] = nothing()
+  end
+  for _, booking in tables.sorted_pairs(state.ledger.bookings) do
+    for index, job in ipairs(booking.jobs) do
+      local charge = booking.charges[index - 1] or {}
+      share_out(folder, job, charge, by_id)
+      remarks[#remarks + 1] = remark_on(charge, job)
+    end
+  end
+  local overheads = overheads_of(folder, state, by_id)
+  return { trials = by_id, overheads = overheads, remarks = tables.keys(tables.set(remarks)) }
+end
+
+---@param costs RunCosts
+---@param trials TrialResult[]  which gain the fields of `Priced`
+---@return TrialResult[] trials
+function M.annotate(costs, trials)
+  for _, trial in ipairs(trials) do
+    local priced = costs.trials[trial.id]
+    if priced then
+      trial.cost, trial.cost_estimated = priced.cost, priced.cost_estimated
+      trial.cost_per_hour = priced.cost_per_hour
+    end
+  end
+  return trials
+end
+
+---@param parts Expense[]
+---@return Expense
+function M.sum(parts)
+  local total = nothing()
+  for _, part in ipairs(parts) do
+    add(total, part)
+  end
+  return total
+end
+
+---@param trials TrialResult[]
+---@param field "cost"|"cost_per_hour"
+---@return Cost? medians  over the trials that passed, unless one of them lacks the field
+local function median_of(trials, field)
+  local by_unit = {}
+  for _, trial in ipairs(trials) do
+    if trial.status == "passed" and not trial[field] then
+      return nil
+    end
+    for unit, amount in pairs(trial.status == "passed" and trial[field] or {}) do
+      by_unit[unit] = tables.extend(by_unit[unit] or {}, { amount })
+    end
+  end
+  local medians = {}
+  for unit, values in pairs(by_unit) do
+    medians[unit] = stats.median(values)
+  end
+  return next(medians) and medians or nil
+end
+
+---@class PointCosts: Priced
+---@field overhead_cost? Cost
+---@field trial_cost? Cost
+
+---@param costs RunCosts
+---@param point PointResult  gains the fields of `PointCosts`
+---@param trials TrialResult[]  its own
+function M.add_to_point(costs, point, trials)
+  local overhead = costs.overheads[point.id]
+  if overhead then
+    local total = add(M.sum(trials), overhead)
+    point.cost, point.cost_estimated = total.cost, total.cost_estimated
+    point.overhead_cost, point.trial_cost = overhead.cost, median_of(trials, "cost")
+    point.cost_per_hour = median_of(trials, "cost_per_hour")
+  end
+end
+
+return M

@@ -1,0 +1,217 @@
+-- Writes the charges of a run's ended jobs into its journal, and holds the run to its budget.
+local batches = require "tidemark.run.engine.batches"
+local billing = require "tidemark.cost.billing"
+local bills_of = require "tidemark.cost.allocations"
+local budgets = require "tidemark.cost.budget"
+local charges = require "tidemark.cost.charges"
+local core = require "tidemark.core"
+local evidence = require "tidemark.job.records"
+local frozen = require "tidemark.cost.frozen"
+local fs = require "tidemark.util.fs"
+local ledgers = require "tidemark.run.engine.job_charges"
+local models = require "tidemark.cost.model"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---Well within the 300 s for which the controller remembers a job by default.
+local INTERVAL = 60
+
+---A pack's last verdict can come a moment before its job ends.
+local LAST_TRIES, PAUSE = 6, 0.1
+
+---@class Cashier
+---@field folder Folder
+---@field driver Driver
+---@field session SlurmSession
+---@field asked number  when Slurm was last asked
+---@field trouble? string  why jobs could not be charged then
+---@field gap number  the least time between urgent questions
+---@field is_holding? boolean  the budget keeps a job waiting
+---@field package known? CostModel
+---@field package worst? WorstCase
+local Cashier = {}
+Cashier.__index = Cashier
+
+---@param folder Folder  one whose code may run
+---@param driver Driver
+---@return Cashier
+function M.new(folder, driver)
+  local cashier = { folder = folder, driver = driver, session = driver.session, gap = 0 }
+  cashier.asked = core.system.monotonic()
+  return setmetatable(cashier, Cashier)
+end
+
+---Raises unless both the rules and the cluster's own facts are at hand.
+---@return CostModel
+function Cashier:model()
+  if not self.known then
+    local site, why_not = frozen.site(self.folder)
+    site = problem.check(site, why_not, "EUNKNOWN")
+    local facts = billing.read(self.session.connection)
+    self.known = models.new(site, function()
+      return facts
+    end)
+  end
+  return self.known
+end
+
+---@param folder Folder
+---@param attempt Attempt
+---@return Stint
+local function stint_of(folder, attempt)
+  local dir = folder:attempt_path(attempt)
+  local status = evidence.parse_status(fs.read(dir .. "/.status") or "")
+  if not status or status.stopped then
+    return { started = fs.kind(dir) == "directory" }
+  end
+  local seconds = 0
+  for _, step in pairs(status.steps) do
+    seconds = seconds + step.seconds
+  end
+  return { started = true, seconds = seconds }
+end
+
+---@param job Attempt[]
+---@param bill Bill
+---@return Charge
+function Cashier:charge_of(job, bill)
+  local needs_stints = #job > 1 or not bill.allocations
+  local stints = tables.map(needs_stints and job or {}, function(attempt)
+    return stint_of(self.folder, attempt)
+  end)
+  local request = batches.request_of(ledgers.trials_of(job), self.driver.unit_of)
+  local ended = { request = request, stints = stints, bill = bill }
+  local charge = charges.of(self:model(), ended, core.system.now())
+  charge.element = job[1].element
+  return charge
+end
+
+---@param jobs Attempt[][]  of one submission
+---@param bills table<Attempt[], Bill>
+function Cashier:record(jobs, bills)
+  local name = jobs[1][1].submission.name
+  local event = { event = "charge", name = name, jobs = {}, detail = {} }
+  local earlier = self.driver.state.ledger.bookings[name].charges
+  for _, job in ipairs(jobs) do
+    local bill = bills[job]
+    if bill and (bill.allocations or not earlier[job[1].element]) then
+      local charge = self:charge_of(job, bill)
+      table.insert(event.jobs, charge)
+      table.insert(event.detail, charge.detail)
+      charge.detail = nil
+    end
+  end
+  if #event.jobs > 0 then
+    self.driver:record(event)
+  end
+end
+
+local function submission_of(job)
+  return job[1].submission
+end
+
+---@param cashier Cashier
+---@param due Attempt[][]
+---@return string? trouble
+local function charge_all(cashier, due)
+  local session, trouble = cashier.session, nil
+  local function route(job)
+    return session.facts:route(job[1].submission) or false
+  end
+  cashier:model()
+  for _, alike in ipairs(tables.group(due, route)) do
+    local uid, cluster = cashier.folder.manifest.uid, route(alike[1]) or nil
+    local bills, failure = bills_of.of(session.connection, uid, alike, cluster)
+    trouble = failure or trouble
+    for _, jobs in ipairs(tables.group(alike, submission_of)) do
+      cashier:record(jobs, bills)
+    end
+  end
+  return trouble
+end
+
+---Trouble with Slurm or with the rules leaves the jobs due; any other ends the driver.
+local PASSING = tables.set({ "ESLURM", "ENOSLURM", "EUNKNOWN" })
+
+---@param due Attempt[][]
+function Cashier:ask(due)
+  self.asked, self.trouble = core.system.monotonic(), nil
+  local trouble, failure = problem.attempt(charge_all, self, due)
+  if failure and not PASSING[failure.code] then
+    error(failure, 0)
+  end
+  self.trouble = trouble or failure and failure.message
+end
+
+---Asks seldom, unless a job waits for the answer, or a budget's first decision does.
+function Cashier:collect()
+  local ledger = self.driver.state.ledger
+  local is_urgent = self.is_holding or ledger.budget and not self.worst
+  if core.system.monotonic() - self.asked < (is_urgent and self.gap or INTERVAL) then
+    return
+  end
+  local due = ledger:due()
+  if #due > 0 then
+    self:ask(due)
+    local is_in_vain = #ledger:due() == #due
+    self.gap = is_in_vain and math.min(INTERVAL, math.max(PAUSE, 2 * self.gap)) or 0
+  end
+end
+
+---There will be no later question, so a short wait is worth while.
+function Cashier:finish()
+  local ledger = self.driver.state.ledger
+  local due = ledger:due(core.system.now())
+  for try = 1, LAST_TRIES do
+    if #due == 0 or try > 1 and self.trouble then
+      return
+    elseif try > 1 then
+      core.process.wait({}, PAUSE * 2 ^ (try - 2))
+    end
+    self:ask(due)
+    due = ledger:due()
+  end
+end
+
+---Makes this the whole run's budget, and takes up again what an earlier one skipped.
+---@param given GivenBudget
+function Cashier:set_budget(given)
+  local state = self.driver.state
+  local requests = tables.map(state.trials, function(trial)
+    local can_run = not trial.verdict or trial.verdict.reason ~= "unavailable"
+    return can_run and self.driver.unit_of(trial).request or nil
+  end)
+  local budget = budgets.check(given, self:model(), requests)
+  self.driver:record(
+    { event = "budget", amounts = tables.merge(state.ledger.budget, budget) },
+    true
+  )
+  local again = budgets.to_reopen(state)
+  if #again > 0 then
+    self.driver:record({ event = "reopen", trials = again })
+  end
+end
+
+---@return string? trouble  that keeps jobs waiting
+function Cashier:hindrance()
+  if self.is_holding and self.trouble then
+    return "the budget needs the cost of ended jobs: " .. self.trouble
+  end
+end
+
+---@param limits Limits
+---@return Limits limits  with the budget's say, if there is a budget
+function Cashier:restrict(limits)
+  local driver = self.driver
+  if driver.state.ledger.budget and limits.window > 0 then
+    self.worst, self.is_holding = self.worst or budgets.worst_cases(self:model()), false
+    limits.admit = budgets.admission(driver.state, driver.unit_of, self.worst, function()
+      self.is_holding = true
+    end)
+  end
+  return limits
+end
+
+return M

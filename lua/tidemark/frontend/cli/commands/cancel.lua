@@ -1,0 +1,29 @@
+local cancel = require "tidemark.run.cancel"
+local display = require "tidemark.report.terminal.status"
+local flags = require "tidemark.frontend.cli.flags"
+local folders = require "tidemark.run.store.folder"
+local runs = require "tidemark.frontend.api.run"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = { summary = "Stop the trials of a run that have not finished." }
+
+M.examples = [[
+  tidemark cancel
+  tidemark cancel --only 'nodes.count > 4']]
+
+---@param parser any
+function M.declare(parser)
+  flags.run_folder(parser)
+  flags.only(parser, "trials")
+end
+
+---@param arguments table
+function M.run(arguments)
+  local folder = folders.open(arguments.folder)
+  cancel.run(folder, runs.select(folder, arguments.only))
+  local status = runs.status(folder)
+  terminal.say(("%s: %s"):format(text.printable(status.run), display.counts(status.counts)))
+end
+
+return M

@@ -1,0 +1,91 @@
+local compare = require "tidemark.results.compare"
+local comparison_display = require "tidemark.report.terminal.comparison"
+local failures = require "tidemark.results.compare.failures"
+local flags = require "tidemark.frontend.cli.flags"
+local gather = require "tidemark.frontend.cli.gather"
+local host_display = require "tidemark.report.terminal.hosts"
+local hosts = require "tidemark.results.compare.hosts"
+local problem = require "tidemark.util.problem"
+local runs = require "tidemark.frontend.api.run"
+local terminal = require "tidemark.util.terminal"
+
+local M = { summary = "Set a run against an earlier one, or its hosts against each other." }
+
+M.examples = [[
+  tidemark compare before after
+  tidemark compare before after --ignore version --threshold 2%
+  tidemark compare --by host             sick nodes and links in the newest run]]
+
+local EXIT = problem.EXIT
+
+---@param parser any
+function M.declare(parser)
+  parser:argument("base", "The earlier run's folder."):argname("BASE"):args("?")
+  parser:argument("new", "The later run's folder."):argname("NEW"):args("?")
+  flags.comparing(parser)
+  parser
+    :option("--by", "With two runs, each host against itself; with one, against its like.")
+    :choices({ "host" })
+  parser:flag("--strict", "Exit with 1 also if something is missing or inconclusive.")
+  flags.only(parser, "trials")
+  flags.format(parser, { "table", "json", "markdown" })
+end
+
+local function show(display, data, format)
+  terminal.emit(
+    format == "json" and display.json(data) or display.report(data, format == "markdown")
+  )
+end
+
+---@param path? string
+---@return Results results, string dir
+local function read(path, only)
+  local results, standings = gather.runs({ path }, only, runs.read_unsummarized)
+  for _, note in ipairs(standings[1].notes) do
+    terminal.say(note)
+  end
+  return results, standings[1].dir
+end
+
+local function compare_hosts(arguments)
+  local report = hosts.of(read(arguments.base, arguments.only), arguments)
+  if #report.judged + #report.unjudged == 0 then
+    problem.usage('no point of this run is pinned to hosts; give it each = "node" or pairs')
+  end
+  show(host_display, report, arguments.format)
+  if #report.judged == 0 then
+    return EXIT.BAD_INPUT
+  end
+  local has_doubts = arguments.strict and #report.doubtful + #report.unjudged > 0
+  return report.ok and not has_doubts and EXIT.FINE or EXIT.FAILED
+end
+
+local function compare_runs(arguments)
+  local base, base_dir = read(arguments.base, arguments.only)
+  local new, new_dir = read(arguments.new, arguments.only)
+  if base_dir == new_dir then
+    terminal.say("BASE and NEW are the same run")
+  end
+  local comparison = compare.results(base, new, arguments)
+  show(comparison_display, comparison, arguments.format)
+  if arguments.format == "json" then
+    terminal.say(comparison_display.headline(comparison))
+  end
+  if comparison.matched == 0 and not failures.stand_against(comparison.failures) then
+    return EXIT.BAD_INPUT
+  end
+  return comparison.ok and EXIT.FINE or EXIT.FAILED
+end
+
+---@param arguments table
+---@return integer code
+function M.run(arguments)
+  if arguments.new then
+    return compare_runs(arguments)
+  elseif not arguments.by then
+    problem.usage("give two runs, BASE and NEW, or one with --by host; `tidemark runs` lists them")
+  end
+  return compare_hosts(arguments)
+end
+
+return M

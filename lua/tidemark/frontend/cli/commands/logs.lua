@@ -1,0 +1,70 @@
+local core = require "tidemark.core"
+local export = require "tidemark.report.export.json"
+local flags = require "tidemark.frontend.cli.flags"
+local folders = require "tidemark.run.store.folder"
+local logs = require "tidemark.results.logs"
+local points = require "tidemark.plan.labels"
+local runs = require "tidemark.frontend.api.run"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = { summary = "Show what trials printed." }
+
+M.examples = [[
+  tidemark logs
+  tidemark logs --only 'status == "failed"' --tail 20
+  tidemark logs --only 'id == 7' --file stdout]]
+
+---@param parser any
+function M.declare(parser)
+  flags.run_folder(parser)
+  flags.only(parser, "trials")
+  parser:option("--file", "Only this file of each trial, such as stdout."):argname("NAME")
+  flags.count(parser, "--tail", "Only the last lines of each file.")
+  flags.format(parser, { "table", "json" })
+end
+
+local function as_json(results, found, tail)
+  local entries = tables.map(found, function(log)
+    return { trial = log.trial.id, file = log.name, path = log.path, text = logs.text(log, tail) }
+  end)
+  return export.json({ format = 1, run = results.run, logs = core.json.array(entries) })
+end
+
+local function show_with_heading(log, tail)
+  local trial = log.trial
+  local title = text.printable(points.title(trial))
+  terminal.emit(("==> trial %s (%s): %s/%s <=="):format(trial.id, title, trial.dir, log.name))
+  local last_byte = "\n"
+  logs.read(log, tail, function(block)
+    terminal.write(block)
+    last_byte = block:sub(-1)
+  end)
+  if last_byte ~= "\n" then
+    terminal.write("\n")
+  end
+end
+
+---@param arguments table
+function M.run(arguments)
+  local results = runs.read(folders.open(arguments.folder), arguments.only)
+  local found = logs.find(results, arguments.file)
+  if arguments.format == "json" then
+    terminal.emit(as_json(results, found, arguments.tail))
+  elseif #results.trials == 0 then
+    terminal.say("no trial matches")
+  elseif #found == 0 and arguments.file then
+    terminal.say("no trial has a file " .. arguments.file)
+  elseif #found == 0 then
+    terminal.say("nothing has been printed")
+  elseif #found == 1 and arguments.file then
+    logs.read(found[1], arguments.tail, terminal.write)
+  else
+    for _, log in ipairs(found) do
+      show_with_heading(log, arguments.tail)
+    end
+  end
+end
+
+return M

@@ -1,0 +1,60 @@
+local display = require "tidemark.report.terminal.plan"
+local flags = require "tidemark.frontend.cli.flags"
+local planning = require "tidemark.plan.planning"
+local problem = require "tidemark.util.problem"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = { summary = "Show the points of a recipe and their highest cost, and submit nothing." }
+
+M.examples = [[
+  tidemark plan stream
+  tidemark plan mine.lua --backend slurm --scripts scripts/
+  tidemark plan mine.lua --set size=1M,64M --format json]]
+
+---@param parser any
+function M.declare(parser)
+  flags.planning(parser)
+  parser:option("--scripts", "Write each point's job script into this folder."):argname("DIR")
+  flags.format(parser, { "table", "json", "markdown" })
+end
+
+-- What only some flags need is loaded late: planning has to start quickly.
+
+local function write_scripts(plan, dir)
+  if require("tidemark.run.store.folder").enclosing(dir) then
+    problem.usage("%s belongs to a run, which is never overwritten", dir)
+  end
+  local scripts = require "tidemark.plan.scripts"
+  return ("wrote %s to %s"):format(text.plural(scripts.write(plan, dir), "script"), dir)
+end
+
+local function as_json(view)
+  local export = require "tidemark.report.export.json"
+  local null = require("tidemark.core").json.null
+  view.points = export.described(view.points, { max_cost = null })
+  view.max_cost = view.max_cost or null
+  view.max_cost_with_overrun = view.max_cost_with_overrun or null
+  return export.json(view)
+end
+
+---@param arguments table
+function M.run(arguments)
+  local recipe, options = flags.recipe_and_options(arguments)
+  local plan = arguments.scripts and planning.make(recipe, options, arguments.scripts, "scripts")
+    or planning.preview(recipe, options)
+  local preview = display.preview(plan, options.budget)
+  if arguments.scripts then
+    table.insert(plan.notes, write_scripts(plan, arguments.scripts))
+  end
+  if arguments.format == "json" then
+    terminal.emit(as_json(preview:data()))
+  else
+    terminal.emit(preview:table(arguments.format == "markdown"))
+  end
+  for _, remark in ipairs(preview:remarks()) do
+    terminal.say(remark)
+  end
+end
+
+return M

@@ -1,0 +1,17 @@
+local interpreter = require "tidemark.frontend.repl"
+
+local M = { summary = "A Lua prompt with `tm` loaded." }
+
+M.examples = [[
+  tidemark repl
+  tm> r = tm.run { run = "hostname", nodes = { 1, 2 } }
+  tm> help(tm.run)]]
+
+function M.declare() end
+
+---@return integer code
+function M.run()
+  return interpreter.repl()
+end
+
+return M

@@ -1,0 +1,83 @@
+local compare = require "tidemark.results.compare"
+local flags = require "tidemark.frontend.cli.flags"
+local fs = require "tidemark.util.fs"
+local gather = require "tidemark.frontend.cli.gather"
+local parts = require "tidemark.report.page.outline.parts"
+local problem = require "tidemark.util.problem"
+local reports = require "tidemark.report"
+local terminal = require "tidemark.util.terminal"
+local thresholds = require "tidemark.results.compare.threshold"
+
+local M = { summary = "Write the results of runs as a report." }
+
+M.examples = [[
+  tidemark report                        report.html, of the newest run
+  tidemark report --format text          with plots, in the terminal
+  tidemark report after --base before -o results.xml
+  tidemark report tidemark-runs/nightly-* -o history.html
+  tidemark report tidemark-runs/ray-* --format tensorboard]]
+
+local STDOUT = "-"
+
+---@param parser any
+function M.declare(parser)
+  flags.run_folders(parser)
+  parser:option("-o --output", "Where to write it; - is stdout."):argname("PATH")
+  parser:option("--base", "An earlier run to compare with."):argname("RUN")
+  flags.comparing(parser)
+  flags.only(parser, "trials")
+  parser
+    :option("--format", "By default html, unless PATH ends in .md, .txt or .xml.")
+    :choices(reports.FORMATS)
+end
+
+local function check_path(format, path)
+  if path == "" then
+    problem.usage("-o is empty")
+  elseif format.render and (fs.kind(path) == "directory" or path:find("/$")) then
+    problem.usage("%s is a folder; give -o the name of a file", path)
+  elseif not format.render and path == STDOUT then
+    problem.usage("this format is a folder, which cannot go to stdout")
+  end
+end
+
+---@param format ReportFormat
+---@param subject ReportSubject
+---@param path string
+local function write(format, subject, path)
+  if path == STDOUT then
+    return terminal.write(format.render(subject))
+  elseif format.render then
+    problem.check(fs.save(path, format.render(subject)))
+  else
+    for _, note in ipairs(format.write(subject, path)) do
+      terminal.say(note)
+    end
+  end
+  gather.warn(subject.standings)
+  terminal.say("wrote " .. path)
+end
+
+---@param arguments table
+function M.run(arguments)
+  local format = reports.format(arguments.format, arguments.output)
+  local path = arguments.output or format.default_path
+  check_path(format, path)
+  thresholds.read(arguments.threshold)
+  local results, standings = gather.runs(arguments.folders, arguments.only)
+  if #results.trials == 0 then
+    problem.usage("there is no trial to report%s", arguments.only and "; --only keeps none" or "")
+  end
+  local subject = { results = results, standings = standings, only = arguments.only }
+  subject.judging = { threshold = arguments.threshold, ignore = arguments.ignore }
+  if arguments.base then
+    local base, base_standings = gather.runs({ arguments.base }, arguments.only)
+    local comparison = compare.results(base, parts.newest_run(results), subject.judging)
+    -- Folders in different places may have one name.
+    comparison.base = comparison.base == comparison.new and base_standings[1].dir or comparison.base
+    subject.comparison = comparison
+  end
+  write(format, subject, path)
+end
+
+return M

@@ -1,0 +1,59 @@
+local flags = require "tidemark.frontend.cli.flags"
+local gather = require "tidemark.frontend.cli.gather"
+local output = require "tidemark.frontend.cli.output"
+local problem = require "tidemark.util.problem"
+local recipe_loader = require "tidemark.recipe.loader"
+local reparse = require "tidemark.run.reparse"
+local results_of = require "tidemark.results"
+local runs = require "tidemark.frontend.api.run"
+local statuses = require "tidemark.results.status"
+
+local M = { summary = "Print the results of runs." }
+
+M.examples = [[
+  tidemark results
+  tidemark results tidemark-runs/stream-* --format csv > stream.csv
+  tidemark results --reparse mine.lua    after mending a metric; nothing runs again]]
+
+---@param parser any
+function M.declare(parser)
+  flags.run_folders(parser)
+  parser
+    :option("--reparse", "Judge the stored output by this recipe's metrics, check and expect.")
+    :argname("RECIPE")
+  flags.only(parser, "trials")
+  flags.per_cost(parser)
+  flags.format(parser, output.FORMATS)
+end
+
+---@return Results, Status
+local function judge_again(folder, recipe)
+  local state, unsaved = reparse.run(folder, recipe)
+  return results_of.of(folder, state), statuses.of(folder, state, { notes = { unsaved } })
+end
+
+---Reading never fails a run; judging it again can.
+---@param arguments table
+---@return integer code
+function M.run(arguments)
+  local recipe = arguments.reparse and recipe_loader.load(arguments.reparse)
+  local function read(folder)
+    if recipe then
+      return judge_again(folder, recipe)
+    elseif arguments.format == "csv" then
+      return runs.read_unsummarized(folder)
+    end
+    return runs.read(folder)
+  end
+  local results, standings = gather.runs(arguments.folders, arguments.only, read)
+  output.results(results, arguments.format, arguments.per_cost)
+  gather.warn(standings)
+
+  local has_failures = false
+  for _, status in ipairs(standings) do
+    has_failures = has_failures or status.counts.failed > 0 or status.finished and not status.ok
+  end
+  return recipe and has_failures and output.failure_code(results) or problem.EXIT.FINE
+end
+
+return M

@@ -1,0 +1,74 @@
+local display = require "tidemark.report.terminal.runs"
+local export = require "tidemark.report.export.json"
+local finding = require "tidemark.run.store.finding"
+local flags = require "tidemark.frontend.cli.flags"
+local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+
+local M = { summary = "List runs, oldest first." }
+
+M.examples = [[
+  tidemark runs
+  tidemark runs /scratch/me/runs --format json
+  tidemark runs --name stream --tag branch=main --format paths | tail -n 1    a baseline]]
+
+---@param parser any
+function M.declare(parser)
+  parser:argument("home", "Where to look; by default ./tidemark-runs."):argname("DIR"):args("?")
+  parser:option("--name", "Only runs of the recipe with this name."):argname("NAME")
+  parser:option("--tag", "Only runs with this tag."):argname("K[=V]"):count("*")
+  parser:option("--before", "Only runs made before this date, or this run."):argname("DATE|RUN")
+  flags.format(parser, { "table", "json", "paths" })
+end
+
+---@param words string[]
+---@return table<string, string>
+local function tags_of(words)
+  local tags = {}
+  for _, word in ipairs(words) do
+    local name, value = word:match("^([^=]+)=(.+)$")
+    name = name or word:match("^[^=]+$") or problem.usage("--tag %s: write K=V, or K alone", word)
+    if tags[name] then
+      problem.usage("--tag %s is given twice; a run has one value for it", name)
+    end
+    tags[name] = value or ""
+  end
+  return tags
+end
+
+---@param row table
+---@return boolean
+local function may_be_stale(row)
+  local counts = row.counts
+  return row.backend == "slurm" and counts and counts.pending + counts.running > 0
+end
+
+---@param arguments table
+function M.run(arguments)
+  if arguments.home and fs.kind(arguments.home) ~= "directory" then
+    problem.usage("%s is not a folder", arguments.home)
+  end
+  local filter = { name = arguments.name, tags = tags_of(arguments.tag), before = arguments.before }
+  local folders, complaints = finding.runs(arguments.home, filter)
+  for _, complaint in ipairs(complaints) do
+    terminal.say("left out: " .. complaint)
+  end
+  if arguments.format == "paths" then
+    terminal.emit(table.concat(tables.map(folders, tables.field("path")), "\n"))
+  elseif arguments.format == "json" then
+    terminal.emit(export.json({ format = 1, runs = display.rows(folders) }))
+  else
+    local rows = display.rows(folders)
+    terminal.emit(display.table(rows))
+    if tables.any(rows, may_be_stale) then
+      terminal.say("the counts are from each run's last look at Slurm; `status RUN` asks again")
+    end
+    if #folders == 0 and not arguments.home and finding.runs(".", filter)[1] then
+      terminal.say("there are runs in this folder: tidemark runs .")
+    end
+  end
+end
+
+return M

@@ -1,0 +1,177 @@
+-- The command line. Each command is a file that declares its flags and calls the library.
+local argparse = require "argparse"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+M.COMMANDS = {
+  "run",
+  "plan",
+  "fetch",
+  "status",
+  "logs",
+  "cancel",
+  "extend",
+  "resume",
+  "runs",
+  "results",
+  "compare",
+  "report",
+  "parse",
+  "cost",
+  "nodes",
+  "doctor",
+  "import",
+  "new",
+  "list",
+  "repl",
+  "exec",
+  "completion",
+}
+
+local EXIT = problem.EXIT
+local EXIT_CODES = { EUSAGE = EXIT.BAD_INPUT, EINTR = EXIT.INTERRUPTED }
+
+local EXAMPLES = [[
+Examples:
+  tidemark run hello                  a first run, of a bundled recipe
+  tidemark new mine                   write mine.lua to start from
+  tidemark plan mine.lua              see what it would do
+  tidemark run mine.lua               do it, and print the results
+  tidemark doctor                     check this machine and its cluster
+  tidemark -e 'tm.sh "hostname"'      a one-off experiment
+
+Exit codes: 0 fine, 1 a trial failed or got worse, 2 bad usage or input, 3 Slurm or the disk
+failed, 130 interrupted. `tidemark COMMAND --help` has more.]]
+
+---@class Command
+---@field summary string
+---@field examples string
+---@field declare fun(parser: any, add_command: fun(parent: any, name: string, command: Command))
+---@field run fun(arguments: table): integer?
+
+---@param name string
+---@return Command
+local function command(name)
+  return (require("tidemark.frontend.cli.commands." .. name))
+end
+
+---In place of argparse's own, which ends the process and would not notice a lost output.
+local function add_help(parser, on_help)
+  parser:add_help({
+    action = function()
+      on_help(parser:get_help())
+    end,
+  })
+end
+
+---@param names? string[]  by default all commands; loading only one saves time
+---@param on_help? fun(help: string)
+---@return any parser
+function M.parser(names, on_help)
+  local parser =
+    argparse("tidemark", "Runs benchmarks on Slurm clusters, or on this machine.", EXAMPLES)
+  parser:command_target("command"):require_command(false):help_max_width(100):usage_max_width(100)
+  add_help(parser, on_help)
+  parser:flag("--version", "Show the version.")
+  parser
+    :option("-e", "Run Lua with `tm` loaded, and print its value.")
+    :argname("CODE")
+    :target("code")
+  local function add_command(parent, name, declared)
+    local subparser = parent:command(name, declared.summary, "Examples:\n" .. declared.examples)
+    subparser:help_max_width(100):usage_max_width(100)
+    add_help(subparser, on_help)
+    declared.declare(subparser, add_command)
+  end
+  for _, name in ipairs(names or M.COMMANDS) do
+    add_command(parser, name, command(name))
+  end
+  return parser
+end
+
+local is_command = tables.set(M.COMMANDS)
+
+local function check_command(word)
+  if word and not word:find("^%-") and not is_command[word] then
+    local advice = word:find("%.lua$") and "for a recipe, put `run` or `plan` before it"
+      or text.suggest(word, M.COMMANDS)
+    problem.usage("unknown command '%s'; %s\nSee `tidemark --help`.", text.printable(word), advice)
+  end
+end
+
+---@return table arguments  only `help`, if that was asked for
+local function parse(words)
+  local names, topic = nil, "tidemark"
+  if is_command[words[1]] then
+    names, topic = { words[1] }, "tidemark " .. words[1]
+  elseif #words == 1 and words[1] == "--version" or #words == 2 and words[1] == "-e" then
+    names = {}
+  end
+  local help
+  local parser = M.parser(names, function(wanted)
+    help = help or wanted
+  end)
+  local parsed, outcome = parser:pparse(words)
+  if help then
+    return { help = help }
+  elseif not parsed then
+    problem.usage("%s\nSee `%s --help`.", outcome, topic)
+  end
+  return outcome
+end
+
+local function dispatch(words)
+  -- What follows the file is the script's, flags too.
+  if words[1] == "exec" and words[2] and not words[2]:find("^%-") then
+    return command("exec").run({ file = words[2], arguments = { table.unpack(words, 3) } })
+  elseif words[1] == "help" then
+    words = tables.extend({ words[2] }, { "--help" })
+  end
+  check_command(words[1])
+
+  local arguments = parse(words)
+  if arguments.help then
+    return terminal.emit(arguments.help)
+  elseif arguments.version then
+    return terminal.emit("tidemark " .. require "tidemark.util.version")
+  elseif arguments.code then
+    return require("tidemark.frontend.repl").eval(arguments.code)
+  elseif not arguments.command then
+    terminal.say(M.parser():get_help())
+    return EXIT.BAD_INPUT
+  end
+  return command(arguments.command).run(arguments)
+end
+
+local function with_traceback(raised)
+  if problem.is(raised) or problem.is_interrupt(raised) then
+    return raised
+  end
+  return debug.traceback(tostring(raised), 2)
+end
+
+---@param words string[]
+---@return integer code
+function M.main(words)
+  local ok, outcome = xpcall(dispatch, with_traceback, words)
+  if ok then
+    return outcome or EXIT.FINE
+  elseif problem.is_interrupt(outcome) then
+    return EXIT.INTERRUPTED
+  elseif outcome == "not enough memory" then
+    collectgarbage()
+    terminal.say("tidemark: out of memory; `ulimit -v` shows this shell's limit")
+    return EXIT.SURROUNDINGS_FAILED
+  elseif not problem.is(outcome) then
+    error(outcome, 0)
+  end
+  local failure = outcome --[[@as Problem]]
+  terminal.say("tidemark: " .. failure.message)
+  return EXIT_CODES[failure.code] or EXIT.SURROUNDINGS_FAILED
+end
+
+return M

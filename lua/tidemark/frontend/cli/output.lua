@@ -1,0 +1,113 @@
+-- What the commands that end in results print.
+local display = require "tidemark.report.terminal.status"
+local export = require "tidemark.report.export.json"
+local like = require "tidemark.results.compare.peers"
+local problem = require "tidemark.util.problem"
+local result_tables = require "tidemark.report.terminal.results"
+local results_csv = require "tidemark.report.export.csv"
+local results_of = require "tidemark.results"
+local runs = require "tidemark.frontend.api.run"
+local searches = require "tidemark.report.terminal.search"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+M.FORMATS = { "table", "csv", "json", "markdown" }
+
+local EXIT = problem.EXIT
+
+---@param results Results
+---@return string[] sentences  none unless enough hosts are pinned to tell
+local function host_sentences(results)
+  local pinned = tables.filter(results.points, function(point)
+    return point.nodes.hosts
+  end)
+  local report = pinned[1] and require("tidemark.results.compare.hosts").of(results)
+  if not report or #report.judged + #report.unjudged < like.LEAST then
+    return {}
+  end
+  return require("tidemark.report.terminal.hosts").sentences(report)
+end
+
+---@param results Results
+---@param format string
+---@param per_cost? boolean
+function M.results(results, format, per_cost)
+  if format == "json" then
+    export.write_json(export.results(results), terminal.write)
+  elseif format == "csv" then
+    results_csv.write(results, terminal.write)
+  elseif format == "markdown" then
+    local legend = result_tables.legend(results, per_cost)
+    local grid = result_tables.table(results, true, per_cost)
+    terminal.emit(table.concat({ grid, table.unpack(legend) }, "\n\n"))
+  else
+    terminal.emit(result_tables.table(results, false, per_cost))
+    for _, sentence in ipairs(result_tables.legend(results, per_cost)) do
+      terminal.say(sentence)
+    end
+  end
+  for _, search in ipairs(results.searches) do
+    local source = results_of.source(results, search.run).manifest.measure.source
+    for _, sentence in ipairs(searches.findings(search, source)) do
+      terminal.say(sentence)
+    end
+  end
+  for _, sentence in ipairs(host_sentences(results)) do
+    terminal.say(text.printable(sentence))
+  end
+end
+
+---A trial that met one of Tidemark's limits says nothing against the benchmark.
+---@param results Results  of which not all passed
+---@return integer code
+function M.failure_code(results)
+  local is_past_limit = tables.any(results.trials, function(trial)
+    return trial.reason == "output_limit"
+  end)
+  return is_past_limit and EXIT.BAD_INPUT or EXIT.FAILED
+end
+
+---A limit on jobs only means that the rest has to wait.
+---@param results Results
+---@param status Status
+---@param trouble? string
+---@param trouble_code? string
+---@return integer code
+local function report_detached(results, status, trouble, trouble_code)
+  if status.unsubmitted > 0 then
+    local why = trouble or "they wait for room in the queue, or for the results before them"
+    local advice = display.command("resume --detach", status.dir)
+    terminal.say(
+      ("%d left over (%s); later, or from cron: %s"):format(status.unsubmitted, why, advice)
+    )
+  elseif trouble then
+    terminal.say(trouble)
+  end
+  terminal.say("to see how it stands: " .. display.command("status", status.dir))
+  if trouble and trouble_code ~= "EFULL" then
+    return EXIT.SURROUNDINGS_FAILED
+  end
+  return status.counts.failed > 0 and M.failure_code(results) or EXIT.FINE
+end
+
+---Drives a run as the flags say, and reports how it ended.
+---@param folder Folder
+---@param arguments table
+---@param only? integer[]
+---@return integer code
+function M.drive(folder, arguments, only)
+  local results, status, trouble, trouble_code = runs.drive_and_read(folder, arguments, only)
+  if status.finished or arguments.format ~= "table" then
+    M.results(results, arguments.format, arguments.per_cost)
+  end
+  display.say_ending(results, status)
+  if not status.finished then
+    return report_detached(results, status, trouble, trouble_code)
+  end
+  return status.ok and EXIT.FINE or M.failure_code(results)
+end
+
+return M

@@ -1,0 +1,75 @@
+-- The images and datasets of a run: fetched before it is made, and held to that when it goes on.
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@param plan Plan
+---@param with_skipped? boolean  also those of points that cannot run here
+---@return Asset[] assets  each once
+function M.of(plan, with_skipped)
+  local found, is_listed = {}, {}
+  local function add(list)
+    for _, asset in ipairs(list or {}) do
+      found[#found + 1] = not is_listed[asset] and asset or nil
+      is_listed[asset] = true
+    end
+  end
+  for _, build in ipairs(plan.builds) do
+    add(build.job.assets)
+  end
+  for _, point in ipairs(plan.points) do
+    add(point.provided and (point.job or with_skipped) and point.provided.assets)
+  end
+  return found
+end
+
+---What is at hand comes first, so that a missing path shows before a long download.
+---@param list Asset[]
+---@param quiet? boolean
+function M.fetch(list, quiet)
+  local tell = not quiet and terminal.say or nil
+  for _, in_place in ipairs({ true, false }) do
+    for _, asset in ipairs(list) do
+      if (asset.method == "local") == in_place then
+        require("tidemark.job.cache").fetch(asset, { tell = tell, verify = asset.is_staged })
+      end
+    end
+  end
+end
+
+---@param provided Provided
+---@return { container?: table, datasets?: table } described  as results show it
+function M.describe(provided)
+  local described, image = {}, provided.image
+  if image then
+    described.container =
+      { image = image.source, digest = image.digest, runtime = provided.runtime }
+  end
+  for name, asset in pairs(provided.datasets) do
+    described.datasets = described.datasets or {}
+    described.datasets[name] = { source = asset.source, digest = asset.digest }
+  end
+  return described
+end
+
+---A cache can be purged, a tag can move and a file can be edited, while results name one digest.
+---@param frozen Asset[]
+---@param quiet? boolean
+function M.confirm(frozen, quiet)
+  local current = tables.deep_copy(frozen)
+  M.fetch(current, quiet)
+  for index, asset in ipairs(current) do
+    local before = frozen[index]
+    local is_touched = not asset.is_staged
+      and text.canonical({ asset.stamp }) ~= text.canonical({ before.stamp })
+    if asset.digest ~= before.digest or is_touched then
+      local message = "this run cannot go on: the %s %s has changed since it began; start a new one"
+      problem.usage(message, asset.kind, asset.source)
+    end
+  end
+end
+
+return M

@@ -1,0 +1,130 @@
+-- From what a recipe says about an image to an asset, if its runtime can use that form.
+local address = require "tidemark.job.cache.address"
+local cache = require "tidemark.job.cache.cache"
+local core = require "tidemark.core"
+local definition = require "tidemark.job.cache.definition"
+local fs = require "tidemark.util.fs"
+local runtimes = require "tidemark.job.containers.runtimes.pull"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class ImageSpec
+---@field image string
+---@field runtime string
+---@field arch? string  by default this machine's
+---@field remote? boolean  a path that may exist only on compute nodes
+
+local FORMS_BY_NAME = {
+  { "%.sif$", "sif" },
+  { "%.simg$", "sif" },
+  { "%.sqsh$", "squashfs" },
+  { "%.squashfs$", "squashfs" },
+  { "%.tar$", "tar" },
+  { "%.tar%.%w+$", "tar" },
+  { "%.tgz$", "tar" },
+  { "%.def$", "definition" },
+  { "^Apptainer$", "definition" },
+  { "^Singularity$", "definition" },
+  { "^Dockerfile", "dockerfile" },
+  { "^Containerfile", "dockerfile" },
+}
+
+local FORM_NAMES = {
+  sif = "a SIF file",
+  squashfs = "a squashfs file",
+  tar = "a tar archive",
+  definition = "a definition file",
+  dockerfile = "a Dockerfile",
+  folder = "a sandbox folder",
+  oras = "an oras:// image",
+}
+
+---@param written string
+---@param place Place
+---@return string? form  nil for a file whose name does not tell
+function M.form(written, place)
+  local scheme = written:match("^([%w-]+)://")
+  if scheme == "docker" or scheme == "oras" then
+    return scheme
+  elseif scheme then
+    place:fail("%s:// is not supported; use docker://, oras://, or the path of a file", scheme)
+  elseif fs.kind(address.path(written, place:dir())) == "directory" then
+    return "folder"
+  end
+  for _, rule in ipairs(FORMS_BY_NAME) do
+    if fs.basename(written):find(rule[1]) then
+      return rule[2]
+    end
+  end
+end
+
+local function architecture(written, place)
+  if written == nil then
+    return core.system.identity().arch
+  end
+  for name, in_registries in pairs(runtimes.ARCHITECTURES) do
+    if written == name or written == in_registries then
+      return name
+    end
+  end
+  local known = tables.keys(runtimes.ARCHITECTURES)
+  place:fail("unknown arch '%s'; %s", written, text.suggest(written, known))
+end
+
+---Enroot's REGISTRY#IMAGE is understood too.
+local function reference_of(written, place)
+  local reference = written:gsub("#", "/", 1)
+  local name = reference:match("://(.*)"):gsub("@sha256:%x+$", "")
+  if name:find("@") then
+    place:fail("an image's name cannot hold a login; give that to the container runtime itself")
+  elseif not name:find("^%w[%w._:/-]*$") then
+    place:fail("'%s' is not of the form REGISTRY/NAME:TAG or REGISTRY/NAME@sha256:...", written)
+  end
+  return reference
+end
+
+---@param spec ImageSpec
+---@param cache_dir string
+---@param place Place
+---@return Asset
+function M.describe(spec, cache_dir, place)
+  address.check_text(spec.image, "image", place)
+  local runtime = runtimes.by_name[spec.runtime]
+  if not runtime then
+    local known = tables.keys(runtimes.by_name)
+    place:fail("unknown runtime '%s'; %s", spec.runtime, text.suggest(spec.runtime, known))
+  end
+  local form = M.form(spec.image, place)
+  if form and not runtime.forms[form] then
+    place:fail("%s cannot use %s; %s", spec.runtime, FORM_NAMES[form], runtime.advice)
+  end
+
+  local details = { runtime = spec.runtime, arch = architecture(spec.arch, place) }
+  local identity = { file = runtime.file, arch = details.arch }
+  local method
+  if form == "docker" or form == "oras" then
+    method = "registry"
+    details.reference = reference_of(spec.image, place)
+    identity.reference = details.reference
+  elseif form == "definition" then
+    method = "definition"
+    details.file = address.path(spec.image, place:dir())
+    local survey = place:check(definition.survey(details.file))
+    details.content = definition.known_content(survey, cache_dir)
+    identity.content = details.content
+  else
+    return cache.asset_in_place("image", spec.image, spec.remote, cache_dir, place)
+  end
+  return cache.asset({
+    kind = "image",
+    method = method,
+    source = spec.image,
+    identity = identity,
+    details = details,
+    file = runtime.file,
+  }, cache_dir)
+end
+
+return M

@@ -1,0 +1,78 @@
+-- Images and datasets: named while planning, which runs nothing, and fetched before a run.
+local cache = require "tidemark.job.cache.cache"
+local datasets = require "tidemark.job.cache.dataset"
+local images = require "tidemark.job.cache.image"
+local problem = require "tidemark.util.problem"
+
+local M = {}
+
+---Plain data without secrets, so that it can be frozen with a plan and fetched later.
+---@class Asset
+---@field kind "image"|"dataset"|"recipe"
+---@field key string
+---@field source string  as written, without credentials
+---@field path string  the file or folder that a job uses
+---@field is_folder boolean
+---@field checksums string  a file for `sha256sum --check`, in which a lone file is "-"
+---@field home string  its folder in the cache
+---@field method "local"|"remote"|"download"|"git"|"registry"|"definition"
+---@field details table  what the method needs to know
+---@field digest? string
+---@field is_staged? boolean  by any job
+---@field entries? integer  files, folders and links, with its root
+---@field stamp? ImageStamp  of an image file that is used where it lies
+---@field fetched? boolean  whether the last `fetch` had anything to do
+
+---@class FetchOptions
+---@field tell? fun(message: string)  without it, no progress is shown either
+---@field verify? boolean  the asset will be staged, so its checksums are needed
+
+---@type table<Asset, Place>
+local places = setmetatable({}, { __mode = "k" })
+
+M.cache_dir = cache.dir
+M.image_form = images.form
+
+---@param spec ImageSpec
+---@param cache_dir string
+---@param place Place
+---@return Asset
+function M.image(spec, cache_dir, place)
+  local asset = images.describe(spec, cache_dir, place)
+  places[asset] = place
+  return asset
+end
+
+---@param spec DatasetSpec
+---@param cache_dir string
+---@param place Place
+---@return Asset
+function M.dataset(spec, cache_dir, place)
+  local asset = datasets.describe(spec, cache_dir, place)
+  places[asset] = place
+  return asset
+end
+
+---Brings the asset into the cache if it is missing, and sets `digest` and `fetched`.
+---@param asset Asset
+---@param options? FetchOptions
+function M.fetch(asset, options)
+  asset.digest, asset.fetched = nil, false
+  if asset.method == "remote" then
+    return
+  end
+  local method = require("tidemark.job.cache.methods." .. asset.method)
+  local ok, raised = pcall(method.fetch, asset, options or {})
+  if ok then
+    return
+  elseif not problem.is(raised) or raised.code == "EINTR" then
+    error(raised, 0)
+  end
+  local message = ("%s %s: %s"):format(asset.kind, asset.source, raised.message)
+  if raised.code == "EUSAGE" and places[asset] then
+    places[asset]:fail("%s", message)
+  end
+  problem.raise(raised.code, message)
+end
+
+return M

@@ -1,0 +1,116 @@
+-- The mounts that recipes and sites ask for, as shell words.
+local T = require "tidemark.recipe.types"
+local address = require "tidemark.job.cache.address"
+local core = require "tidemark.core"
+local fields = require "tidemark.recipe.fields.inputs"
+local render = require "tidemark.recipe.render"
+
+local M = {}
+
+local quote = core.template.quote
+
+---A colon inside a placeholder, or in a value that it gives, separates nothing.
+---@param written string
+---@param place Place
+---@return { source: string, target?: string, read_only?: boolean }
+local function split(written, place)
+  local masked = written:gsub("{{.-}}", function(placeholder)
+    return ("_"):rep(#placeholder)
+  end)
+  local parts, first = {}, 1
+  for part in (masked .. ":"):gmatch("([^:]*):") do
+    parts[#parts + 1] = written:sub(first, first + #part - 1)
+    first = first + #part + 1
+  end
+  if #parts == 2 and (parts[2] == "ro" or parts[2] == "rw") then
+    table.insert(parts, 2, parts[1])
+  end
+  local mode = parts[3] or "rw"
+  if #parts > 3 or parts[1] == "" or parts[2] == "" or mode ~= "ro" and mode ~= "rw" then
+    place:fail("write SOURCE, SOURCE:TARGET or SOURCE:TARGET:ro; or { source =, target = }")
+  end
+  return {
+    source = parts[1],
+    target = parts[2] ~= parts[1] and parts[2] or nil,
+    read_only = mode == "ro",
+  }
+end
+
+---@param template string
+---@param point Point
+---@param place Place
+---@return string word, string? path  unless only the job knows it
+local function render_path(template, point, place)
+  local word, is_late = render.template(template, "word", point, place)
+  return word, not is_late and render.template(template, "text", point, place) or nil
+end
+
+---@param template string
+---@param point Point
+---@param place Place
+---@return string word
+function M.target(template, point, place)
+  local word, path = render_path(template, point, place)
+  if path and not path:find("^/") then
+    place:fail("'%s' is a path in the container, so it must start with /", path)
+  end
+  return word
+end
+
+---@param given string|table
+---@param point Point
+---@param place Place
+---@return Mount
+local function mount_of(given, point, place)
+  local written = type(given) == "string" and split(given, place) or given
+  local source, path = render_path(written.source, point, place)
+  if path then
+    source = quote(address.path(path, place:dir()))
+  end
+  local target = written.target and M.target(written.target, point, place)
+  return { source = source, target = target or source, read_only = written.read_only }
+end
+
+---@param lists Setting[]
+---@param point Point
+---@return Mount[]
+function M.render(lists, point)
+  local mounts = {}
+  for _, list in ipairs(lists) do
+    local items = list.value
+    if type(items) == "function" then
+      items = point:evaluate(list) or {}
+      T.check(fields.mounts, items, list.place)
+    end
+    for index, given in ipairs(items) do
+      mounts[#mounts + 1] = mount_of(given, point, list.place:at(index))
+    end
+  end
+  return mounts
+end
+
+---The folders that only the job knows are its own, and lie deepest.
+local function depth(mount)
+  return mount.target:find("%${?TIDEMARK_") and math.huge
+    or select(2, mount.target:gsub("/[^/]", ""))
+end
+
+---Runtimes refuse two mounts on one target, and some let a folder hide what was mounted in it.
+---@param mounts Mount[]
+---@return Mount[] mounts  of those with one target, the last
+function M.in_order(mounts)
+  local kept, positions = {}, {}
+  for _, mount in ipairs(mounts) do
+    positions[mount.target] = positions[mount.target] or #kept + 1
+    kept[positions[mount.target]] = mount
+  end
+  table.sort(kept, function(a, b)
+    if depth(a) ~= depth(b) then
+      return depth(a) < depth(b)
+    end
+    return positions[a.target] < positions[b.target]
+  end)
+  return kept
+end
+
+return M

@@ -1,0 +1,51 @@
+-- How a point is described to people and to a recipe's functions.
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class PointDescription
+---@field id string
+---@field member? string  of a suite
+---@field params table<string, any>
+---@field nodes { label?: string, count?: integer, hosts?: string[] }  and the axes of its entry
+
+---@param point { params: table, nodes: table, member?: string }
+---@return string title  such as "a100, 2 nodes, size=1M"
+function M.title(point)
+  local nodes = point.nodes
+  local axes = tables.merge(nodes, point.params)
+  for _, name in ipairs({ "label", "count", "hosts" }) do
+    axes[name] = point.params[name]
+  end
+  local parts = { point.member }
+  parts[#parts + 1] = nodes.label
+  if nodes.hosts then
+    parts[#parts + 1] = table.concat(nodes.hosts, "+")
+  elseif nodes.count then
+    parts[#parts + 1] = text.plural(nodes.count, "node")
+  end
+  if next(axes) then
+    parts[#parts + 1] = text.assignments(axes)
+  end
+  return table.concat(parts, ", ")
+end
+
+---Nested fields become dotted names; lists stay whole.
+---@param map table
+---@param prefix? string
+---@param flat? table
+---@return table<string, any> flat
+function M.flatten(map, prefix, flat)
+  flat = flat or {}
+  for name, value in pairs(map) do
+    if type(value) == "table" and not tables.is_list(value) then
+      M.flatten(value, (prefix or "") .. name .. ".", flat)
+    else
+      flat[(prefix or "") .. name] = value
+    end
+  end
+  return flat
+end
+
+return M

@@ -1,0 +1,82 @@
+-- Gives the tentative steps of a search their points, each as late as it can, so that the choice
+-- rests on as many rewards as there can be.
+local bayes = require "tidemark.plan.search.bayes"
+local precision = require "tidemark.run.engine.precision"
+local standings = require "tidemark.plan.search.scores"
+local steps = require "tidemark.plan.search.steps"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local PARALLEL = 4
+
+local IS_OBSERVED = tables.set({ "rewarded", "unrewarded", "failed" })
+
+---Whether a further point could start at once.
+---@param member Member
+---@param policy Policy  the member's
+---@param window number
+---@param parallel integer
+local function has_room(member, policy, window, parallel)
+  local need_of = precision.sorter()
+  local busy = tables.filter(member.trials, function(trial)
+    local is_pending = trial.kind == "trial" and trial.status == "pending"
+    return is_pending and not steps.is_tentative(trial) and need_of(trial) ~= "held"
+  end)
+  local lanes = math.min(window, policy.max_parallel or math.huge)
+  return #busy < lanes and #tables.group(busy, tables.field("point")) < parallel
+end
+
+---@param member Member
+---@param rules SearchRules
+---@param points FrozenPoint[]
+---@return integer? point  nil while there is nothing to go by
+local function most_promising(member, rules, points)
+  local function place_of(index)
+    return points[index].search.place
+  end
+  local observations, in_flight, taken = {}, {}, {}
+  for _, standing in ipairs(standings.of(member)) do
+    local place = place_of(standing.point)
+    taken[standing.point] = true
+    if IS_OBSERVED[standing.status] then
+      table.insert(observations, { place = place, reward = standing.reward })
+    elseif standing.status == "pending" then
+      table.insert(in_flight, place)
+    end
+  end
+  for _, step in ipairs(steps.open(member)) do
+    taken[step.trials[1].point] = nil
+  end
+  local free = {}
+  for index, point in ipairs(points) do
+    free[#free + 1] = point.member == member.id and not taken[index] and index or nil
+  end
+  return free[bayes.choose(rules.axes, observations, in_flight, tables.map(free, place_of))]
+end
+
+---@param driver Driver
+---@param member Member
+---@param window number  the most jobs to have with the backend
+function M.steer(driver, member, window)
+  local policy = member.policy or driver.policy
+  local rules = assert(policy.search)
+  local parallel = rules.parallel or driver.policy.jobs or PARALLEL
+  for _, step in ipairs(steps.open(member)) do
+    if not has_room(member, policy, window, parallel) then
+      return
+    end
+    driver.checkpoint()
+    local points, first = driver.points(), step.trials[1]
+    local index = most_promising(member, rules, points) or first.point
+    local build = points[index].search.build
+    local built = build and driver.state.by_id["build-" .. build]
+    if built and built.status == "cancelled" then
+      -- It was cancelled with the steps that needed it then.
+      driver:record({ event = "reopen", trials = { built.id } })
+    end
+    driver:record({ event = "choose", trial = first.id, point = index, build = build })
+  end
+end
+
+return M

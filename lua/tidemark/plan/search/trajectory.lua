@@ -1,0 +1,128 @@
+-- What a search has found: its trajectory and its best point.
+local again = require "tidemark.plan.search.rerun"
+local core = require "tidemark.core"
+local standings = require "tidemark.plan.search.scores"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class SearchStep
+---@field step integer
+---@field point string
+---@field params table<string, any>
+---@field nodes table
+---@field status "pending"|"failed"|"unrewarded"|"unmeasured"|"rewarded"
+---@field n integer  trials that passed
+---@field predicted? number
+---@field value? number  the median of the search's metric
+---@field reward? number  the median of the rewards
+---@field best_reward? number  up to this step
+---@field flags? string[]  only of the best
+
+---@class SearchResult
+---@field run? string
+---@field member? string
+---@field method string
+---@field seed integer
+---@field steps integer
+---@field candidates integer
+---@field metric? string
+---@field unit? string
+---@field finished boolean
+---@field best? SearchStep
+---@field trajectory SearchStep[]
+
+---@param standing Standing
+---@param point FrozenPoint
+---@return SearchStep
+local function step_of(standing, point, number)
+  local values = standing.status ~= "failed" and tables.map(standing.scores, tables.field("value"))
+  return {
+    step = number,
+    point = point.id,
+    params = point.params,
+    nodes = point.nodes,
+    status = standing.status,
+    n = #standing.scores,
+    value = values and values[1] and stats.median(values) or nil,
+    reward = standing.reward,
+  }
+end
+
+---@param member Member
+---@param rules SearchRules
+---@param points table<integer, FrozenPoint>
+---@param metric? string  which may have changed since the plan, by --reparse
+---@return SearchResult
+local function result_of(member, rules, points, metric)
+  local result = {
+    member = member.id,
+    method = rules.method,
+    seed = rules.seed,
+    steps = rules.steps,
+    candidates = rules.candidates,
+    metric = metric,
+    finished = member.unsettled == 0,
+    trajectory = core.json.array({}),
+  }
+  local best_point
+  for number, standing in ipairs(standings.of(member)) do
+    local point = points[standing.point]
+    local step = step_of(standing, point, number)
+    step.predicted = metric == rules.metric and point.search and point.search.predicted or nil
+    if step.reward and (not result.best or step.reward > result.best.reward) then
+      result.best, best_point = step, point
+    end
+    step.best_reward = result.best and result.best.reward
+    result.unit = result.unit or standing.scores[1] and standing.scores[1].unit
+    result.trajectory[#result.trajectory + 1] = standing.status ~= "tentative" and step or nil
+  end
+  if result.best then
+    result.best = tables.merge(result.best, { flags = again.flags(rules.rerun, best_point) })
+  end
+  return result
+end
+
+---@param folder Folder
+---@param member Member
+---@return table<integer, FrozenPoint> points  by their places in the plan
+local function points_of(folder, member)
+  local points = {}
+  for _, trial in ipairs(member.trials) do
+    if trial.kind ~= "build" then
+      points[trial.point] = folder:unit(trial)
+    end
+  end
+  return points
+end
+
+---Always of the whole run: with a point's failures filtered out, it could win.
+---@param folder Folder
+---@param state State
+---@return SearchResult[] searches  at most one for each recipe
+function M.of(folder, state)
+  local measure = state.measure or folder.manifest.measure
+  return tables.map(state.members, function(member)
+    local rules = (member.policy or folder.manifest.policy).search
+    local objective = (measure.members and measure.members[member.id] or measure).search or {}
+    return rules and result_of(member, rules, points_of(folder, member), objective.metric)
+  end)
+end
+
+---@param searches SearchResult[]
+---@return fun(run: string, point: string): SearchStep?, SearchResult?
+function M.finder(searches)
+  local found = {}
+  for _, search in ipairs(searches) do
+    for _, step in ipairs(search.trajectory) do
+      found[search.run .. "\0" .. step.point] = { step = step, search = search }
+    end
+  end
+  return function(run, point)
+    local entry = found[run .. "\0" .. point] or {}
+    return entry.step, entry.search
+  end
+end
+
+return M

@@ -1,0 +1,147 @@
+-- Plans each member of a suite, and joins the plans into one.
+local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local core = require "tidemark.core"
+local flags = require "tidemark.plan.suite.flags"
+local fs = require "tidemark.util.fs"
+local origin = require "tidemark.recipe.lua.origin"
+local plans = require "tidemark.plan"
+local problem = require "tidemark.util.problem"
+local recipes = require "tidemark.recipe"
+local site_loader = require "tidemark.recipe.site_loader"
+local suites = require "tidemark.recipe.suite"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class MemberPlan: Plan
+---@field member string  its id
+---@field dir string  inside the run folder, for its recipe, files and builds
+
+---@class Policy
+---@field is_checked? boolean  of a member: it has `check` or `expect`
+
+local qualified = flags.qualified
+
+---@param share Share
+---@return MemberPlan? part  nil if --only keeps none of it
+local function plan_member(share, root, dir, purpose)
+  local member = share.member
+  local ok, part = pcall(plans.of_recipe, member.recipe, share.options, root .. "/" .. dir, purpose)
+  ---@cast part any
+  if not ok and problem.is(part) and part.code == "EUSAGE" then
+    part.message = ("%s\n  in the member '%s'"):format(part.message, text.printable(member.id))
+  end
+  if not ok then
+    error(part, 0)
+  elseif #part.points > 0 then
+    part.member, part.dir = member.id, dir
+    return part
+  end
+end
+
+---@param scaling Scaling
+---@param member string
+local function qualify_curves(scaling, member)
+  scaling.member = member
+  for _, curve in ipairs(scaling.curves) do
+    local at = {}
+    for id, position in pairs(curve.at) do
+      at[qualified(member, id)] = position
+    end
+    curve.at, curve.title = at, curve.title == "" and member or member .. ", " .. curve.title
+  end
+end
+
+---@param plan Plan
+---@param part MemberPlan
+local function join(plan, part)
+  for _, point in ipairs(part.points) do
+    point.id, point.member = qualified(part.member, point.id), part.member
+    local build = point.build and point.build + #plan.builds
+    table.insert(plan.points, tables.merge(point, { build = build }))
+  end
+  for _, build in ipairs(part.builds) do
+    build.id = qualified(part.member, build.id)
+    table.insert(plan.builds, build)
+  end
+  if part.scaling then
+    qualify_curves(part.scaling, part.member)
+  end
+  local noted = tables.set(plan.notes)
+  for _, note in ipairs(part.notes) do
+    plan.notes[#plan.notes + 1] = not noted[note] and note or nil
+  end
+end
+
+---@param plan Plan
+---@param member SuiteMember
+---@param parts table<string, MemberPlan>
+---@return MemberRules
+local function rules_of(plan, member, parts)
+  local rules = { id = member.id, policy = parts[member.id].policy }
+  if member.recipe.check or member.recipe.expect then
+    rules.policy = tables.merge(rules.policy, { is_checked = true })
+  end
+  rules.fail_fast = plan.recipe.fail_fast and not member.after_end[1] or nil
+  for _, relation in ipairs(RELATIONS) do
+    local kept = core.json.array({})
+    for _, id in ipairs(member[relation]) do
+      local note = "--only leaves out '%s', so '%s' runs without its %s"
+      if parts[id] then
+        table.insert(kept, id)
+      else
+        table.insert(plan.notes, text.printable(note:format(id, member.id, relation)))
+      end
+    end
+    rules[relation] = kept
+  end
+  return rules
+end
+
+---@param suite Suite
+---@param options PlanOptions
+---@param root string
+---@param purpose Purpose
+---@return Plan
+function M.make(suite, options, root, purpose)
+  local site, members = site_loader.find(options.site), suites.members(suite)
+  local shares, blocks = flags.share(members, site, options), {}
+  for _, share in ipairs(shares) do
+    tables.extend(blocks, share.blocks)
+  end
+  local backend = plans.choose_backend(options, site, blocks, purpose)
+  local plan = {
+    name = recipes.name(suite),
+    recipe = suite,
+    site = site,
+    backend = backend.name,
+    root = fs.absolute(root),
+    policy = { repeats = 1, warmup = 0, retries = 0 },
+    points = {},
+    builds = {},
+    notes = {},
+    parts = {},
+  }
+  plan.policy.jobs = math.tointeger(options.jobs)
+  plan.policy.max_parallel = math.tointeger(suite.max_parallel)
+  local by_id = {}
+  for index, share in ipairs(shares) do
+    share.options.backend = backend.name
+    local part = plan_member(share, plan.root, "members/" .. index, purpose)
+    if part then
+      join(plan, part)
+      plan.parts[#plan.parts + 1], by_id[part.member] = part, part
+    end
+  end
+  if #plan.parts == 0 then
+    origin.named("--only"):fail("keeps no point of any member")
+  end
+  plan.setting = plan.parts[1].setting
+  plan.members = tables.map(members, function(member)
+    return by_id[member.id] and rules_of(plan, member, by_id)
+  end)
+  return plan
+end
+
+return M

@@ -1,0 +1,84 @@
+-- Notes on a recipe that will run, but whose results may mislead.
+local markers = require "tidemark.recipe.markers"
+local recipes = require "tidemark.recipe"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local UNUSED = "%s: no job uses '%s', so each of its values runs the same; "
+  .. "write {{%s}} where it belongs"
+local TEE = "%s: if the program before '| tee' fails, the trial can still pass; "
+  .. "begin the script with: set -o pipefail"
+
+---@param value any  of a parameter
+---@return boolean
+local function has_choices(value)
+  return tables.is_list(value) and #value > 1 and markers.kind(value) ~= "value"
+end
+
+---A point that needs a cluster out of reach has not had all of its templates filled in.
+---@param point PlannedPoint
+local function is_unrendered(point)
+  return point.is_partial and not point.skip
+end
+
+---An axis that no job depends on gives a table whose rows all measure the same thing.
+local function note_unused_axes(plan, blocks, used)
+  if #plan.points < 2 or tables.any(plan.points, is_unrendered) then
+    return
+  end
+  local noted = {}
+  for _, block in ipairs(blocks) do
+    for name, setting in tables.sorted_pairs(block.params) do
+      if not used[name] and not noted[name] and has_choices(setting.value) then
+        noted[name] = true
+        table.insert(plan.notes, UNUSED:format(setting.place:position() or "params", name, name))
+      end
+    end
+  end
+end
+
+---A bound that applies to no point would let every trial pass.
+local function note_idle_bounds(plan)
+  if not plan.recipe.expect then
+    return
+  end
+  local labels = {}
+  for _, point in ipairs(plan.points) do
+    if point.nodes.label then
+      labels[point.nodes.label] = true
+    end
+  end
+  for index, bound in ipairs(plan.recipe.expect) do
+    local label = bound.label and text.scalar(bound.label)
+    if label and not labels[label] then
+      local position = recipes.place(plan.recipe):at("expect"):at(index):at("label"):position()
+      local note = "%s: no point has the label '%s', so this bound on %s checks nothing; %s"
+      local advice = text.suggest(label, tables.keys(labels))
+      table.insert(plan.notes, note:format(position or "expect", label, bound.metric, advice))
+    end
+  end
+end
+
+---A pipe ends with the code of its last program. Other pipes may be meant to cut the first short.
+local function note_tee(plan)
+  local script = plan.recipe.run
+  if type(script) ~= "string" or script:find("pipefail") or script:find("PIPESTATUS") then
+    return
+  end
+  if script:find("[^|]|&?%s*tee%s") then
+    table.insert(plan.notes, TEE:format(recipes.place(plan.recipe):at("run"):position() or "run"))
+  end
+end
+
+---@param plan Plan  to whose notes they are added
+---@param blocks Block[]
+---@param used table<string, true>  the parameters that a template or function has read
+function M.add(plan, blocks, used)
+  note_idle_bounds(plan)
+  note_unused_axes(plan, blocks, used)
+  note_tee(plan)
+end
+
+return M

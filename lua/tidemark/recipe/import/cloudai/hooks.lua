@@ -1,0 +1,123 @@
+-- `pre_test` and `post_test`: scenarios whose tests run inside each job, on its own nodes.
+local fields = require "tidemark.workloads.fields"
+local placement = require "tidemark.recipe.import.cloudai.placement"
+local search = require "tidemark.recipe.import.cloudai.search"
+local shell = require "tidemark.recipe.import.cloudai.shell"
+local supplies = require "tidemark.recipe.import.cloudai.inputs"
+local tables = require "tidemark.util.tables"
+local tests = require "tidemark.recipe.import.cloudai.test"
+local text = require "tidemark.util.text"
+local writer = require "tidemark.recipe.lua.writer"
+
+local M = {}
+
+local IDLE_IN_TEST = "git_repos nsys predictor " .. search.FIELDS
+local IDLE_IN_CASE = "num_nodes nodes exclude_nodes iterations dependencies"
+
+---@param test CloudaiTest
+local function check(test)
+  if not test.template.hook then
+    local template = test.root:at("test_template_name")
+    template:fail("%s cannot be a hook; only NcclTest and Sleep can", template:text())
+  elseif test.is_swept then
+    test.root:fail("a hook runs once, so it cannot sweep a list")
+  end
+  local idle = tables.extend({}, test.root:only(IDLE_IN_TEST):entries())
+  for _, node in ipairs(tables.extend(idle, test.case:only(IDLE_IN_CASE):entries())) do
+    node:warn("has no effect in a hook")
+  end
+end
+
+---The job's variables are those of the case, so the hook sets the system's and its own on top.
+---@param test CloudaiTest
+---@param words string[]
+local function script_of(test, words)
+  local commands = tables.map(tables.keys(test.variables.by_name), function(name)
+    local value, is_code = shell.unquote(test.variables.by_name[name]:text())
+    return not is_code and ("export %s=%s"):format(name, fields.word(value)) or nil
+  end)
+  commands[#commands + 1] = test.variables.prologue
+  commands[#commands + 1] = "exec " .. table.concat(tables.map(words, fields.word), " ")
+  return table.concat(commands, "; ")
+end
+
+---@param test CloudaiTest
+---@param command CloudaiHookCommand
+---@param context CloudaiContext
+local function step_of(test, command, context)
+  local args = {}
+  if command.is_mpi then
+    -- The job's own count of tasks may be that of nixlbench.
+    local per_node = context.tasks_per_node
+    args[1] = ("--ntasks={{tm.nodes.count * %d}}"):format(per_node)
+    args[2] = "--ntasks-per-node=" .. per_node
+  end
+  tables.extend(args, test.srun_args)
+  local container = command.image
+    and writer.record({
+      { "image", command.image },
+      { "mounts", supplies.mounts(test, context.system) },
+    })
+  return writer.record({
+    { "run", script_of(test, command.words) },
+    { "on", command.is_mpi and "tasks" or nil },
+    { "container", container or false },
+    { "mpi", command.is_mpi and context.mpi or nil },
+    { "srun_args", args[1] and args },
+  })
+end
+
+---A program can end with 0 and no result, and CloudAI looks only for the result.
+local function proof_of(sign, count)
+  local script = "count=$(grep -c %s setup.log) || :; ((count == %d)) || { echo %s; exit 1; }"
+  local complaint = fields.word(("the pre-test did not print %s once"):format(sign))
+  return writer.record({
+    { "run", script:format(fields.word(sign), count, complaint) },
+    { "container", false },
+  })
+end
+
+local REACHES = [[awk -F: '/%s/ { last = $NF } END { exit !(last + 0 >= %s) }' setup.log]]
+
+---@param command CloudaiHookCommand
+local function bound_of(command)
+  local least = text.scalar(command.least:number())
+  local complaint = fields.word(("the pre-test's %s is below %s"):format(command.sign, least))
+  return writer.record({
+    {
+      "run",
+      ("%s || { echo %s; exit 1; }"):format(REACHES:format(command.sign, least), complaint),
+    },
+    { "container", false },
+  })
+end
+
+---@param reference TomlValue  the hook's name
+---@param scenario CloudaiFile
+---@param context CloudaiContext
+---@return Written[]? steps, number seconds
+function M.of(reference, scenario, context)
+  if not reference:text() then
+    return nil, 0
+  end
+  local hook = context.library:resolve("scenario", reference, scenario)
+  hook.root:warn_of_others("name Tests", "pre_test post_test job_status_check sol_path reports")
+  local steps, seconds, signs = {}, 0, {}
+  for _, case in ipairs(hook.root:at("Tests"):items()) do
+    local test = tests.of_case(case, hook, context)
+    check(test)
+    local command = test.template.hook(test)
+    steps[#steps + 1] = step_of(test, command, context)
+    seconds = seconds + (placement.seconds(case:at("time_limit")) or 0)
+    if command.sign and reference.key == "pre_test" then
+      signs[command.sign] = (signs[command.sign] or 0) + 1
+      steps[#steps + 1] = proof_of(command.sign, signs[command.sign])
+      steps[#steps + 1] = command.least and bound_of(command)
+    elseif command.least then
+      command.least:warn("has no effect in a post-test")
+    end
+  end
+  return steps[1] and steps, seconds
+end
+
+return M

@@ -1,0 +1,232 @@
+-- The files of one import: which is to run, and where the tests and hooks that it names are.
+local core = require "tidemark.core"
+local document = require "tidemark.recipe.import.cloudai.document"
+local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local DEEPEST_FOLDER = 4
+
+---CloudAI's own layout, seen from a scenario and from a hook.
+local NEIGHBOURS = {
+  test = { ".", "../test", "test", "../tests", "tests" },
+  scenario = { ".", "hook", "../hook", "../../hook", "../../../hook", "../../../../hook" },
+}
+
+---@class CloudaiFile
+---@field kind "test"|"scenario"|"system"
+---@field root TomlValue
+---@field name string
+---@field dir string  absolute, without links
+---@field is_named? boolean  on the command line, by itself
+
+---@class CloudaiLibrary
+---@field given CloudaiFile[]
+---@field paths string[]
+---@field warnings string[]
+---@field by_path table<string, CloudaiFile|false>
+---@field unreadable string[]  why files that were only looked at gave nothing
+local Library = {}
+Library.__index = Library
+
+---@param path string
+---@return boolean
+function M.is_toml(path)
+  return path:lower():find("%.toml$") ~= nil and fs.kind(path) == "file"
+end
+
+---@param dir string
+---@param depth? integer  of the folders inside that count
+---@return string[] paths
+function M.files_in(dir, depth)
+  depth = depth or DEEPEST_FOLDER
+  local paths = {}
+  for _, name in ipairs(fs.list(dir)) do
+    local path = dir:gsub("/+$", "") .. "/" .. name
+    local is_hidden = name:find("^%.")
+    if not is_hidden and M.is_toml(path) then
+      paths[#paths + 1] = path
+    elseif not is_hidden and depth > 0 and fs.kind(path) == "directory" then
+      tables.extend(paths, M.files_in(path, depth - 1))
+    end
+  end
+  return paths
+end
+
+local function kind_of(root)
+  if root:find("Tests") then
+    return "scenario"
+  elseif root:find("scheduler") then
+    return "system"
+  elseif root:find("test_template_name") then
+    return "test"
+  end
+end
+
+---@return CloudaiFile|false|nil file  false if it is other TOML
+---@return string? message
+local function load_file(library, path)
+  local real = core.system.realpath(path) or path
+  if library.by_path[real] == nil then
+    local root, message = document.read(path, library.warnings)
+    if not root then
+      return nil, message
+    end
+    local kind = kind_of(root)
+    library.by_path[real] = kind ~= nil
+      and { kind = kind, root = root, name = root:at("name"):text(), dir = fs.dirname(real) }
+  end
+  return library.by_path[real]
+end
+
+local function add(library, path, is_named)
+  local file, message = load_file(library, path)
+  if file == nil then
+    problem.usage("%s", message)
+  elseif not file and is_named then
+    local marks = "a test has test_template_name, a scenario [[Tests]] and a system scheduler"
+    problem.usage("%s:1: this is none of CloudAI's files: %s", text.printable(path), marks)
+  elseif file then
+    if file.root:need("name"):text() == "" then
+      file.root:at("name"):fail("the name is empty")
+    end
+    file.is_named = file.is_named or is_named
+    if not tables.set(library.given)[file] then
+      table.insert(library.given, file)
+    end
+  end
+end
+
+---@param paths string[]
+---@return CloudaiLibrary
+function M.open(paths)
+  local library = { given = {}, paths = paths, warnings = {}, by_path = {}, unreadable = {} }
+  for _, path in ipairs(paths) do
+    if fs.kind(path) == "directory" then
+      for _, inside in ipairs(M.files_in(path)) do
+        add(library, inside, false)
+      end
+    else
+      add(library, path, true)
+    end
+  end
+  return setmetatable(library, Library)
+end
+
+local function of_kind(files, kind)
+  return tables.filter(files, function(file)
+    return file.kind == kind
+  end)
+end
+
+local function listing(files)
+  return table.concat(tables.map(files, function(file)
+    return "\n  " .. text.printable(fs.relative(file.root.path))
+  end))
+end
+
+---Those that pass, unless none does.
+local function prefer(files, keep)
+  local kept = tables.filter(files, keep)
+  return #kept > 0 and kept or files
+end
+
+local function is_for_hooks(file)
+  return file.dir:find("/hook$") or file.dir:find("/hook/test$")
+end
+
+local function neighbours(library, kind, from)
+  local dirs = tables.map(NEIGHBOURS[kind], function(relative)
+    return fs.dirname(from.root.path) .. "/" .. relative
+  end)
+  if kind == "scenario" then
+    dirs[#dirs + 1] = "conf/hook"
+  end
+  return tables.map(dirs, function(dir)
+    local files = tables.map(M.files_in(dir:gsub("/%.$", ""), 0), function(path)
+      local file, message = load_file(library, path)
+      library.unreadable[#library.unreadable + 1] = message
+      return file or nil
+    end)
+    return of_kind(files, kind)
+  end)
+end
+
+---Files that were named come first, then folders that were, then the neighbours of `from`.
+---@param kind "test"|"scenario"
+---@param reference TomlValue  the name
+---@param from CloudaiFile  the scenario that has it
+---@return CloudaiFile
+function Library:resolve(kind, reference, from)
+  local given, near = of_kind(self.given, kind), neighbours(self, kind, from)
+  local tiers = { tables.filter(given, tables.field("is_named")), given }
+  if kind == "test" and is_for_hooks(from) then
+    -- Hooks have tests of their own, which share their names with others.
+    table.insert(tiers, 1, near[3])
+  end
+  local names, is_near = {}, {}
+  for _, files in ipairs(near) do
+    is_near = tables.merge(is_near, tables.set(files))
+  end
+  for _, tier in ipairs(tables.extend(tiers, near)) do
+    tables.extend(names, tables.map(tier, tables.field("name")))
+    local found = tables.filter(tier, function(file)
+      return file.name == reference:text() and file ~= from
+    end)
+    found = prefer(found, function(file)
+      return is_near[file]
+    end)
+    if #found == 1 then
+      return found[1]
+    elseif #found > 1 then
+      local where, name = reference:position(), text.printable(reference:text())
+      problem.usage("%s: several files are called '%s'; name one:%s", where, name, listing(found))
+    end
+  end
+  local advice = text.suggest(reference:text(), tables.keys(tables.set(names)))
+  if self.unreadable[1] then
+    advice = "this could not be read: " .. self.unreadable[1]
+  end
+  local missing = "no %s is called '%s' (%s); add its file or folder to the command"
+  return reference:fail(missing, kind, reference:text(), advice)
+end
+
+local function one_of(library, files, kind)
+  files = prefer(files, tables.field("is_named"))
+  if #files > 1 then
+    local paths = text.printable(table.concat(library.paths, ", "))
+    problem.usage("%s: there are several %ss; name one:%s", paths, kind, listing(files))
+  end
+  return files[1]
+end
+
+---@return CloudaiFile?
+function Library:system()
+  return one_of(self, of_kind(self.given, "system"), "system")
+end
+
+---@return CloudaiFile? scenario
+---@return CloudaiFile[] tests  that run by themselves, if there is no scenario
+function Library:subject()
+  local scenarios, hooks = of_kind(self.given, "scenario"), {}
+  for _, scenario in ipairs(scenarios) do
+    for _, hook in ipairs(scenario.root:only("pre_test post_test"):entries()) do
+      hooks[hook:text()] = hook:text() ~= scenario.name or nil
+    end
+  end
+  scenarios = tables.filter(scenarios, function(scenario)
+    return not hooks[scenario.name] and (scenario.is_named or not is_for_hooks(scenario))
+  end)
+  local tests = prefer(of_kind(self.given, "test"), tables.field("is_named"))
+  local named_scenarios = tables.filter(scenarios, tables.field("is_named"))
+  local has_named_test = tables.any(tests, tables.field("is_named"))
+  if #scenarios == 0 or #named_scenarios == 0 and has_named_test then
+    return nil, tests
+  end
+  return one_of(self, scenarios, "scenario"), {}
+end
+
+return M

@@ -1,0 +1,141 @@
+-- The user's code: which piece of it is calling Tidemark, and what its text is.
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+
+local M = {}
+
+---@class Chunk
+---@field name string  as given to `load`
+---@field line? integer  of the call
+---@field text? string
+---@field changes? table  what it gave to `with`
+---@field dir? string
+
+---How the chunk names of Tidemark's modules begin, wherever they are installed or embedded.
+M.OWN_PREFIX = debug.getinfo(1, "S").source:match("^(.*)recipe[/.]lua[/.]chunks")
+
+---While a variable waits to be closed, `return tm.recipe {...}` is no tail call and keeps its line.
+M.NO_TAIL_CALL = "local _no_tail_call <close> = nil; "
+
+---@type table<string, string>
+local remembered = {}
+
+---The bundled recipes are installed among the modules, but are recipes like any user's.
+---@param name string  of a chunk
+---@return boolean
+function M.is_own(name)
+  return name:sub(1, #M.OWN_PREFIX) == M.OWN_PREFIX
+    and not name:find("^bundled/", #M.OWN_PREFIX + 1)
+end
+
+---Keeps the text of a chunk that is not, or may not stay, in a file.
+---@param name string
+---@param text string
+function M.remember(name, text)
+  remembered[name] = text
+end
+
+---@type table<string, { files: string, origins: table<integer, string> }>
+local generated = {}
+
+---Code that was made of a user's files. They never see it, so messages name those instead.
+---@param files string[]
+---@param origins? table<integer, string>  positions in them, by the line of the code
+---@return string path  under which to load the code
+function M.generated_from(files, origins)
+  local path = files[1]:gsub("/+$", "") .. " (as imported)"
+  generated["@" .. path] = { files = table.concat(files, ", "), origins = origins or {} }
+  return path
+end
+
+---@param path string
+---@return Chunk
+function M.of_file(path)
+  return { name = "@" .. path, text = remembered["@" .. path] }
+end
+
+---`return tm.recipe {...}` is a tail call and leaves no frame, but whatever ran the file does.
+local function file_run_by(runner, argument)
+  if type(argument) ~= "string" then
+    return nil
+  elseif runner == dofile then
+    return argument
+  elseif runner == require then
+    return (package.searchpath(argument, package.path))
+  end
+end
+
+---@return Chunk?
+function M.calling()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Slf")
+    if not frame then
+      break
+    elseif frame.what == "C" then
+      local _, argument = debug.getlocal(level, 1)
+      local path = file_run_by(frame.func, argument)
+      if path then
+        return M.of_file(path)
+      end
+    elseif not M.is_own(frame.source) then
+      return { name = frame.source, line = frame.currentline, text = remembered[frame.source] }
+    end
+  end
+  local script = arg and arg[0]
+  if script and arg[-1] then
+    return M.of_file(script)
+  end
+end
+
+---@param chunk Chunk
+---@return string
+function M.text(chunk)
+  if not chunk.text and chunk.name:find("^@") then
+    chunk.text = fs.read(chunk.name:sub(2))
+  end
+  return chunk.text or ""
+end
+
+---@param chunk Chunk
+---@return string title  for messages
+function M.title(chunk)
+  return chunk.name:match("^[@=](.*)") or "(string)"
+end
+
+---@param chunk Chunk
+---@param line integer
+---@return string position  such as "stream.lua:12"
+function M.position(chunk, line)
+  local made = generated[chunk.name]
+  if made then
+    return made.origins[line] or made.files
+  end
+  return ("%s:%d"):format(M.title(chunk), line)
+end
+
+---@param chunk Chunk
+---@return string dir  the current one, for code that was typed
+function M.dir(chunk)
+  if not chunk.dir then
+    local path = chunk.name:match("^@(.*)")
+    local dir = path and fs.dirname(path) or "."
+    chunk.dir = core.system.realpath(dir) or fs.absolute(dir)
+  end
+  return chunk.dir
+end
+
+---Lua cuts the start off a long path in its messages.
+---@param message string
+---@param known Chunk[]
+---@return string
+function M.restore_path(message, known)
+  local ending, rest = message:match("^%.%.%.(.-)(:%d+: .*)")
+  for _, chunk in ipairs(ending and known or {}) do
+    if chunk.name:sub(-#ending) == ending then
+      return M.title(chunk) .. rest
+    end
+  end
+  return message
+end
+
+return M

@@ -1,0 +1,310 @@
+-- What a job asks of Slurm: the resource fields, their spellings and their flags.
+local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
+
+local M = {}
+
+local MIB = 1 << 20
+
+---@class Request  resources in normal form: seconds, MiB and lists of hosts
+---@field partition? string
+---@field constraint? string
+---@field nodelist? string[]
+---@field exclude? string[]
+---@field time? number
+---@field count? integer
+---@field max_count? integer
+---@field tasks? integer
+---@field tasks_per_node? integer
+---@field cpus_per_task? integer
+---@field gpus? integer|string
+---@field gpus_per_node? integer|string
+---@field gpus_per_task? integer|string
+---@field gres? string
+---@field sbatch? string[]
+---@field [string] any
+
+---@class ResourceKind
+---@field parse fun(value: any): any, string?  false asks for nothing; nil is an error
+---@field spell? fun(value: any): string
+---@field list? boolean  a list is one value, not an axis
+---@field numeric? boolean
+
+---@type table<string, ResourceKind>
+local KINDS = {}
+
+KINDS.name = {
+  parse = function(value)
+    local name = text.scalar(value)
+    if type(value) == "boolean" or name == "" or name:find("%c") then
+      return nil, "expected a name on one line"
+    end
+    return name
+  end,
+}
+
+KINDS.count = {
+  numeric = true,
+  parse = function(value)
+    local count = math.tointeger(tonumber(value))
+    if not count or count < 1 then
+      return nil, ("expected a whole number from 1 up, got '%s'"):format(value)
+    end
+    return count
+  end,
+}
+
+KINDS.gpus = {
+  numeric = true,
+  parse = function(value)
+    local count = math.tointeger(tonumber(value))
+    local typed_count = tonumber(tostring(value):match("^[%w_.+-]+:(%d+)$"))
+    if count == 0 or typed_count == 0 then
+      return false
+    elseif count and count > 0 then
+      return count
+    elseif typed_count then
+      return value
+    end
+    return nil, ("expected a number of GPUs or \"TYPE:NUMBER\", got '%s'"):format(value)
+  end,
+}
+
+KINDS.memory = {
+  numeric = true,
+  parse = function(value)
+    local bytes, message = units.size(value, MIB)
+    if not bytes then
+      return nil, message
+    end
+    return (bytes + MIB - 1) // MIB
+  end,
+  spell = function(mib)
+    if mib > 0 and mib % 1024 == 0 then
+      return mib // 1024 .. "G"
+    end
+    return mib .. "M"
+  end,
+}
+
+KINDS.time = {
+  parse = units.time,
+  spell = function(seconds)
+    local whole = math.ceil(seconds)
+    return ("%02d:%02d:%02d"):format(whole // 3600, whole % 3600 // 60, whole % 60)
+  end,
+}
+
+KINDS.hosts = {
+  list = true,
+  parse = function(value)
+    if type(value) == "table" then
+      value = table.concat(value, ",")
+    end
+    local hosts, message = core.slurm.expand_hosts(tostring(value))
+    if hosts and #hosts == 0 then
+      return false
+    end
+    return hosts, message
+  end,
+  spell = text.hosts,
+}
+
+KINDS.switch = {
+  parse = function(value)
+    if value == "user" or value == "mcs" then
+      return value
+    elseif tostring(value) == "true" or tostring(value) == "false" then
+      return tostring(value) == "true"
+    end
+    return nil, 'expected true, false, "user" or "mcs"'
+  end,
+}
+
+---@class ResourceField
+---@field name string
+---@field flag string?
+---@field kind ResourceKind
+---@field doc string
+
+---@type ResourceField[]
+M.fields = {}
+
+---@type table<string, ResourceField>
+M.by_name = {}
+
+local function field(name, flag, kind, doc)
+  M.by_name[name] = { name = name, flag = flag, kind = KINDS[kind], doc = doc }
+  table.insert(M.fields, M.by_name[name])
+end
+
+field("partition", "--partition", "name", "The partition.")
+field("account", "--account", "name", "The account that is charged.")
+field("qos", "--qos", "name", "The quality of service.")
+field("reservation", "--reservation", "name", "A reservation to run in.")
+field("constraint", "--constraint", "name", "Features that the nodes must have.")
+field("nodelist", "--nodelist", "hosts", "Hosts to run on: a list, or Slurm's short form.")
+field("exclude", "--exclude", "hosts", "Hosts to stay off.")
+field("exclusive", "--exclusive", "switch", "Whole nodes, shared with no other job.")
+field("time", "--time", "time", "The time limit of one trial, with its set-up.")
+field("count", "--nodes", "count", "The number of nodes.")
+field("max_count", nil, "count", "Lets Slurm give from `count` up to this many nodes.")
+field("tasks", "--ntasks", "count", "Tasks in all.")
+field("tasks_per_node", "--ntasks-per-node", "count", "Tasks on each node.")
+field("cpus_per_task", "--cpus-per-task", "count", "CPUs for each task.")
+field("cpus_per_node", "--mincpus", "count", "CPUs on each node, at least.")
+field("memory", "--mem", "memory", "Memory on each node; a number is MiB, and 0 is all of it.")
+field("memory_per_cpu", "--mem-per-cpu", "memory", "Memory for each CPU, in place of `memory`.")
+field("gpus", "--gpus", "gpus", 'GPUs in all: a number, or a type and number such as "a100:2".')
+field("gpus_per_node", "--gpus-per-node", "gpus", "GPUs on each node.")
+field("gpus_per_task", "--gpus-per-task", "gpus", "GPUs for each task.")
+field("gres", "--gres", "name", "Generic resources on each node, as Slurm spells them.")
+
+---Flags that decide whether Tidemark finds its jobs again.
+local RESERVED = text.split(
+  "--array --job-name --output --error --chdir --wrap --wait --parsable --test-only --requeue "
+    .. "--open-mode --export --export-file --quiet",
+  " "
+)
+
+---sbatch takes any unambiguous start of a flag for the flag.
+local function abbreviates(name, flag)
+  return flag ~= nil and flag:sub(1, #name) == name
+end
+
+---A raw flag that says what a field says would leave the results with the wrong description.
+---@param flag string  such as "--hint=nomultithread"
+---@return string? name  such as "--hint"
+---@return string? message
+function M.check_flag(flag)
+  local name = flag:match("^%-%-[%w-]+$") or flag:match("^(%-%-[%w-]+)=%C*$")
+  if not name then
+    return nil, ("write '%s' as --name or --name=value"):format(text.printable(flag))
+  end
+  for _, reserved in ipairs(RESERVED) do
+    if abbreviates(name, reserved) then
+      return nil, ("Tidemark sets %s itself"):format(reserved)
+    end
+  end
+  for _, known in ipairs(M.fields) do
+    if abbreviates(name, known.flag) then
+      return nil, ("set the resource '%s' in place of %s"):format(known.name, name)
+    end
+  end
+  return name
+end
+
+local function has_flag(request, name)
+  for _, flag in ipairs(request.sbatch or {}) do
+    if flag:match("^[^=]+") == name then
+      return true
+    end
+  end
+end
+
+---@param request Request
+---@return string? field, string? message  of the first contradiction
+function M.contradiction(request)
+  local count, most = request.count or 1, request.max_count or request.count
+  local has_task_count = request.tasks or request.tasks_per_node or request.gpus
+  if request.memory and request.memory_per_cpu then
+    return "memory_per_cpu", "clashes with memory; Slurm takes only one, so remove the other"
+  elseif (request.memory or request.memory_per_cpu) and has_flag(request, "--mem-per-gpu") then
+    local name = request.memory and "memory" or "memory_per_cpu"
+    return name, "clashes with --mem-per-gpu; Slurm takes only one, so remove the other"
+  elseif request.max_count and request.max_count < count then
+    return "max_count", ("is below count, which is %d"):format(count)
+  elseif request.tasks and request.tasks < count then
+    return "tasks", ("is below count: Slurm would give fewer than %d nodes"):format(count)
+  elseif request.nodelist and most and #request.nodelist > most then
+    local fix = 'a job gets every listed host, so use each = "node", exclude, or a higher count'
+    return "nodelist", ("names %d hosts for %d nodes; %s"):format(#request.nodelist, most, fix)
+  elseif request.gpus_per_task and not has_task_count then
+    return "gpus_per_task", "needs tasks, tasks_per_node or gpus"
+  end
+end
+
+---@param request Request
+---@return integer? count  nil if it is Slurm's choice
+function M.node_count(request)
+  if request.max_count and request.max_count ~= request.count then
+    return nil
+  elseif request.count or request.nodelist then
+    return request.count or #request.nodelist
+  elseif request.tasks and request.tasks_per_node then
+    return math.ceil(request.tasks / request.tasks_per_node)
+  end
+  local may_spread = (request.tasks or 1) > 1 or (M.split_gpus(request.gpus) or 1) > 1
+  if may_spread then
+    return nil
+  end
+  return 1
+end
+
+---@param request Request
+---@return integer? count  nil if it is Slurm's choice
+function M.task_count(request)
+  local nodes = M.node_count(request)
+  if request.tasks then
+    return request.tasks
+  elseif request.gpus and request.gpus_per_task and not request.tasks_per_node then
+    return M.split_gpus(request.gpus) // M.split_gpus(request.gpus_per_task)
+  end
+  return nodes and nodes * (request.tasks_per_node or 1)
+end
+
+---@param gpus integer|string|nil  such as 2 or "a100:2"
+---@return integer? count, string? type
+function M.split_gpus(gpus)
+  local kind, count = tostring(gpus):match("^(.*):(%d+)$")
+  return math.tointeger(tonumber(count or gpus)), kind
+end
+
+---@param request Request
+---@return integer? count, string? type
+function M.gpus_per_node(request)
+  for _, resource in ipairs(core.slurm.gres(request.gres or "") or {}) do
+    if resource.name == "gpu" then
+      return resource.count, resource.type
+    end
+  end
+  return M.split_gpus(request.gpus_per_node)
+end
+
+---@param request Request
+---@return string[] flags  for sbatch; a field that is not set gives none
+function M.flags(request)
+  local shown = tables.merge(request)
+  if request.max_count then
+    shown.count = ("%d-%d"):format(request.count or 1, request.max_count)
+  end
+  if request.gpus_per_task and request.tasks_per_node then
+    -- Older Slurm accepts --gpus-per-task only beside the total.
+    shown.tasks = M.task_count(request)
+  end
+  local flags = {}
+  for _, known in ipairs(M.fields) do
+    local value = known.flag and shown[known.name]
+    if value == true then
+      flags[#flags + 1] = known.flag
+    elseif value then
+      local spell = known.kind.spell or tostring
+      flags[#flags + 1] = known.flag .. "=" .. spell(value)
+    end
+  end
+  return tables.extend(flags, request.sbatch)
+end
+
+---@param flag string
+---@return string line  for the head of a script
+function M.directive(flag)
+  local name, value = flag:match("^([^=]+)=(.*)$")
+  if value and not value:find("^[%w_.,:/@%%+=%[%]-]+$") then
+    flag = ('%s="%s"'):format(name, value:gsub('[\\"]', "\\%0"))
+  end
+  return "#SBATCH " .. flag
+end
+
+return M

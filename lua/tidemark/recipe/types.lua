@@ -1,0 +1,227 @@
+-- The vocabulary of the schema. A type checks values and can describe itself.
+local markers = require "tidemark.recipe.markers"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class Type
+---@field name string  for people: "a list of text"
+---@field annotation string  for editors: "string[]"
+---@field fits fun(value: any): any  whether the value has this shape, looking no deeper
+---@field inspect? fun(value: any, place: Place)  fails on what is wrong inside
+---@field fields? Field[]
+---@field by_name? table<any, Field>
+---@field parts? Type[]  the types that this one is made of
+
+---@class Field
+---@field name string
+---@field type Type
+---@field doc string
+---@field required? boolean
+
+local function describe(value)
+  if type(value) == "string" then
+    return ('the text "%s"'):format(text.printable(value:sub(1, 40)))
+  elseif markers.kind(value) then
+    return "tm." .. markers.kind(value)
+  elseif tables.is_list(value) then
+    return #value == 0 and "an empty table" or "a list"
+  elseif type(value) == "table" and rawget(value, 1) ~= nil then
+    return "a list with named fields in it"
+  elseif type(value) == "number" or type(value) == "boolean" or value == nil then
+    return tostring(value)
+  end
+  return "a " .. type(value)
+end
+
+---@return integer? position  of the first nil that has items after it
+local function first_gap(value)
+  local length = 0
+  while rawget(value, length + 1) ~= nil do
+    length = length + 1
+  end
+  for key in next, value do
+    if math.type(key) == "integer" and key > length then
+      return length + 1
+    end
+  end
+end
+
+---@param expected Type
+---@param value any
+---@param place Place
+function M.check(expected, value, place)
+  local gap = type(value) == "table" and first_gap(value)
+  if gap then
+    place:fail("item %d of the list is nil, which leaves a gap; give it a value or remove it", gap)
+  elseif not expected.fits(value) then
+    place:fail("expected %s, got %s", expected.name, describe(value))
+  elseif expected.inspect then
+    expected.inspect(value, place)
+  end
+end
+
+local function primitive(lua_type, name)
+  return {
+    name = name,
+    annotation = lua_type,
+    fits = function(value)
+      return type(value) == lua_type
+    end,
+  }
+end
+
+M.text = primitive("string", "text")
+M.boolean = primitive("boolean", "true or false")
+M.func = primitive("function", "a function")
+M.table = primitive("table", "a table")
+M.number = { name = "a number", annotation = "number", fits = text.is_finite }
+
+---@param least integer
+---@return Type
+function M.integer(least)
+  return {
+    name = ("a whole number from %d up"):format(least),
+    annotation = "integer",
+    fits = function(value)
+      return type(value) == "number" and math.tointeger(value) and value >= least
+    end,
+  }
+end
+
+---@param base Type
+---@param inspect fun(value: any, place: Place)  a further check
+---@param name? string
+---@return Type
+function M.refine(base, inspect, name)
+  return tables.merge(base, {
+    name = name,
+    inspect = function(value, place)
+      M.check(base, value, place)
+      inspect(value, place)
+    end,
+  })
+end
+
+---@param ... string
+---@return Type
+function M.choice(...)
+  local choices = { ... }
+  local quoted = '"' .. table.concat(choices, '"|"') .. '"'
+  local choice = M.refine(M.text, function(value, place)
+    if not tables.set(choices)[value] then
+      place:fail("unknown choice '%s'; %s", value, text.suggest(value, choices))
+    end
+  end, (quoted:gsub("|", ", ")))
+  choice.annotation = quoted
+  return choice
+end
+
+---The first alternative whose shape fits decides.
+---@param ... Type
+---@return Type
+function M.either(...)
+  local parts = { ... }
+  local function fitting(value)
+    for _, part in ipairs(parts) do
+      if part.fits(value) then
+        return part
+      end
+    end
+  end
+  return {
+    name = table.concat(tables.map(parts, tables.field("name")), ", or "),
+    annotation = table.concat(tables.map(parts, tables.field("annotation")), "|"),
+    parts = parts,
+    fits = fitting,
+    inspect = function(value, place)
+      M.check(fitting(value), value, place)
+    end,
+  }
+end
+
+M.scalar = M.either(M.text, M.number, M.boolean)
+
+---@param item Type
+---@param name? string
+---@return Type
+function M.list(item, name)
+  local form = item.annotation:find("|") and "(%s)[]" or "%s[]"
+  return {
+    name = name or ("a list of " .. item.name),
+    annotation = form:format(item.annotation),
+    parts = { item },
+    fits = tables.is_list,
+    inspect = function(list, place)
+      for index, value in ipairs(list) do
+        M.check(item, value, place:at(index))
+      end
+    end,
+  }
+end
+
+---@param item Type
+---@param check_name? fun(name: string, place: Place)
+---@return Type
+function M.map(item, check_name)
+  return {
+    name = "a table of name = value",
+    annotation = ("table<string, %s>"):format(item.annotation),
+    parts = { item },
+    fits = M.table.fits,
+    inspect = function(map, place)
+      for name, value in tables.sorted_pairs(map) do
+        if type(name) ~= "string" then
+          place:at(name):fail("%s has no name; write name = value", describe(value))
+        elseif check_name then
+          check_name(name, place:at(name))
+        end
+        M.check(item, value, place:at(name))
+      end
+    end,
+  }
+end
+
+---@param class string  the name that editors and the reference know it by
+---@param rows { [1]: string|integer, [2]: Type, [3]: string, required?: boolean }[]
+---@param hints? table<string, string>  advice for names that people are likely to try
+---@return Type
+function M.record(class, rows, hints)
+  local fields, by_name, names = {}, {}, {}
+  for index, row in ipairs(rows) do
+    fields[index] = { name = row[1], type = row[2], doc = row[3], required = row.required }
+    by_name[row[1]] = fields[index]
+    if type(row[1]) == "string" then
+      names[#names + 1] = row[1]
+    end
+  end
+  hints = hints or {}
+  local function inspect(record, place)
+    for name, value in tables.sorted_pairs(record) do
+      if by_name[name] then
+        M.check(by_name[name].type, value, place:at(name))
+      elseif type(name) == "string" then
+        place:at(name):fail("unknown field; %s", hints[name] or text.suggest(name, names))
+      else
+        place:at(name):fail("%s has no name; write name = value", describe(value))
+      end
+    end
+    for _, field in ipairs(fields) do
+      if field.required and record[field.name] == nil then
+        place:fail("the field '%s' is missing. %s", field.name, field.doc)
+      end
+    end
+  end
+  return {
+    name = "a table",
+    annotation = "tm." .. class,
+    fields = fields,
+    by_name = by_name,
+    parts = tables.map(fields, tables.field("type")),
+    fits = M.table.fits,
+    inspect = inspect,
+  }
+end
+
+return M

@@ -1,0 +1,221 @@
+-- JUnit XML for CI: a suite for each run or member, and a case for each trial. Whatever makes
+-- `run` fail, or leaves it unfinished, fails here too.
+local comparison_display = require "tidemark.report.terminal.comparison"
+local failures = require "tidemark.report.page.outline.failures"
+local grid = require "tidemark.util.grid"
+local markup = require "tidemark.util.markup"
+local points = require "tidemark.plan.labels"
+local quantities = require "tidemark.report.plot.quantities"
+local results_of = require "tidemark.results"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local verdicts = require "tidemark.report.page.outline.verdict"
+
+local M = { default_path = "report.xml" }
+
+local element = markup.element
+
+---Reading more logs would make the file too large for a CI server.
+local MOST_LOGS = 200
+
+---The benchmark never had its chance, so these are errors and not failures.
+local SURROUNDINGS = tables.set(text.split("node_failure preempted requeued lost rejected", " "))
+
+---What `compare` could not decide has not passed.
+local OUTCOMES =
+  { worse = "failure", inconclusive = "skipped", missing = "skipped", new = "skipped" }
+
+---@class Case
+---@field name string
+---@field seconds? number
+---@field outcome? "failure"|"error"|"skipped"
+---@field type? string
+---@field message? string
+---@field details? string[]
+---@field output? string[]
+
+---@param trial TrialResult
+---@return "failure"|"error"|"skipped"|nil
+local function outcome_of(trial)
+  if trial.status == "passed" then
+    return nil
+  elseif trial.status == "skipped" then
+    return "skipped"
+  end
+  return trial.status == "failed" and not SURROUNDINGS[trial.reason] and "failure" or "error"
+end
+
+local function output_of(trial)
+  local lines = tables.map(trial.metrics, function(metric)
+    local name = text.trim(quantities.title(metric) .. " " .. text.assignments(metric.key))
+    return name .. ": " .. text.scalar(metric.value)
+  end)
+  lines[#lines + 1] = trial.unranked and "unranked: " .. trial.unranked
+  lines[#lines + 1] = trial.status == "passed" and trial.message or nil
+  return lines
+end
+
+local function details_of(results, trial)
+  local lines = { trial.dir and ("folder: %s/%s"):format(trial.run, trial.dir) }
+  lines[#lines + 1] = trial.nodes.hosts and "hosts: " .. table.concat(trial.nodes.hosts, " ")
+  for _, log in ipairs(failures.logs(results, trial)) do
+    for _, line in ipairs(log.lines) do
+      lines[#lines + 1] = log.name .. " | " .. line
+    end
+  end
+  return lines
+end
+
+---Names come from the plan and not from where a trial ran, so that CI can follow them over time.
+---@param results Results
+---@param trials TrialResult[]
+---@return Case[]
+local function cases_of(results, trials)
+  local logs = 0
+  return tables.map(trials, function(trial)
+    local title = failures.title(results, trial)
+    local case = { name = ("%s #%d"):format(title, trial.repetition), seconds = trial.seconds }
+    case.outcome, case.output = outcome_of(trial), output_of(trial)
+    case.type, case.message = trial.reason or trial.status, trial.message or trial.status
+    if case.outcome and case.outcome ~= "skipped" and logs < MOST_LOGS then
+      case.details, logs = details_of(results, trial), logs + 1
+    end
+    return case
+  end)
+end
+
+local function seconds_of(cases)
+  return ("%.3f"):format(stats.sum(tables.map(cases, tables.field("seconds"))))
+end
+
+---@param cases Case[]
+---@return table attributes
+local function totals_of(cases)
+  local totals = { tests = #cases, failures = 0, errors = 0, skipped = 0, time = seconds_of(cases) }
+  for _, outcome in ipairs(tables.map(cases, tables.field("outcome"))) do
+    local name = outcome == "skipped" and outcome or outcome .. "s"
+    totals[name] = totals[name] + 1
+  end
+  return totals
+end
+
+---@param case Case
+---@param class string
+local function write_case(case, class)
+  local content = {}
+  if case.outcome then
+    local cause = { message = case.message, type = case.outcome ~= "skipped" and case.type or nil }
+    content[1] = element(case.outcome, cause, markup.lines(case.details or {}))
+  end
+  if case.output and case.output[1] then
+    table.insert(content, element("system-out", nil, markup.lines(case.output)))
+  end
+  local attributes = { name = case.name, classname = class, time = seconds_of({ case }) }
+  return element("testcase", attributes, content)
+end
+
+local function on_lines(elements)
+  return { markup.NEWLINE, markup.lines(elements), markup.NEWLINE }
+end
+
+---@class CaseSuite
+---@field name string
+---@field cases Case[]
+---@field manifest? Manifest
+
+---@param suite CaseSuite
+---@param selection? string
+local function write_suite(suite, selection)
+  local attributes, manifest =
+    tables.merge(totals_of(suite.cases), { name = suite.name }), suite.manifest
+  local properties = { selection = selection }
+  if manifest then
+    attributes.hostname = manifest.host
+    attributes.timestamp = os.date("!%Y-%m-%dT%H:%M:%S", math.floor(manifest.created))
+    properties.run = manifest.run
+    for name, value in pairs(manifest.tags) do
+      properties["tag." .. name] = value
+    end
+  end
+  local listed = tables.map(tables.keys(properties), function(name)
+    return element("property", { name = name, value = properties[name] })
+  end)
+  local lines = { element("properties", nil, listed) }
+  for _, case in ipairs(suite.cases) do
+    lines[#lines + 1] = write_case(case, suite.name)
+  end
+  return element("testsuite", attributes, on_lines(lines))
+end
+
+---@param results Results
+---@param trials TrialResult[]  of one run
+---@return CaseSuite[]
+local function suites_of(results, trials)
+  local manifest = results_of.source(results, trials[1].run).manifest
+  -- Servers merge cases of one name, and a pass could then hide a failure.
+  local stem = results.run and manifest.name or trials[1].run
+  local members = tables.group(trials, function(trial)
+    return trial.member or ""
+  end)
+  return tables.map(members, function(own)
+    local name = own[1].member and stem .. "." .. own[1].member or stem
+    return { name = name, manifest = manifest, cases = cases_of(results, own) }
+  end)
+end
+
+---@param row ComparisonRow
+---@return Case
+local function change_case(row)
+  local name = ("%s: %s %s"):format(points.title(row), row.metric, text.assignments(row.key))
+  local case = { name = text.trim(name), outcome = OUTCOMES[row.verdict], type = "regression" }
+  case.message = comparison_display.verdict(row)
+  if row.change then
+    local figures =
+      { grid.number(row.base), grid.number(row.new), comparison_display.percent(row.change) }
+    case.message = ("%s: from %s to %s, %s"):format(case.message, table.unpack(figures))
+  end
+  case.output = { case.message }
+  return case
+end
+
+---@param comparison Comparison
+---@return CaseSuite suite  that fails exactly when `compare` would
+local function comparison_suite(comparison)
+  local whole = { name = "no regression", type = "regression" }
+  local has_verdict = comparison.counts.same + comparison.counts.better > 0
+  whole.outcome = not comparison.ok and "failure" or not has_verdict and "skipped" or nil
+  whole.message = comparison_display.headline(comparison)
+  whole.details = comparison_display.failure_lines(comparison.failures)
+  whole.output =
+    tables.extend({ whole.message }, comparison_display.difference_lines(comparison.differences))
+  return {
+    name = "comparison",
+    cases = tables.extend({ whole }, tables.map(comparison.rows, change_case)),
+  }
+end
+
+---@param subject ReportSubject
+---@return string
+function M.render(subject)
+  local results, suites = subject.results, {}
+  for _, trials in ipairs(tables.group(results.trials, tables.field("run"))) do
+    tables.extend(suites, suites_of(results, trials))
+  end
+  local unsound = tables.map(verdicts.unexplained(subject), function(sentence)
+    return { name = sentence, outcome = "error", type = "run", message = sentence }
+  end)
+  suites[#suites + 1] = unsound[1] and { name = "runs", cases = unsound }
+  suites[#suites + 1] = subject.comparison and comparison_suite(subject.comparison)
+  local cases, lines = {}, {}
+  for _, suite in ipairs(suites) do
+    tables.extend(cases, suite.cases)
+    lines[#lines + 1] = write_suite(suite, verdicts.selection(subject))
+  end
+  local totals = tables.merge(totals_of(cases), { name = "tidemark" })
+  totals.skipped = nil
+  local root = element("testsuites", totals, on_lines(lines))
+  return '<?xml version="1.0" encoding="UTF-8"?>\n' .. markup.render(root) .. "\n"
+end
+
+return M

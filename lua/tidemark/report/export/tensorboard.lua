@@ -1,0 +1,148 @@
+-- Results as TensorBoard's runs: a folder for each point, and one for each curve of `scaling`.
+local events = require "tidemark.report.export.event_files"
+local fs = require "tidemark.util.fs"
+local points = require "tidemark.plan.labels"
+local problem = require "tidemark.util.problem"
+local results_of = require "tidemark.results"
+local stats = require "tidemark.util.stats"
+local summaries = require "tidemark.results.summaries"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = { default_path = "tensorboard" }
+
+local LONGEST_NAME = 120
+local LARGEST_FLOAT = 3.4028234e38
+
+---@class Board  what TensorBoard calls a run
+---@field run string
+---@field title string
+---@field scalars Scalar[]
+
+local function as_step(value)
+  return type(value) == "number" and value >= 0 and math.tointeger(value) or nil
+end
+
+local function tag_of(name, unit, key)
+  local tag = unit and ("%s (%s)"):format(name, unit) or name
+  return text.printable(next(key) and tag .. " " .. text.assignments(key) or tag)
+end
+
+---A series over one whole number, such as a size, becomes a line of medians along it. For other
+---metrics the step is the repetition.
+---@param sample Sample
+---@return Scalar[]
+local function scalars_of(sample, prefix)
+  local metric, scalars = sample.metric, {}
+  local axis, position = next(metric.key)
+  if axis and as_step(position) and next(metric.key, axis) == nil then
+    local tag = ("%s%s by %s"):format(
+      prefix,
+      tag_of(metric.name, metric.unit, {}),
+      text.printable(axis)
+    )
+    return { { tag = tag, step = as_step(position), value = stats.median(sample.values) } }
+  end
+  local tag = prefix .. tag_of(metric.name, metric.unit, metric.key)
+  for index, trial in ipairs(sample.trials) do
+    scalars[index] = { tag = tag, step = trial.repetition, value = sample.values[index] }
+  end
+  return scalars
+end
+
+---@return Board
+local function point_board(point, trials)
+  local scalars = {}
+  local unranked = tables.filter(trials, tables.field("unranked"))
+  for prefix, chosen in pairs({ [""] = summaries.ranked(trials), ["unranked/"] = unranked }) do
+    for _, sample in ipairs(summaries.samples(chosen)) do
+      tables.extend(scalars, scalars_of(sample, prefix))
+    end
+  end
+  return { run = point.run, title = points.title(point), scalars = scalars }
+end
+
+---Steps are whole numbers, so an axis that has fractions is counted off instead.
+---@param steps ScalingStep[]  of one curve and key
+---@return Board
+local function curve_board(steps)
+  table.sort(steps, function(a, b)
+    return a.entry.at < b.entry.at
+  end)
+  local is_whole = true
+  for _, step in ipairs(steps) do
+    is_whole = is_whole and as_step(step.entry.at) ~= nil
+  end
+  local scalars, first = {}, steps[1].entry
+  for index, step in ipairs(steps) do
+    local entry, summary = step.entry, step.summary
+    local values = { speedup = entry.speedup, efficiency = entry.efficiency }
+    values[tag_of(summary.name, summary.unit, {})] = summary.median
+    values[text.printable(entry.over)] = not is_whole and entry.at or nil
+    for name, value in pairs(values) do
+      local position = is_whole and as_step(entry.at) or index
+      table.insert(scalars, { tag = "scaling/" .. name, step = position, value = value })
+    end
+  end
+  local title = ("scaling %s %s"):format(first.curve, text.assignments(first.key))
+  return { run = steps[1].point.run, title = title, scalars = scalars }
+end
+
+---@param results Results
+---@return Board[]
+local function boards_of(results)
+  local boards = {}
+  for index, trials in ipairs(results_of.by_point(results)) do
+    boards[index] = point_board(results.points[index], trials)
+  end
+  return tables.extend(boards, tables.map(results_of.curves(results), curve_board))
+end
+
+---@return string name  of one folder, whatever the title holds
+local function folder_name(title)
+  local name = title:gsub("[^%w_.=+-]+", "_"):sub(1, LONGEST_NAME):match("^[._]*(.-)_*$")
+  return name ~= "" and name or "point"
+end
+
+local function in_tag_and_step_order(a, b)
+  if a.tag ~= b.tag then
+    return a.tag < b.tag
+  end
+  return a.step < b.step
+end
+
+local function fits(scalar)
+  return math.abs(scalar.value) <= LARGEST_FLOAT
+end
+
+---The files' names depend on the run alone, so writing a report again replaces them.
+---@param subject ReportSubject
+---@param path string
+---@return string[] notes
+function M.write(subject, path)
+  if fs.kind(path) and fs.kind(path) ~= "directory" then
+    problem.usage("%s is a file; TensorBoard's events go in a folder", path)
+  end
+  local uses, too_large = {}, 0
+  for _, board in ipairs(boards_of(subject.results)) do
+    local scalars = tables.filter(board.scalars, fits)
+    too_large = too_large + #board.scalars - #scalars
+    if #scalars > 0 then
+      local dir = ("%s/%s/%s"):format(path, folder_name(board.run), folder_name(board.title))
+      uses[dir] = (uses[dir] or 0) + 1
+      dir = uses[dir] > 1 and ("%s~%d"):format(dir, uses[dir]) or dir
+      local created = results_of.source(subject.results, board.run).manifest.created
+      local file = ("%s/events.out.tfevents.%d.tidemark"):format(dir, math.floor(created))
+      table.sort(scalars, in_tag_and_step_order)
+      problem.check(fs.make_dirs(dir))
+      problem.check(fs.replace(file, events.encode(scalars, created)))
+    end
+  end
+  if next(uses) == nil then
+    problem.usage("there is no value to show in TensorBoard")
+  end
+  local note = "%s left out, as too large for TensorBoard's numbers"
+  return { too_large > 0 and note:format(text.plural(too_large, "value")) or nil }
+end
+
+return M

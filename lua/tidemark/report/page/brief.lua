@@ -1,0 +1,92 @@
+-- The short form of a report, which Markdown and plain text share: no detail, and limits on the
+-- rest, so that it fits a comment or a terminal.
+local grid = require "tidemark.util.grid"
+local in_text = require "tidemark.report.plot.text"
+local outline = require "tidemark.report.page.outline"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_ROWS = 100
+
+---@class Dialect  each function takes plain text
+---@field heading fun(words: string, level: integer): string
+---@field paragraph fun(words: string): string
+---@field emphasis fun(words: string): string
+---@field item fun(words: string): string
+---@field verbatim fun(lines: string[]): string
+---@field is_markdown? boolean
+---@field width? integer  of a chart
+
+local function list(dialect, items)
+  return items[1] and table.concat(tables.map(items, dialect.item), "\n")
+end
+
+---@type table<string, fun(block: ReportBlock, dialect: Dialect): string[]>
+local WRITERS = {}
+
+function WRITERS.paragraph(block, dialect)
+  return { dialect.paragraph(block.words) }
+end
+
+function WRITERS.heading(block, dialect)
+  return { dialect.heading(block.words, 3) }
+end
+
+function WRITERS.verbatim(block, dialect)
+  return { dialect.paragraph(block.words .. ":"), dialect.verbatim(block.lines) }
+end
+
+function WRITERS.facts(block, dialect)
+  local items = tables.map(block.facts, function(fact)
+    return fact[1] .. ": " .. fact[2]
+  end)
+  return { list(dialect, items) }
+end
+
+function WRITERS.fold(block, dialect)
+  local has_charts = block.blocks[1].charts
+  return { has_charts and dialect.paragraph(("The HTML report has %s."):format(block.words)) }
+end
+
+function WRITERS.table(block, dialect)
+  local rows = math.min(assert(block.rows), MOST_ROWS)
+  local parts = { grid.render(block.columns, rows, dialect.is_markdown) }
+  if block.rows > MOST_ROWS then
+    parts[2] = dialect.paragraph(("The first %d of %d rows."):format(MOST_ROWS, block.rows))
+  end
+  return parts
+end
+
+function WRITERS.charts(block, dialect)
+  return tables.map(block.charts, function(chart)
+    local lines = in_text.draw(chart, dialect.width)
+    return dialect.is_markdown and dialect.verbatim(lines) or table.concat(lines, "\n")
+  end)
+end
+
+---@param subject ReportSubject
+---@param dialect Dialect
+---@return string
+function M.render(subject, dialect)
+  local report = outline.of(subject)
+  local verdict = report.verdict
+  local parts = { dialect.heading(report.title, 1), dialect.emphasis(verdict.headline .. ".") }
+  parts[#parts + 1] = verdict.remarks[1] and dialect.paragraph(table.concat(verdict.remarks, " "))
+  parts[#parts + 1] = report.description and dialect.paragraph(report.description)
+  local highlights = tables.map(report.highlights, function(highlight)
+    local amount = text.trim(highlight.value .. " " .. highlight.unit)
+    return ("%s: %s (%s)"):format(highlight.title, amount, highlight.place)
+  end)
+  parts[#parts + 1] = list(dialect, highlights)
+  for _, section in ipairs(report.sections) do
+    parts[#parts + 1] = dialect.heading(section.title, 2)
+    for _, block in ipairs(section.blocks) do
+      tables.extend(parts, WRITERS[block.kind](block, dialect))
+    end
+  end
+  return table.concat(parts, "\n\n") .. "\n"
+end
+
+return M

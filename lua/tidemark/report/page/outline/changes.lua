@@ -1,0 +1,122 @@
+-- What `compare` finds, for a report: changes since another run, and hosts that stand out.
+local blocks = require "tidemark.report.page.outline.blocks"
+local changes = require "tidemark.report.plot.changes"
+local compare = require "tidemark.results.compare"
+local comparison_display = require "tidemark.report.terminal.comparison"
+local host_display = require "tidemark.report.terminal.hosts"
+local hosts = require "tidemark.results.compare.hosts"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local GRAVITY = { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, same = 6 }
+
+---@param rows ComparisonRow[]
+---@return ComparisonRow[] rows  the worst first
+local function by_gravity(rows)
+  local sorted, index_of = {}, {}
+  for index, row in ipairs(rows) do
+    sorted[index], index_of[row] = row, index
+  end
+  table.sort(sorted, function(a, b)
+    local size_a, size_b = math.abs(a.change or 0), math.abs(b.change or 0)
+    if a.verdict ~= b.verdict then
+      return GRAVITY[a.verdict] < GRAVITY[b.verdict]
+    end
+    return size_a > size_b or size_a == size_b and index_of[a] < index_of[b]
+  end)
+  return sorted
+end
+
+---@param comparison? Comparison
+---@return ReportVerdict?, Section
+function M.of_runs(comparison)
+  if not comparison then
+    return nil, { title = "Comparison", blocks = {} }
+  end
+  local counts, rows = comparison.counts, by_gravity(comparison.rows)
+  local regressed = tables.filter(comparison.failures, tables.field("regressed"))
+  local is_known = comparison.ok and counts.missing + counts.inconclusive == 0
+  local pair = ("%s against %s"):format(comparison.new, comparison.base)
+  local verdict = {
+    tone = counts.worse + #regressed > 0 and "bad" or is_known and "good" or "doubtful",
+    headline = comparison_display.headline(comparison):gsub("%.$", ""),
+    remarks = { ("That is %s."):format(pair) },
+  }
+
+  local legend = table.concat(comparison_display.legend(comparison), " ")
+  local content = { blocks.paragraph(("%s. %s"):format(pair, legend)) }
+  local charts = changes.charts(rows, comparison.threshold)
+  content[#content + 1] = charts[1] and blocks.charts(charts)
+  content[#content + 1] = rows[1] and blocks.table(comparison_display.columns(rows), #rows)
+  local lists = {
+    { "Not all passed", comparison_display.failure_lines(comparison.failures) },
+    { "What differed", comparison_display.difference_lines(comparison.differences) },
+  }
+  for _, list in ipairs(lists) do
+    content[#content + 1] = list[2][1] and blocks.verbatim(list[1], list[2])
+  end
+  return verdict, { title = "Comparison", blocks = content }
+end
+
+---Nobody said that the earlier run is a baseline, so a loss is no regression. But it must not
+---be shown in green.
+---@param previous? Results
+---@param newest Results
+---@param judging tm.HostsOptions
+---@return ReportVerdict?
+function M.since(previous, newest, judging)
+  local options = { threshold = judging.threshold, ignore = judging.ignore }
+  local worse = previous and compare.results(previous, newest, options).counts.worse or 0
+  if not previous or worse == 0 then
+    return nil
+  end
+  local headline = "%s worse in %s than in %s"
+  return {
+    tone = "doubtful",
+    headline = headline:format(text.plural(worse, "value"), newest.run, previous.run),
+    remarks = { "To see which, give the earlier run as --base." },
+  }
+end
+
+---@param report HostReport
+---@return ReportVerdict?
+local function verdict_on_hosts(report)
+  local titles = tables.map(report.findings, function(finding)
+    local kind = finding.kind == "node" and "sick node" or "bad " .. finding.kind
+    return kind .. " " .. table.concat(finding.hosts, "+")
+  end)
+  local tone = titles[1] and "bad" or "doubtful"
+  if not titles[1] then
+    titles = tables.map(report.doubtful, function(row)
+      return table.concat(row.nodes.hosts, "+") .. " stands out"
+    end)
+    if report.judged[1] and report.unjudged[1] then
+      table.insert(titles, text.plural(#report.unjudged, "host") .. " not judged")
+    end
+  end
+  local listed = table.concat(comparison_display.abridged(titles, 3), ", ")
+  local headline = tone == "bad" and blocks.capitalized(listed) or "Unclear: " .. listed
+  return titles[1] and { tone = tone, headline = headline, remarks = {} }
+end
+
+---@param results Results
+---@param judging tm.HostsOptions
+---@return ReportVerdict? verdict  unless all hosts are sound, or none can be judged
+---@return Section
+function M.of_hosts(results, judging)
+  local pinned = tables.filter(results.points, function(point)
+    return point.nodes.hosts
+  end)
+  if #pinned == 0 then
+    return nil, { title = "Hosts", blocks = {} }
+  end
+  local report = hosts.of(results, judging)
+  local content = tables.map(host_display.sentences(report), function(sentence)
+    return blocks.paragraph(blocks.capitalized(sentence))
+  end)
+  return verdict_on_hosts(report), { title = "Hosts", blocks = content }
+end
+
+return M

@@ -1,0 +1,107 @@
+-- The charts of a report, chosen from what was measured.
+local blocks = require "tidemark.report.page.outline.blocks"
+local choose = require "tidemark.report.plot.choose"
+local costs = require "tidemark.report.plot.costs"
+local history = require "tidemark.report.plot.history"
+local results_of = require "tidemark.results"
+local scaling = require "tidemark.report.plot.scaling"
+local search_display = require "tidemark.report.terminal.search"
+local search_plot = require "tidemark.report.plot.search"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_OF_A_KIND, MOST_IN_VIEW, MOST_QUANTITIES = 6, 6, 24
+
+---@param charts Chart[]
+---@param most integer
+---@return Chart[] charts  spread evenly from the first to the last
+local function sample(charts, most)
+  if #charts <= most then
+    return charts
+  end
+  local chosen = {}
+  for index = 1, most do
+    chosen[index] = charts[1 + (index - 1) * (#charts - 1) // (most - 1)]
+  end
+  return chosen
+end
+
+---@generic T
+---@param subjects T[]
+---@param charts_of fun(subject: T): Chart[]
+---@return ReportBlock[]
+local function gallery(subjects, charts_of)
+  local charts, left_out = {}, 0
+  for index = 1, math.min(#subjects, MOST_QUANTITIES) do
+    local all = charts_of(subjects[index])
+    tables.extend(charts, sample(all, MOST_OF_A_KIND))
+    left_out = left_out + math.max(0, #all - MOST_OF_A_KIND)
+  end
+  local folded = table.move(charts, MOST_IN_VIEW + 1, #charts, 1, {})
+  local content = { charts[1] and blocks.charts(table.move(charts, 1, MOST_IN_VIEW, 1, {})) }
+  if folded[1] then
+    content[2] = blocks.fold(text.plural(#folded, "more plot"), { blocks.charts(folded) })
+  end
+  local lacking = { left_out > 0 and text.plural(left_out, "further plot") or nil }
+  if charts[1] and #subjects > MOST_QUANTITIES then
+    table.insert(lacking, text.plural(#subjects - MOST_QUANTITIES, "further metric"))
+  end
+  if lacking[1] then
+    local note = "Left out: %s. To choose, use --only or results:plot."
+    table.insert(content, blocks.paragraph(note:format(table.concat(lacking, " and "))))
+  end
+  return content
+end
+
+---@param part Part
+---@return ReportBlock[]
+function M.measurements(part)
+  return gallery(part.current, function(quantity)
+    local is_lone_value = #quantity.observations == 1
+    return is_lone_value and {} or choose.charts(quantity)
+  end)
+end
+
+---@param part Part
+---@return ReportBlock[]
+function M.scaling(part)
+  local curves = tables.filter(results_of.curves(part.results), function(steps)
+    return part.is_current(steps[1].point)
+  end)
+  return gallery({ "speedup", "efficiency" }, function(field)
+    return scaling.charts(part.results, curves, field)
+  end)
+end
+
+---@param part Part
+---@return ReportBlock[]
+function M.search(part)
+  local content = {}
+  for _, search in ipairs(part.searches) do
+    local chart, run = search_plot.chart(search), part.searches[2] and search.run .. ": " or ""
+    local source = results_of.source(part.results, search.run).manifest.measure.source
+    for _, sentence in ipairs(search_display.findings(search, source)) do
+      table.insert(content, blocks.paragraph(run .. blocks.capitalized(sentence)))
+    end
+    content[#content + 1] = chart and blocks.charts({ chart })
+  end
+  return content
+end
+
+---@param part Part
+---@return ReportBlock[]
+function M.costs(part)
+  return gallery(tables.filter(part.current, tables.field("better")), costs.charts)
+end
+
+---@param part Part
+---@return ReportBlock[]
+function M.history(part)
+  return gallery(part.past, function(quantity)
+    return history.charts(part.results, quantity)
+  end)
+end
+
+return M

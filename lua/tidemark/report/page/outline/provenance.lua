@@ -1,0 +1,176 @@
+-- Where the numbers came from: who ran what, when, and on which hardware.
+local blocks = require "tidemark.report.page.outline.blocks"
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local grid = require "tidemark.util.grid"
+local history = require "tidemark.report.plot.history"
+local measures = require "tidemark.run.measure.members"
+local results_of = require "tidemark.results"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_LINES, LONGEST_LINE, MOST_RECIPES = 300, 300, 10
+
+---@param manifest Manifest
+---@return string
+function M.date(manifest)
+  return os.date("!%Y-%m-%d %H:%M UTC", math.floor(manifest.created)) --[[@as string]]
+end
+
+local function tags_of(manifest)
+  return table.concat(
+    tables.map(tables.keys(manifest.tags), function(name)
+      return manifest.tags[name] == "" and name or name .. "=" .. manifest.tags[name]
+    end),
+    ", "
+  )
+end
+
+---@param source ResultSource
+---@return string[][]
+local function facts_of(source)
+  local manifest = source.manifest
+  return {
+    { "Run", manifest.run },
+    { "Started", M.date(manifest) },
+    { "By", ("%s on %s"):format(manifest.user or manifest.uid, manifest.host) },
+    { "Backend", manifest.backend },
+    { "Site", manifest.site.name },
+    { "Tags", tags_of(manifest) },
+    { "Tidemark", manifest.tidemark },
+  }
+end
+
+---@param rows string[][][]  facts for each row
+---@return ReportBlock
+local function table_of(rows)
+  local columns, by_title = {}, {}
+  for row, facts in ipairs(rows) do
+    for _, fact in ipairs(blocks.facts(facts).facts) do
+      if not by_title[fact[1]] then
+        by_title[fact[1]] = { title = fact[1], cells = {}, is_whole = true }
+        columns[#columns + 1] = by_title[fact[1]]
+      end
+      by_title[fact[1]].cells[row] = grid.clip(text.printable(fact[2]), LONGEST_LINE)
+    end
+  end
+  return blocks.table(columns, #rows)
+end
+
+---@param rows string[][][]
+---@return ReportBlock? block  a list for one row, and a table for more
+local function listed(rows)
+  return rows[2] and table_of(rows) or rows[1] and blocks.facts(rows[1])
+end
+
+local function gpus_of(host)
+  local by_model = tables.group(host.gpus or {}, tostring)
+  return table.concat(
+    tables.map(by_model, function(alike)
+      return #alike .. " × " .. alike[1]
+    end),
+    ", "
+  )
+end
+
+---A host that changed between trials is listed with each of its states.
+---@param results Results
+---@return string[][][] rows  one for each kind of host
+local function hardware_of(results)
+  local seen = {}
+  for _, trial in ipairs(results.trials) do
+    tables.extend(seen, trial.hardware)
+  end
+  local kinds = tables.group(seen, function(host)
+    return text.canonical(tables.merge(host, { host = "" }))
+  end)
+  return tables.map(kinds, function(alike)
+    local first, hosts = alike[1], tables.keys(tables.set(tables.map(alike, tables.field("host"))))
+    local facts = {
+      { "Hosts", text.hosts(hosts) },
+      { "CPU", first.cpu },
+      { "GPUs", gpus_of(first) },
+      { "Driver", first.driver },
+      { "Kernel", first.kernel },
+    }
+    for name, value in tables.sorted_pairs(first.record or {}) do
+      facts[#facts + 1] = { "record." .. name, value }
+    end
+    return facts
+  end)
+end
+
+---@param results Results
+---@return string[][][] rows  one for each image and dataset
+local function inputs_of(results)
+  local rows = {}
+  for _, trials in ipairs(results_of.by_point(results)) do
+    local container = trials[1].container
+    if container then
+      local kind = ("image (%s)"):format(container.runtime)
+      table.insert(
+        rows,
+        { { "Input", kind }, { "Source", container.image }, { "Digest", container.digest } }
+      )
+    end
+    for name, dataset in tables.sorted_pairs(trials[1].datasets or {}) do
+      local kind = "dataset " .. name
+      table.insert(
+        rows,
+        { { "Input", kind }, { "Source", dataset.source }, { "Digest", dataset.digest } }
+      )
+    end
+  end
+  return tables.map(tables.group(rows, text.canonical), tables.field(1))
+end
+
+local function lines_of(recipe)
+  local lines = text.lines((recipe:gsub("^\239\187\191", ""):gsub("\r\n", "\n"):gsub("\n$", "")))
+  local shown = tables.map(table.move(lines, 1, MOST_LINES, 1, {}), function(line)
+    return grid.clip(text.printable((line:gsub("\t", "    "))), LONGEST_LINE)
+  end)
+  shown[#shown + 1] = #lines > MOST_LINES and ("... and %d more lines"):format(#lines - MOST_LINES)
+    or nil
+  return shown
+end
+
+---Only what the run's own checksum vouches for is shown: not a text that was edited since, nor
+---another file that a copied folder points to.
+---@param sources ResultSource[]  the oldest first
+---@return ReportBlock[] folds  one for each distinct text
+local function recipes_of(sources)
+  local folds, seen = {}, {}
+  for index = #sources, 1, -1 do
+    local measure = sources[index].manifest.measure
+    for _, part in ipairs({ measure, table.unpack(measures.parts(measure)) }) do
+      local kept = part.source
+      if kept and not seen[kept.sha256] and #folds < MOST_RECIPES then
+        seen[kept.sha256] = true
+        local recipe = fs.read(sources[index].dir .. "/" .. kept.file)
+        local name = ("%s/%s"):format(sources[index].manifest.run, kept.file)
+        if recipe and core.system.sha256(recipe) == kept.sha256 then
+          local body = blocks.verbatim("SHA-256 " .. kept.sha256, lines_of(recipe))
+          folds[#folds + 1] = blocks.fold("The recipe, " .. name, { body })
+        else
+          folds[#folds + 1] = blocks.paragraph(name .. " is gone or was edited after the run.")
+        end
+      end
+    end
+  end
+  return folds
+end
+
+---@param results Results
+---@return Section
+function M.section(results)
+  local sources = tables.map(history.runs(results), function(run)
+    return results_of.source(results, run)
+  end)
+  local content =
+    tables.map({ tables.map(sources, facts_of), hardware_of(results), inputs_of(results) }, listed)
+  return { title = "Provenance", blocks = tables.extend(content, recipes_of(sources)) }
+end
+
+return M

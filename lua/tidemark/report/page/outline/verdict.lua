@@ -1,0 +1,211 @@
+-- What a reader who stops after one line should know.
+local dimensions = require "tidemark.report.plot.dimensions"
+local display = require "tidemark.report.terminal.status"
+local grid = require "tidemark.util.grid"
+local history = require "tidemark.report.plot.history"
+local points = require "tidemark.plan.labels"
+local quantities = require "tidemark.report.plot.quantities"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_HIGHLIGHTS = 4
+
+---@alias Tone "good"|"doubtful"|"bad"
+
+---@class ReportVerdict
+---@field tone Tone
+---@field headline string
+---@field remarks string[]
+
+---@class Highlight
+---@field title string
+---@field value string
+---@field unit string
+---@field place string
+
+local GRAVITY = { "bad", "doubtful", "good" }
+
+local function counts_of(trials)
+  local counts = { passed = 0, failed = 0, cancelled = 0, skipped = 0, running = 0, pending = 0 }
+  for _, trial in ipairs(trials) do
+    counts[trial.status] = counts[trial.status] + 1
+  end
+  return counts
+end
+
+---@return Tone, string headline
+local function standing_of(counts, total)
+  local of_all = " of " .. text.plural(total, "trial")
+  if counts.failed > 0 then
+    return "bad", counts.failed .. of_all .. " failed"
+  elseif counts.cancelled > 0 then
+    return "bad", counts.cancelled .. of_all .. " cancelled"
+  elseif counts.running + counts.pending > 0 then
+    return "doubtful", "Unfinished: " .. counts.running + counts.pending .. of_all .. " to go"
+  elseif counts.passed == 0 then
+    return "bad", "Nothing ran"
+  elseif counts.skipped > 0 then
+    return "doubtful", ("%d%s passed, %d skipped"):format(counts.passed, of_all, counts.skipped)
+  end
+  return "good", total == 1 and "The trial passed" or ("All %d trials passed"):format(total)
+end
+
+---@param results Results
+---@return string[] sentences  on what a pass does not tell
+local function cautions(results)
+  local outliers = {}
+  for _, point in ipairs(results.points) do
+    for _, summary in ipairs(point.metrics) do
+      for _, id in ipairs(summary.outliers) do
+        outliers[point.run .. "\0" .. id] = true
+      end
+    end
+  end
+  local retried = tables.filter(results.trials, function(trial)
+    return trial.attempts > 1
+  end)
+  local unranked = tables.filter(results.trials, tables.field("unranked"))
+  return tables.map({
+    { #tables.keys(outliers), "%s gave an outlier; none was dropped." },
+    { #retried, "%s took more than one attempt." },
+    { #unranked, "%s unranked: not to be set against others." },
+  }, function(caution)
+    return caution[1] > 0 and caution[2]:format(text.plural(caution[1], "trial")) or nil
+  end)
+end
+
+---@param subject ReportSubject
+---@return ReportVerdict
+function M.of_trials(subject)
+  local results, remarks = subject.results, {}
+  local counts = counts_of(results.trials)
+  local tone, headline = standing_of(counts, #results.trials)
+  local others = tables.filter(tables.keys(counts), function(status)
+    return status ~= "passed" and counts[status] > 0
+  end)
+  if #others > 1 then
+    remarks[1] = display.counts(counts) .. "."
+  end
+  local unexplained = M.unexplained(subject)
+  if unexplained[1] and tone ~= "bad" then
+    table.insert(remarks, 1, headline .. ".")
+    tone, headline = "bad", table.concat(unexplained, "; ")
+  end
+  local runs = history.runs(results)
+  if #runs > 1 then
+    local newest = tables.filter(results.trials, function(trial)
+      return trial.run == runs[#runs]
+    end)
+    local words = "The newest of %d runs, %s: %s."
+    table.insert(remarks, words:format(#runs, runs[#runs], display.counts(counts_of(newest))))
+  end
+  remarks[#remarks + 1] = M.selection(subject)
+  for _, status in ipairs(subject.standings) do
+    tables.extend(remarks, status.notes)
+  end
+  return { tone = tone, headline = headline, remarks = tables.extend(remarks, cautions(results)) }
+end
+
+---A run can fail with no trial to blame, as when all are skipped.
+---@param subject ReportSubject
+---@return string[] sentences  one for each such run
+function M.unexplained(subject)
+  return tables.map(subject.standings, function(status)
+    local counts = status.counts
+    if status.finished and not status.ok and counts.failed + counts.cancelled == 0 then
+      return ("%s did not pass (%s)"):format(status.run, display.counts(counts))
+    end
+  end)
+end
+
+---A report of some trials must not pass for one of them all.
+---@param subject ReportSubject
+---@return string? sentence
+function M.selection(subject)
+  local counts = {}
+  for _, status in ipairs(subject.standings) do
+    for name, count in pairs(status.counts) do
+      counts[name] = (counts[name] or 0) + count
+    end
+  end
+  local words = "Only the trials where %s are shown. In all there are: %s."
+  return subject.only and words:format(subject.only, display.counts(counts))
+end
+
+---@param verdicts ReportVerdict[]
+---@return ReportVerdict verdict  led by the gravest
+function M.gravest(verdicts)
+  local joined
+  for _, tone in ipairs(GRAVITY) do
+    for _, verdict in ipairs(verdicts) do
+      if verdict.tone == tone and joined then
+        tables.extend(tables.extend(joined.remarks, { verdict.headline .. "." }), verdict.remarks)
+      elseif verdict.tone == tone then
+        joined = tables.merge(verdict, { remarks = tables.extend({}, verdict.remarks) })
+      end
+    end
+  end
+  return joined
+end
+
+local function backing(trials)
+  return trials == 1 and "one trial" or "median of " .. trials
+end
+
+---@param quantity Plotted
+---@return Highlight?
+local function highlight_of(quantity)
+  local observations = quantity.observations
+  if #observations > 1 and not quantity.better or observations[1].point.unranked then
+    return nil
+  end
+  local best = observations[1]
+  for _, observation in ipairs(observations) do
+    local is_better = observation.value ~= best.value
+      and (observation.value > best.value) == (quantity.better == "higher")
+    best = is_better and observation or best
+  end
+  local superlative = quantity.better == "higher" and ", highest" or ", lowest"
+  local named = tables.extend(dimensions.varying(observations), quantities.setting(quantity))
+  local place = { dimensions.describe(best.at, named) }
+  place[place[1] == "" and 1 or 2] = backing(best.n)
+  return {
+    title = quantity.name .. (#observations > 1 and superlative or ""),
+    value = grid.number(best.value),
+    unit = quantity.unit or "",
+    place = table.concat(place, "; "),
+  }
+end
+
+---The highest value need not win a search, whose reward may have a constraint.
+---@param search SearchResult
+---@return Highlight?
+local function winner_of(search)
+  local best = search.best
+  return best
+    and {
+      title = (best.value and search.metric or "reward") .. ", best of the search",
+      value = grid.number(best.value or assert(best.reward)),
+      unit = best.value and search.unit or "",
+      place = points.title(best) .. "; " .. backing(best.n),
+    }
+end
+
+---@param parts Part[]
+---@return Highlight[] highlights  the best value of the first few metrics
+function M.highlights(parts)
+  local highlights = {}
+  for _, part in ipairs(parts) do
+    local own = part.searches[1] and tables.map(part.searches, winner_of)
+      or tables.map(part.current, highlight_of)
+    for index = 1, math.min(#own, math.max(1, MOST_HIGHLIGHTS // #parts)) do
+      own[index].title = #parts > 1 and part.title .. ": " .. own[index].title or own[index].title
+      highlights[#highlights + 1] = own[index]
+    end
+  end
+  return table.move(highlights, 1, MOST_HIGHLIGHTS, 1, {})
+end
+
+return M

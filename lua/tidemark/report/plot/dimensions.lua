@@ -1,0 +1,183 @@
+-- What tells one plotted value from another. Dimensions are named as the CSV's columns are: `run`,
+-- `nodes.count`, `params.size`, `key.block`.
+local points = require "tidemark.plan.labels"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
+
+local M = {}
+
+---@alias Coordinates table<string, string|number>  a value for each dimension
+
+---@class Placed
+---@field at Coordinates
+
+local SHORT_NAMES = { ["nodes.count"] = "nodes" }
+
+---Their values speak for themselves.
+local UNNAMED = tables.set({ "run", "member", "curve", "nodes.label", "nodes.hosts" })
+
+---Readers look for these first.
+local RANKS = { member = 1, ["nodes.label"] = 2, ["nodes.hosts"] = 3, ["nodes.count"] = 4, run = 9 }
+local OTHER_RANK = 5
+
+---@param place table
+---@return Coordinates
+local function with_plain_values(place)
+  for name, value in pairs(place) do
+    place[name] = text.is_finite(value) and (math.tointeger(value) or value) or text.brief(value)
+  end
+  return place
+end
+
+---@param point PointResult|ComparisonRow
+---@return Coordinates
+function M.of_point(point)
+  local place = points.flatten(point.nodes, "nodes.", points.flatten(point.params, "params."))
+  place["nodes.hosts"] = point.nodes.hosts and table.concat(point.nodes.hosts, "+")
+  place.run, place.member = point.run, point.member
+  return with_plain_values(place)
+end
+
+---@param place Coordinates
+---@param key table  of a series
+---@return Coordinates
+function M.with_key(place, key)
+  if next(key) == nil then
+    return place
+  end
+  return tables.merge(place, with_plain_values(points.flatten(key, "key.")))
+end
+
+---@param name string
+---@return string title
+function M.title(name)
+  return SHORT_NAMES[name] or name:match("^%a+%.(.+)$") or name
+end
+
+---Sizes such as "64M" have an amount. A version such as "1.10" has none.
+---@param value string|number|nil
+---@return number?
+function M.amount(value)
+  if type(value) ~= "string" then
+    return value
+  end
+  return (value:find("^%d+$") or value:find("^%d.*%a$")) and units.size(value, 1) or nil
+end
+
+---@param name string
+---@param value string|number
+---@return string
+function M.spell(name, value)
+  local lowered = name:lower()
+  local is_size = lowered:find("size") or lowered:find("bytes") or lowered:find("block")
+  local whole = is_size and type(value) == "number" and math.tointeger(value)
+  return whole and units.format_size(whole) or text.scalar(value)
+end
+
+---@param place Coordinates
+---@param names string[]
+---@return string words  such as "a100, 2 nodes, size=1M"
+function M.describe(place, names)
+  local words = tables.map(names, function(name)
+    local value = place[name]
+    if value == nil or UNNAMED[name] then
+      return value ~= "" and value or nil
+    elseif name == "nodes.count" then
+      return text.plural(value --[[@as integer]], "node")
+    end
+    return M.title(name) .. "=" .. M.spell(name, value)
+  end)
+  return table.concat(words, ", ")
+end
+
+---@param items Placed[]
+---@return string[] names  of the dimensions that any of them has
+function M.names(items)
+  local seen = {}
+  for _, item in ipairs(items) do
+    for name in pairs(item.at) do
+      seen[name] = true
+    end
+  end
+  local names = tables.keys(seen)
+  table.sort(names, function(a, b)
+    local rank_a, rank_b = RANKS[a] or OTHER_RANK, RANKS[b] or OTHER_RANK
+    return rank_a < rank_b or rank_a == rank_b and a < b
+  end)
+  return names
+end
+
+---@param items Placed[]
+---@return string[] names  of the dimensions in which they differ
+function M.varying(items)
+  return tables.filter(M.names(items), function(name)
+    for _, item in ipairs(items) do
+      if item.at[name] ~= items[1].at[name] then
+        return true
+      end
+    end
+  end)
+end
+
+---@param items Placed[]
+---@param name string
+---@return boolean
+function M.is_numeric(items, name)
+  for _, item in ipairs(items) do
+    if not M.amount(item.at[name]) then
+      return false
+    end
+  end
+  return name ~= "run"
+end
+
+---@param place Coordinates
+---@param names string[]
+---@return string key  equal for places that agree in those dimensions
+function M.key(place, names)
+  local key = ""
+  for _, name in ipairs(names) do
+    key = key .. "\0" .. (place[name] or "\1")
+  end
+  return key
+end
+
+---@generic T
+---@param items T[]
+---@param names string[]
+---@return T[][] groups  that agree in those dimensions
+function M.group(items, names)
+  return tables.group(items, function(item)
+    return M.key(item.at, names)
+  end)
+end
+
+---A search meets values in any order. Numbers are put in theirs; names keep the plan's.
+---@param items Observation[]
+---@param names string[]
+---@return Observation[][] groups
+function M.group_in_order(items, names)
+  local groups, ranks = M.group(items, names), {}
+  local firsts = tables.map(groups, tables.field(1))
+  for _, name in ipairs(names) do
+    local is_numeric, seen = M.is_numeric(firsts, name), {}
+    for index, group in ipairs(groups) do
+      local value = group[1].at[name] or ""
+      seen[value] = seen[value] or index
+      ranks[group] =
+        tables.extend(ranks[group] or {}, { is_numeric and M.amount(value) or seen[value] })
+    end
+  end
+  table.sort(groups, function(a, b)
+    for index = 1, #names do
+      if ranks[a][index] ~= ranks[b][index] then
+        return ranks[a][index] < ranks[b][index]
+      end
+    end
+    return false
+  end)
+  return groups
+end
+
+return M

@@ -1,0 +1,119 @@
+-- Pairs of hosts as a heat map: a bad node is a dark cross, and a bad link a dark cell.
+local dimensions = require "tidemark.report.plot.dimensions"
+local quantities = require "tidemark.report.plot.quantities"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---The colours span at least this share of the best value, or noise would look like a fault.
+local LEAST_SPAN = 0.25
+
+---Beyond this a cell is smaller than a pixel or two.
+local MOST_HOSTS = 200
+
+---A long ring would leave the map nearly empty.
+local LEAST_FILLED = 0.1
+
+local function pair_of(item)
+  local hosts = item.point.nodes.hosts
+  return hosts and #hosts == 2 and hosts or nil
+end
+
+---@return string[] hosts  with node2 before node10
+local function hosts_of(quantity)
+  local all = {}
+  for _, items in ipairs({ quantity.observations, quantity.gaps }) do
+    for _, pair in ipairs(tables.map(items, pair_of)) do
+      tables.extend(all, pair)
+    end
+  end
+  local hosts = tables.keys(tables.set(all))
+  local function padded(host)
+    return host:gsub("%d+", function(digits)
+      return ("0"):rep(20 - #digits) .. digits
+    end) .. " " .. host
+  end
+  table.sort(hosts, function(a, b)
+    return padded(a) < padded(b)
+  end)
+  return hosts
+end
+
+---@param quantity Plotted
+---@return boolean
+function M.suits(quantity)
+  local observations = quantity.observations
+  if #tables.filter(observations, pair_of) < #observations then
+    return false
+  end
+  local count = #hosts_of(quantity)
+  local pairs_measured = #dimensions.group(observations, { "nodes.hosts" })
+  local is_filled = 2 * pairs_measured >= LEAST_FILLED * count * (count - 1)
+  return count > 2 and count <= MOST_HOSTS and is_filled
+end
+
+---@return number best, number worst
+local function ends_of(observations, better)
+  local values = tables.map(observations, tables.field("value"))
+  local least, most = stats.min(values), stats.max(values)
+  if better == "higher" then
+    return most, math.min(least, most - LEAST_SPAN * math.abs(most))
+  end
+  return least, math.max(most, least + LEAST_SPAN * math.abs(least))
+end
+
+---A pair that was measured one way round fills both its cells.
+---@return Cell[]
+local function cells_of(items, hosts)
+  local index_of, cells, taken = {}, {}, {}
+  for index, host in ipairs(hosts) do
+    index_of[host] = index
+  end
+  for _, first in ipairs({ 1, 2 }) do
+    for _, item in ipairs(items) do
+      local pair = item.point.nodes.hosts
+      local row, column = index_of[pair[first]], index_of[pair[3 - first]]
+      if not taken[row * #hosts + column] then
+        taken[row * #hosts + column] = true
+        cells[#cells + 1] = { row = row, column = column, value = item.value }
+      end
+    end
+  end
+  return cells
+end
+
+---@param quantity Plotted
+---@return Chart[]
+function M.charts(quantity)
+  local hosts = hosts_of(quantity)
+  local apart = tables.without(dimensions.varying(quantity.observations), { "nodes.hosts" })
+  local of_points = tables.filter(apart, function(name)
+    return not name:find("^key%.")
+  end)
+  local setting = tables.extend(quantities.setting(quantity), apart)
+  return tables.map(dimensions.group(quantity.observations, apart), function(facet)
+    local key = dimensions.key(facet[1].at, of_points)
+    local gaps = tables.filter(quantity.gaps, function(gap)
+      return pair_of(gap) and dimensions.key(gap.at, of_points) == key
+    end)
+    local notes = { quantities.method(facet, true), table.unpack(quantity.notes) }
+    notes[#notes + 1] = gaps[1] and "× marks a pair without a value."
+    local best, worst = ends_of(facet, quantity.better)
+    return {
+      kind = "heat",
+      title = quantity.name .. " between hosts",
+      subtitle = dimensions.describe(facet[1].at, setting),
+      notes = notes,
+      x = {},
+      y = { title = quantities.title(quantity) },
+      series = {},
+      hosts = hosts,
+      cells = cells_of(tables.extend(facet, gaps), hosts),
+      best = best,
+      worst = worst,
+    }
+  end)
+end
+
+return M

@@ -1,0 +1,247 @@
+-- Lines along one dimension. Values of different points are never pooled: whatever else varies
+-- makes further lines, and further charts where the lines would be too many.
+local charts = require "tidemark.report.plot.chart"
+local dimensions = require "tidemark.report.plot.dimensions"
+local quantities = require "tidemark.report.plot.quantities"
+local scales = require "tidemark.report.plot.scale"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_TICKS_AT_VALUES = 40
+
+---Values that span more than this along a logarithmic axis get one of their own.
+local WIDE_SPAN = 200
+
+---@class Course  how observations are joined
+---@field x string
+---@field others string[]  the dimensions that tell lines apart
+---@field followers string[]  those that change along with x
+---@field lines? integer
+---@field order? table<string, integer>  places for an x that is no number
+
+local function sorted_along(line, position_of)
+  local positions = {}
+  for _, item in ipairs(line) do
+    positions[item] = position_of(item)
+  end
+  table.sort(line, function(a, b)
+    return positions[a] < positions[b]
+  end)
+  return line, positions
+end
+
+---@return boolean  whether `name` only rises, only falls or stays, as x rises
+local function is_steady(line, x, name)
+  local _, positions = sorted_along(line, function(item)
+    return dimensions.amount(item.at[x])
+  end)
+  local trend
+  for index = 2, #line do
+    local before, after = line[index - 1], line[index]
+    local change = dimensions.amount(after.at[name]) - dimensions.amount(before.at[name])
+    local direction = change > 0 and 1 or change < 0 and -1 or 0
+    if positions[before] == positions[after] or direction ~= (trend or direction) then
+      return false
+    end
+    trend = direction
+  end
+  return true
+end
+
+local function follows(observations, x, names, others)
+  for _, line in ipairs(dimensions.group(observations, others)) do
+    for _, name in ipairs(names) do
+      if not is_steady(line, x, name) then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+---A number that is derived from x, as ranks are from nodes, would leave each value alone on its
+---line, so it makes none.
+---@param observations Observation[]
+---@param x string  a numeric dimension
+---@return Course
+function M.course(observations, x)
+  local others, followers = tables.without(dimensions.varying(observations), { x }), {}
+  local lines = #dimensions.group(observations, others)
+  for _, name in ipairs(others) do
+    local rest = tables.without(others, { name })
+    local names = { name, table.unpack(followers) }
+    if dimensions.is_numeric(observations, name) and follows(observations, x, names, rest) then
+      local fewer = #dimensions.group(observations, rest)
+      if fewer < lines then
+        others, followers, lines = rest, names, fewer
+      end
+    end
+  end
+  return { x = x, others = others, followers = followers, lines = lines }
+end
+
+local function position_in(course, item)
+  local value = item.at[course.x]
+  return course.order and course.order[value] or dimensions.amount(value)
+end
+
+---@param observations Observation[]
+---@param course Course
+---@return Axis
+local function x_axis(observations, course)
+  local labels = {}
+  for _, observation in ipairs(observations) do
+    labels[position_in(course, observation)] = dimensions.spell(course.x, observation.at[course.x])
+  end
+  local rising = tables.keys(labels)
+  local axis = { title = dimensions.title(course.x) }
+  axis.is_log = not course.order and scales.is_geometric(rising)
+  if course.order or #rising <= MOST_TICKS_AT_VALUES then
+    axis.ticks = tables.map(rising, function(value)
+      return { value = value, label = labels[value] }
+    end)
+  end
+  return axis
+end
+
+---The dimensions with the fewest values share a chart, and so do runs.
+---@return string[]
+local function sharing_a_chart(observations, others)
+  local counts, by_count = {}, table.move(others, 1, #others, 1, {})
+  for index, name in ipairs(others) do
+    local count = name == "run" and 0 or #dimensions.group(observations, { name })
+    counts[name] = count + index / (#others + 1)
+  end
+  table.sort(by_count, function(a, b)
+    return counts[a] < counts[b]
+  end)
+  local sharing = { by_count[1] }
+  for index = 2, #by_count do
+    local more = { by_count[index], table.unpack(sharing) }
+    sharing = #dimensions.group(observations, more) <= charts.MOST_SERIES and more or sharing
+  end
+  return tables.without(others, tables.without(others, sharing))
+end
+
+---@param gaps Gap[]
+---@param course Course
+---@return fun(line: Observation[]): number[] places  along x at which a line lacks a point
+local function gap_finder(gaps, course)
+  local of_points = tables.filter(course.others, function(name)
+    return not name:find("^key%.")
+  end)
+  local places = {}
+  for _, gap in ipairs(gaps) do
+    local key = dimensions.key(gap.at, of_points)
+    places[key] = tables.extend(places[key] or {}, { position_in(course, gap) })
+  end
+  for _, list in pairs(places) do
+    table.sort(list)
+  end
+  return function(line)
+    return places[dimensions.key(line[1].at, of_points)] or {}
+  end
+end
+
+---A line is broken where a point has no value, so that it suggests none.
+---@return Mark[]
+local function marks_of(line, course, gaps, named)
+  local _, positions = sorted_along(line, function(item)
+    return position_in(course, item)
+  end)
+  local next_gap, previous = 1, nil
+  return tables.map(line, function(observation)
+    local mark = { x = positions[observation], y = observation.value, ci = observation.ci }
+    mark.label = dimensions.describe(observation.at, named)
+    while gaps[next_gap] and gaps[next_gap] < mark.x do
+      -- A gap where the line has a value belongs to another line, which has none at all.
+      mark.starts_anew = mark.starts_anew or gaps[next_gap] ~= previous or nil
+      next_gap = next_gap + 1
+    end
+    previous = mark.x
+    return mark
+  end)
+end
+
+---A line keeps its colour from chart to chart, if there are colours enough.
+local function assign_styles(all)
+  local styles, count = {}, 0
+  for _, chart in ipairs(all) do
+    for _, series in ipairs(chart.series) do
+      if not styles[series.name] then
+        count = count + 1
+        styles[series.name] = count
+      end
+    end
+  end
+  for _, chart in ipairs(all) do
+    for index, series in ipairs(chart.series) do
+      series.style = count <= charts.MOST_SERIES and styles[series.name] or index
+    end
+    table.sort(chart.series, function(a, b)
+      return a.style < b.style
+    end)
+  end
+end
+
+---@param quantity Plotted
+---@param course Course
+---@return string[]
+local function notes_on(quantity, course)
+  local notes = { quantities.method(quantity.observations), table.unpack(quantity.notes) }
+  for _, name in ipairs(course.followers) do
+    local note = "%s changes with %s."
+    notes[#notes + 1] = note:format(dimensions.title(name), dimensions.title(course.x))
+  end
+  if #quantity.gaps > 0 then
+    notes[#notes + 1] = ("No value for %s."):format(text.plural(#quantity.gaps, "point"))
+  end
+  return notes
+end
+
+---@param quantity Plotted
+---@param x Axis
+---@return Axis
+local function y_axis(quantity, x)
+  local values = tables.map(quantity.observations, tables.field("value"))
+  local least, most = stats.min(values), stats.max(values)
+  -- A rate levels off, which a linear axis shows best.
+  local is_log = x.is_log and least > 0 and most / least > WIDE_SPAN and quantity.better ~= "higher"
+  return { title = quantities.title(quantity), is_log = is_log, from_zero = true }
+end
+
+---@param quantity Plotted
+---@param course Course
+---@param sharing? string[]  the dimensions whose lines share a chart
+---@return Chart[] charts  with the same axes
+function M.charts(quantity, course, sharing)
+  local observations = quantity.observations
+  sharing = sharing or sharing_a_chart(observations, course.others)
+  local apart = tables.without(course.others, sharing)
+  local named = tables.extend(tables.extend({ course.x }, course.followers), sharing)
+  local x, gaps_of = x_axis(observations, course), gap_finder(quantity.gaps, course)
+  local common = { kind = "lines", x = x, y = y_axis(quantity, x), range = {} }
+  common.title, common.notes = quantity.name .. " by " .. x.title, notes_on(quantity, course)
+
+  local all, setting = {}, tables.extend(quantities.setting(quantity), apart)
+  for _, facet in ipairs(dimensions.group_in_order(observations, apart)) do
+    local subtitle = dimensions.describe(facet[1].at, setting)
+    for _, lines in
+      ipairs(tables.chunks(dimensions.group_in_order(facet, sharing), charts.MOST_SERIES))
+    do
+      local series = tables.map(lines, function(line)
+        local marks = marks_of(line, course, gaps_of(line), named)
+        tables.extend(common.range, marks)
+        return { name = dimensions.describe(line[1].at, sharing), marks = marks }
+      end)
+      all[#all + 1] = tables.merge(common, { subtitle = subtitle, series = series })
+    end
+  end
+  assign_styles(all)
+  return all
+end
+
+return M

@@ -1,0 +1,176 @@
+-- Lines and scattered marks between two axes.
+local charts = require "tidemark.report.plot.chart"
+local markup = require "tidemark.util.markup"
+local scales = require "tidemark.report.plot.scale"
+local shapes = require "tidemark.report.plot.svg.shapes"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+
+local step = shapes.step
+
+local HEIGHT, INSET, CAP = 210, 16, 3
+local LONGEST_TICK = 140
+
+---More markers on a line would hide it.
+local MOST_MARKERS = 60
+
+---@class Plane
+---@field left number
+---@field right number
+---@field top number
+---@field bottom number
+---@field x Scale
+---@field y Scale
+
+local function across(plane, value)
+  return plane.left + INSET + (plane.right - plane.left - 2 * INSET) * scales.share(plane.x, value)
+end
+
+---@return number y, boolean is_beyond
+local function up(plane, value)
+  local share, is_beyond = scales.share(plane.y, value)
+  return plane.bottom - HEIGHT * share, is_beyond
+end
+
+---@param axis Axis
+local function title_of(axis, room)
+  local remark = axis.is_log and ", log scale" or ""
+  return shapes.fitted(axis.title or "", room - shapes.width_of(remark)) .. remark
+end
+
+---@param chart Chart
+---@param plane Plane
+local function axes(chart, plane)
+  local parts, rules, notches = {}, {}, { step("M", plane.left, plane.bottom) }
+  notches[2] = step("H", plane.right)
+  for index, tick in ipairs(plane.y.ticks) do
+    local y = up(plane, tick.value)
+    rules[index] = step("M", plane.left, y) .. step("H", plane.right)
+    parts[#parts + 1] = shapes.text(plane.left - 7, y + 4, tick.label, { ["text-anchor"] = "end" })
+  end
+  local ticks = scales.legible_ticks(plane.x, plane.right - plane.left - 2 * INSET, function(label)
+    return math.min(shapes.width_of(label), LONGEST_TICK) + 8
+  end)
+  for _, tick in ipairs(ticks) do
+    local x, label = across(plane, tick.value), shapes.fitted(tick.label, LONGEST_TICK)
+    local half = shapes.width_of(label) / 2
+    local centre = math.max(half, math.min(x, shapes.WIDTH - 4 - half))
+    notches[#notches + 1] = step("M", x, plane.bottom) .. "v4"
+    parts[#parts + 1] =
+      shapes.text(centre, plane.bottom + 18, label, { ["text-anchor"] = "middle" })
+  end
+  local middle, room = (plane.left + plane.right) / 2, plane.right - plane.left
+  return {
+    shapes.stroke("rule", table.concat(rules)),
+    shapes.stroke("axis", table.concat(notches)),
+    markup.element("g", { class = "ticks" }, parts),
+    shapes.text(shapes.MARGIN, plane.top - 13, title_of(chart.y, room)),
+    shapes.text(middle, plane.bottom + 36, title_of(chart.x, room), { ["text-anchor"] = "middle" }),
+  }
+end
+
+---An end that lies beyond the axis is an arrow.
+local function whisker(plane, x, ci)
+  local path = step("M", x, (up(plane, ci[1]))) .. step("V", (up(plane, ci[2])))
+  for index, inwards in ipairs({ -5, 5 }) do
+    local y, is_beyond = up(plane, ci[index])
+    local rise = is_beyond and inwards or 0
+    path = path .. step("M", x - CAP, y + rise) .. step("l", CAP, -rise, CAP, rise)
+  end
+  return path
+end
+
+local function path_through(plane, marks)
+  local steps = {}
+  for index, mark in ipairs(marks) do
+    local command = (index == 1 or mark.starts_anew) and "M" or "L"
+    steps[index] = step(command, across(plane, mark.x), (up(plane, mark.y)))
+  end
+  return table.concat(steps)
+end
+
+---@param chart Chart
+---@param plane Plane
+---@param series ChartSeries
+local function draw_series(chart, plane, series)
+  local marks = series.marks
+  if series.is_guide then
+    return shapes.guide(path_through(plane, marks))
+  end
+  local is_dense, whiskers, markers = #marks > MOST_MARKERS, {}, {}
+  for index, mark in ipairs(marks) do
+    local x, y = across(plane, mark.x), up(plane, mark.y)
+    local is_alone = mark.starts_anew and (not marks[index + 1] or marks[index + 1].starts_anew)
+    if mark.ci and is_dense then
+      local stroke = step("M", x, (up(plane, mark.ci[1]))) .. step("V", (up(plane, mark.ci[2])))
+      whiskers[#whiskers + 1] = stroke
+    elseif mark.ci then
+      whiskers[#whiskers + 1] = whisker(plane, x, mark.ci)
+    end
+    if not is_dense or is_alone or index == 1 or index == #marks then
+      local tip = ("%s: %s"):format(mark.label, charts.reading(chart, mark))
+      markers[#markers + 1] = shapes.marker(series.style, x, y, tip)
+    end
+  end
+  local intervals = { class = "intervals", d = table.concat(whiskers), stroke = "currentColor" }
+  intervals.fill, intervals.opacity = "none", is_dense and "0.3" or "0.8"
+  return shapes.in_colour(series.style, {
+    whiskers[1] and markup.element("path", intervals) or "",
+    chart.kind == "lines" and shapes.line(path_through(plane, marks)) or "",
+    markers,
+  })
+end
+
+---@alias Footprint { left: number, right: number, y: number }
+
+---@param wanted Footprint
+---@param taken Footprint[]
+local function is_free(plane, wanted, taken)
+  for _, box in ipairs(taken) do
+    local is_level = math.abs(box.y - wanted.y) < shapes.FONT_SIZE - 1
+    if is_level and box.left < wanted.right and wanted.left < box.right then
+      return false
+    end
+  end
+  return wanted.left > plane.left and wanted.right < shapes.WIDTH and wanted.y < plane.bottom - 4
+end
+
+---A caption that would cover another, or a mark, is left to its mark's tip.
+local function captions(chart, plane)
+  local marks = tables.filter(charts.marks(chart.series), tables.field("caption"))
+  local taken = tables.map(marks, function(mark)
+    local x = across(plane, mark.x)
+    return { left = x - 5, right = x + 5, y = up(plane, mark.y) }
+  end)
+  return tables.map(marks, function(mark)
+    local words = shapes.fitted(mark.caption, (plane.right - plane.left) / 2)
+    local x, y, width = across(plane, mark.x), up(plane, mark.y), shapes.width_of(words)
+    for _, drop in ipairs({ 0, -6, 6 }) do
+      for _, anchor in ipairs({ "start", "end" }) do
+        local at = anchor == "start" and x + 9 or x - 9
+        local left = anchor == "start" and at or at - width
+        local box = { left = left, right = left + width, y = y + drop }
+        if is_free(plane, box, taken) then
+          taken[#taken + 1] = box
+          return shapes.text(at, box.y + 4, words, { ["text-anchor"] = anchor })
+        end
+      end
+    end
+  end)
+end
+
+---@param chart Chart
+---@param top number
+---@return Content, number bottom
+return function(chart, top)
+  local plane = { x = charts.x_scale(chart), y = charts.y_scale(chart), top = top + 30 }
+  local widths = tables.map(plane.y.ticks, function(tick)
+    return shapes.width_of(tick.label)
+  end)
+  plane.left, plane.right = shapes.MARGIN + stats.max(widths) + 7, shapes.WIDTH - shapes.MARGIN
+  plane.bottom = plane.top + HEIGHT
+  local drawn = tables.map(chart.series, function(series)
+    return draw_series(chart, plane, series)
+  end)
+  return { axes(chart, plane), drawn, captions(chart, plane) }, plane.bottom + 40
+end

@@ -1,0 +1,76 @@
+-- What to do about the failures that nearly every first recipe has.
+local core = require "tidemark.core"
+local folders = require "tidemark.run.store.folder"
+local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local WRONG_FOLDER = "commands start in that folder; if %s is beside the recipe, write %s"
+local NESTED_SRUN = 'an srun waited for CPUs; if your script calls it, set launcher = "none"'
+local REPARSE = "if the recipe is at fault, mend it and judge this output again: %s"
+
+---@param source? MeasureSource
+---@return string words  for the files that were run, if they are still there
+function M.recipe_words(source)
+  local paths = source and (source.imported or source.path:find("%.lua$") and { source.path })
+  if not paths or #tables.filter(paths, fs.kind) < #paths then
+    return "RECIPE"
+  end
+  local words = tables.map(paths, function(path)
+    return core.template.quote(fs.relative(path))
+  end)
+  return table.concat(words, " ")
+end
+
+---@param root string  the run folder
+---@return string command
+local function reparse_command(root)
+  local source = folders.open(root).manifest.measure.source
+  local recipe = M.recipe_words(source and not source.imported and source or nil)
+  return ("tidemark results --reparse %s %s"):format(recipe, core.template.quote(fs.relative(root)))
+end
+
+---@param line string  of a program's output
+---@return string? name  of a file that the program missed, but that is in the current folder
+local function missed_file(line)
+  if not (line:find("No such file", 1, true) or line:find("not found", 1, true)) then
+    return nil
+  end
+  for word in line:gmatch("[%w_./+-]+") do
+    if not word:find("^/") and fs.kind(word) == "file" then
+      return (word:gsub("^%./", ""))
+    end
+  end
+end
+
+---Slurm's last words at a time limit come after these, a few for each node.
+local SRUN_LINES = 200
+
+---@param dir string  of an attempt
+---@return boolean
+local function has_stalled_srun(dir)
+  return tables.any(fs.tail(dir .. "/stderr", SRUN_LINES), function(line)
+    return line:find("^srun: Job %S+ step creation %a+ disabled") ~= nil
+  end)
+end
+
+---@param trial TrialResult
+---@param root string  the run folder
+---@param output string[]  the last lines that it printed
+---@return string? advice
+function M.on(trial, root, output)
+  if trial.reason == "missing_metric" or trial.reason == "output_limit" then
+    return REPARSE:format(reparse_command(root))
+  elseif trial.reason == "timeout" and has_stalled_srun(root .. "/" .. trial.dir) then
+    return NESTED_SRUN
+  end
+  for _, line in ipairs(trial.status == "failed" and output or {}) do
+    local name = missed_file(line)
+    if name then
+      return WRONG_FOLDER:format(name, "{{recipe_dir}}/" .. name)
+    end
+  end
+end
+
+return M

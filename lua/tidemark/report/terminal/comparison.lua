@@ -1,0 +1,281 @@
+-- A comparison as a table, in words and as JSON.
+local core = require "tidemark.core"
+local display = require "tidemark.report.terminal.points"
+local export = require "tidemark.report.export.json"
+local grid = require "tidemark.util.grid"
+local points = require "tidemark.plan.labels"
+local stats = require "tidemark.util.stats"
+local status = require "tidemark.report.terminal.status"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local VERDICTS = { "worse", "better", "same", "inconclusive", "missing", "new" }
+local MOST_VALUES, MOST_FAILURES, LONGEST_VALUE = 8, 20, 100
+
+local REASONS = {
+  too_few = "too few trials",
+  no_direction = "no direction",
+  direction = "directions differ",
+  unit = "units differ",
+  no_value = "no value",
+}
+
+local ADVICE = {
+  too_few = ("A verdict takes %d trials in each run; use --repeats."):format(
+    stats.LEAST_FOR_INTERVAL
+  ),
+  noise = "Noise hides whether some changes are beyond the threshold; more repeats would tell.",
+  no_direction = 'A metric changed, but for better or worse? Give it better = "higher" or '
+    .. '"lower", and run `results --reparse`.',
+}
+
+---@param share number
+---@return string text  such as "+4.2%"
+function M.percent(share)
+  if math.abs(share) < 0.0005 then
+    return "0.0%"
+  end
+  return (math.abs(share) < 1e4 and "%+.1f%%" or "%+.0e%%"):format(100 * share)
+end
+
+---@param row ComparisonRow
+---@return string? text
+local function interval(row)
+  return row.ci and ("%s to %s"):format(M.percent(row.ci[1]), M.percent(row.ci[2]))
+end
+
+---@param row ComparisonRow
+---@return string words  the verdict and its reason
+function M.verdict(row)
+  if not row.reason or row.reason == "absent" then
+    return row.verdict
+  end
+  local form = row.verdict == "new" and "%s (before: %s)" or "%s (%s)"
+  return form:format(row.verdict, REASONS[row.reason] or row.reason)
+end
+
+local function figure_column(title, rows, write)
+  local column = grid.column(title, rows, function(row)
+    return row[title] and write(row[title])
+  end)
+  column.is_numeric = true
+  return column
+end
+
+---@param rows ComparisonRow[]
+---@param titles? string[]  of the two medians
+---@return Column[]
+function M.columns(rows, titles)
+  local columns = display.columns(rows)
+  tables.extend(columns, display.columns_of(tables.map(rows, tables.field("key"))))
+  local base, new =
+    figure_column("base", rows, grid.number), figure_column("new", rows, grid.number)
+  base.title, new.title = table.unpack(titles or { "base", "new" })
+  return tables.extend(columns, {
+    grid.column("metric", rows, function(row)
+      local has_unit = row.unit and row.reason ~= "unit"
+      return has_unit and ("%s (%s)"):format(row.metric, row.unit) or row.metric
+    end),
+    base,
+    new,
+    figure_column("change", rows, M.percent),
+    grid.column("interval", rows, interval),
+    grid.column("verdict", rows, M.verdict),
+  })
+end
+
+---@param rows ComparisonRow[]
+---@param as_markdown? boolean
+---@param titles? string[]  of the two medians
+---@return string
+function M.table(rows, as_markdown, titles)
+  return #rows > 0 and grid.render(M.columns(rows, titles), #rows, as_markdown) or "no values"
+end
+
+---@param items string[]
+---@param most integer
+---@return string[] items  the first few, and how many more there are
+function M.abridged(items, most)
+  local shown = table.move(items, 1, math.min(#items, most), 1, {})
+  shown[#shown + 1] = #items > most and ("and %d more"):format(#items - most) or nil
+  return shown
+end
+
+local function listed(name, values)
+  if #values == 0 then
+    return "none"
+  elseif name == "host" then
+    return text.hosts(values)
+  end
+  return table.concat(
+    tables.map(M.abridged(values, MOST_VALUES), function(value)
+      return grid.clip(text.printable(value), LONGEST_VALUE)
+    end),
+    ", "
+  )
+end
+
+---@param differences Difference[]
+---@return string[] lines
+function M.difference_lines(differences)
+  local lines = {}
+  for _, difference in ipairs(differences) do
+    local name = difference.name
+    if name == "recipe" then
+      for _, side in ipairs({ { "-", difference.base }, { "+", difference.new } }) do
+        for _, line in ipairs(M.abridged(side[2], MOST_VALUES)) do
+          table.insert(lines, ("recipe: %s %s"):format(side[1], line))
+        end
+      end
+    else
+      local before, after = listed(name, difference.base), listed(name, difference.new)
+      table.insert(lines, ("%s: %s -> %s"):format(name, before, after))
+    end
+  end
+  return lines
+end
+
+---@param failures ComparedFailure[]
+---@return string[] lines  those that regressed first
+function M.failure_lines(failures)
+  local regressed, others = {}, {}
+  for _, failure in ipairs(failures) do
+    local before, after = status.counts(failure.base), status.counts(failure.new)
+    local line = ("%s: %s -> %s"):format(points.title(failure), before, after)
+    line = failure.message and ("%s (%s)"):format(line, failure.message) or line
+    table.insert(failure.regressed and regressed or others, line)
+  end
+  return M.abridged(tables.extend(regressed, others), MOST_FAILURES)
+end
+
+---@param comparison Comparison
+---@param side "base"|"new"
+---@return string? words  such as "the new run is unfinished (2 running, 1 pending)"
+local function shortfall(comparison, side)
+  local left = { running = 0, pending = 0, cancelled = 0 }
+  for _, failure in ipairs(comparison.failures) do
+    for name, count in pairs(left) do
+      left[name] = count + (failure[side][name] or 0)
+    end
+  end
+  if left.running + left.pending + left.cancelled > 0 then
+    return ("the %s run is unfinished (%s)"):format(side, status.counts(left))
+  end
+end
+
+---@param comparison Comparison
+---@return string? words
+local function regression(comparison)
+  local regressed = #tables.filter(comparison.failures, tables.field("regressed"))
+  if regressed > 0 then
+    return ("Regression, with %s failed"):format(text.plural(regressed, "point"))
+  end
+  return comparison.counts.worse > 0 and "Regression" or nil
+end
+
+---@param comparison Comparison
+---@return string
+local function outcome_so_far(comparison)
+  local counts = comparison.counts
+  if comparison.matched == 0 then
+    return "Nothing could be compared"
+  elseif counts.same + counts.better == 0 then
+    return "No verdict"
+  elseif counts.inconclusive + counts.missing > 0 then
+    return "No regression found, but not all is known"
+  end
+  return "No regression"
+end
+
+---@param comparison Comparison
+---@return string
+local function outcome(comparison)
+  local found, lack = regression(comparison), shortfall(comparison, "new")
+  if lack and not found then
+    return "No verdict, since " .. lack
+  end
+  found, lack = found or outcome_so_far(comparison), lack or shortfall(comparison, "base")
+  return lack and ("%s; %s"):format(found, lack) or found
+end
+
+---@param comparison Comparison
+---@return string sentence
+function M.headline(comparison)
+  local parts = tables.map(VERDICTS, function(verdict)
+    local count = comparison.counts[verdict]
+    return count > 0 and count .. " " .. verdict or nil
+  end)
+  return ("%s: %s."):format(
+    outcome(comparison),
+    parts[1] and table.concat(parts, ", ") or "no rows"
+  )
+end
+
+---@param comparison Comparison
+---@return string[] sentences
+function M.legend(comparison)
+  ---@type table<string, true>
+  local reasons = tables.set(tables.map(comparison.rows, tables.field("reason")))
+  local sentences = tables.map(tables.keys(reasons), function(reason)
+    return ADVICE[reason]
+  end)
+  if comparison.comparisons > 0 then
+    local method = "Values are medians. The threshold is %g%%; the confidence is 95%% for %s."
+    local count = comparison.comparisons
+    local scope = count > 1 and ("all %d intervals together"):format(count) or "the interval"
+    table.insert(sentences, 1, method:format(100 * comparison.threshold, scope))
+  end
+  if comparison.matched == 0 and reasons.absent then
+    table.insert(sentences, "To match points that differ in a parameter, use --ignore NAME.")
+  end
+  return sentences
+end
+
+---@param title string
+---@param lines string[]
+---@param as_markdown? boolean
+---@return string? paragraph
+function M.list(title, lines, as_markdown)
+  if #lines == 0 then
+    return nil
+  end
+  lines = tables.map(lines, text.printable)
+  if as_markdown then
+    return grid.render({ { title = title, cells = lines } }, #lines, true)
+  end
+  return title .. ":\n  " .. table.concat(lines, "\n  ")
+end
+
+---@param comparison Comparison
+---@param as_markdown? boolean
+---@return string
+function M.report(comparison, as_markdown)
+  local parts = { M.table(comparison.rows, as_markdown) }
+  parts[#parts + 1] = M.list("Not all passed", M.failure_lines(comparison.failures), as_markdown)
+  parts[#parts + 1] =
+    M.list("What differed", M.difference_lines(comparison.differences), as_markdown)
+  local closing = tables.extend(M.legend(comparison), { M.headline(comparison) })
+  parts[#parts + 1] = table.concat(closing, as_markdown and "\n\n" or "\n")
+  return table.concat(parts, "\n\n")
+end
+
+local ROW = export.nulls("member unit better base new change ci ci_method reason")
+
+---@param rows ComparisonRow[]
+---@return table[] rows  with every key present
+function M.complete(rows)
+  return export.described(rows, ROW)
+end
+
+---@param comparison Comparison
+---@return string
+function M.json(comparison)
+  return export.json(tables.merge(export.nulls("base new"), comparison, {
+    rows = core.json.mapped(comparison.rows, export.completer(ROW)),
+    failures = export.described(comparison.failures, export.nulls("member message")),
+  }))
+end
+
+return M

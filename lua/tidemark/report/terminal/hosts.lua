@@ -1,0 +1,102 @@
+-- Sick nodes and links, in words and as JSON.
+local comparisons = require "tidemark.report.terminal.comparison"
+local core = require "tidemark.core"
+local export = require "tidemark.report.export.json"
+local grid = require "tidemark.util.grid"
+local like = require "tidemark.results.compare.peers"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_FINDINGS, MOST_DOUBTS = 50, 5
+
+local compress = text.hosts
+
+local DOUBTS = {
+  noise = "may be noise; more repeats would tell",
+  no_direction = "is that better or worse? Give the metric `better`",
+}
+
+---@param row ComparisonRow
+---@return string words  such as "bw 48.2 GB/s against 96.0 (-49.8%)"
+local function evidence(row)
+  local key = next(row.key) and " at " .. text.assignments(row.key) or ""
+  local unit = row.unit and " " .. row.unit or ""
+  local remarks = { row.change and comparisons.percent(row.change) }
+  remarks[#remarks + 1] = row.new_n == 1 and "one trial" or nil
+  local words = ("%s%s is %s%s"):format(row.metric, key, grid.number(row.new), unit)
+  words = ("%s against %s"):format(words, grid.number(row.base))
+  return remarks[1] and ("%s (%s)"):format(words, table.concat(remarks, ", ")) or words
+end
+
+---@param finding HostFinding
+---@return string sentence
+local function describe(finding)
+  local causes = { finding.worst and evidence(finding.worst) }
+  causes[#causes + 1] = finding.message and "it failed: " .. finding.message
+  local who, cause = table.concat(finding.hosts, "+"), table.concat(causes, "; ")
+  if finding.kind == "link" then
+    return ("bad link %s: %s; both do well with others"):format(who, cause)
+  elseif finding.kind == "pair" then
+    local advice = 'to tell which end, or the link, run with pairs = "all"'
+    return ("bad pair %s: %s; %s"):format(who, cause, advice)
+  elseif finding.partners[1] then
+    return ("sick node %s, with %s: %s"):format(who, compress(finding.partners), cause)
+  end
+  return ("sick node %s: %s"):format(who, cause)
+end
+
+---@param row ComparisonRow
+local function doubt(row)
+  local remark = DOUBTS[row.reason] or "better than its like, unless most of those are sick"
+  return ("unclear, %s: %s; %s"):format(table.concat(row.nodes.hosts, "+"), evidence(row), remark)
+end
+
+---@param report HostReport
+---@return string[] sentences  not yet made printable; none if no point is pinned
+function M.sentences(report)
+  local sentences = comparisons.abridged(tables.map(report.findings, describe), MOST_FINDINGS)
+  tables.extend(sentences, comparisons.abridged(tables.map(report.doubtful, doubt), MOST_DOUBTS))
+  if report.unjudged[1] then
+    local why = ("no result, or fewer than %d alike in work and hardware"):format(like.LEAST)
+    table.insert(sentences, ("not judged: %s (%s)"):format(compress(report.unjudged), why))
+  end
+  if report.exclude ~= "" then
+    table.insert(sentences, "to keep jobs away: --exclude=" .. report.exclude)
+  elseif report.ok then
+    local form = report.doubtful[1] and "none of %s is surely" or "none of %s is"
+    local closing = form .. " more than %g%% worse than its like"
+    table.insert(
+      sentences,
+      closing:format(text.plural(#report.judged, "host"), 100 * report.threshold)
+    )
+  end
+  return sentences
+end
+
+---@param report HostReport
+---@param as_markdown? boolean
+---@return string
+function M.report(report, as_markdown)
+  local parts = { comparisons.table(report.rows, as_markdown, { "like", "own" }) }
+  parts[2] = comparisons.list("Hosts", M.sentences(report), as_markdown)
+  return table.concat(parts, "\n\n")
+end
+
+---@param report HostReport
+---@return string
+function M.json(report)
+  local null = core.json.null
+  local findings = tables.map(report.findings, function(finding)
+    local worst = comparisons.complete({ finding.worst })[1]
+    return tables.merge({ message = null }, finding, { worst = worst or null })
+  end)
+  return export.json(tables.merge({ run = null }, report, {
+    findings = core.json.array(findings),
+    doubtful = comparisons.complete(report.doubtful),
+    rows = comparisons.complete(report.rows),
+  }))
+end
+
+return M

@@ -1,0 +1,236 @@
+-- A plan as data and as a table.
+local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local core = require "tidemark.core"
+local display = require "tidemark.report.terminal.points"
+local grid = require "tidemark.util.grid"
+local plans = require "tidemark.plan"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local array = core.json.array
+
+local PLACES = { ["local"] = "this machine", slurm = "Slurm" }
+
+---@class PointView: PointDescription
+---@field predicted? number
+---@field max_cost? Cost
+---@field sbatch? string[]
+---@field skipped? string
+
+---@class PlanView
+---@field format integer
+---@field name string
+---@field backend string
+---@field repeats integer  with `precision`, the most
+---@field precision? Precision
+---@field warmup integer
+---@field builds integer
+---@field trials integer  that will run
+---@field points PointView[]
+---@field members? table[]  of a suite
+---@field searches table[]
+---@field max_cost? Cost  absent if it is not known
+---@field max_cost_with_overrun? Cost
+---@field cost_notes string[]
+---@field notes string[]
+
+---@class Preview  a plan with its prices
+---@field plan Plan
+---@field outlook Outlook
+---@field flags table<Request, string[]>  for sbatch
+local Preview = {}
+Preview.__index = Preview
+
+---@param plan Plan
+---@return integer
+local function count_trials(plan)
+  local count = 0
+  for _, part in ipairs(plans.parts(plan)) do
+    for _, point in ipairs(part.points) do
+      local is_idle = point.skip or point.search and point.search.role == "spare"
+      count = count + (is_idle and 0 or part.policy.repeats)
+    end
+  end
+  return count
+end
+
+---@param rules MemberRules
+local function member_view(rules)
+  local view = { id = rules.id, repeats = rules.policy.repeats, warmup = rules.policy.warmup }
+  view.precision = rules.policy.precision
+  for _, relation in ipairs(RELATIONS) do
+    view[relation] = rules[relation]
+  end
+  return view
+end
+
+---@param member table
+---@return string? line
+local function describe_order(member)
+  local clauses = tables.map(RELATIONS, function(relation)
+    local ids = member[relation]
+    return ids[1] and ("%s %s"):format(relation, table.concat(ids, ", "))
+  end)
+  return clauses[1] and text.printable(("  %s: %s"):format(member.id, table.concat(clauses, "; ")))
+end
+
+---@param part Plan|MemberPlan
+---@return table? view
+local function search_view(part)
+  local rules = part.policy.search
+  return rules
+    and {
+      member = part.member,
+      method = rules.method,
+      seed = rules.seed,
+      steps = rules.steps,
+      candidates = rules.candidates,
+    }
+end
+
+---@param search table
+---@return string line
+local function describe_search(search)
+  local line = "  %s%s search: measures %d of %s"
+  local who = search.member and text.printable(search.member) .. ": " or ""
+  return line:format(who, search.method, search.steps, text.plural(search.candidates, "point"))
+end
+
+---@param plan Plan
+---@return string
+function M.summary(plan)
+  local members, policy = tables.map(plan.members or {}, member_view), plan.policy
+  local parts = { text.plural(#plan.points, "point"), text.plural(count_trials(plan), "trial") }
+  if policy.precision or tables.any(members, tables.field("precision")) then
+    parts[2] = "up to " .. parts[2]
+  end
+  if policy.warmup > 0 then
+    parts[#parts + 1] = text.plural(policy.warmup, "warm-up") .. " a point"
+  end
+  if #plan.builds > 0 then
+    parts[#parts + 1] = text.plural(#plan.builds, "build")
+  end
+  local where = PLACES[plan.backend] or plan.backend
+  local head = ("%s: %s, on %s"):format(text.printable(plan.name), table.concat(parts, ", "), where)
+  local lines = tables.extend({ head }, tables.map(members, describe_order))
+  local searches = tables.map(plans.parts(plan), search_view)
+  return table.concat(tables.extend(lines, tables.map(searches, describe_search)), "\n")
+end
+
+---Slurm is asked for its prices.
+---@param plan Plan
+---@param budget? GivenBudget
+---@return Preview
+function M.preview(plan, budget)
+  local outlook = { by_point = {}, notes = {} }
+  if plan.backend == "slurm" or budget then
+    outlook = require("tidemark.cost.estimate").of(plan, budget)
+  end
+  local flags = tables.memo(function(wanted)
+    return array(request.flags(wanted))
+  end)
+  return setmetatable({ plan = plan, outlook = outlook, flags = flags }, Preview)
+end
+
+---@param point PlannedPoint
+---@return string[]?
+function Preview:sbatch(point)
+  return self.plan.setting.on_slurm and point.request and self.flags[point.request] or nil
+end
+
+---@param point PlannedPoint
+---@return Cost?
+function Preview:max_cost(point)
+  local lot = self.outlook.by_point[point.id]
+  return lot and lot.max_cost
+end
+
+---@param preview Preview
+---@return Column cost, Column sbatch
+local function slurm_columns(preview)
+  local points = preview.plan.setting.on_slurm and preview.plan.points or {}
+  local price = tables.memo(function(cost)
+    return require("tidemark.util.amounts").format(cost)
+  end)
+  local words = tables.memo(function(flags)
+    return table.concat(flags, " ")
+  end)
+  local costs = grid.column("highest cost", points, function(point)
+    local cost = preview:max_cost(point)
+    return cost and price[cost]
+  end)
+  local flags = grid.column("sbatch", points, function(point)
+    local given = preview:sbatch(point)
+    return given and given[1] and words[given]
+  end)
+  return costs, flags
+end
+
+---@param as_markdown? boolean
+---@return string
+function Preview:table(as_markdown)
+  local points = self.plan.points
+  local ids = { title = "point", cells = tables.map(points, tables.field("id")) }
+  local columns = tables.extend({ ids }, display.columns(points))
+  local predicted = grid.column("predicted", points, function(point)
+    return point.search and point.search.predicted and grid.number(point.search.predicted)
+  end)
+  predicted.is_numeric = true
+  local costs, flags = slurm_columns(self)
+  local skipped = grid.column("skipped", points, tables.field("skip"))
+  for _, column in ipairs({ costs, predicted, flags, skipped }) do
+    column.is_whole = true
+    if next(column.cells) then
+      columns[#columns + 1] = column
+    end
+  end
+  return grid.render(columns, #points, as_markdown)
+end
+
+---@return string[] lines  that follow the table
+function Preview:remarks()
+  local lines = tables.extend({ M.summary(self.plan) }, self.plan.notes)
+  return tables.extend(lines, self.outlook.notes)
+end
+
+---@return PlanView
+function Preview:data()
+  local plan = self.plan
+  local points = tables.map(plan.points, function(point)
+    return {
+      id = point.id,
+      member = point.member,
+      params = point.params,
+      nodes = point.nodes,
+      predicted = point.search and point.search.predicted,
+      max_cost = self:max_cost(point),
+      sbatch = self:sbatch(point),
+      skipped = point.skip,
+    }
+  end)
+  local function as_text()
+    return self:table() .. "\n" .. table.concat(self:remarks(), "\n")
+  end
+  return setmetatable({
+    format = 1,
+    name = plan.name,
+    backend = plan.backend,
+    repeats = plan.policy.repeats,
+    precision = plan.policy.precision,
+    warmup = plan.policy.warmup,
+    builds = #plan.builds,
+    trials = count_trials(plan),
+    members = plan.members and array(tables.map(plan.members, member_view)),
+    searches = array(tables.map(plans.parts(plan), search_view)),
+    points = array(points),
+    max_cost = self.outlook.max_cost,
+    max_cost_with_overrun = self.outlook.with_overrun,
+    notes = array(plan.notes),
+    cost_notes = array(self.outlook.notes),
+  }, { __name = "tm.plan", __tostring = as_text })
+end
+
+return M

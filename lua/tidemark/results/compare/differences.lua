@@ -1,0 +1,169 @@
+-- What was different about two runs, apart from their numbers.
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local request = require "tidemark.recipe.request"
+local results_of = require "tidemark.results"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class Difference
+---@field name string  such as "kernel", "record.firmware" or "recipe"
+---@field base string[]  the values seen in that run; of the recipe, the lines that only it has
+---@field new string[]
+
+---@alias RunFacts table<string, table<string, true>>
+
+---Nested fields get dotted names.
+---@param facts RunFacts
+---@param values table<string, any>
+---@param prefix string
+local function note(facts, values, prefix)
+  for field, value in pairs(values) do
+    local name = prefix .. field
+    if type(value) == "table" and not tables.is_list(value) then
+      note(facts, value, name .. ".")
+    else
+      facts[name] = facts[name] or {}
+      facts[name][type(value) == "string" and value or text.brief(value)] = true
+    end
+  end
+end
+
+---@param wanted Request
+---@return table<string, any> fields  with their units
+local function spelled(wanted)
+  local fields = {}
+  for name, value in pairs(wanted) do
+    local spell = request.by_name[name] and request.by_name[name].kind.spell
+    fields[name] = spell and spell(value) or value
+  end
+  return fields
+end
+
+---@param facts RunFacts
+---@param source ResultSource
+---@param points PointResult[]
+local function note_run(facts, source, points)
+  local manifest = source.manifest
+  note(
+    facts,
+    { tidemark = manifest.tidemark, backend = manifest.backend, site = manifest.site.name },
+    ""
+  )
+  note(facts, manifest.tags, "tags.")
+  local requests, node_entries = {}, {}
+  for _, point in ipairs(points) do
+    note(facts, point.params, "params.")
+    requests[source.requests[point.id]], node_entries[point.nodes] = true, true
+  end
+  for wanted in pairs(requests) do
+    note(facts, spelled(wanted), "resources.")
+  end
+  for nodes in pairs(node_entries) do
+    note(facts, { label = nodes.label }, "nodes.")
+  end
+end
+
+---@param dir string
+---@return string[] lines  of the recipe, or of a suite and its members
+local function recipe_lines(dir)
+  local lines = {}
+  for _, path in ipairs(tables.extend({ dir .. "/recipe.lua" }, fs.glob(dir, "members/*/*.lua"))) do
+    tables.extend(lines, text.split(fs.read(path) or "", "\r\n"))
+  end
+  return lines
+end
+
+---@param results Results
+---@return boolean
+local function knows_hardware(results)
+  return tables.any(results.trials, function(trial)
+    return trial.hardware[1]
+  end)
+end
+
+---@param results Results
+---@param with_hardware boolean
+---@return RunFacts facts, string[] lines  of the recipes
+local function facts_of(results, with_hardware)
+  local facts, lines, hardware = {}, {}, {}
+  for _, trial in ipairs(results.trials) do
+    if trial.container or trial.datasets then
+      note(facts, { container = trial.container, datasets = trial.datasets }, "")
+    end
+    hardware[trial.hardware] = true
+  end
+  for hosts in pairs(with_hardware and hardware or {}) do
+    for _, host in ipairs(hosts) do
+      note(facts, host, "")
+    end
+  end
+  for _, own in ipairs(tables.group(results.points, tables.field("run"))) do
+    local source = results_of.source(results, own[1].run)
+    note_run(facts, source, own)
+    tables.extend(lines, recipe_lines(source.dir))
+  end
+  return facts, lines
+end
+
+---@param lines string[]
+---@param others string[]
+---@return string[] lines  that the others lack, or have less often
+local function beyond(lines, others)
+  local left = {}
+  for _, line in ipairs(tables.map(others, text.trim)) do
+    left[line] = (left[line] or 0) + 1
+  end
+  return core.json.array(tables.filter(tables.map(lines, text.trim), function(line)
+    left[line] = (left[line] or 0) - 1
+    return left[line] < 0 and line ~= ""
+  end))
+end
+
+---@param seen table<string, true>
+---@return string[] values  numbers first, by their size
+local function in_order(seen)
+  local values = tables.keys(seen)
+  table.sort(values, function(a, b)
+    local first, second = tonumber(a) or math.huge, tonumber(b) or math.huge
+    return first < second or first == second and a < b
+  end)
+  return core.json.array(values)
+end
+
+---@param some table<string, true>
+---@param all table<string, true>
+local function is_within(some, all)
+  for value in pairs(some) do
+    if not all[value] then
+      return false
+    end
+  end
+  return true
+end
+
+---@param base Results
+---@param new Results
+---@return Difference[]
+function M.between(base, new)
+  -- Until a trial has ended, a run's hardware is unknown, which is not to say different.
+  local with_hardware = knows_hardware(base) and knows_hardware(new)
+  local base_facts, base_lines = facts_of(base, with_hardware)
+  local new_facts, new_lines = facts_of(new, with_hardware)
+  local differences = core.json.array({})
+  for _, name in ipairs(tables.keys(tables.merge(base_facts, new_facts))) do
+    local before, after = base_facts[name] or {}, new_facts[name] or {}
+    if not (is_within(before, after) and is_within(after, before)) then
+      table.insert(differences, { name = name, base = in_order(before), new = in_order(after) })
+    end
+  end
+  local removed, added = beyond(base_lines, new_lines), beyond(new_lines, base_lines)
+  if removed[1] or added[1] then
+    table.insert(differences, { name = "recipe", base = removed, new = added })
+  end
+  return differences
+end
+
+return M

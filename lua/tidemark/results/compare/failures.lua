@@ -1,0 +1,113 @@
+-- The points of two runs whose trials did not all pass.
+local members = require "tidemark.run.engine.member"
+local stats = require "tidemark.util.stats"
+local subjects = require "tidemark.results.compare.subjects"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class ComparedFailure
+---@field point string
+---@field member? string
+---@field params table
+---@field nodes table
+---@field base table<string, integer>  trials by status
+---@field new table<string, integer>
+---@field message? string  of the first that did not pass, in the new run if it has one
+---@field regressed boolean  which fails the comparison
+---@field unfinished boolean  the new run has trials to go, or cancelled ones, which fails it too
+
+---@param trial TrialResult
+---@return boolean has_failed  or was not run for want of something
+function M.has_failed(trial)
+  return trial.status == "failed"
+    or trial.status == "skipped" and not members.SKIPPED_BY_PLAN[trial.reason]
+end
+
+local UNFINISHED = tables.set({ "pending", "running", "cancelled" })
+
+---@param subject? Subject
+local function standing_of(subject)
+  local standing = { counts = {}, reasons = {}, failed = 0 }
+  for _, trial in ipairs(subject and subject.trials or {}) do
+    standing.counts[trial.status] = (standing.counts[trial.status] or 0) + 1
+    if M.has_failed(trial) then
+      standing.failed, standing.reasons[trial.reason or trial.status] = standing.failed + 1, true
+    end
+    standing.is_unfinished = standing.is_unfinished or UNFINISHED[trial.status]
+    standing.first = standing.first or trial.status ~= "passed" and trial or nil
+  end
+  return standing
+end
+
+local function failure_rate(standing)
+  return { hits = standing.failed, count = standing.failed + (standing.counts.passed or 0) }
+end
+
+local function has_new_reason(base, new)
+  for reason in pairs(new.reasons) do
+    if not base.reasons[reason] then
+      return true
+    end
+  end
+  return false
+end
+
+---A point that failed now and then may go on doing so, but in no new way and not more often.
+---@param tail number  the chance of a false alarm that this point may add
+local function has_regressed(base, new, tail)
+  if new.failed == 0 then
+    return false
+  elseif not base.counts.passed then
+    return base.failed == 0
+  end
+  return not (new.counts.passed or new.is_unfinished)
+    or has_new_reason(base, new)
+    or stats.chance_of_rise(failure_rate(base), failure_rate(new)) < tail
+end
+
+---@param match { base: Subject?, new: Subject? }
+local function has_trouble(match)
+  for _, subject in pairs(match) do
+    for _, trial in ipairs(subject.trials) do
+      if trial.status ~= "passed" then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param matches { base: Subject?, new: Subject? }[]
+---@return ComparedFailure[]
+function M.of(matches)
+  local standings = tables.map(tables.filter(matches, has_trouble), function(match)
+    local subject = match.new or match.base
+    return { subject = subject, base = standing_of(match.base), new = standing_of(match.new) }
+  end)
+  local flaky = tables.filter(standings, function(both)
+    return both.base.failed > 0 and both.base.counts.passed
+  end)
+  local tail = stats.TAIL / math.max(#flaky, 1)
+  return tables.map(standings, function(both)
+    local base, new = both.base, both.new
+    local first = assert(new.first or base.first)
+    return tables.merge(subjects.describe(both.subject), {
+      base = base.counts,
+      new = new.counts,
+      message = first.message,
+      regressed = has_regressed(base, new, tail),
+      unfinished = new.is_unfinished or false,
+    })
+  end)
+end
+
+---@param failures ComparedFailure[]
+---@return boolean against  whether any of them fails the comparison
+function M.stand_against(failures)
+  return tables.any(failures, function(failure)
+    return failure.regressed or failure.unfinished
+  end)
+end
+
+return M

@@ -1,0 +1,89 @@
+-- Sets one run against another: plain data in the shape of the JSON.
+local T = require "tidemark.recipe.types"
+local core = require "tidemark.core"
+local differences = require "tidemark.results.compare.differences"
+local failures = require "tidemark.results.compare.failures"
+local rows_of = require "tidemark.results.compare.rows"
+local subjects = require "tidemark.results.compare.subjects"
+local tables = require "tidemark.util.tables"
+local thresholds = require "tidemark.results.compare.threshold"
+
+local M = {}
+
+local array = core.json.array
+
+M.options = T.record("CompareOptions", {
+  {
+    "threshold",
+    T.either(T.text, T.number),
+    'The least change that matters, as `"5%"` (the default) or 0.05 (`--threshold`).',
+  },
+  {
+    "ignore",
+    T.either(T.text, T.list(T.text)),
+    "Parameters that need not agree for points to match, or metrics to leave out (`--ignore`).",
+  },
+  { "by", T.choice("host"), "Sets each host against itself in the other run (`--by`)." },
+  { "strict", T.boolean, "Missing and inconclusive rows fail it too (`--strict`)." },
+})
+
+---@class Comparison
+---@field format integer
+---@field base? string  the run, unless there are several
+---@field new? string
+---@field threshold number
+---@field comparisons integer  the rows with an interval, which hold together
+---@field matched integer  the rows with a value in both runs
+---@field counts table<string, integer>  rows by verdict
+---@field ok boolean
+---@field rows ComparisonRow[]
+---@field failures ComparedFailure[]
+---@field differences Difference[]
+local Comparison = { __name = "tm.comparison" }
+
+function Comparison:__tostring()
+  return require("tidemark.report.terminal.comparison").report(self)
+end
+
+---@param comparison Comparison
+---@param is_strict? boolean
+local function is_ok(comparison, is_strict)
+  local counts = comparison.counts
+  local doubts = is_strict and counts.missing + counts.inconclusive or 0
+  return comparison.matched > 0
+    and counts.worse + doubts == 0
+    and not failures.stand_against(comparison.failures)
+end
+
+---@param base Results
+---@param new Results
+---@param options? tm.CompareOptions
+---@return Comparison
+function M.results(base, new, options)
+  options = options or {}
+  local threshold, by_host = thresholds.read(options.threshold), options.by == "host"
+  local ignored = subjects.ignored(options.ignore, { base, new })
+  local matches = rows_of.match(
+    subjects.of(base, ignored.axes, by_host),
+    subjects.of(new, ignored.axes, by_host),
+    tables.field("key")
+  )
+  local rows, comparisons = rows_of.of(matches, ignored.metrics, threshold)
+  local counts = rows_of.count(rows)
+  local comparison = {
+    format = 1,
+    base = base.run,
+    new = new.run,
+    threshold = threshold,
+    comparisons = comparisons,
+    matched = #rows - counts.missing - counts.new,
+    counts = counts,
+    rows = array(rows),
+    failures = array(failures.of(matches)),
+    differences = differences.between(base, new),
+  }
+  comparison.ok = is_ok(comparison, options.strict)
+  return setmetatable(comparison, Comparison)
+end
+
+return M

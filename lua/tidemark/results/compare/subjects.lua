@@ -1,0 +1,155 @@
+-- What is set side by side: the trials of a point, or of those that `ignore` makes one.
+local points = require "tidemark.plan.labels"
+local problem = require "tidemark.util.problem"
+local results_of = require "tidemark.results"
+local summaries = require "tidemark.results.summaries"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class Subject
+---@field key string  equal in two runs for what is to be compared
+---@field point PointResult  the first
+---@field nodes table  as planned, with the hosts that it ran on if those tell subjects apart
+---@field trials TrialResult[]
+
+---@class Ignored
+---@field axes string[]  dotted names
+---@field metrics table<string, true>
+
+local NODE_NAMES = { label = "nodes.label", hosts = "nodes.hosts" }
+
+---@param point PointDescription
+---@return table<string, any> values  by dotted name
+local function coordinates(point)
+  return points.flatten(point.nodes, "nodes.", points.flatten(point.params))
+end
+
+local function is_within(name, outer)
+  return name == outer or name:sub(1, #outer + 1) == outer .. "."
+end
+
+---@param both Results[]
+---@return table<string, true> axes, table<string, true> metrics
+local function names_in(both)
+  local axes, metrics = {}, {}
+  for _, results in ipairs(both) do
+    for _, point in ipairs(results.points) do
+      for name in pairs(tables.merge(point.params, coordinates(point))) do
+        axes[name] = true
+      end
+    end
+    for _, trial in ipairs(results.trials) do
+      for _, metric in ipairs(trial.metrics) do
+        metrics[metric.name] = true
+      end
+    end
+  end
+  return axes, metrics
+end
+
+---@param given? string|string[]  names of parameters, fields of the node entry, or else metrics
+---@param both Results[]
+---@return Ignored
+function M.ignored(given, both)
+  local names = type(given) == "table" and given or { given }
+  local ignored = { axes = {}, metrics = {} }
+  local axes, metrics = names_in(names[1] and both or {})
+  for _, name in ipairs(names) do
+    if axes[name] or axes[NODE_NAMES[name]] then
+      table.insert(ignored.axes, axes[name] and name or NODE_NAMES[name])
+    elseif metrics[name] then
+      ignored.metrics[name] = true
+    else
+      local advice = text.suggest(name, tables.keys(tables.merge(axes, metrics)))
+      local complaint = ("--ignore: no parameter or metric is called '%s'; %s"):format(name, advice)
+      problem.usage("%s", text.printable(complaint))
+    end
+  end
+  return ignored
+end
+
+---@param point PointDescription
+---@param axes string[]
+---@return string key  equal for points that differ in those axes alone
+function M.key_without(point, axes)
+  local rest = coordinates(point)
+  for name in pairs(rest) do
+    for _, axis in ipairs(axes) do
+      if is_within(name, axis) then
+        rest[name] = nil
+      end
+    end
+  end
+  return text.canonical({ point.member or "", rest })
+end
+
+---@param described { nodes: table }
+---@return string[]? hosts  sorted
+function M.hosts(described)
+  return described.nodes.hosts and tables.keys(tables.set(described.nodes.hosts))
+end
+
+---@param results Results
+---@param axes string[]  to ignore
+---@param by_host? boolean
+---@return Subject[]
+function M.of(results, axes, by_host)
+  local subjects, by_key = {}, {}
+  for index, trials in ipairs(results_of.by_point(results)) do
+    local point = results.points[index]
+    local stem = axes[1] and M.key_without(point, axes) or (point.member or "") .. "\0" .. point.id
+    for _, trial in ipairs(trials) do
+      local hosts = by_host and M.hosts(trial) or nil
+      local key = hosts and stem .. "\0" .. table.concat(hosts, ",") or stem
+      if by_key[key] then
+        table.insert(by_key[key].trials, trial)
+      else
+        local nodes = hosts and tables.merge(point.nodes, { hosts = hosts }) or point.nodes
+        by_key[key] = { key = key, point = point, nodes = nodes, trials = { trial } }
+        subjects[#subjects + 1] = by_key[key]
+      end
+    end
+  end
+  return subjects
+end
+
+---@param subject Subject
+---@param status string
+---@return boolean
+function M.has_any(subject, status)
+  for _, trial in ipairs(subject.trials) do
+    if trial.status == status then
+      return true
+    end
+  end
+  return false
+end
+
+local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
+
+---Without metrics the time is the result, as in the table of results.
+---@param trials TrialResult[]
+---@return Sample[] samples  of unranked trials only if there are no others
+function M.samples(trials)
+  local counted = summaries.unranked(trials) and trials or summaries.ranked(trials)
+  local samples = summaries.samples(counted)
+  if samples[1] then
+    return samples
+  end
+  return summaries.samples(tables.map(counted, function(trial)
+    if trial.status == "passed" and trial.seconds then
+      return { metrics = { tables.merge(WALL_TIME, { value = trial.seconds }) } }
+    end
+  end))
+end
+
+---@param subject Subject
+---@return table fields  by which a row names its point
+function M.describe(subject)
+  local point = subject.point
+  return { point = point.id, member = point.member, params = point.params, nodes = subject.nodes }
+end
+
+return M

@@ -1,0 +1,136 @@
+-- How a run stands.
+local collect = require "tidemark.results.collect"
+local core = require "tidemark.core"
+local display = require "tidemark.report.terminal.status"
+local gates = require "tidemark.run.engine.suite_order"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---Enough to show the causes, without making `status` read out every trial.
+local MOST_PROBLEMS = 1000
+
+local PHASES = { build = "building", warmup = "warming up" }
+
+---@class Status
+---@field format integer
+---@field run string
+---@field name string
+---@field dir string
+---@field backend string
+---@field counts table<string, integer>  trials by status
+---@field waiting table<string, integer>  queued trials by Slurm's reason
+---@field unsubmitted integer
+---@field finished boolean
+---@field ok boolean  finished, with something passed and nothing failed, cancelled or owed
+---@field driver? { host: string, pid: integer }
+---@field problems TrialResult[]
+---@field notes string[]
+---@field trials? TrialResult[]  those that were asked about
+local Status = { __name = "tm.status" }
+
+function Status:__tostring()
+  return display.report(self)
+end
+
+---@class Tally
+---@field counts table<string, integer>
+---@field waiting table<string, integer>
+---@field phase? string  what runs, if it is no trial
+---@field open integer  trials that are with the backend
+
+---@param state State
+---@return Tally
+function M.tally(state)
+  local counts = tables.merge(state.counts, { running = 0 })
+  local tally = { counts = counts, waiting = {}, open = 0 }
+  for _, attempt in ipairs(state:open_attempts()) do
+    local is_measured = attempt.trial.kind == "trial"
+    local why = attempt.sighting and attempt.sighting.why
+    if is_measured then
+      tally.open = tally.open + 1
+    end
+    if why then
+      tally.waiting[why] = (tally.waiting[why] or 0) + 1
+    elseif attempt.is_running and is_measured then
+      counts.running, counts.pending = counts.running + 1, counts.pending - 1
+    elseif attempt.is_running then
+      tally.phase = PHASES[attempt.trial.kind]
+    end
+  end
+  return tally
+end
+
+---A reparse can mend the failure for which a member was skipped. That member has still to run.
+---@param folder Folder
+---@param state State
+---@param problems Trial[]
+---@return string? note
+local function owed_work(folder, state, problems)
+  local is_asked = {}
+  for _, trial in ipairs(problems) do
+    local member = trial.member
+    if trial.verdict.reason == "dependency" and not is_asked[member] then
+      is_asked[member] = true
+      local ending = gates.of(state, member).ending
+      if not ending or ending.reason ~= "dependency" then
+        local command = display.command("resume --failed", folder.path)
+        return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)
+      end
+    end
+  end
+end
+
+---@param folder Folder
+---@param state State
+---@param extras? { driver?: Holder, notes?: string[] }
+---@return Status
+function M.of(folder, state, extras)
+  extras = extras or {}
+  local tally, problems, has_failure = M.tally(state), {}, false
+  for _, trial in ipairs(state.trials) do
+    if trial.status ~= "passed" and trial.status ~= "pending" then
+      has_failure = has_failure or trial.status ~= "skipped"
+      if trial.kind == "trial" and #problems < MOST_PROBLEMS then
+        problems[#problems + 1] = trial
+      end
+    end
+  end
+  local owed = not has_failure and owed_work(folder, state, problems) or nil
+  local finished = state.counts.pending == 0
+  return setmetatable({
+    format = 1,
+    run = folder.manifest.run,
+    name = folder.manifest.name,
+    dir = folder.path,
+    backend = folder.manifest.backend,
+    counts = tally.counts,
+    waiting = tally.waiting,
+    unsubmitted = state.counts.pending - tally.open,
+    finished = finished,
+    ok = finished and not (has_failure or owed) and state.counts.passed > 0,
+    driver = extras.driver and { host = extras.driver.host, pid = extras.driver.pid },
+    problems = core.json.array(tables.map(problems, function(trial)
+      return collect.trial(folder, state, trial)
+    end)),
+    notes = core.json.array(tables.extend({ owed or tally.phase }, extras.notes)),
+  }, Status)
+end
+
+---Makes the counts and problems those of some trials. The rest still describes the whole run.
+---@param status Status
+---@param trials TrialResult[]
+function M.narrow(status, trials)
+  for name in pairs(status.counts) do
+    status.counts[name] = 0
+  end
+  for _, trial in ipairs(trials) do
+    status.counts[trial.status] = status.counts[trial.status] + 1
+  end
+  status.trials = trials
+  status.problems = tables.filter(trials, function(trial)
+    return trial.reason or trial.status == "cancelled"
+  end)
+end
+
+return M

@@ -1,0 +1,121 @@
+-- The trials of a plan, in the order of work.
+local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class Schedulable  as much of a point as its trials depend on
+---@field build? integer
+---@field skip? string
+---@field member? string
+---@field search? PointSearch
+
+---@class Numbering  the last ids that were given out
+---@field trial integer
+---@field warmup integer
+
+local function skip_events(skipped)
+  return tables.map(tables.group(skipped, tables.field("why")), function(alike)
+    local trials = tables.map(alike, tables.field("id"))
+    local event = { event = "stop", trials = trials, status = "skipped", reason = "unavailable" }
+    event.message = alike[1].why
+    return event
+  end)
+end
+
+---By a hash, which unlike Lua's generator means the same in every release and disturbs no recipe.
+---@param rows table[]  changed in place
+---@param first integer  the first row of the round
+---@param salt string
+local function shuffle(rows, first, salt)
+  for place = #rows, first + 1, -1 do
+    local lot = tonumber(core.system.sha256(salt .. (place - first)):sub(1, 12), 16)
+    local other = first + lot % (place - first + 1)
+    rows[place], rows[other] = rows[other], rows[place]
+  end
+end
+
+---Every point has its first trial before any has its second, and each later round has an order of
+---its own, so that drift in the machine does not look like an effect of a parameter.
+---@param points Schedulable[]
+---@param own integer[]  those to declare
+---@param id? string  of the member
+---@param policy Policy
+---@param last Numbering
+---@return table[] events
+local function declare(points, own, id, policy, last)
+  local builds, rows, skipped, last_before = {}, {}, {}, {}
+  for _, index in ipairs(own) do
+    builds[points[index].build or 0] = true
+  end
+  builds[0] = nil
+  for _, index in ipairs(tables.keys(builds)) do
+    rows[#rows + 1] = { "build-" .. index, index, 1 }
+  end
+  local least = policy.precision and policy.precision.min or policy.repeats
+  for repetition = 1, policy.repeats do
+    local first_row = #rows + 1
+    for _, index in ipairs(own) do
+      local point = points[index]
+      if repetition == 1 and not point.skip then
+        last_before[index] = point.build and "build-" .. point.build
+        for round = 1, policy.warmup do
+          last.warmup = last.warmup + 1
+          local warmup = "warmup-" .. last.warmup
+          rows[#rows + 1] = { warmup, index, round - policy.warmup, last_before[index] }
+          last_before[index] = warmup
+        end
+      end
+      last.trial = last.trial + 1
+      if repetition <= least or not point.skip then
+        rows[#rows + 1] = { last.trial, index, repetition, last_before[index] }
+        skipped[#skipped + 1] = point.skip and { id = last.trial, why = point.skip }
+      end
+    end
+    if repetition > 1 and policy.seed then
+      shuffle(rows, first_row, ("%d %d "):format(policy.seed, repetition))
+    end
+  end
+  local declaration =
+    { event = "declare", member = id, trials = rows, precision = policy.precision }
+  return tables.extend({ declaration }, skip_events(skipped))
+end
+
+---@param points Schedulable[]
+---@param id? string  of the member
+---@param policy Policy
+---@param last Numbering
+---@return table[] events
+local function member_events(points, id, policy, last)
+  local by_role = { fixed = {}, tentative = {}, spare = {} }
+  for index, point in ipairs(points) do
+    if point.member == id then
+      table.insert(by_role[point.search and point.search.role or "fixed"], index)
+    end
+  end
+  local events = declare(points, by_role.fixed, id, policy, last)
+  for _, index in ipairs(by_role.tentative) do
+    -- Its build waits until its point is chosen.
+    local declared = declare({ [index] = {} }, { index }, id, policy, last)[1]
+    local ids = tables.map(declared.trials, tables.field(1))
+    tables.extend(events, { declared, { event = "step", trials = ids } })
+  end
+  return events
+end
+
+---@param points Schedulable[]
+---@param policy Policy
+---@param members? MemberRules[]  of a suite, each after those that it waits for
+---@return table[] events
+function M.events(points, policy, members)
+  local events, last = {}, { trial = 0, warmup = 0 }
+  for _, rules in ipairs(members or {}) do
+    table.insert(events, tables.merge(rules, { event = "member" }))
+  end
+  for _, rules in ipairs(members or { {} }) do
+    tables.extend(events, member_events(points, rules.id, rules.policy or policy, last))
+  end
+  return events
+end
+
+return M

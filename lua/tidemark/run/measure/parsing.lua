@@ -1,0 +1,162 @@
+-- Applies a recipe's `parse` to an attempt's files.
+local fs = require "tidemark.util.fs"
+local parse_entries = require "tidemark.recipe.parse_entries"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local values = require "tidemark.run.measure.values"
+
+local M = {}
+
+---@class Parsing
+---@field reason? string  if the trial fails
+---@field message? string
+---@field items? table[]  `{ name=, value=, key=, unit=, better= }`, not checked yet
+---@field unranked? string
+
+---@return Parsing
+local function lacking(format, ...)
+  return { reason = "missing_metric", message = text.printable(format:format(...)) }
+end
+
+---@return Parsing
+local function unreadable(message, is_past_limit)
+  return {
+    reason = is_past_limit and "output_limit" or "missing_metric",
+    message = text.printable(message),
+  }
+end
+
+---@return Parsing
+local function rejected(message)
+  return { reason = "check", message = text.printable(tostring(message)) }
+end
+
+---@return table[]? items
+local function items_of(metrics)
+  local items = {}
+  for name, given in tables.sorted_pairs(metrics) do
+    if type(name) == "string" then
+      items[#items + 1] = { name = name, whole = given }
+    elseif type(given) == "table" and type(given.name) == "string" then
+      items[#items + 1] = given
+    else
+      return nil
+    end
+  end
+  return items
+end
+
+---@param result table  as from `tm.parse`, or only its metrics
+---@return Parsing
+local function interpret(result)
+  local metrics, status, unranked = result.metrics, result.status, result.unranked
+  if type(metrics) ~= "table" then
+    metrics = tables.merge(result)
+    metrics.status, metrics.message, metrics.unranked = nil, nil, nil
+  end
+  local items = items_of(metrics)
+  if result.is_unreadable then
+    return unreadable(tostring(result.message), result.is_past_limit)
+  elseif status ~= nil and status ~= "passed" then
+    return rejected(result.message or "its parser failed it")
+  elseif not items then
+    return lacking("parse must return metrics by name, or a list of { name=, value= }")
+  elseif unranked and type(unranked) ~= "string" then
+    return lacking("parse must give the reason, as text, in unranked")
+  end
+  return { items = items, unranked = unranked and text.printable(unranked) or nil }
+end
+
+---@return Parsing
+local function by_function(parse, paths, p, trial)
+  local contents = {}
+  for index, path in ipairs(paths) do
+    local content, failure, code = fs.read(path)
+    if not content then
+      return unreadable(failure, code == "ELIMIT")
+    end
+    contents[index] = content
+  end
+  local ok, result, message = values.call(parse, table.concat(contents, "\n"), p, trial)
+  if not ok then
+    return lacking("parse raised an error: %s", result)
+  elseif not result and message then
+    return rejected(message)
+  elseif type(result) ~= "table" then
+    return lacking("parse returned %s, not a table of metrics", result)
+  end
+  return interpret(result)
+end
+
+---@return Parsing
+local function by_entry(entry, p, trial)
+  local paths = fs.glob(trial.dir, entry.file)
+  if #paths == 0 then
+    return lacking("there is no file %s to parse", entry.file)
+  elseif type(entry.format) == "function" then
+    return by_function(entry.format, paths, p, trial)
+  end
+  -- Loaded late, since most recipes have no parser.
+  local parsers = require "tidemark.parsers"
+  return interpret(parsers.read(entry.format, paths, parse_entries.options_of(entry), trial.dir))
+end
+
+---@param entries ParseEntry[]
+---@param texts? table<string, string>  of the point's templates
+---@param p table
+---@param trial table
+---@return Parsing
+function M.read(entries, texts, p, trial)
+  local all, entry_of = { items = {} }, {}
+  for index, entry in ipairs(entries) do
+    local parsing = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
+    if parsing.reason then
+      return parsing
+    end
+    all.unranked = all.unranked or parsing.unranked
+    for _, item in ipairs(parsing.items) do
+      local name = text.printable((entry.prefix or "") .. item.name)
+      if (entry_of[name] or index) ~= index then
+        return lacking("two parsers give '%s'; tell them apart with a prefix", name)
+      end
+      entry_of[name] = index
+      table.insert(all.items, tables.merge(item, { name = name }))
+    end
+  end
+  if #entries > 0 and #all.items == 0 then
+    return lacking("parse gave no metric")
+  end
+  return all
+end
+
+---Puts the parsed metrics before the recipe's own.
+---@param items table[]
+---@param own MetricSpec[]
+---@param readings table<string, Reading>  gains theirs
+---@return MetricSpec[]? metrics, string? clash
+function M.join(items, own, readings)
+  local groups, by_name = tables.group(items, tables.field("name")), {}
+  for _, alike in ipairs(groups) do
+    local whole = alike[1].whole
+    by_name[alike[1].name] = { value = whole or alike }
+  end
+  local is_replaced = {}
+  for _, metric in ipairs(tables.filter(own, tables.field("from"))) do
+    is_replaced[metric.from] = true
+    local advice = text.suggest(metric.from, tables.keys(by_name))
+    readings[metric.name] = by_name[metric.from]
+      or { absence = ("parse gave no '%s'; %s"):format(metric.from, advice) }
+  end
+  local metrics, is_own = {}, tables.set(tables.map(own, tables.field("name")))
+  for _, alike in ipairs(groups) do
+    local name = alike[1].name
+    if is_own[name] and not is_replaced[name] then
+      return nil, ("both parse and metrics give '%s'; rename one, or use a prefix"):format(name)
+    elseif not is_replaced[name] then
+      metrics[#metrics + 1], readings[name] = { name = name }, by_name[name]
+    end
+  end
+  return tables.extend(metrics, own)
+end
+
+return M

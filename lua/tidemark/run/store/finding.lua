@@ -1,0 +1,58 @@
+-- Picks runs by their name, tags and age, as for a baseline.
+local T = require "tidemark.recipe.types"
+local calendar = require "tidemark.util.calendar"
+local folders = require "tidemark.run.store.folder"
+local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+M.filter = T.record("RunFilter", {
+  { "name", T.text, "Of the recipe (`--name`)." },
+  { "tags", T.map(T.scalar), 'Each must have this value; `""` is any (`--tag`).' },
+  { "before", T.text, "Made before this date, or before the run in this folder (`--before`)." },
+})
+
+---@param given string
+---@param home string
+---@return number seconds
+local function instant_of(given, home)
+  local seconds, complaint = calendar.instant(given)
+  if seconds then
+    return seconds
+  end
+  local path = fs.kind(given) and given or home .. "/" .. given
+  if not fs.kind(path .. "/run.json") then
+    problem.usage("--before: %s, or name a run folder", complaint)
+  end
+  return folders.open(path).manifest.created
+end
+
+local function has_tags(manifest, wanted)
+  for name, value in pairs(wanted) do
+    local actual = manifest.tags[name]
+    if not actual or value ~= "" and actual ~= text.scalar(value) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param home? string
+---@param filter tm.RunFilter
+---@return Folder[] folders  oldest first
+---@return string[] complaints  about the runs that cannot be opened
+function M.runs(home, filter)
+  local limit = filter.before and instant_of(filter.before, home or folders.HOME) or math.huge
+  local all, complaints = folders.list(home)
+  local chosen = tables.filter(all, function(folder)
+    local manifest = folder.manifest
+    local has_name = not filter.name or manifest.name == filter.name
+    return has_name and manifest.created < limit and has_tags(manifest, filter.tags or {})
+  end)
+  return chosen, complaints
+end
+
+return M

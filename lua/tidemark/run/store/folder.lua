@@ -1,0 +1,288 @@
+-- A run folder, which is the only state that a run has. docs/run-folder.md gives the format.
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local lfs = require "lfs"
+local problem = require "tidemark.util.problem"
+local shape = require "tidemark.run.store.shape"
+local shapes = require "tidemark.run.store.shapes"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+M.FORMAT = 1
+M.HOME = "tidemark-runs"
+
+---@class Manifest
+---@field format integer
+---@field tidemark string
+---@field run string
+---@field name string
+---@field description? string
+---@field tags table<string, string>
+---@field created number
+---@field user? string
+---@field uid integer
+---@field host string
+---@field path string  where it was made
+---@field inode integer  of the folder
+---@field birth? string  likewise
+---@field job_name string  unique to the run; the names of its jobs start with it
+---@field anchored boolean  its scripts hold its path
+---@field backend string
+---@field site table
+---@field prices? FrozenPrices  absent where jobs cost nothing
+---@field policy Policy
+---@field secrets string[]
+---@field measure Measure
+
+---@class FrozenPoint: Unit, PointDescription
+---@field search? PointSearch
+---@field metric_files? table<string, string>
+---@field container? table
+---@field datasets? table
+
+---@class FrozenPlan
+---@field points FrozenPoint[]
+---@field builds Unit[]
+---@field assets Asset[]
+---@field scalings? Scaling[]
+
+---@class Folder
+---@field path string  absolute
+---@field manifest Manifest
+---@field frozen? FrozenPlan
+---@field inventory? Inventory  asked for when a function first needs it
+---@field declared? table<string, true>  the names of all parameters
+local Folder = {}
+Folder.__index = Folder
+
+---@param path string
+---@param complaint? string
+local function refuse_if(path, complaint)
+  if complaint then
+    problem.raise("EJOURNAL", ("%s is damaged: %s"):format(path, complaint))
+  end
+end
+
+---@param path string
+---@param expected core.Shape
+---@param shared? table<string, table>  fields whose equal values are decoded once
+---@return table
+local function read_json(path, expected, shared)
+  local content, failure = fs.read(path)
+  content = problem.check(content, failure, "EJOURNAL")
+  local value, message = core.json.decode(content, nil, shared)
+  refuse_if(path, message or shape.complaint(expected, value))
+  return value
+end
+
+---@param path string
+---@return Folder
+local function open_at(path)
+  local file = path .. "/run.json"
+  local manifest = read_json(file, shapes.any_manifest)
+  if manifest.format ~= M.FORMAT then
+    problem.usage(
+      "%s has format %s; it needs a newer Tidemark (it was made by %s)",
+      path,
+      manifest.format,
+      text.printable(manifest.tidemark)
+    )
+  end
+  refuse_if(file, shape.complaint(shapes.manifest, manifest))
+  return setmetatable(
+    { path = problem.check(core.system.realpath(path)), manifest = manifest },
+    Folder
+  )
+end
+
+---@param home? string
+---@return Folder[] folders  oldest first
+---@return string[] complaints  about the runs that cannot be opened
+function M.list(home)
+  home = home or M.HOME
+  local complaints = {}
+  ---@type Folder[]
+  local folders = tables.map(fs.list(home), function(name)
+    local path = home .. "/" .. name
+    local folder, failure = problem.attempt(open_at, path)
+    if failure and fs.kind(path .. "/run.json") then
+      table.insert(complaints, failure.message)
+    end
+    return folder
+  end)
+  table.sort(folders, function(a, b)
+    return a.manifest.created < b.manifest.created
+  end)
+  return folders, complaints
+end
+
+---A run that cannot be opened counts too, or a command meant for it would hit an older one.
+---@return string path
+local function newest_path()
+  local newest, newest_time = nil, -math.huge
+  for _, name in ipairs(fs.list(M.HOME)) do
+    local path = M.HOME .. "/" .. name
+    local ok, folder = pcall(open_at, path)
+    local time = ok and folder.manifest.created
+    if not ok and fs.kind(path .. "/drivers") then
+      -- The end of that second, since this clock has no fractions.
+      time = lfs.attributes(path, "modification") + 1
+    end
+    if time and time >= newest_time then
+      newest, newest_time = path, time
+    end
+  end
+  local advice = ("there is no run in ./%s; name a run folder"):format(M.HOME)
+  local nearby = not newest and M.list(".") or {}
+  if nearby[1] then
+    advice = ("%s, such as %s"):format(advice, text.printable(fs.relative(nearby[#nearby].path)))
+  end
+  return problem.check(newest, advice, "EUSAGE")
+end
+
+---@param path string  which need not exist
+---@return string? root  of the run folder that is or holds it
+function M.enclosing(path)
+  local real = core.system.realpath(path)
+  if real and fs.kind(real .. "/run.json") and fs.kind(real .. "/drivers") then
+    return real
+  end
+  local parent = fs.dirname(real or path)
+  return parent ~= (real or path) and M.enclosing(parent) or nil
+end
+
+---@param given string  no run folder, but perhaps a recipe's name or file
+---@return string advice
+local function instead_of(given)
+  local name = fs.basename(given):gsub("%.lua$", "")
+  local namesakes = tables.filter(M.list(), function(folder)
+    return folder.manifest.name == name
+  end)
+  if #namesakes == 0 then
+    return "`tidemark runs` lists those here"
+  end
+  local path = text.printable(fs.relative(namesakes[#namesakes].path))
+  return ("the newest run of that recipe is %s"):format(path)
+end
+
+---@param given? string  a path, or a name under tidemark-runs; by default the newest there
+---@return Folder
+function M.open(given)
+  given = given or newest_path()
+  local path = fs.kind(given) and given or M.HOME .. "/" .. given
+  if fs.kind(path .. "/drivers") and not fs.kind(path .. "/run.json") then
+    local advice = "unless it is being made just now, remove it and run again"
+    problem.usage("%s was left half made, before anything was submitted; %s", given, advice)
+  elseif not fs.kind(path .. "/run.json") then
+    problem.usage("%s is not a run folder; %s", given, instead_of(given))
+  end
+  return open_at(path)
+end
+
+---Whether this user made this very folder. A copy from elsewhere can hold any code and name any
+---program, so merely looking at one runs nothing from it. Its maker could guess the inode that a
+---copy will get, but not the moment.
+---@return boolean
+function Folder:is_own()
+  local facts = lfs.attributes(self.path)
+  local birth = core.system.birth(self.path)
+  return facts.uid == core.system.identity().uid
+    and facts.ino == self.manifest.inode
+    and (not birth or birth == self.manifest.birth)
+end
+
+---@return FrozenPlan
+function Folder:plan()
+  if not self.frozen then
+    local path = self.path .. "/plan.json"
+    local plan = read_json(path, shapes.plan, { nodes = {}, container = {}, datasets = {} })
+    for _, units in ipairs({ plan.points, plan.builds }) do
+      for _, unit in ipairs(units) do
+        unit.request = plan.requests[unit.request]
+        if not unit.request or unit.request.nodelist == "any" then
+          refuse_if(path, ("the request of %s is missing"):format(text.printable(unit.id)))
+        end
+      end
+    end
+    self.frozen = plan
+  end
+  return self.frozen
+end
+
+---@param trial Trial
+---@return FrozenPoint|Unit
+function Folder:unit(trial)
+  local field = trial.kind == "build" and "builds" or "points"
+  local unit = self:plan()[field][trial.point]
+  if not unit then
+    local complaint = "%s[%d] is missing, and the journal has it for trial %s"
+    refuse_if(self.path .. "/plan.json", complaint:format(field, trial.point - 1, trial.id))
+  end
+  return unit
+end
+
+---@param trial Trial
+---@param serial integer
+---@return string dir  inside the run folder
+function M.attempt_dir(trial, serial)
+  return ("trials/%s.%d"):format(trial.id, serial)
+end
+
+---@param attempt Attempt
+---@return string
+function Folder:attempt_path(attempt)
+  return self.path .. "/" .. M.attempt_dir(attempt.trial, attempt.serial)
+end
+
+---Where Slurm's own messages about a job go.
+---@param submission Submission
+---@param element integer|string
+---@return string
+function Folder:log_path(submission, element)
+  local suffix = submission.size > 1 and "." .. element or ""
+  return self.path .. "/logs/" .. submission.name .. suffix .. ".log"
+end
+
+---@param attempt Attempt
+---@return Launch
+function Folder:launch(attempt)
+  local trial = attempt.trial
+  return {
+    script = ("scripts/%s.sh"):format(self:unit(trial).id),
+    dir = M.attempt_dir(trial, attempt.serial),
+    trial = trial.id,
+    repetition = trial.repetition,
+    attempt = trial.attempts + 1,
+    after = tables.map(attempt.awaits or {}, function(before)
+      return M.attempt_dir(before.trial, before.serial)
+    end),
+  }
+end
+
+---Only the driver writes events, so others leave their wishes as files.
+---@param wish table
+function Folder:leave_request(wish)
+  local identity = core.system.identity()
+  local path = ("%s/requests/%.6f-%s-%d.json"):format(
+    self.path,
+    core.system.now(),
+    identity.host,
+    identity.pid
+  )
+  problem.check(fs.replace(path, core.json.encode(wish)))
+end
+
+---@param handle fun(wish: table)
+---@return boolean any
+function Folder:take_requests(handle)
+  local paths = fs.glob(self.path, "requests/*.json")
+  for _, path in ipairs(paths) do
+    handle(read_json(path, shapes.wish))
+    os.remove(path)
+  end
+  return #paths > 0
+end
+
+return M

@@ -1,0 +1,168 @@
+-- Events as lines of JSON. Each driver appends to a file of its own, since appends from two NFS
+-- clients can overwrite each other.
+local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local collector = require "tidemark.util.gc"
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local leases = require "tidemark.util.lease"
+local problem = require "tidemark.util.problem"
+local replays = require "tidemark.run.engine.replay"
+local shape = require "tidemark.run.store.shape"
+local shapes = require "tidemark.run.store.shapes"
+local states = require "tidemark.run.engine.state"
+
+local M = {}
+
+local BLOCK_BYTES, LONGEST_LINE = 1 << 16, fs.WHOLE_GIB << 30
+local TOO_LONG = ("a line is longer than %d GiB"):format(fs.WHOLE_GIB)
+
+local FILE = leases.JOURNAL
+local APPEND, APPEND_DURABLY = { append = true }, { append = true, sync = true }
+
+---After a failure the caller must stop: the torn line has to stay the file's last.
+---@param driver_dir string
+---@param event table
+---@param durable? boolean
+function M.append(driver_dir, event, durable)
+  local line = core.json.encode(event) .. "\n"
+  if #line > LONGEST_LINE then
+    problem.usage("%s cannot take this %s: %s", driver_dir .. FILE, event.event, TOO_LONG)
+  end
+  problem.check(fs.write(driver_dir .. FILE, line, durable and APPEND_DURABLY or APPEND))
+end
+
+---Finds its end first, so that a file of zeros is refused without filling the memory.
+---@param file file*
+---@return string rest  with its end, if it has one
+local function rest_of_line(file)
+  local start, length = file:seek(), 0
+  repeat
+    local block = file:read(BLOCK_BYTES) or ""
+    local ending = block:find("\n", 1, true)
+    length = length + (ending or #block)
+    if length > LONGEST_LINE then
+      error(TOO_LONG, 0)
+    end
+  until ending or block == ""
+  file:seek("set", start)
+  return file:read(length) or ""
+end
+
+---@param file file*
+---@param offset integer
+---@param length number  bytes of the file that count
+---@return string block  which holds at least its first line
+local function block_at(file, offset, length)
+  file:seek("set", offset)
+  local block = file:read(BLOCK_BYTES) or ""
+  if not block:find("\n", 1, true) then
+    block = block .. rest_of_line(file)
+  end
+  return offset + #block > length and block:sub(1, length - offset) or block
+end
+
+---@class Reading
+---@field apply fun(event: table)
+---@field skip? string  a field that is not decoded
+---@field shared? table<string, table>  fields whose equal values are decoded once
+
+---@param apply fun(event: table)
+---@param events any[]
+---@param progress { line: integer }
+local function apply_all(apply, events, progress)
+  local misfit, expected_of, before = core.shape.misfit, shapes.events, progress.line
+  for index = 1, #events do
+    local event = events[index]
+    progress.line = before + index
+    local expected = type(event) == "table" and expected_of[event.event] or shapes.any_event
+    if misfit(expected, event) then
+      error(shape.complaint(expected, event), 0)
+    end
+    apply(event)
+  end
+end
+
+---@param reading Reading
+---@param file file*
+---@param length number  bytes that count
+---@param progress { line: integer }
+local function replay(reading, file, length, progress)
+  local offset = 0
+  local block
+  repeat
+    block = block_at(file, offset, length)
+    local events, used = core.json.decode_lines(block, reading.skip, reading.shared)
+    apply_all(reading.apply, events, progress)
+    offset = offset + used
+  until used == 0
+  local bad_line = block:match("^[^\n]*\n")
+  if bad_line and block_at(file, offset + #bad_line, length) ~= "" then
+    progress.line = progress.line + 1
+    error(select(2, core.json.decode(bad_line)), 0)
+  end
+end
+
+---@param reading Reading
+---@param dir string  of a driver
+local function read_one(reading, dir)
+  local path, progress = dir .. FILE, { line = 0 }
+  local file <close>, message, code = fs.open(path)
+  if not file then
+    -- A driver that has only just begun has no journal yet.
+    problem.check(code == "ENOENT", message, "EJOURNAL")
+    return
+  end
+  local ok, failure = pcall(replay, reading, file, leases.sealed_length(dir), progress)
+  if not ok and (problem.is_interrupt(failure) or failure == "not enough memory") then
+    error(failure, 0)
+  elseif not ok then
+    local damage = "%s:%d: the journal is damaged: %s"
+    problem.raise("EJOURNAL", damage:format(path, progress.line, failure))
+  end
+end
+
+---A member can name one that is declared later, so this waits for the end.
+---@param state State
+---@param run string
+local function check_relations(state, run)
+  for _, member in ipairs(state.members) do
+    for _, relation in ipairs(RELATIONS) do
+      for _, id in ipairs(member[relation]) do
+        local damage = "%s: the journal is damaged: the member %q has %q in %s, and no such member"
+        problem.check(
+          state.member_by_id[id],
+          damage:format(run, member.id, id, relation),
+          "EJOURNAL"
+        )
+      end
+    end
+  end
+end
+
+---Only a file's last line may be torn; damage elsewhere would hide trials, and is an error.
+---@param folder Folder
+---@param with_details? boolean  measurements too, which only results need
+---@return State
+function M.read(folder, with_details)
+  -- With the measurements, memory is the scarcer thing.
+  local _ <close> = not with_details and collector.relaxed() or nil
+  local run, state = folder.path, states.new(not folder.manifest.prices)
+  local apply, finish = replays.onto(state)
+  local reading = { apply = apply, skip = not with_details and "detail" or nil }
+  if with_details then
+    reading.shared = { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
+  end
+  for _, number in ipairs(leases.numbers(run)) do
+    read_one(reading, leases.dir(run, number))
+  end
+  finish()
+  problem.check(
+    #state.trials > 0,
+    run .. ": the journal that lists the trials is missing or damaged",
+    "EJOURNAL"
+  )
+  check_relations(state, run)
+  return state
+end
+
+return M

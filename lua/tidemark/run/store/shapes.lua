@@ -1,0 +1,284 @@
+-- What the run folder's JSON must look like to be read. A shape may only ever become more lenient,
+-- since folders of every release have to open. Each record has its required fields first.
+local S = require "tidemark.run.store.shape"
+local limits = require "tidemark.recipe.limits"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local text, name, number, boolean = S.text, S.name, S.number, S.boolean
+local list, map, record = S.list, S.map, S.record
+
+local count, index = S.integer(0), S.integer(1)
+local names = list(name)
+local word = S.either(text, number)
+local key = map(S.either(word, boolean))
+
+---Times up to the year 33,000, and sums that cannot overflow.
+local instant, seconds, amount = S.between(0, 1e12), S.between(-1e15, 1e15), S.between(-1e99, 1e99)
+local cost = map(amount)
+
+local better = S.choice("higher", "lower")
+local status = S.choice("pending", "passed", "failed", "cancelled", "skipped")
+local precision = record({ min = index, share = number }, { metric = text })
+
+local search_rules = record({
+  method = S.choice("grid", "random", "bayes"),
+  steps = index,
+  candidates = index,
+  seed = count,
+  rerun = record({ params = list(text), words = list(text) }, { by_id = boolean }),
+}, {
+  metric = text,
+  parallel = index,
+  axes = list(record({ name = text }, { ordered = boolean })),
+})
+
+local policy = record({ repeats = index, warmup = count, retries = count }, {
+  precision = precision,
+  seed = count,
+  max_parallel = index,
+  jobs = index,
+  pack = index,
+  search = search_rules,
+  is_checked = boolean,
+})
+
+local metric_settings = record({}, {
+  match = text,
+  json = text,
+  from = text,
+  file = name,
+  reduce = S.choice("last", "first", "min", "max", "mean", "median", "sum", "count", "all"),
+  skip = count,
+  scale = number,
+  unit = text,
+  better = better,
+  optional = boolean,
+})
+
+local parse_entry = record(
+  {},
+  { format = name, file = name, prefix = text, model = text, division = text }
+)
+
+local expectation = record(
+  { metric = text },
+  { key = key, label = word, min = number, max = number }
+)
+
+local objective = record({}, {
+  metric = text,
+  key = key,
+  reduce = S.choice("mean", "median", "min", "max"),
+  reward = S.choice("identity", "inverse", "negative"),
+})
+
+local MEASURE_OPTIONS = {
+  expect = list(expectation),
+  parse = list(parse_entry),
+  unranked = text,
+  search = objective,
+  has_functions = boolean,
+  source = record(
+    { file = name, path = name, sha256 = text, digest = text },
+    { imported = names, member = text }
+  ),
+  files = map(map(name)),
+  positions = map(text),
+  member = text,
+}
+
+local member_measure = record({ metrics = map(metric_settings) }, MEASURE_OPTIONS)
+local measure = record(
+  { metrics = map(metric_settings) },
+  tables.merge(MEASURE_OPTIONS, { members = map(member_measure) })
+)
+
+---What every format keeps, so that an older Tidemark can tell why it cannot read the rest.
+M.any_manifest = record({ format = index, tidemark = text })
+
+M.manifest = record({
+  run = text,
+  name = text,
+  tags = map(text),
+  created = instant,
+  uid = count,
+  host = text,
+  path = name,
+  inode = number,
+  job_name = name,
+  backend = name,
+  site = record({}, { name = text, commands = map(name), patience = map(word) }),
+  policy = policy,
+  secrets = names,
+  measure = measure,
+}, {
+  description = text,
+  user = text,
+  birth = text,
+  anchored = boolean,
+  prices = record({}, {
+    rules = list(map()),
+    has_functions = boolean,
+    source = record({ path = name, sha256 = text }),
+  }),
+})
+
+local gpus = S.either(name, index)
+
+local request = record({}, {
+  partition = name,
+  account = name,
+  qos = name,
+  reservation = name,
+  constraint = name,
+  -- A request that is only the `group` of guests in a pack has "any".
+  nodelist = S.either(S.choice("any"), names),
+  exclude = names,
+  exclusive = S.either(name, boolean),
+  time = seconds,
+  count = index,
+  max_count = index,
+  tasks = index,
+  tasks_per_node = index,
+  cpus_per_task = index,
+  cpus_per_node = index,
+  memory = count,
+  memory_per_cpu = count,
+  gpus = gpus,
+  gpus_per_node = gpus,
+  gpus_per_task = gpus,
+  gres = name,
+  sbatch = names,
+})
+
+local point = record({
+  id = name,
+  request = index,
+  group = index,
+  params = map(),
+  nodes = record({}, { label = word, count = index, hosts = names }),
+}, {
+  member = text,
+  guest = boolean,
+  metric_files = map(name),
+  search = record({}, {
+    predicted = number,
+    place = list(number),
+    role = S.choice("tentative", "spare"),
+    build = index,
+  }),
+  container = record({ image = text }, { digest = text, runtime = text }),
+  datasets = map(record({ source = text }, { digest = text })),
+})
+
+local scaling = record({
+  metric = text,
+  over = text,
+  curves = list(record({ title = text, at = map(S.between(1 / limits.SCALE, limits.SCALE)) })),
+}, { member = text, kind = S.choice("weak", "strong") })
+
+M.plan = record({
+  points = list(point),
+  builds = list(record({ id = name, request = index, group = index }, { member = text })),
+  requests = list(request),
+  assets = list(record({ kind = text, source = text, path = name, method = name })),
+}, { scalings = list(scaling) })
+
+M.wish = record({ cancel = S.either(S.choice("all"), list(index)) })
+
+local host_facts = record({ host = text }, {
+  cpu = text,
+  kernel = text,
+  gpus = list(text),
+  driver = text,
+  record = map(text),
+})
+
+local metrics =
+  list(record({ name = text, key = key, value = number }, { unit = text, better = better }))
+
+local detail = record({}, {
+  hosts = list(text),
+  hardware = list(host_facts),
+  seconds = seconds,
+  peak_memory_bytes = count,
+  peak_memory_sampled = boolean,
+  metrics = metrics,
+  unranked = text,
+})
+
+local charge_detail = record({}, {
+  allocations = list(map()),
+  per_hour = cost,
+  nodes = number,
+  shares = list(amount),
+})
+
+local trial = S.either(name, index)
+local trials = list(trial)
+local score = record({}, { value = number, unit = text, reward = number })
+
+local charge = record(
+  { element = count },
+  { cost = cost, estimated = boolean, why = text, expires = instant }
+)
+
+local new_verdict = record(
+  { trial = trial, serial = index, status = status },
+  { reason = text, message = text, unranked = text, score = score }
+)
+
+M.any_event = record({ event = text })
+
+---By the name in the field `event`.
+---@type table<string, core.Shape>
+M.events = {
+  member = record({ id = text }, {
+    after = list(text),
+    after_start = list(text),
+    after_end = list(text),
+    until_done = list(text),
+    fail_fast = boolean,
+    policy = policy,
+  }),
+  declare = record(
+    { trials = list(S.tuple(trial, index, S.integer(-(1 << 31)), S.optional(trial))) },
+    { member = text, precision = precision }
+  ),
+  step = record({ trials = trials }),
+  choose = record({ trial = trial, point = index }, { build = index }),
+  submit = record(
+    { name = name, time = instant, jobs = list(trials) },
+    { awaits = list(text), follows = list(text) }
+  ),
+  accept = record({ name = name, id = name }, { cluster = name }),
+  withdraw = record({ name = name }),
+  missed = record({ trials = trials }),
+  gone = record({ trials = trials, time = instant }),
+  verdict = record({ trial = trial, serial = index, status = status }, {
+    reason = text,
+    message = text,
+    counts = boolean,
+    fault = boolean,
+    job = text,
+    score = score,
+    watched = map(number),
+    detail = detail,
+  }),
+  stop = record({ trials = trials, status = status }, { reason = text, message = text }),
+  reopen = record({ trials = trials }),
+  charge = record({
+    name = name,
+    jobs = list(charge),
+  }, { detail = list(charge_detail) }),
+  budget = record({ amounts = map(number) }),
+  usage = record({ trial = trial, serial = index }, { detail = detail }),
+  reparse = record({
+    measure = measure,
+    verdicts = list(new_verdict),
+  }, { detail = list(metrics) }),
+}
+
+return M

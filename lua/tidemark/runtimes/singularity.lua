@@ -1,9 +1,0 @@
-local apptainer = require "tidemark.runtimes.apptainer"
-
----@type Runtime
-return {
-  programs = { "singularity" },
-  variable = "TIDEMARK_SINGULARITY",
-  preparation = apptainer.preparation,
-  words = apptainer.words,
-}

@@ -1,0 +1,197 @@
+-- Tables as people save them: any common separator, perhaps under a title, with empty rows.
+local core = require "tidemark.core"
+local encoding = require "tidemark.util.formats.encoding"
+local faults = require "tidemark.util.formats.fault"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local SEPARATORS = { ",", ";", "\t", "|" }
+
+---@class CsvRecord
+---@field line integer  on which it starts
+---@field cells string[]  without the empty ones at its end
+---@field width integer  with them
+---@field fault? string
+
+---@class CsvTable
+---@field header CsvRecord
+---@field rows CsvRecord[]
+---@field above CsvRecord[]  what was taken for a title
+
+---@class CsvOptions
+---@field title? string  the file, for messages
+---@field is_column? fun(cell: string): any  recognises the header by its names
+
+local function fail(options, line, format, ...)
+  faults.raise(options.title, line, format, ...)
+end
+
+---@return integer? position  of the quote that ends a cell
+local function closing_quote(source, from)
+  while true do
+    local quote = source:find('"', from, true)
+    if not quote or source:sub(quote + 1, quote + 1) ~= '"' then
+      return quote
+    end
+    from = quote + 2
+  end
+end
+
+---@return string cell, integer stop, string? fault
+local function read_cell(source, at, ending)
+  -- ="007" is how a spreadsheet is told to keep the zeros.
+  local inside = source:match('^ *=?"()', at)
+  local closing = inside and closing_quote(source, inside)
+  local stop = source:find(ending, closing or at) or #source + 1
+  if not inside then
+    return encoding.trim(source:sub(at, stop - 1)), stop
+  elseif not closing then
+    return "", stop, "a quote opens and never closes"
+  end
+  local cell = source:sub(inside, closing - 1):gsub('""', '"')
+  if encoding.trim(source:sub(closing + 1, stop - 1)) ~= "" then
+    return cell, stop, 'text follows a closing quote; inside quotes, write a quote as ""'
+  end
+  return cell, stop
+end
+
+---@return CsvRecord[] records  those that hold anything
+local function split(source, separator)
+  local ending = "[\n%" .. separator .. "]"
+  local records, at, line = {}, 1, 1
+  while at <= #source do
+    local record, start = { line = line, cells = {}, width = 0 }, at
+    repeat
+      local cell, stop, fault = read_cell(source, at, ending)
+      record.width = record.width + 1
+      record.cells[record.width] = cell
+      record.fault = record.fault or fault
+      at = stop + 1
+    until source:sub(stop, stop) ~= separator
+    while #record.cells > 0 and encoding.trim(record.cells[#record.cells]) == "" do
+      table.remove(record.cells)
+    end
+    if #record.cells > 0 or record.fault then
+      records[#records + 1] = record
+    end
+    line = line + select(2, source:sub(start, at - 1):gsub("\n", ""))
+  end
+  return records
+end
+
+---@return integer? index, integer score  the first record with the most known names
+local function header_by_names(records, is_column)
+  local best, most = nil, 0
+  for index, record in ipairs(records) do
+    local count = #tables.filter(record.cells, is_column)
+    if count > most then
+      best, most = index, count
+    end
+  end
+  return best, most
+end
+
+---A title fills only its first cell. The right separator gives many rows as wide as their header.
+---@return integer? index, integer score
+local function header_by_shape(records)
+  local best, best_score, rows_of_width = nil, 0, {}
+  for index = #records, 1, -1 do
+    local record = records[index]
+    rows_of_width[record.width] = (rows_of_width[record.width] or 0) + 1
+    if #record.cells > 1 and not record.fault then
+      best, best_score = index, rows_of_width[record.width]
+    end
+  end
+  return best, best_score
+end
+
+---@return CsvRecord[] records, integer? header
+local function best_split(source, options)
+  local separators = SEPARATORS
+  local declared = source:match('^"?sep=([%p\t])"?\n')
+  if declared then
+    separators, source = { declared }, source:gsub("^[^\n]*", "")
+  end
+  local best_records, best_header, best_score = {}, nil, -1
+  for _, separator in ipairs(separators) do
+    local records = split(source, separator)
+    local header, score
+    if options.is_column then
+      header, score = header_by_names(records, options.is_column)
+    else
+      header, score = header_by_shape(records)
+    end
+    if score > best_score then
+      best_records, best_header, best_score = records, header, score
+    end
+  end
+  return best_records, best_header
+end
+
+---Raises a problem that names the line. Without a recognised header, the first row is taken.
+---@param bytes string
+---@param options CsvOptions
+---@return CsvTable
+function M.parse(bytes, options)
+  local source, message = encoding.to_utf8(bytes)
+  if not source then
+    fail(options, 1, "%s", message)
+  end
+  ---@cast source string
+  local records, first = best_split(source, options)
+  first = first or 1
+  local header = records[first]
+  if not header then
+    fail(options, 1, "the table is empty")
+  end
+  for index = first, #records do
+    local record = records[index]
+    if record.fault then
+      fail(options, record.line, "%s", record.fault)
+    elseif #record.cells > header.width then
+      local complaint = "%d cells, but the header has %d; quote a cell that holds the separator"
+      fail(options, record.line, complaint, #record.cells, header.width)
+    end
+  end
+  return {
+    header = header,
+    rows = table.move(records, first + 1, #records, 1, {}),
+    above = table.move(records, 1, first - 1, 1, {}),
+  }
+end
+
+---@param sheet CsvTable
+---@param options CsvOptions
+---@param name_of fun(cell: string): string
+---@return table<string, string>[] rows  with every column; a short row is filled with ""
+local function rows_by_name(sheet, options, name_of)
+  local names, seen = tables.map(sheet.header.cells, name_of), {}
+  for _, name in ipairs(names) do
+    if seen[name] and name ~= "" then
+      local complaint = "two columns are called '%s'; keep one"
+      fail(options, sheet.header.line, complaint, text.printable(name))
+    end
+    seen[name] = true
+  end
+  return tables.map(sheet.rows, function(record)
+    local row = {}
+    for column = 1, math.max(#names, #record.cells) do
+      local name, cell = names[column] or "", record.cells[column] or ""
+      if name ~= "" then
+        row[name] = cell
+      elseif cell ~= "" then
+        local complaint = "'%s' is in column %d, which has no name in the header"
+        fail(options, record.line, complaint, text.printable(cell), column)
+      end
+    end
+    return row
+  end)
+end
+
+M.decode = faults.decoder(function(bytes)
+  return core.json.array(rows_by_name(M.parse(bytes, {}), {}, encoding.trim))
+end)
+
+return M

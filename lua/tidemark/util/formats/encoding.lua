@@ -1,0 +1,96 @@
+-- Text as editors and spreadsheets save it, turned into UTF-8 with plain line ends.
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---The bytes 128 to 159; the others are their own code points.
+local WINDOWS_1252 = tables.extend(
+  { utf8.codepoint("€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8D}Ž\u{8F}", 1, -1) },
+  { utf8.codepoint("\u{90}‘’“”•–—˜™š›œ\u{9D}žŸ", 1, -1) }
+)
+
+local WORKBOOKS = { "^PK\3\4", "^\208\207\17\224" }
+
+local function from_windows_1252(bytes)
+  return (
+    bytes:gsub("[\128-\255]", function(character)
+      local byte = character:byte()
+      return utf8.char(WINDOWS_1252[byte - 127] or byte)
+    end)
+  )
+end
+
+---Without a byte-order mark, the zeros of the first two characters give it away.
+---@return string? format  of one unit
+local function utf16_format(bytes)
+  if bytes:find("^\255\254") or bytes:find("^[^\0]\0[^\0]\0") then
+    return "<I2"
+  elseif bytes:find("^\254\255") or bytes:find("^\0[^\0]\0[^\0]") then
+    return ">I2"
+  end
+end
+
+---@param bytes string
+---@return string? text  without a byte-order mark; nil unless the bytes are UTF-16
+function M.from_utf16(bytes)
+  local format = utf16_format(bytes)
+  if not format then
+    return nil
+  end
+  local characters, high = {}, nil
+  for at = 1, #bytes - 1, 2 do
+    local unit = format:unpack(bytes, at)
+    if unit & 0xFC00 == 0xD800 then
+      high = 0x10000 + ((unit & 0x3FF) << 10)
+    elseif high then
+      characters[#characters + 1] = utf8.char(high + (unit & 0x3FF))
+      high = nil
+    else
+      characters[#characters + 1] = utf8.char(unit)
+    end
+  end
+  return (table.concat(characters):gsub("^\u{FEFF}", ""))
+end
+
+---@param bytes string
+---@return string? text, string? message
+function M.to_utf8(bytes)
+  for _, signature in ipairs(WORKBOOKS) do
+    if bytes:find(signature) then
+      return nil, "this is a workbook or an archive, not text; save it as CSV"
+    end
+  end
+  local wide = M.from_utf16(bytes)
+  if wide and (#bytes % 2 == 1 or not utf8.len(wide)) then
+    return nil, "this UTF-16 text is cut short or damaged"
+  end
+  bytes = wide or bytes:gsub("^\u{FEFF}", "")
+  if bytes:find("\0", 1, true) then
+    return nil, "this is not text, since it holds NUL bytes; save it as UTF-8"
+  elseif not utf8.len(bytes) then
+    bytes = from_windows_1252(bytes)
+  end
+  -- Python's csv module writes two CRs on Windows, and DOS ends a file with Ctrl-Z.
+  return (bytes:gsub("\r\r\n", "\n"):gsub("\r\n?", "\n"):gsub("\26$", ""))
+end
+
+local INVISIBLE = { "\u{A0}", "\u{202F}", "\u{200B}", "\u{FEFF}" }
+
+---Also drops the spaces that come with text pasted from a web page.
+---@param text string
+---@return string
+function M.trim(text)
+  local masked = text
+  if text:find("[\128-\255]") then
+    for _, space in ipairs(INVISIBLE) do
+      masked = masked:gsub(space, (" "):rep(#space))
+    end
+  end
+  local first = masked:find("%S")
+  if not first then
+    return ""
+  end
+  return text:sub(first, masked:match("^.*()%S"))
+end
+
+return M

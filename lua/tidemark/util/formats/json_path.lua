@@ -1,0 +1,135 @@
+-- Numbers out of JSON output, by a path such as jobs[0].read.bw, runs[*].time or ["a.b"].
+local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local EVERY = {}
+
+local function every()
+  return EVERY
+end
+
+local STEPS = {
+  { pattern = '^%["([^"]*)"%]()', convert = tostring },
+  { pattern = "^%[(%-?%d+)%]()", convert = tonumber },
+  { pattern = "^%[(%*)%]()", convert = every },
+  { pattern = "^%.([^.%[%]]+)()", convert = tostring },
+}
+
+---@return any step, string? rest
+local function first_step(path)
+  for _, kind in ipairs(STEPS) do
+    local written, after = path:match(kind.pattern)
+    if written then
+      return kind.convert(written), path:sub(after)
+    end
+  end
+end
+
+---@param path string
+---@return any[]? steps, string? message
+function M.parse(path)
+  local rest = path:gsub("^%$", ""):gsub("^[^.%[]", ".%0")
+  local steps = {}
+  while rest ~= "" do
+    local step, after = first_step(rest)
+    if not after then
+      return nil, ("cannot read the path at '%s'; write it like jobs[0].read.bw"):format(rest)
+    end
+    steps[#steps + 1], rest = step, after
+  end
+  return steps
+end
+
+---Indexes count from 0, or back from -1; `jobs.0` is `jobs[0]` unless "0" is a key.
+local function child_of(value, step)
+  if type(step) == "string" and value[step] ~= nil then
+    return value[step]
+  end
+  local index = math.tointeger(tonumber(step))
+  if index then
+    return value[index < 0 and #value + index + 1 or index + 1]
+  end
+end
+
+local function follow(value, steps, depth, found)
+  local step = steps[depth]
+  if step == nil then
+    found[#found + 1] = value
+  elseif type(value) ~= "table" then
+    return
+  elseif step == EVERY then
+    for _, item in tables.sorted_pairs(value) do
+      follow(item, steps, depth + 1, found)
+    end
+  else
+    follow(child_of(value, step), steps, depth + 1, found)
+  end
+end
+
+---A line such as "[INFO] starting" opens none.
+local function opens_document(line)
+  return line:find("^%s*{") or line:find("^%[%s*$") or line:find("^%[%s*{")
+end
+
+---@return integer change  in the number of open brackets; no string of JSON spans lines
+local function nesting_of(line)
+  local bare = line:gsub("\\.", ""):gsub('"[^"]*"', "")
+  return select(2, bare:gsub("[{%[]", "")) - select(2, bare:gsub("[}%]]", ""))
+end
+
+---@return any[] documents, boolean is_cut  whether one of them never ends
+local function documents_in(content)
+  local whole = core.json.decode(content)
+  if whole ~= nil then
+    return { whole }, false
+  end
+  local documents, open_lines, depth = {}, nil, 0
+  local function take(candidate)
+    local value = core.json.decode(candidate)
+    documents[#documents + 1] = value
+    return value ~= nil
+  end
+  for line in content:gmatch("[^\n]+") do
+    if open_lines then
+      open_lines[#open_lines + 1], depth = line, depth + nesting_of(line)
+      if depth <= 0 and line:find("^[}%]]") then
+        if not take(table.concat(open_lines, "\n")) then
+          break
+        end
+        open_lines = nil
+      end
+    elseif line:find("^%s*[{%[]") and not take(line) and opens_document(line) then
+      open_lines, depth = { line }, nesting_of(line)
+    end
+  end
+  return documents, open_lines ~= nil
+end
+
+---The output may be one document, or several with other lines between them.
+---@param content string
+---@param steps any[]
+---@return any[]? values  numbers, where they are numbers or spell one
+---@return string? message
+function M.find(content, steps)
+  local documents, is_cut = documents_in(content)
+  if is_cut then
+    return nil, "holds JSON that is cut short or damaged"
+  elseif #documents == 0 then
+    return nil, "holds no JSON"
+  end
+  local found = {}
+  for _, document in ipairs(documents) do
+    follow(document, steps, 1, found)
+  end
+  for index, value in ipairs(found) do
+    if type(value) == "string" then
+      found[index] = core.scan.number(text.trim(value)) or value
+    end
+  end
+  return found
+end
+
+return M

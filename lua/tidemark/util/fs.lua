@@ -1,0 +1,242 @@
+-- Files and paths. Failures return `nil, message, code`.
+local core = require "tidemark.core"
+local lfs = require "lfs"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local ENOENT = 2
+local BLOCK_BYTES, LARGEST_INPUT_MIB = 1 << 16, 16
+
+---The most that is read into memory at once.
+M.WHOLE_GIB = 1
+
+M.write = core.system.write_file
+
+---Of plain files only: a pipe may never answer, and a device never end.
+---@param path string
+---@return file*? file, string? message, string? code
+function M.open(path)
+  local kind = M.kind(path)
+  if kind and kind ~= "file" then
+    return nil, path .. " is not a plain file", "EINVAL"
+  end
+  local file, message, errno = io.open(path, "rb")
+  if not file then
+    return nil, message, errno == ENOENT and "ENOENT" or "EIO"
+  end
+  return file
+end
+
+---Of plain files only, and within the limit on what is read whole.
+---@param path string
+---@param from? integer  an offset; a negative one counts from the end
+---@return string? content, string? message, string? code
+function M.read(path, from)
+  return core.system.read_file(path, from or 0, M.WHOLE_GIB)
+end
+
+---For a file that a person wrote. Naming an image or a device by mistake must not fill the memory.
+---@param path string
+---@return string? content, string? message
+function M.read_input(path)
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, message
+  end
+  local blocks = {}
+  while #blocks * BLOCK_BYTES <= LARGEST_INPUT_MIB << 20 do
+    local block, failure = file:read(BLOCK_BYTES)
+    if failure then
+      return nil, ("%s: %s"):format(path, failure)
+    elseif not block then
+      return table.concat(blocks)
+    end
+    blocks[#blocks + 1] = block
+  end
+  return nil, ("%s is larger than %d MiB; is it the right file?"):format(path, LARGEST_INPUT_MIB)
+end
+
+---Readers see the old content or the new, never a part.
+---@param path string
+---@param content string
+---@return true? ok, string? message, string? code
+function M.replace(path, content)
+  local draft = ("%s.%d.draft"):format(path, core.system.identity().pid)
+  local ok, message, code = M.write(draft, content)
+  if ok then
+    ok, message = os.rename(draft, path)
+    code = "EIO"
+  end
+  if not ok then
+    os.remove(draft)
+    return nil, message, code
+  end
+  return true
+end
+
+---For a path that a user names: its folder is made, and a link or a device is written through.
+---@param path string
+---@param content string
+---@return true? ok, string? message, string? code
+function M.save(path, content)
+  local ok, message, code = M.make_dirs(M.dirname(path))
+  if not ok then
+    return nil, message, code
+  end
+  local is_plain = (lfs.symlinkattributes(path, "mode") or "file") == "file"
+  return (is_plain and M.replace or M.write)(path, content)
+end
+
+---Like `save`, for a file that must not exist yet.
+---@param path string
+---@param content string
+---@return true? ok, string? message, string? code
+function M.save_new(path, content)
+  local ok, message, code = M.make_dirs(M.dirname(path))
+  if not ok then
+    return nil, message, code
+  end
+  ok, message, code = M.write(path, content, { exclusive = true })
+  if code == "EEXIST" then
+    return nil, path .. " exists already, and is never overwritten; choose another name", "EUSAGE"
+  end
+  return ok, message, code
+end
+
+---@param path string
+---@return "file"|"directory"|string|nil
+function M.kind(path)
+  return (lfs.attributes(path, "mode"))
+end
+
+---@param path string
+---@return string
+function M.dirname(path)
+  return path:match("^(.*[^/])/+[^/]+/*$") or path:match("^/") or "."
+end
+
+---@param path string
+---@return string
+function M.basename(path)
+  return path:match("([^/]+)/*$") or path
+end
+
+---@param path string
+---@param base? string  by default the current folder
+---@return string
+function M.absolute(path, base)
+  if path:find("^/") then
+    return path
+  end
+  return (base or lfs.currentdir()) .. "/" .. path:gsub("^%./", "")
+end
+
+---The path as a person here would type it.
+---@param path string
+---@return string
+function M.relative(path)
+  local here = lfs.currentdir() .. "/"
+  return path:sub(1, #here) == here and path:sub(#here + 1) or path
+end
+
+---@param path string
+---@return true? ok, string? message, string? code
+function M.make_dirs(path)
+  local ok, message, code = core.system.mkdir(path)
+  if code == "ENOENT" and M.dirname(path) ~= path and M.make_dirs(M.dirname(path)) then
+    ok, message, code = core.system.mkdir(path)
+  end
+  if ok or M.kind(path) == "directory" then
+    return true
+  end
+  return nil, message, code
+end
+
+---@param dir string
+---@return string[]? names  sorted
+---@return string? message
+function M.names_in(dir)
+  local ok, next_name, listing = pcall(lfs.dir, dir)
+  if not ok then
+    return nil, tostring(next_name)
+  end
+  local names = {}
+  for name in next_name, listing do
+    if name ~= "." and name ~= ".." then
+      names[#names + 1] = name
+    end
+  end
+  table.sort(names)
+  return names
+end
+
+---@param dir string
+---@return string[] names  sorted; none if the folder cannot be read
+function M.list(dir)
+  return M.names_in(dir) or {}
+end
+
+local function in_natural_order(a, b)
+  local padded_a, padded_b = text.natural_key(a), text.natural_key(b)
+  if padded_a == padded_b then
+    return a < b
+  end
+  return padded_a < padded_b
+end
+
+local function matches_in(dir, part)
+  local names = { part }
+  if part:find("[*?[]") then
+    names = tables.filter(M.list(dir), function(name)
+      return name == part or core.system.name_matches(part, name)
+    end)
+    table.sort(names, in_natural_order)
+  end
+  return tables.map(names, function(name)
+    return dir .. "/" .. name
+  end)
+end
+
+---Files that match, with log.2 before log.10. Only `pattern` is a glob: `base` may hold anything.
+---@param base string
+---@param pattern string
+---@return string[] paths
+function M.glob(base, pattern)
+  local paths = { pattern:find("^/") and "/." or base }
+  for _, part in ipairs(text.split(pattern, "/")) do
+    local deeper = {}
+    for _, dir in ipairs(paths) do
+      tables.extend(deeper, matches_in(dir, part))
+    end
+    paths = deeper
+  end
+  return tables.filter(paths, function(path)
+    return M.kind(path) == "file"
+  end)
+end
+
+---@param program string
+---@return string? path
+function M.which(program)
+  local dirs = text.split(os.getenv("PATH") or "", ":")
+  if program:find("/") then
+    dirs = { lfs.currentdir() }
+  end
+  for _, dir in ipairs(dirs) do
+    if core.system.is_executable(M.absolute(program, dir)) then
+      return M.absolute(program, dir)
+    end
+  end
+end
+
+---@param path string
+---@param count integer
+---@return string[] lines  the last ones that are not blank
+function M.tail(path, count)
+  local lines = text.split(M.read(path, -8192) or "", "\r\n")
+  return table.move(lines, math.max(1, #lines - count + 1), #lines, 1, {})
+end
+
+return M

@@ -1,0 +1,117 @@
+local comparing = require "spec.support.comparing"
+local display = require "tidemark.report.terminal.hosts"
+local hosts = require "tidemark.results.compare.hosts"
+local simulation = require "spec.support.simulation"
+local tables = require "tidemark.util.tables"
+
+-- `levels` has the bandwidth of some hosts and pairs, or false if they fail; the rest have 100.
+local function survey(count, pairing, levels, hardware_of)
+  return hosts.of(comparing.results(tables.map(comparing.pins(count, pairing), function(pin)
+    local level = 100
+    for _, name in ipairs({ table.concat(pin, "+"), table.unpack(pin) }) do
+      if levels[name] ~= nil then
+        level = levels[name]
+      end
+    end
+    local values = { level, level and level * 1.01, level and level * 0.99 }
+    return { hosts = pin, values = values, hardware = hardware_of and tables.map(pin, hardware_of) }
+  end)))
+end
+
+local function found(...)
+  return tables.map(survey(...).findings, function(finding)
+    return finding.kind .. " " .. table.concat(finding.hosts, "+")
+  end)
+end
+
+describe("hosts", function()
+  it("that are slow or fail are named for --exclude", function()
+    local report = survey(8, nil, { n2 = 80, n3 = false, n7 = 50, n8 = 97 })
+    assert.same({
+      "sick node n2: bw is 80 against 100 (-20.0%)",
+      "sick node n3: it failed: exit code 1",
+      "sick node n7: bw is 50 against 100 (-50.0%)",
+      "to keep jobs away: --exclude=n[2-3,7]",
+    }, display.sentences(report))
+    assert.is_false(report.ok)
+  end)
+
+  it("are found when two of four are slow", function()
+    assert.same({ "node n1", "node n4" }, found(4, nil, { n1 = 70, n4 = 71 }))
+  end)
+
+  it("are set only against the same hardware", function()
+    local cpus = { n1 = "old", n2 = "old", n3 = "old", n4 = "odd" }
+    local report = survey(9, nil, { n1 = 50, n2 = 50, n3 = 30, n4 = 10 }, function(host)
+      return { cpu = cpus[host] }
+    end)
+    assert.same({ "n3", { "n4" } }, { report.exclude, report.unjudged })
+  end)
+
+  it("that fail with their driver or node down are no kind of their own", function()
+    local function with_n2(facts)
+      return function(host)
+        return host == "n2" and facts or { cpu = "x", gpus = { "A100" } }
+      end
+    end
+    for _, facts in ipairs({ { cpu = "x" }, {} }) do
+      assert.same({ "node n2" }, found(4, nil, { n2 = false }, with_n2(facts)))
+      assert.same({ "node n2" }, found(5, "all", { n2 = false }, with_n2(facts)))
+    end
+    for _, facts in ipairs({ { cpu = "x", gpus = { "V100" } }, { cpu = "y" } }) do
+      assert.same({ "n2" }, survey(4, nil, { n2 = false }, with_n2(facts)).unjudged)
+    end
+  end)
+
+  it("that never ran do not outvote those that passed", function()
+    local points = {}
+    for index = 1, 9 do
+      local reason = index > 4 and "rejected" or "exit"
+      points[index] = { hosts = { "n" .. index }, values = { index < 4 and 100 }, reason = reason }
+    end
+    assert.equal("n4", hosts.of(comparing.results(points)).exclude)
+  end)
+
+  it("are not passed when there are too few to tell", function()
+    local report = survey(2, nil, { n1 = 10 })
+    assert.same({ false, { "n1", "n2" } }, { report.ok, report.unjudged })
+  end)
+
+  it("are not blamed for a fault that most of them share, or for being fast", function()
+    assert.same({}, found(4, nil, { n1 = false, n2 = false, n3 = false }))
+    local report = survey(6, nil, { n1 = 200 })
+    assert.same({ "", { "n1" } }, { report.exclude, report.doubtful[1].nodes.hosts })
+  end)
+end)
+
+describe("pairs", function()
+  it("tell a bad node from a bad link, even among four", function()
+    for _, pairing in ipairs({ "all", "ring" }) do
+      assert.same({ "node n2" }, found(4, pairing, { n2 = 60 }))
+      assert.same({ "node n2" }, found(4, pairing, { n2 = false }))
+      assert.same({ "link n2+n3" }, found(4, pairing, { ["n2+n3"] = 60 }))
+    end
+    assert.equal("", survey(4, "all", { ["n2+n3"] = 60 }).exclude)
+  end)
+
+  it("keep several faults apart", function()
+    local levels = { n2 = 60, n5 = 70, ["n1+n8"] = 50, ["n1+n9"] = 50 }
+    assert.same({ "node n2", "node n5", "link n1+n8", "link n1+n9" }, found(12, "all", levels))
+    assert.same({ "node n4", "node n5" }, found(12, "ring", { n4 = 60, n5 = 60 }))
+  end)
+
+  it("blame neither end when each had one partner", function()
+    assert.same({ "pair n3+n4" }, found(8, "disjoint", { n3 = 60 }))
+  end)
+end)
+
+describe("in seeded runs with 2% noise", function()
+  it("sound hosts are left alone and a slow one is found, 95% of the time", function()
+    for _, trial in ipairs({ { nodes = 4 }, { nodes = 32 }, { nodes = 4, pairs = "all" } }) do
+      for _, loss in ipairs({ 0, 0.2 }) do
+        trial.draw, trial.rounds, trial.repeats, trial.loss = simulation.normal, 100, 3, loss
+        assert.is_true(comparing.among_hosts(trial) > 0.95)
+      end
+    end
+  end)
+end)

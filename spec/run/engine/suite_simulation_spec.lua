@@ -1,0 +1,117 @@
+local gates = require "tidemark.run.engine.suite_order"
+local members = require "tidemark.run.engine.member"
+local order = require "tidemark.recipe.suite.order"
+local origin = require "tidemark.recipe.lua.origin"
+local simulation = require "spec.run.engine.simulation"
+local tables = require "tidemark.util.tables"
+
+local pick = simulation.pick
+
+local function invent_rules(count, ahead)
+  local relations = ahead and { "after", "after_end" } or members.RELATIONS
+  local rules, fail_fast = {}, not ahead and pick({ false, false, true })
+  for index = 1, count do
+    rules[index] = { id = "m" .. index, after = {}, after_start = {}, after_end = {} }
+    rules[index].until_done = {}
+    for other = 1, count do
+      if other ~= index and math.random() < 0.3 then
+        table.insert(rules[index][pick(relations)], "m" .. other)
+      end
+    end
+    rules[index].fail_fast = fail_fast and not rules[index].after_end[1] or nil
+  end
+  local is_sound, sorted = pcall(order.sort, rules, origin.named("suite"))
+  return is_sound and sorted or invent_rules(count, ahead)
+end
+
+local function invent()
+  local case = simulation.invent()
+  case.members = invent_rules(math.random(2, 4), case.ahead)
+  case.points, case.pack = {}, nil
+  for number, rules in ipairs(case.members) do
+    local own = simulation.invent()
+    rules.policy = tables.merge(own.policy, { pack = own.pack, max_parallel = own.lanes })
+    rules.policy.repeats = math.random(2)
+    for index = 1, math.min(2, #own.points) do
+      local point = tables.merge(own.points[index], { member = rules.id })
+      point.build = point.build and number
+      table.insert(case.points, point)
+    end
+  end
+  function case.is_endless(trial)
+    return trial.kind == "trial" and trial.member.until_done[1] and trial.id % 2 == 1
+  end
+  return case
+end
+
+local function runs_of(member, kind)
+  local runs = {}
+  for _, trial in ipairs(member.trials) do
+    tables.extend(runs, (not kind or trial.kind == kind) and trial.runs or nil)
+  end
+  return runs
+end
+
+local function check_passed(state, member, run)
+  for _, id in ipairs(member.after) do
+    assert(state.member_by_id[id].setbacks == 0, "it passed though what it needs did not")
+  end
+  for _, id in ipairs(tables.extend(tables.merge(member.after), member.after_end)) do
+    for _, earlier in ipairs(runs_of(state.member_by_id[id])) do
+      assert(earlier.ended <= run.began, "it began before what it follows had ended")
+    end
+  end
+  for _, id in ipairs(member.after_start) do
+    local earlier = tables.filter(runs_of(state.member_by_id[id], "trial"), function(other)
+      return other.began <= run.began
+    end)
+    assert(earlier[1], "it began before what it accompanies")
+  end
+end
+
+local function check_cut_off(state, member, trial)
+  assert(member.until_done[1], "it was cut off for nothing")
+  assert(not trial.verdict.detail or not trial.verdict.detail.metrics, "it was measured")
+  local last = trial.runs[#trial.runs]
+  for _, id in ipairs(last and last.killed_by == "cancelled" and member.until_done or {}) do
+    for _, other in ipairs(runs_of(state.member_by_id[id])) do
+      local is_this_run = trial.verdict.serial and last.folder:find("%." .. trial.verdict.serial)
+      assert(not is_this_run or not last.by_driver or other.ended <= last.ended, "cut off early")
+    end
+  end
+end
+
+local function check_suite(case, state, cluster)
+  local companions, sharing = gates.companions(state), {}
+  for _, member in ipairs(state.members) do
+    simulation.check_lanes(case, cluster, member.trials, member.policy.max_parallel)
+    tables.extend(sharing, not companions[member] and member.trials or nil)
+    for _, trial in ipairs(member.trials) do
+      if trial.status == "passed" then
+        check_passed(state, member, trial.runs[#trial.runs])
+      elseif trial.verdict.reason == "until_done" then
+        check_cut_off(state, member, trial)
+      end
+    end
+  end
+  simulation.check_lanes(case, cluster, sharing, case.lanes)
+end
+
+describe("a suite under random faults", function()
+  it("keeps its order, counts every trial once, and can be completed after failures", function()
+    local fates = simulation.each_seed(700, function(seen)
+      local case = invent()
+      local state, cluster, journal = simulation.run(case, seen)
+      check_suite(case, state, cluster)
+      for _, member in ipairs(simulation.repeat_failures(case, cluster, journal).members) do
+        for _, trial in ipairs(tables.filter(member.trials, members.is_setback)) do
+          -- A member can be cut off before it starts, which leaves nothing to wait for.
+          assert(trial.status == "skipped", ("%s stays %s"):format(trial.id, trial.status))
+          assert(not case.ahead, "it stays skipped: " .. trial.verdict.message)
+        end
+      end
+    end)
+    local all = "build cancelled dependency exit node_failure passed preempted rejected requeued "
+    assert.equal(all .. "timeout until_done", fates)
+  end)
+end)

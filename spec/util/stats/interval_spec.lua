@@ -1,0 +1,55 @@
+local native = require("tidemark.core").stats
+local simulation = require "spec.support.simulation"
+local stats = require "tidemark.util.stats"
+
+describe("the interval of a median", function()
+  it("holds it 95% of the time, for few and skewed values", function()
+    for _, shape in ipairs(simulation.SHAPES) do
+      for _, count in ipairs(shape.has_two_peaks and { 6, 9 } or { 3, 4, 5, 6, 9 }) do
+        -- 3,000 rounds are exact to about 1%.
+        local coverage = simulation.coverage(shape, count, 3000)
+        assert(coverage > 0.94 and coverage < 0.995, shape.name .. count .. ": " .. coverage)
+      end
+    end
+  end)
+
+  it("is refused to fewer than three values", function()
+    for _, values in ipairs({ {}, { 1 }, { 1, 2 } }) do
+      assert.same({ nil, nil, "too_few" }, { stats.interval(values) })
+    end
+  end)
+
+  it("stays finite", function()
+    local low, high = stats.interval({ -1e308, 0, 1e308 })
+    assert.is_true(-math.huge < low and high < math.huge)
+    assert.error_matches(function()
+      stats.interval({ 1, 2, 0 / 0 })
+    end, "not a finite number")
+  end)
+end)
+
+describe("the interval of a shift", function()
+  it("is refused where no order of the values is rare enough", function()
+    assert.is_nil((native.shift_interval({ 1, 2, 3 }, { 7, 8, 9 }, 0.025)))
+  end)
+
+  it("copes with ties, and with more pairs than could be listed", function()
+    local before, after = {}, {}
+    for index = 1, 50000 do
+      before[index], after[index] = index % 3, index % 3 + 10
+    end
+    assert.same({ 10, 10 }, { native.shift_interval(before, after, 0.025) })
+  end)
+end)
+
+describe("outliers", function()
+  it("lie far from the rest, on either side", function()
+    assert.same({ 2, 6 }, stats.outliers({ 100, 50, 101, 99, 102, 180, 98 }))
+  end)
+
+  it("are not found in wide noise, in a timer's last digit, or among few", function()
+    assert.same({}, stats.outliers({ 100, 50, 150, 70, 130 }))
+    assert.same({}, stats.outliers({ 100, 100, 100, 100, 101 }))
+    assert.same({}, stats.outliers({ 100, 101, 102, 900 }))
+  end)
+end)
