@@ -1,14 +1,24 @@
 local fs = require "tidemark.util.fs"
+local tables = require "tidemark.util.tables"
 
--- From the bottom up. A module may load those of its own layer, and those that stand before it.
-local LAYERS = [[core version optional
-  tables text units stats problem fs collector limits shipped console
-  amounts calendar lease parsers input slurm formats recipe services search engine store
-  measure workloads job results doctor display plot compare backend assets runtimes bundled
-  import loading plan cost suite run report init manual interpreter accounting cli]]
+-- From the bottom up. A module may load those of its own folder and of the folders before it.
+local FOLDERS = {
+  "util",
+  "parsers",
+  "recipe",
+  "workloads",
+  "job",
+  "backend",
+  "plan",
+  "run",
+  "cost",
+  "results",
+  "report",
+  "frontend",
+}
 
--- A user's file is a program on top of all layers, and this is where it is given its `tm`.
-local USERS_TM = "recipe/source > init"
+-- Users' Lua stands above all folders, and these modules give it `tm`.
+local GIVES_TM = tables.set({ "recipe/lua/source", "frontend/help", "frontend/repl/init" })
 
 local function modules_in(dir, found)
   for _, name in ipairs(fs.list(dir)) do
@@ -22,25 +32,37 @@ local function modules_in(dir, found)
   return found
 end
 
-describe("the folders", function()
-  local height, count = {}, 0
-  for name in LAYERS:gmatch("%S+") do
-    count = count + 1
-    height[name] = count
+local function required_by(code)
+  local names = {}
+  for before, name in code:gmatch('([^\n]*[^\'\n])require[ (]"tidemark%.?([%w_.]*)"') do
+    local is_text = before:find("['`]")
+    names[#names + 1] = not is_text and (name == "" and "init" or name) or nil
   end
+  return names
+end
+
+describe("the folders of the Lua code", function()
+  local height = { core = 0, init = #FOLDERS + 1 }
+  for index, name in ipairs(FOLDERS) do
+    height[name] = index
+  end
+
+  it("are all that stands beside init.lua", function()
+    local expected = tables.set(tables.extend({ "init.lua" }, FOLDERS))
+    assert.same(expected, tables.set(fs.list("lua/tidemark")))
+  end)
 
   it("load only what lies below them, early or late", function()
     local upwards = {}
     for module, code in pairs(modules_in("lua/tidemark", {})) do
-      local own = assert(height[module:match("[^/]+")], module .. " is in no layer")
-      for before, name in code:gmatch('([^\n]*[^\'\n])require[ (]"tidemark%.?([%w_.]*)"') do
-        name = name == "" and "init" or name
-        local is_text = before:find("['`]")
-        if not is_text and height[name:match("[^.]+")] > own then
+      -- Importers are loaded by name, like users' files, and may use workloads and backends.
+      local own = height[module:find("^recipe/import/") and "run" or module:match("[^/]+")]
+      for _, name in ipairs(required_by(code)) do
+        if height[name:match("[^.]+")] > own and not (name == "init" and GIVES_TM[module]) then
           table.insert(upwards, module .. " > " .. name)
         end
       end
     end
-    assert.same({ USERS_TM }, upwards)
+    assert.same({}, upwards)
   end)
 end)

@@ -125,7 +125,8 @@ end
 tm.compare = public(function(base, new, options)
   local compare = require "tidemark.results.compare"
   options = checked(options, compare.options)
-  return compare.results(results_of(base), results_of(new), options)
+  local comparison = compare.results(results_of(base), results_of(new), options)
+  return require("tidemark.frontend.api.printable")(comparison, "comparison")
 end)
 
 ---@type fun(format: string, files: string|string[], options?: ParseOptions): Parsed?, string?

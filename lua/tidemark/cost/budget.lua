@@ -2,7 +2,7 @@
 -- every job in flight can cost, still fits.
 local amounts = require "tidemark.util.amounts"
 local batches = require "tidemark.run.engine.batches"
-local ledgers = require "tidemark.run.engine.job_charges"
+local ledgers = require "tidemark.run.engine.ledger"
 local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
 local tables = require "tidemark.util.tables"

@@ -4,7 +4,7 @@ local launch = require "tidemark.job.launch"
 local nesting = require "tidemark.job.nesting"
 local recipes = require "tidemark.recipe"
 local render = require "tidemark.recipe.render"
-local settings = require "tidemark.run.measure.settings"
+local settings = require "tidemark.recipe.metric_settings"
 local tables = require "tidemark.util.tables"
 local work = require "tidemark.plan.work"
 

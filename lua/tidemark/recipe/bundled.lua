@@ -24,19 +24,17 @@ local folders = candidates()
 ---@return string folder  in the cache
 local function unpack_recipes(packed)
   local fs, problem = require "tidemark.util.fs", require "tidemark.util.problem"
-  local cache = require "tidemark.job.cache.cache"
-  local digest = core.system.sha256(packed)
-  local draft = { kind = "recipe", method = "local", source = "", identity = { digest } }
-  local entry = cache.asset(draft, cache.dir())
-  cache.make_home(entry)
+  local cache_folder = require "tidemark.util.cache_folder"
+  local entry = cache_folder.entry(cache_folder.dir(), "recipe", { core.system.sha256(packed) })
+  cache_folder.make(entry)
   for name, content in pairs(load(packed)()) do
-    local path = entry.home .. "/" .. name
+    local path = entry .. "/" .. name
     if fs.read(path) ~= content then
       problem.check(fs.make_dirs(fs.dirname(path)))
       problem.check(fs.replace(path, content))
     end
   end
-  return entry.home
+  return entry
 end
 
 ---@return string? folder  absolute

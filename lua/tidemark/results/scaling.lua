@@ -1,6 +1,6 @@
 -- Speed-up and efficiency, against the smallest point of each curve that has a value.
-local summaries = require "tidemark.results.summaries"
 local stats = require "tidemark.util.stats"
+local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 

@@ -1,7 +1,7 @@
 -- How a run stands.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
-local display = require "tidemark.report.terminal.status"
+local folders = require "tidemark.run.store.folder"
 local gates = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
@@ -27,11 +27,6 @@ local PHASES = { build = "building", warmup = "warming up" }
 ---@field problems TrialResult[]
 ---@field notes string[]
 ---@field trials? TrialResult[]  those that were asked about
-local Status = { __name = "tm.status" }
-
-function Status:__tostring()
-  return display.report(self)
-end
 
 ---@class Tally
 ---@field counts table<string, integer>
@@ -74,7 +69,7 @@ local function owed_work(folder, state, problems)
       is_asked[member] = true
       local ending = gates.of(state, member).ending
       if not ending or ending.reason ~= "dependency" then
-        local command = display.command("resume --failed", folder.path)
+        local command = folders.command("resume --failed", folder.path)
         return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)
       end
     end
@@ -98,7 +93,7 @@ function M.of(folder, state, extras)
   end
   local owed = not has_failure and owed_work(folder, state, problems) or nil
   local finished = state.counts.pending == 0
-  return setmetatable({
+  return {
     format = 1,
     run = folder.manifest.run,
     name = folder.manifest.name,
@@ -114,7 +109,7 @@ function M.of(folder, state, extras)
       return collect.trial(folder, state, trial)
     end)),
     notes = core.json.array(tables.extend({ owed or tally.phase }, extras.notes)),
-  }, Status)
+  }
 end
 
 ---Makes the counts and problems those of some trials. The rest still describes the whole run.

@@ -138,13 +138,4 @@ function M.driver(folder, attachment)
   })
 end
 
----@param folder Folder
----@param driver Driver
----@return Cashier? cashier  none where jobs cost nothing, which spares loading the cost model
-function M.cashier(folder, driver)
-  if folder.manifest.backend == "slurm" and folder.manifest.prices then
-    return require("tidemark.cost.tracker").new(folder, driver)
-  end
-end
-
 return M

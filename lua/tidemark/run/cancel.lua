@@ -47,8 +47,9 @@ end
 
 ---@param folder Folder
 ---@param ids? integer[]
-local function cancel_as_driver(folder, ids)
-  local state, trouble = drive.run(folder, { mode = "cancel" })
+---@param options DriveOptions
+local function cancel_as_driver(folder, ids, options)
+  local state, trouble = drive.run(folder, tables.merge(options, { mode = "cancel" }))
   local left = unsettled(state, ids)
   if #left > 0 then
     give_up(left, trouble)
@@ -70,7 +71,8 @@ end
 
 ---@param folder Folder
 ---@param ids? integer[]  by default all
-function M.run(folder, ids)
+---@param options DriveOptions
+function M.run(folder, ids, options)
   local wish = { cancel = ids and core.json.array(ids) or "all" }
   local _, message, code = problem.catch(folder.leave_request, folder, wish)
   if message then
@@ -81,7 +83,7 @@ function M.run(folder, ids)
   while true do
     local holder, waited = leases.holder(folder.path), core.system.monotonic() - began
     if not holder then
-      return cancel_as_driver(folder, ids)
+      return cancel_as_driver(folder, ids, options)
     end
     local left = unsettled(journal.read(folder), ids)
     local is_unread = #fs.list(folder.path .. "/requests") > 0

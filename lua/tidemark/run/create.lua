@@ -133,10 +133,11 @@ end
 
 ---The manifest comes last: a folder without one has had nothing submitted.
 ---@param plan Plan  whose root has been claimed
+---@param freeze_prices fun(plan: Plan, job_name: string): FrozenPrices?
 ---@param tags? table
 ---@param budget? Cost
 ---@return Folder
-function M.freeze(plan, tags, budget)
+function M.freeze(plan, freeze_prices, tags, budget)
   local root, first_driver = plan.root, leases.dir(plan.root, 1)
   for _, dir in ipairs({ root .. "/trials", root .. "/logs", root .. "/requests", first_driver }) do
     problem.check(fs.make_dirs(dir))
@@ -153,9 +154,7 @@ function M.freeze(plan, tags, budget)
     journal.append(first_driver, { event = "budget", amounts = budget }, durable.sync)
   end
   local manifest = manifest_of(plan, tags, measure)
-  if plan.backend == "slurm" then
-    manifest.prices = require("tidemark.cost.frozen").freeze(plan.site, root, manifest.job_name)
-  end
+  manifest.prices = freeze_prices(plan, manifest.job_name)
   problem.check(fs.replace(root .. "/run.json", json.encode(manifest, { indent = 2 }) .. "\n"))
   return folders.open(root)
 end

@@ -2,15 +2,13 @@
 local attach = require "tidemark.run.attach"
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
-local display = require "tidemark.report.terminal.status"
+local folders = require "tidemark.run.store.folder"
 local journal = require "tidemark.run.store.journal"
 local judging = require "tidemark.run.measure.judging"
 local leases = require "tidemark.util.lease"
 local problem = require "tidemark.util.problem"
-local progresses = require "tidemark.report.terminal.progress"
 local selection = require "tidemark.run.engine.selection"
 local site_loader = require "tidemark.recipe.site_loader"
-local statuses = require "tidemark.results.status"
 local supplies = require "tidemark.job.cache.fetch"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -112,7 +110,11 @@ local function reopen(driver, ids)
   end
 end
 
+---@alias NewCostTracker fun(folder: Folder, driver: Driver): CostTracker?
+
 ---@class DriveOptions
+---@field progress Progress
+---@field new_tracker NewCostTracker
 ---@field mode? "detach"|"cancel"  by default to the end
 ---@field jobs? integer
 ---@field failed? boolean  also repeat failures
@@ -135,9 +137,6 @@ local function loop(folder, driver, options, progress, cashier)
     local offered = session:limits(driver.policy, options.mode == "detach")
     return cashier and cashier:restrict(offered) or offered
   end
-  local function look()
-    return statuses.tally(state)
-  end
   while true do
     driver.checkpoint()
     if grant_requests(folder, driver) or is_due then
@@ -153,7 +152,7 @@ local function loop(folder, driver, options, progress, cashier)
     if state.unsettled == 0 or options.mode and pass_is_over then
       return
     end
-    progress:update(look, driver.trouble or cashier and cashier:hindrance())
+    progress:update(state, driver.trouble or cashier and cashier:hindrance())
     is_due = session:wait(open, state:is_eager())
   end
 end
@@ -192,11 +191,11 @@ local function stop_children(driver)
 end
 
 local function parting_words(folder, driver)
-  local resume, jobs = display.command("resume", folder.path), next(driver.state.submissions)
+  local resume, jobs = folders.command("resume", folder.path), next(driver.state.submissions)
   if jobs and driver.session.durable then
     return ("its jobs stay with Slurm\n  to go on:  %s\n  to stop:   %s"):format(
       resume,
-      display.command("cancel", folder.path)
+      folders.command("cancel", folder.path)
     )
   end
   return "to go on: " .. resume
@@ -248,7 +247,7 @@ function M.run(folder, options)
   local find_judge, site = prepare(folder, state, options, notes)
 
   local guard <close> = core.signals.catch()
-  local progress <close> = progresses.new(options.quiet or options.mode == "cancel")
+  local progress <close> = options.progress
   local is_stopping = false
   local driver = attach.driver(folder, {
     state = state,
@@ -271,7 +270,8 @@ function M.run(folder, options)
       driver.session:close()
     end,
   })
-  local cashier = (options.mode ~= "cancel" or folder:is_own()) and attach.cashier(folder, driver)
+  local cashier = (options.mode ~= "cancel" or folder:is_own())
+      and options.new_tracker(folder, driver)
     or nil
   local ok, failure = pcall(work, folder, driver, options, progress, cashier)
   for _, note in ipairs(notes) do

@@ -22,10 +22,11 @@ local function can_see_jobs(folder)
 end
 
 ---@param folder Folder
+---@param new_tracker NewCostTracker
 ---@param with_details? boolean
 ---@return State state
 ---@return { driver?: Holder, notes: string[] } extras
-function M.refresh(folder, with_details)
+function M.refresh(folder, new_tracker, with_details)
   local holder = leases.holder(folder.path)
   local is_online, taken = can_see_jobs(folder), nil
   if is_online and not holder then
@@ -52,7 +53,7 @@ function M.refresh(folder, with_details)
     elseif lease then
       driver:collect_usage(true)
     end
-    local cashier = is_priced and not driver.trouble and attach.cashier(folder, driver)
+    local cashier = is_priced and not driver.trouble and new_tracker(folder, driver)
     if cashier then
       cashier:finish()
       notes[#notes + 1] = with_details and cashier.trouble and "not priced: " .. cashier.trouble

@@ -6,13 +6,12 @@ local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
 local judging = require "tidemark.run.measure.judging"
 local leases = require "tidemark.util.lease"
-local look = require "tidemark.run.refresh"
 local measures = require "tidemark.run.measure"
 local members = require "tidemark.run.measure.members"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
 local scopes = require "tidemark.run.scope"
-local settings = require "tidemark.run.measure.settings"
+local settings = require "tidemark.recipe.metric_settings"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -97,12 +96,11 @@ local function reparse_event(folder, state, loaded, measure)
   return event
 end
 
----@param folder Folder
+---@param folder Folder  refreshed, so that all that has ended is in its journal
 ---@param recipe Recipe|Suite
 ---@return State state  with details
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
 function M.run(folder, recipe)
-  look.refresh(folder)
   local taken, obstacle = problem.catch(leases.take, folder.path, true)
   local lease <close> = taken
   local state = journal.read(folder, true)

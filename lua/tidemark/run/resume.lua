@@ -23,12 +23,11 @@ function M.check_detachable(backend, measure)
 end
 
 ---@param folder Folder
----@param options WaitOptions
----@param only? integer[]
+---@param options DriveOptions
 ---@return State state, string? trouble, string? code
-function M.run(folder, options, only)
+function M.run(folder, options)
   local measure = folder.manifest.measure
-  if options.detach then
+  if options.mode == "detach" then
     M.check_detachable(folder.manifest.backend, measure)
   end
   local parts = tables.extend({ measure }, measure.members and measures.parts(measure))
@@ -39,14 +38,7 @@ function M.run(folder, options, only)
       problem.usage("this run cannot go on: %s", why_not)
     end
   end
-  return drive.run(folder, {
-    mode = options.detach and "detach" or nil,
-    jobs = options.jobs,
-    failed = options.failed,
-    only = only,
-    budget = options.budget,
-    quiet = options.quiet,
-  })
+  return drive.run(folder, options)
 end
 
 return M

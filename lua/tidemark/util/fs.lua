@@ -1,6 +1,7 @@
 -- Files and paths. Failures return `nil, message, code`.
 local core = require "tidemark.core"
 local lfs = require "lfs"
+local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -237,6 +238,20 @@ end
 function M.tail(path, count)
   local lines = text.split(M.read(path, -8192) or "", "\r\n")
   return table.move(lines, math.max(1, #lines - count + 1), #lines, 1, {})
+end
+
+---@param written string  as a user types it, perhaps with ~ for their home folder
+---@param base? string  where a relative path starts
+---@return string path  absolute, without a slash at its end
+function M.user_path(written, base)
+  if written == "~" or written:find("^~/") then
+    local home = os.getenv("HOME") or ""
+    if home == "" then
+      problem.usage("HOME is not set, so there is no home folder to start from")
+    end
+    written = home .. written:sub(2)
+  end
+  return (M.absolute(written, base):gsub("(.)/+$", "%1"))
 end
 
 return M

@@ -111,4 +111,16 @@ function M.public(action)
   end
 end
 
+---Calls a user's function as `pcall` does, but lets Ctrl-C through.
+---@param action function
+---@param ... any
+---@return boolean ok, any first, any second
+function M.pcall(action, ...)
+  local ok, first, second = pcall(action, ...)
+  if not ok and M.is_interrupt(first) then
+    error(first, 0)
+  end
+  return ok, first, second
+end
+
 return M

@@ -1,6 +1,6 @@
 local container_promises = require "spec.plan.inputs.container_promises"
-local file_server = require "spec.support.file_server"
 local core = require "tidemark.core"
+local file_server = require "spec.support.file_server"
 local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"

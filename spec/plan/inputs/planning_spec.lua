@@ -1,5 +1,5 @@
-local planning = require "spec.plan.planning"
 local fs = require "tidemark.util.fs"
+local planning = require "spec.plan.planning"
 local runs = require "spec.job.runs"
 
 -- The fields beside `run`, and what the refusal says.

@@ -1,6 +1,7 @@
 -- Results as Lua programs see them: the plain data, with methods to query, plot and print it.
 local T = require "tidemark.recipe.types"
 local origin = require "tidemark.recipe.lua.origin"
+local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
 local result_tables = require "tidemark.report.terminal.results"
 local results_of = require "tidemark.results"
@@ -58,7 +59,7 @@ Results.values = method("values", results_of.values)
 Results.hosts = method("hosts", function(results, options)
   local hosts = require "tidemark.results.compare.hosts"
   T.check(hosts.options, options or {}, origin.named("results:hosts"))
-  return hosts.of(results, options or {})
+  return printable(hosts.of(results, options or {}), "hosts")
 end)
 
 ---@type fun(results: Results, options?: PlotOptions): Plot

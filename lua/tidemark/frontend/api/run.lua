@@ -3,10 +3,12 @@
 local T = require "tidemark.recipe.types"
 local collector = require "tidemark.util.gc"
 local core = require "tidemark.core"
+local cost = require "tidemark.cost"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local journal = require "tidemark.run.store.journal"
 local look = require "tidemark.run.refresh"
 local origin = require "tidemark.recipe.lua.origin"
+local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
 local results_of = require "tidemark.results"
 local statuses = require "tidemark.results.status"
@@ -79,7 +81,7 @@ end
 ---@param only? string|function|table
 ---@return Results results, Status status
 function M.read(folder, only)
-  local results, status = complete(take_stock(folder, look.refresh(folder, true)))
+  local results, status = complete(take_stock(folder, look.refresh(folder, cost.tracker, true)))
   return only and results_of.filter(results, only) or results, status
 end
 
@@ -87,15 +89,29 @@ end
 ---@param folder Folder
 ---@return Results results, Status status
 function M.read_unsummarized(folder)
-  local draft, status = take_stock(folder, look.refresh(folder, true))
+  local draft, status = take_stock(folder, look.refresh(folder, cost.tracker, true))
   draft.source.is_unsummarized = true
   return complete(draft, status)
+end
+
+---@param quiet? boolean
+---@return DriveOptions
+local function drive_options(quiet)
+  local progress = require("tidemark.report.terminal.progress").new(quiet)
+  return { progress = progress, new_tracker = cost.tracker, quiet = quiet }
 end
 
 ---@return integer trials
 ---@return string? trouble, string? code
 local function go_on(folder, options, only)
-  local state, trouble, code = require("tidemark.run.resume").run(folder, options, only)
+  local wanted = tables.merge(drive_options(options.quiet), {
+    mode = options.detach and "detach" or nil,
+    jobs = options.jobs,
+    failed = options.failed,
+    only = only,
+    budget = options.budget,
+  })
+  local state, trouble, code = require("tidemark.run.resume").run(folder, wanted)
   return #state.trials, trouble, code
 end
 
@@ -138,7 +154,22 @@ end
 ---@param folder Folder
 ---@return Status
 function M.status(folder)
-  return statuses.of(folder, look.refresh(folder))
+  return statuses.of(folder, look.refresh(folder, cost.tracker))
+end
+
+---@param folder Folder
+---@param only? string|function|table
+function M.cancel(folder, only)
+  require("tidemark.run.cancel").run(folder, M.select(folder, only), drive_options(true))
+end
+
+---@param folder Folder
+---@param recipe Recipe|Suite
+---@return State state
+---@return string? unsaved  a note, if the folder keeps its old verdicts
+function M.reparse(folder, recipe)
+  look.refresh(folder, cost.tracker)
+  return require("tidemark.run.reparse").run(folder, recipe)
 end
 
 ---After its own cleaning up, a program hears of the signal as if Tidemark had not caught it.
@@ -189,7 +220,9 @@ Run.wait = method("wait", function(folder, options)
 end)
 
 ---@type fun(run: Run): Status?, string?, string?
-Run.status = method("status", M.status)
+Run.status = method("status", function(folder)
+  return printable(M.status(folder), "status")
+end)
 
 ---Loaded late, since commands need only the plain data.
 local function with_methods(results)
@@ -203,7 +236,7 @@ Run.results = method("results", function(folder, options)
     return with_methods(M.read(folder))
   end
   local recipe = require("tidemark.recipe.loader").coerce(options.reparse)
-  local state, unsaved = require("tidemark.run.reparse").run(folder, recipe)
+  local state, unsaved = M.reparse(folder, recipe)
   if unsaved then
     terminal.say(unsaved)
   end
@@ -211,16 +244,14 @@ Run.results = method("results", function(folder, options)
 end)
 
 ---@type fun(run: Run, only?: string|function|table): Run?, string?, string?
-Run.cancel = method("cancel", function(folder, only)
-  require("tidemark.run.cancel").run(folder, M.select(folder, only))
-end)
+Run.cancel = method("cancel", M.cancel)
 
 function Run:__tostring()
   local results, status = problem.catch(M.read, folder_of[self])
   if not results then
     return ("%s: %s"):format(self.dir, status)
   end
-  return ("%s\n%s"):format(with_methods(results), status)
+  return ("%s\n%s"):format(with_methods(results), printable(status, "status"))
 end
 
 return M

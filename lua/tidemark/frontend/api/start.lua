@@ -2,6 +2,7 @@
 local backends = require "tidemark.backend"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
+local cost = require "tidemark.cost"
 local create = require "tidemark.run.create"
 local display = require "tidemark.report.terminal.plan"
 local fs = require "tidemark.util.fs"
@@ -71,7 +72,7 @@ function M.create(recipe, options)
     local budget = options.budget and require("tidemark.cost.estimate").budget(plan, options.budget)
     supplies.fetch(supplies.of(plan), options.quiet)
     if create.claim(path) then
-      local folder = create.freeze(plan, options.tags, budget)
+      local folder = create.freeze(plan, cost.freeze, options.tags, budget)
       judging.keep(folder, folder.manifest.measure, recipe)
       if not options.quiet then
         announce(plan)

@@ -1,4 +1,5 @@
 -- Reads the runs that a command names.
+local display = require "tidemark.report.terminal.status"
 local folders = require "tidemark.run.store.folder"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
@@ -35,7 +36,7 @@ end
 function M.warn(standings)
   for _, status in ipairs(standings) do
     if not status.ok or #status.notes > 0 then
-      terminal.say(tostring(status))
+      terminal.say(display.report(status))
     end
   end
 end

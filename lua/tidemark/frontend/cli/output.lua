@@ -1,6 +1,7 @@
 -- What the commands that end in results print.
 local display = require "tidemark.report.terminal.status"
 local export = require "tidemark.report.export.json"
+local folders = require "tidemark.run.store.folder"
 local like = require "tidemark.results.compare.peers"
 local problem = require "tidemark.util.problem"
 local result_tables = require "tidemark.report.terminal.results"
@@ -79,14 +80,14 @@ end
 local function report_detached(results, status, trouble, trouble_code)
   if status.unsubmitted > 0 then
     local why = trouble or "they wait for room in the queue, or for the results before them"
-    local advice = display.command("resume --detach", status.dir)
+    local advice = folders.command("resume --detach", status.dir)
     terminal.say(
       ("%d left over (%s); later, or from cron: %s"):format(status.unsubmitted, why, advice)
     )
   elseif trouble then
     terminal.say(trouble)
   end
-  terminal.say("to see how it stands: " .. display.command("status", status.dir))
+  terminal.say("to see how it stands: " .. folders.command("status", status.dir))
   if trouble and trouble_code ~= "EFULL" then
     return EXIT.SURROUNDINGS_FAILED
   end

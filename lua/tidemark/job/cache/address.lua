@@ -1,6 +1,4 @@
 -- Paths and URLs as users write them. Credentials stay in this process's memory.
-local fs = require "tidemark.util.fs"
-local problem = require "tidemark.util.problem"
 
 local M = {}
 
@@ -8,25 +6,6 @@ local SECRET_WORDS = { "token", "sig", "key", "secret", "credential", "pass", "a
 
 ---@type table<string, string>
 local with_credentials = {}
-
----@return string
-local function home_folder()
-  local home = os.getenv("HOME") or ""
-  if home == "" then
-    problem.usage("HOME is not set, so there is no home folder to start from")
-  end
-  return home
-end
-
----@param written string
----@param base? string  where a relative path starts
----@return string path  absolute, without a slash at its end
-function M.path(written, base)
-  if written == "~" or written:find("^~/") then
-    written = home_folder() .. written:sub(2)
-  end
-  return (fs.absolute(written, base):gsub("(.)/+$", "%1"))
-end
 
 ---@param value any
 ---@param what string

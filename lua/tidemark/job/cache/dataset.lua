@@ -1,6 +1,7 @@
 -- From what a recipe says about a dataset to an asset.
 local address = require "tidemark.job.cache.address"
 local cache = require "tidemark.job.cache.cache"
+local fs = require "tidemark.util.fs"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -71,7 +72,7 @@ local function locate_repository(written, place)
   elseif written:find("^[^/]*:") then
     return address.conceal(written), scheme == "file"
   end
-  return address.path(written, place:dir()), true
+  return fs.user_path(written, place:dir()), true
 end
 
 local function check_revision(spec, source, place)

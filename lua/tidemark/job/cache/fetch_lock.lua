@@ -1,6 +1,6 @@
 -- Fetchers take turns at an asset's home. The lease only saves work: what keeps the cache sound
 -- is that each has a work folder of its own, which its successor takes away in one rename.
-local cache = require "tidemark.job.cache.cache"
+local cache_folder = require "tidemark.util.cache_folder"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local leases = require "tidemark.util.lease"
@@ -88,11 +88,11 @@ end
 ---@param chore Chore
 ---@return boolean performed  whether this process did it
 function M.ensure(asset, options, chore)
-  cache.check_owner(asset)
+  cache_folder.check_owner(asset.home)
   if chore.is_done() then
     return false
   end
-  cache.make_home(asset)
+  cache_folder.make(asset.home)
   local task <close> = tasks.new(asset, options)
   repeat
     local lease <close>, holder = leases.take(asset.home)

@@ -50,7 +50,7 @@ function M.form(written, place)
     return scheme
   elseif scheme then
     place:fail("%s:// is not supported; use docker://, oras://, or the path of a file", scheme)
-  elseif fs.kind(address.path(written, place:dir())) == "directory" then
+  elseif fs.kind(fs.user_path(written, place:dir())) == "directory" then
     return "folder"
   end
   for _, rule in ipairs(FORMS_BY_NAME) do
@@ -110,7 +110,7 @@ function M.describe(spec, cache_dir, place)
     identity.reference = details.reference
   elseif form == "definition" then
     method = "definition"
-    details.file = address.path(spec.image, place:dir())
+    details.file = fs.user_path(spec.image, place:dir())
     local survey = place:check(definition.survey(details.file))
     details.content = definition.known_content(survey, cache_dir)
     identity.content = details.content

@@ -1,5 +1,5 @@
 -- Images and datasets: named while planning, which runs nothing, and fetched before a run.
-local cache = require "tidemark.job.cache.cache"
+local cache_folder = require "tidemark.util.cache_folder"
 local datasets = require "tidemark.job.cache.dataset"
 local images = require "tidemark.job.cache.image"
 local problem = require "tidemark.util.problem"
@@ -30,7 +30,7 @@ local M = {}
 ---@type table<Asset, Place>
 local places = setmetatable({}, { __mode = "k" })
 
-M.cache_dir = cache.dir
+M.cache_dir = cache_folder.dir
 M.image_form = images.form
 
 ---@param spec ImageSpec

@@ -1,5 +1,4 @@
 -- Which image a container has on a point's nodes, and which runtime starts it.
-local address = require "tidemark.job.cache.address"
 local assets = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -46,7 +45,7 @@ end
 local function located(image, setting)
   local is_here_only = render.varies(setting.value)
     and fs.kind(image)
-    and not fs.kind(address.path(image, setting.place:dir()))
+    and not fs.kind(fs.user_path(image, setting.place:dir()))
   return is_here_only and fs.absolute(image) or image
 end
 

@@ -1,8 +1,8 @@
 -- The mounts that recipes and sites ask for, as shell words.
 local T = require "tidemark.recipe.types"
-local address = require "tidemark.job.cache.address"
 local core = require "tidemark.core"
 local fields = require "tidemark.recipe.fields.inputs"
+local fs = require "tidemark.util.fs"
 local render = require "tidemark.recipe.render"
 
 local M = {}
@@ -65,7 +65,7 @@ local function mount_of(given, point, place)
   local written = type(given) == "string" and split(given, place) or given
   local source, path = render_path(written.source, point, place)
   if path then
-    source = quote(address.path(path, place:dir()))
+    source = quote(fs.user_path(path, place:dir()))
   end
   local target = written.target and M.target(written.target, point, place)
   return { source = source, target = target or source, read_only = written.read_only }

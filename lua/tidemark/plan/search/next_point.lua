@@ -1,7 +1,6 @@
 -- Gives the tentative steps of a search their points, each as late as it can, so that the choice
 -- rests on as many rewards as there can be.
 local bayes = require "tidemark.plan.search.bayes"
-local precision = require "tidemark.run.engine.precision"
 local standings = require "tidemark.plan.search.scores"
 local steps = require "tidemark.plan.search.steps"
 local tables = require "tidemark.util.tables"
@@ -17,8 +16,8 @@ local IS_OBSERVED = tables.set({ "rewarded", "unrewarded", "failed" })
 ---@param policy Policy  the member's
 ---@param window number
 ---@param parallel integer
-local function has_room(member, policy, window, parallel)
-  local need_of = precision.sorter()
+---@param need_of fun(trial: Trial): string?
+local function has_room(member, policy, window, parallel, need_of)
   local busy = tables.filter(member.trials, function(trial)
     local is_pending = trial.kind == "trial" and trial.status == "pending"
     return is_pending and not steps.is_tentative(trial) and need_of(trial) ~= "held"
@@ -58,12 +57,13 @@ end
 ---@param driver Driver
 ---@param member Member
 ---@param window number  the most jobs to have with the backend
-function M.steer(driver, member, window)
+---@param sorter fun(): fun(trial: Trial): string?  tells which repeats are held back
+function M.steer(driver, member, window, sorter)
   local policy = member.policy or driver.policy
   local rules = assert(policy.search)
   local parallel = rules.parallel or driver.policy.jobs or PARALLEL
   for _, step in ipairs(steps.open(member)) do
-    if not has_room(member, policy, window, parallel) then
+    if not has_room(member, policy, window, parallel, sorter()) then
       return
     end
     driver.checkpoint()

@@ -1,9 +1,9 @@
 -- What a trial that passed is worth to a search.
-local series = require "tidemark.run.measure.series"
+local problem = require "tidemark.util.problem"
+local series = require "tidemark.recipe.series"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local values = require "tidemark.run.measure.values"
 
 local M = {}
 
@@ -73,7 +73,7 @@ end
 ---@param reward function
 ---@return number? reward, string? mistake
 local function call(reward, m, p, trial)
-  local ok, answer = values.call(reward, m, p, trial)
+  local ok, answer = problem.pcall(reward, m, p, trial)
   if not ok then
     return nil, "reward raised an error: " .. tostring(answer)
   elseif answer and type(answer) ~= "number" then

@@ -1,5 +1,5 @@
 -- Plans each member of a suite, and joins the plans into one.
-local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local flags = require "tidemark.plan.suite.flags"
 local fs = require "tidemark.util.fs"

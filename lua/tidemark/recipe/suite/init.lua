@@ -1,5 +1,5 @@
 -- A suite: several recipes with an order between them.
-local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local T = require "tidemark.recipe.types"
 local fields = require "tidemark.recipe.suite.fields"
 local order = require "tidemark.recipe.suite.order"

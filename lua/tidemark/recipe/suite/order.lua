@@ -1,5 +1,5 @@
 -- Checks that the order of a suite can be kept, and sorts its members by it.
-local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 

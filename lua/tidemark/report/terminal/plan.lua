@@ -1,5 +1,5 @@
 -- A plan as data and as a table.
-local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local display = require "tidemark.report.terminal.points"
 local grid = require "tidemark.util.grid"

@@ -2,6 +2,7 @@
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local status = require "tidemark.report.terminal.status"
+local statuses = require "tidemark.results.status"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -101,14 +102,14 @@ local function join(...)
   return table.concat(parts, "; ")
 end
 
----@param look fun(): Tally
+---@param state State
 ---@param trouble? string
-function Progress:update(look, trouble)
+function Progress:update(state, trouble)
   local now, width = core.system.monotonic(), terminal.width()
   if self.quiet or not self:is_due(now, width ~= nil) then
     return
   end
-  local tally = look()
+  local tally = statuses.tally(state)
   local counts, done = tally.counts, count_done(tally.counts)
   local total = done + counts.pending + counts.running
   local head = ("[%d/%d] %s"):format(done, total, status.counts(counts))

@@ -1,6 +1,6 @@
 -- How a run stands, and what went wrong in it, in words.
 local advice = require "tidemark.report.terminal.advice"
-local core = require "tidemark.core"
+local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local points = require "tidemark.plan.labels"
@@ -149,13 +149,6 @@ local function problems(trials, root, paint)
   return paragraphs
 end
 
----@param verb string
----@param dir string
----@return string command  ready to paste
-function M.command(verb, dir)
-  return ("tidemark %s %s"):format(verb, core.template.quote(fs.relative(dir)))
-end
-
 ---@param status Status
 ---@return string? advice
 local function next_step(status)
@@ -164,9 +157,9 @@ local function next_step(status)
     return ("driven by process %d on %s"):format(status.driver.pid, host)
   elseif status.unsubmitted > 0 then
     local trials = text.plural(status.unsubmitted, "trial")
-    return ("%s not submitted; to go on: %s"):format(trials, M.command("resume", status.dir))
+    return ("%s not submitted; to go on: %s"):format(trials, folders.command("resume", status.dir))
   elseif status.counts.failed + status.counts.cancelled > 0 and status.finished then
-    return "to try those again: " .. M.command("resume --failed", status.dir)
+    return "to try those again: " .. folders.command("resume --failed", status.dir)
   end
 end
 

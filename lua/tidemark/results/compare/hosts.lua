@@ -44,11 +44,6 @@ M.options = T.record("HostsOptions", {
 ---@field doubtful ComparisonRow[]  of each host or pair that differs but has no finding, the worst
 ---@field rows ComparisonRow[]
 ---@field ok boolean
-local Report = { __name = "tm.hosts" }
-
-function Report:__tostring()
-  return require("tidemark.report.terminal.hosts").report(self)
-end
 
 ---@class HostStanding: PinStanding
 ---@field worst? ComparisonRow
@@ -245,7 +240,7 @@ function M.of(results, options)
     return finding.kind == "node"
   end))
   local is_sick, judged = tables.set(sick), hosts_in(standings)
-  return setmetatable({
+  return {
     format = 1,
     run = results.run,
     threshold = threshold,
@@ -259,7 +254,7 @@ function M.of(results, options)
     end)),
     rows = array(rows),
     ok = #judged > 0 and #findings == 0,
-  }, Report)
+  }
 end
 
 return M

@@ -39,11 +39,6 @@ M.options = T.record("CompareOptions", {
 ---@field rows ComparisonRow[]
 ---@field failures ComparedFailure[]
 ---@field differences Difference[]
-local Comparison = { __name = "tm.comparison" }
-
-function Comparison:__tostring()
-  return require("tidemark.report.terminal.comparison").report(self)
-end
 
 ---@param comparison Comparison
 ---@param is_strict? boolean
@@ -83,7 +78,7 @@ function M.results(base, new, options)
     differences = differences.between(base, new),
   }
   comparison.ok = is_ok(comparison, options.strict)
-  return setmetatable(comparison, Comparison)
+  return comparison
 end
 
 return M

@@ -169,7 +169,12 @@ end
 local function steer_searches(driver, limits)
   for _, member in ipairs(limits.window > 0 and driver.state.members or {}) do
     if member.steps[1] then
-      require("tidemark.plan.search.next_point").steer(driver, member, limits.window)
+      require("tidemark.plan.search.next_point").steer(
+        driver,
+        member,
+        limits.window,
+        precision.sorter
+      )
     end
   end
 end

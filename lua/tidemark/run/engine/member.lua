@@ -1,5 +1,6 @@
 -- The trials of one recipe in a run's state. A suite has a member for each of its recipes, and any
 -- other run has a single one, without an id.
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -25,8 +26,6 @@ local M = {}
 local Member = {}
 Member.__index = Member
 
-M.RELATIONS = { "after", "after_start", "after_end", "until_done" }
-
 ---The reasons for skipping a trial that are no setback.
 M.SKIPPED_BY_PLAN = tables.set({ "unavailable", "until_done" })
 
@@ -34,7 +33,7 @@ M.SKIPPED_BY_PLAN = tables.set({ "unavailable", "until_done" })
 ---@return Member
 function M.new(rules)
   local member = { id = rules.id, policy = rules.policy, fail_fast = rules.fail_fast }
-  for _, relation in ipairs(M.RELATIONS) do
+  for _, relation in ipairs(RELATIONS) do
     member[relation] = rules[relation] or {}
   end
   local empty = { trials = {}, cursor = 1, unsettled = 0, passed = 0, failed = 0, setbacks = 0 }

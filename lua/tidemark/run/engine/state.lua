@@ -1,5 +1,5 @@
 -- What the journal says, and nothing else: the state of a run is its events, applied in order.
-local ledgers = require "tidemark.run.engine.job_charges"
+local ledgers = require "tidemark.run.engine.ledger"
 local limits = require "tidemark.recipe.limits"
 local members = require "tidemark.run.engine.member"
 local steps = require "tidemark.plan.search.steps"

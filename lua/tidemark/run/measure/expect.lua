@@ -1,5 +1,5 @@
 -- Holds a trial's metrics to the bounds in a recipe's `expect`.
-local series = require "tidemark.run.measure.series"
+local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 

@@ -3,8 +3,8 @@ local core = require "tidemark.core"
 local expect = require "tidemark.run.measure.expect"
 local extract = require "tidemark.run.measure.extract"
 local fs = require "tidemark.util.fs"
-local parse_entries = require "tidemark.recipe.parse_entries"
 local json_path = require "tidemark.util.formats.json_path"
+local parse_entries = require "tidemark.recipe.parse_entries"
 local parsing = require "tidemark.run.measure.parsing"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
@@ -136,7 +136,7 @@ end
 
 ---@return string? objection
 local function run_check(check, m, p, trial)
-  local ok, holds, message = values.call(check, m, p, trial)
+  local ok, holds, message = problem.pcall(check, m, p, trial)
   if not ok then
     return "check raised an error: " .. tostring(holds)
   elseif not holds then
@@ -153,7 +153,7 @@ local function why_unranked(rule, m, p, trial)
   if type(rule) ~= "function" then
     return rule
   end
-  local ok, reason = values.call(rule, m, p, trial)
+  local ok, reason = problem.pcall(rule, m, p, trial)
   if not ok then
     return nil, "unranked raised an error: " .. tostring(reason)
   elseif reason and type(reason) ~= "string" then

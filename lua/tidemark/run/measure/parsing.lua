@@ -1,9 +1,9 @@
 -- Applies a recipe's `parse` to an attempt's files.
 local fs = require "tidemark.util.fs"
 local parse_entries = require "tidemark.recipe.parse_entries"
+local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local values = require "tidemark.run.measure.values"
 
 local M = {}
 
@@ -77,7 +77,7 @@ local function by_function(parse, paths, p, trial)
     end
     contents[index] = content
   end
-  local ok, result, message = values.call(parse, table.concat(contents, "\n"), p, trial)
+  local ok, result, message = problem.pcall(parse, table.concat(contents, "\n"), p, trial)
   if not ok then
     return lacking("parse raised an error: %s", result)
   elseif not result and message then

@@ -1,5 +1,5 @@
 -- From what a reading or a function gives to the rows of a result: finite, scaled, each key once.
-local series = require "tidemark.run.measure.series"
+local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 

@@ -1,27 +1,15 @@
 -- From readings to `m`, the values that a recipe's functions see, and to the rows of the result.
 local problem = require "tidemark.util.problem"
 local rows = require "tidemark.run.measure.rows"
-local series = require "tidemark.run.measure.series"
+local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----Like pcall, but Ctrl-C is no fault of the recipe's function.
----@param action function
----@param ... any
----@return boolean ok, any first, any second
-function M.call(action, ...)
-  local ok, first, second = pcall(action, ...)
-  if not ok and problem.is_interrupt(first) then
-    error(first, 0)
-  end
-  return ok, first, second
-end
-
 ---@return Settled
 local function compute(metric, m, p, trial)
-  local ok, value = M.call(metric.value, m, p, trial)
+  local ok, value = problem.pcall(metric.value, m, p, trial)
   if not ok then
     return { absence = tostring(value), is_broken = true }
   elseif value == nil or value == false then

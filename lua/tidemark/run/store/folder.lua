@@ -285,4 +285,11 @@ function Folder:take_requests(handle)
   return #paths > 0
 end
 
+---@param verb string
+---@param dir string
+---@return string command  ready to paste
+function M.command(verb, dir)
+  return ("tidemark %s %s"):format(verb, core.template.quote(fs.relative(dir)))
+end
+
 return M

@@ -1,6 +1,6 @@
 -- Events as lines of JSON. Each driver appends to a file of its own, since appends from two NFS
 -- clients can overwrite each other.
-local RELATIONS = require("tidemark.run.engine.member").RELATIONS
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local collector = require "tidemark.util.gc"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"

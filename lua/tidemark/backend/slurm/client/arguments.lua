@@ -1,7 +1,7 @@
 -- What the client's calls accept: checked here, and described for `help`.
 local T = require "tidemark.recipe.types"
-local request = require "tidemark.recipe.request"
 local programs = require "tidemark.recipe.fields.programs"
+local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"

@@ -1,4 +1,3 @@
-local cancel = require "tidemark.run.cancel"
 local display = require "tidemark.report.terminal.status"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
@@ -21,7 +20,7 @@ end
 ---@param arguments table
 function M.run(arguments)
   local folder = folders.open(arguments.folder)
-  cancel.run(folder, runs.select(folder, arguments.only))
+  runs.cancel(folder, arguments.only)
   local status = runs.status(folder)
   terminal.say(("%s: %s"):format(text.printable(status.run), display.counts(status.counts)))
 end

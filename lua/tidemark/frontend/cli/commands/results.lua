@@ -3,7 +3,6 @@ local gather = require "tidemark.frontend.cli.gather"
 local output = require "tidemark.frontend.cli.output"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
-local reparse = require "tidemark.run.reparse"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
 local statuses = require "tidemark.results.status"
@@ -28,7 +27,7 @@ end
 
 ---@return Results, Status
 local function judge_again(folder, recipe)
-  local state, unsaved = reparse.run(folder, recipe)
+  local state, unsaved = runs.reparse(folder, recipe)
   return results_of.of(folder, state), statuses.of(folder, state, { notes = { unsaved } })
 end
 

@@ -1,4 +1,5 @@
 local core = require "tidemark.core"
+local display = require "tidemark.report.terminal.status"
 local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
@@ -60,7 +61,7 @@ function M.run(arguments)
   elseif status.trials and #status.trials > 0 then
     terminal.emit(listing(status.trials))
   end
-  terminal.emit(tostring(status))
+  terminal.emit(display.report(status))
 end
 
 return M

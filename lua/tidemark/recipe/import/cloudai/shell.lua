@@ -1,5 +1,5 @@
 -- CloudAI pastes its files' text into bash, so users write quotes and variables there.
-local address = require "tidemark.job.cache.address"
+local fs = require "tidemark.util.fs"
 local tables = require "tidemark.util.tables"
 local writer = require "tidemark.recipe.lua.writer"
 
@@ -40,7 +40,7 @@ end
 ---@param written string
 ---@return string
 function M.path(written)
-  return (address.path(written):gsub("/%./", "/"):gsub("/%./", "/"))
+  return (fs.user_path(written):gsub("/%./", "/"):gsub("/%./", "/"))
 end
 
 ---Splits at blanks outside quotes.
