@@ -99,8 +99,8 @@ tm.runs = public(function(home, filter)
   local folders = finding.runs(home, checked(filter, finding.filter))
   return setmetatable(tables.map(folders, require("tidemark.frontend.api.run").new), {
     __tostring = function()
-      local listing = require "tidemark.report.terminal.runs"
-      return listing.table(listing.rows(folders))
+      local terminal_runs = require "tidemark.report.terminal.runs"
+      return terminal_runs.table(terminal_runs.rows(folders))
     end,
   })
 end)

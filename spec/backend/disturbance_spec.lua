@@ -6,9 +6,9 @@ local tables = require "tidemark.util.tables"
 local function outcome(stderr, finished)
   local status = { code = 0, finished = finished, steps = { run = { code = 0, ranks = {} } } }
   local evidence = { claimed = true, followed = true, status = status }
-  local sighting = { phase = "ended", sound_until = 99, cause = { status = "cancelled" } }
+  local job_state = { phase = "ended", sound_until = 99, cause = { status = "cancelled" } }
   evidence = tables.merge(evidence, diagnosis.disturbance(stderr))
-  return outcomes.of({ job = { {}, {} }, position = 1 }, sighting, evidence, false)
+  return outcomes.of({ job = { {}, {} }, position = 1 }, job_state, evidence, false)
 end
 
 describe("a packed trial that ends near its job's end", function()

@@ -1,4 +1,4 @@
--- Each limit of docs/limits.md, passed by far, under a cap on memory and on processor time.
+-- Each limit of docs/reference/limits.md, passed by far, under a cap on memory and on processor time.
 local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local lfs = require "lfs"
@@ -39,7 +39,10 @@ describe("past a limit", function()
     local result = capped(...)
     assert.equal(2, result.code, result.stderr)
     laptop.contains(result.stderr, cause)
-    laptop.contains(assert(fs.read(sandbox.root .. "/docs/limits.md")), "| " .. limit .. " |")
+    laptop.contains(
+      assert(fs.read(sandbox.root .. "/docs/reference/limits.md")),
+      "| " .. limit .. " |"
+    )
     assert.is_true(#result.stderr < 1000)
   end
 

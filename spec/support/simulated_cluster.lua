@@ -173,29 +173,29 @@ function Cluster:sight(attempt)
   if not job then
     return { phase = "missing" }
   end
-  local sighting = { found = { id = job.array.id }, restarts = job.restarts, phase = "queued" }
+  local job_state = { found = { id = job.array.id }, restarts = job.restarts, phase = "queued" }
   if job.ended then
-    sighting.phase, sighting.cause = "ended", job.cause
-    sighting.sound_until = job.cause and job.ended - 0.5
+    job_state.phase, job_state.cause = "ended", job.cause
+    job_state.sound_until = job.cause and job.ended - 0.5
   elseif job.began then
-    sighting.phase, sighting.sound_until = "running", self.time - 0.5
+    job_state.phase, job_state.sound_until = "running", self.time - 0.5
   end
-  return sighting
+  return job_state
 end
 
 function Cluster:observe(attempts)
   if self:happens("query") then
     return nil, "down"
   end
-  local sightings = {}
+  local job_states = {}
   for _, attempt in ipairs(attempts) do
-    sightings[attempt] = self:sight(attempt)
+    job_states[attempt] = self:sight(attempt)
   end
   -- The world moves on between the answer and the look at the folders.
   if self:happens("delay") then
     self:tick()
   end
-  return sightings
+  return job_states
 end
 
 function Cluster:cancel(attempts)

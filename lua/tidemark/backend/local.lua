@@ -1,10 +1,10 @@
 -- Runs jobs as processes of this machine, one at a time unless asked: trials disturb each other.
 local batch = require "tidemark.job.batch"
 local core = require "tidemark.core"
-local evidence = require "tidemark.job.records"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
+local records = require "tidemark.job.records"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
@@ -126,17 +126,17 @@ end
 
 ---@param result core.ProcessResult
 ---@param limit? number
----@return Sighting
+---@return JobState
 local function after_exit(result, limit)
-  local sighting = { phase = "ended", peak_memory_bytes = result.peak_memory_bytes }
-  sighting.state = result.stderr:match("([^\n]+)\n*$") or ("exit code %d"):format(result.code)
+  local job_state = { phase = "ended", peak_memory_bytes = result.peak_memory_bytes }
+  job_state.state = result.stderr:match("([^\n]+)\n*$") or ("exit code %d"):format(result.code)
   if result.timed_out then
-    sighting.cause = timed_out(limit)
+    job_state.cause = timed_out(limit)
   elseif result.signal then
     local message = ("its script was killed by signal %d"):format(result.signal)
-    sighting.cause = { status = "failed", reason = "signal", message = message }
+    job_state.cause = { status = "failed", reason = "signal", message = message }
   end
-  return sighting
+  return job_state
 end
 
 local function identity_of(path)
@@ -178,9 +178,9 @@ local INTERRUPTED = { status = "pending", message = "interrupted" }
 
 ---Its deadline died with the earlier driver, so it is held to it here, even after the fact.
 ---@param attempt Attempt
----@return Sighting
+---@return JobState
 function Session:sight_orphan(attempt)
-  local found = evidence.inspect(self.folder:attempt_path(attempt))
+  local found = records.inspect(self.folder:attempt_path(attempt))
   local limit = self:time_limit(attempt)
   local deadline = attempt.submission.time + (limit or math.huge)
   if self:orphan_of(attempt, found) then
@@ -188,7 +188,7 @@ function Session:sight_orphan(attempt)
     return { phase = "running", hopeless = is_late and timed_out(limit) or nil }
   end
   -- It may have ended since the first look.
-  local status = evidence.inspect(self.folder:attempt_path(attempt)).status
+  local status = records.inspect(self.folder:attempt_path(attempt)).status
   if status and status.finished > deadline then
     return { phase = "ended", cause = timed_out(limit), sound_until = deadline }
   end
@@ -196,7 +196,7 @@ function Session:sight_orphan(attempt)
 end
 
 ---@param attempt Attempt
----@return Sighting
+---@return JobState
 function Session:sight(attempt)
   local child = self.children[attempt]
   if not child then
@@ -212,18 +212,18 @@ function Session:sight(attempt)
 end
 
 ---@param attempts Attempt[]
----@return table<Attempt, Sighting>
+---@return table<Attempt, JobState>
 function Session:observe(attempts)
-  local sightings = {}
+  local job_states = {}
   for _, attempt in ipairs(attempts) do
-    sightings[attempt] = self:sight(attempt)
+    job_states[attempt] = self:sight(attempt)
   end
-  return sightings
+  return job_states
 end
 
 ---@param attempt Attempt
 function Session:stop_orphan(attempt)
-  local pid = self:orphan_of(attempt, evidence.inspect(self.folder:attempt_path(attempt)))
+  local pid = self:orphan_of(attempt, records.inspect(self.folder:attempt_path(attempt)))
   if pid then
     core.process.signal_session(pid, self.warned[attempt] and "KILL" or "TERM")
     self.warned[attempt] = true

@@ -10,7 +10,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Outlook
+---@class Estimate
 ---@field max_cost? Cost  absent if a part of it is not known
 ---@field with_overrun? Cost  if Slurm also ends each job as late as it may
 ---@field by_point table<string, Lot>
@@ -30,7 +30,7 @@ local M = {}
 local function guest_hosts(plan)
   local hosts = {}
   for _, point in ipairs(plan.points) do
-    tables.extend(hosts, point.guest and point.request.nodelist or nil)
+    tables.extend(hosts, point.shares_allocation and point.request.nodelist or nil)
   end
   return tables.keys(tables.set(hosts))
 end
@@ -44,7 +44,7 @@ end
 local function packed_request(point, pack, hosts)
   local request = tables.merge(point.request)
   request.time = request.time and batches.pack_seconds(request.time, 1)
-  if point.guest and request.nodelist then
+  if point.shares_allocation and request.nodelist then
     request.count, request.nodelist = math.min(#hosts, pack * #request.nodelist), hosts
   end
   return request
@@ -70,7 +70,7 @@ local function add_lots(plan, lots, by_point)
   local by_request = {}
   for _, point in ipairs(plan.points) do
     if not point.skip then
-      local key = not point.search and not point.guest and point.request or point
+      local key = not point.search and not point.shares_allocation and point.request or point
       local lot = by_request[key] or new_lot(point)
       by_request[key], by_point[point.id], lot.count = lot, lot, lot.count + 1
     end
@@ -133,11 +133,11 @@ end
 
 ---@param plan Plan
 ---@param model CostModel
----@return Outlook
+---@return Estimate
 local function outlook_of(plan, model)
   local lots, by_point = lots_of(plan)
   local prices, price_of = {}, {}
-  ---@type Outlook
+  ---@type Estimate
   local outlook = { by_point = by_point, notes = {} }
   for _, lot in ipairs(lots) do
     local key = lot.request or "none"
@@ -158,7 +158,7 @@ local function outlook_of(plan, model)
   return outlook
 end
 
----@param outlook Outlook
+---@param outlook Estimate
 ---@return string[] sentences
 local function describe(outlook)
   if not outlook.max_cost then
@@ -211,7 +211,7 @@ end
 
 ---@param plan Plan
 ---@param given? GivenBudget
----@return Outlook
+---@return Estimate
 function M.of(plan, given)
   need_slurm(plan)
   local outlook = outlook_of(plan, models.new(plan.site))

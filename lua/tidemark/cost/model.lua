@@ -1,11 +1,11 @@
 -- The one cost model: the site's rules, and where none holds, the partition's billing weights.
 -- What cannot be priced raises EUNKNOWN; it never costs 0.
 local billing = require "tidemark.cost.billing"
-local ceiling = require "tidemark.cost.largest_allocation"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local hardware = require "tidemark.backend.slurm.hardware"
+local largest_allocation = require "tidemark.cost.largest_allocation"
 local problem = require "tidemark.util.problem"
 local rules = require "tidemark.cost.rules"
 local shapes = require "tidemark.cost.shape"
@@ -225,14 +225,14 @@ end
 local function shapes_in(model, wanted, name)
   local facts = model:facts()
   if not facts then
-    return ceiling.shapes(wanted)
+    return largest_allocation.shapes(wanted)
   end
   -- Slurm adds other hosts to those of `nodelist` if it needs more.
   local nodes_wanted = wanted.max_count or wanted.count or wanted.tasks or 1
   local filter = tables.merge(wanted, { partition = name })
   filter.nodelist = nodes_wanted <= #(wanted.nodelist or {}) and wanted.nodelist or nil
   local nodes = hardware.candidates(facts, filter) --[[@as BilledNode[] ]]
-  return nodes[1] and ceiling.shapes(wanted, nodes, facts.partitions[name]) or {}
+  return nodes[1] and largest_allocation.shapes(wanted, nodes, facts.partitions[name]) or {}
 end
 
 ---A job that names no QOS gets its user's default, which may be any of them.

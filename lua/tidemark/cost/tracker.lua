@@ -1,16 +1,16 @@
 -- Writes the charges of a run's ended jobs into its journal, and holds the run to its budget.
+local allocations = require "tidemark.cost.allocations"
 local batches = require "tidemark.run.engine.batches"
 local billing = require "tidemark.cost.billing"
-local bills_of = require "tidemark.cost.allocations"
 local budgets = require "tidemark.cost.budget"
 local charges = require "tidemark.cost.charges"
 local core = require "tidemark.core"
-local evidence = require "tidemark.job.records"
 local frozen = require "tidemark.cost.frozen"
 local fs = require "tidemark.util.fs"
 local ledgers = require "tidemark.run.engine.ledger"
 local models = require "tidemark.cost.model"
 local problem = require "tidemark.util.problem"
+local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -21,7 +21,7 @@ local INTERVAL = 60
 ---A pack's last verdict can come a moment before its job ends.
 local LAST_TRIES, PAUSE = 6, 0.1
 
----@class Cashier
+---@class CostTracker
 ---@field folder Folder
 ---@field driver Driver
 ---@field session SlurmSession
@@ -31,21 +31,21 @@ local LAST_TRIES, PAUSE = 6, 0.1
 ---@field is_holding? boolean  the budget keeps a job waiting
 ---@field package known? CostModel
 ---@field package worst? WorstCase
-local Cashier = {}
-Cashier.__index = Cashier
+local CostTracker = {}
+CostTracker.__index = CostTracker
 
 ---@param folder Folder  one whose code may run
 ---@param driver Driver
----@return Cashier
+---@return CostTracker
 function M.new(folder, driver)
-  local cashier = { folder = folder, driver = driver, session = driver.session, gap = 0 }
-  cashier.asked = core.system.monotonic()
-  return setmetatable(cashier, Cashier)
+  local tracker = { folder = folder, driver = driver, session = driver.session, gap = 0 }
+  tracker.asked = core.system.monotonic()
+  return setmetatable(tracker, CostTracker)
 end
 
 ---Raises unless both the rules and the cluster's own facts are at hand.
 ---@return CostModel
-function Cashier:model()
+function CostTracker:model()
   if not self.known then
     local site, why_not = frozen.site(self.folder)
     site = problem.check(site, why_not, "EUNKNOWN")
@@ -62,7 +62,7 @@ end
 ---@return Stint
 local function stint_of(folder, attempt)
   local dir = folder:attempt_path(attempt)
-  local status = evidence.parse_status(fs.read(dir .. "/.status") or "")
+  local status = records.parse_status(fs.read(dir .. "/.status") or "")
   if not status or status.stopped then
     return { started = fs.kind(dir) == "directory" }
   end
@@ -76,7 +76,7 @@ end
 ---@param job Attempt[]
 ---@param bill Bill
 ---@return Charge
-function Cashier:charge_of(job, bill)
+function CostTracker:charge_of(job, bill)
   local needs_stints = #job > 1 or not bill.allocations
   local stints = tables.map(needs_stints and job or {}, function(attempt)
     return stint_of(self.folder, attempt)
@@ -90,7 +90,7 @@ end
 
 ---@param jobs Attempt[][]  of one submission
 ---@param bills table<Attempt[], Bill>
-function Cashier:record(jobs, bills)
+function CostTracker:record(jobs, bills)
   local name = jobs[1][1].submission.name
   local event = { event = "charge", name = name, jobs = {}, detail = {} }
   local earlier = self.driver.state.ledger.bookings[name].charges
@@ -112,21 +112,21 @@ local function submission_of(job)
   return job[1].submission
 end
 
----@param cashier Cashier
+---@param tracker CostTracker
 ---@param due Attempt[][]
 ---@return string? trouble
-local function charge_all(cashier, due)
-  local session, trouble = cashier.session, nil
+local function charge_all(tracker, due)
+  local session, trouble = tracker.session, nil
   local function route(job)
     return session.facts:route(job[1].submission) or false
   end
-  cashier:model()
+  tracker:model()
   for _, alike in ipairs(tables.group(due, route)) do
-    local uid, cluster = cashier.folder.manifest.uid, route(alike[1]) or nil
-    local bills, failure = bills_of.of(session.connection, uid, alike, cluster)
+    local uid, cluster = tracker.folder.manifest.uid, route(alike[1]) or nil
+    local bills, failure = allocations.of(session.connection, uid, alike, cluster)
     trouble = failure or trouble
     for _, jobs in ipairs(tables.group(alike, submission_of)) do
-      cashier:record(jobs, bills)
+      tracker:record(jobs, bills)
     end
   end
   return trouble
@@ -136,7 +136,7 @@ end
 local PASSING = tables.set({ "ESLURM", "ENOSLURM", "EUNKNOWN" })
 
 ---@param due Attempt[][]
-function Cashier:ask(due)
+function CostTracker:ask(due)
   self.asked, self.trouble = core.system.monotonic(), nil
   local trouble, failure = problem.attempt(charge_all, self, due)
   if failure and not PASSING[failure.code] then
@@ -146,7 +146,7 @@ function Cashier:ask(due)
 end
 
 ---Asks seldom, unless a job waits for the answer, or a budget's first decision does.
-function Cashier:collect()
+function CostTracker:collect()
   local ledger = self.driver.state.ledger
   local is_urgent = self.is_holding or ledger.budget and not self.worst
   if core.system.monotonic() - self.asked < (is_urgent and self.gap or INTERVAL) then
@@ -161,7 +161,7 @@ function Cashier:collect()
 end
 
 ---There will be no later question, so a short wait is worth while.
-function Cashier:finish()
+function CostTracker:finish()
   local ledger = self.driver.state.ledger
   local due = ledger:due(core.system.now())
   for try = 1, LAST_TRIES do
@@ -177,7 +177,7 @@ end
 
 ---Makes this the whole run's budget, and takes up again what an earlier one skipped.
 ---@param given GivenBudget
-function Cashier:set_budget(given)
+function CostTracker:set_budget(given)
   local state = self.driver.state
   local requests = tables.map(state.trials, function(trial)
     local can_run = not trial.verdict or trial.verdict.reason ~= "unavailable"
@@ -195,7 +195,7 @@ function Cashier:set_budget(given)
 end
 
 ---@return string? trouble  that keeps jobs waiting
-function Cashier:hindrance()
+function CostTracker:hindrance()
   if self.is_holding and self.trouble then
     return "the budget needs the cost of ended jobs: " .. self.trouble
   end
@@ -203,7 +203,7 @@ end
 
 ---@param limits Limits
 ---@return Limits limits  with the budget's say, if there is a budget
-function Cashier:restrict(limits)
+function CostTracker:restrict(limits)
   local driver = self.driver
   if driver.state.ledger.budget and limits.window > 0 then
     self.worst, self.is_holding = self.worst or budgets.worst_cases(self:model()), false

@@ -1,6 +1,6 @@
 -- What `help` says at the prompt.
 local cost_fields = require "tidemark.recipe.fields.cost"
-local node_fields = require "tidemark.recipe.fields.nodes"
+local nodes = require "tidemark.recipe.fields.nodes"
 local schema = require "tidemark.recipe.schema"
 local slurm_arguments = require "tidemark.backend.slurm.client.arguments"
 local suite_fields = require "tidemark.recipe.suite.fields"
@@ -105,7 +105,7 @@ topic(
   "tm.sh(command, resources, options) -> result",
   "Runs one command as a run of its own. The result prints as the output, and has `ok`, "
     .. "`stdout`, `stderr`, `status`, `reason`, `message`, `hosts`, `seconds` and `run`.",
-  node_fields.resources
+  nodes.resources
 )
 topic("tm.open(dir) -> run", "A run from its folder; by default the newest in `./tidemark-runs`.")
 topic(

@@ -1,7 +1,7 @@
 -- The parts of a job script that only a job with containers, datasets or services has.
 local background = require "tidemark.job.background"
 local core = require "tidemark.core"
-local keeper = require "tidemark.job.node_agent"
+local node_agent = require "tidemark.job.node_agent"
 local services = require "tidemark.job.services"
 local skeleton = require "tidemark.job.skeleton"
 local tables = require "tidemark.util.tables"
@@ -53,7 +53,7 @@ end
 ---@param job Job
 ---@return ImageStamp[] stamps  of the images that it does not stage, and so does not verify
 local function stamps_of(job)
-  local copies = job.keeper and job.keeper.staged or {}
+  local copies = job.node_agent and job.node_agent.staged or {}
   local is_staged = tables.set(tables.map(copies, tables.field("asset")))
   return tables.map(job.assets, function(asset)
     return not is_staged[asset] and asset.stamp or nil
@@ -64,7 +64,7 @@ end
 ---@param setting ScriptSetting
 ---@return SupplyCode
 function M.code(job, setting)
-  if not job.supplied then
+  if not job.has_inputs then
     return NONE
   end
   local code = tables.merge(NONE, {
@@ -72,10 +72,12 @@ function M.code(job, setting)
     before_files = table.concat(tables.map(stamps_of(job), check_stamp)),
     after_modules = table.concat(tables.map(job.runtimes, find_runtime)),
   })
-  if job.keeper then
-    code.functions = code.functions .. background.FUNCTIONS .. keeper.functions(job.keeper, setting)
-    code.before_files = code.before_files .. keeper.start(job, setting)
-    code.after_teardown = keeper.FINISH
+  if job.node_agent then
+    code.functions = code.functions
+      .. background.FUNCTIONS
+      .. node_agent.functions(job.node_agent, setting)
+    code.before_files = code.before_files .. node_agent.start(job, setting)
+    code.after_teardown = node_agent.FINISH
   end
   if job.services then
     code.functions = code.functions .. services.functions(job, setting)

@@ -71,7 +71,7 @@ end
 ---@return boolean  whether work in the background runs where the script does, without srun
 local function is_here(job, work)
   local is_first = work.on == "first" or request.node_count(job.request) == 1
-  return is_first and not job.guest and not work.srun_flags
+  return is_first and not job.shares_allocation and not work.srun_flags
 end
 
 ---Slurm gives a step that overlaps all of a node's GPUs only if it is told how many those are.
@@ -159,13 +159,13 @@ local function placement(job, on)
   if on ~= "tasks" then
     tables.extend(flags, PLACES[on])
     flags[#flags + 1] = "--ntasks-per-node=1"
-  elseif job.guest then
+  elseif job.shares_allocation then
     local wanted = job.request
     flags[1] = ("--nodes=%d --ntasks=%d"):format(#wanted.nodelist, request.task_count(wanted))
   elseif leaves_tasks_to_cpus(job.request) then
     flags[1] = '--ntasks="$SLURM_JOB_NUM_NODES"'
   end
-  if job.guest and on ~= "first" and on ~= "last" then
+  if job.shares_allocation and on ~= "first" and on ~= "last" then
     local from = on == "rest" and 2 or 1
     flags[#flags + 1] = "--nodelist=" .. quote(table.concat(M.guest_hosts(job), ",", from))
   end
@@ -260,7 +260,7 @@ end
 function M.start(job, step, setting, programs)
   programs = programs or IN_SCRIPT
   local launcher = step.name == "run" and job.launcher or step.launcher or PLAIN_SRUN
-  local needs_srun = job.guest or step.srun_flags or step.launcher
+  local needs_srun = job.shares_allocation or step.srun_flags or step.launcher
   if launcher.name == "none" then
     return nil
   elseif not setting.on_slurm then
@@ -332,7 +332,12 @@ function M.is_sole_task(job)
   local wanted, launcher = job.request, job.launcher
   if not launcher or launcher.name ~= "srun" or launcher.mpi or launcher.args then
     return false
-  elseif job.guest or job.has_srun_flags or wanted.exclusive or #(wanted.sbatch or {}) > 0 then
+  elseif
+    job.shares_allocation
+    or job.has_srun_flags
+    or wanted.exclusive
+    or #(wanted.sbatch or {}) > 0
+  then
     return false
   end
   for _, variable in ipairs(job.env) do

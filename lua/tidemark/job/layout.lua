@@ -41,7 +41,7 @@ local function surroundings(job, setting)
     return skeleton.LOCALLY
   end
   local find_srun = skeleton.FIND_SRUN:format(quote(setting.commands.srun or "srun"))
-  if not job.guest then
+  if not job.shares_allocation then
     return find_srun .. skeleton.ON_SLURM
   end
   local hosts = launch.guest_hosts(job)
@@ -118,10 +118,10 @@ local function make(job, setting)
     teardown = "",
   }
   local may_spread = setting.on_slurm and request.node_count(job.request) ~= 1
-  if may_spread and not job.guest then
+  if may_spread and not job.shares_allocation then
     layout.list_hosts = skeleton.LIST_HOSTS:format(quote(setting.commands.scontrol or "scontrol"))
   end
-  if may_spread or job.guest then
+  if may_spread or job.shares_allocation then
     layout.describe = describe_each_host(job, setting)
   end
 
@@ -139,7 +139,7 @@ local function make(job, setting)
       table.insert(code.words, ("%s%s.log"):format(step.number and "&>>" or "&>", step.name))
     end
     if step.name == "teardown" then
-      local condition = job.supplied and IF_PREPARED or ""
+      local condition = job.has_inputs and IF_PREPARED or ""
       layout.teardown = layout.teardown .. condition .. wrap(code.words) .. "\n"
     else
       if step.name == "run" and job.services then
@@ -158,9 +158,9 @@ end
 ---@param b Job
 ---@return boolean
 local function are_alike(a, b)
-  if a.supplied or b.supplied then
+  if a.has_inputs or b.has_inputs then
     return false
-  elseif a.guest ~= b.guest or #a.steps ~= #b.steps or #a.env ~= #b.env then
+  elseif a.shares_allocation ~= b.shares_allocation or #a.steps ~= #b.steps or #a.env ~= #b.env then
     return false
   end
   for index, step in ipairs(a.steps) do

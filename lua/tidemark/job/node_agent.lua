@@ -11,7 +11,7 @@ local M = {}
 
 local quote = core.template.quote
 
----@class Keeper
+---@class NodeAgent
 ---@field scratch string  a shell word for the folder that scratch folders are made in
 ---@field interface? string
 ---@field needs_address boolean
@@ -166,7 +166,7 @@ local NOTHING_TO_COLLECT = "\ntm_collect() { :; }\n"
 local FUNCTIONS = "tm_keep tm_clear tm_remove tm_sweep tm_make_private tm_hold_ports tm_supply "
   .. "tm_collect tm_stage tm_is_whole tm_verify tm_tell_address"
 
----@param keeper Keeper
+---@param keeper NodeAgent
 ---@param setting ScriptSetting
 local function address_functions(keeper, setting)
   if not setting.on_slurm then
@@ -178,7 +178,7 @@ local function address_functions(keeper, setting)
   return ADDRESS:format(BY_NAME, "; set the site's interface") .. FIND_ADDRESSES
 end
 
----@param keeper Keeper
+---@param keeper NodeAgent
 ---@return string definition  of what each node does before it is ready
 local function supply_function(keeper)
   local lines = { "\ntm_supply() {\n" }
@@ -201,7 +201,7 @@ local function supply_function(keeper)
   return table.concat(lines)
 end
 
----@param keeper Keeper
+---@param keeper NodeAgent
 ---@param setting ScriptSetting
 ---@return string definitions
 function M.functions(keeper, setting)
@@ -236,7 +236,7 @@ local SHARE_NODES = [=[
 ---@param setting ScriptSetting
 ---@return string commands  for the body of tm_prepare
 function M.start(job, setting)
-  local keeper = job.keeper --[[@as Keeper]]
+  local keeper = job.node_agent --[[@as NodeAgent]]
   local lines = { NAME_SCRATCH:format(keeper.scratch) }
   if keeper.needs_token then
     lines[#lines + 1] = "  export TIDEMARK_JOB_TOKEN=${tm_random:8}\n"

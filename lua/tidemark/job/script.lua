@@ -1,9 +1,9 @@
 -- The script of one point or build. It can be given to sbatch, or to bash, by hand.
 local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
+local inputs = require "tidemark.job.inputs"
 local layouts = require "tidemark.job.layout"
 local skeleton = require "tidemark.job.skeleton"
-local supplies = require "tidemark.job.inputs"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -20,14 +20,14 @@ local quote = core.template.quote
 ---@field launcher? Launcher
 ---@field record? table<string, string>
 ---@field log_names? table<string, string>  shell words, for stdout and stderr
----@field guest? boolean  it may share an allocation with points on other hosts
+---@field shares_allocation? boolean  it may share an allocation with points on other hosts
 ---@field watched? string[]  globs of files that metrics read
 ---@field work_dir? string  in place of the attempt's folder
----@field supplied? boolean  it has any of the rest
+---@field has_inputs? boolean  it has any of the rest
 ---@field runtimes? Runtime[]  to be found on the node
 ---@field assets? Asset[]
 ---@field has_srun_flags? boolean  srun makes its containers
----@field keeper? Keeper
+---@field node_agent? NodeAgent
 ---@field services? Service[]  in the order of their start
 
 ---@class ScriptSetting
@@ -101,7 +101,7 @@ end
 ---@return string
 function M.render(job, title, setting)
   local layout = layouts.of(job, setting)
-  local supply = supplies.code(job, setting)
+  local supply = inputs.code(job, setting)
   local define_prepare, prepare = preparation(job, layout, supply)
   -- A chain of .. copies each part once; table.concat would copy it again as its buffer grows.
   return "#!/bin/bash\n# Tidemark: "

@@ -1,7 +1,7 @@
 -- Sorts a plan's points into the curves of `scaling`: those that differ only along its axis.
 local core = require "tidemark.core"
+local labels = require "tidemark.plan.labels"
 local limits = require "tidemark.recipe.limits"
-local points = require "tidemark.plan.labels"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -42,7 +42,7 @@ local function check_metric(recipe, place)
 end
 
 local function coordinates(params, nodes)
-  return points.flatten(nodes, "nodes.", points.flatten(params))
+  return labels.flatten(nodes, "nodes.", labels.flatten(params))
 end
 
 ---@return number? at  nil if the point could not be planned to the end, and so will not run
@@ -58,7 +58,7 @@ local function place_on_axis(point, over, place)
   elseif value == nil and (point.is_partial or point.skip) then
     return nil
   end
-  local title = text.printable(points.title(point))
+  local title = text.printable(labels.title(point))
   if value ~= nil then
     local written = text.printable(text.brief(value))
     place:fail("%s must be a number above 0, and is '%s' at the point %s", over, written, title)
@@ -151,7 +151,7 @@ local function curve_of(group, varying, place)
   local curve, taken = { at = {} }, {}
   for _, item in ipairs(group) do
     if taken[item.at] then
-      local one, other = points.title(taken[item.at]), points.title(item.point)
+      local one, other = labels.title(taken[item.at]), labels.title(item.point)
       local complaint = "two points of one curve lie at %s (%s; %s)"
       place:fail(complaint, text.scalar(item.at), text.printable(one), text.printable(other))
     end

@@ -1,13 +1,12 @@
 -- Turns a recipe into points, each with its request and its job. Nothing is written or submitted,
 -- so every mistake in a recipe shows before anything is spent.
 local backends = require "tidemark.backend"
-local cautions = require "tidemark.plan.warnings"
 local clusters = require "tidemark.plan.cluster"
-local collector = require "tidemark.util.gc"
 local curves = require "tidemark.plan.curves"
 local fs = require "tidemark.util.fs"
-local job_makers = require "tidemark.plan.jobs"
+local gc = require "tidemark.util.gc"
 local matrix = require "tidemark.plan.matrix"
+local plan_jobs = require "tidemark.plan.jobs"
 local planners = require "tidemark.plan.planner"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
@@ -15,6 +14,7 @@ local repeats = require "tidemark.plan.repeats"
 local selections = require "tidemark.plan.selection"
 local site_loader = require "tidemark.recipe.site_loader"
 local sites = require "tidemark.recipe.site"
+local warnings = require "tidemark.plan.warnings"
 local work = require "tidemark.plan.work"
 
 local M = {}
@@ -98,7 +98,7 @@ end
 ---@param purpose Purpose
 ---@return Plan plan  without points if it is a member's, and `--only` keeps none
 function M.of_recipe(recipe, options, root, purpose)
-  local _ <close> = collector.relaxed()
+  local _ <close> = gc.relaxed()
   local site = site_loader.find(options.site)
   local blocks, declared = matrix.blocks(recipe, site, options)
   local backend = M.choose_backend(options, site, blocks, purpose)
@@ -120,7 +120,7 @@ function M.of_recipe(recipe, options, root, purpose)
   local has_overrides = next(options.params or {}) ~= nil or next(options.resources or {}) ~= nil
   local merges_twins = has_overrides and #blocks > 1
   -- Twins are told by their jobs.
-  local jobs = job_makers.new(plan, backend, purpose ~= "view" or merges_twins)
+  local jobs = plan_jobs.new(plan, backend, purpose ~= "view" or merges_twins)
   local planner = planners.new(selection, jobs, merges_twins)
   local surroundings =
     { declared = declared, used = {}, cluster = cluster, builtins = jobs:builtins() }
@@ -140,7 +140,7 @@ function M.of_recipe(recipe, options, root, purpose)
   plan.points, plan.builds = planner.points, jobs.builds.list
   plan.notes[#plan.notes + 1] = cluster:note()
   plan.notes[#plan.notes + 1] = selection:note()
-  cautions.add(plan, blocks, surroundings.used)
+  warnings.add(plan, blocks, surroundings.used)
   if searcher then
     searcher:narrow(plan, options)
   end

@@ -1,10 +1,10 @@
 -- Completes a point: its request, its build and its job.
 local builds = require "tidemark.plan.builds"
 local launch = require "tidemark.job.launch"
+local metric_settings = require "tidemark.recipe.metric_settings"
 local nesting = require "tidemark.job.nesting"
 local recipes = require "tidemark.recipe"
 local render = require "tidemark.recipe.render"
-local settings = require "tidemark.recipe.metric_settings"
 local tables = require "tidemark.util.tables"
 local work = require "tidemark.plan.work"
 
@@ -15,7 +15,7 @@ local M = {}
 ---@field place Place  of the recipe
 ---@field backend Backend
 ---@field builds Builds
----@field provide fun(point: Point, job: Job): Provided?
+---@field provide fun(point: Point, job: Job): PointInputs?
 ---@field launcher Launcher  without its arguments
 ---@field launcher_args? (string|number)[]
 ---@field settings MeasureSettings
@@ -73,7 +73,7 @@ function M.new(plan, backend, keeps_jobs)
       needs_mpi = launcher.mpi ~= nil,
     },
     launcher_args = launcher.args,
-    settings = settings.of(plan.recipe),
+    settings = metric_settings.of(plan.recipe),
     keeps_jobs = keeps_jobs,
     moulds = {},
   }, JobMaker)
@@ -105,7 +105,7 @@ local function job_of(maker, point, wanted, command)
     modules = work.modules(point),
     log_names = work.log_names(point),
     record = renderer:record(point),
-    guest = maker.plan.policy.pack ~= nil and launch.can_share(wanted, launcher),
+    shares_allocation = maker.plan.policy.pack ~= nil and launch.can_share(wanted, launcher),
   }
 end
 
@@ -134,14 +134,15 @@ local function complete_in_full(maker, point, planned)
   point.was_asked = false
   local job = job_of(maker, point, wanted, command)
   add_metric_files(maker, point, planned, job)
-  planned.provided = maker.provide(point, job)
+  planned.inputs = maker.provide(point, job)
   if planned.skip then
     return
   end
   launch.check(job, maker.place)
   nesting.check(command, job, maker.plan.renderer.run_place)
-  planned.guest, planned.job = job.guest or nil, maker.keeps_jobs and job or nil
-  local is_special = point.was_asked or planned.provided or planned.build or planned.metric_files
+  planned.shares_allocation, planned.job =
+    job.shares_allocation or nil, maker.keeps_jobs and job or nil
+  local is_special = point.was_asked or planned.inputs or planned.build or planned.metric_files
   if not is_special and wanted == point.variant.request then
     maker.moulds[point.variant] = job
   end
@@ -172,7 +173,7 @@ function JobMaker:complete(point, planned)
     local command = self.plan.renderer:command(point)
     if not point.supply and not point.needs then
       nesting.check(command, mould, self.plan.renderer.run_place)
-      planned.guest = mould.guest or nil
+      planned.shares_allocation = mould.shares_allocation or nil
       planned.job = self.keeps_jobs and with_command(mould, command) or nil
       return true
     end

@@ -1,6 +1,6 @@
 -- Takes the points of the matrix one by one, and adds those that stay to the plan.
 local identity = require "tidemark.plan.identity"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
 local text = require "tidemark.util.text"
 
@@ -10,9 +10,9 @@ local M = {}
 ---@field request? Request
 ---@field job? Job  absent if it is skipped or partial, and in a plan that is only viewed
 ---@field is_partial? boolean  only Slurm could complete it
----@field guest? boolean  as its job says
+---@field shares_allocation? boolean  as its job says
 ---@field build? integer
----@field provided? Provided
+---@field inputs? PointInputs
 ---@field skip? string
 ---@field search? PointSearch
 ---@field metric_files? table<string, string>  where they depend on the point
@@ -60,7 +60,7 @@ local function register(planner, point, planned)
     return planned
   elseif not planner.merges_twins or text.canonical(twin) ~= text.canonical(planned) then
     local fix = "remove a repeated value, or give each row and node entry its own label"
-    local title = points.title({ params = point.given, nodes = planned.nodes })
+    local title = labels.title({ params = point.given, nodes = planned.nodes })
     point.variant.listed_at:fail("two points are the same (%s); %s", text.printable(title), fix)
   end
 end

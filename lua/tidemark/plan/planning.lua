@@ -1,6 +1,6 @@
 -- Plans what a user asks to run, be it a recipe or a suite.
 local T = require "tidemark.recipe.types"
-local node_fields = require "tidemark.recipe.fields.nodes"
+local nodes = require "tidemark.recipe.fields.nodes"
 local origin = require "tidemark.recipe.lua.origin"
 local plans = require "tidemark.plan"
 local recipes = require "tidemark.recipe"
@@ -16,7 +16,7 @@ local M = {}
 ---@return Plan
 function M.make(recipe, options, root, purpose)
   T.check(schema.options, options, origin.named("options"))
-  T.check(node_fields.overrides, options.resources or {}, origin.named("--resource"))
+  T.check(nodes.overrides, options.resources or {}, origin.named("--resource"))
   local plan
   if recipes.is_suite(recipe) then
     plan = require("tidemark.plan.suite").make(recipe --[[@as Suite]], options, root, purpose)

@@ -1,6 +1,6 @@
 -- A point's resources, from what the recipe wrote to the request that Slurm gets.
 local T = require "tidemark.recipe.types"
-local node_fields = require "tidemark.recipe.fields.nodes"
+local nodes = require "tidemark.recipe.fields.nodes"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -36,7 +36,7 @@ end
 ---@return table<string, string|false> flags  by name; false takes back that of a lower level
 local function flags_of_level(point, setting)
   local given = point:evaluate(setting) or {}
-  T.check(node_fields.raw_flags, given, setting.place)
+  T.check(nodes.raw_flags, given, setting.place)
   local flags = {}
   for key, value in tables.sorted_pairs(given) do
     local place, flag = setting.place:at(key), spell_flag(key, value)

@@ -1,8 +1,8 @@
 -- Writes a plan's scripts, and the files that they copy.
-local collector = require "tidemark.util.gc"
 local fs = require "tidemark.util.fs"
+local gc = require "tidemark.util.gc"
+local labels = require "tidemark.plan.labels"
 local plans = require "tidemark.plan"
-local points = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
 local script = require "tidemark.job.script"
 
@@ -25,7 +25,7 @@ local function write_part(plan, dir)
   end
   for _, point in ipairs(plan.points) do
     if point.job then
-      write(point, points.title(point))
+      write(point, labels.title(point))
     end
   end
   for name, file in pairs(plan.renderer.stored) do
@@ -41,7 +41,7 @@ end
 ---@return integer count  of scripts
 function M.write(plan, dir)
   problem.check(fs.make_dirs(dir))
-  local _ <close> = collector.relaxed()
+  local _ <close> = gc.relaxed()
   local count = 0
   for _, part in ipairs(plans.parts(plan)) do
     count = count + write_part(part, dir)

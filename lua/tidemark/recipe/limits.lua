@@ -1,4 +1,4 @@
--- The limits that more than one module keeps. docs/limits.md has all of them.
+-- The limits that more than one module keeps. docs/reference/limits.md has all of them.
 return {
   POINTS = 5000000,
   TRIALS = 10000000,

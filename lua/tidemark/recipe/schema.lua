@@ -3,11 +3,11 @@
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local cost = require "tidemark.recipe.fields.cost"
+local inputs = require "tidemark.recipe.fields.inputs"
 local measure = require "tidemark.recipe.fields.measure"
 local nodes = require "tidemark.recipe.fields.nodes"
 local policy = require "tidemark.recipe.fields.policy"
 local programs = require "tidemark.recipe.fields.programs"
-local provisions = require "tidemark.recipe.fields.inputs"
 local request = require "tidemark.recipe.request"
 local scaling = require "tidemark.recipe.fields.scaling"
 local search = require "tidemark.recipe.fields.search"
@@ -46,7 +46,7 @@ local recipe_rows = {
   { "nodes", nodes.nodes, "Node counts, classes of the site, or node entries." },
   { "resources", nodes.resources, "What every job asks for." },
 }
-for _, group in ipairs({ work, provisions, measure, scaling, search, policy }) do
+for _, group in ipairs({ work, inputs, measure, scaling, search, policy }) do
   tables.extend(recipe_rows, group.rows)
 end
 
@@ -86,7 +86,7 @@ local site_rows = {
   { "patience", patience, "How long to wait before drawing conclusions." },
   { "cost", cost.rules, "Prices; by default each partition's `TRESBillingWeights`." },
 }
-M.site = T.record("SiteFields", tables.extend(site_rows, provisions.site_rows))
+M.site = T.record("SiteFields", tables.extend(site_rows, inputs.site_rows))
 
 M.options = T.record("RunOptions", {
   { "backend", T.text, '`"local"` or `"slurm"` (`--backend`).' },

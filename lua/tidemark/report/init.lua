@@ -9,7 +9,7 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 
 ---@class ReportSubject
 ---@field results Results  of all the runs
----@field standings Status[]  one for each run
+---@field statuses Status[]  one for each run
 ---@field only? string  the expression that chose the trials
 ---@field comparison? Comparison  with the run that --base names
 ---@field judging { threshold?: string, ignore?: string[] }  for runs and for hosts

@@ -94,7 +94,7 @@ function M.trial(folder, state, trial, place)
     params = point.params or {},
     nodes = nodes,
     status = is_running and "running" or trial.status,
-    job = verdict.job or open and open.sighting and open.sighting.job,
+    job = verdict.job or open and open.job_state and open.job_state.job,
     attempts = trial.attempts + (is_running and 1 or 0),
     earlier_attempts = earlier_attempts(trial),
     seconds = detail.seconds,

@@ -2,15 +2,15 @@
 -- can be asked of it. frontend/api/results.lua makes methods of those for users.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
-local costs = require "tidemark.cost.per_trial"
+local expressions = require "tidemark.recipe.expressions"
 local order = require "tidemark.results.order"
+local per_trial = require "tidemark.cost.per_trial"
 local problem = require "tidemark.util.problem"
-local query = require "tidemark.recipe.expressions"
 local scaling = require "tidemark.results.scaling"
-local searches = require "tidemark.plan.search.trajectory"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
@@ -83,7 +83,7 @@ local function points_of(groups, sources)
       scaling = core.json.array({}),
     }
     if not source.is_unsummarized then
-      costs.add_to_point(source.costs, points[index], alike)
+      per_trial.add_to_point(source.costs, points[index], alike)
     end
     if source.scalings[1] then
       by_run[first.run] = by_run[first.run] or {}
@@ -105,7 +105,7 @@ local function create(trials, sources)
   local groups = group_by_point(trials)
   local points = points_of(groups, sources)
   local runs = tables.keys(sources)
-  local results = costs.sum(points) --[[@as Results]]
+  local results = per_trial.sum(points) --[[@as Results]]
   results.format, results.run = FORMAT, #runs == 1 and runs[1] or nil
   results.trials, results.points = core.json.array(trials), core.json.array(points)
   results.searches = core.json.array({})
@@ -145,13 +145,13 @@ function M.draft(folder, state)
     source.precisions[member.id or ""] = member.precision
   end
   source.scalings = folder:plan().scalings or {}
-  source.searches = searches.of(folder, state)
+  source.searches = trajectory.of(folder, state)
   source.metric_names = tables.keys((state.measure or folder.manifest.measure).metrics)
   for _, point in ipairs(folder:plan().points) do
     source.nodes[point.id], source.requests[point.id] = point.nodes, point.request
   end
-  source.costs = costs.of(folder, state)
-  local trials = costs.annotate(source.costs, in_order_of_ids(collect.trials(folder, state)))
+  source.costs = per_trial.of(folder, state)
+  local trials = per_trial.annotate(source.costs, in_order_of_ids(collect.trials(folder, state)))
   return { trials = trials, source = source }
 end
 
@@ -233,7 +233,7 @@ local function evaluate(results, expression, is_ranking)
   for _, source in pairs(sources_of[results]) do
     tables.extend(names, source.metric_names)
   end
-  return query.evaluate(results.trials, expression, names, is_ranking)
+  return expressions.evaluate(results.trials, expression, names, is_ranking)
 end
 
 ---@param results Results
@@ -241,7 +241,7 @@ end
 ---@return Results
 function M.filter(results, condition)
   if type(condition) == "table" then
-    condition = query.having(condition)
+    condition = expressions.having(condition)
   end
   local values, kept = evaluate(results, condition), {}
   for index, trial in ipairs(results.trials) do

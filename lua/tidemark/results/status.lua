@@ -2,7 +2,7 @@
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
-local gates = require "tidemark.run.engine.suite_order"
+local suite_order = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -41,7 +41,7 @@ function M.tally(state)
   local tally = { counts = counts, waiting = {}, open = 0 }
   for _, attempt in ipairs(state:open_attempts()) do
     local is_measured = attempt.trial.kind == "trial"
-    local why = attempt.sighting and attempt.sighting.why
+    local why = attempt.job_state and attempt.job_state.why
     if is_measured then
       tally.open = tally.open + 1
     end
@@ -67,7 +67,7 @@ local function owed_work(folder, state, problems)
     local member = trial.member
     if trial.verdict.reason == "dependency" and not is_asked[member] then
       is_asked[member] = true
-      local ending = gates.of(state, member).ending
+      local ending = suite_order.of(state, member).ending
       if not ending or ending.reason ~= "dependency" then
         local command = folders.command("resume --failed", folder.path)
         return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)

@@ -2,11 +2,11 @@
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
 local drivers = require "tidemark.run.engine.driver"
-local evidence = require "tidemark.job.records"
 local fs = require "tidemark.util.fs"
 local interruptible = require "tidemark.run.interruptible"
 local journal = require "tidemark.run.store.journal"
 local judging = require "tidemark.run.measure.judging"
+local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -15,11 +15,11 @@ local M = {}
 local OFFLINE = { patience = math.huge }
 
 function OFFLINE.observe(_, attempts)
-  local sightings = {}
+  local job_states = {}
   for _, attempt in ipairs(attempts) do
-    sightings[attempt] = { phase = "ended", uncertain = true }
+    job_states[attempt] = { phase = "ended", uncertain = true }
   end
-  return sightings
+  return job_states
 end
 
 function OFFLINE.close() end
@@ -61,13 +61,13 @@ end
 ---@return Inspection
 local function inspect(folder, session, attempt)
   local dir, successor = folder:attempt_path(attempt), attempt.job[attempt.position + 1]
-  local found = evidence.inspect(dir) --[[@as Inspection]]
+  local found = records.inspect(dir) --[[@as Inspection]]
   found.fenced = not found.claimed and fs.kind(dir) == "file"
   if found.status and session.disturbance then
     found = tables.merge(found, session:disturbance(dir))
   end
   if found.status and successor then
-    local next_one = evidence.inspect(folder:attempt_path(successor))
+    local next_one = records.inspect(folder:attempt_path(successor))
     found.followed = next_one.claimed and next_one.restarts == found.restarts
   end
   return found
@@ -113,7 +113,7 @@ function M.driver(folder, attachment)
       return inspect(folder, session, attempt)
     end,
     fence = function(attempt)
-      return lease ~= nil and evidence.fence(folder:attempt_path(attempt))
+      return lease ~= nil and records.fence(folder:attempt_path(attempt))
     end,
     measure = function(trial, serial, detail)
       local judge = attachment.judge()

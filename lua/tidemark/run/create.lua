@@ -1,16 +1,16 @@
 -- Freezes a plan into a new run folder.
 local core = require "tidemark.core"
+local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
 local lfs = require "lfs"
-local measures = require "tidemark.run.measure.members"
+local members = require "tidemark.run.measure.members"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local schedule = require "tidemark.run.engine.schedule"
 local scripts = require "tidemark.plan.scripts"
-local supplies = require "tidemark.job.cache.fetch"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -64,17 +64,17 @@ local function frozen_plan(plan)
       { id = unit.id, params = unit.params, nodes = unit.nodes, metric_files = unit.metric_files }
     frozen.member, frozen.request = unit.member, number_of(unit.request)
     frozen.search = unit.search and tables.merge(unit.search, { build = unit.build })
-    frozen.guest = unit.guest
+    frozen.guest = unit.shares_allocation
     frozen.group = frozen.guest and number_of(tables.merge(unit.request, { nodelist = "any" }))
       or frozen.request
-    return unit.provided and tables.merge(frozen, supplies.describe(unit.provided)) or frozen
+    return unit.inputs and tables.merge(frozen, fetch.describe(unit.inputs)) or frozen
   end
   local points, builds = tables.map(plan.points, freeze), tables.map(plan.builds, freeze)
   return {
     points = points,
     builds = json.array(builds),
     requests = requests,
-    assets = json.array(supplies.of(plan)),
+    assets = json.array(fetch.of(plan)),
     scalings = json.array(tables.map(plans.parts(plan), tables.field("scaling"))),
   }
 end
@@ -143,8 +143,8 @@ function M.freeze(plan, freeze_prices, tags, budget)
     problem.check(fs.make_dirs(dir))
   end
   scripts.write(plan, root .. "/scripts")
-  local measure, texts = measures.freeze(plan.recipe, "recipe.lua")
-  measures.store(root, texts)
+  local measure, texts = members.freeze(plan.recipe, "recipe.lua")
+  members.store(root, texts)
   local durable = { sync = plan.setting.on_slurm }
   problem.check(fs.write(root .. "/plan.json", json.encode(frozen_plan(plan)) .. "\n", durable))
   for _, event in ipairs(schedule.events(plan.points, plan.policy, plan.members)) do

@@ -2,6 +2,7 @@
 local attach = require "tidemark.run.attach"
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
+local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
 local journal = require "tidemark.run.store.journal"
 local judging = require "tidemark.run.measure.judging"
@@ -9,14 +10,13 @@ local leases = require "tidemark.util.lease"
 local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
 local site_loader = require "tidemark.recipe.site_loader"
-local supplies = require "tidemark.job.cache.fetch"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
 local M = {}
 
 ---@class Folder
----@field has_fresh_supplies? boolean  it was made just now, so its images and datasets are checked
+---@field has_fresh_inputs? boolean  it was made just now, so its images and datasets are checked
 
 ---How long a pass waits for Slurm to confirm a submission or a cancellation.
 local LONGEST_PASS = 60
@@ -126,8 +126,8 @@ end
 ---@param driver Driver
 ---@param options DriveOptions
 ---@param progress Progress
----@param cashier? Cashier
-local function loop(folder, driver, options, progress, cashier)
+---@param tracker? CostTracker
+local function loop(folder, driver, options, progress, tracker)
   local state, session = driver.state, driver.session
   local deadline, open, is_due = core.system.monotonic() + LONGEST_PASS, {}, true
   local function limits()
@@ -135,14 +135,14 @@ local function loop(folder, driver, options, progress, cashier)
       return { window = 0 }
     end
     local offered = session:limits(driver.policy, options.mode == "detach")
-    return cashier and cashier:restrict(offered) or offered
+    return tracker and tracker:restrict(offered) or offered
   end
   while true do
     driver.checkpoint()
     if grant_requests(folder, driver) or is_due then
       driver:enforce(driver:observe())
-      if cashier then
-        cashier:collect()
+      if tracker then
+        tracker:collect()
       end
       driver:advance(limits)
       driver:collect_usage(false)
@@ -152,7 +152,7 @@ local function loop(folder, driver, options, progress, cashier)
     if state.unsettled == 0 or options.mode and pass_is_over then
       return
     end
-    progress:update(state, driver.trouble or cashier and cashier:hindrance())
+    progress:update(state, driver.trouble or tracker and tracker:hindrance())
     is_due = session:wait(open, state:is_eager())
   end
 end
@@ -161,22 +161,22 @@ end
 ---@param driver Driver
 ---@param options DriveOptions
 ---@param progress Progress
----@param cashier? Cashier
-local function work(folder, driver, options, progress, cashier)
+---@param tracker? CostTracker
+local function work(folder, driver, options, progress, tracker)
   if options.failed or options.budget then
     -- A request that is left from before must not cancel what is repeated.
     grant_requests(folder, driver)
   end
-  if cashier and options.budget then
-    cashier:set_budget(options.budget)
+  if tracker and options.budget then
+    tracker:set_budget(options.budget)
   end
   if options.failed then
     reopen(driver, options.only)
   end
-  loop(folder, driver, options, progress, cashier)
+  loop(folder, driver, options, progress, tracker)
   driver:collect_usage(true)
-  if cashier and not driver.trouble then
-    cashier:finish()
+  if tracker and not driver.trouble then
+    tracker:finish()
   end
 end
 
@@ -216,10 +216,10 @@ local function prepare(folder, state, options, notes)
   check_can_go_on(folder, state)
   check_secrets(folder.manifest.secrets)
   local may_submit = options.failed or options.budget or state.unsettled > #state:open_attempts()
-  if may_submit and not folder.has_fresh_supplies then
-    supplies.confirm(folder:plan().assets, options.quiet)
+  if may_submit and not folder.has_fresh_inputs then
+    fetch.confirm(folder:plan().assets, options.quiet)
   end
-  folder.has_fresh_supplies = nil
+  folder.has_fresh_inputs = nil
   local judge, why_not = judging.find(folder, state, true)
   if not judge then
     problem.usage("this run cannot go on: %s", why_not)
@@ -270,15 +270,15 @@ function M.run(folder, options)
       driver.session:close()
     end,
   })
-  local cashier = (options.mode ~= "cancel" or folder:is_own())
+  local tracker = (options.mode ~= "cancel" or folder:is_own())
       and options.new_tracker(folder, driver)
     or nil
-  local ok, failure = pcall(work, folder, driver, options, progress, cashier)
+  local ok, failure = pcall(work, folder, driver, options, progress, tracker)
   for _, note in ipairs(notes) do
     terminal.say(note)
   end
-  if ok and cashier and cashier.is_holding and not driver.trouble then
-    return state, cashier:hindrance() or "the budget holds them until other jobs end", "EFULL"
+  if ok and tracker and tracker.is_holding and not driver.trouble then
+    return state, tracker:hindrance() or "the budget holds them until other jobs end", "EFULL"
   elseif ok then
     return state, driver.trouble, driver.trouble_code
   elseif not problem.is(failure) then

@@ -1,6 +1,5 @@
 -- Raises the time limits of a run's unfinished jobs. It writes nothing, so a driver may be at work.
 local connections = require "tidemark.backend.slurm.connection"
-local extension = require "tidemark.backend.slurm.client.time_limits"
 local inventory = require "tidemark.backend.slurm.inventory"
 local journal = require "tidemark.run.store.journal"
 local lookup = require "tidemark.backend.slurm.client.lookup"
@@ -8,6 +7,7 @@ local problem = require "tidemark.util.problem"
 local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local time_limits = require "tidemark.backend.slurm.client.time_limits"
 
 local M = {}
 
@@ -55,7 +55,7 @@ local function extend_on_cluster(connection, folder, attempts, seconds)
     cluster = nil
   end
   local entries, attempts_of = unfinished_jobs(connection, folder, attempts, cluster)
-  return tables.map(extension.extend(connection, entries, seconds, cluster), function(job)
+  return tables.map(time_limits.extend(connection, entries, seconds, cluster), function(job)
     return tables.merge(job, { trials = tables.map(attempts_of[job.id], open_trial_id) })
   end)
 end

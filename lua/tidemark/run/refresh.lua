@@ -26,7 +26,7 @@ end
 ---@param with_details? boolean
 ---@return State state
 ---@return { driver?: Holder, notes: string[] } extras
-function M.refresh(folder, new_tracker, with_details)
+function M.state(folder, new_tracker, with_details)
   local holder = leases.holder(folder.path)
   local is_online, taken = can_see_jobs(folder), nil
   if is_online and not holder then
@@ -53,10 +53,10 @@ function M.refresh(folder, new_tracker, with_details)
     elseif lease then
       driver:collect_usage(true)
     end
-    local cashier = is_priced and not driver.trouble and new_tracker(folder, driver)
-    if cashier then
-      cashier:finish()
-      notes[#notes + 1] = with_details and cashier.trouble and "not priced: " .. cashier.trouble
+    local tracker = is_priced and not driver.trouble and new_tracker(folder, driver)
+    if tracker then
+      tracker:finish()
+      notes[#notes + 1] = with_details and tracker.trouble and "not priced: " .. tracker.trouble
         or nil
     end
   end

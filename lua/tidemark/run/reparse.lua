@@ -8,10 +8,10 @@ local judging = require "tidemark.run.measure.judging"
 local leases = require "tidemark.util.lease"
 local measures = require "tidemark.run.measure"
 local members = require "tidemark.run.measure.members"
+local metric_settings = require "tidemark.recipe.metric_settings"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
 local scopes = require "tidemark.run.scope"
-local settings = require "tidemark.recipe.metric_settings"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -23,8 +23,8 @@ local BY_MEASURE = tables.set({ "missing_metric", "output_limit", "check", "expe
 ---They are kept as data, so that trials that end later are judged by the same names.
 ---@return table<string, table<string, string>> texts  by point and setting, for the templates
 local function metric_files(folder, points, recipe)
-  local files, mended = {}, settings.of(recipe)
-  local planned = settings.templates(members.part(folder.manifest.measure, points[1].member))
+  local files, mended = {}, metric_settings.of(recipe)
+  local planned = metric_settings.templates(members.part(folder.manifest.measure, points[1].member))
   for _, point in ipairs(points) do
     files[point.id] = mended:fill_in(function(name, template, place)
       if planned[name] == template and point.metric_files then

@@ -2,7 +2,7 @@
 local backends = require "tidemark.backend"
 local drive = require "tidemark.run.drive"
 local judging = require "tidemark.run.measure.judging"
-local measures = require "tidemark.run.measure.members"
+local members = require "tidemark.run.measure.members"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
@@ -14,7 +14,7 @@ function M.check_detachable(backend, measure)
   if not backends.get(backend).on_slurm then
     problem.usage("--detach needs Slurm; on this machine use nohup or tmux")
   end
-  for _, part in ipairs(measures.parts(measure)) do
+  for _, part in ipairs(members.parts(measure)) do
     if part.has_functions and not part.source then
       local what = "a recipe with functions in check or metrics must be in a file to detach"
       problem.usage("%s, since they are needed later", what)
@@ -30,7 +30,7 @@ function M.run(folder, options)
   if options.mode == "detach" then
     M.check_detachable(folder.manifest.backend, measure)
   end
-  local parts = tables.extend({ measure }, measure.members and measures.parts(measure))
+  local parts = tables.extend({ measure }, measure.members and members.parts(measure))
   for _, source in ipairs(tables.map(parts, tables.field("source"))) do
     -- An edit would have no effect, and the folder would then misreport what was run.
     local _, why_not = judging.frozen_text(folder, source)

@@ -2,7 +2,7 @@
 -- message and an exit code; the module raises misuse as text and returns the rest.
 local M = {}
 
----What the commands exit with. docs/commands.md says when.
+---What the commands exit with. docs/reference/commands.md says when.
 M.EXIT = { FINE = 0, FAILED = 1, BAD_INPUT = 2, SURROUNDINGS_FAILED = 3, INTERRUPTED = 130 }
 
 ---@class Problem

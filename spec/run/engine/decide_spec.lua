@@ -75,7 +75,7 @@ describe("deciding what to submit", function()
   end)
 
   it("leaves the limit on parallel jobs to Slurm when no driver stays", function()
-    local batches = decision({ small, large }, { repeats = 3 }, { ahead = true, lanes = 2 })
+    local batches = decision({ small, large }, { repeats = 3 }, { ahead = true, parallel_jobs = 2 })
     assert.same({ 2, 2 }, { batches[1].throttle, batches[2].throttle })
     assert.equal(batches[1], batches[2].waits_for_wave[1])
   end)

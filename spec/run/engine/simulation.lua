@@ -115,7 +115,7 @@ local function one_pass(case, cluster, driver)
     return {
       window = rounds > 6 and 0 or not case.ahead and case.lanes or 1000,
       ahead = case.ahead,
-      lanes = case.lanes,
+      parallel_jobs = case.lanes,
       pack = case.pack,
       array = function()
         return case.array

@@ -1,6 +1,6 @@
 -- Reads Slurm's states, reasons and messages as causes.
-local evidence = require "tidemark.job.records"
 local hardware = require "tidemark.backend.slurm.hardware"
+local records = require "tidemark.job.records"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -49,7 +49,7 @@ end
 ---@return Cause?
 function M.cause(row, log)
   local state = row and row.state or "UNKNOWN"
-  if log and MAY_HIDE_MEMORY[state] and evidence.says_out_of_memory(log) then
+  if log and MAY_HIDE_MEMORY[state] and records.says_out_of_memory(log) then
     return CAUSES.OUT_OF_MEMORY
   end
   local cause = CAUSES[state] or logged_cause(log or "")

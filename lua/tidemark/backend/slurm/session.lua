@@ -1,13 +1,13 @@
 -- Slurm at work on one run: equal requests go as one array, and all jobs are watched at once.
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
-local facts_of = require "tidemark.backend.slurm.facts"
 local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
-local paces = require "tidemark.backend.slurm.polling"
+local polling = require "tidemark.backend.slurm.polling"
 local problem = require "tidemark.util.problem"
-local prospects = require "tidemark.backend.slurm.stuck_jobs"
 local sbatch = require "tidemark.backend.slurm.sbatch"
+local slurm_facts = require "tidemark.backend.slurm.facts"
+local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
 local usage = require "tidemark.backend.slurm.usage"
@@ -53,18 +53,18 @@ Session.__index = Session
 function M.new(folder, connection)
   local patience = folder.manifest.site.patience or {}
   local start_patience = assert(units.time(patience.start or START_PATIENCE))
-  local facts = facts_of.new(connection)
+  local facts = slurm_facts.new(connection)
   return setmetatable({
     folder = folder,
     connection = connection,
     facts = facts,
     patience = units.time(patience.output or OUTPUT_PATIENCE),
-    pace = paces.new(now()),
+    pace = polling.new(now()),
     watch = watches.new({
       connection = connection,
       folder = folder,
       facts = facts,
-      prospects = prospects.new(facts, folder, start_patience),
+      prospects = stuck_jobs.new(facts, folder, start_patience),
     }),
     queued = 0,
     finished = setmetatable({}, { __mode = "k" }),
@@ -79,16 +79,16 @@ function Session:limits(policy, ahead)
   if self.silence and not self.has_had_jobs and now() - self.pace.began > FIRST_CONTACT then
     problem.raise("ESLURM", self.silence)
   end
-  local lanes = policy.jobs or policy.max_parallel
+  local parallel_jobs = policy.jobs or policy.max_parallel
   local window = self.pace:room(now())
   if not ahead then
-    window = math.min(window, lanes or math.huge)
+    window = math.min(window, parallel_jobs or math.huge)
   elseif window > 0 and not self.pace.limited_at then
     window = math.huge
   end
   return {
     window = window,
-    lanes = lanes,
+    parallel_jobs = parallel_jobs,
     ahead = ahead,
     pack = policy.pack,
     array = function()
@@ -148,23 +148,23 @@ function Session:submit(submission, batch, after)
 end
 
 ---@param attempts Attempt[]
----@return table<Attempt, Sighting>? sightings, string? trouble
+---@return table<Attempt, JobState>? job_states, string? trouble
 function Session:observe(attempts)
-  local sightings, trouble = problem.catch(self.watch.observe, self.watch, attempts)
+  local job_states, trouble = problem.catch(self.watch.observe, self.watch, attempts)
   local live, queued, any_ended = {}, 0, false
-  for attempt, sighting in pairs(sightings or {}) do
-    if sighting.phase ~= "queued" and sighting.phase ~= "running" then
+  for attempt, job_state in pairs(job_states or {}) do
+    if job_state.phase ~= "queued" and job_state.phase ~= "running" then
       any_ended = any_ended or not attempt.gone_at
     elseif not live[attempt.job] then
       live[attempt.job], queued = true, queued + 1
     end
   end
-  if sightings then
+  if job_states then
     self.queued = queued
   end
   self.has_had_jobs = true
   self.pace:note_question(now(), any_ended)
-  return sightings, trouble
+  return job_states, trouble
 end
 
 ---@param dir string  of an attempt that has its status

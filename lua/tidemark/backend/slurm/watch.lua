@@ -76,7 +76,7 @@ end
 
 ---@param attempt Attempt
 ---@param row JobRow?
----@return Sighting
+---@return JobState
 function Watch:ended(attempt, row)
   local log
   -- A pack that was requeued goes on to complete.
@@ -94,7 +94,7 @@ end
 
 ---@param row JobRow
 ---@param asked number
----@return Sighting
+---@return JobState
 local function running(row, asked)
   local alive_at = asked
   if row.state ~= "RUNNING" and row.ended then
@@ -130,30 +130,30 @@ end
 
 ---@param attempt Attempt
 ---@param answers Answers
----@return Sighting
-function Watch:sighting(attempt, answers)
+---@return JobState
+function Watch:job_state(attempt, answers)
   local submission = attempt.submission
   local live, final = lookup.row(answers.queue, attempt), final_row(attempt, answers)
   local found = answers.queue[submission.name] or answers.accounts[submission.name]
-  local sighting
+  local job_state
   if final then
-    sighting = self:ended(attempt, final)
+    job_state = self:ended(attempt, final)
   elseif not live then
-    sighting = self:ended(attempt, nil)
-    sighting.uncertain = answers.trouble ~= nil
+    job_state = self:ended(attempt, nil)
+    job_state.uncertain = answers.trouble ~= nil
     if not found and not submission.id then
-      sighting.phase = "missing"
+      job_state.phase = "missing"
     end
   elseif QUEUED[live.state] then
     local hopeless = self.prospects:judge(attempt, live, answers.cluster)
-    sighting = { phase = "queued", why = live.reason, hopeless = hopeless }
+    job_state = { phase = "queued", why = live.reason, hopeless = hopeless }
   else
-    sighting = running(live, answers.asked)
+    job_state = running(live, answers.asked)
   end
-  sighting.restarts = live and live.restarts
-  sighting.found = found and { id = found.id, cluster = answers.cluster }
-  sighting.job = M.job_id(attempt, found and found.id)
-  return sighting
+  job_state.restarts = live and live.restarts
+  job_state.found = found and { id = found.id, cluster = answers.cluster }
+  job_state.job = M.job_id(attempt, found and found.id)
+  return job_state
 end
 
 ---Raises if the controller does not answer.
@@ -185,17 +185,17 @@ function Watch:by_cluster(attempts)
 end
 
 ---@param attempts Attempt[]
----@return table<Attempt, Sighting> sightings, string? trouble
+---@return table<Attempt, JobState> job_states, string? trouble
 function Watch:observe(attempts)
-  local sightings, trouble = {}, nil
+  local job_states, trouble = {}, nil
   for _, alike in ipairs(self:by_cluster(attempts)) do
     local answers = self:ask(alike, self.facts:route(alike[1].submission))
     trouble = answers.trouble or trouble
     for _, attempt in ipairs(alike) do
-      sightings[attempt] = self:sighting(attempt, answers)
+      job_states[attempt] = self:job_state(attempt, answers)
     end
   end
-  return sightings, trouble
+  return job_states, trouble
 end
 
 return M

@@ -1,8 +1,8 @@
 -- Writes self-contained plugins for slurmctld: `cost plugin`. They carry the text of the modules in
 -- cost/portable, and the site's prices as data.
+local data_files = require "tidemark.util.data_files"
 local prices = require "tidemark.cost.portable.prices"
 local problem = require "tidemark.util.problem"
-local shipped = require "tidemark.util.data_files"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -214,7 +214,7 @@ function M.write(model, order)
     settings.partitions[name] = partition_of(model, partition)
   end
   local modules = tables.map({ "tariff", "prices", "request", order.kind }, function(name)
-    local source = shipped.read("cost/portable/" .. name .. ".lua")
+    local source = data_files.read("cost/portable/" .. name .. ".lua")
     return ('sources["tidemark.cost.portable.%s"] = function()\n%send'):format(name, source)
   end)
   local needs = tables.extend({ kind.setting }, order.licence and M.licence_lines(order.licence))

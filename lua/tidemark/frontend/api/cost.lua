@@ -1,10 +1,10 @@
--- `tm.cost`: the cost model with the manners of the public interface. docs/cost.md describes it.
+-- `tm.cost`: the cost model with the manners of the public interface. docs/reference/cost.md describes it.
 local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local calendar = require "tidemark.util.calendar"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local models = require "tidemark.cost.model"
-local node_fields = require "tidemark.recipe.fields.nodes"
+local nodes = require "tidemark.recipe.fields.nodes"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local shapes = require "tidemark.cost.shape"
@@ -88,7 +88,7 @@ end
 ---@param resources tm.Resources
 ---@return Cost
 function Prices:highest(resources)
-  T.check(node_fields.resources, resources, origin.here())
+  T.check(nodes.resources, resources, origin.here())
   local fields = tables.merge(self.model.site.resources, resources)
   if fields.sbatch then
     T.check(T.list(T.text, "a list of flags"), fields.sbatch, origin.here():at("sbatch"))

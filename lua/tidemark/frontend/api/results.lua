@@ -3,8 +3,8 @@ local T = require "tidemark.recipe.types"
 local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
-local result_tables = require "tidemark.report.terminal.results"
 local results_of = require "tidemark.results"
+local terminal_results = require "tidemark.report.terminal.results"
 
 local M = {}
 
@@ -47,7 +47,7 @@ Results.group = method("group", function(results, expression)
   local title = type(expression) == "string" and expression or "group"
   return setmetatable(groups, {
     __tostring = function()
-      return result_tables.groups(title, keys, groups)
+      return terminal_results.groups(title, keys, groups)
     end,
   })
 end)
@@ -68,7 +68,7 @@ Results.plot = method("plot", function(results, options)
 end)
 
 function Results:__tostring()
-  return result_tables.table(self)
+  return terminal_results.table(self)
 end
 
 return M

@@ -1,15 +1,15 @@
 -- A run, as Lua programs and the commands see it. What changes a run is loaded late, since most
 -- callers only look.
 local T = require "tidemark.recipe.types"
-local collector = require "tidemark.util.gc"
 local core = require "tidemark.core"
 local cost = require "tidemark.cost"
 local cost_fields = require "tidemark.recipe.fields.cost"
+local gc = require "tidemark.util.gc"
 local journal = require "tidemark.run.store.journal"
-local look = require "tidemark.run.refresh"
 local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
+local refresh = require "tidemark.run.refresh"
 local results_of = require "tidemark.results"
 local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
@@ -73,7 +73,7 @@ end
 ---@param status Status
 ---@return Results results, Status status
 local function complete(draft, status)
-  collector.reclaim(#draft.trials)
+  gc.reclaim(#draft.trials)
   return results_of.complete(draft), status
 end
 
@@ -81,7 +81,7 @@ end
 ---@param only? string|function|table
 ---@return Results results, Status status
 function M.read(folder, only)
-  local results, status = complete(take_stock(folder, look.refresh(folder, cost.tracker, true)))
+  local results, status = complete(take_stock(folder, refresh.state(folder, cost.tracker, true)))
   return only and results_of.filter(results, only) or results, status
 end
 
@@ -89,7 +89,7 @@ end
 ---@param folder Folder
 ---@return Results results, Status status
 function M.read_unsummarized(folder)
-  local draft, status = take_stock(folder, look.refresh(folder, cost.tracker, true))
+  local draft, status = take_stock(folder, refresh.state(folder, cost.tracker, true))
   draft.source.is_unsummarized = true
   return complete(draft, status)
 end
@@ -122,7 +122,7 @@ end
 ---@return Results results, Status status, string? trouble, string? code
 function M.drive_and_read(folder, options, only)
   local trials, trouble, code = go_on(folder, options, only)
-  collector.reclaim(trials)
+  gc.reclaim(trials)
   local results, status = complete(take_stock(folder, journal.read(folder, true)))
   return results, status, trouble, code
 end
@@ -154,7 +154,7 @@ end
 ---@param folder Folder
 ---@return Status
 function M.status(folder)
-  return statuses.of(folder, look.refresh(folder, cost.tracker))
+  return statuses.of(folder, refresh.state(folder, cost.tracker))
 end
 
 ---@param folder Folder
@@ -168,7 +168,7 @@ end
 ---@return State state
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
 function M.reparse(folder, recipe)
-  look.refresh(folder, cost.tracker)
+  refresh.state(folder, cost.tracker)
   return require("tidemark.run.reparse").run(folder, recipe)
 end
 

@@ -4,18 +4,18 @@ local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local cost = require "tidemark.cost"
 local create = require "tidemark.run.create"
-local display = require "tidemark.report.terminal.plan"
+local fetch = require "tidemark.job.cache.fetch"
 local fs = require "tidemark.util.fs"
 local judging = require "tidemark.run.measure.judging"
-local measures = require "tidemark.run.measure.members"
+local members = require "tidemark.run.measure.members"
 local planning = require "tidemark.plan.planning"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
 local resume = require "tidemark.run.resume"
-local supplies = require "tidemark.job.cache.fetch"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local terminal_plan = require "tidemark.report.terminal.plan"
 
 local M = {}
 
@@ -29,7 +29,7 @@ local function check(plan, options)
     end
   end
   if options.detach then
-    resume.check_detachable(plan.backend, (measures.freeze(plan.recipe, "")))
+    resume.check_detachable(plan.backend, (members.freeze(plan.recipe, "")))
   end
   local is_chosen = options.backend or plan.site.backend
   local can_run = tables.any(plan.points, tables.field("job"))
@@ -40,7 +40,7 @@ local function check(plan, options)
 end
 
 local function announce(plan)
-  terminal.say(display.summary(plan))
+  terminal.say(terminal_plan.summary(plan))
   local ignored = tables.filter(tables.keys(core.system.environment()), function(name)
     return name:find("^SBATCH_") and connections.is_foreign(name)
   end)
@@ -70,7 +70,7 @@ function M.create(recipe, options)
     local plan = planning.make(recipe, options, path, "run")
     check(plan, options)
     local budget = options.budget and require("tidemark.cost.estimate").budget(plan, options.budget)
-    supplies.fetch(supplies.of(plan), options.quiet)
+    fetch.fetch(fetch.of(plan), options.quiet)
     if create.claim(path) then
       local folder = create.freeze(plan, cost.freeze, options.tags, budget)
       judging.keep(folder, folder.manifest.measure, recipe)
@@ -81,7 +81,7 @@ function M.create(recipe, options)
       for _, note in ipairs(plan.notes) do
         terminal.say(note)
       end
-      folder.has_fresh_supplies = true
+      folder.has_fresh_inputs = true
       return folder
     elseif options.dir then
       refuse_taken(path)

@@ -1,10 +1,10 @@
 -- Reads the runs that a command names.
-local display = require "tidemark.report.terminal.status"
 local folders = require "tidemark.run.store.folder"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local terminal_status = require "tidemark.report.terminal.status"
 
 local M = {}
 
@@ -21,22 +21,22 @@ end
 ---@param paths string[]  none for the newest run
 ---@param only? string
 ---@param read? fun(folder: Folder): Results, Status
----@return Results results, Status[] standings
+---@return Results results, Status[] statuses
 function M.runs(paths, only, read)
-  local parts, standings = {}, {}
+  local parts, statuses = {}, {}
   for index, folder in ipairs(open_each_once(paths)) do
-    parts[index], standings[index] = (read or runs.read)(folder)
+    parts[index], statuses[index] = (read or runs.read)(folder)
   end
   local results = results_of.join(parts)
-  return only and results_of.filter(results, only) or results, standings
+  return only and results_of.filter(results, only) or results, statuses
 end
 
 ---Tells of the runs that are unfinished or have failures.
----@param standings Status[]
-function M.warn(standings)
-  for _, status in ipairs(standings) do
+---@param statuses Status[]
+function M.warn(statuses)
+  for _, status in ipairs(statuses) do
     if not status.ok or #status.notes > 0 then
-      terminal.say(display.report(status))
+      terminal.say(terminal_status.report(status))
     end
   end
 end

@@ -1,16 +1,16 @@
 -- What the commands that end in results print.
-local display = require "tidemark.report.terminal.status"
-local export = require "tidemark.report.export.json"
+local csv = require "tidemark.report.export.csv"
 local folders = require "tidemark.run.store.folder"
-local like = require "tidemark.results.compare.peers"
+local json = require "tidemark.report.export.json"
+local peers = require "tidemark.results.compare.peers"
 local problem = require "tidemark.util.problem"
-local result_tables = require "tidemark.report.terminal.results"
-local results_csv = require "tidemark.report.export.csv"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
 local searches = require "tidemark.report.terminal.search"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local terminal_results = require "tidemark.report.terminal.results"
+local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -26,7 +26,7 @@ local function host_sentences(results)
     return point.nodes.hosts
   end)
   local report = pinned[1] and require("tidemark.results.compare.hosts").of(results)
-  if not report or #report.judged + #report.unjudged < like.LEAST then
+  if not report or #report.judged + #report.unjudged < peers.LEAST then
     return {}
   end
   return require("tidemark.report.terminal.hosts").sentences(report)
@@ -37,16 +37,16 @@ end
 ---@param per_cost? boolean
 function M.results(results, format, per_cost)
   if format == "json" then
-    export.write_json(export.results(results), terminal.write)
+    json.write_json(json.results(results), terminal.write)
   elseif format == "csv" then
-    results_csv.write(results, terminal.write)
+    csv.write(results, terminal.write)
   elseif format == "markdown" then
-    local legend = result_tables.legend(results, per_cost)
-    local grid = result_tables.table(results, true, per_cost)
+    local legend = terminal_results.legend(results, per_cost)
+    local grid = terminal_results.table(results, true, per_cost)
     terminal.emit(table.concat({ grid, table.unpack(legend) }, "\n\n"))
   else
-    terminal.emit(result_tables.table(results, false, per_cost))
-    for _, sentence in ipairs(result_tables.legend(results, per_cost)) do
+    terminal.emit(terminal_results.table(results, false, per_cost))
+    for _, sentence in ipairs(terminal_results.legend(results, per_cost)) do
       terminal.say(sentence)
     end
   end
@@ -104,7 +104,7 @@ function M.drive(folder, arguments, only)
   if status.finished or arguments.format ~= "table" then
     M.results(results, arguments.format, arguments.per_cost)
   end
-  display.say_ending(results, status)
+  terminal_status.say_ending(results, status)
   if not status.finished then
     return report_detached(results, status, trouble, trouble_code)
   end

@@ -1,5 +1,5 @@
 -- Finds out what works here and what is missing.
-local cluster_checks = require "tidemark.frontend.doctor.cluster"
+local clusters = require "tidemark.frontend.doctor.cluster"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local devices = require "tidemark.backend.slurm.devices"
@@ -156,11 +156,11 @@ function Examination:examine_cluster(has_folder)
   if not answers then
     return
   end
-  self:check("version", cluster_checks.version, cluster)
-  self:check("accounting", cluster_checks.accounting, cluster)
-  self:check("queue_limits", cluster_checks.queue_limits, cluster)
-  self:check("user_limits", cluster_checks.user_limits, cluster)
-  local takes_jobs = self:check("partitions", cluster_checks.partitions, cluster)
+  self:check("version", clusters.version, cluster)
+  self:check("accounting", clusters.accounting, cluster)
+  self:check("queue_limits", clusters.queue_limits, cluster)
+  self:check("user_limits", clusters.user_limits, cluster)
+  local takes_jobs = self:check("partitions", clusters.partitions, cluster)
   if has_folder and takes_jobs then
     self:check("shared_folder", self.shared_folder, self)
   end

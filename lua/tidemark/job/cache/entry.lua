@@ -2,10 +2,10 @@
 local cache = require "tidemark.job.cache.cache"
 local checksums = require "tidemark.job.cache.checksums"
 local core = require "tidemark.core"
+local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local tree = require "tidemark.job.cache.tree"
-local turn = require "tidemark.job.cache.fetch_lock"
 
 local M = {}
 
@@ -64,7 +64,7 @@ local function publish(asset, task, make, abandoned)
   problem.check(fs.write(draft .. "/checksums", list, { sync = true }))
   problem.check(fs.write(draft .. "/digest", (digest or of_content) .. "\n", { sync = true }))
 
-  turn.confirm(task)
+  fetch_lock.confirm(task)
   if not is_intact(asset) then
     os.rename(ready, task.dir .. "/damaged")
     local renamed, message = os.rename(draft, ready)
@@ -76,7 +76,7 @@ end
 ---@param options FetchOptions
 ---@param make Maker
 function M.ensure(asset, options, make)
-  turn.ensure(asset, options, {
+  fetch_lock.ensure(asset, options, {
     is_done = function()
       return is_intact(asset)
     end,

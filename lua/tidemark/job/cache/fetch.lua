@@ -21,7 +21,7 @@ function M.of(plan, with_skipped)
     add(build.job.assets)
   end
   for _, point in ipairs(plan.points) do
-    add(point.provided and (point.job or with_skipped) and point.provided.assets)
+    add(point.inputs and (point.job or with_skipped) and point.inputs.assets)
   end
   return found
 end
@@ -40,7 +40,7 @@ function M.fetch(list, quiet)
   end
 end
 
----@param provided Provided
+---@param provided PointInputs
 ---@return { container?: table, datasets?: table } described  as results show it
 function M.describe(provided)
   local described, image = {}, provided.image

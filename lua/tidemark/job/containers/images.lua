@@ -1,5 +1,5 @@
 -- Which image a container has on a point's nodes, and which runtime starts it.
-local assets = require "tidemark.job.cache"
+local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local render = require "tidemark.recipe.render"
@@ -65,11 +65,11 @@ function M.choose(supply, settings)
   local runtime = settings.runtime and settings.runtime.value or plan.site.runtime
   local spec = {
     image = image,
-    runtime = runtime or runtimes.detect(assets.image_form(image, place), plan.setting.on_slurm),
+    runtime = runtime or runtimes.detect(cache.image_form(image, place), plan.setting.on_slurm),
     arch = (settings.arch or image:find("://")) and arch_of(point, settings) or nil,
     remote = settings.remote and settings.remote.value,
   }
-  return supply:asset(assets.image, spec, place), spec.runtime
+  return supply:asset(cache.image, spec, place), spec.runtime
 end
 
 return M

@@ -1,8 +1,8 @@
 -- The mounts that recipes and sites ask for, as shell words.
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
-local fields = require "tidemark.recipe.fields.inputs"
 local fs = require "tidemark.util.fs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local render = require "tidemark.recipe.render"
 
 local M = {}
@@ -80,7 +80,7 @@ function M.render(lists, point)
     local items = list.value
     if type(items) == "function" then
       items = point:evaluate(list) or {}
-      T.check(fields.mounts, items, list.place)
+      T.check(inputs.mounts, items, list.place)
     end
     for index, given in ipairs(items) do
       mounts[#mounts + 1] = mount_of(given, point, list.place:at(index))

@@ -1,5 +1,5 @@
 -- The datasets of one job: where each comes from, and where commands find it.
-local assets = require "tidemark.job.cache"
+local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local render = require "tidemark.recipe.render"
 local sites = require "tidemark.recipe.site"
@@ -58,7 +58,7 @@ local function describe(supply, name)
   for _, field in ipairs(SOURCE_FIELDS) do
     spec[field] = fields[field]
   end
-  local asset = supply:asset(assets.dataset, spec, source_place)
+  local asset = supply:asset(cache.dataset, spec, source_place)
   if fields.writable and (fields.stage == "keep" or not fields.path and not fields.stage) then
     place:at("writable"):fail('other runs would read the changes; add stage = "job"')
   elseif fields.mount and not fields.mount:find("^/") then

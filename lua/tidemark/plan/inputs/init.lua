@@ -1,6 +1,6 @@
 -- What one job is supplied with. Templates ask for things as they are rendered, so commands are put
 -- into their containers last, when all that must be mounted is known.
-local assets = require "tidemark.job.cache"
+local cache = require "tidemark.job.cache"
 local containers = require "tidemark.job.containers"
 local core = require "tidemark.core"
 local datasets = require "tidemark.plan.inputs.datasets"
@@ -16,7 +16,7 @@ local M = {}
 
 local quote = core.template.quote
 
----@class Provided  what results say about a point
+---@class PointInputs  what results say about a point
 ---@field assets Asset[]
 ---@field image? Asset
 ---@field runtime? string
@@ -65,7 +65,7 @@ local described = setmetatable({}, { __mode = "k" })
 function Supply:asset(describe, spec, place)
   described[self.plan] = described[self.plan] or {}
   local known, key = described[self.plan], text.canonical({ spec, place:dir() })
-  known[key] = known[key] or describe(spec, assets.cache_dir(self.plan.site), place)
+  known[key] = known[key] or describe(spec, cache.cache_dir(self.plan.site), place)
   if not tables.set(self.assets)[known[key]] then
     table.insert(self.assets, known[key])
   end
@@ -144,7 +144,7 @@ end
 
 ---@param supply Supply
 ---@param artifacts string[]
----@return Keeper
+---@return NodeAgent
 local function keeper_of(supply, artifacts)
   local needs, site = supply.point.needs or {}, supply.plan.site
   return {
@@ -235,7 +235,7 @@ local function add_provided_variables(job, drafts)
 end
 
 ---@param supply Supply
----@return Provided
+---@return PointInputs
 local function provided(supply)
   local container, by_name = supply:container() or {}, {}
   for name, dataset in pairs(supply.datasets) do
@@ -250,7 +250,7 @@ local function provided(supply)
 end
 
 ---@param job Job  with its steps, variables and files rendered
----@return Provided
+---@return PointInputs
 function Supply:complete(job)
   local point, recipe = self.point, self.plan.recipe
   for _, step in ipairs(job.steps) do
@@ -265,7 +265,7 @@ function Supply:complete(job)
   self:container()
   add_provided_variables(job, drafts)
 
-  job.supplied, job.runtimes, job.assets = true, {}, self.assets
+  job.has_inputs, job.runtimes, job.assets = true, {}, self.assets
   for _, step in ipairs(job.steps) do
     if container_of[step] then
       enclose_step(self, job, step, container_of[step])
@@ -276,7 +276,7 @@ function Supply:complete(job)
       return enclose_service(self, job, draft)
     end)
   end
-  job.keeper = self:has_scratch() and keeper_of(self, artifacts) or nil
+  job.node_agent = self:has_scratch() and keeper_of(self, artifacts) or nil
   return provided(self)
 end
 

@@ -1,7 +1,7 @@
 -- The services of one job: their order, their ports and their commands.
 local T = require "tidemark.recipe.types"
 local containers = require "tidemark.job.containers"
-local fields = require "tidemark.recipe.fields.inputs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local origin = require "tidemark.recipe.lua.origin"
 local render = require "tidemark.recipe.render"
 local tables = require "tidemark.util.tables"
@@ -19,7 +19,7 @@ function M.declared(supply)
     local given, place = supply.plan.recipe.services or {}, supply.place:at("services")
     if type(given) == "function" then
       given = supply.point:evaluate({ value = given, place = place }) or {}
-      T.check(fields.services, given, place)
+      T.check(inputs.services, given, place)
     end
     supply.services = given
   end

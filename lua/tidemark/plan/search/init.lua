@@ -1,9 +1,9 @@
 -- Narrows a plan to the points that its search may take, in the order in which it takes them.
-local again = require "tidemark.plan.search.rerun"
 local core = require "tidemark.core"
+local labels = require "tidemark.plan.labels"
 local order = require "tidemark.plan.search.order"
-local points = require "tidemark.plan.labels"
 local recipes = require "tidemark.recipe"
+local rerun = require "tidemark.plan.search.rerun"
 local rewards = require "tidemark.plan.search.reward"
 local space = require "tidemark.plan.search.space"
 local tables = require "tidemark.util.tables"
@@ -80,7 +80,7 @@ function M.new(recipe)
     place = place,
     promise_of = rewards.NAMED[check_metric(recipe, place)],
     candidates = {},
-    census = again.census(),
+    census = rerun.census(),
   }, Searcher)
 end
 
@@ -117,9 +117,9 @@ end
 ---The prediction is one more axis, so the model finds out how far it can be trusted.
 ---@param candidate PlannedCandidate
 local function description_of(candidate, least_promise)
-  local row = points.flatten(candidate.given, "params.")
+  local row = labels.flatten(candidate.given, "params.")
   row.predicted = candidate.promise or least_promise
-  return points.flatten(candidate.point.nodes, "nodes.", row)
+  return labels.flatten(candidate.point.nodes, "nodes.", row)
 end
 
 ---@param candidates PlannedCandidate[]

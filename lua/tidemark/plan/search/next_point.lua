@@ -1,7 +1,7 @@
 -- Gives the tentative steps of a search their points, each as late as it can, so that the choice
 -- rests on as many rewards as there can be.
 local bayes = require "tidemark.plan.search.bayes"
-local standings = require "tidemark.plan.search.scores"
+local scores = require "tidemark.plan.search.scores"
 local steps = require "tidemark.plan.search.steps"
 local tables = require "tidemark.util.tables"
 
@@ -22,8 +22,8 @@ local function has_room(member, policy, window, parallel, need_of)
     local is_pending = trial.kind == "trial" and trial.status == "pending"
     return is_pending and not steps.is_tentative(trial) and need_of(trial) ~= "held"
   end)
-  local lanes = math.min(window, policy.max_parallel or math.huge)
-  return #busy < lanes and #tables.group(busy, tables.field("point")) < parallel
+  local parallel_jobs = math.min(window, policy.max_parallel or math.huge)
+  return #busy < parallel_jobs and #tables.group(busy, tables.field("point")) < parallel
 end
 
 ---@param member Member
@@ -35,7 +35,7 @@ local function most_promising(member, rules, points)
     return points[index].search.place
   end
   local observations, in_flight, taken = {}, {}, {}
-  for _, standing in ipairs(standings.of(member)) do
+  for _, standing in ipairs(scores.of(member)) do
     local place = place_of(standing.point)
     taken[standing.point] = true
     if IS_OBSERVED[standing.status] then

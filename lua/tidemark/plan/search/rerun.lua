@@ -1,7 +1,7 @@
 -- The flags that run one point of a search again.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -80,7 +80,7 @@ end
 ---@param point PointDescription
 ---@return string[] words
 function M.flags(rerun, point)
-  local words, by_id, values = {}, rerun.by_id, points.flatten(point.params)
+  local words, by_id, values = {}, rerun.by_id, labels.flatten(point.params)
   for _, name in ipairs(rerun.params) do
     local value = values[name]
     if value == nil or type(value) == "table" then

@@ -1,7 +1,7 @@
 -- What a search has found: its trajectory and its best point.
-local again = require "tidemark.plan.search.rerun"
 local core = require "tidemark.core"
-local standings = require "tidemark.plan.search.scores"
+local rerun = require "tidemark.plan.search.rerun"
+local scores = require "tidemark.plan.search.scores"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
@@ -67,7 +67,7 @@ local function result_of(member, rules, points, metric)
     trajectory = core.json.array({}),
   }
   local best_point
-  for number, standing in ipairs(standings.of(member)) do
+  for number, standing in ipairs(scores.of(member)) do
     local point = points[standing.point]
     local step = step_of(standing, point, number)
     step.predicted = metric == rules.metric and point.search and point.search.predicted or nil
@@ -79,7 +79,7 @@ local function result_of(member, rules, points, metric)
     result.trajectory[#result.trajectory + 1] = standing.status ~= "tentative" and step or nil
   end
   if result.best then
-    result.best = tables.merge(result.best, { flags = again.flags(rules.rerun, best_point) })
+    result.best = tables.merge(result.best, { flags = rerun.flags(rules.rerun, best_point) })
   end
   return result
 end

@@ -1,8 +1,8 @@
 -- The fields that say on what a point runs.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
+local inputs = require "tidemark.recipe.fields.inputs"
 local markers = require "tidemark.recipe.markers"
-local provisions = require "tidemark.recipe.fields.inputs"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 
@@ -62,7 +62,7 @@ local entry_rows = {
   { "log_names", common.log_names, "Names on top of the recipe's." },
   { "params", common.params, "Parameters on top of the recipe's." },
 }
-tables.extend(entry_rows, provisions.entry_rows)
+tables.extend(entry_rows, inputs.entry_rows)
 tables.extend(entry_rows, resource_rows(true))
 
 local entry_hints = tables.merge(RESOURCE_HINTS)

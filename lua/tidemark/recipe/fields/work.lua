@@ -1,7 +1,7 @@
 -- The fields that say what a trial does.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
-local provisions = require "tidemark.recipe.fields.inputs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -23,7 +23,7 @@ local step_fields = T.record("Step", {
   { "on", placement, 'Where it runs; by default once, on the `"first"` node.' },
   {
     "container",
-    T.either(T.boolean, provisions.container),
+    T.either(T.boolean, inputs.container),
     "In place of the recipe's; `false` runs it on the node itself.",
   },
   { "mpi", T.text, "srun's `--mpi`, for a step that is an MPI program." },

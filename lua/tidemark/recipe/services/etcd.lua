@@ -1,11 +1,11 @@
 -- One etcd on the first node, with ports and a data folder of its own.
 local T = require "tidemark.recipe.types"
-local fields = require "tidemark.recipe.fields.inputs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
-M.options = fields.service_options("EtcdOptions", {
+M.options = inputs.service_options("EtcdOptions", {
   { "program", T.text, "By default `etcd`." },
 })
 

@@ -3,7 +3,7 @@
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"
-local fields = require "tidemark.recipe.fields.inputs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local origin = require "tidemark.recipe.lua.origin"
 local render = require "tidemark.recipe.render"
 local tables = require "tidemark.util.tables"
@@ -16,7 +16,7 @@ local MIB = 1 << 20
 
 local count = T.either(T.integer(0), T.text)
 
-M.options = fields.service_options("RayOptions", {
+M.options = inputs.service_options("RayOptions", {
   { "program", T.text, "By default `ray`." },
   { "python", T.text, "The Python that has Ray; by default `python3`." },
   { "cpus", count, "For each node; by default the job's." },

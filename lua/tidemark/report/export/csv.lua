@@ -1,11 +1,11 @@
 -- Results as tidy CSV: a row for each trial, metric and key. A trial without metrics has one row,
 -- with no value. The rows are gone through twice, for the names of the columns and for the cells,
 -- so that none has to be kept.
-local export = require "tidemark.report.export.json"
-local points = require "tidemark.plan.labels"
+local json = require "tidemark.report.export.json"
+local labels = require "tidemark.plan.labels"
 local scaling = require "tidemark.results.scaling"
-local searches = require "tidemark.plan.search.trajectory"
 local tables = require "tidemark.util.tables"
+local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
@@ -27,20 +27,20 @@ end
 
 local function dotted(prefix)
   return function(map)
-    return points.flatten(map, prefix)
+    return labels.flatten(map, prefix)
   end
 end
 
 local function node_fields(nodes)
-  local fields = points.flatten(nodes, "nodes.")
+  local fields = labels.flatten(nodes, "nodes.")
   fields["nodes.hosts"] = nodes.hosts and table.concat(nodes.hosts, " ")
   return fields
 end
 
 local function cost_fields(trial)
-  local fields = points.flatten(trial.cost or NOTHING, "cost.")
+  local fields = labels.flatten(trial.cost or NOTHING, "cost.")
   fields.cost_estimated = trial.cost_estimated
-  return points.flatten(trial.cost_per_hour or NOTHING, "cost_per_hour.", fields)
+  return labels.flatten(trial.cost_per_hour or NOTHING, "cost_per_hour.", fields)
 end
 
 ---@param results Results
@@ -65,12 +65,12 @@ end
 ---@param results Results
 ---@return CsvSection
 local function search_section(results)
-  local find_step = searches.finder(results.searches)
+  local find_step = trajectory.finder(results.searches)
   return new_section(function(trial)
     return (find_step(trial.run, trial.point))
   end, function(step)
     local fields = { step = step.step, reward = step.reward, predicted = step.predicted }
-    return points.flatten(fields, "search.")
+    return labels.flatten(fields, "search.")
   end)
 end
 
@@ -139,7 +139,7 @@ end
 ---@param sections CsvSection[]
 ---@return fun(trial: TrialResult, metric: Metric): string line_of
 local function new_speller(sections)
-  local cell, middle = tables.memo(export.csv_cell), {}
+  local cell, middle = tables.memo(json.csv_cell), {}
   local spelled = tables.map(sections, function(section)
     local names, cells = assert(section.names), {}
     return tables.memo(function(source)
@@ -183,7 +183,7 @@ end
 function M.write(results, write)
   local sections, titles = named_sections(results), {}
   for index, section in ipairs(sections) do
-    titles[index] = export.csv_line(section.names, #section.names)
+    titles[index] = json.csv_line(section.names, #section.names)
   end
   local lines = { table.concat({ LEADING, table.concat(titles, ","), TRAILING }, ",") }
   local line_of = new_speller(sections)

@@ -1,10 +1,10 @@
 -- JUnit XML for CI: a suite for each run or member, and a case for each trial. Whatever makes
 -- `run` fail, or leaves it unfinished, fails here too.
-local comparison_display = require "tidemark.report.terminal.comparison"
+local comparisons = require "tidemark.report.terminal.comparison"
 local failures = require "tidemark.report.page.outline.failures"
 local grid = require "tidemark.util.grid"
+local labels = require "tidemark.plan.labels"
 local markup = require "tidemark.util.markup"
-local points = require "tidemark.plan.labels"
 local quantities = require "tidemark.report.plot.quantities"
 local results_of = require "tidemark.results"
 local stats = require "tidemark.util.stats"
@@ -167,12 +167,11 @@ end
 ---@param row ComparisonRow
 ---@return Case
 local function change_case(row)
-  local name = ("%s: %s %s"):format(points.title(row), row.metric, text.assignments(row.key))
+  local name = ("%s: %s %s"):format(labels.title(row), row.metric, text.assignments(row.key))
   local case = { name = text.trim(name), outcome = OUTCOMES[row.verdict], type = "regression" }
-  case.message = comparison_display.verdict(row)
+  case.message = comparisons.verdict(row)
   if row.change then
-    local figures =
-      { grid.number(row.base), grid.number(row.new), comparison_display.percent(row.change) }
+    local figures = { grid.number(row.base), grid.number(row.new), comparisons.percent(row.change) }
     case.message = ("%s: from %s to %s, %s"):format(case.message, table.unpack(figures))
   end
   case.output = { case.message }
@@ -185,10 +184,10 @@ local function comparison_suite(comparison)
   local whole = { name = "no regression", type = "regression" }
   local has_verdict = comparison.counts.same + comparison.counts.better > 0
   whole.outcome = not comparison.ok and "failure" or not has_verdict and "skipped" or nil
-  whole.message = comparison_display.headline(comparison)
-  whole.details = comparison_display.failure_lines(comparison.failures)
+  whole.message = comparisons.headline(comparison)
+  whole.details = comparisons.failure_lines(comparison.failures)
   whole.output =
-    tables.extend({ whole.message }, comparison_display.difference_lines(comparison.differences))
+    tables.extend({ whole.message }, comparisons.difference_lines(comparison.differences))
   return {
     name = "comparison",
     cases = tables.extend({ whole }, tables.map(comparison.rows, change_case)),

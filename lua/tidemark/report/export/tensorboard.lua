@@ -1,7 +1,7 @@
 -- Results as TensorBoard's runs: a folder for each point, and one for each curve of `scaling`.
-local events = require "tidemark.report.export.event_files"
+local event_files = require "tidemark.report.export.event_files"
 local fs = require "tidemark.util.fs"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
 local results_of = require "tidemark.results"
 local stats = require "tidemark.util.stats"
@@ -59,7 +59,7 @@ local function point_board(point, trials)
       tables.extend(scalars, scalars_of(sample, prefix))
     end
   end
-  return { run = point.run, title = points.title(point), scalars = scalars }
+  return { run = point.run, title = labels.title(point), scalars = scalars }
 end
 
 ---Steps are whole numbers, so an axis that has fractions is counted off instead.
@@ -135,7 +135,7 @@ function M.write(subject, path)
       local file = ("%s/events.out.tfevents.%d.tidemark"):format(dir, math.floor(created))
       table.sort(scalars, in_tag_and_step_order)
       problem.check(fs.make_dirs(dir))
-      problem.check(fs.replace(file, events.encode(scalars, created)))
+      problem.check(fs.replace(file, event_files.encode(scalars, created)))
     end
   end
   if next(uses) == nil then

@@ -1,10 +1,10 @@
 -- The short form of a report, which Markdown and plain text share: no detail, and limits on the
 -- rest, so that it fits a comment or a terminal.
 local grid = require "tidemark.util.grid"
-local in_text = require "tidemark.report.plot.text"
 local outline = require "tidemark.report.page.outline"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local texts = require "tidemark.report.plot.text"
 
 local M = {}
 
@@ -61,7 +61,7 @@ end
 
 function WRITERS.charts(block, dialect)
   return tables.map(block.charts, function(chart)
-    local lines = in_text.draw(chart, dialect.width)
+    local lines = texts.draw(chart, dialect.width)
     return dialect.is_markdown and dialect.verbatim(lines) or table.concat(lines, "\n")
   end)
 end

@@ -1,9 +1,9 @@
 -- A report for a terminal, with its plots in characters.
 local brief = require "tidemark.report.page.brief"
 local grid = require "tidemark.util.grid"
-local in_text = require "tidemark.report.plot.text"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local texts = require "tidemark.report.plot.text"
 
 local M = { default_path = "-" }
 
@@ -12,7 +12,7 @@ local UNDERLINES = { "=", "-" }
 ---@param subject ReportSubject
 ---@return string
 function M.render(subject)
-  local width = in_text.terminal_width()
+  local width = texts.terminal_width()
   local function paragraph(words)
     return table.concat(text.wrap(words, width), "\n")
   end

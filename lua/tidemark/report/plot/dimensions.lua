@@ -1,6 +1,6 @@
 -- What tells one plotted value from another. Dimensions are named as the CSV's columns are: `run`,
 -- `nodes.count`, `params.size`, `key.block`.
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -33,7 +33,7 @@ end
 ---@param point PointResult|ComparisonRow
 ---@return Coordinates
 function M.of_point(point)
-  local place = points.flatten(point.nodes, "nodes.", points.flatten(point.params, "params."))
+  local place = labels.flatten(point.nodes, "nodes.", labels.flatten(point.params, "params."))
   place["nodes.hosts"] = point.nodes.hosts and table.concat(point.nodes.hosts, "+")
   place.run, place.member = point.run, point.member
   return with_plain_values(place)
@@ -46,7 +46,7 @@ function M.with_key(place, key)
   if next(key) == nil then
     return place
   end
-  return tables.merge(place, with_plain_values(points.flatten(key, "key.")))
+  return tables.merge(place, with_plain_values(labels.flatten(key, "key.")))
 end
 
 ---@param name string

@@ -1,12 +1,12 @@
 -- `results:plot`: charts that print in a terminal, and save as SVG.
 local fs = require "tidemark.util.fs"
-local in_text = require "tidemark.report.plot.text"
 local markup = require "tidemark.util.markup"
-local options_of = require "tidemark.report.plot.options"
+local plot_options = require "tidemark.report.plot.options"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.report.plot.request"
 local svg = require "tidemark.report.plot.svg"
 local text = require "tidemark.util.text"
+local texts = require "tidemark.report.plot.text"
 
 local M = {}
 
@@ -20,10 +20,10 @@ Plot.__index = Plot
 M.methods = Plot
 
 function Plot:__tostring()
-  local width = self.options.width or in_text.terminal_width()
+  local width = self.options.width or texts.terminal_width()
   local drawn = {}
   for index = 1, math.min(#self.charts, MOST_CHARTS) do
-    drawn[index] = table.concat(in_text.draw(self.charts[index], width, self.options.height), "\n")
+    drawn[index] = table.concat(texts.draw(self.charts[index], width, self.options.height), "\n")
   end
   if #self.charts > MOST_CHARTS then
     local more = text.plural(#self.charts - MOST_CHARTS, "more plot")
@@ -45,7 +45,7 @@ end)
 ---@param options PlotOptions
 ---@return Plot
 function M.of(results, options)
-  options_of.check(options)
+  plot_options.check(options)
   return setmetatable({ charts = request.charts(results, options), options = options }, Plot)
 end
 

@@ -1,12 +1,12 @@
 -- The options of `results:plot`.
-local in_text = require "tidemark.report.plot.text"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local texts = require "tidemark.report.plot.text"
 
 local M = {}
 
-local NARROWEST, LOWEST, LARGEST = in_text.NARROWEST, 4, 1000
+local NARROWEST, LOWEST, LARGEST = texts.NARROWEST, 4, 1000
 
 ---@class PlotOptions
 ---@field x? string

@@ -1,5 +1,5 @@
 -- The course of a search: each step's reward, and the best up to there.
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -14,7 +14,7 @@ function M.chart(search)
   end
   local marks, best = {}, {}
   for index, step in ipairs(rewarded) do
-    local label = ("step %d, %s"):format(step.step, points.title(step))
+    local label = ("step %d, %s"):format(step.step, labels.title(step))
     marks[index] = { x = step.step, y = step.reward, label = label, starts_anew = true }
     best[#best + 1] = best[1] and { x = step.step, y = best[#best].y, label = "" }
     best[#best + 1] = { x = step.step, y = step.best_reward, label = "" }

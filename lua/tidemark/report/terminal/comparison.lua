@@ -1,12 +1,12 @@
 -- A comparison as a table, in words and as JSON.
 local core = require "tidemark.core"
-local display = require "tidemark.report.terminal.points"
-local export = require "tidemark.report.export.json"
 local grid = require "tidemark.util.grid"
-local points = require "tidemark.plan.labels"
+local json = require "tidemark.report.export.json"
+local labels = require "tidemark.plan.labels"
 local stats = require "tidemark.util.stats"
 local status = require "tidemark.report.terminal.status"
 local tables = require "tidemark.util.tables"
+local terminal_points = require "tidemark.report.terminal.points"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -68,8 +68,8 @@ end
 ---@param titles? string[]  of the two medians
 ---@return Column[]
 function M.columns(rows, titles)
-  local columns = display.columns(rows)
-  tables.extend(columns, display.columns_of(tables.map(rows, tables.field("key"))))
+  local columns = terminal_points.columns(rows)
+  tables.extend(columns, terminal_points.columns_of(tables.map(rows, tables.field("key"))))
   local base, new =
     figure_column("base", rows, grid.number), figure_column("new", rows, grid.number)
   base.title, new.title = table.unpack(titles or { "base", "new" })
@@ -143,7 +143,7 @@ function M.failure_lines(failures)
   local regressed, others = {}, {}
   for _, failure in ipairs(failures) do
     local before, after = status.counts(failure.base), status.counts(failure.new)
-    local line = ("%s: %s -> %s"):format(points.title(failure), before, after)
+    local line = ("%s: %s -> %s"):format(labels.title(failure), before, after)
     line = failure.message and ("%s (%s)"):format(line, failure.message) or line
     table.insert(failure.regressed and regressed or others, line)
   end
@@ -261,20 +261,20 @@ function M.report(comparison, as_markdown)
   return table.concat(parts, "\n\n")
 end
 
-local ROW = export.nulls("member unit better base new change ci ci_method reason")
+local ROW = json.nulls("member unit better base new change ci ci_method reason")
 
 ---@param rows ComparisonRow[]
 ---@return table[] rows  with every key present
 function M.complete(rows)
-  return export.described(rows, ROW)
+  return json.described(rows, ROW)
 end
 
 ---@param comparison Comparison
 ---@return string
 function M.json(comparison)
-  return export.json(tables.merge(export.nulls("base new"), comparison, {
-    rows = core.json.mapped(comparison.rows, export.completer(ROW)),
-    failures = export.described(comparison.failures, export.nulls("member message")),
+  return json.json(tables.merge(json.nulls("base new"), comparison, {
+    rows = core.json.mapped(comparison.rows, json.completer(ROW)),
+    failures = json.described(comparison.failures, json.nulls("member message")),
   }))
 end
 

@@ -1,9 +1,9 @@
 -- Sick nodes and links, in words and as JSON.
 local comparisons = require "tidemark.report.terminal.comparison"
 local core = require "tidemark.core"
-local export = require "tidemark.report.export.json"
 local grid = require "tidemark.util.grid"
-local like = require "tidemark.results.compare.peers"
+local json = require "tidemark.report.export.json"
+local peers = require "tidemark.results.compare.peers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -59,7 +59,7 @@ function M.sentences(report)
   local sentences = comparisons.abridged(tables.map(report.findings, describe), MOST_FINDINGS)
   tables.extend(sentences, comparisons.abridged(tables.map(report.doubtful, doubt), MOST_DOUBTS))
   if report.unjudged[1] then
-    local why = ("no result, or fewer than %d alike in work and hardware"):format(like.LEAST)
+    local why = ("no result, or fewer than %d alike in work and hardware"):format(peers.LEAST)
     table.insert(sentences, ("not judged: %s (%s)"):format(compress(report.unjudged), why))
   end
   if report.exclude ~= "" then
@@ -92,7 +92,7 @@ function M.json(report)
     local worst = comparisons.complete({ finding.worst })[1]
     return tables.merge({ message = null }, finding, { worst = worst or null })
   end)
-  return export.json(tables.merge({ run = null }, report, {
+  return json.json(tables.merge({ run = null }, report, {
     findings = core.json.array(findings),
     doubtful = comparisons.complete(report.doubtful),
     rows = comparisons.complete(report.rows),

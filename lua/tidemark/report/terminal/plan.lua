@@ -1,11 +1,11 @@
 -- A plan as data and as a table.
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
-local display = require "tidemark.report.terminal.points"
 local grid = require "tidemark.util.grid"
 local plans = require "tidemark.plan"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
+local terminal_points = require "tidemark.report.terminal.points"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -39,7 +39,7 @@ local PLACES = { ["local"] = "this machine", slurm = "Slurm" }
 
 ---@class Preview  a plan with its prices
 ---@field plan Plan
----@field outlook Outlook
+---@field outlook Estimate
 ---@field flags table<Request, string[]>  for sbatch
 local Preview = {}
 Preview.__index = Preview
@@ -174,7 +174,7 @@ end
 function Preview:table(as_markdown)
   local points = self.plan.points
   local ids = { title = "point", cells = tables.map(points, tables.field("id")) }
-  local columns = tables.extend({ ids }, display.columns(points))
+  local columns = tables.extend({ ids }, terminal_points.columns(points))
   local predicted = grid.column("predicted", points, function(point)
     return point.search and point.search.predicted and grid.number(point.search.predicted)
   end)

@@ -1,6 +1,6 @@
 -- The columns that tell points apart, for plans and for results.
 local grid = require "tidemark.util.grid"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -46,7 +46,7 @@ local function param_columns(rows)
   local names = names_in(params)
   for _, may_be_nested in pairs(names) do
     if may_be_nested then
-      return M.columns_of(tables.map(params, points.flatten))
+      return M.columns_of(tables.map(params, labels.flatten))
     end
   end
   return columns_named(names, params)

@@ -1,16 +1,16 @@
 -- Results as a table: a row for each point, and for each key of its series.
-local cost_display = require "tidemark.report.terminal.costs"
-local display = require "tidemark.report.terminal.points"
+local costs = require "tidemark.report.terminal.costs"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local precision = require "tidemark.run.engine.precision"
+local result_summaries = require "tidemark.results.summaries"
 local results_of = require "tidemark.results"
 local scaling = require "tidemark.results.scaling"
 local searches = require "tidemark.report.terminal.search"
 local stats = require "tidemark.util.stats"
 local status = require "tidemark.report.terminal.status"
-local summaries_of = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
+local terminal_points = require "tidemark.report.terminal.points"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -45,7 +45,7 @@ local function tally(trials)
   for _, trial in ipairs(trials) do
     counts[trial.status] = (counts[trial.status] or 0) + 1
   end
-  local unranked = #trials - #summaries_of.ranked(trials)
+  local unranked = #trials - #result_summaries.ranked(trials)
   if counts.passed == #trials and unranked == 0 then
     return ALL_PASSED[#trials], #trials
   end
@@ -81,7 +81,7 @@ end
 local NO_KEY = {}
 
 local function key_text(summary)
-  return summaries_of.key_text(summary.key)
+  return result_summaries.key_text(summary.key)
 end
 
 ---@param metrics Summary[]
@@ -153,7 +153,7 @@ local function seconds_column(rows)
 end
 
 local function measured_columns(rows)
-  local columns = display.columns_of(tables.map(rows, tables.field("key")))
+  local columns = terminal_points.columns_of(tables.map(rows, tables.field("key")))
   columns[#columns + 1] = grid.column("trials", rows, tables.field("standing"))
   local metrics = metric_columns(rows)
   if #metrics == 0 then
@@ -196,7 +196,7 @@ function M.columns(results, per_cost)
     add_rows(rows, results.points[index], trials, results.points[index].metrics)
   end
   local points = tables.map(rows, tables.field("subject"))
-  local columns = display.columns(points)
+  local columns = terminal_points.columns(points)
   if not results.run then
     local runs = grid.column("run", points, tables.field("run"))
     runs.is_whole = true
@@ -205,7 +205,7 @@ function M.columns(results, per_cost)
   local measured, has_metrics = measured_columns(rows)
   tables.extend(columns, measured)
   tables.extend(columns, scaling_columns(rows))
-  tables.extend(columns, per_cost and cost_display.columns(rows) or nil)
+  tables.extend(columns, per_cost and costs.columns(rows) or nil)
   tables.extend(columns, searches.columns(results.searches, points))
   if not has_metrics and #rows <= MOST_OUTPUTS then
     local output = output_column(results, rows)
@@ -293,7 +293,7 @@ function M.legend(results, per_cost)
     sentences[#sentences + 1] = ("%s unranked: %s"):format(count, text.printable(alike[1].unranked))
   end
   tables.extend(sentences, scaling_gaps(results))
-  return tables.extend(sentences, cost_display.legend(results, per_cost))
+  return tables.extend(sentences, costs.legend(results, per_cost))
 end
 
 ---@param title string
@@ -303,7 +303,7 @@ end
 function M.groups(title, order, groups)
   local rows = {}
   for _, key in ipairs(order) do
-    add_rows(rows, key, groups[key].trials, summaries_of.of(groups[key].trials))
+    add_rows(rows, key, groups[key].trials, result_summaries.of(groups[key].trials))
   end
   local columns = { grid.column(title, rows, tables.field("subject")) }
   return grid.render(tables.extend(columns, (measured_columns(rows))), #rows)

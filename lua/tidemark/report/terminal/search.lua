@@ -2,10 +2,10 @@
 local advice = require "tidemark.report.terminal.advice"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
-local points = require "tidemark.plan.labels"
-local searches = require "tidemark.plan.search.trajectory"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
@@ -19,7 +19,7 @@ end
 ---@param rows PointResult[]  a point with a series has several
 ---@return Column[]
 function M.columns(all, rows)
-  local find, value = searches.finder(all), numbers("measured")
+  local find, value = trajectory.finder(all), numbers("measured")
   local order, predicted, reward = numbers("step"), numbers("predicted"), numbers("reward")
   local mark = { title = "", cells = {} }
   for index, point in ipairs(#all > 0 and rows or {}) do
@@ -55,7 +55,7 @@ local function describe_best(search, best)
     head,
     #measured,
     text.plural(search.candidates, "point"),
-    points.title({ member = search.member, params = best.params, nodes = best.nodes }),
+    labels.title({ member = search.member, params = best.params, nodes = best.nodes }),
     table.concat(figures, ", "),
     text.plural(best.n, "trial")
   )

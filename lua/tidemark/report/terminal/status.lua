@@ -3,7 +3,7 @@ local advice = require "tidemark.report.terminal.advice"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -97,7 +97,7 @@ local function describe(alike, root, paint)
     return lines[1]
   end
   local sample = #alike > 1 and ("such as trial %s: "):format(trial.id) or "point: "
-  lines[2] = "  " .. sample .. text.printable(points.title(trial))
+  lines[2] = "  " .. sample .. text.printable(labels.title(trial))
   local dir = trial.dir and root .. "/" .. trial.dir
   if dir and fs.kind(dir) == "directory" then
     local output = quoted_logs(dir, trial)

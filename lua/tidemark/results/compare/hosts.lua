@@ -1,13 +1,13 @@
 -- Finds sick nodes and links among the points that are pinned to one host or two.
 local T = require "tidemark.recipe.types"
 local blame = require "tidemark.results.compare.blame"
+local compare_subjects = require "tidemark.results.compare.subjects"
 local core = require "tidemark.core"
 local failures = require "tidemark.results.compare.failures"
 local kinds = require "tidemark.results.compare.kinds"
-local like = require "tidemark.results.compare.peers"
+local peers = require "tidemark.results.compare.peers"
 local results_of = require "tidemark.results"
 local stats = require "tidemark.util.stats"
-local subjects_of = require "tidemark.results.compare.subjects"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -69,7 +69,7 @@ end
 local function sort_by_kind(subjects, axes)
   axes = tables.extend({ "nodes.hosts" }, axes)
   local by_work = tables.group(subjects, function(subject)
-    return subject.point.run .. subjects_of.key_without(subject.point, axes)
+    return subject.point.run .. compare_subjects.key_without(subject.point, axes)
   end)
   local sorted = {}
   for _, same_work in ipairs(by_work) do
@@ -84,7 +84,7 @@ end
 local function fields_of(alike, ignored)
   local entrants = {}
   for _, subject in ipairs(alike) do
-    for _, sample in ipairs(subjects_of.samples(summaries.ranked(subject.trials))) do
+    for _, sample in ipairs(compare_subjects.samples(summaries.ranked(subject.trials))) do
       if not ignored[sample.metric.name] then
         local median = stats.median(sample.values)
         table.insert(entrants, { subject = subject, sample = sample, median = median })
@@ -95,14 +95,14 @@ local function fields_of(alike, ignored)
     return entrant.sample.id
   end)
   return tables.filter(fields, function(field)
-    return #field >= like.LEAST
+    return #field >= peers.LEAST
   end)
 end
 
 local NOT_THE_HOSTS_FAULT = tables.set({ "rejected", "build", "budget", "preempted", "requeued" })
 
 local function has_passed(subject)
-  return subjects_of.has_any(subject, "passed")
+  return compare_subjects.has_any(subject, "passed")
 end
 
 ---@param subject Subject
@@ -120,7 +120,7 @@ end
 local function failed_among(alike)
   local passed, failed = tables.filter(alike, has_passed), tables.filter(alike, failure_of)
   local messages = {}
-  if #passed + #failed >= like.LEAST and #passed >= #failed then
+  if #passed + #failed >= peers.LEAST and #passed >= #failed then
     for _, subject in ipairs(failed) do
       messages[subject] = failure_of(subject)
     end
@@ -154,7 +154,7 @@ end
 local function standings_of(rows, messages, subjects)
   local standings, by_hosts = {}, {}
   local function standing_of(described)
-    local hosts = assert(subjects_of.hosts(described))
+    local hosts = assert(compare_subjects.hosts(described))
     local key = table.concat(hosts, ",")
     if not by_hosts[key] then
       by_hosts[key] = { hosts = hosts }
@@ -221,7 +221,7 @@ local function judge(subjects, ignored, threshold)
     comparisons = comparisons + #field
   end
   for _, field in ipairs(fields) do
-    tables.extend(rows, like.rows(field, threshold, stats.TAIL / comparisons))
+    tables.extend(rows, peers.rows(field, threshold, stats.TAIL / comparisons))
   end
   return rows, messages
 end
@@ -233,7 +233,7 @@ function M.of(results, options)
   options = options or {}
   local threshold, subjects = thresholds.read(options.threshold), pinned(results)
   local rows, messages =
-    judge(subjects, subjects_of.ignored(options.ignore, { results }), threshold)
+    judge(subjects, compare_subjects.ignored(options.ignore, { results }), threshold)
   local standings = standings_of(rows, messages, subjects)
   local findings = tables.map(blame.assign(standings), finding_of)
   local sick = hosts_in(tables.filter(findings, function(finding)

@@ -1,9 +1,9 @@
 -- Sets one run against another: plain data in the shape of the JSON.
 local T = require "tidemark.recipe.types"
+local compare_rows = require "tidemark.results.compare.rows"
 local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
-local rows_of = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 local thresholds = require "tidemark.results.compare.threshold"
@@ -58,13 +58,13 @@ function M.results(base, new, options)
   options = options or {}
   local threshold, by_host = thresholds.read(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
-  local matches = rows_of.match(
+  local matches = compare_rows.match(
     subjects.of(base, ignored.axes, by_host),
     subjects.of(new, ignored.axes, by_host),
     tables.field("key")
   )
-  local rows, comparisons = rows_of.of(matches, ignored.metrics, threshold)
-  local counts = rows_of.count(rows)
+  local rows, comparisons = compare_rows.of(matches, ignored.metrics, threshold)
+  local counts = compare_rows.count(rows)
   local comparison = {
     format = 1,
     base = base.run,

@@ -1,5 +1,5 @@
 -- Sorts the hosts or pairs that did the same work by their hardware.
-local subjects_of = require "tidemark.results.compare.subjects"
+local compare_subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -17,7 +17,7 @@ local M = {}
 ---@param subject Subject
 ---@return table<string, HostModels> models  by their text
 local function models_of(subject)
-  local has_passed, models = subjects_of.has_any(subject, "passed"), {}
+  local has_passed, models = compare_subjects.has_any(subject, "passed"), {}
   for _, trial in ipairs(subject.trials) do
     for _, host in ipairs((trial.status == "passed" or not has_passed) and trial.hardware or {}) do
       local own = { cpu = host.cpu, gpus = host.gpus and text.canonical(tables.set(host.gpus)) }
@@ -32,7 +32,7 @@ end
 local function kind_of(subjects)
   local models = models_of(subjects[1])
   local passed = tables.filter(subjects, function(subject)
-    return subjects_of.has_any(subject, "passed")
+    return compare_subjects.has_any(subject, "passed")
   end)
   local listed = tables.map(tables.keys(models), function(key)
     return models[key]

@@ -1,6 +1,6 @@
 -- Sets each host, or pair of hosts, against the others that did the same work on the same hardware.
 local changes = require "tidemark.results.compare.change"
-local rows_of = require "tidemark.results.compare.rows"
+local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
@@ -106,8 +106,8 @@ function M.rows(entrants, threshold, tail)
     if low and high then
       changes.enclose(change, low, high, is_logarithmic)
     end
-    local row = rows_of.blank(entrant.subject, entrant.sample)
-    rows_of.fill(row, change)
+    local row = rows.blank(entrant.subject, entrant.sample)
+    rows.fill(row, change)
     row.base_n, row.new_n = usual.count, #entrant.scaled
     row.verdict, row.reason = verdict_on(entrant, change, threshold)
     return row

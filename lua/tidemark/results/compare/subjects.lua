@@ -1,5 +1,5 @@
 -- What is set side by side: the trials of a point, or of those that `ignore` makes one.
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
 local results_of = require "tidemark.results"
 local summaries = require "tidemark.results.summaries"
@@ -23,7 +23,7 @@ local NODE_NAMES = { label = "nodes.label", hosts = "nodes.hosts" }
 ---@param point PointDescription
 ---@return table<string, any> values  by dotted name
 local function coordinates(point)
-  return points.flatten(point.nodes, "nodes.", points.flatten(point.params))
+  return labels.flatten(point.nodes, "nodes.", labels.flatten(point.params))
 end
 
 local function is_within(name, outer)

@@ -1,8 +1,8 @@
 -- What to do next, given the plan and the state. It touches nothing, so it is tested without jobs.
 local batches = require "tidemark.run.engine.batches"
-local gates = require "tidemark.run.engine.suite_order"
 local precision = require "tidemark.run.engine.precision"
 local steps = require "tidemark.plan.search.steps"
+local suite_order = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -24,7 +24,7 @@ local M = {}
 ---@field pack? integer
 ---@field longest fun(partition: string?): number  the longest time limit there
 ---@field ahead? boolean  no driver will stay, so the backend has to keep the order
----@field lanes? integer  with `ahead`, the most jobs that may run at once
+---@field parallel_jobs? integer  with `ahead`, the most jobs that may run at once
 ---@field admit? Admission
 
 ---The last word on each job, asked in the order of work. True submits it, false holds it back for a
@@ -104,7 +104,7 @@ end
 local function begin(unit_of, state, limits)
   local now = { state = state, unit_of = unit_of, limits = limits, jobs = {}, shared = 0 }
   now.decision = { stops = {}, batches = {} }
-  now.open, now.companions = state:open_attempts(), gates.companions(state)
+  now.open, now.companions = state:open_attempts(), suite_order.companions(state)
   local seen = {}
   for _, attempt in ipairs(now.open) do
     count_jobs(now, attempt.trial.member, seen[attempt.job] and 0 or 1)
@@ -181,8 +181,8 @@ local function hand_over(now, member, gate, formed)
     batch.awaits, batch.follows = gate.awaits[1] and gate.awaits, gate.follows[1] and gate.follows
     tables.extend(batch.after, earlier)
   end
-  local lanes = math.min(now.limits.lanes or math.huge, own_lanes(member))
-  if now.limits.lanes then
+  local lanes = math.min(now.limits.parallel_jobs or math.huge, own_lanes(member))
+  if now.limits.parallel_jobs then
     batches.throttle(formed, lanes, tables.keys(now.state.submissions))
   elseif lanes < math.huge then
     batches.throttle(formed, lanes, submissions_of(now, { [member.id] = true }))
@@ -225,9 +225,9 @@ end
 function M.next(unit_of, state, limits)
   local now = begin(unit_of, state, limits)
   for _, member in ipairs(state.members) do
-    local gate = member.unsettled > 0 and gates.of(state, member, limits.ahead) or {}
+    local gate = member.unsettled > 0 and suite_order.of(state, member, limits.ahead) or {}
     -- Batches that share lanes wait for each other by name, so one member goes at a time.
-    local must_wait = limits.ahead and limits.lanes and now.decision.batches[1]
+    local must_wait = limits.ahead and limits.parallel_jobs and now.decision.batches[1]
     if gate.ending then
       stop(now, tables.filter(member.trials, is_undecided), gate.ending)
     elseif gate.is_open and not must_wait then

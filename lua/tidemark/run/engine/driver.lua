@@ -1,6 +1,7 @@
 -- The loop's steps: observe, judge, decide, journal, act. Whatever is done is journalled first, so
 -- the driver can die at any line and the next one finds out what happened.
 local decide = require "tidemark.run.engine.decide"
+local precision = require "tidemark.run.engine.precision"
 local settle = require "tidemark.run.engine.settle"
 local submit = require "tidemark.run.engine.submit"
 local tables = require "tidemark.util.tables"
@@ -14,7 +15,7 @@ local CANCEL_AGAIN = 10
 ---@field patience number  seconds that files can be late
 ---@field limits fun(self, policy: Policy, ahead: boolean): Limits
 ---@field submit fun(self, new: Submission, of: Batch, after: string[]): Receipt?, string?, Refusal?
----@field observe fun(self, attempts: Attempt[]): table<Attempt, Sighting>?, string?
+---@field observe fun(self, attempts: Attempt[]): table<Attempt, JobState>?, string?
 ---@field cancel fun(self, attempts: Attempt[]): string?
 ---@field wait fun(self, attempts: Attempt[], is_eager: boolean): boolean  whether to observe now
 ---@field peaks? fun(self, verdicts: table[], is_last: boolean): table<table, integer|false>
@@ -102,16 +103,16 @@ function Driver:observe()
   if #open == 0 then
     return open
   end
-  local sightings, trouble = self.session:observe(open)
+  local job_states, trouble = self.session:observe(open)
   self.trouble, self.trouble_code = trouble, nil
-  if not sightings then
+  if not job_states then
     return {}
   end
   for _, attempt in ipairs(open) do
-    local sighting = sightings[attempt]
-    attempt.sighting = sighting
-    if sighting.found and not attempt.submission.id then
-      self:accept(attempt.submission, sighting.found)
+    local job_state = job_states[attempt]
+    attempt.job_state = job_state
+    if job_state.found and not attempt.submission.id then
+      self:accept(attempt.submission, job_state.found)
     end
   end
   settle.all(self, open)
@@ -126,20 +127,20 @@ end
 ---@param attempt Attempt
 ---@return string? message
 local function hopelessness(attempt)
-  local hopeless = attempt.sighting and attempt.sighting.hopeless
+  local hopeless = attempt.job_state and attempt.job_state.hopeless
   return is_open(attempt) and not attempt.stopping and hopeless and hopeless.message or nil
 end
 
 ---A requeued job is left in the queue when all its attempts are settled.
 ---@param attempt Attempt
 local function is_unwanted(attempt)
-  local phase = attempt.sighting and attempt.sighting.phase or "queued"
+  local phase = attempt.job_state and attempt.job_state.phase or "queued"
   if phase == "ended" then
     return false
   elseif attempt.stopping then
     return true
   end
-  local is_requeued = attempt.sighting and (attempt.sighting.restarts or 0) > 0
+  local is_requeued = attempt.job_state and (attempt.job_state.restarts or 0) > 0
   local may_start = phase == "queued" or is_requeued
   return may_start and not is_open(attempt) and not tables.any(attempt.job, is_open)
 end
@@ -148,7 +149,7 @@ end
 ---@param attempts Attempt[]
 function Driver:enforce(attempts)
   for _, alike in ipairs(tables.group(tables.filter(attempts, hopelessness), hopelessness)) do
-    self:stop(tables.map(alike, tables.field("trial")), alike[1].sighting.hopeless)
+    self:stop(tables.map(alike, tables.field("trial")), alike[1].job_state.hopeless)
   end
   local now, unwanted = self.now(), {}
   for _, attempt in ipairs(attempts) do

@@ -8,7 +8,7 @@ local M = {}
 ---@class Cause: Conclusion
 ---@field fault? boolean  the cluster's doing, so worth a retry
 
----@class Sighting  what a backend knows of an attempt's job
+---@class JobState  what a backend knows of an attempt's job
 ---@field phase "queued"|"running"|"ended"|"missing"  missing: no trace of it
 ---@field job? string
 ---@field found? { id: string, cluster?: string }  the submission's id
@@ -159,8 +159,8 @@ local function unstarted(conclusion)
 end
 
 ---@return Outcome
-local function without_folder(attempt, sighting, is_overdue)
-  local cause = sighting.cause
+local function without_folder(attempt, job_state, is_overdue)
+  local cause = job_state.cause
   if attempt.stopping then
     return unstarted(attempt.stopping)
   elseif cause and (attempt.position == 1 or cause.status == "cancelled") then
@@ -172,12 +172,12 @@ local function without_folder(attempt, sighting, is_overdue)
   end
   local message = "the job ended (%s) without starting the trial; "
     .. "can the compute nodes write to the run folder, and has it room?"
-  return unstarted(lost(message:format(sighting.state or "no record")))
+  return unstarted(lost(message:format(job_state.state or "no record")))
 end
 
 ---@param cause? Cause
 ---@return Outcome
-local function cut_short(attempt, cause, sighting, evidence, is_overdue)
+local function cut_short(attempt, cause, job_state, evidence, is_overdue)
   -- The victim in a pack is only one of its trials; the status of another may just be late.
   local may_be_late = not evidence.status and not is_overdue and (not cause or #attempt.job > 1)
   if evidence.expired then
@@ -193,31 +193,31 @@ local function cut_short(attempt, cause, sighting, evidence, is_overdue)
   elseif evidence.status then
     return failed("signal", "the job was sent a signal from outside")
   end
-  local state = sighting.state and (" (%s)"):format(sighting.state) or ""
+  local state = job_state.state and (" (%s)"):format(job_state.state) or ""
   return lost(evidence.shortfall or ("the job ended%s and left no status record"):format(state))
 end
 
 ---Whether the folder has to be looked at.
 ---@param attempt Attempt
----@param sighting Sighting
+---@param job_state JobState
 ---@return boolean
-function M.may_be_over(attempt, sighting)
-  return sighting.phase == "ended"
-    or sighting.phase == "missing"
-    or (sighting.restarts or 0) > 0
-    or sighting.phase == "running" and #attempt.job > 1
+function M.may_be_over(attempt, job_state)
+  return job_state.phase == "ended"
+    or job_state.phase == "missing"
+    or (job_state.restarts or 0) > 0
+    or job_state.phase == "running" and #attempt.job > 1
 end
 
 ---Slurm's clock cannot tell the last seconds before a kill from the kill. A pack can: the kill
 ---ends its script, so a success that was followed by another trial came before.
 ---@param evidence Inspection
----@param sighting Sighting
-local function is_sound(evidence, sighting)
+---@param job_state JobState
+local function is_sound(evidence, job_state)
   local status = evidence.status
   if not status or status.stopped then
     return false
   end
-  local sound_until = sighting.sound_until or math.huge
+  local sound_until = job_state.sound_until or math.huge
   if evidence.followed and status.code == 0 and not evidence.signalled then
     sound_until = sound_until + UNCLEAR_SECONDS
   end
@@ -225,25 +225,25 @@ local function is_sound(evidence, sighting)
 end
 
 ---@param attempt Attempt
----@param sighting Sighting
+---@param job_state JobState
 ---@param evidence Inspection
 ---@param is_overdue boolean  the job has been over for longer than files can be late
 ---@return Outcome? outcome  nil while the job lives
-function M.of(attempt, sighting, evidence, is_overdue)
-  if is_sound(evidence, sighting) then
-    return from_status(evidence, sighting.cause)
+function M.of(attempt, job_state, evidence, is_overdue)
+  if is_sound(evidence, job_state) then
+    return from_status(evidence, job_state.cause)
   end
-  is_overdue = is_overdue and not sighting.uncertain
-  if (evidence.restarts or math.huge) < (sighting.restarts or 0) then
-    return cut_short(attempt, REQUEUED, sighting, evidence, is_overdue)
-  elseif sighting.phase == "queued" or sighting.phase == "running" then
+  is_overdue = is_overdue and not job_state.uncertain
+  if (evidence.restarts or math.huge) < (job_state.restarts or 0) then
+    return cut_short(attempt, REQUEUED, job_state, evidence, is_overdue)
+  elseif job_state.phase == "queued" or job_state.phase == "running" then
     return evidence.expired and EXPIRED or nil
   elseif evidence.claimed then
-    return cut_short(attempt, sighting.cause, sighting, evidence, is_overdue)
-  elseif sighting.phase == "missing" or evidence.fenced then
+    return cut_short(attempt, job_state.cause, job_state, evidence, is_overdue)
+  elseif job_state.phase == "missing" or evidence.fenced then
     return unstarted(attempt.stopping or AGAIN)
   end
-  return without_folder(attempt, sighting, is_overdue)
+  return without_folder(attempt, job_state, is_overdue)
 end
 
 return M

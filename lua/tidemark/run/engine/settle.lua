@@ -8,16 +8,16 @@ local M = {}
 local UNFOUNDED = { status = "pending", message = "it ran after something that did not pass" }
 local PREMATURE = { status = "pending", message = "it ran before all that it follows had ended" }
 
----@param sighting Sighting
+---@param job_state JobState
 ---@param evidence Evidence
-local function detail_of(sighting, evidence)
+local function detail_of(job_state, evidence)
   local status = evidence.status or { steps = {} }
   local step = status.steps.run or status.steps.build
   return {
     hosts = evidence.hosts,
     hardware = evidence.hardware,
     seconds = step and step.seconds,
-    peak_memory_bytes = status.peak_memory_bytes or sighting.peak_memory_bytes,
+    peak_memory_bytes = status.peak_memory_bytes or job_state.peak_memory_bytes,
   }
 end
 
@@ -70,8 +70,8 @@ end
 ---@param outcome Outcome
 ---@param evidence Evidence
 local function conclude(driver, attempt, outcome, evidence)
-  local trial, sighting = attempt.trial, assert(attempt.sighting)
-  local detail = detail_of(sighting, evidence)
+  local trial, job_state = attempt.trial, assert(attempt.job_state)
+  local detail = detail_of(job_state, evidence)
   local conclusion = judge(driver, attempt, outcome, detail)
   if not conclusion then
     return
@@ -95,7 +95,7 @@ local function conclude(driver, attempt, outcome, evidence)
     score = conclusion.score,
     counts = evidence.claimed or outcome.fault or nil,
     fault = outcome.fault,
-    job = sighting.job,
+    job = job_state.job,
     watched = aim and precision.watched(aim, detail) or nil,
     detail = evidence.claimed and detail or nil,
   })
@@ -104,7 +104,7 @@ local function conclude(driver, attempt, outcome, evidence)
     table.insert(driver.unmeasured, {
       trial = trial.id,
       serial = attempt.serial,
-      job = sighting.job,
+      job = job_state.job,
       cluster = attempt.submission.cluster,
     })
   end
@@ -114,18 +114,18 @@ end
 ---@param attempt Attempt
 ---@return "gone"|"missed"|nil note  what to remember of it, if it is over and cannot be settled yet
 local function consider(driver, attempt)
-  local sighting = assert(attempt.sighting)
-  attempt.is_running = sighting.phase == "running"
-  if not outcomes.may_be_over(attempt, sighting) then
+  local job_state = assert(attempt.job_state)
+  attempt.is_running = job_state.phase == "running"
+  if not outcomes.may_be_over(attempt, job_state) then
     return nil
-  elseif sighting.phase == "missing" and not attempt.missed then
+  elseif job_state.phase == "missing" and not attempt.missed then
     -- A submission can be on its way while the question is asked.
     return "missed"
   end
   local evidence = driver.inspect(attempt)
   attempt.is_running = evidence.claimed
   local waited = attempt.gone_at and driver.now() - attempt.gone_at or 0
-  local outcome = outcomes.of(attempt, sighting, evidence, waited >= driver.session.patience)
+  local outcome = outcomes.of(attempt, job_state, evidence, waited >= driver.session.patience)
   if not outcome then
     return nil
   elseif outcome.waits or outcome.unstarted and not driver.fence(attempt) then
@@ -135,7 +135,7 @@ local function consider(driver, attempt)
 end
 
 ---@param driver Driver
----@param attempts Attempt[]  each with its sighting, in the order of work
+---@param attempts Attempt[]  each with its job_state, in the order of work
 function M.all(driver, attempts)
   local notes = {}
   for _, attempt in ipairs(attempts) do

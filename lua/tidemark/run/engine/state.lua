@@ -37,7 +37,7 @@ local M = {}
 ---@field missed? boolean  the backend has once been asked and had no trace of its job
 ---@field gone_at? number  when its job was first seen to be over
 ---@field stopping? Conclusion  what it becomes if it is stopped in time
----@field sighting? Sighting  the latest; not journalled
+---@field job_state? JobState  the latest; not journalled
 ---@field is_running? boolean  likewise
 ---@field is_unjudged? boolean  it ran well, but this driver has no judge; not journalled
 

@@ -1,9 +1,9 @@
 -- Events as lines of JSON. Each driver appends to a file of its own, since appends from two NFS
 -- clients can overwrite each other.
 local RELATIONS = require "tidemark.recipe.suite.relations"
-local collector = require "tidemark.util.gc"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local gc = require "tidemark.util.gc"
 local leases = require "tidemark.util.lease"
 local problem = require "tidemark.util.problem"
 local replays = require "tidemark.run.engine.replay"
@@ -145,7 +145,7 @@ end
 ---@return State
 function M.read(folder, with_details)
   -- With the measurements, memory is the scarcer thing.
-  local _ <close> = not with_details and collector.relaxed() or nil
+  local _ <close> = not with_details and gc.relaxed() or nil
   local run, state = folder.path, states.new(not folder.manifest.prices)
   local apply, finish = replays.onto(state)
   local reading = { apply = apply, skip = not with_details and "detail" or nil }

@@ -1,6 +1,6 @@
 -- The script that runs one point through MLCommons' `mlcr`, or the older `cm`.
 local fields = require "tidemark.workloads.fields"
-local settings_of = require "tidemark.workloads.mlperf.settings"
+local mlperf_settings = require "tidemark.workloads.mlperf.settings"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -75,7 +75,7 @@ end
 ---@param settings MlperfSettings
 local function tags_of(settings)
   local tags = { "run-mlperf,inference", "_" .. settings.dataset_size, PHASE_TAGS[settings.phases] }
-  tags[#tags + 1] = settings.round and settings_of.round_tag(settings.round)
+  tags[#tags + 1] = settings.round and mlperf_settings.round_tag(settings.round)
   return table.concat(tags, ",")
 end
 

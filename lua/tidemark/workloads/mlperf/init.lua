@@ -2,23 +2,23 @@
 local command = require "tidemark.workloads.mlperf.command"
 local fields = require "tidemark.workloads.fields"
 local fs = require "tidemark.util.fs"
+local mlperf_settings = require "tidemark.workloads.mlperf.settings"
 local origin = require "tidemark.recipe.lua.origin"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local recipes = require "tidemark.recipe"
-local settings_of = require "tidemark.workloads.mlperf.settings"
 local tables = require "tidemark.util.tables"
 local verdict = require "tidemark.workloads.mlperf.verdict"
 
 local M = {}
 
-local IS_SETTING = tables.set(settings_of.NAMES)
+local IS_SETTING = tables.set(mlperf_settings.NAMES)
 local OWN_FIELDS = { "on", "launcher" }
 
 ---@param place Place
 ---@return fun(p: table): string|false
 local function data_path_function(place)
   return function(p)
-    local path = settings_of.of(p).data_path
+    local path = mlperf_settings.of(p).data_path
     if type(path) ~= "string" then
       return false
     end
@@ -33,8 +33,8 @@ end
 ---@return fun(p: table): string
 local function run_function(place, has_own_dataset)
   return function(p)
-    local settings = settings_of.of(p)
-    local name, objection = settings_of.object_to(settings)
+    local settings = mlperf_settings.of(p)
+    local name, objection = mlperf_settings.object_to(settings)
     if name then
       place:at(name):fail("%s", objection)
     elseif has_own_dataset and settings.data_path then
@@ -56,7 +56,7 @@ function M.new(given)
   end
   local has_own_dataset = (others.datasets or {}).data ~= nil
   return recipes.new(tables.merge(others, {
-    params = tables.merge(settings_of.DEFAULTS, others.params),
+    params = tables.merge(mlperf_settings.DEFAULTS, others.params),
     datasets = tables.merge({ data = { path = data_path_function(place) } }, others.datasets),
     -- Further tasks would run the same benchmark over the same results.
     on = "first",

@@ -2,11 +2,11 @@
 local command = require "tidemark.workloads.mlperf.command"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
-local settings_of = require "tidemark.workloads.mlperf.settings"
+local mlperf_settings = require "tidemark.workloads.mlperf.settings"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
-local IS_SETTING = tables.set(settings_of.NAMES)
+local IS_SETTING = tables.set(mlperf_settings.NAMES)
 local IS_LOWER_CASE = tables.set({ "backend", "device", "implementation", "category" })
 
 ---Keys of other sections. As flags, the scripts would pass over them in silence.
@@ -23,7 +23,7 @@ end
 
 ---@return string? setting
 local function setting_named(key)
-  local name = settings_of.SYNONYMS[normal_key(key)] or normal_key(key)
+  local name = mlperf_settings.SYNONYMS[normal_key(key)] or normal_key(key)
   return IS_SETTING[name] and name ~= "flags" and name or nil
 end
 
@@ -35,7 +35,7 @@ local function normal_value(name, value)
   elseif IS_LOWER_CASE[name] and type(value) == "string" then
     return value:lower()
   end
-  for _, choice in ipairs(settings_of.CHOICES[name] or {}) do
+  for _, choice in ipairs(mlperf_settings.CHOICES[name] or {}) do
     if choice:lower() == tostring(value):lower() then
       return choice
     end
@@ -45,8 +45,8 @@ end
 
 ---@param job OscarJob
 local function add_flag(job, flags, key, value)
-  local objection = settings_of.object_to_flag(key)
-  if settings_of.OWN_FOLDERS[key] then
+  local objection = mlperf_settings.object_to_flag(key)
+  if mlperf_settings.OWN_FOLDERS[key] then
     job.warn(key, "has no effect, as each attempt has its own folder")
   elseif HOME_OF[normal_key(key)] then
     job.fail(key, ("belongs %s, not under a model"):format(HOME_OF[normal_key(key)]))
@@ -110,7 +110,8 @@ return function(job)
     local effect = "and OSCAR's default is a test of a few queries, which is not ranked"
     job.warn("execution_mode", ("is not given, %s; to measure, set it to valid"):format(effect))
   end
-  local name, objection = settings_of.object_to(tables.merge(settings_of.DEFAULTS, settings))
+  local name, objection =
+    mlperf_settings.object_to(tables.merge(mlperf_settings.DEFAULTS, settings))
   if name then
     job.fail(key_of[name] or name, objection --[[@as string]])
   end

@@ -1,7 +1,7 @@
 -- Reads the results folder that MLCommons' scripts leave in an attempt's folder.
 local fs = require "tidemark.util.fs"
+local mlperf_settings = require "tidemark.workloads.mlperf.settings"
 local parsers = require "tidemark.parsers"
-local settings_of = require "tidemark.workloads.mlperf.settings"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -36,19 +36,20 @@ end
 
 ---@return Parsed? parsed, string? message
 local function read(_, p, trial)
-  local settings = settings_of.of(p)
+  local settings = mlperf_settings.of(p)
   local paths, message = result_files(settings, trial.dir)
   if not paths then
     return nil, message
   end
-  local options = { model = settings_of.has_accuracy_target(settings) and settings.model or nil }
+  local options =
+    { model = mlperf_settings.has_accuracy_target(settings) and settings.model or nil }
   local parsed = parsers.read("loadgen", paths, options, trial.dir)
   for _, run in ipairs(parsed.status == "passed" and parsed.facts or {}) do
     if run.scenario ~= settings.scenario then
       return nil, ("LoadGen ran the scenario %s, not %s"):format(run.scenario, settings.scenario)
     end
   end
-  parsed.unranked = settings_of.why_unranked(settings) or parsed.unranked
+  parsed.unranked = mlperf_settings.why_unranked(settings) or parsed.unranked
   return parsed
 end
 

@@ -4,10 +4,10 @@ local command = require "tidemark.workloads.nixl.command"
 local common = require "tidemark.recipe.fields.common"
 local fields = require "tidemark.workloads.fields"
 local fs = require "tidemark.util.fs"
+local inputs = require "tidemark.recipe.fields.inputs"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
 local parse_entries = require "tidemark.recipe.parse_entries"
-local provisions = require "tidemark.recipe.fields.inputs"
 local recipes = require "tidemark.recipe"
 local services = require "tidemark.recipe.services"
 local settings = require "tidemark.workloads.nixl.settings"
@@ -152,7 +152,7 @@ function M.new(given)
   local place = origin.here()
   local others, extras = fields.divide(given, settings.IS_SETTING, { prologue = T.text }, place)
   others.launcher = launcher_of(others, place)
-  T.check(provisions.container, others.container or false, place:at("container"))
+  T.check(inputs.container, others.container or false, place:at("container"))
   local container = others.container or {}
   container = type(container) == "table" and container or { image = container }
   others.params = tables.merge(settings.DEFAULTS, others.params)

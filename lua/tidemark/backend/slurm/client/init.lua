@@ -1,11 +1,10 @@
--- `tm.slurm`: a client for Slurm that is useful by itself. docs/slurm-client.md describes it.
+-- `tm.slurm`: a client for Slurm that is useful by itself. docs/reference/slurm-client.md describes it.
 local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local capacity = require "tidemark.backend.slurm.capacity"
 local connections = require "tidemark.backend.slurm.connection"
 local devices = require "tidemark.backend.slurm.devices"
 local executors = require "tidemark.backend.slurm.client.executors"
-local extension = require "tidemark.backend.slurm.client.time_limits"
 local jobs = require "tidemark.backend.slurm.jobs"
 local lookup = require "tidemark.backend.slurm.client.lookup"
 local origin = require "tidemark.recipe.lua.origin"
@@ -13,6 +12,7 @@ local problem = require "tidemark.util.problem"
 local submission = require "tidemark.backend.slurm.client.submission"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local time_limits = require "tidemark.backend.slurm.client.time_limits"
 local units = require "tidemark.util.units"
 local waiting = require "tidemark.backend.slurm.client.waiting"
 
@@ -164,7 +164,8 @@ function Client:extend(which, by)
   local selector, connection = selected(self, which)
   local entries = lookup.find_unfinished(connection, selector)
   local privileged = connection:with({ user = self.admin })
-  local extensions = extension.extend(privileged, entries, assert(units.time(by)), selector.cluster)
+  local extensions =
+    time_limits.extend(privileged, entries, assert(units.time(by)), selector.cluster)
   insist_on_all(extensions)
   for index, entry in ipairs(entries) do
     entry.limit_seconds = extensions[index].new_seconds or entry.limit_seconds

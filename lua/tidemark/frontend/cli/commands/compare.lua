@@ -1,13 +1,13 @@
 local compare = require "tidemark.results.compare"
-local comparison_display = require "tidemark.report.terminal.comparison"
+local comparisons = require "tidemark.report.terminal.comparison"
 local failures = require "tidemark.results.compare.failures"
 local flags = require "tidemark.frontend.cli.flags"
 local gather = require "tidemark.frontend.cli.gather"
-local host_display = require "tidemark.report.terminal.hosts"
 local hosts = require "tidemark.results.compare.hosts"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
+local terminal_hosts = require "tidemark.report.terminal.hosts"
 
 local M = { summary = "Set a run against an earlier one, or its hosts against each other." }
 
@@ -40,11 +40,11 @@ end
 ---@param path? string
 ---@return Results results, string dir
 local function read(path, only)
-  local results, standings = gather.runs({ path }, only, runs.read_unsummarized)
-  for _, note in ipairs(standings[1].notes) do
+  local results, statuses = gather.runs({ path }, only, runs.read_unsummarized)
+  for _, note in ipairs(statuses[1].notes) do
     terminal.say(note)
   end
-  return results, standings[1].dir
+  return results, statuses[1].dir
 end
 
 local function compare_hosts(arguments)
@@ -52,7 +52,7 @@ local function compare_hosts(arguments)
   if #report.judged + #report.unjudged == 0 then
     problem.usage('no point of this run is pinned to hosts; give it each = "node" or pairs')
   end
-  show(host_display, report, arguments.format)
+  show(terminal_hosts, report, arguments.format)
   if #report.judged == 0 then
     return EXIT.BAD_INPUT
   end
@@ -67,9 +67,9 @@ local function compare_runs(arguments)
     terminal.say("BASE and NEW are the same run")
   end
   local comparison = compare.results(base, new, arguments)
-  show(comparison_display, comparison, arguments.format)
+  show(comparisons, comparison, arguments.format)
   if arguments.format == "json" then
-    terminal.say(comparison_display.headline(comparison))
+    terminal.say(comparisons.headline(comparison))
   end
   if comparison.matched == 0 and not failures.stand_against(comparison.failures) then
     return EXIT.BAD_INPUT

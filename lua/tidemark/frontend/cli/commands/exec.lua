@@ -1,4 +1,4 @@
-local interpreter = require "tidemark.frontend.repl"
+local repl = require "tidemark.frontend.repl"
 
 local M = { summary = "Run a Lua script with `tm` loaded." }
 
@@ -14,7 +14,7 @@ end
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
-  return interpreter.exec(arguments.file, arguments.arguments)
+  return repl.exec(arguments.file, arguments.arguments)
 end
 
 return M

@@ -1,9 +1,9 @@
 local core = require "tidemark.core"
-local export = require "tidemark.report.export.json"
+local fetch = require "tidemark.job.cache.fetch"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local planning = require "tidemark.plan.planning"
-local supplies = require "tidemark.job.cache.fetch"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
@@ -46,14 +46,14 @@ end
 ---@param arguments table
 function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
-  local needed = supplies.of(planning.preview(recipe, options), true)
-  supplies.fetch(needed, options.quiet)
+  local needed = fetch.of(planning.preview(recipe, options), true)
+  fetch.fetch(needed, options.quiet)
   local rows = tables.map(needed, row_of)
   if arguments.format == "json" then
     local completed = tables.map(rows, function(row)
       return tables.merge({ digest = core.json.null }, row)
     end)
-    terminal.emit(export.json({ format = 1, assets = core.json.array(completed) }))
+    terminal.emit(json.json({ format = 1, assets = core.json.array(completed) }))
   elseif #rows == 0 then
     terminal.say("the recipe has no image and no dataset")
   else

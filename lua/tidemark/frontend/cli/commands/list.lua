@@ -1,7 +1,7 @@
 local bundled = require "tidemark.recipe.bundled"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
 local tables = require "tidemark.util.tables"
@@ -27,7 +27,7 @@ function M.run(arguments)
       { name = name, description = recipe_loader.load(path).description, path = path }
   end
   if arguments.format == "json" then
-    return terminal.emit(export.json({ format = 1, recipes = rows }))
+    return terminal.emit(json.json({ format = 1, recipes = rows }))
   end
   local names = grid.column("name", rows, tables.field("name"))
   local descriptions = grid.column("description", rows, tables.field("description"))

@@ -1,9 +1,9 @@
 local core = require "tidemark.core"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
+local json = require "tidemark.report.export.json"
+local labels = require "tidemark.plan.labels"
 local logs = require "tidemark.results.logs"
-local points = require "tidemark.plan.labels"
 local runs = require "tidemark.frontend.api.run"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -29,12 +29,12 @@ local function as_json(results, found, tail)
   local entries = tables.map(found, function(log)
     return { trial = log.trial.id, file = log.name, path = log.path, text = logs.text(log, tail) }
   end)
-  return export.json({ format = 1, run = results.run, logs = core.json.array(entries) })
+  return json.json({ format = 1, run = results.run, logs = core.json.array(entries) })
 end
 
 local function show_with_heading(log, tail)
   local trial = log.trial
-  local title = text.printable(points.title(trial))
+  local title = text.printable(labels.title(trial))
   terminal.emit(("==> trial %s (%s): %s/%s <=="):format(trial.id, title, trial.dir, log.name))
   local last_byte = "\n"
   logs.read(log, tail, function(block)

@@ -1,6 +1,6 @@
-local display = require "tidemark.report.terminal.plan"
 local flags = require "tidemark.frontend.cli.flags"
 local planning = require "tidemark.plan.planning"
+local plans = require "tidemark.report.terminal.plan"
 local problem = require "tidemark.util.problem"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -30,12 +30,12 @@ local function write_scripts(plan, dir)
 end
 
 local function as_json(view)
-  local export = require "tidemark.report.export.json"
+  local json = require "tidemark.report.export.json"
   local null = require("tidemark.core").json.null
-  view.points = export.described(view.points, { max_cost = null })
+  view.points = json.described(view.points, { max_cost = null })
   view.max_cost = view.max_cost or null
   view.max_cost_with_overrun = view.max_cost_with_overrun or null
-  return export.json(view)
+  return json.json(view)
 end
 
 ---@param arguments table
@@ -43,7 +43,7 @@ function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
   local plan = arguments.scripts and planning.make(recipe, options, arguments.scripts, "scripts")
     or planning.preview(recipe, options)
-  local preview = display.preview(plan, options.budget)
+  local preview = plans.preview(plan, options.budget)
   if arguments.scripts then
     table.insert(plan.notes, write_scripts(plan, arguments.scripts))
   end

@@ -1,4 +1,4 @@
-local interpreter = require "tidemark.frontend.repl"
+local repl = require "tidemark.frontend.repl"
 
 local M = { summary = "A Lua prompt with `tm` loaded." }
 
@@ -11,7 +11,7 @@ function M.declare() end
 
 ---@return integer code
 function M.run()
-  return interpreter.repl()
+  return repl.repl()
 end
 
 return M

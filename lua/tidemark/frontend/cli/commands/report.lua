@@ -54,7 +54,7 @@ local function write(format, subject, path)
       terminal.say(note)
     end
   end
-  gather.warn(subject.standings)
+  gather.warn(subject.statuses)
   terminal.say("wrote " .. path)
 end
 
@@ -64,11 +64,11 @@ function M.run(arguments)
   local path = arguments.output or format.default_path
   check_path(format, path)
   thresholds.read(arguments.threshold)
-  local results, standings = gather.runs(arguments.folders, arguments.only)
+  local results, statuses = gather.runs(arguments.folders, arguments.only)
   if #results.trials == 0 then
     problem.usage("there is no trial to report%s", arguments.only and "; --only keeps none" or "")
   end
-  local subject = { results = results, standings = standings, only = arguments.only }
+  local subject = { results = results, statuses = statuses, only = arguments.only }
   subject.judging = { threshold = arguments.threshold, ignore = arguments.ignore }
   if arguments.base then
     local base, base_standings = gather.runs({ arguments.base }, arguments.only)

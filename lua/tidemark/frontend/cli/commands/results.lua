@@ -44,12 +44,12 @@ function M.run(arguments)
     end
     return runs.read(folder)
   end
-  local results, standings = gather.runs(arguments.folders, arguments.only, read)
+  local results, run_statuses = gather.runs(arguments.folders, arguments.only, read)
   output.results(results, arguments.format, arguments.per_cost)
-  gather.warn(standings)
+  gather.warn(run_statuses)
 
   local has_failures = false
-  for _, status in ipairs(standings) do
+  for _, status in ipairs(run_statuses) do
     has_failures = has_failures or status.counts.failed > 0 or status.finished and not status.ok
   end
   return recipe and has_failures and output.failure_code(results) or problem.EXIT.FINE

@@ -1,9 +1,9 @@
-local display = require "tidemark.report.terminal.runs"
-local export = require "tidemark.report.export.json"
 local finding = require "tidemark.run.store.finding"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
+local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
+local runs = require "tidemark.report.terminal.runs"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
@@ -58,10 +58,10 @@ function M.run(arguments)
   if arguments.format == "paths" then
     terminal.emit(table.concat(tables.map(folders, tables.field("path")), "\n"))
   elseif arguments.format == "json" then
-    terminal.emit(export.json({ format = 1, runs = display.rows(folders) }))
+    terminal.emit(json.json({ format = 1, runs = runs.rows(folders) }))
   else
-    local rows = display.rows(folders)
-    terminal.emit(display.table(rows))
+    local rows = runs.rows(folders)
+    terminal.emit(runs.table(rows))
     if tables.any(rows, may_be_stale) then
       terminal.say("the counts are from each run's last look at Slurm; `status RUN` asks again")
     end

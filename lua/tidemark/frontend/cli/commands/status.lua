@@ -1,14 +1,14 @@
 local core = require "tidemark.core"
-local display = require "tidemark.report.terminal.status"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
 local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local points = require "tidemark.report.terminal.points"
 local runs = require "tidemark.frontend.api.run"
 local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local terminal_status = require "tidemark.report.terminal.status"
 
 local M = { summary = "Show how a run stands, why jobs wait and what failed." }
 
@@ -38,9 +38,9 @@ end
 
 local function as_json(status)
   local fields = tables.merge({ driver = core.json.null }, status)
-  fields.problems = export.trials(status.problems)
-  fields.trials = status.trials and export.trials(status.trials)
-  return export.json(fields)
+  fields.problems = json.trials(status.problems)
+  fields.trials = status.trials and json.trials(status.trials)
+  return json.json(fields)
 end
 
 ---@return Status
@@ -61,7 +61,7 @@ function M.run(arguments)
   elseif status.trials and #status.trials > 0 then
     terminal.emit(listing(status.trials))
   end
-  terminal.emit(display.report(status))
+  terminal.emit(terminal_status.report(status))
 end
 
 return M

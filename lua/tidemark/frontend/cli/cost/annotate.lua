@@ -3,9 +3,9 @@ local annotate = require "tidemark.cost.accounting.annotate"
 local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -68,7 +68,7 @@ function M.run(arguments)
   local report = tables.merge(periods.view(period), { format = 1 })
   if arguments.format == "json" then
     report.jobs = core.json.array(tables.map(annotations, function(annotation)
-      return tables.merge(export.nulls("cost field comment message"), annotation)
+      return tables.merge(json.nulls("cost field comment message"), annotation)
     end))
     common.emit_json(report)
   else

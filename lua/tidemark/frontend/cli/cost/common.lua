@@ -1,5 +1,5 @@
 -- What the `cost` commands share.
-local export = require "tidemark.report.export.json"
+local json = require "tidemark.report.export.json"
 local models = require "tidemark.cost.model"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
@@ -64,7 +64,7 @@ end
 
 ---@param report table
 function M.emit_json(report)
-  terminal.emit(export.json(report))
+  terminal.emit(json.json(report))
 end
 
 ---@param report table  on the jobs of a period

@@ -2,9 +2,9 @@ local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local dumps = require "tidemark.cost.accounting.dump"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -97,7 +97,7 @@ local function as_csv(report)
   for _, unit in ipairs(units) do
     table.insert(titles, "cost." .. unit)
   end
-  local lines = { export.csv_line(titles, #titles) }
+  local lines = { json.csv_line(titles, #titles) }
   for _, row in ipairs(report.rows) do
     local values = {}
     for index, name in ipairs(names) do
@@ -106,21 +106,21 @@ local function as_csv(report)
     for index, unit in ipairs(units) do
       values[#names + index] = cost_in(row, unit)
     end
-    lines[#lines + 1] = export.csv_line(values, #titles)
+    lines[#lines + 1] = json.csv_line(values, #titles)
   end
   return table.concat(lines, "\n")
 end
 
 ---@param report UsageReport
 local function as_json(report)
-  local no_figures = export.nulls("cost " .. table.concat(FIGURES, " "))
-  local no_names = export.nulls(table.concat(report.by, " "))
-  local view = tables.merge(export.nulls("since until"), report)
+  local no_figures = json.nulls("cost " .. table.concat(FIGURES, " "))
+  local no_names = json.nulls(table.concat(report.by, " "))
+  local view = tables.merge(json.nulls("since until"), report)
   view.total = tables.merge(no_figures, report.total)
   view.rows = core.json.array(tables.map(report.rows, function(row)
     return tables.merge(no_figures, no_names, row)
   end))
-  return export.json(view)
+  return json.json(view)
 end
 
 local WRITERS = { table = as_table, csv = as_csv, json = as_json }

@@ -1,7 +1,7 @@
 local common = require "tidemark.frontend.cli.cost.common"
 local core = require "tidemark.core"
-local export = require "tidemark.report.export.json"
 local flags = require "tidemark.frontend.cli.flags"
+local json = require "tidemark.report.export.json"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -41,7 +41,7 @@ function M.run(arguments)
   local report = weights.report(arguments.prices, common.model(arguments), arguments.partition)
   if arguments.format == "json" then
     report.nodes = core.json.array(tables.map(report.nodes, function(kind)
-      return tables.merge(export.nulls("gpu_type"), kind)
+      return tables.merge(json.nulls("gpu_type"), kind)
     end))
     common.emit_json(report)
   else

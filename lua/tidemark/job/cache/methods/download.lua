@@ -3,10 +3,10 @@ local address = require "tidemark.job.cache.address"
 local archive = require "tidemark.job.cache.archive"
 local checksums = require "tidemark.job.cache.checksums"
 local entry = require "tidemark.job.cache.entry"
+local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
 local tasks = require "tidemark.job.cache.task"
-local turn = require "tidemark.job.cache.fetch_lock"
 
 local M = {}
 
@@ -44,7 +44,7 @@ local function adopt(task, file, partial, abandoned)
     if size_of(dir .. "/download") > size_of(file) then
       task:run({ "cp", "--", dir .. "/download", file })
     end
-    turn.remove(dir)
+    fetch_lock.remove(dir)
   end
 end
 

@@ -1,12 +1,12 @@
 -- A file or folder that is used where it lies. Its digest is remembered under its stamp.
 local cache = require "tidemark.job.cache.cache"
 local checksums = require "tidemark.job.cache.checksums"
+local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local links = require "tidemark.job.cache.links"
 local problem = require "tidemark.util.problem"
 local tree = require "tidemark.job.cache.tree"
-local turn = require "tidemark.job.cache.fetch_lock"
 
 local M = {}
 
@@ -31,7 +31,7 @@ local function take_digest(asset, task, memo)
   if tree.stamp(tree.walk(asset.path, walking)) ~= stamp then
     problem.raise("EAGAIN", "it changed while it was being read; try again when it is complete")
   end
-  turn.confirm(task)
+  fetch_lock.confirm(task)
   os.remove(memo)
   problem.check(fs.replace(asset.checksums, list))
   cache.remember(memo, stamp, digest)
@@ -59,7 +59,7 @@ function M.fetch(asset, options)
     local advice = "so a copy would not hold its data; stage a folder that has both ends"
     problem.usage("%s %s, %s", stray, complaint, advice)
   end
-  asset.fetched = turn.ensure(asset, options, {
+  asset.fetched = fetch_lock.ensure(asset, options, {
     is_done = function()
       if fs.kind(asset.checksums) then
         asset.digest = cache.recall(memo, stamp)

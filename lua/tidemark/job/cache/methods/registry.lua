@@ -3,7 +3,7 @@ local core = require "tidemark.core"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
-local runtimes = require "tidemark.job.containers.runtimes.pull"
+local pulls = require "tidemark.job.containers.runtimes.pull"
 
 local M = {}
 
@@ -28,7 +28,7 @@ function M.fetch(asset, options)
       return task:run(argv, { cwd = fs.dirname(target), env = ENV, code = "ENETWORK" })
     end
     task:begin("pulling")
-    runtimes.by_name[details.runtime].pull(pull)
+    pulls.by_name[details.runtime].pull(pull)
     problem.check(fs.kind(target) == "file", "the pull ended well, but left no image")
   end)
 end

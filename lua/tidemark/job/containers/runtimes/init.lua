@@ -1,6 +1,6 @@
 -- The container runtimes. Each turns a container into the words that go before a command.
 local fs = require "tidemark.util.fs"
-local pulling = require "tidemark.job.containers.runtimes.pull"
+local pull = require "tidemark.job.containers.runtimes.pull"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -47,7 +47,7 @@ end
 ---@return string name
 function M.detect(form, on_slurm)
   local able = tables.filter(PREFERENCE, function(name)
-    return (on_slurm or name ~= "pyxis") and (not form or pulling.by_name[name].forms[form])
+    return (on_slurm or name ~= "pyxis") and (not form or pull.by_name[name].forms[form])
   end)
   return tables.find(able, is_installed) or able[1] or PREFERENCE[1]
 end

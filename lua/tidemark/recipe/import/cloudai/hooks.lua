@@ -1,9 +1,9 @@
 -- `pre_test` and `post_test`: scenarios whose tests run inside each job, on its own nodes.
 local fields = require "tidemark.workloads.fields"
+local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local placement = require "tidemark.recipe.import.cloudai.placement"
 local search = require "tidemark.recipe.import.cloudai.search"
 local shell = require "tidemark.recipe.import.cloudai.shell"
-local supplies = require "tidemark.recipe.import.cloudai.inputs"
 local tables = require "tidemark.util.tables"
 local tests = require "tidemark.recipe.import.cloudai.test"
 local text = require "tidemark.util.text"
@@ -56,7 +56,7 @@ local function step_of(test, command, context)
   local container = command.image
     and writer.record({
       { "image", command.image },
-      { "mounts", supplies.mounts(test, context.system) },
+      { "mounts", inputs.mounts(test, context.system) },
     })
   return writer.record({
     { "run", script_of(test, command.words) },

@@ -1,7 +1,7 @@
 -- One test as a recipe.
+local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local placements = require "tidemark.recipe.import.cloudai.placement"
 local search = require "tidemark.recipe.import.cloudai.search"
-local supplies = require "tidemark.recipe.import.cloudai.inputs"
 local tables = require "tidemark.util.tables"
 local writer = require "tidemark.recipe.lua.writer"
 
@@ -30,7 +30,7 @@ end
 ---@param command CloudaiCommand
 ---@param context CloudaiContext
 local function container_of(test, command, context)
-  local mounts = (command.image or command.has_own_image) and supplies.mounts(test, context.system)
+  local mounts = (command.image or command.has_own_image) and inputs.mounts(test, context.system)
   if mounts then
     local from = origin_of(test.root:at("extra_container_mounts"))
     return writer.record({ { "image", command.image }, { "mounts", mounts, from = from } })
@@ -65,12 +65,12 @@ function M.of(test, context)
   local image = root:at("cmd_args"):at("docker_image_url")
   tables.extend(fields, {
     { "container", container_of(test, command, context), from = origin_of(image) },
-    { "datasets", supplies.datasets(root) },
+    { "datasets", inputs.datasets(root) },
     { "env", record_of(test.variables.env) },
     { "resources", resources_of(test, context), from = origin_of(context.system.root) },
     { "nodes", placement.entry },
     { "launcher", launcher_of(command.is_mpi and context.mpi or nil, test.srun_args) },
-    { "profile", supplies.profile(test), from = origin_of(root:at("nsys")) },
+    { "profile", inputs.profile(test), from = origin_of(root:at("nsys")) },
     { "setup", context.pre_test and writer.code("pre_test") },
     { "teardown", context.post_test and writer.code("post_test") },
     { "repeats", repeats > 1 and repeats or nil },

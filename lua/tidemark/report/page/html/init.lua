@@ -1,9 +1,9 @@
 -- One page that needs no network. It is whole without its script, which adds sorting, filtering
 -- and saving.
+local data_files = require "tidemark.util.data_files"
 local html_table = require "tidemark.report.page.html.table"
 local markup = require "tidemark.util.markup"
 local outline = require "tidemark.report.page.outline"
-local shipped = require "tidemark.util.data_files"
 local svg = require "tidemark.report.plot.svg"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -140,7 +140,7 @@ local function head(report)
     element("meta", { ["http-equiv"] = "Content-Security-Policy", content = POLICY }),
     element("meta", { name = "viewport", content = "width=device-width, initial-scale=1" }),
     element("title", nil, report.title .. ": " .. report.verdict.headline),
-    element("style", nil, markup.trusted(shipped.read("report/page/html/page.css"))),
+    element("style", nil, markup.trusted(data_files.read("report/page/html/page.css"))),
   })
 end
 
@@ -158,7 +158,7 @@ function M.render(subject)
     header(report),
     element("main", nil, markup.lines(sections)),
     element("footer", nil, "Written by Tidemark " .. require "tidemark.util.version"),
-    element("script", nil, markup.trusted(shipped.read("report/page/html/page.js"))),
+    element("script", nil, markup.trusted(data_files.read("report/page/html/page.js"))),
   })
   local page = { element("head", nil, head(report)), element("body", nil, body) }
   return "<!DOCTYPE html>\n" .. markup.render(element("html", { lang = "en" }, page)) .. "\n"

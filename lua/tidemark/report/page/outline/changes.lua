@@ -2,10 +2,10 @@
 local blocks = require "tidemark.report.page.outline.blocks"
 local changes = require "tidemark.report.plot.changes"
 local compare = require "tidemark.results.compare"
-local comparison_display = require "tidemark.report.terminal.comparison"
-local host_display = require "tidemark.report.terminal.hosts"
+local comparisons = require "tidemark.report.terminal.comparison"
 local hosts = require "tidemark.results.compare.hosts"
 local tables = require "tidemark.util.tables"
+local terminal_hosts = require "tidemark.report.terminal.hosts"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -41,18 +41,18 @@ function M.of_runs(comparison)
   local pair = ("%s against %s"):format(comparison.new, comparison.base)
   local verdict = {
     tone = counts.worse + #regressed > 0 and "bad" or is_known and "good" or "doubtful",
-    headline = comparison_display.headline(comparison):gsub("%.$", ""),
+    headline = comparisons.headline(comparison):gsub("%.$", ""),
     remarks = { ("That is %s."):format(pair) },
   }
 
-  local legend = table.concat(comparison_display.legend(comparison), " ")
+  local legend = table.concat(comparisons.legend(comparison), " ")
   local content = { blocks.paragraph(("%s. %s"):format(pair, legend)) }
   local charts = changes.charts(rows, comparison.threshold)
   content[#content + 1] = charts[1] and blocks.charts(charts)
-  content[#content + 1] = rows[1] and blocks.table(comparison_display.columns(rows), #rows)
+  content[#content + 1] = rows[1] and blocks.table(comparisons.columns(rows), #rows)
   local lists = {
-    { "Not all passed", comparison_display.failure_lines(comparison.failures) },
-    { "What differed", comparison_display.difference_lines(comparison.differences) },
+    { "Not all passed", comparisons.failure_lines(comparison.failures) },
+    { "What differed", comparisons.difference_lines(comparison.differences) },
   }
   for _, list in ipairs(lists) do
     content[#content + 1] = list[2][1] and blocks.verbatim(list[1], list[2])
@@ -96,7 +96,7 @@ local function verdict_on_hosts(report)
       table.insert(titles, text.plural(#report.unjudged, "host") .. " not judged")
     end
   end
-  local listed = table.concat(comparison_display.abridged(titles, 3), ", ")
+  local listed = table.concat(comparisons.abridged(titles, 3), ", ")
   local headline = tone == "bad" and blocks.capitalized(listed) or "Unclear: " .. listed
   return titles[1] and { tone = tone, headline = headline, remarks = {} }
 end
@@ -113,7 +113,7 @@ function M.of_hosts(results, judging)
     return nil, { title = "Hosts", blocks = {} }
   end
   local report = hosts.of(results, judging)
-  local content = tables.map(host_display.sentences(report), function(sentence)
+  local content = tables.map(terminal_hosts.sentences(report), function(sentence)
     return blocks.paragraph(blocks.capitalized(sentence))
   end)
   return verdict_on_hosts(report), { title = "Hosts", blocks = content }

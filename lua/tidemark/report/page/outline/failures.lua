@@ -1,9 +1,9 @@
 -- Each cause of failure once, with the trials that it struck and the end of one's logs.
 local blocks = require "tidemark.report.page.outline.blocks"
-local display = require "tidemark.report.terminal.status"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
+local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -15,7 +15,7 @@ local MOST_CAUSES, MOST_POINTS, TAIL_LINES = 20, 6, 20
 ---@return { name: string, lines: string[] }[] logs  the likeliest to explain it
 function M.logs(results, trial)
   local dir = results_of.path_of(results, trial)
-  return dir and display.last_words(dir, trial, TAIL_LINES, true) or {}
+  return dir and terminal_status.last_words(dir, trial, TAIL_LINES, true) or {}
 end
 
 ---As planned, and not by where it happened to run.
@@ -24,7 +24,7 @@ end
 ---@return string title  of its point
 function M.title(results, trial)
   local nodes = results_of.source(results, trial.run).nodes[trial.point]
-  return points.title({ member = trial.member, params = trial.params, nodes = nodes })
+  return labels.title({ member = trial.member, params = trial.params, nodes = nodes })
 end
 
 ---@return string words  the first few points, by their titles
@@ -80,7 +80,7 @@ end
 ---@return Section
 function M.section(results)
   local failed, others = {}, {}
-  for _, alike in ipairs(display.causes(results.trials)) do
+  for _, alike in ipairs(terminal_status.causes(results.trials)) do
     table.insert(alike[1].status == "failed" and failed or others, alike)
   end
   local title = failed[1] and "Failures" or "Warnings"

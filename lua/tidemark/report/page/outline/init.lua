@@ -4,7 +4,7 @@ local changes = require "tidemark.report.page.outline.changes"
 local failures = require "tidemark.report.page.outline.failures"
 local history = require "tidemark.report.plot.history"
 local listings = require "tidemark.report.page.outline.listings"
-local parts_of = require "tidemark.report.page.outline.parts"
+local outline_parts = require "tidemark.report.page.outline.parts"
 local plots = require "tidemark.report.page.outline.plots"
 local provenance = require "tidemark.report.page.outline.provenance"
 local results_of = require "tidemark.results"
@@ -50,16 +50,16 @@ end
 ---@param subject ReportSubject
 ---@return ReportOutline
 function M.of(subject)
-  local results, parts = subject.results, parts_of.of(subject.results)
+  local results, parts = subject.results, outline_parts.of(subject.results)
   local manifests = tables.map(history.runs(results), function(run)
     return results_of.source(results, run).manifest
   end)
   local names = tables.keys(tables.set(tables.map(manifests, tables.field("name"))))
-  local newest = parts_of.newest_run(results)
+  local newest = outline_parts.newest_run(results)
   local host_verdict, hosts = changes.of_hosts(newest, subject.judging)
   local run_verdict, comparison = changes.of_runs(subject.comparison)
   local found =
-    { run_verdict or changes.since(parts_of.previous_run(results), newest, subject.judging) }
+    { run_verdict or changes.since(outline_parts.previous_run(results), newest, subject.judging) }
   found[#found + 1] = host_verdict
   found[#found + 1] = verdicts.of_trials(subject)
   local sections = {

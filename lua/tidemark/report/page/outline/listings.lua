@@ -1,10 +1,10 @@
 -- The tables of points and of trials.
 local blocks = require "tidemark.report.page.outline.blocks"
-local display = require "tidemark.report.terminal.points"
 local grid = require "tidemark.util.grid"
+local points = require "tidemark.report.terminal.points"
 local quantities = require "tidemark.report.plot.quantities"
-local result_tables = require "tidemark.report.terminal.results"
 local tables = require "tidemark.util.tables"
+local terminal_results = require "tidemark.report.terminal.results"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -71,7 +71,7 @@ local function trial_table(results)
   local trials = results.trials
   local columns = { grid.column("trial", trials, tables.field("id")) }
   columns[2] = not results.run and grid.column("run", trials, tables.field("run")) or nil
-  tables.extend(columns, display.columns(trials))
+  tables.extend(columns, points.columns(trials))
   table.insert(columns, grid.column("status", trials, standing_of))
   tables.extend(columns, metric_columns(results))
   local seconds = grid.column("wall time (s)", trials, function(trial)
@@ -104,9 +104,9 @@ function M.of(part)
   local results = part.results
   local prices = tables.map(results.points, tables.field("cost_per_hour"))
   local has_choice = #tables.group(prices, text.canonical) > 1
-  local columns, rows = result_tables.columns(results, has_choice)
+  local columns, rows = terminal_results.columns(results, has_choice)
   local content = { blocks.table(tables.filter(columns, is_in_use), rows) }
-  local legend = table.concat(result_tables.legend(results, has_choice), " ")
+  local legend = table.concat(terminal_results.legend(results, has_choice), " ")
   content[2] = legend ~= "" and blocks.paragraph(legend) or nil
   table.insert(content, blocks.fold("Each trial", { trial_table(results) }))
   return content

@@ -3,11 +3,11 @@ local blocks = require "tidemark.report.page.outline.blocks"
 local choose = require "tidemark.report.plot.choose"
 local costs = require "tidemark.report.plot.costs"
 local history = require "tidemark.report.plot.history"
-local results_of = require "tidemark.results"
+local results = require "tidemark.results"
 local scaling = require "tidemark.report.plot.scaling"
-local search_display = require "tidemark.report.terminal.search"
 local search_plot = require "tidemark.report.plot.search"
 local tables = require "tidemark.util.tables"
+local terminal_search = require "tidemark.report.terminal.search"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -67,7 +67,7 @@ end
 ---@param part Part
 ---@return ReportBlock[]
 function M.scaling(part)
-  local curves = tables.filter(results_of.curves(part.results), function(steps)
+  local curves = tables.filter(results.curves(part.results), function(steps)
     return part.is_current(steps[1].point)
   end)
   return gallery({ "speedup", "efficiency" }, function(field)
@@ -81,8 +81,8 @@ function M.search(part)
   local content = {}
   for _, search in ipairs(part.searches) do
     local chart, run = search_plot.chart(search), part.searches[2] and search.run .. ": " or ""
-    local source = results_of.source(part.results, search.run).manifest.measure.source
-    for _, sentence in ipairs(search_display.findings(search, source)) do
+    local source = results.source(part.results, search.run).manifest.measure.source
+    for _, sentence in ipairs(terminal_search.findings(search, source)) do
       table.insert(content, blocks.paragraph(run .. blocks.capitalized(sentence)))
     end
     content[#content + 1] = chart and blocks.charts({ chart })

@@ -1,11 +1,11 @@
 -- What a reader who stops after one line should know.
 local dimensions = require "tidemark.report.plot.dimensions"
-local display = require "tidemark.report.terminal.status"
 local grid = require "tidemark.util.grid"
 local history = require "tidemark.report.plot.history"
-local points = require "tidemark.plan.labels"
+local labels = require "tidemark.plan.labels"
 local quantities = require "tidemark.report.plot.quantities"
 local tables = require "tidemark.util.tables"
+local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -86,7 +86,7 @@ function M.of_trials(subject)
     return status ~= "passed" and counts[status] > 0
   end)
   if #others > 1 then
-    remarks[1] = display.counts(counts) .. "."
+    remarks[1] = terminal_status.counts(counts) .. "."
   end
   local unexplained = M.unexplained(subject)
   if unexplained[1] and tone ~= "bad" then
@@ -99,10 +99,13 @@ function M.of_trials(subject)
       return trial.run == runs[#runs]
     end)
     local words = "The newest of %d runs, %s: %s."
-    table.insert(remarks, words:format(#runs, runs[#runs], display.counts(counts_of(newest))))
+    table.insert(
+      remarks,
+      words:format(#runs, runs[#runs], terminal_status.counts(counts_of(newest)))
+    )
   end
   remarks[#remarks + 1] = M.selection(subject)
-  for _, status in ipairs(subject.standings) do
+  for _, status in ipairs(subject.statuses) do
     tables.extend(remarks, status.notes)
   end
   return { tone = tone, headline = headline, remarks = tables.extend(remarks, cautions(results)) }
@@ -112,10 +115,10 @@ end
 ---@param subject ReportSubject
 ---@return string[] sentences  one for each such run
 function M.unexplained(subject)
-  return tables.map(subject.standings, function(status)
+  return tables.map(subject.statuses, function(status)
     local counts = status.counts
     if status.finished and not status.ok and counts.failed + counts.cancelled == 0 then
-      return ("%s did not pass (%s)"):format(status.run, display.counts(counts))
+      return ("%s did not pass (%s)"):format(status.run, terminal_status.counts(counts))
     end
   end)
 end
@@ -125,13 +128,13 @@ end
 ---@return string? sentence
 function M.selection(subject)
   local counts = {}
-  for _, status in ipairs(subject.standings) do
+  for _, status in ipairs(subject.statuses) do
     for name, count in pairs(status.counts) do
       counts[name] = (counts[name] or 0) + count
     end
   end
   local words = "Only the trials where %s are shown. In all there are: %s."
-  return subject.only and words:format(subject.only, display.counts(counts))
+  return subject.only and words:format(subject.only, terminal_status.counts(counts))
 end
 
 ---@param verdicts ReportVerdict[]
@@ -189,7 +192,7 @@ local function winner_of(search)
       title = (best.value and search.metric or "reward") .. ", best of the search",
       value = grid.number(best.value or assert(best.reward)),
       unit = best.value and search.unit or "",
-      place = points.title(best) .. "; " .. backing(best.n),
+      place = labels.title(best) .. "; " .. backing(best.n),
     }
 end
 

@@ -1,9 +1,9 @@
 -- The template NcclTest.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
+local inputs = require "tidemark.recipe.import.cloudai.inputs"
+local nccl = require "tidemark.workloads.nccl"
 local shell = require "tidemark.recipe.import.cloudai.shell"
-local supplies = require "tidemark.recipe.import.cloudai.inputs"
 local tables = require "tidemark.util.tables"
-local workload = require "tidemark.workloads.nccl"
 local writer = require "tidemark.recipe.lua.writer"
 
 ---@type CloudaiTemplate
@@ -59,9 +59,9 @@ end
 ---@return string[] args  those of `extra_cmd_args` that are no settings
 local function settings_of(test)
   local settings = tables.merge(DEFAULTS)
-  local later, args = workload.settings_in(arguments.extra_words(test.root, test.variables.by_name))
+  local later, args = nccl.settings_in(arguments.extra_words(test.root, test.variables.by_name))
   for _, argument in ipairs(test.arguments) do
-    local name, node = workload.setting_of(argument.name) or argument.name, argument.node
+    local name, node = nccl.setting_of(argument.name) or argument.name, argument.node
     arguments.refuse_if_swept(later[name] and argument)
     local function value_of(item)
       local value = arguments.scalar(item, test.variables.by_name)
@@ -74,7 +74,7 @@ local function settings_of(test)
       node:fail("is not supported, since the benchmark that makes the matrix is not")
     elseif name == "use_deepep_matrix" or name == "alltoallv_matrix_container_path" then
       node:warn("has no effect in Tidemark")
-    elseif name == "subtest_name" or workload.IS_FLAG[name] then
+    elseif name == "subtest_name" or nccl.IS_FLAG[name] then
       settings[name] = arguments.value(argument, value_of)
     elseif not IS_NO_FLAG[name] then
       settings.flags =
@@ -94,7 +94,7 @@ local function predictor_of(node)
   end
   node:warn_of_others("git_repo bin_name project_subpath venv_path dependencies_from_pyproject")
   local venv = node:at("venv_path"):text()
-  return writer.record(tables.extend(supplies.repository(node:need("git_repo")), {
+  return writer.record(tables.extend(inputs.repository(node:need("git_repo")), {
     { "program", node:need("bin_name"):text() },
     { "subpath", node:at("project_subpath"):text() },
     { "venv", venv and shell.path(venv) },
@@ -125,11 +125,11 @@ function M.command(test, placement)
     return {
       fields = fields,
       is_mpi = is_mpi,
-      image = writer.literal(supplies.image(image, variables)),
+      image = writer.literal(inputs.image(image, variables)),
     }
   end
   local images = arguments.axis(image, function(item)
-    return supplies.image(item, variables)
+    return inputs.image(item, variables)
   end)
   return { fields = fields, is_mpi = is_mpi, image = "{{image}}", params = { { "image", images } } }
 end
@@ -138,8 +138,8 @@ function M.hook(test)
   local given, variables = test.root:need("cmd_args"), test.variables.by_name
   local settings, args = settings_of(test)
   return {
-    words = tables.extend(workload.words(settings), args),
-    image = writer.literal(supplies.image(given:need("docker_image_url"), variables)),
+    words = tables.extend(nccl.words(settings), args),
+    image = writer.literal(inputs.image(given:need("docker_image_url"), variables)),
     is_mpi = uses_mpi(given:at("subtest_name")),
     sign = "Avg bus bandwidth",
     least = given:find("min_busbw"),

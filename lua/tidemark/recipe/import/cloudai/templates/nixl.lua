@@ -1,7 +1,7 @@
 -- The template NIXLBench.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
+local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local settings = require "tidemark.workloads.nixl.settings"
-local supplies = require "tidemark.recipe.import.cloudai.inputs"
 local tables = require "tidemark.util.tables"
 local writer = require "tidemark.recipe.lua.writer"
 
@@ -43,7 +43,7 @@ end
 local function value_of(name, node, variables)
   local variable = node:text():match("^%${?([%a_][%w_]*)}?$")
   if name == "image" or name == "etcd_image" then
-    return supplies.image(node, variables)
+    return inputs.image(node, variables)
   elseif name == "etcd_timeout" then
     return node:integer(1) .. "s"
   elseif name == "etcd_endpoints" and matches_any(node:text(), OWN_ETCD) then
