@@ -1,6 +1,7 @@
 -- The services and the command note the time, so the rest of the job is not counted.
 local json = require("tidemark.core").json
 local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
 
 local RECIPE = [==[return {
   nodes = %d, on = "first", repeats = 9, max_parallel = 1,
@@ -13,7 +14,7 @@ local RECIPE = [==[return {
 ---@param bench Bench
 return function(bench)
   print("From a service's sign of readiness to the command's start, which should be under 0.5 s")
-  for backend, nodes in require("tidemark.util.tables").sorted_pairs({ ["local"] = 1, slurm = 2 }) do
+  for backend, nodes in tables.sorted_pairs({ ["local"] = 1, slurm = 2 }) do
     local recipe = bench.file("service.lua", RECIPE:format(nodes))
     local argv = { bench.tidemark, "run", recipe, "--backend", backend, "--format=json" }
     local _, result = bench.time(argv, { cwd = bench.folder() })

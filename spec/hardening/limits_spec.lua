@@ -1,4 +1,5 @@
--- Each limit of docs/reference/limits.md, passed by far, under a cap on memory and on processor time.
+-- Each limit of docs/reference/limits.md, passed by far, under a cap on memory and on processor
+-- time.
 local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local lfs = require "lfs"

@@ -281,10 +281,12 @@ local function record_in(kind)
   end
 end
 
+local MODULE_OF = { recipe = "recipe", slurm = "backend.slurm.client" }
+
 local function value_of(name)
   local owner, method = name:match("^(%w+):([%w_]+)$")
   if owner then
-    local module = owner == "slurm" and "backend.slurm.client" or "frontend.api." .. owner
+    local module = MODULE_OF[owner] or "frontend.api." .. owner
     return require("tidemark." .. module).methods[method]
   end
   local value = { tm = require "tidemark" }

@@ -1,5 +1,5 @@
--- Summaries of a list of finite numbers, which must not be empty. docs/reference/statistics.md gives the
--- methods, and bench/cases/coverage.lua how often their intervals hold.
+-- Summaries of a list of finite numbers, which must not be empty. docs/reference/statistics.md
+-- gives the methods, and bench/cases/coverage.lua how often their intervals hold.
 local native = require("tidemark.core").stats
 
 local M = {}

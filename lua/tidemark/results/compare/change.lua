@@ -1,4 +1,5 @@
--- How far one sample lies from another, and how sure that is. docs/reference/comparing.md gives the methods.
+-- How far one sample lies from another, and how sure that is. docs/reference/comparing.md gives the
+-- methods.
 local native = require("tidemark.core").stats
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"

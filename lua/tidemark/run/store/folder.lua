@@ -1,4 +1,5 @@
--- A run folder, which is the only state that a run has. docs/reference/run-folder.md gives the format.
+-- A run folder, which is the only state that a run has. docs/reference/run-folder.md gives the
+-- format.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"

@@ -1,4 +1,5 @@
--- `tm.slurm`: a client for Slurm that is useful by itself. docs/reference/slurm-client.md describes it.
+-- `tm.slurm`: a client for Slurm that is useful by itself. docs/reference/slurm-client.md describes
+-- it.
 local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local capacity = require "tidemark.backend.slurm.capacity"
