@@ -55,13 +55,6 @@ static double number_field(lua_State *L, int table, const char *name, double oth
   return value;
 }
 
-static bool boolean_field(lua_State *L, int table, const char *name) {
-  lua_getfield(L, table, name);
-  bool value = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
 static void set_number(lua_State *L, const char *name, double value) {
   if (!isnan(value)) {
     lua_pushnumber(L, value);
@@ -124,7 +117,7 @@ static bool read_header(lua_State *L, Dump *dump) {
   layout->width = position_field(L, table, "width", DUMP_MOST_CELLS / 2);
   layout->first_free = position_field(L, table, "first_free", layout->width);
   layout->last_free = position_field(L, table, "last_free", layout->width);
-  layout->may_quote = boolean_field(L, table, "may_quote");
+  layout->may_quote = binding_get_boolean(L, table, "may_quote");
   lua_getfield(L, table, "positions");
   for (size_t column = 0; column < COLUMN_COUNT; column++)
     layout->positions[column] = position_field(L, table + 1, column_names[column], layout->width);
@@ -136,7 +129,7 @@ static bool read_header(lua_State *L, Dump *dump) {
 }
 
 static void add_cell(Buffer *key, Span cell) {
-  buffer_add(key, cell.at, span_length(cell));
+  buffer_add_span(key, cell);
   buffer_add_char(key, '\0');
 }
 
@@ -180,10 +173,8 @@ static void push_stay(lua_State *L, const Row *row, const Stay *stay) {
   lua_createtable(L, 0, COLUMN_COUNT);
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
     Span cell = row->cells[texts[i]];
-    if (!span_is_empty(cell)) {
-      lua_pushlstring(L, cell.at, span_length(cell));
-      lua_setfield(L, -2, column_names[texts[i]]);
-    }
+    if (!span_is_empty(cell))
+      binding_set_span(L, column_names[texts[i]], cell);
   }
   binding_set_integer(L, "seconds", stay->seconds);
   binding_set_integer(L, "line", row->line);
@@ -195,7 +186,7 @@ static Price read_price(lua_State *L, int table) {
   Price price = {.cpus = number_field(L, table, "cpus", 0),
                  .gpus = number_field(L, table, "gpus", NAN),
                  .gpu_type = (int)number_field(L, table, "gpu_type", 0),
-                 .reads_gpus = boolean_field(L, table, "reads_gpus")};
+                 .reads_gpus = binding_get_boolean(L, table, "reads_gpus")};
   price.rate_count = push_list(L, table, "rates", SUMS_MOST_RATES);
   for (int i = 0; i < price.rate_count; i++) {
     lua_geti(L, -1, i + 1);
@@ -279,8 +270,7 @@ static void count_rows(lua_State *L, Tally *tally) {
 
 static void push_sum(lua_State *L, Span key, const Sum *sum) {
   lua_createtable(L, 0, 8);
-  lua_pushlstring(L, key.at, span_length(key));
-  lua_setfield(L, -2, "key");
+  binding_set_span(L, "key", key);
   binding_set_integer(L, "jobs", sum->jobs);
   binding_set_integer(L, "unpriced", sum->unpriced);
   binding_set_boolean(L, "reads_gpus", sum->reads_gpus);

@@ -39,14 +39,9 @@ static size_t split(Dump *dump, Span text) {
   return count;
 }
 
-static Span trimmed(Span cell) {
-  bool is_padded = !span_is_empty(cell) && (is_space(*cell.at) || is_space(cell.end[-1]));
-  return is_padded ? span_trim(cell) : cell;
-}
-
-static bool is_blank(const Dump *dump, size_t count) {
+static bool is_empty_row(const Dump *dump, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!span_is_empty(trimmed(dump->cells[i])))
+    if (!span_is_empty(span_trim(dump->cells[i])))
       return false;
   }
   return true;
@@ -98,7 +93,7 @@ static Fault assign_cells(const Dump *dump, size_t count, Row *row) {
     if (surplus > 0 && position > layout->first_free && position < layout->last_free)
       return "its free text holds the delimiter, so its fields cannot be told apart";
     position += position > layout->last_free ? surplus : 0;
-    row->cells[column] = position == 0 ? span_of("") : trimmed(dump->cells[position - 1]);
+    row->cells[column] = position == 0 ? span_of("") : span_trim(dump->cells[position - 1]);
   }
   return NULL;
 }
@@ -109,7 +104,7 @@ bool dump_next(Dump *dump, Row *row) {
     if (!next_line(dump))
       return false;
     count = split(dump, line_text(dump));
-  } while (is_blank(dump, count));
+  } while (is_empty_row(dump, count));
   row->line = dump->line.number;
   if (memchr(dump->line.bytes, '\0', dump->line.length) != NULL) {
     row->fault = "it holds NUL bytes";

@@ -3,8 +3,8 @@
 #ifndef TIDEMARK_ACCOUNTS_DUMP_H
 #define TIDEMARK_ACCOUNTS_DUMP_H
 
+#include "base/span.h"
 #include "scan/lines.h"
-#include "slurm/span.h"
 
 typedef enum {
   COLUMN_JOB,

@@ -3,7 +3,7 @@
 #define TIDEMARK_ACCOUNTS_MAP_H
 
 #include "base/buffer.h"
-#include "slurm/span.h"
+#include "base/span.h"
 
 /* Empty when all is zero but `value_size`. */
 typedef struct {

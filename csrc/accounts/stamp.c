@@ -1,9 +1,10 @@
 #include "accounts/stamp.h"
 
 #include <string.h>
-#include <time.h>
 
-enum { MINUTE = 60, HOUR = 3600, DAY = 86400, FIRST_YEAR = 1970, SHORTEST_MONTH = 28 };
+#include "base/clock.h"
+
+enum { FIRST_YEAR = 1970, SHORTEST_MONTH = 28 };
 
 /* So far below 0 that a sum with it stays there. */
 enum { NOT_DIGITS = -100000 };

@@ -2,7 +2,7 @@
 #ifndef TIDEMARK_ACCOUNTS_STAMP_H
 #define TIDEMARK_ACCOUNTS_STAMP_H
 
-#include "slurm/span.h"
+#include "base/span.h"
 
 enum { ZONE_HOURS = 16384 };
 

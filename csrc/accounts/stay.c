@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "slurm/quantity.h"
+#include "slurm/unset.h"
 
 /* A local time in the hour that autumn repeats can be wrong by this much. */
 enum { CLOCK_CHANGE = 3600 };
@@ -11,7 +12,7 @@ enum { CLOCK_CHANGE = 3600 };
 enum { LONGEST_STAY = 315360000 };
 
 static bool is_absent(Span cell) {
-  return span_is_empty(cell) || (!is_digit(*cell.at) && span_is_placeholder(cell));
+  return span_is_empty(cell) || (!is_digit(*cell.at) && slurm_is_unset(cell));
 }
 
 static Fault read_id(const Row *row, Stay *stay, bool *is_step) {
@@ -46,7 +47,7 @@ static Fault read_seconds(const Row *row, const Layout *layout, int64_t *seconds
       return "its ElapsedRaw is not a number of seconds";
   } else if (layout->positions[COLUMN_ELAPSED] != 0) {
     Span written = row->cells[COLUMN_ELAPSED];
-    bool is_time = span_holds(written, ":") && quantity_duration(written, &elapsed) == NULL;
+    bool is_time = span_contains(written, ":") && quantity_duration(written, &elapsed) == NULL;
     if (!is_time || elapsed > LONGEST_STAY)
       return "its Elapsed is not a time such as 1-02:03:04";
     *seconds = llround(elapsed);

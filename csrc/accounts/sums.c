@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { HOUR = 3600, MOST_RECURRING = 65536 };
+#include "base/clock.h"
+
+enum { MOST_RECURRING = 65536 };
 
 void sums_open(Sums *sums) {
   sums->groups.value_size = sizeof(Sum);

@@ -83,10 +83,35 @@ Buffer *binding_new_buffer(lua_State *L) {
   return buffer;
 }
 
-void binding_push_buffer(lua_State *L, const Buffer *buffer) {
+void binding_check_memory(lua_State *L, const Buffer *buffer) {
   if (buffer->failed)
     luaL_error(L, "not enough memory");
-  lua_pushlstring(L, buffer->length > 0 ? buffer->data : "", buffer->length);
+}
+
+void binding_push_buffer(lua_State *L, const Buffer *buffer) {
+  binding_check_memory(L, buffer);
+  binding_push_span(L, span_of_buffer(buffer));
+}
+
+size_t binding_count_keys(lua_State *L, int table) {
+  size_t count = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    count++;
+  return count;
+}
+
+bool binding_get_boolean(lua_State *L, int table, const char *key) {
+  lua_getfield(L, table, key);
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+double binding_get_number(lua_State *L, int table, const char *key, double otherwise) {
+  lua_getfield(L, table, key);
+  double value = luaL_optnumber(L, -1, otherwise);
+  lua_pop(L, 1);
+  return value;
 }
 
 void binding_set_integer(lua_State *L, const char *key, lua_Integer value) {
@@ -96,5 +121,10 @@ void binding_set_integer(lua_State *L, const char *key, lua_Integer value) {
 
 void binding_set_boolean(lua_State *L, const char *key, bool value) {
   lua_pushboolean(L, value);
+  lua_setfield(L, -2, key);
+}
+
+void binding_set_span(lua_State *L, const char *key, Span value) {
+  binding_push_span(L, value);
   lua_setfield(L, -2, key);
 }

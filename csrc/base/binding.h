@@ -5,7 +5,8 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "base/buffer.h"
+#include "base/number.h"
+#include "base/span.h"
 
 /* Returns `nil, "SUBJECT: reason", "ENAME"` for an errno value. */
 int binding_fail(lua_State *L, const char *subject, int error);
@@ -29,8 +30,36 @@ Buffer *binding_new_buffer(lua_State *L);
 /* Pushes the buffer's content as a string; raises if the buffer ran out of memory. */
 void binding_push_buffer(lua_State *L, const Buffer *buffer);
 
+/* Raises if the buffer ran out of memory. */
+void binding_check_memory(lua_State *L, const Buffer *buffer);
+
+/* The span is valid for as long as Lua keeps the string. */
+static inline Span binding_check_span(lua_State *L, int index) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, index, &length);
+  return span_sized(text, length);
+}
+
+static inline void binding_push_span(lua_State *L, Span span) {
+  lua_pushlstring(L, span.at, span_length(span));
+}
+
+static inline void binding_push_number(lua_State *L, Number number) {
+  if (number.is_integer)
+    lua_pushinteger(L, number.integer);
+  else
+    lua_pushnumber(L, number.real);
+}
+
+size_t binding_count_keys(lua_State *L, int table);
+
+/* These read a field of the table at an index of the stack. */
+bool binding_get_boolean(lua_State *L, int table, const char *key);
+double binding_get_number(lua_State *L, int table, const char *key, double otherwise);
+
 /* These set a field of the table on top of the stack. */
 void binding_set_integer(lua_State *L, const char *key, lua_Integer value);
 void binding_set_boolean(lua_State *L, const char *key, bool value);
+void binding_set_span(lua_State *L, const char *key, Span value);
 
 #endif

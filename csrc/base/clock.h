@@ -3,6 +3,9 @@
 
 #include <time.h>
 
+/* Lengths of time, in seconds. */
+enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
+
 static inline double clock_seconds(clockid_t clock) {
   struct timespec now;
   clock_gettime(clock, &now);

@@ -1,7 +1,6 @@
 #include "formats/json_binding.h"
 
-#include <lauxlib.h>
-
+#include "base/binding.h"
 #include "core.h"
 
 static int json_array(lua_State *L) {
@@ -27,13 +26,6 @@ static int json_mapped(lua_State *L) {
   return 1;
 }
 
-static int count_members(lua_State *L, int table) {
-  int count = 0;
-  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-    count++;
-  return count;
-}
-
 /* Into the table on top of the stack. */
 static void copy_members(lua_State *L, int table) {
   for (lua_pushnil(L); lua_next(L, table);) {
@@ -47,7 +39,7 @@ static void copy_members(lua_State *L, int table) {
 static int json_filled(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_checktype(L, 2, LUA_TTABLE);
-  lua_createtable(L, 0, count_members(L, 1) + count_members(L, 2));
+  lua_createtable(L, 0, (int)(binding_count_keys(L, 1) + binding_count_keys(L, 2)));
   copy_members(L, 2);
   copy_members(L, 1);
   return 1;

@@ -1,12 +1,10 @@
 /* Builds Lua values from JSON. A function that is told not to build checks and pushes nothing. */
-#include <lauxlib.h>
 #include <string.h>
 
+#include "base/binding.h"
+#include "base/utf8.h"
 #include "formats/json_binding.h"
 #include "formats/json_text.h"
-#include "formats/utf8.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Items wait on the stack, so that a small table is made once, at its final size. */
 enum { BATCH = 32, SKIP = 2, SHARED = 3 };
@@ -166,13 +164,11 @@ static bool decode_string(Decoder *decoder, bool build) {
 }
 
 static bool decode_number(Decoder *decoder, bool build) {
-  JsonNumber number;
+  Number number;
   if (!json_read_number(&decoder->reader, &number))
     return false;
-  if (build && number.is_integer)
-    lua_pushinteger(decoder->L, number.integer);
-  else if (build)
-    lua_pushnumber(decoder->L, number.real);
+  if (build)
+    binding_push_number(decoder->L, number);
   return true;
 }
 
@@ -180,7 +176,7 @@ static bool decode_value(Decoder *decoder, bool build) {
   char first = json_peek(&decoder->reader);
   if (first == '"')
     return decode_string(decoder, build);
-  if (first == '-' || (first >= '0' && first <= '9'))
+  if (first == '-' || is_digit(first))
     return decode_number(decoder, build);
   if (first == '{' || first == '[')
     return decode_container(decoder, build);
@@ -195,7 +191,7 @@ static bool decode_value(Decoder *decoder, bool build) {
 }
 
 static int report(lua_State *L, const char *text, const JsonReader *reader) {
-  Utf8Place place = utf8_place(text, reader->at);
+  Utf8Position place = utf8_advance(UTF8_START, (Span){text, reader->at});
   luaL_pushfail(L);
   lua_pushfstring(L, "line %I, column %I: %s%s", (lua_Integer)place.line, (lua_Integer)place.column,
                   reader->problem, reader->at == reader->end ? " at the end of the text" : "");
@@ -217,9 +213,9 @@ static Decoder new_decoder(lua_State *L) {
 }
 
 static void skip_mark(JsonReader *reader) {
-  if (*reader->at == BYTE_ORDER_MARK[0] &&
-      strncmp(reader->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-    reader->at += strlen(BYTE_ORDER_MARK);
+  if (*reader->at == UTF8_BYTE_ORDER_MARK[0] &&
+      strncmp(reader->at, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK)) == 0)
+    reader->at += strlen(UTF8_BYTE_ORDER_MARK);
 }
 
 int json_decode(lua_State *L) {

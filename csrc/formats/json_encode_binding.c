@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/binding.h"
-#include "formats/decimal.h"
 #include "formats/json_binding.h"
 #include "formats/json_text.h"
+#include "formats/number_text.h"
 
 enum { VALUE = 1, OPTIONS = 2, WRITE = 3 };
 
@@ -215,12 +215,12 @@ static void encode_table(Encoder *encoder) {
 
 static void encode_number(const Encoder *encoder) {
   if (lua_isinteger(encoder->L, -1)) {
-    decimal_write_integer(encoder->out, lua_tointeger(encoder->L, -1));
+    number_write_integer(encoder->out, lua_tointeger(encoder->L, -1));
     return;
   }
   double value = lua_tonumber(encoder->L, -1);
   if (isfinite(value))
-    decimal_write(encoder->out, value);
+    number_write_float(encoder->out, value);
   else
     refuse(encoder, isnan(value) ? "NaN" : "infinity");
 }

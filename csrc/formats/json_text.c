@@ -2,28 +2,20 @@
 
 #include <endian.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/decimal.h"
-#include "formats/utf8.h"
+#include "base/utf8.h"
 
 enum {
   HIGH_SURROGATES = 0xd800,
   LOW_SURROGATES = 0xdc00,
   SURROGATES_END = 0xe000,
-  UNIT_LENGTH = 6,   /* of \u0000 */
-  EXACT_DIGITS = 15, /* so many digits, and as high a power of ten, are exact in a double */
-  WIDEST_INTEGER = 19,
+  UNIT_LENGTH = 6, /* of \u0000 */
 };
 
 static const char escape_letters[] = "\"\\bfnrt/";
 static const char escaped_bytes[] = "\"\\\b\f\n\r\t/";
-
-static bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
 
 static bool is_plain(char c) {
   return (signed char)c >= ' ' && c != '"' && c != '\\';
@@ -58,13 +50,10 @@ static bool read_unit(const char *at, uint32_t *unit) {
     return false;
   *unit = 0;
   for (int i = 2; i < UNIT_LENGTH; i++) {
-    int lower = at[i] | 0x20;
-    if (is_digit(at[i]))
-      *unit = *unit * 16 + (uint32_t)(at[i] - '0');
-    else if (lower >= 'a' && lower <= 'f')
-      *unit = *unit * 16 + (uint32_t)(lower - 'a' + 10);
-    else
+    int digit = hex_digit_value(at[i]);
+    if (digit < 0)
       return false;
+    *unit = *unit * 16 + (uint32_t)digit;
   }
   return true;
 }
@@ -133,56 +122,50 @@ size_t json_unescape(const JsonString *string, char *out) {
 
 /* Returns how many digits there were. The value wraps around after nineteen. */
 static size_t read_digits(JsonReader *reader, uint64_t *value) {
-  const char *start = reader->at;
-  for (; is_digit(*reader->at); reader->at++)
-    *value = *value * 10 + (uint64_t)(*reader->at - '0');
-  return (size_t)(reader->at - start);
+  Span digits = {reader->at, reader->at};
+  uint64_t sum = *value;
+  for (; is_digit(*digits.end); digits.end++)
+    sum = sum * 10 + (uint64_t)(*digits.end - '0');
+  *value = sum;
+  reader->at = digits.end;
+  return span_length(digits);
 }
 
-static bool skip_exponent(JsonReader *reader) {
-  uint64_t unused = 0;
-  reader->at++;
-  if (*reader->at == '+' || *reader->at == '-')
+/* Reads the fraction and the exponent, after the whole part that `decimal` holds. */
+static bool read_float_end(JsonReader *reader, Decimal *decimal) {
+  if (*reader->at == '.') {
     reader->at++;
-  return read_digits(reader, &unused) > 0 || json_fail(reader, "expected a digit");
+    size_t fraction = read_digits(reader, &decimal->mantissa);
+    decimal->digits.end = reader->at;
+    decimal->significant += fraction;
+    decimal->exponent = -(int64_t)fraction;
+    if (fraction == 0)
+      return false;
+  }
+  if (*reader->at != 'e' && *reader->at != 'E')
+    return true;
+  Span rest = {reader->at + 1, reader->end};
+  bool has_digits = decimal_take_exponent(&rest, &decimal->exponent);
+  reader->at = rest.at;
+  return has_digits;
 }
 
-bool json_read_number(JsonReader *reader, JsonNumber *number) {
-  static const double powers[EXACT_DIGITS] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                              1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+bool json_read_number(JsonReader *reader, Number *number) {
   const char *start = reader->at;
-  bool negative = *start == '-';
-  reader->at += negative;
-  uint64_t digits = 0;
-  size_t whole = read_digits(reader, &digits);
-  if (whole == 0)
+  Decimal decimal = {.negative = *start == '-'};
+  decimal.digits.at = reader->at += decimal.negative;
+  decimal.significant = read_digits(reader, &decimal.mantissa);
+  decimal.digits.end = reader->at;
+  if (decimal.significant == 0)
     return json_fail(reader, "expected a digit");
-  if (whole > 1 && start[negative] == '0') {
+  if (decimal.significant > 1 && *decimal.digits.at == '0') {
     reader->at = start;
     return json_fail(reader, "a number cannot have a leading zero");
   }
-  size_t fraction = 0;
-  if (*reader->at == '.') {
-    reader->at++;
-    fraction = read_digits(reader, &digits);
-    if (fraction == 0)
-      return json_fail(reader, "expected a digit");
-  }
-  bool scaled = *reader->at == 'e' || *reader->at == 'E';
-  if (scaled && !skip_exponent(reader))
-    return false;
-
-  bool fits = whole <= WIDEST_INTEGER && digits <= (uint64_t)INT64_MAX + negative;
-  number->is_integer = fraction == 0 && !scaled && fits;
-  if (number->is_integer) {
-    number->integer = (int64_t)(negative ? 0 - digits : digits);
-    return true;
-  }
-  if (!scaled && whole + fraction <= EXACT_DIGITS)
-    number->real = (negative ? -1.0 : 1.0) * (double)digits / powers[fraction];
-  else
-    number->real = decimal_read(start);
-  if (isfinite(number->real))
+  decimal.only_digits = *reader->at != '.' && *reader->at != 'e' && *reader->at != 'E';
+  if (!decimal.only_digits && !read_float_end(reader, &decimal))
+    return json_fail(reader, "expected a digit");
+  if (decimal_convert(&decimal, number))
     return true;
   reader->at = start;
   return json_fail(reader, "the number is too large");

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "base/number.h"
 
 /* A NUL byte must follow the text, at `end`: it stops every loop without a test of its own. */
 typedef struct {
@@ -19,12 +19,6 @@ typedef struct {
   size_t length;
   bool escaped;
 } JsonString;
-
-typedef struct {
-  bool is_integer;
-  int64_t integer;
-  double real;
-} JsonNumber;
 
 static inline bool json_fail(JsonReader *reader, const char *problem) {
   reader->problem = problem;
@@ -47,7 +41,7 @@ static inline bool json_take(JsonReader *reader, char wanted) {
 
 /* These start at the token's first character. */
 bool json_read_string(JsonReader *reader, JsonString *string);
-bool json_read_number(JsonReader *reader, JsonNumber *number);
+bool json_read_number(JsonReader *reader, Number *number);
 bool json_read_word(JsonReader *reader, const char *word);
 
 /* Writes the bytes that a string stands for, `string->length` at most, and returns how many. */

@@ -182,20 +182,6 @@ static int shape_misfit(lua_State *L) {
   return 1;
 }
 
-static bool flag(lua_State *L, const char *name) {
-  lua_getfield(L, 1, name);
-  bool is_set = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return is_set;
-}
-
-static double bound(lua_State *L, const char *name, double otherwise) {
-  lua_getfield(L, 1, name);
-  double number = luaL_optnumber(L, -1, otherwise);
-  lua_pop(L, 1);
-  return number;
-}
-
 /* The stack of `new`. What a shape points to is kept apart from its rules, which could change. */
 enum { GIVEN_FIELDS = 2, KEPT_FIELDS = 3 };
 
@@ -234,17 +220,17 @@ static int shape_new(lua_State *L) {
   size_t fields_size = (size_t)keep_fields(L) * sizeof(Field);
   Shape *shape = lua_newuserdatauv(L, sizeof *shape + fields_size, USER_VALUES);
   *shape = (Shape){
-      .optional = flag(L, "optional"),
-      .text = flag(L, "text"),
-      .without_nul = flag(L, "without_nul"),
-      .choice = flag(L, "choice"),
-      .boolean = flag(L, "boolean"),
-      .number = flag(L, "number"),
-      .whole = flag(L, "whole"),
-      .list = flag(L, "list"),
-      .object = flag(L, "object"),
-      .least = bound(L, "least", -HUGE_VAL),
-      .most = bound(L, "most", HUGE_VAL),
+      .optional = binding_get_boolean(L, 1, "optional"),
+      .text = binding_get_boolean(L, 1, "text"),
+      .without_nul = binding_get_boolean(L, 1, "without_nul"),
+      .choice = binding_get_boolean(L, 1, "choice"),
+      .boolean = binding_get_boolean(L, 1, "boolean"),
+      .number = binding_get_boolean(L, 1, "number"),
+      .whole = binding_get_boolean(L, 1, "whole"),
+      .list = binding_get_boolean(L, 1, "list"),
+      .object = binding_get_boolean(L, 1, "object"),
+      .least = binding_get_number(L, 1, "least", -HUGE_VAL),
+      .most = binding_get_number(L, 1, "most", HUGE_VAL),
   };
   add_fields(L, shape);
   if (lua_getfield(L, 1, "others") != LUA_TNIL)

@@ -2,11 +2,10 @@
 #include <string.h>
 
 #include "base/binding.h"
+#include "base/utf8.h"
 #include "core.h"
 #include "formats/toml_text.h"
-#include "formats/utf8.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DATE_TYPE "tidemark.date"
 
 enum { MAX_DEPTH = 200 };
@@ -333,8 +332,8 @@ static int toml_decode(lua_State *L) {
   size_t length = 0;
   const char *text = luaL_checklstring(L, TEXT, &length);
   const char *end = text + length;
-  if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-    text += strlen(BYTE_ORDER_MARK);
+  if (strncmp(text, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK)) == 0)
+    text += strlen(UTF8_BYTE_ORDER_MARK);
   lua_settop(L, TEXT);
   Decoder decoder = {
       .L = L,
@@ -347,10 +346,9 @@ static int toml_decode(lua_State *L) {
   push_table(L, HEADED);
   lua_pushvalue(L, ROOT);
   bool ok = decode_document(&decoder);
-  if (decoder.reader.token->failed)
-    return luaL_error(L, "not enough memory");
+  binding_check_memory(L, decoder.reader.token);
   if (!ok) {
-    Utf8Place place = utf8_place(text, decoder.reader.at);
+    Utf8Position place = utf8_advance(UTF8_START, (Span){text, decoder.reader.at});
     luaL_pushfail(L);
     lua_pushfstring(L, "line %I, column %I: %s", (lua_Integer)place.line, (lua_Integer)place.column,
                     decoder.reader.problem);

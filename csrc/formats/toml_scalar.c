@@ -2,24 +2,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "formats/decimal.h"
+#include "base/number.h"
 #include "formats/toml_text.h"
 
 #define DIGITS "0123456789"
 #define NO_VALUE "expected a value; text needs straight quotes around it"
 
-int toml_digit_value(char c) {
-  if (c >= '0' && c <= '9')
-    return c - '0';
-  if (c >= 'a' && c <= 'f')
-    return c - 'a' + 10;
-  if (c >= 'A' && c <= 'F')
-    return c - 'A' + 10;
-  return -1;
-}
-
-static bool is_digit(char c, int base) {
-  int value = toml_digit_value(c);
+static bool is_digit_of_base(char c, int base) {
+  int value = hex_digit_value(c);
   return value >= 0 && value < base;
 }
 
@@ -32,7 +22,7 @@ static bool take_word(TomlReader *reader, const char *word) {
 
 /* Takes one of the characters, and adds it to the token. */
 static bool copy_one_of(TomlReader *reader, const char *characters) {
-  if (*reader->at == '\0' || strchr(characters, *reader->at) == NULL)
+  if (!is_one_of(*reader->at, characters))
     return false;
   buffer_add_char(reader->token, *reader->at++);
   return true;
@@ -41,9 +31,9 @@ static bool copy_one_of(TomlReader *reader, const char *characters) {
 /* Adds a run of digits to the token, without its underscores. */
 static bool copy_digits(TomlReader *reader, int base) {
   do {
-    if (!is_digit(*reader->at, base))
+    if (!is_digit_of_base(*reader->at, base))
       return toml_fail(reader, "expected a digit");
-    while (is_digit(*reader->at, base))
+    while (is_digit_of_base(*reader->at, base))
       buffer_add_char(reader->token, *reader->at++);
   } while (toml_take(reader, '_'));
   return true;
@@ -53,7 +43,7 @@ static bool token_as_integer(const Buffer *token, int base, bool negative, int64
   /* Counted downwards, since the negative range is the larger. */
   int64_t value = 0;
   for (size_t i = 0; i < token->length; i++) {
-    int digit = toml_digit_value(token->data[i]);
+    int digit = hex_digit_value(token->data[i]);
     if (value < (INT64_MIN + digit) / base)
       return false;
     value = value * base - digit;
@@ -81,11 +71,13 @@ static bool read_float_end(TomlReader *reader, const char *start, double *real) 
     if (!copy_digits(reader, 10))
       return false;
   }
-  buffer_add_char(reader->token, '\0');
   if (reader->token->failed)
     return toml_fail(reader, "not enough memory");
-  *real = copysign(decimal_read(reader->token->data), *start == '-' ? -1 : 1);
-  return isfinite(*real) || toml_fail_at(reader, start, "this number is too large");
+  Number number;
+  if (!number_parse(span_of_buffer(reader->token), &number))
+    return toml_fail_at(reader, start, "this number is too large");
+  *real = *start == '-' ? -number.real : number.real;
+  return true;
 }
 
 static bool read_number(TomlReader *reader, TomlScalar *scalar) {
@@ -102,7 +94,7 @@ static bool read_number(TomlReader *reader, TomlScalar *scalar) {
     return true;
   }
   const char *first = reader->at;
-  if (!is_digit(*first, 10))
+  if (!is_digit(*first))
     return toml_fail_at(reader, start, NO_VALUE);
   int base = has_sign ? 10 : take_base(reader);
   if (!copy_digits(reader, base))
@@ -164,7 +156,7 @@ static const char *copy_date(TomlReader *reader) {
   if (!copy_day(reader))
     return NULL;
   char next = *reader->at;
-  if (next != 'T' && next != 't' && !(next == ' ' && is_digit(reader->at[1], 10)))
+  if (next != 'T' && next != 't' && !(next == ' ' && is_digit(reader->at[1])))
     return "date-local";
   reader->at++;
   buffer_add_char(reader->token, 'T');

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "formats/utf8.h"
+#include "base/utf8.h"
 
 #define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
@@ -45,7 +45,7 @@ static bool read_code_point(TomlReader *reader, size_t digits) {
   const char *first = reader->at + 2;
   uint32_t code = 0;
   for (size_t i = 0; i < digits; i++) {
-    int digit = toml_digit_value(first[i]);
+    int digit = hex_digit_value(first[i]);
     if (digit < 0)
       return toml_fail(reader, "\\u takes 4 hexadecimal digits, and \\U takes 8");
     code = code * 16 + (uint32_t)digit;

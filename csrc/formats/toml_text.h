@@ -46,9 +46,6 @@ static inline void toml_skip_blanks(TomlReader *reader) {
     reader->at++;
 }
 
-/* Of a decimal or hexadecimal digit; -1 for any other character. */
-int toml_digit_value(char c);
-
 /* Checks the whole text for what may stand nowhere, which the other functions rely on. */
 bool toml_check_characters(TomlReader *reader);
 

@@ -2,6 +2,7 @@
 #include <yaml.h>
 
 #include "base/binding.h"
+#include "base/utf8.h"
 #include "core.h"
 
 #define READER_TYPE "tidemark.yaml_reader"
@@ -82,18 +83,10 @@ static int fail_at(lua_State *L, yaml_mark_t mark, const char *problem) {
   return 2;
 }
 
-/* A fault in the encoding comes with an offset in place of a line. */
+/* libyaml reports an encoding error by its offset, without a line. */
 static yaml_mark_t mark_of_offset(const char *text, size_t offset) {
-  yaml_mark_t mark = {0};
-  for (size_t i = 0; i < offset; i++) {
-    if (text[i] == '\n') {
-      mark.line++;
-      mark.column = 0;
-    } else if ((text[i] & 0xc0) != 0x80) {
-      mark.column++;
-    }
-  }
-  return mark;
+  Utf8Position position = utf8_advance(UTF8_START, span_sized(text, offset));
+  return (yaml_mark_t){.line = position.line - 1, .column = position.column - 1};
 }
 
 static int report(lua_State *L, const yaml_parser_t *parser, const char *text) {

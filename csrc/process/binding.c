@@ -53,13 +53,6 @@ static char *const *push_environment(lua_State *L) {
   return push_strings(L, list);
 }
 
-static double number_option(lua_State *L, const char *name, double standard) {
-  lua_getfield(L, OPTIONS, name);
-  double value = luaL_optnumber(L, -1, standard);
-  lua_pop(L, 1);
-  return value;
-}
-
 static bool captures(lua_State *L, int stream) {
   static const char *const choices[] = {"capture", "inherit", NULL};
   lua_getfield(L, OPTIONS, output_names[stream]);
@@ -143,9 +136,10 @@ static int process_spawn(lua_State *L) {
   lua_getfield(L, OPTIONS, "sweep");
   Child settings = {
       .pipes = {-1, -1},
-      .term_at = clock_seconds(CLOCK_MONOTONIC) + number_option(L, "timeout", INFINITY),
+      .term_at =
+          clock_seconds(CLOCK_MONOTONIC) + binding_get_number(L, OPTIONS, "timeout", INFINITY),
       .kill_at = INFINITY,
-      .grace = number_option(L, "grace", DEFAULT_GRACE_SECONDS),
+      .grace = binding_get_number(L, OPTIONS, "grace", DEFAULT_GRACE_SECONDS),
       .sweep = lua_toboolean(L, -1),
   };
   Child *child = binding_new_object(L, CHILD_TYPE, sizeof *child);

@@ -16,19 +16,10 @@ static const char *const reduce_names[] = {
     [REDUCE_SUM] = "sum",     [REDUCE_COUNT] = "count", [REDUCE_ALL] = "all",
 };
 
-void scan_push_number(lua_State *L, Number number) {
-  if (number.is_integer)
-    lua_pushinteger(L, number.integer);
-  else
-    lua_pushnumber(L, number.real);
-}
-
 static int scan_number(lua_State *L) {
-  size_t length = 0;
-  const char *text = luaL_checklstring(L, 1, &length);
   Number number;
-  if (number_parse(text, length, &number))
-    scan_push_number(L, number);
+  if (number_parse(binding_check_span(L, 1), &number))
+    binding_push_number(L, number);
   else
     luaL_pushfail(L);
   return 1;
@@ -115,24 +106,21 @@ static void push_bad(lua_State *L, const Tally *tally) {
   lua_pushstring(L, tally->bad_place.path);
   lua_setfield(L, -2, "path");
   binding_set_integer(L, "line", tally->bad_place.line);
-  if (tally->bad_is_fragment) {
-    lua_pushboolean(L, true);
-    lua_setfield(L, -2, "is_fragment");
-  }
+  if (tally->bad_is_fragment)
+    binding_set_boolean(L, "is_fragment", true);
 }
 
 static void push_values(lua_State *L, const Buffer *kept) {
   const Number *numbers = (const Number *)kept->data;
   lua_newtable(L);
   for (size_t i = 0; i < kept->length / sizeof *numbers; i++) {
-    scan_push_number(L, numbers[i]);
+    binding_push_number(L, numbers[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
 }
 
 static void push_finding(lua_State *L, Tally *tally) {
-  if (tally->kept.failed)
-    luaL_error(L, "not enough memory");
+  binding_check_memory(L, &tally->kept);
   lua_createtable(L, 0, 2);
   binding_set_integer(L, "count", tally->count);
   Number value;
@@ -143,7 +131,7 @@ static void push_finding(lua_State *L, Tally *tally) {
     push_values(L, &tally->kept);
     lua_setfield(L, -2, "values");
   } else if (tally_value(tally, &value)) {
-    scan_push_number(L, value);
+    binding_push_number(L, value);
     lua_setfield(L, -2, "value");
   }
 }

@@ -6,34 +6,26 @@
 enum { GROUP_DIGITS = 3 };
 
 /* The byte at an offset from `at`, or a blank beyond the line. */
-static char peek(Stretch line, const char *at, ptrdiff_t offset) {
-  if (offset < line.start - at || offset >= line.end - at)
+static char peek(Span line, const char *at, ptrdiff_t offset) {
+  if (offset < line.at - at || offset >= line.end - at)
     return ' ';
   return at[offset];
 }
 
-static bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-static bool is_among(char c, const char *set) {
-  return c != '\0' && strchr(set, c) != NULL;
-}
-
 static bool may_precede_number(char c) {
-  return is_among(c, " \t=:([");
+  return is_one_of(c, " \t=:([");
 }
 
 /* The length of what leads from a mantissa to its exponent's digits, or 0. Fortran writes "D+". */
-static ptrdiff_t exponent_mark(Stretch line, const char *at) {
-  bool has_sign = is_among(peek(line, at, 1), "+-");
+static ptrdiff_t exponent_mark(Span line, const char *at) {
+  bool has_sign = is_one_of(peek(line, at, 1), "+-");
   ptrdiff_t length = has_sign ? 2 : 1;
-  bool is_mark = is_among(peek(line, at, 0), has_sign ? "eEdD" : "eE");
+  bool is_mark = is_one_of(peek(line, at, 0), has_sign ? "eEdD" : "eE");
   return is_mark && is_digit(peek(line, at, length)) ? length : 0;
 }
 
 /* How many bytes before `at` belong to the same number, as a first step back. */
-static ptrdiff_t link_before(Stretch line, const char *at) {
+static ptrdiff_t link_before(Span line, const char *at) {
   char previous = peek(line, at, -1);
   if (is_digit(previous))
     return 1;
@@ -46,14 +38,14 @@ static ptrdiff_t link_before(Stretch line, const char *at) {
   return 0;
 }
 
-static ptrdiff_t link_after(Stretch line, const char *at) {
+static ptrdiff_t link_after(Span line, const char *at) {
   char next = peek(line, at, 0);
   if (is_digit(next) || (next == '.' && is_digit(peek(line, at, 1))))
     return 1;
   return exponent_mark(line, at);
 }
 
-static const char *number_start(Stretch line, const char *at, bool over_commas) {
+static const char *number_start(Span line, const char *at, bool over_commas) {
   for (;;) {
     bool is_comma = over_commas && peek(line, at, -1) == ',' && is_digit(peek(line, at, -2));
     ptrdiff_t step = is_comma ? 1 : link_before(line, at);
@@ -63,7 +55,7 @@ static const char *number_start(Stretch line, const char *at, bool over_commas) 
   }
 }
 
-static const char *number_end(Stretch line, const char *at, bool over_commas) {
+static const char *number_end(Span line, const char *at, bool over_commas) {
   for (;;) {
     bool is_comma = over_commas && peek(line, at, 0) == ',' && is_digit(peek(line, at, 1));
     ptrdiff_t step = is_comma ? 1 : link_after(line, at);
@@ -73,15 +65,15 @@ static const char *number_end(Stretch line, const char *at, bool over_commas) {
   }
 }
 
-static const char *digits_end(Stretch line, const char *at) {
+static const char *digits_end(Span line, const char *at) {
   while (is_digit(peek(line, at, 0)))
     at++;
   return at;
 }
 
 /* Thousands have three digits; in India all groups before the last have two. */
-static bool starts_group(Stretch number, const char *at, char mark) {
-  if (peek(number, at, 0) != mark || !is_among(mark, ",."))
+static bool starts_group(Span number, const char *at, char mark) {
+  if (peek(number, at, 0) != mark || !is_one_of(mark, ",."))
     return false;
   const char *end = digits_end(number, at + 1);
   ptrdiff_t digits = end - at - 1;
@@ -89,45 +81,45 @@ static bool starts_group(Stretch number, const char *at, char mark) {
 }
 
 /* Some locale writes "1,234.5", "1.234,5" or "1,5"; none writes "1.5,2.5" or "1,2,3". */
-static bool is_one_number(Stretch number) {
-  const char *first_mark = digits_end(number, number.start);
+static bool is_one_number(Span number) {
+  const char *first_mark = digits_end(number, number.at);
   const char *at = first_mark;
   char mark = peek(number, at, 0);
-  while (first_mark - number.start <= GROUP_DIGITS && starts_group(number, at, mark))
+  while (first_mark - number.at <= GROUP_DIGITS && starts_group(number, at, mark))
     at = digits_end(number, at + 1);
   char point = peek(number, at, 0);
-  if (is_among(point, ",.") && (at == first_mark || point != mark))
+  if (is_one_of(point, ",.") && (at == first_mark || point != mark))
     at = digits_end(number, at + 1);
   return digits_end(number, at + exponent_mark(number, at)) == number.end;
 }
 
 /* In a row such as "copy,128,512" the commas part fields, in "1,234 cycles" they do not. */
-static bool commas_may_join(Stretch line, Stretch match, Stretch capture) {
-  bool is_named = (match.start < capture.start && peek(line, capture.start, -1) == ',') ||
+static bool commas_may_join(Span line, Span match, Span capture) {
+  bool is_named = (match.at < capture.at && peek(line, capture.at, -1) == ',') ||
                   (match.end > capture.end && peek(line, capture.end, 0) == ',');
-  if (is_named || (peek(line, capture.start, -1) != ',' && peek(line, capture.end, 0) != ','))
+  if (is_named || (peek(line, capture.at, -1) != ',' && peek(line, capture.end, 0) != ','))
     return false;
-  const char *edge = peek(line, capture.end, 0) == ',' ? capture.end : capture.start;
-  Stretch joined = {number_start(line, edge, true), number_end(line, edge, true)};
-  return peek(line, joined.start, -1) != ',' && is_one_number(joined);
+  const char *edge = peek(line, capture.end, 0) == ',' ? capture.end : capture.at;
+  Span joined = {number_start(line, edge, true), number_end(line, edge, true)};
+  return peek(line, joined.at, -1) != ',' && is_one_number(joined);
 }
 
-bool fragment_widen(Stretch line, Stretch match, Stretch *capture) {
-  if (capture->start == capture->end)
+bool fragment_widen(Span line, Span match, Span *capture) {
+  if (capture->at == capture->end)
     return false;
-  Stretch whole = *capture;
+  Span whole = *capture;
   bool over_commas = commas_may_join(line, match, whole);
-  if (is_digit(*whole.start) || *whole.start == '.') {
-    whole.start = number_start(line, whole.start, over_commas);
-    bool has_sign = peek(line, whole.start, -1) == '-' && whole.start <= match.start;
-    if (has_sign && may_precede_number(peek(line, whole.start, -2)))
-      whole.start--;
-  } else if (is_among(*whole.start, "+-") && link_before(line, whole.start + 1) == 2) {
-    whole.start = number_start(line, whole.start + 1, over_commas);
+  if (is_digit(*whole.at) || *whole.at == '.') {
+    whole.at = number_start(line, whole.at, over_commas);
+    bool has_sign = peek(line, whole.at, -1) == '-' && whole.at <= match.at;
+    if (has_sign && may_precede_number(peek(line, whole.at, -2)))
+      whole.at--;
+  } else if (is_one_of(*whole.at, "+-") && link_before(line, whole.at + 1) == 2) {
+    whole.at = number_start(line, whole.at + 1, over_commas);
   }
   if (is_digit(whole.end[-1]) || whole.end[-1] == '.')
     whole.end = number_end(line, whole.end, over_commas);
-  bool is_wider = whole.start != capture->start || whole.end != capture->end;
+  bool is_wider = whole.at != capture->at || whole.end != capture->end;
   *capture = whole;
   return is_wider;
 }

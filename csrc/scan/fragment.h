@@ -2,15 +2,10 @@
 #ifndef TIDEMARK_SCAN_FRAGMENT_H
 #define TIDEMARK_SCAN_FRAGMENT_H
 
-#include <stdbool.h>
-
-typedef struct {
-  const char *start;
-  const char *end;
-} Stretch;
+#include "base/span.h"
 
 /* True if `capture` is only a part of a number in `line`; it is then widened to all of it.
    A sign or a comma that is within `match` was meant as a separator, and ends the number. */
-bool fragment_widen(Stretch line, Stretch match, Stretch *capture);
+bool fragment_widen(Span line, Span match, Span *capture);
 
 #endif

@@ -4,15 +4,13 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/ascii.h"
+
 /* A single character is in too many lines to save anything. */
 enum { LEAD_SHORTEST = 2, SAMPLE_BYTES = 512, MISSES_PER_CHOICE = 256 };
 
 static bool is_printable(char c) {
   return c >= ' ' && c <= '~';
-}
-
-static bool is_letter_or_digit(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
 }
 
 /* Where the character that `at` stands for is written, or NULL if it stands for something else. */
@@ -22,7 +20,7 @@ static const char *literal_at(const char *at, const char *end) {
   if (*at != '\\')
     return strchr("^$.|?*+()[]{}", *at) == NULL ? at : NULL;
   at++;
-  return at < end && is_printable(*at) && !is_letter_or_digit(*at) ? at : NULL;
+  return at < end && is_printable(*at) && !is_alphanumeric(*at) ? at : NULL;
 }
 
 Lead lead_of(const char *pattern, size_t length) {

@@ -5,11 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "scan/utf8.h"
+#include "base/utf8.h"
 
 enum { READ_SIZE = 65536 };
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* Standard input may be a socket, which cannot be opened by name. */
 static int open_file(const char *path) {
@@ -81,8 +79,9 @@ static bool refill(Lines *lines) {
   if (lines->whole_end == 0)
     return false;
 
-  size_t mark = strlen(BYTE_ORDER_MARK);
-  if (!lines->started && block->length >= mark && memcmp(block->data, BYTE_ORDER_MARK, mark) == 0)
+  size_t mark = strlen(UTF8_BYTE_ORDER_MARK);
+  if (!lines->started && block->length >= mark &&
+      memcmp(block->data, UTF8_BYTE_ORDER_MARK, mark) == 0)
     lines->next = mark;
   lines->started = true;
   lines->lf_at = find(lines, '\n');
@@ -115,7 +114,7 @@ static bool mend(Lines *lines, Line *line) {
     return false;
   }
   memcpy(copy, line->bytes, line->length);
-  utf8_mend(copy, line->length);
+  utf8_repair(copy, line->length);
   line->utf8 = copy;
   return true;
 }

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 enum { RANK_DIGITS = 9, LONGEST_JOB_NAME = 128 };
 
 static const char NO_BREAK_SPACE[] = "\xC2\xA0";
@@ -30,7 +32,7 @@ static const char *skip_rank(const char *at, const char *end, int64_t *rank) {
     return NULL;
   const char *start = at;
   *rank = 0;
-  for (; at < end && at - start < RANK_DIGITS && *at >= '0' && *at <= '9'; at++)
+  for (; at < end && at - start < RANK_DIGITS && is_digit(*at); at++)
     *rank = *rank * 10 + (*at - '0');
   return at > start ? at : NULL;
 }
@@ -60,7 +62,7 @@ static const char *skip_label(const char *at, const char *end, int64_t *rank) {
 
 /* Joined files have marks in the middle. Without its NUL bytes, UTF-16 reads as ASCII. */
 static size_t mark_length(const Line *line) {
-  static const char *const marks[] = {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"};
+  static const char *const marks[] = {UTF8_BYTE_ORDER_MARK, "\xFF\xFE", "\xFE\xFF"};
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
     if (skip_text(line->bytes, line->bytes + line->length, marks[i]) != NULL)
       return strlen(marks[i]);

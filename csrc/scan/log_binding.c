@@ -62,8 +62,7 @@ static int scan_log(lua_State *L) {
 
 static int push_line(lua_State *L, const LogLine *line) {
   lua_createtable(L, 0, 4);
-  lua_pushlstring(L, line->text, line->length);
-  lua_setfield(L, -2, "text");
+  binding_set_span(L, "text", span_sized(line->text, line->length));
   binding_set_integer(L, "number", line->number);
   binding_set_boolean(L, "is_cut", line->cut);
   if (line->rank != LOG_NO_RANK)
@@ -102,30 +101,20 @@ static int reader_read(lua_State *L) {
   return 1;
 }
 
-static Cell check_line(lua_State *L, int index) {
-  size_t length = 0;
-  const char *text = luaL_checklstring(L, index, &length);
-  return (Cell){text, text + length};
-}
-
-static void push_text(lua_State *L, Cell cell) {
-  lua_pushlstring(L, cell.start, cell_length(cell));
-}
-
-static void push_value(lua_State *L, Cell cell) {
+static void push_value(lua_State *L, Span cell) {
   Number number;
-  if (number_parse(cell.start, cell_length(cell), &number))
-    scan_push_number(L, number);
+  if (number_parse(cell, &number))
+    binding_push_number(L, number);
   else
-    push_text(L, cell);
+    binding_push_span(L, cell);
 }
 
 static int scan_titles(lua_State *L) {
-  Cell rest = check_line(L, 1);
-  Cell title;
+  Span rest = binding_check_span(L, 1);
+  Span title;
   lua_newtable(L);
   for (lua_Integer column = 1; cells_next_title(&rest, &title); column++) {
-    push_text(L, title);
+    binding_push_span(L, title);
     lua_rawseti(L, -2, column);
   }
   return 1;
@@ -133,8 +122,8 @@ static int scan_titles(lua_State *L) {
 
 static int scan_row(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
-  Cell rest = check_line(L, 2);
-  Cell word;
+  Span rest = binding_check_span(L, 2);
+  Span word;
   lua_Integer columns = (lua_Integer)lua_rawlen(L, 1);
   lua_Integer filled = 0;
   lua_newtable(L);
@@ -149,16 +138,16 @@ static int scan_row(lua_State *L) {
 }
 
 static int scan_pair(lua_State *L) {
-  Cell line = check_line(L, 1);
-  Cell separator = check_line(L, 2);
-  luaL_argcheck(L, cell_length(separator) == 1, 2, "must be one character");
-  Cell key;
-  Cell value;
-  if (!cells_split_pair(line, *separator.start, &key, &value)) {
+  Span line = binding_check_span(L, 1);
+  Span separator = binding_check_span(L, 2);
+  luaL_argcheck(L, span_length(separator) == 1, 2, "must be one character");
+  Span key;
+  Span value;
+  if (!cells_split_pair(line, *separator.at, &key, &value)) {
     luaL_pushfail(L);
     return 1;
   }
-  push_text(L, key);
+  binding_push_span(L, key);
   push_value(L, value);
   return 2;
 }

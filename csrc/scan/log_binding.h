@@ -4,11 +4,7 @@
 
 #include <lua.h>
 
-#include "scan/number.h"
-
 #define REGEX_TYPE "tidemark.regex"
-
-void scan_push_number(lua_State *L, Number number);
 
 /* Adds the functions that parsers are made of to the table on top of the stack. */
 void scan_add_log_functions(lua_State *L);

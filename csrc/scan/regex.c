@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "scan/utf8.h"
+#include "base/utf8.h"
 
 /* Address space: only what a match really uses becomes memory. */
 enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20, MATCH_AND_GROUP = 2 };

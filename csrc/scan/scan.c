@@ -17,9 +17,9 @@ static int try_line(Matcher *matcher, Probe *probe, const char *path, const Line
   if (found > 0) {
     size_t start = 0;
     size_t length = matcher_capture(matcher, probe->regex, &start);
-    Stretch whole_line = {line->bytes, line->bytes + line->length};
-    Stretch match = {line->bytes + matcher->bounds[0], line->bytes + matcher->bounds[1]};
-    Stretch capture = {line->bytes + start, line->bytes + start + length};
+    Span whole_line = {line->bytes, line->bytes + line->length};
+    Span match = {line->bytes + matcher->bounds[0], line->bytes + matcher->bounds[1]};
+    Span capture = {line->bytes + start, line->bytes + start + length};
     bool is_fragment = fragment_widen(whole_line, match, &capture);
     tally_add(&probe->tally, capture, is_fragment, (Place){path, line->number});
   }

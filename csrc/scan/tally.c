@@ -56,7 +56,7 @@ static bool next_match_matters(const Tally *tally) {
   return tally->reduce == REDUCE_LAST || (tally->reduce != REDUCE_COUNT && !tally->bad);
 }
 
-void tally_add(Tally *tally, Stretch text, bool is_fragment, Place place) {
+void tally_add(Tally *tally, Span text, bool is_fragment, Place place) {
   if (tally->skip > 0) {
     tally->skip--;
     return;
@@ -66,11 +66,10 @@ void tally_add(Tally *tally, Stretch text, bool is_fragment, Place place) {
   if (!matters)
     return;
   Number number;
-  size_t length = (size_t)(text.end - text.start);
-  tally->bad = is_fragment || !number_parse(text.start, length, &number) || !take(tally, &number);
+  tally->bad = is_fragment || !number_parse(text, &number) || !take(tally, &number);
   if (tally->bad) {
     tally->bad_text.length = 0;
-    buffer_add(&tally->bad_text, text.start, length);
+    buffer_add_span(&tally->bad_text, text);
     tally->bad_is_fragment = is_fragment;
     tally->bad_place = place;
   }

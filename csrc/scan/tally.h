@@ -3,8 +3,8 @@
 #define TIDEMARK_SCAN_TALLY_H
 
 #include "base/buffer.h"
+#include "base/number.h"
 #include "scan/fragment.h"
-#include "scan/number.h"
 
 typedef enum {
   REDUCE_FIRST,
@@ -45,7 +45,7 @@ typedef struct {
   Place bad_place;
 } Tally;
 
-void tally_add(Tally *tally, Stretch text, bool is_fragment, Place place);
+void tally_add(Tally *tally, Span text, bool is_fragment, Place place);
 
 /* False if there is no single value. Reorders the kept numbers of a median. */
 bool tally_value(Tally *tally, Number *value);

@@ -1,34 +1,19 @@
 #include <math.h>
 
 #include "base/binding.h"
+#include "base/utf8.h"
 #include "core.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_id.h"
 #include "slurm/records.h"
 #include "slurm/resources.h"
+#include "slurm/unset.h"
 
 enum { TEXT = 1, LONGEST_QUOTE = 200 };
 
-static Span check_span(lua_State *L, int index) {
-  size_t length = 0;
-  const char *text = luaL_checklstring(L, index, &length);
-  return (Span){text, text + length};
-}
-
-static void push_span(lua_State *L, Span span) {
-  lua_pushlstring(L, span.at, span_length(span));
-}
-
-static void set_span(lua_State *L, const char *key, Span span) {
-  if (span_is_empty(span))
-    return;
-  push_span(L, span);
-  lua_setfield(L, -2, key);
-}
-
-static void check_memory(lua_State *L, const Buffer *buffer) {
-  if (buffer->failed)
-    luaL_error(L, "not enough memory");
+static void set_unless_empty(lua_State *L, const char *key, Span span) {
+  if (!span_is_empty(span))
+    binding_set_span(L, key, span);
 }
 
 /* Pushes a text for a message, shortened between two UTF-8 characters. */
@@ -36,15 +21,15 @@ static const char *push_quote(lua_State *L, Span text) {
   bool shortened = span_length(text) > LONGEST_QUOTE;
   if (shortened) {
     text.end = text.at + LONGEST_QUOTE;
-    while (text.end > text.at && ((unsigned char)*text.end & 0xC0U) == 0x80)
+    while (text.end > text.at && utf8_is_continuation(*text.end))
       text.end--;
   }
-  push_span(L, text);
+  binding_push_span(L, text);
   return lua_pushfstring(L, shortened ? "'%s' (shortened)" : "'%s'", lua_tostring(L, -1));
 }
 
 static int reject(lua_State *L, const char *grammar, Fault fault) {
-  const char *quote = push_quote(L, check_span(L, TEXT));
+  const char *quote = push_quote(L, binding_check_span(L, TEXT));
   luaL_pushfail(L);
   lua_pushfstring(L, "bad %s %s: %s", grammar, quote, fault);
   return 2;
@@ -54,22 +39,20 @@ static int reject(lua_State *L, const char *grammar, Fault fault) {
 static Span push_item(lua_State *L, int list, size_t position) {
   if (lua_rawgeti(L, list, (lua_Integer)position + 1) != LUA_TSTRING)
     luaL_error(L, "item %d is a %s, not a string", (int)position + 1, luaL_typename(L, -1));
-  return check_span(L, -1);
+  return binding_check_span(L, -1);
 }
 
 static int slurm_expand_hosts(lua_State *L) {
-  Span text = check_span(L, TEXT);
+  Span text = binding_check_span(L, TEXT);
   Buffer *names = binding_new_buffer(L);
   Fault fault = hostlist_expand(text, names);
   if (fault != NULL)
     return reject(L, "host list", fault);
-  check_memory(L, names);
+  binding_check_memory(L, names);
   lua_newtable(L);
-  if (names->length == 0)
-    return 1;
-  Span rest = {names->data, names->data + names->length};
+  Span rest = span_of_buffer(names);
   for (lua_Integer count = 1; !span_is_empty(rest); count++) {
-    push_span(L, span_take_until(&rest, ","));
+    binding_push_span(L, span_take_until(&rest, ","));
     lua_rawseti(L, -2, count);
     span_take(&rest, ",");
   }
@@ -94,7 +77,7 @@ static int slurm_compress_hosts(lua_State *L) {
 
 static int slurm_duration(lua_State *L) {
   double seconds = 0;
-  Fault fault = quantity_duration(span_trim(check_span(L, TEXT)), &seconds);
+  Fault fault = quantity_duration(span_trim(binding_check_span(L, TEXT)), &seconds);
   if (fault != NULL)
     return reject(L, "time", fault);
   if (isfinite(seconds) && seconds == floor(seconds))
@@ -106,7 +89,7 @@ static int slurm_duration(lua_State *L) {
 
 static int slurm_size(lua_State *L) {
   Quantity bytes;
-  Fault fault = quantity_size(span_trim(check_span(L, TEXT)), &bytes);
+  Fault fault = quantity_size(span_trim(binding_check_span(L, TEXT)), &bytes);
   if (fault != NULL)
     return reject(L, "size", fault);
   lua_pushinteger(L, bytes.whole);
@@ -114,8 +97,8 @@ static int slurm_size(lua_State *L) {
 }
 
 static Span check_list(lua_State *L) {
-  Span list = span_trim(check_span(L, TEXT));
-  return span_is_placeholder(list) ? (Span){list.end, list.end} : list;
+  Span list = span_trim(binding_check_span(L, TEXT));
+  return slurm_is_unset(list) ? (Span){list.end, list.end} : list;
 }
 
 static int slurm_tres(lua_State *L) {
@@ -126,7 +109,7 @@ static int slurm_tres(lua_State *L) {
     Fault fault = resources_take_tres(&list, &tres);
     if (fault != NULL)
       return reject(L, "TRES", fault);
-    push_span(L, tres.name);
+    binding_push_span(L, tres.name);
     lua_pushvalue(L, -1);
     if (lua_rawget(L, -3) != LUA_TNIL)
       return reject(L, "TRES", lua_pushfstring(L, "%s appears twice", lua_tostring(L, -2)));
@@ -142,7 +125,7 @@ static int slurm_tres(lua_State *L) {
 
 static int slurm_gres(lua_State *L) {
   Span list = check_list(L);
-  if (span_holds(list, "..."))
+  if (span_contains(list, "..."))
     return reject(L, "GRES", "it is cut off");
   lua_newtable(L);
   for (lua_Integer count = 1; !span_is_empty(list); count++) {
@@ -151,8 +134,8 @@ static int slurm_gres(lua_State *L) {
     if (fault != NULL)
       return reject(L, "GRES", fault);
     lua_newtable(L);
-    set_span(L, "name", gres.name);
-    set_span(L, "type", gres.type);
+    set_unless_empty(L, "name", gres.name);
+    set_unless_empty(L, "type", gres.type);
     binding_set_integer(L, "count", gres.count.whole);
     lua_rawseti(L, -2, count);
   }
@@ -160,16 +143,16 @@ static int slurm_gres(lua_State *L) {
 }
 
 static int slurm_job_id(lua_State *L) {
-  Span text = span_trim(check_span(L, TEXT));
+  Span text = span_trim(binding_check_span(L, TEXT));
   Buffer *elements = binding_new_buffer(L);
   JobId id;
   Fault fault = job_id_parse(text, &id, elements);
   if (fault != NULL)
     return reject(L, "job id", fault);
-  check_memory(L, elements);
+  binding_check_memory(L, elements);
   lua_newtable(L);
-  set_span(L, "job", id.job);
-  set_span(L, "step", id.step);
+  set_unless_empty(L, "job", id.job);
+  set_unless_empty(L, "step", id.step);
   if (id.component >= 0)
     binding_set_integer(L, "component", id.component);
   if (elements->length > 0) {
@@ -184,13 +167,13 @@ static int slurm_job_id(lua_State *L) {
   return 1;
 }
 
-/* Pops a key, and sets it in the table below unless the value is a placeholder. */
+/* Pops a key, and sets it in the table below unless Slurm printed no value. */
 static void set_value(lua_State *L, Span value) {
-  if (span_is_placeholder(value)) {
+  if (slurm_is_unset(value)) {
     lua_pop(L, 1);
     return;
   }
-  push_span(L, value);
+  binding_push_span(L, value);
   lua_rawset(L, -3);
 }
 
@@ -203,10 +186,10 @@ static int reject_row(lua_State *L, lua_Integer number, Span row, Fault fault) {
 
 static int slurm_rows(lua_State *L) {
   enum { NAMES = 2, DELIMITER = 3 };
-  Span text = check_span(L, TEXT);
+  Span text = binding_check_span(L, TEXT);
   luaL_checktype(L, NAMES, LUA_TTABLE);
   size_t expected = lua_rawlen(L, NAMES);
-  Span delimiter = check_span(L, DELIMITER);
+  Span delimiter = binding_check_span(L, DELIMITER);
   luaL_argcheck(L, !span_is_empty(delimiter), DELIMITER, "the delimiter is empty");
   Buffer *cells = binding_new_buffer(L);
   lua_newtable(L);
@@ -214,7 +197,7 @@ static int slurm_rows(lua_State *L) {
     Span row = text;
     if (!records_take_row(&text, delimiter, cells))
       return reject_row(L, number, row, "does not end with the delimiter");
-    check_memory(L, cells);
+    binding_check_memory(L, cells);
     row.end = text.at;
     size_t count = cells->length / sizeof(Span);
     if (count != expected) {
@@ -232,16 +215,16 @@ static int slurm_rows(lua_State *L) {
 }
 
 static int slurm_records(lua_State *L) {
-  Span text = check_span(L, TEXT);
+  Span text = binding_check_span(L, TEXT);
   Buffer *found = binding_new_buffer(L);
   lua_newtable(L);
   for (lua_Integer number = 1; records_take(&text, found); number++) {
-    check_memory(L, found);
+    binding_check_memory(L, found);
     const Field *fields = (const Field *)found->data;
     size_t count = found->length / sizeof *fields;
     lua_createtable(L, 0, (int)count);
     for (size_t i = 0; i < count; i++) {
-      push_span(L, fields[i].key);
+      binding_push_span(L, fields[i].key);
       set_value(L, fields[i].value);
     }
     lua_rawseti(L, -2, number);

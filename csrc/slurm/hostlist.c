@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The limit on a range is Slurm's own, and that on a name is the one of DNS. */
+/* The limit on a range is Slurm's, and the limit on a name is that of DNS. */
 enum { MOST_IN_RANGE = 65536, MOST_HOSTS = 1048576, LONGEST_NAME = 255 };
 
 #define TOO_MANY_HOSTS "it names more than 1048576 hosts"
@@ -17,7 +17,7 @@ typedef struct {
 } Range;
 
 /* Slurm marks a cut column with `+`, and puts reasons in parentheses where hosts would be. */
-static bool is_name_char(char c) {
+static bool is_host_char(char c) {
   return (unsigned char)c > ' ' && strchr("[](),+", c) == NULL;
 }
 
@@ -40,7 +40,7 @@ static Fault take_range(Span *text, Range *range) {
   return NULL;
 }
 
-/* Consumes what follows a `[`; tells how many numbers it holds, and the most digits of one. */
+/* Consumes a bracket after its `[`, and reports its count of numbers and their greatest width. */
 static Fault measure_bracket(Span *text, int64_t *count, size_t *digits) {
   do {
     Range range;
@@ -60,7 +60,7 @@ static Fault measure_bracket(Span *text, int64_t *count, size_t *digits) {
 
 /* Consumes one name with its brackets, and counts the hosts that it stands for. */
 static Fault measure_pattern(Span *text, int64_t *hosts) {
-  size_t length = span_length(span_take_while(text, is_name_char));
+  size_t length = span_length(span_take_while(text, is_host_char));
   *hosts = 1;
   while (span_take(text, "[")) {
     int64_t count = 0;
@@ -71,7 +71,7 @@ static Fault measure_pattern(Span *text, int64_t *hosts) {
     *hosts *= count;
     if (*hosts > MOST_HOSTS)
       return TOO_MANY_HOSTS;
-    length += digits + span_length(span_take_while(text, is_name_char));
+    length += digits + span_length(span_take_while(text, is_host_char));
   }
   if (!span_is_empty(*text) && !is_separator(*text->at))
     return *text->at == ']' ? "a bracket is not opened" : "a name holds a character that none can";
@@ -80,7 +80,7 @@ static Fault measure_pattern(Span *text, int64_t *hosts) {
 
 /* The pattern has been measured, so it is well formed, `name` has room and the depth is bounded. */
 static void expand_pattern(Span pattern, char *name, size_t length, Buffer *names) {
-  Span literal = span_take_while(&pattern, is_name_char);
+  Span literal = span_take_while(&pattern, is_host_char);
   memcpy(name + length, literal.at, span_length(literal));
   length += span_length(literal);
   if (!span_take(&pattern, "[")) {
@@ -105,7 +105,7 @@ Fault hostlist_expand(Span text, Buffer *names) {
   text = span_trim(text);
   if (span_is(text, "(null)") || span_is(text, "None assigned"))
     return NULL;
-  if (span_holds(text, "..."))
+  if (span_contains(text, "..."))
     return "it is cut off";
   int64_t total = 0;
   span_take_while(&text, is_separator);
@@ -126,9 +126,9 @@ Fault hostlist_expand(Span text, Buffer *names) {
 }
 
 bool hostlist_accepts(Span name) {
-  if (span_is_empty(name) || span_length(name) > LONGEST_NAME || span_holds(name, "..."))
+  if (span_is_empty(name) || span_length(name) > LONGEST_NAME || span_contains(name, "..."))
     return false;
-  span_take_while(&name, is_name_char);
+  span_take_while(&name, is_host_char);
   return span_is_empty(name);
 }
 
@@ -150,19 +150,19 @@ static Numbered split_number(Span host) {
   return parts;
 }
 
-/* How many hosts from the first on can share a bracket. */
-static size_t count_kin(const Span *hosts, size_t count) {
+/* Counts the hosts at the front of the list that can share a bracket. */
+static size_t count_same_stem(const Span *hosts, size_t count) {
   Span stem = split_number(hosts[0]).stem;
-  size_t kin = 0;
-  for (; kin < count && kin < MOST_IN_RANGE; kin++) {
-    Numbered host = split_number(hosts[kin]);
+  size_t same = 0;
+  for (; same < count && same < MOST_IN_RANGE; same++) {
+    Numbered host = split_number(hosts[same]);
     if (span_is_empty(host.digits) || !span_equals(host.stem, stem))
       break;
   }
-  return kin;
+  return same;
 }
 
-/* How many hosts from the first on form a range, which pads all to the width of the first. */
+/* Counts the hosts at the front that form a range. A range pads all to the width of its first. */
 static size_t count_consecutive(const Span *hosts, size_t count) {
   Numbered first = split_number(hosts[0]);
   size_t width = span_length(first.digits);
@@ -177,20 +177,16 @@ static size_t count_consecutive(const Span *hosts, size_t count) {
   return run;
 }
 
-static void add_span(Buffer *text, Span span) {
-  buffer_add(text, span.at, span_length(span));
-}
-
 static void add_bracket(const Span *hosts, size_t count, Buffer *text) {
-  add_span(text, split_number(hosts[0]).stem);
+  buffer_add_span(text, split_number(hosts[0]).stem);
   for (size_t done = 0; done < count;) {
     size_t run = count_consecutive(hosts + done, count - done);
     buffer_add_char(text, done == 0 ? '[' : ',');
-    add_span(text, split_number(hosts[done]).digits);
+    buffer_add_span(text, split_number(hosts[done]).digits);
     done += run;
     if (run > 1) {
       buffer_add_char(text, '-');
-      add_span(text, split_number(hosts[done - 1]).digits);
+      buffer_add_span(text, split_number(hosts[done - 1]).digits);
     }
   }
   buffer_add_char(text, ']');
@@ -200,12 +196,12 @@ void hostlist_compress(const Span *hosts, size_t count, Buffer *text) {
   for (size_t done = 0; done < count;) {
     if (done > 0)
       buffer_add_char(text, ',');
-    size_t kin = count_kin(hosts + done, count - done);
-    if (kin > 1) {
-      add_bracket(hosts + done, kin, text);
-      done += kin;
+    size_t same = count_same_stem(hosts + done, count - done);
+    if (same > 1) {
+      add_bracket(hosts + done, same, text);
+      done += same;
     } else {
-      add_span(text, hosts[done++]);
+      buffer_add_span(text, hosts[done++]);
     }
   }
 }

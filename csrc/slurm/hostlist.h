@@ -3,7 +3,7 @@
 #define TIDEMARK_SLURM_HOSTLIST_H
 
 #include "base/buffer.h"
-#include "slurm/span.h"
+#include "base/span.h"
 
 /* Adds each host to `names`, with a comma after it. */
 Fault hostlist_expand(Span text, Buffer *names);

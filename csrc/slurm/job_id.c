@@ -35,8 +35,8 @@ static Fault take_elements(Span *text, Buffer *elements) {
   }
   if (!span_take(text, "["))
     return NOT_AN_ID;
-  /* sacct marks the cut, and squeue does not. */
-  if (span_holds(*text, "...") || !span_holds(*text, "]"))
+  /* sacct ends a list that it has cut off with `...`, and squeue just stops. */
+  if (span_contains(*text, "...") || !span_contains(*text, "]"))
     return "its list of elements is cut off";
   do {
     Fault fault = take_range(text, elements);
@@ -48,13 +48,9 @@ static Fault take_elements(Span *text, Buffer *elements) {
   return span_take(text, "]") ? NULL : NOT_A_RANGE;
 }
 
-static bool is_step_char(char c) {
-  return is_letter(c) || is_digit(c);
-}
-
 /* A heterogeneous step is `0+1`; a bare `+` marks a column that was cut. */
 static bool take_step(Span *text, Span *step) {
-  *step = span_take_while(text, is_step_char);
+  *step = span_take_while(text, is_alphanumeric);
   int64_t component = 0;
   if (span_is_empty(*step) || (span_take(text, "+") && !span_take_integer(text, &component)))
     return false;

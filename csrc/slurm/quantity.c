@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, MEBIBYTE = 1 << 20, CLOCK_PARTS = 3 };
+#include "base/clock.h"
+
+enum { MEBIBYTE = 1 << 20, CLOCK_PARTS = 3 };
 
 #define NOT_A_TIME "expected M, M:S, H:M:S, D-H, D-H:M or D-H:M:S"
 #define NOT_AN_AMOUNT "expected a number, and at most one of K, M, G, T and P"
@@ -43,7 +45,7 @@ Fault quantity_duration(Span text, double *seconds) {
     return NULL;
   }
   int64_t days = 0;
-  bool has_days = span_holds(text, "-");
+  bool has_days = span_contains(text, "-");
   if (has_days && !(span_take_integer(&text, &days) && span_take(&text, "-")))
     return NOT_A_TIME;
 

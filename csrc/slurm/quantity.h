@@ -2,7 +2,7 @@
 #ifndef TIDEMARK_SLURM_QUANTITY_H
 #define TIDEMARK_SLURM_QUANTITY_H
 
-#include "slurm/span.h"
+#include "base/span.h"
 
 /* The parts are apart so that a large whole number stays exact. */
 typedef struct {

@@ -49,7 +49,7 @@ static const char *followers_of(Span kind, Span key) {
 }
 
 static bool is_key_char(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == ':' || c == '/';
+  return is_name_char(c) || c == ':' || c == '/';
 }
 
 static bool is_word_char(char c) {
@@ -80,8 +80,8 @@ static Span take_value(Span *text, Span kind, const char *followers, const Buffe
     Span gap = span_take_while(text, is_space);
     Span key = key_of(*text);
     if (!span_is_empty(key)) {
-      bool next_record = span_holds(gap, "\n") && span_equals(key, kind);
-      if (followers == NULL || next_record || span_holds(gap, "\n "))
+      bool next_record = span_contains(gap, "\n") && span_equals(key, kind);
+      if (followers == NULL || next_record || span_contains(gap, "\n "))
         break;
       if (is_listed(key, followers) && !has_key(fields, key))
         break;
@@ -116,7 +116,7 @@ bool records_take(Span *text, Buffer *fields) {
     if (!repeated && !fields->failed)
       ((Field *)(fields->data + fields->length))[-1].value = span_trim(value);
     key = key_of(*text);
-    if (span_equals(key, kind) && span_holds((Span){value.end, key.at}, "\n"))
+    if (span_equals(key, kind) && span_contains((Span){value.end, key.at}, "\n"))
       break;
   }
   return !span_is_empty(kind);

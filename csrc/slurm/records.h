@@ -3,7 +3,7 @@
 #define TIDEMARK_SLURM_RECORDS_H
 
 #include "base/buffer.h"
-#include "slurm/span.h"
+#include "base/span.h"
 
 typedef struct {
   Span key;

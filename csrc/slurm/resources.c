@@ -28,7 +28,7 @@ Fault resources_take_tres(Span *list, Resource *tres) {
 }
 
 static bool is_gres_word_char(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.';
+  return is_name_char(c) || c == '-' || c == '.';
 }
 
 static bool has_letter(Span word) {

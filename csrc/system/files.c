@@ -26,12 +26,7 @@ static int write_all(int file, const char *bytes, size_t length) {
 }
 
 static bool option(lua_State *L, const char *name) {
-  if (lua_isnoneornil(L, 3))
-    return false;
-  lua_getfield(L, 3, name);
-  bool set = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return set;
+  return !lua_isnoneornil(L, 3) && binding_get_boolean(L, 3, name);
 }
 
 static int files_write(lua_State *L) {

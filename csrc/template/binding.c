@@ -18,35 +18,21 @@ static Buffer *empty_buffer(lua_State *L) {
   return buffer;
 }
 
-static Text to_text(lua_State *L, int index) {
-  Text text;
-  text.data = luaL_checklstring(L, index, &text.length);
-  return text;
-}
-
 /* Pops a string that its table keeps alive. Numbers are the caller's to format. */
-static Text pop_text(lua_State *L, int number, const char *what) {
+static Span pop_text(lua_State *L, int number, const char *what) {
   if (lua_type(L, -1) != LUA_TSTRING)
     luaL_error(L, "value %d: %s is a %s, not a string", number, what, luaL_typename(L, -1));
-  Text text = to_text(L, -1);
+  Span text = binding_check_span(L, -1);
   lua_pop(L, 1);
   return text;
-}
-
-static size_t count_keys(lua_State *L, int table) {
-  size_t count = 0;
-  lua_pushnil(L);
-  for (; lua_next(L, table); count++)
-    lua_pop(L, 1);
-  return count;
 }
 
 /* Leaves the items and their joined text on the stack. */
 static Value push_list(lua_State *L, int list, int number) {
   size_t count = lua_rawlen(L, list);
-  if (count_keys(L, list) != count)
+  if (binding_count_keys(L, list) != count)
     luaL_error(L, "value %d: the table is not a list, shell code or a variable", number);
-  Text *items = lua_newuserdatauv(L, count * sizeof *items, 0);
+  Span *items = lua_newuserdatauv(L, count * sizeof *items, 0);
   for (size_t i = 0; i < count; i++) {
     lua_rawgeti(L, list, (lua_Integer)i + 1);
     items[i] = pop_text(L, number, "an item");
@@ -55,10 +41,11 @@ static Value push_list(lua_State *L, int list, int number) {
   luaL_buffinit(L, &joined);
   for (size_t i = 0; i < count; i++) {
     luaL_addstring(&joined, i > 0 ? " " : "");
-    luaL_addlstring(&joined, items[i].data, items[i].length);
+    luaL_addlstring(&joined, items[i].at, span_length(items[i]));
   }
   luaL_pushresult(&joined);
-  return (Value){.kind = VALUE_LIST, .text = to_text(L, -1), .items = items, .count = count};
+  return (Value){
+      .kind = VALUE_LIST, .text = binding_check_span(L, -1), .items = items, .count = count};
 }
 
 /* Pushes a field if it is set. No metamethod runs, so the table owns what is found. */
@@ -81,8 +68,8 @@ static Value read_value(lua_State *L, int number) {
   if (!push_field(L, table, "variable"))
     return push_list(L, table, number);
   Value value = {.kind = VALUE_VARIABLE, .text = pop_text(L, number, "variable")};
-  if (!text_is_name(value.text))
-    luaL_error(L, "value %d: '%s' is not the name of a variable", number, value.text.data);
+  if (!span_is_name(value.text))
+    luaL_error(L, "value %d: '%s' is not the name of a variable", number, value.text.at);
   value.split = push_field(L, table, "split") && lua_toboolean(L, -1);
   return value;
 }
@@ -121,17 +108,16 @@ static int template_placeholders(lua_State *L) {
   for (size_t i = 0; i < template->count; i++) {
     const Part *part = &template->parts[i];
     lua_createtable(L, 0, 3);
-    lua_pushlstring(L, part->expression.data, part->expression.length);
-    lua_setfield(L, -2, "expression");
-    binding_set_integer(L, "line", (lua_Integer)part->line);
-    binding_set_integer(L, "column", (lua_Integer)part->column);
+    binding_set_span(L, "expression", part->expression);
+    binding_set_integer(L, "line", (lua_Integer)part->position.line);
+    binding_set_integer(L, "column", (lua_Integer)part->position.column);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return 1;
 }
 
 static int templates_compile(lua_State *L) {
-  Text source = to_text(L, 1);
+  Span source = binding_check_span(L, 1);
   TemplateReader reader = template_reader(source);
   size_t count = 0;
   for (Part part; template_read_part(&reader, &part);)
@@ -139,7 +125,7 @@ static int templates_compile(lua_State *L) {
   if (reader.problem != NULL) {
     luaL_pushfail(L);
     lua_pushstring(L, reader.problem);
-    lua_pushinteger(L, (lua_Integer)reader.line);
+    lua_pushinteger(L, (lua_Integer)reader.position.line);
     return 3;
   }
   size_t size = sizeof(Template) + (count + 1) * sizeof(Part);
@@ -155,7 +141,7 @@ static int templates_compile(lua_State *L) {
 static int templates_quote(lua_State *L) {
   const char *text = binding_check_text(L, 1);
   Buffer *out = empty_buffer(L);
-  quote_if_needed(out, (Text){text, strlen(text)});
+  quote_if_needed(out, span_of(text));
   binding_push_buffer(L, out);
   return 1;
 }

@@ -30,28 +30,28 @@ const char *hazard_message(Hazard hazard) {
   return messages[hazard];
 }
 
-bool becomes_descriptor(Text value, Text after) {
-  return text_skip(value, 0, is_digit) == value.length &&
-         is_one_of(text_at(after, text_skip(after, 0, is_digit)), "<>");
+bool becomes_descriptor(Span value, Span after) {
+  return span_skip(value, 0, is_digit) == span_length(value) &&
+         is_one_of(span_char(after, span_skip(after, 0, is_digit)), "<>");
 }
 
 static bool is_operand_char(char c) {
   return is_name_char(c) || c == '.';
 }
 
-static bool is_operand(Text value) {
-  size_t sign = value.data[0] == '-';
-  return value.length > sign && text_skip(value, sign, is_operand_char) == value.length;
+static bool is_operand(Span value) {
+  size_t sign = value.at[0] == '-';
+  return span_length(value) > sign && span_skip(value, sign, is_operand_char) == span_length(value);
 }
 
 /* As ${text:{{offset}}} with -1 would become ${text:-1}. */
-static bool changes_operator(Text before, Text value) {
-  char last = text_last(before);
+static bool changes_operator(Span before, Span value) {
+  char last = span_last(before);
   if (last == ':')
-    return is_one_of(value.data[0], "-+=");
-  if (text_before_last(before, is_name_char) == '{')
-    return text_skip(value, 0, is_name_char) < value.length;
-  return last == value.data[0] && is_one_of(last, "%,");
+    return is_one_of(value.at[0], "-+=");
+  if (span_last_outside(before, is_name_char) == '{')
+    return span_skip(value, 0, is_name_char) < span_length(value);
+  return last == value.at[0] && is_one_of(last, "%,");
 }
 
 static bool is_inside_braces_char(char c) {
@@ -59,19 +59,19 @@ static bool is_inside_braces_char(char c) {
 }
 
 /* The lexer does not read the commands between backticks, so this assumes the worst. */
-static bool fits_backticks(Text before, Text value, Text after) {
-  bool separates = text_has(value, ',') || text_contains(value, "..");
-  if (separates && text_before_last(before, is_inside_braces_char) == '{')
+static bool fits_backticks(Span before, Span value, Span after) {
+  bool separates = span_has(value, ',') || span_contains(value, "..");
+  if (separates && span_last_outside(before, is_inside_braces_char) == '{')
     return false;
   return is_bare_word(value) && !becomes_descriptor(value, after);
 }
 
-bool hazard_admits(Hazard hazard, Text before, Text value, Text after) {
+bool hazard_admits(Hazard hazard, Span before, Span value, Span after) {
   if (!is_plain_word(value))
     return false;
-  if (text_last(before) == '$')
-    return text_is_name(value);
-  if (text_before_last(before, is_name_char) == '$' && is_name_char(value.data[0]))
+  if (span_last(before) == '$')
+    return span_is_name(value);
+  if (span_last_outside(before, is_name_char) == '$' && is_name_char(value.at[0]))
     return false;
   switch (hazard) {
   case HAZARD_BACKTICKS:
@@ -79,11 +79,11 @@ bool hazard_admits(Hazard hazard, Text before, Text value, Text after) {
   case HAZARD_PARAMETER:
     return !changes_operator(before, value);
   case HAZARD_REPLACEMENT:
-    return !text_has(value, '/') && !text_has(value, '%');
+    return !span_has(value, '/') && !span_has(value, '%');
   case HAZARD_ARITHMETIC:
     return is_operand(value);
   case HAZARD_DELIMITER:
-    return text_last(before) != '<' || value.data[0] != '-';
+    return span_last(before) != '<' || value.at[0] != '-';
   default:
     return hazard != HAZARD_LOST;
   }

@@ -9,37 +9,37 @@ static Refusal render_text(const Template *template, const Value *values, Buffer
   for (size_t i = 0; i < template->count; i++) {
     if (values[i].kind == VALUE_VARIABLE)
       return (Refusal){"the value is known only in the job, and no shell reads this text", i + 1};
-    text_add(out, template->parts[i].literal);
-    text_add(out, values[i].text);
+    buffer_add_span(out, template->parts[i].literal);
+    buffer_add_span(out, values[i].text);
   }
-  text_add(out, template->parts[template->count].literal);
+  buffer_add_span(out, template->parts[template->count].literal);
   return accepted;
 }
 
 static Refusal refuse_nul(const Template *template, const Value *values) {
   for (size_t i = 0; i <= template->count; i++) {
-    if (text_has(template->parts[i].literal, '\0'))
+    if (span_has(template->parts[i].literal, '\0'))
       return (Refusal){"the text holds a NUL byte, which a shell cannot pass on", 0};
-    if (i < template->count && text_has(values[i].text, '\0'))
+    if (i < template->count && span_has(values[i].text, '\0'))
       return (Refusal){"the value holds a NUL byte, which a shell cannot pass on", i + 1};
   }
   return accepted;
 }
 
 /* Puts double quotes around whatever the code leaves unquoted. False if it leaves one open. */
-static bool add_code_as_word(Buffer *out, Text code) {
+static bool add_code_as_word(Buffer *out, Span code) {
   bool wrapping = false;
-  while (code.length > 0) {
+  while (!span_is_empty(code)) {
     size_t length = shell_piece_length(code);
     if (length == 0)
       return false;
-    bool quoted = is_one_of(code.data[0], "'\"\\") ||
-                  (code.data[0] == '$' && length > 1 && code.data[1] == '\'');
+    bool quoted =
+        is_one_of(code.at[0], "'\"\\") || (code.at[0] == '$' && length > 1 && code.at[1] == '\'');
     if (wrapping == quoted)
       buffer_add_char(out, '"');
     wrapping = !quoted;
-    buffer_add(out, code.data, length);
-    code = (Text){code.data + length, code.length - length};
+    buffer_add(out, code.at, length);
+    code.at += length;
   }
   if (wrapping)
     buffer_add_char(out, '"');
@@ -48,7 +48,7 @@ static bool add_code_as_word(Buffer *out, Text code) {
 
 static void flush_text(Buffer *out, Buffer *text) {
   if (text->length > 0)
-    quote_if_needed(out, text_of(text));
+    quote_if_needed(out, span_of_buffer(text));
   text->length = 0;
 }
 
@@ -56,19 +56,19 @@ static void flush_text(Buffer *out, Buffer *text) {
 static Refusal add_word(const Template *template, const Value *values, Buffer *out, Buffer *text) {
   for (size_t i = 0; i < template->count; i++) {
     const Value *value = &values[i];
-    text_add(text, template->parts[i].literal);
+    buffer_add_span(text, template->parts[i].literal);
     if (value->kind == VALUE_VARIABLE) {
       flush_text(out, text);
       quote_variable(out, "\"", value->text, "\"");
-    } else if (value->kind == VALUE_CODE && value->text.length > 0) {
+    } else if (value->kind == VALUE_CODE && !span_is_empty(value->text)) {
       flush_text(out, text);
       if (!add_code_as_word(out, value->text))
         return (Refusal){"the shell code leaves a quote or a bracket open", i + 1};
     } else {
-      text_add(text, value->text);
+      buffer_add_span(text, value->text);
     }
   }
-  text_add(text, template->parts[template->count].literal);
+  buffer_add_span(text, template->parts[template->count].literal);
   flush_text(out, text);
   if (out->length == 0)
     buffer_add_text(out, "''");
@@ -84,15 +84,15 @@ static Refusal render_word(const Template *template, const Value *values, Buffer
 }
 
 static Refusal render_words(const Template *template, const Value *values, Buffer *out) {
-  bool lone = template->count == 1 && template->parts[0].literal.length == 0 &&
-              template->parts[1].literal.length == 0;
+  bool lone = template->count == 1 && span_is_empty(template->parts[0].literal) &&
+              span_is_empty(template->parts[1].literal);
   if (lone && values->kind == VALUE_LIST) {
     for (size_t i = 0; i < values->count; i++) {
       buffer_add_text(out, i > 0 ? " " : "");
       quote_if_needed(out, values->items[i]);
     }
   } else if (lone && values->kind == VALUE_CODE) {
-    text_add(out, values->text);
+    buffer_add_span(out, values->text);
   } else if (lone && values->split) {
     quote_variable(out, "", values->text, "");
   } else {

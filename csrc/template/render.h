@@ -10,8 +10,8 @@ typedef enum { VALUE_TEXT, VALUE_LIST, VALUE_CODE, VALUE_VARIABLE } ValueKind;
 typedef struct {
   ValueKind kind;
   bool split;
-  Text text; /* of a list, its items joined by spaces; of a variable, its name */
-  const Text *items;
+  Span text; /* of a list, its items joined by spaces; of a variable, its name */
+  const Span *items;
   size_t count;
 } Value;
 

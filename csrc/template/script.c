@@ -11,7 +11,7 @@ static void close_name(Shell *shell, Buffer *out) {
     return;
   memmove(out->data + name + 1, out->data + name, out->length - name - 2);
   out->data[name] = '{';
-  shell_read(shell, text_of(out));
+  shell_read(shell, span_of_buffer(out));
 }
 
 static void add_in_quotes(Shell *shell, Buffer *out, const Value *value, char quote) {
@@ -34,18 +34,18 @@ static void add_in_ansi_quotes(Buffer *out, const Value *value) {
     return;
   }
   /* An escape such as \x4 or \0 would take digits from the value. */
-  if (text_before_last(text_of(out), is_name_char) == '\\')
+  if (span_last_outside(span_of_buffer(out), is_name_char) == '\\')
     buffer_add_text(out, "'$'");
   quote_inside_ansi(out, value->text);
 }
 
 static const char *add_in_comment(const Shell *shell, Buffer *out, const Value *value) {
-  if (text_has(value->text, '\n') || script_disturbs_lines(shell, value->text))
+  if (span_has(value->text, '\n') || script_disturbs_lines(shell, value->text))
     return "the value would change where the comment ends; take it out of the comment";
   if (value->kind == VALUE_VARIABLE)
     quote_variable(out, "", value->text, "");
   else
-    text_add(out, value->text);
+    buffer_add_span(out, value->text);
   return NULL;
 }
 
@@ -53,17 +53,17 @@ static bool is_tab(char c) {
   return c == '\t';
 }
 
-static bool loses_tabs(const Shell *shell, Text before, Text value) {
-  bool leads = text_at(value, 0) == '\t' && text_before_last(before, is_tab) == '\n';
-  return shell_strips_tabs(shell) && (leads || text_contains(value, "\n\t"));
+static bool loses_tabs(const Shell *shell, Span before, Span value) {
+  bool leads = span_char(value, 0) == '\t' && span_last_outside(before, is_tab) == '\n';
+  return shell_strips_tabs(shell) && (leads || span_contains(value, "\n\t"));
 }
 
 /* Before 5.2, bash looks for the end of a substitution with a rougher lexer than its own. */
-static bool misleads_older_bash(const Frame *frame, Text value) {
-  if (frame->level > 0 && (text_last(value) == '\\' || text_contains(value, "\\\n")))
+static bool misleads_older_bash(const Frame *frame, Span value) {
+  if (frame->level > 0 && (span_last(value) == '\\' || span_contains(value, "\\\n")))
     return true;
-  return frame->hides_documents && (text_has_any(value, "'\"`()<#$\\") ||
-                                    text_contains(value, "case") || text_contains(value, "esac"));
+  return frame->hides_documents && (span_has_any(value, "'\"`()<#$\\") ||
+                                    span_contains(value, "case") || span_contains(value, "esac"));
 }
 
 static const char *add_in_document(Shell *shell, Buffer *out, const Value *value) {
@@ -75,12 +75,12 @@ static const char *add_in_document(Shell *shell, Buffer *out, const Value *value
     quote_variable(out, "", value->text, "");
     return NULL;
   }
-  if (loses_tabs(shell, text_of(out), value->text))
+  if (loses_tabs(shell, span_of_buffer(out), value->text))
     return "<<- would strip the tabs that a line of the value begins with; write << instead";
   if (script_disturbs_lines(shell, value->text))
     return "a newline, tab or backslash is not safe in a here-document inside "
            "another; " ASSIGN_FIRST;
-  if (text_has_any(value->text, "\x01\x7f"))
+  if (span_has_any(value->text, "\x01\x7f"))
     return "bash can drop the bytes 1 and 127 from a here-document; print the value with printf";
   if (misleads_older_bash(shell_frame(shell), value->text))
     return "bash before 5.2 would misread the value in a here-document inside $(...) or "
@@ -89,28 +89,28 @@ static const char *add_in_document(Shell *shell, Buffer *out, const Value *value
   return NULL;
 }
 
-static const char *add_at_hazard(const Shell *shell, Buffer *out, const Value *value, Text after) {
+static const char *add_at_hazard(const Shell *shell, Buffer *out, const Value *value, Span after) {
   const Hazard hazards[] = {shell->stalled, shell_hazard(shell)};
   for (size_t i = 0; i < sizeof hazards / sizeof *hazards; i++) {
     if (hazards[i] == HAZARD_NONE)
       continue;
     if (value->kind == VALUE_VARIABLE ||
-        !hazard_admits(hazards[i], text_of(out), value->text, after))
+        !hazard_admits(hazards[i], span_of_buffer(out), value->text, after))
       return hazard_message(hazards[i]);
   }
-  text_add(out, value->text);
+  buffer_add_span(out, value->text);
   return NULL;
 }
 
 /* Inside a substitution, bash loses the quotes of a $'...' between a pattern's parentheses. */
-static bool loses_ansi_quotes(Shell *shell, Text value) {
+static bool loses_ansi_quotes(Shell *shell, Span value) {
   const Frame *frame = shell_frame(shell);
   return frame->in_group && frame->level > 0 &&
          (frame->context == IN_ANSI_QUOTES || is_unprintable(value) ||
           script_disturbs_lines(shell, value));
 }
 
-static const char *add_value(Shell *shell, Buffer *out, const Value *value, Text after) {
+static const char *add_value(Shell *shell, Buffer *out, const Value *value, Span after) {
   if (shell->stalled == HAZARD_NAME)
     close_name(shell, out);
   if (shell->stalled != HAZARD_NONE || shell_hazard(shell) != HAZARD_NONE)
@@ -138,13 +138,13 @@ static const char *add_value(Shell *shell, Buffer *out, const Value *value, Text
 }
 
 /* What the shell will read next after a placeholder. */
-static Text text_after(const Template *template, const Value *values, size_t placeholder) {
+static Span text_after(const Template *template, const Value *values, size_t placeholder) {
   for (size_t i = placeholder + 1;; i++) {
-    if (template->parts[i].literal.length > 0 || i == template->count)
+    if (!span_is_empty(template->parts[i].literal) || i == template->count)
       return template->parts[i].literal;
     if (values[i].kind != VALUE_CODE)
       return script_next_value;
-    if (values[i].text.length > 0)
+    if (!span_is_empty(values[i].text))
       return values[i].text;
   }
 }
@@ -154,12 +154,12 @@ Refusal render_script(const Template *template, const Value *values, Buffer *out
   shell_start(&shell);
   size_t latest = 0;
   for (size_t i = 0; i < template->count; i++) {
-    text_add(out, template->parts[i].literal);
+    buffer_add_span(out, template->parts[i].literal);
     if (values[i].kind == VALUE_CODE) {
-      text_add(out, values[i].text);
+      buffer_add_span(out, values[i].text);
       continue;
     }
-    shell_read(&shell, text_of(out));
+    shell_read(&shell, span_of_buffer(out));
     if (shell.value_ended_document || out->failed)
       break;
     latest = i + 1;
@@ -168,9 +168,9 @@ Refusal render_script(const Template *template, const Value *values, Buffer *out
       return (Refusal){message, latest};
     shell.value_end = out->length;
   }
-  text_add(out, template->parts[template->count].literal);
+  buffer_add_span(out, template->parts[template->count].literal);
   if (shell.open_documents > 0 && !shell.value_ended_document) {
-    shell_read(&shell, text_of(out));
+    shell_read(&shell, span_of_buffer(out));
     shell_finish(&shell);
   }
   if (shell.value_ended_document)

@@ -6,12 +6,12 @@
 #include "template/shell.h"
 
 /* Stands for what follows a value when that is another value, which will look after itself. */
-extern const Text script_next_value;
+extern const Span script_next_value;
 
 /* Whether a here-document further out could join, strip or end lines because of the value. */
-bool script_disturbs_lines(const Shell *shell, Text value);
+bool script_disturbs_lines(const Shell *shell, Span value);
 
 /* Adds the value to the script that `shell` has read. Returns why it cannot, or NULL. */
-const char *script_add_words(Shell *shell, Buffer *out, const Value *value, Text after);
+const char *script_add_words(Shell *shell, Buffer *out, const Value *value, Span after);
 
 #endif

@@ -2,9 +2,9 @@
 #include "template/shell_parts.h"
 
 char shell_peek(Shell *shell) {
-  while (text_at(shell->text, shell->at) == '\\' && text_at(shell->text, shell->at + 1) == '\n')
+  while (span_char(shell->text, shell->at) == '\\' && span_char(shell->text, shell->at + 1) == '\n')
     shell->at += 2;
-  return text_at(shell->text, shell->at);
+  return span_char(shell->text, shell->at);
 }
 
 bool shell_take(Shell *shell, char wanted) {
@@ -52,15 +52,15 @@ static bool quotes_are_special(Context context) {
 }
 
 static void read_escape(Shell *shell) {
-  if (shell->at + 1 == shell->text.length)
+  if (shell->at + 1 == span_length(shell->text))
     shell->stalled = HAZARD_BACKSLASH;
   else
     shell->at += 2;
 }
 
 static void open_parameter(Shell *shell) {
-  size_t after_name = text_skip(shell->text, shell->at, is_name_char);
-  bool replaces = text_at(shell->text, after_name) == '/';
+  size_t after_name = span_skip(shell->text, shell->at, is_name_char);
+  bool replaces = span_char(shell->text, after_name) == '/';
   shell_push(shell, IN_PARAMETER)->hazard = replaces ? HAZARD_REPLACEMENT : HAZARD_PARAMETER;
 }
 
@@ -85,13 +85,13 @@ static void read_dollar(Shell *shell) {
   } else if (is_name_char(next)) {
     while (is_name_char(shell_peek(shell)))
       shell->at++;
-    if (shell->at == shell->text.length)
+    if (shell->at == span_length(shell->text))
       stall(shell, start, HAZARD_NAME);
   }
 }
 
 bool shell_read_special(Shell *shell) {
-  char c = shell->text.data[shell->at];
+  char c = shell->text.at[shell->at];
   if (c == '\\') {
     read_escape(shell);
   } else if (c == '$') {
@@ -109,24 +109,24 @@ bool shell_read_special(Shell *shell) {
 }
 
 static void read_until(Shell *shell, char closer) {
-  if (shell->text.data[shell->at++] == closer)
+  if (shell->text.at[shell->at++] == closer)
     shell->depth--;
 }
 
 static void read_escaped_until(Shell *shell, char closer) {
-  if (shell->text.data[shell->at] == '\\')
+  if (shell->text.at[shell->at] == '\\')
     read_escape(shell);
   else
     read_until(shell, closer);
 }
 
 static void read_expanded_until(Shell *shell, char closer) {
-  if (shell->text.data[shell->at] == closer || !shell_read_special(shell))
+  if (shell->text.at[shell->at] == closer || !shell_read_special(shell))
     read_until(shell, closer);
 }
 
 static void read_nested(Shell *shell, char opener, char closer, Context inner) {
-  if (shell->text.data[shell->at] == opener) {
+  if (shell->text.at[shell->at] == opener) {
     shell->at++;
     shell_push(shell, inner);
   } else {
@@ -172,7 +172,7 @@ static void read_token(Shell *shell) {
     read_nested(shell, '[', ']', IN_BRACKETS);
     break;
   case IN_COMMENT:
-    if (shell->text.data[shell->at] == '\n')
+    if (shell->text.at[shell->at] == '\n')
       shell->depth--;
     else
       shell->at++;
@@ -188,18 +188,18 @@ static void read_token(Shell *shell) {
 }
 
 static bool can_read(const Shell *shell) {
-  return shell->at < shell->text.length && shell->stalled == HAZARD_NONE;
+  return shell->at < span_length(shell->text) && shell->stalled == HAZARD_NONE;
 }
 
 static void step(Shell *shell) {
-  bool ends_line = shell->open_documents > 0 && shell->text.data[shell->at] == '\n';
+  bool ends_line = shell->open_documents > 0 && shell->text.at[shell->at] == '\n';
   if (!ends_line || !shell_end_document_line(shell))
     read_token(shell);
 }
 
 /* The arrays are large and filled as they are used, so they are not cleared. */
 void shell_start(Shell *shell) {
-  shell->text = (Text){"", 0};
+  shell->text = span_of("");
   shell->at = 0;
   shell->stalled = HAZARD_NONE;
   shell->depth = 0;
@@ -211,7 +211,7 @@ void shell_start(Shell *shell) {
   shell->value_ended_document = false;
 }
 
-void shell_read(Shell *shell, Text script) {
+void shell_read(Shell *shell, Span script) {
   shell->text = script;
   if (shell->stalled != HAZARD_LOST)
     shell->stalled = HAZARD_NONE;
@@ -220,12 +220,12 @@ void shell_read(Shell *shell, Text script) {
 }
 
 void shell_finish(Shell *shell) {
-  shell->at = shell->text.length;
+  shell->at = span_length(shell->text);
   if (shell->open_documents > 0)
     shell_end_document_line(shell);
 }
 
-size_t shell_piece_length(Text code) {
+size_t shell_piece_length(Span code) {
   Shell shell;
   shell_start(&shell);
   shell.text = code;
@@ -235,5 +235,5 @@ size_t shell_piece_length(Text code) {
     step(&shell);
   if (shell.depth > 0 || shell.stalled == HAZARD_BACKSLASH)
     return 0;
-  return shell.stalled == HAZARD_NONE ? shell.at : code.length;
+  return shell.stalled == HAZARD_NONE ? shell.at : span_length(code);
 }

@@ -2,7 +2,7 @@
 #ifndef TIDEMARK_TEMPLATE_SHELL_H
 #define TIDEMARK_TEMPLATE_SHELL_H
 
-#include "template/text.h"
+#include "base/span.h"
 
 enum {
   SHELL_MAX_DEPTH = 64,
@@ -92,7 +92,7 @@ typedef struct {
 } Document;
 
 typedef struct {
-  Text text;
+  Span text;
   size_t at;
   Hazard stalled; /* the token at `at` is left unread, because more text could change it */
   int depth;
@@ -105,18 +105,22 @@ typedef struct {
   bool value_ended_document;
 } Shell;
 
+static inline bool ends_word(char c) {
+  return c == '\0' || is_one_of(c, " \t\n;&|()<>");
+}
+
 void shell_start(Shell *shell);
 
 /* Reads on. What is added to the script later must not complete an operator that it ends with. */
-void shell_read(Shell *shell, Text script);
+void shell_read(Shell *shell, Span script);
 
 /* Takes the end of the script as the end of a line. */
 void shell_finish(Shell *shell);
 
 /* The length of the quoted string, escape or expansion that `code` starts with; 0 if unclosed. */
-size_t shell_piece_length(Text code);
+size_t shell_piece_length(Span code);
 
-bool shell_is_keyword(Text word);
+bool shell_is_keyword(Span word);
 Hazard shell_hazard(const Shell *shell);
 
 /* Whether an open here-document was begun by <<-. */

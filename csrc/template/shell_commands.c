@@ -2,12 +2,12 @@
 #include "template/shell_parts.h"
 
 typedef struct {
-  Text word;
+  Span word;
   Position next;
 } Keyword;
 
 #define KEYWORD(word, next)                                                                        \
-  { {word, sizeof(word) - 1}, next }
+  { SPAN_LITERAL(word), next }
 
 static const Keyword keywords[] = {
     KEYWORD("!", AT_COMMAND),    KEYWORD("{", AT_COMMAND),         KEYWORD("}", AT_COMMAND),
@@ -19,17 +19,17 @@ static const Keyword keywords[] = {
     KEYWORD("time", AT_COMMAND), KEYWORD("until", AT_COMMAND),     KEYWORD("while", AT_COMMAND),
 };
 
-static const Keyword *find_keyword(Text word) {
+static const Keyword *find_keyword(Span word) {
   for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++) {
-    Text known = keywords[i].word;
-    if (known.length == word.length && known.data[0] == word.data[0] &&
-        memcmp(known.data, word.data, word.length) == 0)
+    Span known = keywords[i].word;
+    if (span_length(known) == span_length(word) && *known.at == *word.at &&
+        span_equals(known, word))
       return &keywords[i];
   }
   return NULL;
 }
 
-bool shell_is_keyword(Text word) {
+bool shell_is_keyword(Span word) {
   return find_keyword(word) != NULL;
 }
 
@@ -38,7 +38,7 @@ static bool word_is(const Word *word, const char *text) {
 }
 
 static Position after_first_word(const Word *word) {
-  const Keyword *keyword = find_keyword((Text){word->start, word->length});
+  const Keyword *keyword = find_keyword(span_sized(word->start, word->length));
   if (keyword != NULL)
     return keyword->next;
   if (word_is(word, "-p")) /* the option of `time` */

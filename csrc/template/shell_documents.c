@@ -15,7 +15,7 @@ static bool read_delimiter_word(Shell *shell, Document *document) {
     char c = shell_peek(shell);
     if (c == '\0' || (quote == '\0' && ends_word(c)))
       return c != '\0';
-    char next = text_at(shell->text, ++shell->at);
+    char next = span_char(shell->text, ++shell->at);
     if (quote != '\'' && (c == '`' || (c == '$' && is_one_of(next, "'\"({["))))
       shell->stalled = HAZARD_LOST;
     if (c == quote) {
@@ -80,31 +80,31 @@ static bool is_continued(Shell *shell) {
   if (shell->open_documents == 1 && shell_frame(shell)->context == IN_QUOTED_DOCUMENT)
     return false;
   size_t backslashes = 0;
-  while (text_at(shell->text, shell->at - backslashes - 1) == '\\')
+  while (span_char(shell->text, shell->at - backslashes - 1) == '\\')
     backslashes++;
   return backslashes % 2 == 1;
 }
 
-static size_t skip_continuations(Text line, size_t at) {
-  while (text_at(line, at) == '\\' && text_at(line, at + 1) == '\n')
+static size_t skip_continuations(Span line, size_t at) {
+  while (span_char(line, at) == '\\' && span_char(line, at + 1) == '\n')
     at += 2;
   return at;
 }
 
 /* Whether the line ends the document; if so, `rest` is the offset in it where commands go on. */
-static bool is_last_line(Text line, const Document *document, bool strips_tabs, size_t *rest) {
+static bool is_last_line(Span line, const Document *document, bool strips_tabs, size_t *rest) {
   size_t at = skip_continuations(line, 0);
-  while (strips_tabs && text_at(line, at) == '\t')
+  while (strips_tabs && span_char(line, at) == '\t')
     at = skip_continuations(line, at + 1);
   for (size_t i = 0; i < document->length; i++) {
-    if (text_at(line, at) != document->delimiter[i])
+    if (span_char(line, at) != document->delimiter[i])
       return false;
     at = skip_continuations(line, at + 1);
   }
   *rest = at;
   /* Inside $(...), bash also accepts a delimiter with a parenthesis somewhere after it. */
-  Text after = {line.data + at, line.length - at};
-  return after.length == 0 || (document->level > 0 && text_has(after, ')'));
+  Span after = {line.at + at, line.end};
+  return span_is_empty(after) || (document->level > 0 && span_has(after, ')'));
 }
 
 /* Forgets a document, with those that were begun inside it. */
@@ -130,7 +130,7 @@ bool shell_end_document_line(Shell *shell) {
     shell->at++;
     return true;
   }
-  Text line = {shell->text.data + start, shell->at - start};
+  Span line = {shell->text.at + start, shell->text.at + shell->at};
   shell->line_start = shell->at + 1;
   bool strips_tabs = false;
   for (int i = 0; i < shell->document_count; i++) {
@@ -143,7 +143,7 @@ bool shell_end_document_line(Shell *shell) {
       shell->value_ended_document = shell->value_ended_document || shell->value_end >= start;
       close_document(shell, i);
       shell->at = start + rest;
-      if (rest == line.length) {
+      if (rest == span_length(line)) {
         shell->at++;
         shell_begin_document(shell);
       }

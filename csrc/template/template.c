@@ -1,6 +1,6 @@
 #include "template/template.h"
 
-static bool is_space(char c) {
+static bool is_padding(char c) {
   return is_one_of(c, " \t\r\n");
 }
 
@@ -9,84 +9,73 @@ static bool is_equals(char c) {
 }
 
 /* These return the offset after the Lua string that starts at `at`, or one past the source. */
-static size_t skip_short_string(Text source, size_t at) {
-  char quote = source.data[at++];
-  while (at < source.length && source.data[at] != quote)
-    at += source.data[at] == '\\' ? 2 : 1;
+static size_t skip_short_string(Span source, size_t at) {
+  char quote = source.at[at++];
+  while (at < span_length(source) && source.at[at] != quote)
+    at += source.at[at] == '\\' ? 2 : 1;
   return at + 1;
 }
 
-static size_t skip_long_string(Text source, size_t at, size_t level) {
-  for (at += level + 2; at < source.length; at++) {
-    if (source.data[at] == ']' && text_skip(source, at + 1, is_equals) == at + 1 + level &&
-        text_at(source, at + 1 + level) == ']')
+static size_t skip_long_string(Span source, size_t at, size_t level) {
+  for (at += level + 2; at < span_length(source); at++) {
+    if (source.at[at] == ']' && span_skip(source, at + 1, is_equals) == at + 1 + level &&
+        span_char(source, at + 1 + level) == ']')
       return at + level + 2;
   }
   return at + 1;
 }
 
-static size_t skip_token(Text source, size_t at) {
-  if (is_one_of(source.data[at], "\"'"))
+static size_t skip_token(Span source, size_t at) {
+  if (is_one_of(source.at[at], "\"'"))
     return skip_short_string(source, at);
-  if (source.data[at] == '[') {
-    size_t second = text_skip(source, at + 1, is_equals);
-    if (text_at(source, second) == '[')
+  if (source.at[at] == '[') {
+    size_t second = span_skip(source, at + 1, is_equals);
+    if (span_char(source, second) == '[')
       return skip_long_string(source, at, second - at - 1);
   }
   return at + 1;
 }
 
 /* The offset of the first closing brace that the expression did not open itself. */
-static size_t find_closer(Text source, size_t at) {
-  for (size_t depth = 0; at < source.length; at = skip_token(source, at)) {
-    if (source.data[at] == '{')
+static size_t find_closer(Span source, size_t at) {
+  for (size_t depth = 0; at < span_length(source); at = skip_token(source, at)) {
+    if (source.at[at] == '{')
       depth++;
-    else if (source.data[at] == '}' && depth-- == 0)
+    else if (source.at[at] == '}' && depth-- == 0)
       break;
   }
   return at;
 }
 
 /* In a run of braces the last two open the placeholder, as in ${{{name}}}. */
-static size_t find_opener(Text source, size_t at) {
-  const char *found = memmem(source.data + at, source.length - at, "{{", 2);
+static size_t find_opener(Span source, size_t at) {
+  const char *found = memmem(source.at + at, span_length(source) - at, "{{", 2);
   if (found == NULL)
-    return source.length;
-  at = (size_t)(found - source.data);
-  while (text_at(source, at + 2) == '{')
+    return span_length(source);
+  at = (size_t)(found - source.at);
+  while (span_char(source, at + 2) == '{')
     at++;
   return at;
 }
 
-static void count_up_to(TemplateReader *reader, size_t offset) {
-  for (; reader->counted < offset; reader->counted++) {
-    char c = reader->source.data[reader->counted];
-    if (c == '\n') {
-      reader->line++;
-      reader->column = 1;
-    } else if ((c & 0xc0) != 0x80) {
-      reader->column++;
-    }
-  }
-}
-
-TemplateReader template_reader(Text source) {
-  return (TemplateReader){.source = source, .line = 1, .column = 1};
+TemplateReader template_reader(Span source) {
+  return (TemplateReader){.source = source, .position = UTF8_START};
 }
 
 bool template_read_part(TemplateReader *reader, Part *part) {
-  Text source = reader->source;
+  Span source = reader->source;
   size_t opener = find_opener(source, reader->at);
-  *part = (Part){.literal = {source.data + reader->at, opener - reader->at}};
-  if (opener == source.length)
+  *part = (Part){.literal = {source.at + reader->at, source.at + opener}};
+  if (opener == span_length(source))
     return false;
-  count_up_to(reader, opener);
-  part->line = reader->line;
-  part->column = reader->column;
+  reader->position =
+      utf8_advance(reader->position, (Span){source.at + reader->counted, source.at + opener});
+  reader->counted = opener;
+  part->position = reader->position;
 
-  size_t start = text_skip(source, opener + 2, is_space);
+  size_t start = span_skip(source, opener + 2, is_padding);
   size_t closer = find_closer(source, start);
-  if (text_at(source, closer + 1) != '}') {
+  if (span_char(source, closer + 1) != '}') {
     reader->problem = "'{{' is not closed by '}}'; for the braces themselves, write {{\"{{\"}}";
     return false;
   }
@@ -94,9 +83,7 @@ bool template_read_part(TemplateReader *reader, Part *part) {
     reader->problem = "the placeholder is empty; for the braces themselves, write {{\"{{\"}}";
     return false;
   }
-  part->expression = (Text){source.data + start, closer - start};
-  while (is_space(text_last(part->expression)))
-    part->expression.length--;
+  part->expression = span_strip_end((Span){source.at + start, source.at + closer}, is_padding);
   reader->at = closer + 2;
   return true;
 }

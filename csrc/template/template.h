@@ -2,14 +2,13 @@
 #ifndef TIDEMARK_TEMPLATE_TEMPLATE_H
 #define TIDEMARK_TEMPLATE_TEMPLATE_H
 
-#include "template/text.h"
+#include "base/utf8.h"
 
 /* Literal text, and the placeholder that follows it unless the part is the last. */
 typedef struct {
-  Text literal;
-  Text expression;
-  size_t line;
-  size_t column;
+  Span literal;
+  Span expression;
+  Utf8Position position;
 } Part;
 
 /* It points into its source. */
@@ -19,15 +18,14 @@ typedef struct {
 } Template;
 
 typedef struct {
-  Text source;
+  Span source;
   size_t at;
-  size_t counted; /* the offset that `line` and `column` describe */
-  size_t line;
-  size_t column;
+  size_t counted; /* the offset that `position` describes */
+  Utf8Position position;
   const char *problem;
 } TemplateReader;
 
-TemplateReader template_reader(Text source);
+TemplateReader template_reader(Span source);
 
 /* Fills in the next part. False for the last one, or with `problem` set for a malformed one. */
 bool template_read_part(TemplateReader *reader, Part *part);

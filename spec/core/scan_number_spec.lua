@@ -39,6 +39,11 @@ describe("core.scan.number", function()
     assert_reads(1.0, "0." .. ("0"):rep(1000) .. "1e1001")
   end)
 
+  it("rounds once, where rounding to a long double first would give a tie", function()
+    assert_reads(1.7928277984365385, "1.7928277984365385")
+    assert_reads(1.2855645142669615, "1.2855645142669615")
+  end)
+
   it("rounds as Lua does", function()
     math.randomseed(2027)
     for _ = 1, 20000 do
