@@ -3,17 +3,28 @@ local fs = require "tidemark.util.fs"
 local optional = require "tidemark.util.optional"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
 ---@class Backend
 ---@field name string
----@field on_slurm boolean  whether its jobs run in a Slurm allocation
+---@field can Capabilities
+---@field flags? fun(wanted: Request): string[]  what its scheduler is asked for, as `plan` shows it
+---@field warning? fun(): string?  is printed before a run starts
 ---@field obstacle fun(wanted: Request): string?  why it cannot run such a point
 ---@field inventory fun(site: table): Inventory?, string?
 ---@field check fun(site: table, root: string)  raises if a run could not work from here
 ---@field open fun(context: SessionContext): Session
+
+---@class Capabilities
+---@field span_nodes? boolean  it places one job on several nodes
+---@field choose_nodes? boolean  it picks a job's nodes by the request, so their hardware may differ
+---@field pack? boolean  it runs several trials in one job
+---@field detach? boolean  its jobs go on when Tidemark's process, or its machine, is gone
+---@field use_pyxis? boolean  it launches through srun, which can start containers
 
 ---@class SessionContext
 ---@field folder Folder
@@ -26,6 +37,28 @@ local function refuse(name)
   problem.usage("unknown backend '%s'; %s", text.printable(name), advice)
 end
 
+---A backend gets what it leaves out from the local one. A backend that was written for 0.1.0 leaves
+---out all of these, and sets `on_slurm` if it wants those of Slurm.
+local DEFAULTED = { "can", "flags", "warning" }
+
+---@type table<table, Backend>  by the module
+local completed = tables.memo(function(given)
+  local backend = setmetatable({}, { __index = given })
+  local defaults = require("tidemark.backend." .. (given.on_slurm and "slurm" or "local"))
+  for _, name in ipairs(DEFAULTED) do
+    backend[name] = given[name] or defaults[name]
+  end
+  function backend.obstacle(wanted)
+    local reason = given.obstacle and given.obstacle(wanted)
+    local count = wanted.count or request.node_count(wanted) or 1
+    if not reason and count > 1 and not backend.can.span_nodes then
+      return ("needs %d nodes, and the %s backend has one"):format(count, given.name)
+    end
+    return reason
+  end
+  return backend
+end)
+
 ---@param name string
 ---@return Backend
 function M.get(name)
@@ -37,7 +70,7 @@ function M.get(name)
   if not backend or not backend.open then
     refuse(name)
   end
-  return backend
+  return completed[backend]
 end
 
 local ONLY_ON_A_CLUSTER = text.split(

@@ -9,7 +9,7 @@ local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
 
-local M = { name = "local", on_slurm = false }
+local M = { name = "local", on_slurm = false, can = {} }
 
 ---Seconds for a teardown after a trial is told to stop.
 local GRACE = 10

@@ -1,16 +1,33 @@
 -- Runs jobs through Slurm.
 local connections = require "tidemark.backend.slurm.connection"
+local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local inventories = require "tidemark.backend.slurm.inventory"
 local problem = require "tidemark.util.problem"
+local request = require "tidemark.recipe.request"
 local sessions = require "tidemark.backend.slurm.session"
+local tables = require "tidemark.util.tables"
 
 local M = { name = "slurm", on_slurm = true }
+
+M.can = { span_nodes = true, choose_nodes = true, pack = true, detach = true, use_pyxis = true }
+M.flags = request.flags
 
 ---Seconds for each call on behalf of someone who only looks.
 local BRIEF_DEADLINE = 5
 
 function M.obstacle() end
+
+---@return string?
+function M.warning()
+  local ignored = tables.filter(tables.keys(core.system.environment()), function(name)
+    return name:find("^SBATCH_") and connections.is_foreign(name)
+  end)
+  if #ignored > 0 then
+    local names = table.concat(ignored, ", ")
+    return ("ignoring %s: resources come from the recipe, the site and --resource"):format(names)
+  end
+end
 
 ---@param site table
 ---@return Inventory?, string?
