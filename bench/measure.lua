@@ -2,11 +2,15 @@
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
 
 local work, case = ...
 
 ---@class Bench
 local bench = { tidemark = work .. "/tidemark" }
+
+---The executable of the commit that BASE names, if it is set.
+bench.base = fs.kind(work .. "/base") and work .. "/base/tidemark" or nil
 
 bench.peers = dofile(work .. "/bench/peers/init.lua")
 
@@ -43,10 +47,20 @@ function bench.time(argv, options)
   return seconds, result
 end
 
+---@param argv string[]
+---@return string[]? argv  the same command for the base; nil without one, or for another program
+function bench.for_base(argv)
+  local words = tables.map(argv, function(word)
+    return word == bench.tidemark and bench.base or word
+  end)
+  return tables.set(words)[bench.base] and words or nil
+end
+
 ---@class Contender
 ---@field name string
 ---@field argv string[]
 ---@field env? table<string, string>
+---@field base_env? table<string, string>  in place of `env`, for the base
 ---@field bar? number  the ratio to the floor that it should keep within
 ---@field is_slow? boolean  it takes part in the first round only
 ---@field verify? fun(stdout: string, dir: string): boolean  whether it did the work
@@ -63,16 +77,33 @@ local function time_once(contender)
   return seconds
 end
 
+---@param seconds number
+---@param base_seconds number?
+function bench.print_base(seconds, base_seconds)
+  if base_seconds then
+    print(
+      ("    %-26s %8.3f s  now %.2f x that"):format(
+        "the base",
+        base_seconds,
+        seconds / base_seconds
+      )
+    )
+  end
+end
+
 ---The contenders take turns, so that a busy spell of the machine falls on all of them.
 ---@param title string
 ---@param rounds integer
 ---@param contenders Contender[]  the floor first
 function bench.compare(title, rounds, contenders)
-  local times = {}
+  local times, base_times = {}, {}
   for round = 1, rounds do
     for index, contender in ipairs(contenders) do
-      times[index] = times[index] or {}
+      times[index], base_times[index] = times[index] or {}, base_times[index] or {}
       times[index][round] = (round == 1 or not contender.is_slow) and time_once(contender) or nil
+      local argv = bench.for_base(contender.argv)
+      local base = argv and tables.merge(contender, { argv = argv, env = contender.base_env })
+      base_times[index][round] = base and time_once(base)
     end
   end
   print(("%s (median of %d)"):format(title, rounds))
@@ -82,6 +113,7 @@ function bench.compare(title, rounds, contenders)
     local ratio = index > 1 and ("%6.2f x"):format(seconds / floor) or ""
     local bar = contender.bar and ("  (bar: %g x)"):format(contender.bar) or ""
     print(("  %-28s %8.3f s %s%s"):format(contender.name, seconds, ratio, bar))
+    bench.print_base(seconds, base_times[index][1] and stats.median(base_times[index]))
   end
 end
 

@@ -21,12 +21,13 @@ return function(bench)
     local path = bench.file(name, recipe)
     return { bench.tidemark, "run", path, "--backend=local", "--site", site }
   end
-  local supplied = run("supplied.lua", RECIPE:format(source, summed.stdout:sub(1, 64), kept))
-  local first = bench.time(supplied, { cwd = bench.folder() })
+  local with_datasets =
+    run("with_datasets.lua", RECIPE:format(source, summed.stdout:sub(1, 64), kept))
+  local first = bench.time(with_datasets, { cwd = bench.folder() })
   assert(os.remove(source) and fs.kind(kept))
   bench.compare("A second run with two cached datasets of 256 MiB", 5, {
     { name = "sha256sum of one of them", argv = { "sha256sum", kept } },
-    { name = "tidemark run", argv = supplied, verify = bench.passes(1) },
+    { name = "tidemark run", argv = with_datasets, verify = bench.passes(1) },
     { name = "the same without datasets", argv = run("bare.lua", 'return { run = "true" }') },
   })
   print(("  the first run took %.1f s"):format(first))

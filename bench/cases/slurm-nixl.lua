@@ -42,22 +42,24 @@ return function(bench)
     return seconds_in(dir)
   end
 
-  local function by_tidemark(nodes)
+  local function by_tidemark(nodes, program)
     local dir, recipe =
       bench.folder(), bench.file("nixl.lua", RECIPE:format(nixlbench, etcd, nodes))
-    bench.time({ bench.tidemark, "run", recipe, "--dir", dir })
+    bench.time({ program, "run", recipe, "--dir", dir })
     return seconds_in(dir .. "/" .. require("tidemark").open(dir):results().trials[1].dir)
   end
 
   print(("From etcd's start until two ranks run (median of %d)"):format(ROUNDS))
   for nodes = 1, 2 do
-    local floors, times = {}, {}
+    local floors, times, base = {}, {}, {}
     for round = 1, ROUNDS do
-      floors[round], times[round] = by_hand(nodes), by_tidemark(nodes)
+      floors[round], times[round] = by_hand(nodes), by_tidemark(nodes, bench.tidemark)
+      base[round] = bench.base and by_tidemark(nodes, bench.base)
     end
     local floor, seconds = stats.median(floors), stats.median(times)
     local row = "  nodes = %d: %.2f s, at most %.2f s (bar: %g s); by hand %.2f s; %.2f x"
     local slowest = math.max(table.unpack(times))
     print(row:format(nodes, seconds, slowest, BAR_SECONDS, floor, seconds / floor))
+    bench.print_base(seconds, bench.base and stats.median(base))
   end
 end

@@ -12,17 +12,24 @@ local RECIPE = [==[return {
 }]==]
 
 ---@param bench Bench
+---@param argv string[]
+---@return number[] seconds  for each trial
+local function delays_of(bench, argv)
+  local _, result = bench.time(argv, { cwd = bench.folder() })
+  return tables.map(json.decode(result.stdout).trials, function(trial)
+    return trial.metrics[1].value
+  end)
+end
+
+---@param bench Bench
 return function(bench)
   print("From a service's sign of readiness to the command's start, which should be under 0.5 s")
   for backend, nodes in tables.sorted_pairs({ ["local"] = 1, slurm = 2 }) do
     local recipe = bench.file("service.lua", RECIPE:format(nodes))
     local argv = { bench.tidemark, "run", recipe, "--backend", backend, "--format=json" }
-    local _, result = bench.time(argv, { cwd = bench.folder() })
-    local delays = {}
-    for index, trial in ipairs(json.decode(result.stdout).trials) do
-      delays[index] = trial.metrics[1].value
-    end
+    local delays, base = delays_of(bench, argv), bench.for_base(argv)
     local line = "  %-5s on %d: median %.3f s, longest %.3f s"
     print(line:format(backend, nodes, stats.median(delays), math.max(table.unpack(delays))))
+    bench.print_base(stats.median(delays), base and stats.median(delays_of(bench, base)))
   end
 end

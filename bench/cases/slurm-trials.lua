@@ -35,6 +35,7 @@ return function(bench)
       name = name,
       argv = argv,
       env = counting(bench),
+      base_env = counting(bench),
       verify = bench.passes(POINTS),
       bar = bar,
     }
