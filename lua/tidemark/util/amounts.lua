@@ -1,4 +1,4 @@
--- Costs: maps from unit to amount. Different units are never added.
+-- Adds and prints amounts in several units, such as a cost. Different units are never added up.
 local grid = require "tidemark.util.grid"
 local tables = require "tidemark.util.tables"
 

@@ -1,4 +1,4 @@
--- Files beside the modules that are not Lua, such as the report's style sheet.
+-- Reads the files that are installed among the modules, such as the report's style sheet.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"

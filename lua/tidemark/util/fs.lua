@@ -10,12 +10,12 @@ local M = {}
 local ENOENT = 2
 local BLOCK_BYTES, LARGEST_INPUT_MIB = 1 << 16, 16
 
----The most that is read into memory at once.
+---The largest file that is read into memory whole, in GiB.
 M.WHOLE_GIB = 1
 
 M.write = core.system.write_file
 
----Of plain files only: a pipe may never answer, and a device never end.
+---Only plain files are opened, since a pipe may never answer and a device may never end.
 ---@param path string
 ---@return file*? file, string? message, string? code
 function M.open(path)
@@ -30,7 +30,7 @@ function M.open(path)
   return file
 end
 
----Of plain files only, and within the limit on what is read whole.
+---Reads a plain file of at most WHOLE_GIB.
 ---@param path string
 ---@param from? integer  an offset; a negative one counts from the end
 ---@return string? content, string? message, string? code
@@ -38,7 +38,8 @@ function M.read(path, from)
   return core.system.read_file(path, from or 0, M.WHOLE_GIB)
 end
 
----For a file that a person wrote. Naming an image or a device by mistake must not fill the memory.
+---Reads a file that a person wrote, which may be a pipe. The limit is low, so that naming an image
+---or a device by mistake does not fill the memory.
 ---@param path string
 ---@return string? content, string? message
 function M.read_input(path)
@@ -59,25 +60,26 @@ function M.read_input(path)
   return nil, ("%s is larger than %d MiB; is it the right file?"):format(path, LARGEST_INPUT_MIB)
 end
 
----Readers see the old content or the new, never a part.
+---The file is replaced by a rename, so readers see the old content or the new, and never a part.
 ---@param path string
 ---@param content string
 ---@return true? ok, string? message, string? code
 function M.replace(path, content)
-  local draft = ("%s.%d.draft"):format(path, core.system.identity().pid)
-  local ok, message, code = M.write(draft, content)
+  local temporary = ("%s.%d.draft"):format(path, core.system.identity().pid)
+  local ok, message, code = M.write(temporary, content)
   if ok then
-    ok, message = os.rename(draft, path)
+    ok, message = os.rename(temporary, path)
     code = "EIO"
   end
   if not ok then
-    os.remove(draft)
+    os.remove(temporary)
     return nil, message, code
   end
   return true
 end
 
----For a path that a user names: its folder is made, and a link or a device is written through.
+---Saves to a path that a user named. Its folder is made if need be, and a link or a device such as
+---/dev/stdout is written to, not replaced.
 ---@param path string
 ---@param content string
 ---@return true? ok, string? message, string? code
@@ -134,7 +136,7 @@ function M.absolute(path, base)
   return (base or lfs.currentdir()) .. "/" .. path:gsub("^%./", "")
 end
 
----The path as a person here would type it.
+---Shortens a path below the current folder to how a person would type it.
 ---@param path string
 ---@return string
 function M.relative(path)
@@ -200,7 +202,7 @@ local function matches_in(dir, part)
   end)
 end
 
----Files that match, with log.2 before log.10. Only `pattern` is a glob: `base` may hold anything.
+---Lists the files that match, with log.2 before log.10. Wildcards in `base` have no meaning.
 ---@param base string
 ---@param pattern string
 ---@return string[] paths

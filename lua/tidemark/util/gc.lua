@@ -1,4 +1,4 @@
--- A plan or a run's state stays alive as it grows, so Lua's collector would walk it over and over.
+-- Tunes Lua's garbage collector, which would otherwise walk a growing plan or run over and over.
 -- Only "setpause" tells the old setting, and the type checker does not know it in Lua 5.4.
 ---@diagnostic disable: param-type-mismatch
 local M = {}
@@ -18,7 +18,7 @@ function M.relaxed()
   })
 end
 
----For when a run's state has been let go: memory could otherwise double before it is freed.
+---Frees a large run's state once it is no longer used, since memory could otherwise double first.
 ---@param trials integer
 function M.reclaim(trials)
   if trials >= MANY_TRIALS then

@@ -7,7 +7,7 @@ local M = {}
 
 local LONGEST_CELL = 60
 
----Lines are joined so many at a time, as a string for each would cost more than its text.
+---Lines are joined in blocks of this many, since a Lua string for each line would waste memory.
 local BLOCK_LINES = 4096
 
 ---@class Column
@@ -16,7 +16,7 @@ local BLOCK_LINES = 4096
 ---@field is_numeric? boolean
 ---@field is_whole? boolean  never shortened
 
----Four significant digits, but never fewer than the whole part has.
+---Writes four significant digits, or all digits before the point if it has more.
 ---@param value number
 ---@return string
 function M.number(value)
@@ -69,7 +69,7 @@ local function cell_text(column, value, as_markdown)
 end
 
 ---@param cells table<integer, string>
----@return integer? widest  nil unless all can be shown as they are, a byte to a column
+---@return integer? widest  nil unless all cells are printable ASCII and need no shortening
 local function plain_width(column, cells, rows)
   local widest = 0
   for row = 0, rows do
@@ -83,7 +83,7 @@ end
 
 ---@param cells table<integer, string>  are replaced by what is shown of them
 ---@return integer widest
-local function make_presentable(column, cells, rows, as_markdown)
+local function make_printable(column, cells, rows, as_markdown)
   local widest = as_markdown and 3 or 0
   local shown = tables.memo(function(cell)
     local written = cell_text(column, cell, as_markdown)
@@ -104,7 +104,7 @@ local function lay_out(column, rows, as_markdown, is_padded)
     cells[row] = given[row] or "-"
   end
   local plain = not as_markdown and plain_width(column, cells, rows)
-  local widest = plain or make_presentable(column, cells, rows, as_markdown)
+  local widest = plain or make_printable(column, cells, rows, as_markdown)
   local padded = tables.memo(function(cell)
     local padding = (" "):rep(widest - M.width(cell))
     return column.is_numeric and padding .. cell or cell .. padding
@@ -177,7 +177,7 @@ function M.column(title, items, value_of)
     column.is_numeric = column.is_numeric and type(value) == "number"
     return text.brief(value)
   end
-  -- A column of a large matrix repeats a few values. NaN cannot be a key.
+  -- A large matrix repeats a few values, so each is spelled once. NaN cannot be a table's key.
   local cells, spelled = column.cells, tables.memo(spell)
   for row = 1, #items do
     local value = value_of(items[row])

@@ -1,5 +1,5 @@
--- One driver at a time, without locks, which NFS and Lustre do not keep. Each driver has a
--- numbered folder, and the highest number rules: taking over is making the next one.
+-- Lets one process at a time, the driver, work on a folder. File locks are unsafe on NFS and
+-- Lustre, so each driver makes a numbered folder, and the highest number has the lease.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
@@ -17,7 +17,7 @@ local STALE = 120
 
 M.JOURNAL = "/journal.jsonl"
 
----Holds the length that a journal had when its driver was replaced.
+---This file holds the length that a journal had when its driver was replaced.
 local SEAL = "/length"
 
 ---@param run string
@@ -37,8 +37,8 @@ function M.numbers(run)
   return numbers
 end
 
----Tells a process from a later one with the same id; nil if it is gone.
-local function birth_of(pid)
+---The start time tells a process from a later one with the same id. It is nil if there is none.
+local function start_time_of(pid)
   local stat = fs.read(("/proc/%d/stat"):format(pid)) or ""
   local state, rest = stat:match(".*%) (%S) (.*)")
   if not state or state == "Z" then
@@ -51,7 +51,7 @@ end
 ---@field host string
 ---@field pid integer
 ---@field birth? string
----@field brief? boolean  it only looks, and will be gone in a moment
+---@field brief? boolean  it only reads the run, and will release the lease in a moment
 
 ---@return Holder?
 local function live_holder(run, number)
@@ -62,7 +62,7 @@ local function live_holder(run, number)
   elseif type(holder.host) ~= "string" then
     return nil
   elseif holder.host == core.system.identity().host then
-    return birth_of(holder.pid) == holder.birth and holder or nil
+    return start_time_of(holder.pid) == holder.birth and holder or nil
   end
   local silence = core.system.now() - (lfs.attributes(path, "modification") or 0)
   return silence < STALE and holder or nil
@@ -78,38 +78,39 @@ end
 ---@field run string
 ---@field number integer
 ---@field dir string
----@field beaten number
+---@field last_heartbeat number
 local Lease = {}
 Lease.__index = Lease
 
----A folder cannot be renamed onto one that has content, so of two rivals only one succeeds, and
----nobody sees a driver's folder without its owner.
+---A folder cannot be renamed onto one that has content, so of two processes only one succeeds,
+---and nobody sees a driver's folder without its `owner` file.
 ---@param dir string
 ---@param owner Holder
----@return boolean claimed  false if a rival came first
+---@return boolean claimed  false if another process came first
 local function claim(dir, owner)
-  local draft = ("%s/.%s.%d"):format(fs.dirname(dir), owner.host, owner.pid)
-  problem.check(fs.make_dirs(draft))
-  local written, message, code = fs.write(draft .. "/owner", core.json.encode(owner))
+  local temporary = ("%s/.%s.%d"):format(fs.dirname(dir), owner.host, owner.pid)
+  problem.check(fs.make_dirs(temporary))
+  local written, message, code = fs.write(temporary .. "/owner", core.json.encode(owner))
   if written then
-    local renamed, failure, errno = os.rename(draft, dir)
+    local renamed, failure, errno = os.rename(temporary, dir)
     if renamed then
       return true
     elseif errno ~= EEXIST and errno ~= ENOTEMPTY then
       message = failure
     end
   end
-  os.remove(draft .. "/owner")
-  os.remove(draft)
+  os.remove(temporary .. "/owner")
+  os.remove(temporary)
   problem.check(not message, message, code)
   return false
 end
 
----A driver that seemed dead may only be suspended, and write one more event when it wakes.
+---Notes the length of an earlier driver's journal, beyond which nothing counts. A driver that
+---seemed dead may only be suspended, and may write one more event when it wakes.
 ---@param dir string
 local function seal(dir)
   if fs.kind(dir .. "/owner") and not fs.kind(dir .. SEAL) then
-    -- Opening the file asks the file server, where a look at its size may ask a cache.
+    -- The file is opened because that asks the NFS server, whereas stat may answer from a cache.
     local file <close> = fs.open(dir .. M.JOURNAL)
     problem.check(fs.replace(dir .. SEAL, ("%d\n"):format(file and file:seek("end") or 0)))
   end
@@ -119,7 +120,7 @@ end
 ---@return number bytes  of its journal that count
 function M.sealed_length(dir)
   local written, message, code = fs.read(dir .. SEAL)
-  -- It is not synced, so a crash of the machine can leave it empty.
+  -- The file is not synced, so a crash of the machine can leave it empty.
   if code == "ENOENT" or written == "" then
     return math.huge
   end
@@ -133,7 +134,7 @@ end
 function M.take(run, brief)
   local identity = core.system.identity()
   local owner =
-    { host = identity.host, pid = identity.pid, birth = birth_of(identity.pid), brief = brief }
+    { host = identity.host, pid = identity.pid, birth = start_time_of(identity.pid), brief = brief }
   local earlier, number
   repeat
     earlier = M.numbers(run)
@@ -147,7 +148,7 @@ function M.take(run, brief)
     seal(M.dir(run, predecessor))
   end
   local lease = { run = run, number = number, dir = M.dir(run, number) }
-  lease.beaten = core.system.monotonic()
+  lease.last_heartbeat = core.system.monotonic()
   setmetatable(lease, Lease)
   return lease
 end
@@ -160,14 +161,14 @@ function Lease:confirm()
 end
 
 function Lease:beat()
-  if core.system.monotonic() - self.beaten >= HEARTBEAT then
-    self.beaten = core.system.monotonic()
+  if core.system.monotonic() - self.last_heartbeat >= HEARTBEAT then
+    self.last_heartbeat = core.system.monotonic()
     lfs.touch(self.dir .. "/owner")
     self:confirm()
   end
 end
 
----The folder of a driver that wrote nothing goes too.
+---The driver's folder is removed too if it is empty.
 function Lease:release()
   os.remove(self.dir .. "/owner")
   os.remove(self.dir)

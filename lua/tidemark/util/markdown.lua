@@ -1,19 +1,19 @@
--- Text that stays text in Markdown, in GitHub's and GitLab's too.
+-- Escapes text so that Markdown shows it as it is, also in the dialects of GitHub and GitLab.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----For a cell, or the inside of a line.
+---Escapes text for a table's cell, or for the middle of a line.
 ---@param words string
 ---@return string
 function M.escape(words)
   local escaped = text.printable(words):gsub("[\\`*_<>|&%[%]~$#]", "\\%0")
-  -- An address would become a link.
+  -- A URL would otherwise become a link.
   return (escaped:gsub("://", "\\://"):gsub("([Ww][Ww][Ww])%.", "%1\\."))
 end
 
----For the start of a line, where more has a meaning.
+---Escapes text for the start of a line, where more characters have a meaning.
 ---@param words string
 ---@return string
 function M.paragraph(words)
@@ -21,7 +21,7 @@ function M.paragraph(words)
   return (escaped:gsub("^[-+=:]", "\\%0"):gsub("^(%d+)([.)])", "%1\\%2"))
 end
 
----The fence is longer than any in the lines.
+---Makes a code block, whose fence is longer than any run of backticks in the lines.
 ---@param lines string[]
 ---@return string
 function M.verbatim(lines)

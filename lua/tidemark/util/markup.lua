@@ -1,4 +1,4 @@
--- HTML, SVG and XML. A string is always text here: only these functions make markup.
+-- Builds HTML, SVG and XML. Every string is escaped, so only these functions can make markup.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -12,7 +12,7 @@ local Markup = {}
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
----For the project's own files, and never for what a run holds.
+---Takes text as markup, unescaped. It is for Tidemark's own files, and never for a run's data.
 ---@param source string
 ---@return Markup
 function M.trusted(source)

@@ -2,7 +2,7 @@
 -- message and an exit code; the module raises misuse as text and returns the rest.
 local M = {}
 
----What the commands exit with. docs/reference/commands.md says when.
+---The exit codes of the commands. docs/reference/commands.md says when each is used.
 M.EXIT = { FINE = 0, FAILED = 1, BAD_INPUT = 2, SURROUNDINGS_FAILED = 3, INTERRUPTED = 130 }
 
 ---@class Problem
@@ -54,7 +54,7 @@ function M.is_usage_message(message)
   return message ~= nil and message == last_usage_message
 end
 
----Whether an error is the interpreter's answer to Ctrl-C, which no handler should keep.
+---Whether an error is the one that Lua raises on Ctrl-C. A handler must pass that one on.
 ---@param raised any
 ---@return boolean
 function M.is_interrupt(raised)
@@ -75,7 +75,8 @@ local function deliver(ok, ...)
   error(raised.message, 0)
 end
 
----Calls `action` with the manners of the public interface.
+---Calls `action` as `tm` does: misuse is raised as text, and any other Problem is returned as
+---`nil, message, code`.
 ---@param action function
 ---@param ... any
 ---@return any ...
@@ -94,7 +95,8 @@ local function deliver_problem(ok, ...)
   return nil, raised
 end
 
----For work that may fail by itself, even through bad input: its results, or nil and the Problem.
+---Returns the results of `action`, or nil and its Problem, even if that is misuse. It is for work
+---whose failure must not stop other work. An interrupt is still raised.
 ---@param action function
 ---@param ... any
 ---@return any ...
@@ -102,6 +104,7 @@ function M.attempt(action, ...)
   return deliver_problem(pcall(action, ...))
 end
 
+---Wraps a function so that every call goes through `catch`.
 ---@generic F: function
 ---@param action F
 ---@return F

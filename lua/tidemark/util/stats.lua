@@ -4,16 +4,16 @@ local native = require("tidemark.core").stats
 
 local M = {}
 
----No interval comes from fewer values.
+---An interval needs at least this many values.
 M.LEAST_FOR_INTERVAL = 3
 
 ---The chance that a 95% interval misses on one side.
 M.TAIL = 0.025
 
----Student's interval misses too often on skewed values, so it is asked for 97.5%.
+---Student's interval misses too often on skewed values, so its level is raised to 97.5%.
 local STUDENT_TAIL = 0.0125
 
----A normal distribution's deviation, in median distances from its median.
+---The median absolute deviation times this is the standard deviation of a normal distribution.
 local NORMAL_SPREAD = 1.4826
 
 local OUTLIER = { least_values = 5, spreads = 3.5, share_of_median = 0.05 }
@@ -47,7 +47,7 @@ function M.stddev(values)
   return #values > 1 and math.min(native.deviation(values), LARGEST) or nil
 end
 
----Like the deviation, but a few wild values do not sway it.
+---Estimates the standard deviation in a way that a few outliers do not change.
 ---@param values number[]
 ---@return number
 function M.spread(values)
@@ -85,8 +85,8 @@ function M.interval(values)
     return low, high, "ranks"
   end
   local mean, standard_error = M.mean(values), native.deviation(values) / math.sqrt(count)
-  local reach = native.critical_student(STUDENT_TAIL, count - 1) * standard_error
-  low, high = math.min(mean - reach, M.min(values)), math.max(mean + reach, M.max(values))
+  local half_width = native.critical_student(STUDENT_TAIL, count - 1) * standard_error
+  low, high = math.min(mean - half_width, M.min(values)), math.max(mean + half_width, M.max(values))
   return math.max(low, -LARGEST), math.min(high, LARGEST), "student"
 end
 
@@ -99,7 +99,7 @@ local function log_choices(total, chosen)
   return sum
 end
 
----Fisher's exact test, on one side.
+---Fisher's exact test, one-sided.
 ---@param before { hits: integer, count: integer }
 ---@param after { hits: integer, count: integer }
 ---@return number chance  that `after` gets so many of the hits or more, if both have one rate
@@ -121,7 +121,7 @@ function M.outliers(values)
     return positions
   end
   local median = native.median(values)
-  -- Values that nearly agree have next to no spread, and the least step would stand out.
+  -- The limit has a floor, since among nearly equal values the least difference would stand out.
   local limit =
     math.max(OUTLIER.spreads * M.spread(values), OUTLIER.share_of_median * math.abs(median))
   for position, value in ipairs(values) do

@@ -10,7 +10,7 @@ local function in_key_order(a, b)
   return tostring(a) < tostring(b)
 end
 
----Lua's own order differs from process to process.
+---The keys are sorted, because Lua's own order differs from process to process.
 ---@generic K
 ---@param map table<K, any>
 ---@return K[]
@@ -57,7 +57,7 @@ function M.is_list(value)
   return true
 end
 
----A new table with the fields of each; the later wins.
+---Returns a new table with the fields of all those given. A later table's field wins.
 ---@param ... table?
 ---@return table
 function M.merge(...)
@@ -127,7 +127,7 @@ end
 ---@generic T
 ---@param list T[]
 ---@param test fun(item: T): any
----@return T? first  that passes
+---@return T? item  the first that passes the test
 function M.find(list, test)
   for _, item in ipairs(list) do
     if test(item) then
@@ -145,7 +145,7 @@ function M.any(list, test)
   return M.find(list, test) ~= nil
 end
 
----Groups in the order of their first items.
+---Groups the items that have the same key. The groups are in the order of their first items.
 ---@generic T
 ---@param list T[]
 ---@param key_of fun(item: T): any

@@ -1,4 +1,4 @@
--- Messages, and colour where a person is looking and wants it.
+-- Writes data to stdout and messages to stderr, in colour on a terminal unless NO_COLOR is set.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 
@@ -16,7 +16,7 @@ function M.width()
   return core.system.terminal_width(STDERR)
 end
 
----For text that goes to stderr.
+---Colours text that will go to stderr.
 ---@param style string  a status, or "faint"
 ---@param text string
 ---@return string
@@ -30,14 +30,14 @@ end
 
 local is_drawn = false
 
----Shows a line on stderr in place of the one before. Only for where `width` gives one.
+---Shows a line on stderr in place of the one before. It needs a terminal: see `width`.
 ---@param line string  shorter than that width
 function M.redraw(line)
   io.stderr:write(CLEAR_LINE, line)
   is_drawn = true
 end
 
----Takes away what `redraw` has left.
+---Erases the line that `redraw` has shown.
 function M.clear()
   if is_drawn then
     io.stderr:write(CLEAR_LINE)
@@ -45,7 +45,7 @@ function M.clear()
   end
 end
 
----Messages go to stderr, and a closed terminal is no reason to stop.
+---Writes a message to stderr. A failed write is ignored, so a closed terminal does not stop a run.
 ---@param message string
 function M.say(message)
   M.clear()
@@ -53,7 +53,7 @@ function M.say(message)
   io.stderr:write(message, "\n")
 end
 
----Data goes to stdout, and losing it is a failure.
+---Writes data to stdout, and raises if the write fails.
 ---@param data string
 function M.write(data)
   local ok, message = io.stdout:write(data)

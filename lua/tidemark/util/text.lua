@@ -45,7 +45,7 @@ function M.canonical(value)
   return "{" .. table.concat(parts) .. "}"
 end
 
----A value on one line, for people.
+---Writes any value on one line, for messages and tables.
 ---@param value any
 ---@return string
 function M.brief(value)
@@ -73,7 +73,8 @@ local function escape_bytes(bytes)
   return NAMED_ESCAPES[bytes] or ("\\x%02x"):rep(#bytes):format(bytes:byte(1, -1))
 end
 
----Controls; line breaks and the marks that reverse the text after them; what XML cannot hold.
+---These are control characters, line breaks, the marks that reverse the text after them, and the
+---characters that XML cannot hold.
 local UNPRINTABLE = {
   "[\0-\31\127]",
   "\194[\128-\159]",
@@ -82,7 +83,7 @@ local UNPRINTABLE = {
   "\239\191[\190\191]",
 }
 
----One line that cannot steer a terminal or end a comment.
+---Escapes text so that it is one line, which can neither control a terminal nor end a comment.
 ---@param text string
 ---@return string
 function M.printable(text)
@@ -98,7 +99,7 @@ function M.printable(text)
 end
 
 ---@param text string
----@param width integer  characters; a longer word keeps a line to itself
+---@param width integer  characters; a longer word gets a line of its own
 ---@return string[] lines  printable
 function M.wrap(text, width)
   local lines = {}
@@ -158,7 +159,7 @@ function M.plural(count, noun)
   return ("%s %s%s"):format(M.scalar(count), noun, count == 1 and "" or "s")
 end
 
----Edits between two words, where swapping neighbours is one.
+---Counts the edits that turn one word into another. Swapping two neighbours counts as one edit.
 local function distance(a, b)
   local rows = {}
   for i = 0, #a do
@@ -178,7 +179,7 @@ local function distance(a, b)
   return rows[#a][#b]
 end
 
----The end of a message about an unknown name: the nearest known one, or else all of them.
+---Returns advice for an unknown name: the nearest known name or, if none is near, all of them.
 ---@param name any
 ---@param known string[]
 ---@return string
@@ -199,7 +200,8 @@ function M.suggest(name, known)
   return "known: " .. table.concat(known, ", ")
 end
 
----In Slurm's short form, unless one has a name that Slurm would not take, as a laptop may.
+---Writes hosts as Slurm does, as in n[1-4]. A laptop can have a name that Slurm would refuse, and
+---then the names are only joined with commas.
 ---@param names string[]
 ---@return string
 function M.hosts(names)

@@ -58,7 +58,7 @@ function M.format_time(seconds)
   return ("%dh%02dm"):format(whole // 3600, whole % 3600 // 60)
 end
 
----A bare 5 could be 5% or 500%, and the second would let anything pass.
+---A bare 5 is refused, since it could mean 5% or 500%, and a tolerance of 500% passes anything.
 ---@param value string|number  "5%", or a share such as 0.05
 ---@return number? share, string? message
 function M.share(value)
@@ -94,7 +94,7 @@ function M.size(value, bare_unit)
   return bytes
 end
 
----The shortest exact spelling.
+---Writes a size with the largest suffix that loses nothing.
 ---@param bytes integer
 ---@return string
 function M.format_size(bytes)

@@ -1,4 +1,4 @@
--- Tables as people save them: any common separator, perhaps under a title, with empty rows.
+-- Reads CSV as people save it: with any common separator, a title above it, or empty rows.
 local core = require "tidemark.core"
 local encoding = require "tidemark.util.formats.encoding"
 local faults = require "tidemark.util.formats.fault"
@@ -93,7 +93,8 @@ local function header_by_names(records, is_column)
   return best, most
 end
 
----A title fills only its first cell. The right separator gives many rows as wide as their header.
+---The header is the first row with several cells, since a title fills only one. Its score is the
+---number of rows of its width, which is highest for the right separator.
 ---@return integer? index, integer score
 local function header_by_shape(records)
   local best, best_score, rows_of_width = nil, 0, {}

@@ -1,9 +1,9 @@
--- Text as editors and spreadsheets save it, turned into UTF-8 with plain line ends.
+-- Turns text as editors and spreadsheets save it into UTF-8 with Unix line ends.
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----The bytes 128 to 159; the others are their own code points.
+---The characters of the bytes 128 to 159. Every other byte equals its code point.
 local WINDOWS_1252 = tables.extend(
   { utf8.codepoint("€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8D}Ž\u{8F}", 1, -1) },
   { utf8.codepoint("\u{90}‘’“”•–—˜™š›œ\u{9D}žŸ", 1, -1) }
@@ -20,7 +20,7 @@ local function from_windows_1252(bytes)
   )
 end
 
----Without a byte-order mark, the zeros of the first two characters give it away.
+---UTF-16 without a byte-order mark is recognised by the zero bytes of its first two characters.
 ---@return string? format  of one unit
 local function utf16_format(bytes)
   if bytes:find("^\255\254") or bytes:find("^[^\0]\0[^\0]\0") then
@@ -76,7 +76,7 @@ end
 
 local INVISIBLE = { "\u{A0}", "\u{202F}", "\u{200B}", "\u{FEFF}" }
 
----Also drops the spaces that come with text pasted from a web page.
+---Trims text, also of the invisible spaces that come with pasting from a web page.
 ---@param text string
 ---@return string
 function M.trim(text)

@@ -1,4 +1,4 @@
--- Mistakes in a file of data, by file and line.
+-- Reports a mistake in a YAML or CSV file, with the file's name and the line.
 local problem = require "tidemark.util.problem"
 
 local M = {}
@@ -12,7 +12,7 @@ function M.raise(title, line, format, ...)
   problem.usage("%s: %s", place, format:format(...))
 end
 
----Gives a reader the manners of the public decoders, for which bad text is no misuse.
+---Makes a public decoder of a reader: bad text then returns `nil, message` and does not raise.
 ---@param read fun(bytes: string): any
 ---@return fun(bytes: string): any, string?
 function M.decoder(read)

@@ -1,4 +1,4 @@
--- Numbers out of JSON output, by a path such as jobs[0].read.bw, runs[*].time or ["a.b"].
+-- Finds numbers in JSON output by a path such as jobs[0].read.bw, runs[*].time or ["a.b"].
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -69,7 +69,7 @@ local function follow(value, steps, depth, found)
   end
 end
 
----A line such as "[INFO] starting" opens none.
+---A line such as "[INFO] starting" begins with a bracket, but opens no document.
 local function opens_document(line)
   return line:find("^%s*{") or line:find("^%[%s*$") or line:find("^%[%s*{")
 end

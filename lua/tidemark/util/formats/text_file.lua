@@ -1,5 +1,5 @@
--- A text file as any editor saves it: with a byte-order mark, CRLF or in UTF-16. Other bytes stay
--- as they are, since code and templates pass them on.
+-- Reads a text file as any editor saves it: with a byte-order mark, with CRLF or in UTF-16. Other
+-- bytes stay as they are, since code and templates pass them on.
 local fs = require "tidemark.util.fs"
 
 local M = {}

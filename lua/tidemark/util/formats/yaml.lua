@@ -1,4 +1,4 @@
--- YAML as a tree whose nodes keep their line and their text, and as plain values.
+-- Reads YAML as a tree whose nodes keep their line and their text, and as plain values.
 local core = require "tidemark.core"
 local encoding = require "tidemark.util.formats.encoding"
 local faults = require "tidemark.util.formats.fault"
@@ -7,7 +7,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----Aliases of aliases let a few lines stand for billions of values.
+---There is a limit because, by aliases of aliases, a few lines can stand for billions of values.
 local MOST_REPEATED_VALUES = 1000000
 
 local STANDARD_TAG = "^tag:yaml%.org,2002:"
@@ -61,7 +61,7 @@ local function fail_syntax(reader, source, fault)
   fail(reader, fault.line, "%s%s", message, advice or "")
 end
 
----Numbers as YAML 1.2 has them. In 1.1, a time such as 1:00:00 was the number 3600.
+---Numbers follow YAML 1.2, because 1.1 reads a time such as 1:00:00 as the number 3600.
 local function number_of(written)
   local unsigned = written:match("^[+-]?(.*)$")
   if unsigned:find("^[%d.]*$") or unsigned:find("^[%d.]*[eE][+-]?%d+$") then
