@@ -23,7 +23,7 @@ end
 function M.check(bytes)
   address.redact(bytes)
   if stays_inside(bytes) then
-    support.answer(definition.survey(support.write("image/image.def", bytes)))
+    support.answer(definition.files(support.write("image/image.def", bytes)))
   end
 end
 

@@ -1,5 +1,4 @@
--- Paths and URLs as users write them. Credentials stay in this process's memory.
-
+-- Checks the paths and URLs of assets, and keeps their credentials out of files and messages.
 local M = {}
 
 local SECRET_WORDS = { "token", "sig", "key", "secret", "credential", "pass", "auth" }

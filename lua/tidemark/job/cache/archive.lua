@@ -1,5 +1,5 @@
--- Unpacks tar and zip archives, unless they reach outside their folder. Names are judged before
--- anything is written, and links afterwards, as they lie on the disk.
+-- Unpacks tar and zip archives, and refuses one that reaches outside its folder. Names are checked
+-- before anything is written, and symbolic links are checked on the disk afterwards.
 local fs = require "tidemark.util.fs"
 local links = require "tidemark.job.cache.links"
 local problem = require "tidemark.util.problem"
@@ -19,7 +19,7 @@ local ZIP_ENV = {
   ZIPINFOOPT = false,
 }
 
----@class Member
+---@class ArchiveMember
 ---@field type string  as `ls -l` shows it, and "h" for a hard link
 ---@field name string  in the listing's spelling
 ---@field target? string  of a hard link
@@ -32,7 +32,7 @@ local function listing(task, argv, env)
   return text.split(task:run(argv, { env = env, code = "EUSAGE" }), "\n")
 end
 
----@return Member[]
+---@return ArchiveMember[]
 local function tar_members(task, archive)
   local argv = { "tar", "--list", "--verbose", "--absolute-names", "--numeric-owner" }
   tables.extend(argv, { "--quoting-style=c", "--file", archive })
@@ -47,7 +47,7 @@ local function tar_members(task, archive)
   end)
 end
 
----@return Member[]
+---@return ArchiveMember[]
 local function zip_members(task, archive)
   local pattern = "^(%S).- " .. ("%d"):rep(8) .. "%." .. ("%d"):rep(6) .. " (.*)$"
   return tables.map(listing(task, { "unzip", "-Z", "-T", archive }, ZIP_ENV), function(line)
@@ -77,7 +77,7 @@ local function check_path(path, is_link_at, member)
   return walked
 end
 
----@param members Member[]
+---@param members ArchiveMember[]
 local function check_members(members)
   if #members == 0 then
     problem.usage("there is nothing to unpack: this is no tar or zip archive, or an empty one")
@@ -104,11 +104,11 @@ local function is_zip(path)
   return file:read(4) == "PK\3\4"
 end
 
----@param task Task
+---@param task FetchTask
 ---@param archive string  a file in the work folder
 ---@param target string  an empty folder below the work folder
 function M.unpack(task, archive, target)
-  -- By relative names, since tar and unzip give ":", "\" and "*" in a path a meaning.
+  -- The names are relative, since tar and unzip give ":", "\" and "*" in a path a meaning.
   local name, folder = fs.basename(archive), target:sub(#task.dir + 2)
   if is_zip(archive) then
     check_members(zip_members(task, name))
@@ -120,9 +120,9 @@ function M.unpack(task, archive, target)
   end
   task:run({ "chmod", "-R", "u+rwX", folder })
 
-  local stray, complaint = links.first_stray(tree.walk(target, { tick = task:ticker() }))
-  if stray then
-    refuse(stray, complaint)
+  local link, reason = links.first_outside(tree.walk(target, { tick = task:ticker() }))
+  if link then
+    refuse(link, reason)
   end
 end
 

@@ -1,4 +1,4 @@
--- Digests of files and folders, and the lists that `sha256sum --check` holds a copy against.
+-- Computes the digest of a file or folder, and the list with which `sha256sum` verifies a copy.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -8,7 +8,7 @@ local M = {}
 
 local FILES_AT_ONCE = 250
 
----@param task Task
+---@param task FetchTask
 ---@param path string  absolute
 ---@return string hex
 function M.of_file(task, path)
@@ -17,7 +17,7 @@ function M.of_file(task, path)
 end
 
 ---@param hex string
----@return string list  for a lone file, which is checked on standard input
+---@return string list  for a single file, which is checked on standard input
 function M.list_of_one(hex)
   return hex .. "  -\n"
 end
@@ -25,7 +25,7 @@ end
 local function list_of_folder(task, entries)
   local names = {}
   for _, entry in ipairs(entries) do
-    if entry.facts.mode == "file" then
+    if entry.attributes.mode == "file" then
       names[#names + 1] = entry.name
     end
   end
@@ -40,16 +40,16 @@ local function list_of_folder(task, entries)
 end
 
 ---A folder's digest covers names, bytes, what is executable and where links point.
----@param task Task
+---@param task FetchTask
 ---@param entries TreeEntry[]  of a file or folder
 ---@return string digest, string list
 function M.take(task, entries)
-  if entries[1].facts.mode == "file" then
+  if entries[1].attributes.mode == "file" then
     local hex = M.of_file(task, entries[1].path)
     return "sha256:" .. hex, M.list_of_one(hex)
   end
   local list = list_of_folder(task, entries)
-  local outlines = table.concat(tables.map(entries, tree.outline))
+  local outlines = table.concat(tables.map(entries, tree.describe_entry))
   return "sha256:" .. core.system.sha256(outlines .. list), list
 end
 

@@ -1,7 +1,7 @@
--- From what a recipe says about a dataset to an asset.
+-- Checks an entry of a recipe's `datasets`, and describes it as an asset.
 local address = require "tidemark.job.cache.address"
-local cache = require "tidemark.job.cache.cache"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -20,7 +20,7 @@ local M = {}
 local URL_SCHEMES = tables.set({ "http", "https", "ftp", "ftps", "file" })
 local GIT_SCHEMES = tables.set({ "http", "https", "ssh", "git", "file" })
 
-local OWNERS = { sha256 = "url", unpack = "url", commit = "git", ref = "git" }
+local SOURCE_OF_FIELD = { sha256 = "url", unpack = "url", commit = "git", ref = "git" }
 
 local function is_hex(value, length)
   return type(value) == "string" and #value == length and not value:find("%X")
@@ -118,19 +118,19 @@ function M.describe(spec, cache_dir, place)
     place:fail("a dataset needs exactly one of path, url and git")
   end
   address.check_text(spec[given[1]], given[1], place)
-  for field, owner in tables.sorted_pairs(OWNERS) do
-    if spec[field] and not spec[owner] then
-      place:fail("%s goes with %s, not with %s", field, owner, given[1])
+  for field, source in tables.sorted_pairs(SOURCE_OF_FIELD) do
+    if spec[field] and not spec[source] then
+      place:fail("%s goes with %s, not with %s", field, source, given[1])
     end
   end
   if spec.url then
-    return cache.asset(from_url(spec, place), cache_dir)
+    return layout.asset(from_url(spec, place), cache_dir)
   elseif spec.git then
-    return cache.asset(from_git(spec, place), cache_dir)
+    return layout.asset(from_git(spec, place), cache_dir)
   elseif spec.path:find("^%a+://") then
     place:fail("this is a URL, not a path; write { url = ..., sha256 = ... }")
   end
-  return cache.asset_in_place("dataset", spec.path, spec.remote, cache_dir, place)
+  return layout.asset_in_place("dataset", spec.path, spec.remote, cache_dir, place)
 end
 
 return M

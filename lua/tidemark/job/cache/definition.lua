@@ -1,7 +1,8 @@
--- The content of an Apptainer definition: its own text and the local files that it names.
-local cache = require "tidemark.job.cache.cache"
+-- Hashes an Apptainer definition file together with the local files that it names, so that the
+-- image is built again when any of them changes.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -11,12 +12,12 @@ local M = {}
 
 local PIECE_SIZE = 1 << 22
 
----@class Survey
+---@class DefinitionFiles
 ---@field file string
 ---@field entries TreeEntry[]
 ---@field stamp string
 
----By stamp, since each point of a plan asks again.
+---Hashes are kept by stamp, since each point of a plan asks for the same one.
 ---@type table<string, string>
 local contents = {}
 
@@ -66,8 +67,8 @@ end
 
 ---Relative paths start at the definition's folder, where it is also built.
 ---@param file string
----@return Survey? survey, string? message
-function M.survey(file)
+---@return DefinitionFiles? files, string? message
+function M.files(file)
   local source, message = fs.read(file)
   if not source then
     return nil, message
@@ -90,15 +91,15 @@ function M.survey(file)
   return { file = file, entries = entries, stamp = tree.stamp(entries) }
 end
 
----Planning runs no program, so this hashes by itself, in pieces that fit in memory.
----@param survey Survey
+---Planning runs no program, not even sha256sum, so files are hashed here, a piece at a time.
+---@param files DefinitionFiles
 ---@param tick? fun()
 ---@return string
-function M.content(survey, tick)
+function M.content(files, tick)
   local parts = {}
-  for _, entry in ipairs(survey.entries) do
-    parts[#parts + 1] = tree.outline(entry)
-    if entry.facts.mode == "file" then
+  for _, entry in ipairs(files.entries) do
+    parts[#parts + 1] = tree.describe_entry(entry)
+    if entry.attributes.mode == "file" then
       local file <close> = problem.check(io.open(entry.path, "rb"))
       for piece in file:lines(PIECE_SIZE) do
         parts[#parts + 1] = core.system.sha256(piece)
@@ -120,17 +121,17 @@ function M.memo_path(file, cache_dir)
 end
 
 ---Like `content`, but reads nothing while the stamp stays the same.
----@param survey Survey
+---@param files DefinitionFiles
 ---@param cache_dir string
 ---@return string
-function M.known_content(survey, cache_dir)
-  local content = contents[survey.stamp]
-    or cache.recall(M.memo_path(survey.file, cache_dir), survey.stamp)
+function M.known_content(files, cache_dir)
+  local content = contents[files.stamp]
+    or layout.recall(M.memo_path(files.file, cache_dir), files.stamp)
   if not content then
-    local is_settled = tree.time_to_settle(survey.entries) == 0
-    content = M.content(survey)
+    local is_settled = tree.time_to_settle(files.entries) == 0
+    content = M.content(files)
     if is_settled then
-      contents[survey.stamp] = content
+      contents[files.stamp] = content
     end
   end
   return content

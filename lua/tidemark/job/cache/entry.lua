@@ -1,16 +1,17 @@
--- An asset that lives in the cache: made once, then published with its digest and checksums.
-local cache = require "tidemark.job.cache.cache"
+-- Puts an asset's content into the cache once, with its digest and checksums.
 local checksums = require "tidemark.job.cache.checksums"
 local core = require "tidemark.core"
 local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local problem = require "tidemark.util.problem"
 local tree = require "tidemark.job.cache.tree"
 
 local M = {}
 
----Makes the file or fills the folder `target`. What it does not return is worked out from that.
----@alias Maker fun(task: Task, target: string, abandoned: string[]): string?, string?
+---Makes the file `target`, or fills that folder. It may return the digest and the checksums, which
+---are otherwise computed from the result.
+---@alias MakeContent fun(task: FetchTask, target: string, abandoned: string[]): string?, string?
 
 local function read_digest(asset)
   if fs.kind(asset.path) and fs.kind(asset.checksums) then
@@ -18,7 +19,7 @@ local function read_digest(asset)
   end
 end
 
----A purge of old files, or a benchmark that writes to its input, may have been at it.
+---An entry can be damaged by a purge of old files, or by a benchmark that writes to its input.
 ---@param asset Asset
 ---@return boolean
 local function is_intact(asset)
@@ -27,11 +28,12 @@ local function is_intact(asset)
     return false
   end
   asset.entries = #entries
-  return cache.recall(asset.home .. "/ready/stamp", tree.portable_stamp(entries)) ~= nil
+  return layout.recall(asset.home .. "/ready/stamp", tree.portable_stamp(entries)) ~= nil
 end
 
----A cache that was copied has other times, and perhaps no network to be filled from.
----@return boolean is_sound
+---Accepts an entry whose files have new times but the right content. A cache that was copied to
+---another machine is like that, and there may be no network to fetch from again.
+---@return boolean is_accepted
 local function restamp(asset, task)
   local memo = asset.home .. "/ready/stamp"
   local known = read_digest(asset) and (fs.read(memo) or ""):match(" (%S+)\n$")
@@ -43,15 +45,15 @@ local function restamp(asset, task)
   if checksums.take(task, entries) ~= known then
     return false
   end
-  cache.remember(memo, tree.portable_stamp(entries), known)
+  layout.remember(memo, tree.portable_stamp(entries), known)
   return true
 end
 
 local function publish(asset, task, make, abandoned)
-  local ready, draft = asset.home .. "/ready", task.dir .. "/draft"
-  local target = draft .. asset.path:sub(#ready + 1)
-  problem.check(core.system.mkdir(draft))
-  problem.check(core.system.mkdir(draft .. "/content"))
+  local ready, temporary = asset.home .. "/ready", task.dir .. "/draft"
+  local target = temporary .. asset.path:sub(#ready + 1)
+  problem.check(core.system.mkdir(temporary))
+  problem.check(core.system.mkdir(temporary .. "/content"))
 
   local digest, list = make(task, target, abandoned)
   task:run({ "chmod", "-R", "a-w", "--", target })
@@ -60,21 +62,21 @@ local function publish(asset, task, make, abandoned)
     task:begin("taking the checksums of")
     of_content, list = checksums.take(task, entries)
   end
-  cache.remember(draft .. "/stamp", tree.portable_stamp(entries), assert(of_content))
-  problem.check(fs.write(draft .. "/checksums", list, { sync = true }))
-  problem.check(fs.write(draft .. "/digest", (digest or of_content) .. "\n", { sync = true }))
+  layout.remember(temporary .. "/stamp", tree.portable_stamp(entries), assert(of_content))
+  problem.check(fs.write(temporary .. "/checksums", list, { sync = true }))
+  problem.check(fs.write(temporary .. "/digest", (digest or of_content) .. "\n", { sync = true }))
 
   fetch_lock.confirm(task)
   if not is_intact(asset) then
     os.rename(ready, task.dir .. "/damaged")
-    local renamed, message = os.rename(draft, ready)
+    local renamed, message = os.rename(temporary, ready)
     problem.check(is_intact(asset), renamed and "it changed as it was put in the cache" or message)
   end
 end
 
 ---@param asset Asset
 ---@param options FetchOptions
----@param make Maker
+---@param make MakeContent
 function M.ensure(asset, options, make)
   fetch_lock.ensure(asset, options, {
     is_done = function()

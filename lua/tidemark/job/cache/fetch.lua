@@ -1,4 +1,4 @@
--- The images and datasets of a run: fetched before it is made, and held to that when it goes on.
+-- Fetches a run's images and datasets before the run is made, and checks them when it is resumed.
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -26,7 +26,7 @@ function M.of(plan, with_skipped)
   return found
 end
 
----What is at hand comes first, so that a missing path shows before a long download.
+---Local paths come first, so that a missing one is reported before a long download.
 ---@param list Asset[]
 ---@param quiet? boolean
 function M.fetch(list, quiet)
@@ -40,22 +40,22 @@ function M.fetch(list, quiet)
   end
 end
 
----@param provided PointInputs
+---@param inputs PointInputs
 ---@return { container?: table, datasets?: table } described  as results show it
-function M.describe(provided)
-  local described, image = {}, provided.image
+function M.describe(inputs)
+  local described, image = {}, inputs.image
   if image then
-    described.container =
-      { image = image.source, digest = image.digest, runtime = provided.runtime }
+    described.container = { image = image.source, digest = image.digest, runtime = inputs.runtime }
   end
-  for name, asset in pairs(provided.datasets) do
+  for name, asset in pairs(inputs.datasets) do
     described.datasets = described.datasets or {}
     described.datasets[name] = { source = asset.source, digest = asset.digest }
   end
   return described
 end
 
----A cache can be purged, a tag can move and a file can be edited, while results name one digest.
+---Refuses to resume with another image or dataset, since the results name one digest for each. The
+---cache may have been purged, a tag may have moved, or a file may have been edited.
 ---@param frozen Asset[]
 ---@param quiet? boolean
 function M.confirm(frozen, quiet)

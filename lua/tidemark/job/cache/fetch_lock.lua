@@ -1,5 +1,5 @@
--- Fetchers take turns at an asset's home. The lease only saves work: what keeps the cache sound
--- is that each has a work folder of its own, which its successor takes away in one rename.
+-- Lets one process at a time fetch an asset. The lease only avoids double work. The cache stays
+-- sound because each process has its own work folder, which a successor takes away by a rename.
 local cache_folder = require "tidemark.util.cache_folder"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -11,9 +11,9 @@ local M = {}
 
 local POLL_GAP = 0.2
 
----@class Chore
+---@class FetchWork
 ---@field is_done fun(): boolean
----@field perform fun(task: Task, abandoned: string[])  also gets the folders of dead fetchers
+---@field perform fun(task: FetchTask, abandoned: string[])  also gets the folders of dead fetches
 
 local function run_to_end(argv)
   local child <close> = core.process.spawn(argv)
@@ -22,7 +22,7 @@ local function run_to_end(argv)
   end
 end
 
----Works after Ctrl-C too. What resists is left for the next fetcher.
+---Removes a folder, also after Ctrl-C. What cannot be removed is left for the next fetch.
 ---@param path string  absolute
 function M.remove(path)
   run_to_end({ "rm", "-rf", "--", path })
@@ -33,8 +33,8 @@ function M.remove(path)
 end
 
 ---Raises if a successor has taken the work folder, as it may while this process is suspended.
----A program might have made the folder again, but not the mark in it.
----@param task Task
+---It looks for the file `mark`, since a program that was running may have made the folder again.
+---@param task FetchTask
 function M.confirm(task)
   if not fs.kind(task.dir .. "/mark") then
     problem.raise("EBUSY", "another process has taken this fetch over")
@@ -46,7 +46,7 @@ local function open_work_folder(home, task)
   task.dir = ("%s/work.%s.%d.%.6f"):format(home, identity.host, identity.pid, core.system.now())
   problem.check(core.system.mkdir(task.dir))
   local marked, message, code = fs.write(task.dir .. "/mark", "")
-  -- A folder that a rival has taken already is found out like one that is taken later.
+  -- ENOENT means that another process has taken the folder already, which `confirm` will notice.
   if not marked and code ~= "ENOENT" then
     os.remove(task.dir)
     problem.check(marked, message, code)
@@ -66,30 +66,30 @@ local function take_abandoned(home, task)
 end
 
 ---@return boolean performed
-local function perform(home, task, chore)
+local function perform(home, task, work)
   local abandoned = take_abandoned(home, task)
-  if chore.is_done() then
+  if work.is_done() then
     return false
   end
-  chore.perform(task, abandoned)
+  work.perform(task, abandoned)
   return true
 end
 
-local function was_displaced(task, raised)
+local function was_taken_over(task, raised)
   if not problem.is(raised) or raised.code == "EINTR" then
     return false
   end
   return raised.code == "EBUSY" or not fs.kind(task.dir .. "/mark")
 end
 
----Sees to it that the chore is done, by this process or by another.
+---Returns when the work is done, whether by this process or by another.
 ---@param asset Asset
 ---@param options FetchOptions
----@param chore Chore
+---@param work FetchWork
 ---@return boolean performed  whether this process did it
-function M.ensure(asset, options, chore)
+function M.ensure(asset, options, work)
   cache_folder.check_owner(asset.home)
-  if chore.is_done() then
+  if work.is_done() then
     return false
   end
   cache_folder.make(asset.home)
@@ -100,8 +100,8 @@ function M.ensure(asset, options, chore)
       task.lease = lease
       -- Writing to the home also makes an NFS client forget that the result was missing.
       open_work_folder(asset.home, task)
-      local ok, outcome = pcall(perform, asset.home, task, chore)
-      local must_retry = not ok and was_displaced(task, outcome)
+      local ok, outcome = pcall(perform, asset.home, task, work)
+      local must_retry = not ok and was_taken_over(task, outcome)
       M.remove(task.dir)
       task.lease = nil
       if ok then
@@ -116,7 +116,7 @@ function M.ensure(asset, options, chore)
       end
       task:pause(POLL_GAP)
     end
-  until chore.is_done()
+  until work.is_done()
   return false
 end
 

@@ -1,9 +1,9 @@
--- From what a recipe says about an image to an asset, if its runtime can use that form.
+-- Checks that a container runtime can use a recipe's image, and describes the image as an asset.
 local address = require "tidemark.job.cache.address"
-local cache = require "tidemark.job.cache.cache"
 local core = require "tidemark.core"
 local definition = require "tidemark.job.cache.definition"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local pull = require "tidemark.job.containers.runtimes.pull"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -111,13 +111,13 @@ function M.describe(spec, cache_dir, place)
   elseif form == "definition" then
     method = "definition"
     details.file = fs.user_path(spec.image, place:dir())
-    local survey = place:check(definition.survey(details.file))
-    details.content = definition.known_content(survey, cache_dir)
+    local files = place:check(definition.files(details.file))
+    details.content = definition.known_content(files, cache_dir)
     identity.content = details.content
   else
-    return cache.asset_in_place("image", spec.image, spec.remote, cache_dir, place)
+    return layout.asset_in_place("image", spec.image, spec.remote, cache_dir, place)
   end
-  return cache.asset({
+  return layout.asset({
     kind = "image",
     method = method,
     source = spec.image,

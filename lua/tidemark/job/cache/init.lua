@@ -1,4 +1,5 @@
--- Images and datasets: named while planning, which runs nothing, and fetched before a run.
+-- The cache of assets, which are images and datasets. Planning only describes an asset, and runs
+-- no program. The asset is fetched just before the run.
 local cache_folder = require "tidemark.util.cache_folder"
 local datasets = require "tidemark.job.cache.dataset"
 local images = require "tidemark.job.cache.image"
@@ -6,9 +7,9 @@ local problem = require "tidemark.util.problem"
 
 local M = {}
 
----Plain data without secrets, so that it can be frozen with a plan and fetched later.
+---An asset is plain data without secrets, so that a run folder can keep it for later.
 ---@class Asset
----@field kind "image"|"dataset"|"recipe"
+---@field kind "image"|"dataset"
 ---@field key string
 ---@field source string  as written, without credentials
 ---@field path string  the file or folder that a job uses
@@ -18,9 +19,9 @@ local M = {}
 ---@field method "local"|"remote"|"download"|"git"|"registry"|"definition"
 ---@field details table  what the method needs to know
 ---@field digest? string
----@field is_staged? boolean  by any job
----@field entries? integer  files, folders and links, with its root
----@field stamp? ImageStamp  of an image file that is used where it lies
+---@field is_staged? boolean  some job copies it to its nodes
+---@field entries? integer  how many files, folders and links it has, with its root
+---@field stamp? ImageStamp  of an image file that is not copied into the cache
 ---@field fetched? boolean  whether the last `fetch` had anything to do
 
 ---@class FetchOptions

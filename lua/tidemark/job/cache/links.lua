@@ -1,4 +1,4 @@
--- Whether the symbolic links in a folder stay inside it.
+-- Checks that the symbolic links in a folder stay inside it.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -9,7 +9,7 @@ local MOST_FOLLOWED = 40
 ---Follows a link as the kernel would, but without the disk, since it may dangle.
 ---@param name string
 ---@param targets table<string, string>  of all links, by name
----@return string? complaint
+---@return string? reason
 local function follow(name, targets)
   local reached, ahead, followed = {}, text.split(name, "/"), 0
   while #ahead > 0 do
@@ -36,16 +36,16 @@ local function follow(name, targets)
 end
 
 ---@param entries TreeEntry[]
----@return string? name, string? complaint  about the first link that does not stay inside
-function M.first_stray(entries)
+---@return string? name, string? reason  about the first link that does not stay inside
+function M.first_outside(entries)
   local targets = {}
   for _, entry in ipairs(entries) do
-    targets[entry.name] = entry.facts.target
+    targets[entry.name] = entry.attributes.target
   end
   for name in tables.sorted_pairs(targets) do
-    local complaint = follow(name, targets)
-    if complaint then
-      return name, complaint
+    local reason = follow(name, targets)
+    if reason then
+      return name, reason
     end
   end
 end

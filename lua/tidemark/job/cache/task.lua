@@ -1,4 +1,4 @@
--- One fetch at work: it runs programs, shows progress, keeps its lease alive and hears Ctrl-C.
+-- Runs the programs of one fetch. Meanwhile it shows progress, renews the lease and obeys Ctrl-C.
 local address = require "tidemark.job.cache.address"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
@@ -10,9 +10,9 @@ local units = require "tidemark.util.units"
 local M = {}
 
 local REDRAW_GAP, SHORTEST_LINE_GAP = 0.1, 10
-local LINES_OF_COMPLAINT = 6
+local STDERR_LINES_SHOWN = 6
 
----@class Task
+---@class FetchTask
 ---@field source string
 ---@field tell? fun(message: string)
 ---@field guard core.SignalGuard
@@ -22,25 +22,25 @@ local LINES_OF_COMPLAINT = 6
 ---@field amount? fun(): string
 ---@field began number
 ---@field shown_at number
-local Task = {}
-Task.__index = Task
+local FetchTask = {}
+FetchTask.__index = FetchTask
 
 ---@param asset Asset
 ---@param options FetchOptions
----@return Task
+---@return FetchTask
 function M.new(asset, options)
   local task = { source = asset.source, tell = options.tell, guard = core.signals.catch() }
-  return setmetatable(task, Task)
+  return setmetatable(task, FetchTask)
 end
 
-function Task:__close()
+function FetchTask:__close()
   terminal.clear()
   self.guard:close()
 end
 
 ---@param activity string  such as "downloading"; the source follows it
 ---@param amount? fun(): string  how far it has come
-function Task:begin(activity, amount)
+function FetchTask:begin(activity, amount)
   self.activity, self.amount = activity, amount
   self.began = core.system.monotonic()
   self.shown_at = self.began
@@ -49,7 +49,7 @@ function Task:begin(activity, amount)
   end
 end
 
-function Task:show()
+function FetchTask:show()
   local now = core.system.monotonic()
   if not self.tell or not self.activity or now - self.shown_at < REDRAW_GAP then
     return
@@ -71,8 +71,8 @@ function Task:show()
   self.shown_at = now
 end
 
----To be called often during anything long.
-function Task:tick()
+---Long work must call this often, or Ctrl-C is not noticed and the lease runs out.
+function FetchTask:tick()
   if self.guard:received() then
     problem.raise("EINTR", "interrupted")
   end
@@ -83,14 +83,14 @@ function Task:tick()
 end
 
 ---@return fun()
-function Task:ticker()
+function FetchTask:ticker()
   return function()
     self:tick()
   end
 end
 
 ---@param seconds number
-function Task:pause(seconds)
+function FetchTask:pause(seconds)
   local deadline = core.system.monotonic() + seconds
   while core.system.monotonic() < deadline do
     core.process.wait({}, REDRAW_GAP)
@@ -107,7 +107,7 @@ end
 ---@param argv string[]
 ---@param options? CommandOptions
 ---@return core.ProcessResult
-function Task:try(argv, options)
+function FetchTask:try(argv, options)
   options = options or {}
   local env = core.system.environment()
   for name, value in pairs(options.env or {}) do
@@ -135,11 +135,11 @@ end
 
 ---@param program string
 ---@param result core.ProcessResult
----@return string message  with the program's last words
-function M.complaint(program, result)
+---@return string message  with the end of the program's stderr
+function M.failure_message(program, result)
   local lines = text.split(address.redact(result.stderr), "\r\n")
   local parts = { ("%s failed with exit code %d"):format(program, result.code) }
-  for index = math.max(1, #lines - LINES_OF_COMPLAINT + 1), #lines do
+  for index = math.max(1, #lines - STDERR_LINES_SHOWN + 1), #lines do
     parts[#parts + 1] = text.printable((lines[index]:gsub("\27%[[%d;]*m", "")))
   end
   return table.concat(parts, "\n  ")
@@ -149,10 +149,10 @@ end
 ---@param argv string[]
 ---@param options? CommandOptions
 ---@return string stdout
-function Task:run(argv, options)
+function FetchTask:run(argv, options)
   local result = self:try(argv, options)
   if result.code ~= 0 then
-    problem.raise(options and options.code or "EIO", M.complaint(argv[1], result))
+    problem.raise(options and options.code or "EIO", M.failure_message(argv[1], result))
   end
   return result.stdout
 end

@@ -1,4 +1,5 @@
--- What a file or folder holds, and a stamp that tells, without reading it, whether it has changed.
+-- Lists all that a folder holds, and computes its stamp: a hash of names, sizes and times, which
+-- tells whether the folder has changed without reading its files.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
@@ -13,7 +14,7 @@ local TIME_GRAIN = 1.05
 ---@class TreeEntry
 ---@field name string  "." for the root, and "./a/b" below it
 ---@field path string
----@field facts table  from LuaFileSystem
+---@field attributes table  from LuaFileSystem
 
 ---A link at the root is always followed.
 ---@param root string
@@ -27,13 +28,13 @@ function M.walk(root, options)
     if options.follow or name == "." then
       look = lfs.attributes
     end
-    local facts, message = look(path)
-    problem.check(facts, message)
-    entries[#entries + 1] = { name = name, path = path, facts = facts }
+    local attributes, message = look(path)
+    problem.check(attributes, message)
+    entries[#entries + 1] = { name = name, path = path, attributes = attributes }
     if options.tick then
       options.tick()
     end
-    if facts.mode == "directory" then
+    if attributes.mode == "directory" then
       for _, child in ipairs(problem.check(fs.names_in(path))) do
         visit(name .. "/" .. child, path .. "/" .. child)
       end
@@ -43,44 +44,45 @@ function M.walk(root, options)
   return entries
 end
 
----All that a digest covers of an entry, besides a file's bytes.
+---Returns all that a digest covers of an entry, apart from a file's bytes.
 ---@param entry TreeEntry
 ---@return string
-function M.outline(entry)
-  local facts = entry.facts
-  local detail = facts.target or ""
-  if facts.mode == "file" and facts.permissions:find("^..x") then
+function M.describe_entry(entry)
+  local attributes = entry.attributes
+  local detail = attributes.target or ""
+  if attributes.mode == "file" and attributes.permissions:find("^..x") then
     detail = "executable"
   end
-  return ("%s\0%s\0%s\0"):format(entry.name, facts.mode, detail)
+  return ("%s\0%s\0%s\0"):format(entry.name, attributes.mode, detail)
 end
 
----@param numbers_of fun(facts: table): integer[]
+---@param numbers_of fun(attributes: table): integer[]
 local function stamp_with(entries, numbers_of)
   local parts = tables.map(entries, function(entry)
-    if entry.facts.mode ~= "file" then
-      return M.outline(entry)
+    if entry.attributes.mode ~= "file" then
+      return M.describe_entry(entry)
     end
-    return M.outline(entry) .. table.concat(numbers_of(entry.facts), " ") .. "\0"
+    return M.describe_entry(entry) .. table.concat(numbers_of(entry.attributes), " ") .. "\0"
   end)
   return core.system.sha256(table.concat(parts))
 end
 
----No program can set a change time back. The device is left out, as NFS clients disagree on it.
+---The stamp includes each file's ctime, which no program can set back. It leaves out the device
+---number, on which NFS clients disagree.
 ---@param entries TreeEntry[]
 ---@return string
 function M.stamp(entries)
-  return stamp_with(entries, function(facts)
-    return { facts.size, facts.modification, facts.change, facts.ino }
+  return stamp_with(entries, function(attributes)
+    return { attributes.size, attributes.modification, attributes.change, attributes.ino }
   end)
 end
 
----A weaker stamp, which a move or `cp -a` keeps.
+---This stamp is weaker, but stays the same after `mv` or `cp -a`.
 ---@param entries TreeEntry[]
 ---@return string
 function M.portable_stamp(entries)
-  return stamp_with(entries, function(facts)
-    return { facts.size, facts.modification }
+  return stamp_with(entries, function(attributes)
+    return { attributes.size, attributes.modification }
   end)
 end
 
@@ -90,8 +92,8 @@ end
 function M.time_to_settle(entries)
   local newest = 0
   for _, entry in ipairs(entries) do
-    if entry.facts.mode == "file" then
-      newest = math.max(newest, entry.facts.change)
+    if entry.attributes.mode == "file" then
+      newest = math.max(newest, entry.attributes.change)
     end
   end
   return math.max(0, math.min(TIME_GRAIN, newest + TIME_GRAIN - core.system.now()))

@@ -1,9 +1,9 @@
--- An image built from a definition file, which must still be what it was when planned.
-local cache = require "tidemark.job.cache.cache"
+-- Builds an image from a definition file, which must not have changed since it was planned.
 local core = require "tidemark.core"
 local definition = require "tidemark.job.cache.definition"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local problem = require "tidemark.util.problem"
 local tree = require "tidemark.job.cache.tree"
 
@@ -11,7 +11,7 @@ local M = {}
 
 local CHANGED = "the definition or one of its files has changed since it was planned; run again"
 
----A site's mounts are meant for running, and have no place to go in a new image.
+---These are unset because a site's mount points do not exist in an image that is being built.
 local ENV = {
   APPTAINER_BIND = false,
   APPTAINER_BINDPATH = false,
@@ -19,9 +19,9 @@ local ENV = {
   SINGULARITY_BINDPATH = false,
 }
 
-local function is_unchanged(survey)
-  local again = definition.survey(survey.file)
-  return again ~= nil and again.stamp == survey.stamp
+local function is_unchanged(files)
+  local again = definition.files(files.file)
+  return again ~= nil and again.stamp == files.stamp
 end
 
 local function build(details, task, target, memo)
@@ -30,32 +30,32 @@ local function build(details, task, target, memo)
     problem.usage("an image for %s cannot be built here; %s", details.arch, advice)
   end
   task:begin("building")
-  local survey = definition.survey(details.file)
-  if not survey then
+  local files = definition.files(details.file)
+  if not files then
     return problem.usage(CHANGED)
   end
-  task:pause(tree.time_to_settle(survey.entries))
-  if definition.content(survey, task:ticker()) ~= details.content then
+  task:pause(tree.time_to_settle(files.entries))
+  if definition.content(files, task:ticker()) ~= details.content then
     problem.usage(CHANGED)
   end
   local argv = { details.runtime, "build", target, details.file }
   task:run(argv, { cwd = fs.dirname(details.file), env = ENV })
   problem.check(fs.kind(target) == "file", "the build ended well, but left no image")
-  if not is_unchanged(survey) then
+  if not is_unchanged(files) then
     problem.usage(CHANGED)
   end
-  cache.remember(memo, survey.stamp, details.content)
+  layout.remember(memo, files.stamp, details.content)
 end
 
----Files that were only touched have a new stamp, and would be read again by every plan.
+---Remembers the new stamp of files that were only touched, which every plan would read again.
 local function refresh(file, memo)
-  local survey = definition.survey(file)
-  if not survey or cache.recall(memo, survey.stamp) or tree.time_to_settle(survey.entries) > 0 then
+  local files = definition.files(file)
+  if not files or layout.recall(memo, files.stamp) or tree.time_to_settle(files.entries) > 0 then
     return
   end
-  local content = definition.content(survey)
-  if is_unchanged(survey) then
-    cache.remember(memo, survey.stamp, content)
+  local content = definition.content(files)
+  if is_unchanged(files) then
+    layout.remember(memo, files.stamp, content)
   end
 end
 

@@ -1,4 +1,4 @@
--- A file from a URL, held to its checksum. What has arrived is kept for the next try.
+-- Downloads a file and verifies its checksum. A partial download is kept for the next try.
 local address = require "tidemark.job.cache.address"
 local archive = require "tidemark.job.cache.archive"
 local checksums = require "tidemark.job.cache.checksums"
@@ -37,7 +37,8 @@ local function size_of(path)
   return lfs.attributes(path, "size") or 0
 end
 
----A killed fetcher's curl may still be writing, so its file is copied and not moved.
+---Starts from the longest partial download. That of a killed fetch is copied and not moved, since
+---its curl may still be writing to it.
 local function adopt(task, file, partial, abandoned)
   os.rename(partial, file)
   for _, dir in ipairs(abandoned) do
@@ -75,12 +76,12 @@ local function download(asset, task, file)
     elseif failure then
       failures = failures + 1
       if failure.code == CURL_CANNOT_WRITE then
-        problem.raise("EIO", tasks.complaint("curl", failure))
+        problem.raise("EIO", tasks.failure_message("curl", failure))
       elseif failures == MOST_TRIES or size_of(file) <= size_before then
-        problem.raise("ENETWORK", tasks.complaint("curl", failure))
+        problem.raise("ENETWORK", tasks.failure_message("curl", failure))
       end
     else
-      -- The server has no ranges, or the part was of another file: only a fresh copy can tell.
+      -- The server may not support ranges, or the partial file may be of other data, so start anew.
       problem.check(os.remove(file))
       if size_before == 0 then
         problem.usage("wrong checksum: the recipe says %s, but the file has %s", wanted, found)

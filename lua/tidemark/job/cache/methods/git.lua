@@ -1,4 +1,4 @@
--- The files of one commit, without the repository, whose settings may hold credentials.
+-- Checks out one commit. The .git folder is removed, since its settings may hold credentials.
 local address = require "tidemark.job.cache.address"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
@@ -11,7 +11,8 @@ local M = {}
 
 local SHA256_ID_LENGTH = 64
 
----The user's settings stay, for proxies and logins, but for those that run code or change bytes.
+---The user's git settings apply, for proxies and logins. These override the ones that could run
+---code or change the files.
 local SETTINGS = {
   "core.hooksPath=/dev/null",
   "core.fsmonitor=",
@@ -23,7 +24,7 @@ local SETTINGS = {
   "protocol.ext.allow=never",
 }
 
----Within a hook of the user's own repository, these would point git there.
+---These are unset because, inside a git hook, they would point at the user's own repository.
 local ENV = {
   GIT_DIR = false,
   GIT_COMMON_DIR = false,

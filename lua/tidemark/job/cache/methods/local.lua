@@ -1,8 +1,8 @@
--- A file or folder that is used where it lies. Its digest is remembered under its stamp.
-local cache = require "tidemark.job.cache.cache"
+-- Checks a file or folder that is used in place. Its digest is computed again only if it changes.
 local checksums = require "tidemark.job.cache.checksums"
 local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
+local layout = require "tidemark.job.cache.layout"
 local lfs = require "lfs"
 local links = require "tidemark.job.cache.links"
 local problem = require "tidemark.util.problem"
@@ -34,7 +34,7 @@ local function take_digest(asset, task, memo)
   fetch_lock.confirm(task)
   os.remove(memo)
   problem.check(fs.replace(asset.checksums, list))
-  cache.remember(memo, stamp, digest)
+  layout.remember(memo, stamp, digest)
   return digest
 end
 
@@ -54,15 +54,15 @@ function M.fetch(asset, options)
   local entries = tree.walk(asset.path)
   local memo, stamp = asset.home .. "/digest", tree.stamp(entries)
   asset.entries = #entries
-  local stray, complaint = links.first_stray(asset.kind == "dataset" and entries or {})
-  if stray then
+  local link, reason = links.first_outside(asset.kind == "dataset" and entries or {})
+  if link then
     local advice = "so a copy would not hold its data; stage a folder that has both ends"
-    problem.usage("%s %s, %s", stray, complaint, advice)
+    problem.usage("%s %s, %s", link, reason, advice)
   end
   asset.fetched = fetch_lock.ensure(asset, options, {
     is_done = function()
       if fs.kind(asset.checksums) then
-        asset.digest = cache.recall(memo, stamp)
+        asset.digest = layout.recall(memo, stamp)
       end
       return asset.digest ~= nil
     end,

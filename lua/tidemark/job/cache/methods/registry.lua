@@ -1,13 +1,13 @@
--- An image from a registry. A tag is pulled once, and then means that copy.
+-- Pulls an image from a registry. A tag is pulled once, and later runs use that copy.
 local core = require "tidemark.core"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
-local pulls = require "tidemark.job.containers.runtimes.pull"
+local runtime_pull = require "tidemark.job.containers.runtimes.pull"
 
 local M = {}
 
----These would send the file to another folder.
+---These are unset because they would send the file to another folder.
 local ENV = {
   APPTAINER_PULLDIR = false,
   APPTAINER_PULLFOLDER = false,
@@ -28,7 +28,7 @@ function M.fetch(asset, options)
       return task:run(argv, { cwd = fs.dirname(target), env = ENV, code = "ENETWORK" })
     end
     task:begin("pulling")
-    pulls.by_name[details.runtime].pull(pull)
+    runtime_pull.by_name[details.runtime].pull(pull)
     problem.check(fs.kind(target) == "file", "the pull ended well, but left no image")
   end)
 end

@@ -1,12 +1,12 @@
--- The cache's layout. An asset has a home, images/KEY or datasets/KEY. What is fetched is made in
--- a work folder there, and appears whole, by one rename, as `ready`.
+-- Where an asset's files are in the cache. Its home is the folder images/KEY or datasets/KEY. A
+-- fetch works in a folder of its own there, and renames the finished result to `ready`.
 local cache_folder = require "tidemark.util.cache_folder"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 
 local M = {}
 
----@class AssetDraft
+---@class AssetSource
 ---@field kind "image"|"dataset"
 ---@field method string
 ---@field source string
@@ -14,29 +14,29 @@ local M = {}
 ---@field details? table
 ---@field file? string  the content's name in the cache, unless it is a folder
 
----@param draft AssetDraft
+---@param origin AssetSource
 ---@param cache_dir string
 ---@return Asset
-function M.asset(draft, cache_dir)
-  local home, key = cache_folder.entry(cache_dir, draft.kind, draft.identity)
+function M.asset(origin, cache_dir)
+  local home, key = cache_folder.entry(cache_dir, origin.kind, origin.identity)
   local path = home .. "/ready/content"
-  if draft.file then
-    path = path .. "/" .. draft.file
+  if origin.file then
+    path = path .. "/" .. origin.file
   end
   return {
-    kind = draft.kind,
+    kind = origin.kind,
     key = key,
-    source = draft.source,
+    source = origin.source,
     path = path,
-    is_folder = draft.file == nil,
+    is_folder = origin.file == nil,
     checksums = home .. "/ready/checksums",
     home = home,
-    method = draft.method,
-    details = draft.details or {},
+    method = origin.method,
+    details = origin.details or {},
   }
 end
 
----An asset that stays where it is: the cache holds only what is known about it.
+---Describes a file or folder that is used in place. The cache holds only its digest and checksums.
 ---@param kind "image"|"dataset"
 ---@param written string
 ---@param is_remote boolean?  it may exist only on compute nodes
@@ -45,11 +45,11 @@ end
 ---@return Asset
 function M.asset_in_place(kind, written, is_remote, cache_dir, place)
   local path = fs.user_path(written, place:dir())
-  local draft = { kind = kind, method = "local", source = written, identity = { path = path } }
+  local origin = { kind = kind, method = "local", source = written, identity = { path = path } }
   if is_remote then
-    draft.method = "remote"
+    origin.method = "remote"
   end
-  local asset = M.asset(draft, cache_dir)
+  local asset = M.asset(origin, cache_dir)
   asset.path = path
   asset.is_folder = fs.kind(path) == "directory" or written:find("/$") ~= nil
   asset.checksums = asset.home .. "/checksums"
@@ -58,7 +58,7 @@ end
 
 ---@param path string  of what `remember` wrote
 ---@param stamp string
----@return string? digest  unless the files have another stamp by now
+---@return string? digest  nil if it was remembered under another stamp
 function M.recall(path, stamp)
   local known_stamp, digest = (fs.read(path) or ""):match("^(%x+) (%S+)\n$")
   if known_stamp == stamp then
