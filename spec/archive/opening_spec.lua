@@ -4,7 +4,7 @@ local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local laptop = require "spec.commands.laptop"
 local sandbox = require "spec.support.sandbox"
-local tables = require "tidemark.tables"
+local tables = require "tidemark.util.tables"
 
 local contains, each = laptop.contains, laptop.each
 
