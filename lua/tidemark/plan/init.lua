@@ -110,7 +110,7 @@ function M.of_recipe(recipe, options, root, purpose)
     backend = backend.name,
     root = renderer.root,
     renderer = renderer,
-    setting = { on_slurm = backend.on_slurm, commands = site.commands or {} },
+    setting = { backend = backend, on_slurm = backend.on_slurm, commands = site.commands or {} },
     policy = policy_of(recipe, options, backend),
     notes = {},
   }
