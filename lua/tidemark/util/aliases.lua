@@ -8,6 +8,7 @@ local ALIASES = {
   ["tidemark.slurm.request"] = "tidemark.recipe.request",
   ["tidemark.tables"] = "tidemark.util.tables",
   ["tidemark.text"] = "tidemark.util.text",
+  ["tidemark.units"] = "tidemark.util.units",
 }
 
 for old, new in pairs(ALIASES) do
