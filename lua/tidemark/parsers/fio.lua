@@ -1,4 +1,4 @@
--- fio's JSON: for each job, and each direction in which it moved data, rates and latencies.
+-- Reads fio's JSON, which has rates and latencies for each job and each direction of transfer.
 local documents = require "tidemark.parsers.common.documents"
 local fio_reports = require "tidemark.parsers.common.fio_reports"
 local quantities = require "tidemark.parsers.common.quantities"
@@ -64,7 +64,7 @@ end
 ---@return boolean
 function M.parse(report, lines)
   for _, line in ipairs(lines) do
-    -- Its JSON then looks like that of a whole run.
+    -- After a signal, fio still prints JSON that looks like that of a complete run.
     if line.text:find("^%s*fio: terminating") then
       report:fail_on(line, "fio was stopped")
     end

@@ -1,4 +1,4 @@
--- HPC Challenge: the summary section of its output file, to which each run appends.
+-- Reads the summary section of HPC Challenge's output file, to which each run appends.
 local quantities = require "tidemark.parsers.common.quantities"
 local scan = require("tidemark.core").scan
 local tables = require "tidemark.util.tables"

@@ -1,4 +1,4 @@
--- HPL: for each problem a rate and then its residual check, and at the end a count of them all.
+-- Reads HPL, which prints a rate and a residual check for each problem, and a count at the end.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan

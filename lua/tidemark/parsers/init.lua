@@ -11,17 +11,18 @@ local M = {}
 local BUILT_IN = "fio hpcc hpl ior iperf3 loadgen nccl nixlbench osu stream ucx"
 
 ---@class ParseOptions
----@field model? string  holds a LoadGen accuracy file to this model's target
+---@field model? string  the model whose target a LoadGen accuracy file must reach
 ---@field division? string  "closed" by default; "open" has no target
 
----A parser has `filter` and `parse`, or else `read`, if its files belong together.
+---A parser that reads each file by itself has `filter` and `parse`. One whose files belong together
+---has `read` in their place.
 ---@class Parser
----@field reads string  what it takes, for the message about a file that is something else
+---@field reads string  such as "the output of STREAM", for the message about a wrong file
 ---@field file? string  a glob in the attempt's folder, to read by default instead of stdout
 ---@field incidental? string[]  parts of a key that are left out unless they vary
----@field filter? string  PCRE2: the lines that matter
+---@field filter? string  a PCRE2 pattern for the lines that `parse` is given
 ---@field has_long_lines? boolean  otherwise only the start of a very long line is read
----@field options? string[]  the names of those that it takes
+---@field options? string[]  the names of the options that it takes
 ---@field object_to? fun(options: ParseOptions): string?  what is wrong with their values
 ---@field parse? fun(report: Report, lines: Line[]): boolean  whether the file is of its kind
 ---@field read? fun(report: Report, paths: string[], options: ParseOptions)
@@ -67,7 +68,7 @@ local function read_each(parser, report, paths)
   end
 end
 
----Whatever is wrong with the files is a failed result; only a bad name or option raises.
+---Anything wrong with the files gives a failed result. Only a bad name or option raises.
 ---@param name string
 ---@param paths string[]
 ---@param options? ParseOptions
@@ -99,7 +100,7 @@ local function are_paths(value)
     end)
 end
 
----`tm.parse`. A benchmark that failed is a result; a file of the wrong kind is none.
+---This is `tm.parse`. A benchmark that failed gives a result, but a file of the wrong kind raises.
 ---@param name string
 ---@param files string|string[]
 ---@param options? ParseOptions

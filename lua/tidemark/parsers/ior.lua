@@ -1,4 +1,4 @@
--- IOR: the table under "Summary of all tests", which has a row for each test and operation.
+-- Reads IOR's table "Summary of all tests", which has a row for each test and operation.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan

@@ -1,4 +1,4 @@
--- iperf3's JSON: the sums over all streams. The result is what arrived, not what was sent.
+-- Reads the sums over all streams in iperf3's JSON. The result is what arrived, not what was sent.
 local documents = require "tidemark.parsers.common.documents"
 local quantities = require "tidemark.parsers.common.quantities"
 

@@ -1,4 +1,4 @@
--- nccl-tests: a row for each size, measured out of place and then in place, and two footers.
+-- Reads nccl-tests, whose row for each size has an out-of-place half and an in-place half.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
@@ -31,7 +31,7 @@ end
 local CHECKS = { "#wrong", "in_place_#wrong", "error", "in_place_error" }
 local OPERATIONS = { "sum", "prod", "max", "min", "avg", "mulsum", "none" }
 
----A title that comes again belongs to the in-place half.
+---A column's title that appears for the second time belongs to the in-place half.
 local function read_header(line)
   local names, seen = {}, {}
   for _, title in ipairs(text.split(line.text:match("#(.*)"), "%s")) do

@@ -1,4 +1,4 @@
--- nixlbench: a block of settings, then a table with a row for each block and batch size.
+-- Reads nixlbench, which prints its settings and then a row for each block size and batch size.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
@@ -69,7 +69,7 @@ local function check_length(report, run)
 end
 
 local function read_row(report, run, line)
-  -- The newer tables end each row with one decimal, so a whole row needs no line end to show it.
+  -- Newer tables end each row with one decimal, which shows it to be whole even without a newline.
   if run.titles[#run.titles]:find("^P99") and line.text:find("%.%d$") then
     line.is_cut = false
   end

@@ -1,4 +1,4 @@
--- The OSU micro-benchmarks: a title, then tables whose columns depend on test, flags and version.
+-- Reads the OSU micro-benchmarks, whose columns depend on the test, its flags and the version.
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
 local tables = require "tidemark.util.tables"
@@ -32,7 +32,7 @@ local function is_header(written)
 end
 
 local function read_header(line)
-  -- A long title leaves only one blank before it.
+  -- Titles are split at two blanks, but a long one has only one blank before it.
   local header = line.text:match("#(.*)"):gsub("%) ", ")  "):gsub("/s ", "/s  ")
   return { header = line, titles = scan.titles(header), rows = 0 }
 end

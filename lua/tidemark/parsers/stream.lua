@@ -1,4 +1,4 @@
--- McCalpin's STREAM: four kernels, then whether the arrays hold what they should.
+-- Reads McCalpin's STREAM, which prints the rates of four kernels and then validates its arrays.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
@@ -53,7 +53,7 @@ local function read_line(report, run, line)
   elseif line.text:find("Array size") then
     run.array_size = count
   elseif line.text:find("Number of Threads") then
-    run.threads = count -- those counted come after those requested
+    run.threads = count -- the last such line has the threads that really ran
   elseif line.text:find("Failed Validation") then
     report:fail_on(line, "the results are wrong")
   elseif line.text:find("Solution Validates") and not run.is_valid then

@@ -1,4 +1,4 @@
--- ucx_perftest: the final row of each test, from its table or its CSV.
+-- Reads the final row of each test of ucx_perftest, from its table or its CSV.
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local tables = require "tidemark.util.tables"
@@ -13,7 +13,7 @@ M.filter = [[
   | ^\s*+ (?: \S+\s+ )? [\d,]+ \s+ \d+\.\d | ^ [^,]* (?: ,[^,]* ){0,4} ,\s*\d+\.\d
 ]]
 
--- Under the names of its CSV. Its "MB/s" counts 2^20 bytes.
+-- The columns go by their names in the CSV. What ucx_perftest calls MB/s counts 2^20 bytes.
 local COLUMNS = {
   higher("bandwidth", "MiB/s", "overall_bw"),
   higher("message_rate", "1/s", "overall_mr"),
@@ -25,7 +25,8 @@ local function bar_cells(line)
   return tables.map(text.split(text.trim(line.text), "|"), text.trim)
 end
 
----The table's header has two lines. In the lower, "overall" ends each group of the upper.
+---The table's header has two lines. Each title of the upper line covers the columns of the lower
+---up to the next "overall".
 local function read_table_header(run, line)
   local group = 1
   run.names = {}
@@ -77,7 +78,7 @@ local function read_table_row(report, run, line)
   run.finals[#run.finals + 1] = cells and { cells = cells, test = test, line = line }
 end
 
----Progress is marked only in builds with OpenMP. In others, the next row takes its place.
+---Only builds with OpenMP mark their progress rows. In others, each row replaces the one before.
 local function read_csv_row(report, run, line)
   local fields = tables.map(text.split(line.text, ","), text.trim)
   if line.text:find("[thread ", 1, true) then

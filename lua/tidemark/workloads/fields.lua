@@ -1,4 +1,4 @@
--- What is given to a workload: its own settings, which become parameters, and a recipe's fields.
+-- Sorts the table given to a workload into settings, which become parameters, and recipe fields.
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local markers = require "tidemark.recipe.markers"
@@ -9,7 +9,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
----The fields that a workload adds to, before the recipe's own check has seen them.
+---A workload adds to these fields before the recipe checks them, so their type is checked here.
 local TABLES = { "params", "env", "resources", "ports", "datasets", "files", "metrics" }
 
 ---@param given table
@@ -56,7 +56,7 @@ end
 
 ---@param p table  a point
 ---@param is_setting table<string, true>
----@return table<string, any> settings  but those that are false or empty, and so are not sent
+---@return table<string, any> settings  without those that are false or empty, which are not sent
 function M.settings_of(p, is_setting)
   local settings = {}
   for name, value in pairs(p) do
@@ -85,7 +85,7 @@ end
 
 ---@param own function  a recipe's `check`
 ---@param further? function
----@return function check  that needs both to hold
+---@return function check  that passes only if both do
 function M.both(own, further)
   return function(m, p, trial)
     local holds, objection = own(m, p, trial)

@@ -7,7 +7,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----Only for advice and completion: one that is not listed is found all the same.
+---This list is only for suggestions. A workload that is not in it is found all the same.
 ---@type string[]
 local BUILT_IN = { "mlperf", "nccl", "nixl" }
 

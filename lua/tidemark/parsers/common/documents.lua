@@ -1,11 +1,11 @@
--- JSON documents among other lines, such as a program's notices.
+-- Finds JSON documents in output that has other lines too, such as a program's notices.
 local json = require("tidemark.core").json
 
 local M = {}
 
 M.FILTER = [=[ ^\s*+ (?: ["{}\]] | \[ \s* [{"\]]? ,? \s* $ | -?\d[\d.e+-]* ,? \s* $ ) ]=]
 
----A document opens at the margin, and closes on that line or at the same margin.
+---A document starts at the left margin, and ends on that line or with a brace at the same margin.
 local function split(lines)
   local pieces, open = {}, nil
   for _, line in ipairs(lines) do
@@ -38,7 +38,7 @@ end
 ---@param choose? fun(report: Report, all: FoundDocument[]): FoundDocument[]  by default all
 ---@return boolean found
 function M.each(report, lines, mark, visit, choose)
-  local found, has_stump, whole = false, false, {}
+  local found, has_unclosed, whole = false, false, {}
   for _, piece in ipairs(split(lines)) do
     local content = table.concat(piece, "\n")
     if content:find(mark) then
@@ -50,14 +50,14 @@ function M.each(report, lines, mark, visit, choose)
         report:fail(piece.line, "the JSON that starts here is cut off or damaged (%s)", message)
       end
     elseif not piece.is_closed then
-      has_stump = true
+      has_unclosed = true
     end
   end
   for _, chosen in ipairs(choose and choose(report, whole) or whole) do
     report:begin_table()
     visit(report, chosen.document, chosen.line)
   end
-  if found and has_stump then
+  if found and has_unclosed then
     report:fail_cut("a JSON document is not closed")
   end
   return found

@@ -1,5 +1,5 @@
--- With --status-interval, fio prints reports as it goes. They look like its last one, but hold the
--- totals so far. One file may also hold several runs, one after another or side by side.
+-- Tells fio's final reports from the interim ones that --status-interval prints. Those look the
+-- same, but hold the totals so far. One file may also hold several runs, in turn or side by side.
 local documents = require "tidemark.parsers.common.documents"
 local tables = require "tidemark.util.tables"
 
@@ -9,10 +9,10 @@ local M = {}
 
 M.OPERATIONS = { "read", "write", "trim", "mixed" }
 
----What fio gives as the time left during its first three seconds, even if it has finished.
+---fio gives this as the time left during its first three seconds, even if it has finished.
 local UNKNOWN_ETA = 0x7FFFFFFF
 
----Runs side by side that have one time limit differ by less.
+---Runs side by side with the same time limit differ in their run time by less than this.
 local LEAST_PROGRESS_MS = 100
 
 ---@class FioProgress
@@ -23,7 +23,7 @@ local LEAST_PROGRESS_MS = 100
 ---@field runtime number
 ---@field bytes number
 ---@field is_unfinished? boolean
----@field has_ramp? boolean  at whose end the totals start again
+---@field has_ramp? boolean  it has a ramp_time, after which the totals start again
 
 local function number_at(value, ...)
   local found = dig(value, ...)
@@ -48,7 +48,7 @@ local function progress_of(found)
     local eta = number_at(job, "eta")
     progress.is_unfinished = progress.is_unfinished or eta > 0 and eta < UNKNOWN_ETA
     progress.has_ramp = progress.has_ramp or dig(job, "job options", "ramp_time") ~= nil
-    -- It is rounded up to seconds.
+    -- fio rounds `elapsed` up to whole seconds.
     lived = math.max(lived, (number_at(job, "elapsed") - 1) * 1000)
     for _, operation in ipairs(M.OPERATIONS) do
       local runtime = number_at(job, operation, "runtime")
@@ -77,7 +77,8 @@ local function overlapping(reports)
   return groups
 end
 
----Runs side by side end with the same time or the same bytes; one run gains in both.
+---Whether the reports are of one run, which gains both time and bytes from report to report. Runs
+---side by side end with the same time or the same bytes.
 ---@param group FioProgress[]
 local function shows_progress(group)
   local last, first = group[1], group[#group]

@@ -1,4 +1,4 @@
--- The lines of a file that matter to a parser.
+-- Reads the lines of a file that match a parser's filter.
 local scan = require("tidemark.core").scan
 local tables = require "tidemark.util.tables"
 
@@ -6,7 +6,7 @@ local M = {}
 
 ---@alias Line core.LogLine
 
--- No row of a table is this long, and Lua's patterns can take the square of a line's length.
+-- Longer lines are cut, since no table has such rows and a Lua pattern can take quadratic time.
 local LONGEST_LINE = 2048
 
 local filters = {}
@@ -17,16 +17,16 @@ local function shorten(line)
   end
 end
 
----Ranks that print at once are untangled: each one's lines come together, in their order.
+---Groups the lines by rank, keeping each rank's order, since ranks that print at once are mixed.
 local function by_rank(lines)
   local ranks = tables.group(lines, function(line)
     return line.rank or "none"
   end)
-  local untangled = {}
+  local grouped = {}
   for _, of_rank in ipairs(ranks) do
-    tables.extend(untangled, of_rank)
+    tables.extend(grouped, of_rank)
   end
-  return untangled
+  return grouped
 end
 
 ---@param report Report  its messages are about this file from now on

@@ -1,4 +1,5 @@
--- Short ways to say what a metric is. `from` is what the benchmark calls it.
+-- Declares a parser's metrics by whether higher or lower is better. `from` is the benchmark's own
+-- name for one.
 local M = {}
 
 local function maker(better)

@@ -1,4 +1,4 @@
--- Collects what a parser finds. It keeps the rules that hold for every format: a value is a
+-- Collects what a parser finds. It enforces the rules of every format: a value is a
 -- number, no two rows share a name and key, and nothing passes without a value.
 local fs = require "tidemark.util.fs"
 local json = require("tidemark.core").json
@@ -13,7 +13,7 @@ local LONGEST_QUOTE = 200
 ---@field status "passed"|"failed"
 ---@field message? string  why it failed
 ---@field metrics Metric[]  after a failure, those that were read all the same
----@field facts table<string, any>[]  what is no measurement, such as the scenario; by run
+---@field facts table<string, any>[]  for each run, what it says besides numbers: a scenario, say
 ---@field notes string[]
 ---@field unranked? string  why a result that passed must not be ranked with others
 ---@field is_unreadable? boolean  it failed for want of a readable file of the right kind
@@ -84,7 +84,7 @@ function Report:fail(line, format, ...)
   self.failure = self.failure or self:placed(line, format:format(...))
 end
 
----Fails with the line itself as the evidence.
+---Fails with a message that quotes the line.
 ---@param line Line
 ---@param reason string
 function Report:fail_on(line, reason)
@@ -97,7 +97,7 @@ function Report:fail_cut(missing)
   self:fail(nil, "the output is cut off: %s", missing)
 end
 
----For input on which there can be no verdict.
+---Refuses input that can neither pass nor fail, such as an unreadable file.
 ---@param message string
 ---@param code? string
 function Report:refuse(message, code)
@@ -154,7 +154,7 @@ function Report:add(quantity, value, key, line)
   }
 end
 
----Each quantity's `from` names its place in `values`.
+---Adds each quantity, with the value that `values` holds under its `from`.
 ---@param quantities table[]
 ---@param values table
 ---@param key? table<string, any>

@@ -1,4 +1,4 @@
--- Rows of a table, among other programs' lines.
+-- Reads the rows of a table of numbers, between which other programs may have printed lines.
 local scan = require("tidemark.core").scan
 
 local M = {}
@@ -17,7 +17,7 @@ function M.is_numeric(line, header)
   return (rest:find("^%s+%-?%d") or rest:find("^%s%s%s") or rest:find("^%s+$")) ~= nil
 end
 
----A row that does not fit fails the report: to pass over it would lose a result in silence.
+---A row that does not fit its header fails the report, since skipping it would lose a result.
 ---@param report Report
 ---@param names string[]
 ---@param line Line

@@ -1,4 +1,4 @@
--- accuracy.txt: free text from each model's own script, with the scores somewhere in it.
+-- Finds the scores in accuracy.txt, which is free text from each model's own script.
 local scan = require("tidemark.core").scan
 
 local M = {}
@@ -12,7 +12,7 @@ M.FILTER = [[
 ---@field value number|string
 ---@field line Line
 
--- Each pattern takes in what follows the number, so that one which is cut off does not match.
+-- Each pattern includes what follows the number, so that a number that is cut off does not match.
 local IN_PROSE = {
   { name = "accuracy", unit = "%", better = "higher", pattern = "%f[%w_]accuracy=(%S-)%%" },
   { name = "map", unit = "%", better = "higher", pattern = "mAP=(%S-)%%" },

@@ -1,5 +1,5 @@
--- mlperf_log_detail.txt from v1.0: an object on each line. They are matched and not decoded,
--- since LoadGen writes some that are not JSON, and seeds that no integer holds.
+-- Reads mlperf_log_detail.txt, which from v1.0 has an object on each line. The lines are matched
+-- and not decoded, since LoadGen writes some that are not JSON, and seeds too large for an integer.
 local runs = require "tidemark.parsers.loadgen.run"
 local scan = require("tidemark.core").scan
 local text = require "tidemark.util.text"
@@ -74,7 +74,7 @@ local function is_at_least(version, major, minor)
   return its_major ~= nil and tonumber(its_major) * 100 + tonumber(its_minor) >= major * 100 + minor
 end
 
----The log has no closing line before v5.1, so its last results have to stand for one.
+---The log has no closing line before v5.1, so its last results show that it is complete.
 local function is_whole(run)
   local entries, values = run.entries, run.values
   if is_at_least(entries.loadgen_version, 5, 1) then
@@ -92,7 +92,7 @@ local function conclude(run)
   run.mode, run.validity = entries.effective_test_mode, entries.result_validity
   run.seed = entries.effective_schedule_rng_seed
   run.percentile = run.scenario == "MultiStream" and "latency_p99" or "latency_p90"
-  -- So that a lost estimate fails, and is not replaced by the plain percentile.
+  -- The version decides, so that a missing estimate fails and the plain percentile is not used.
   run.has_early_stopping = run.has_early_stopping or is_at_least(entries.loadgen_version, 2, 0)
   run.rate = "scheduled_samples_per_second"
   run.counts_tokens = is_at_least(entries.loadgen_version, 4, 1)

@@ -1,4 +1,4 @@
--- MLPerf Inference: any mix of LoadGen's summaries and detail logs, and accuracy files.
+-- Reads MLPerf Inference: any mix of LoadGen's summaries and detail logs, and accuracy files.
 local accuracy = require "tidemark.parsers.loadgen.accuracy"
 local detail = require "tidemark.parsers.loadgen.detail"
 local fs = require "tidemark.util.fs"
@@ -59,7 +59,7 @@ local function load(report, path)
   local summaries, details, scores = summary.read(lines), detail.read(lines), accuracy.read(lines)
   local file = { path = path, scores = scores, is_detail = not summaries and details ~= nil }
   file.runs = tables.filter(summaries or details or {}, measures_speed)
-  file.twin_name = fs.dirname(path) .. "/" .. fs.basename(path):gsub("detail", "summary")
+  file.summary_path = fs.dirname(path) .. "/" .. fs.basename(path):gsub("detail", "summary")
   if #scores > 0 or #file.runs > 0 then
     return file
   elseif summaries and fs.basename(fs.dirname(path)):find("^run_%d") then
@@ -107,15 +107,15 @@ function M.read(report, paths, options)
   end
   for _, file in ipairs(files) do
     if #file.runs > 0 and not file.is_detail then
-      summarized[file.twin_name] = true
+      summarized[file.summary_path] = true
     end
   end
   for _, file in ipairs(files) do
     report:enter(file.path)
-    -- A run with both logs counts once, and must pass by both.
-    local is_twin = file.is_detail and summarized[file.twin_name]
+    -- A run that has both logs counts once, and both must say that it passed.
+    local has_summary = file.is_detail and summarized[file.summary_path]
     for _, run in ipairs(file.runs) do
-      if is_twin then
+      if has_summary then
         runs.judge(report, run)
       else
         runs.add(report, run)

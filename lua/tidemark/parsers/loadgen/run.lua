@@ -1,4 +1,4 @@
--- One LoadGen run, as its summary or its detail log tells it: the headline and the verdict.
+-- Finds the main result and the verdict of one LoadGen run, from its summary or its detail log.
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -25,7 +25,7 @@ function M.new()
   return { names = {}, values = {}, reasons = {} }
 end
 
----Where a label comes twice, the first counts.
+---If a label appears twice, its first value counts.
 ---@param run LoadgenRun
 ---@param name string
 ---@param value any
@@ -109,7 +109,7 @@ end
 
 local function check_length(report, run)
   local duration = run.values.min_duration
-  -- Only v0.7 spells its modes so.
+  -- Only v0.7 spells its modes this way.
   local is_v0_7 = run.mode == "Performance" or run.mode == "Submission"
   local full = is_v0_7 and FULL_LENGTH_IN_V0_7_MS or FULL_LENGTH_MS
   if type(duration) == "number" and duration < full then

@@ -1,4 +1,4 @@
--- mlperf_log_summary.txt: lines of "label : value" between prose.
+-- Reads mlperf_log_summary.txt, which has lines of "label : value" between prose.
 local runs = require "tidemark.parsers.loadgen.run"
 local scan = require("tidemark.core").scan
 
@@ -49,7 +49,7 @@ local function read_value(run, label, value)
     name = "sample_" .. name
   end
   runs.set(run, name, value)
-  -- What stands above the verdict is what this round goes by.
+  -- The values printed above the verdict are those by which this round of MLPerf ranks a run.
   if run.validity then
     return
   elseif name:find("_samples_per_second$") then

@@ -20,7 +20,7 @@ local PASSED_ON = text.split(
   " "
 )
 
----By the start of a model's name, the flag that tells the scripts where its dataset is.
+---The flag that tells the scripts where a model's dataset is, by the start of the model's name.
 local DATA_FLAGS = {
   resnet50 = "imagenet_path",
   mobilenet = "imagenet_path",
@@ -29,7 +29,7 @@ local DATA_FLAGS = {
   pointpainting = "waymo_path",
 }
 
----The queries that early stopping needs. With the scripts' 10, every such test would be INVALID.
+---Early stopping needs this many queries. With the scripts' default of 10, a test is INVALID.
 local TEST_QUERIES = { SingleStream = 64, MultiStream = 662, Server = 662 }
 
 -- The scripts write into their repositories and remember targets there, so an attempt works on a

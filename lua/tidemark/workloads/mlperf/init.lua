@@ -1,4 +1,4 @@
--- MLPerf Inference, through MLCommons' automation scripts.
+-- Makes a recipe that runs MLPerf Inference through MLCommons' automation scripts.
 local command = require "tidemark.workloads.mlperf.command"
 local fields = require "tidemark.workloads.fields"
 local fs = require "tidemark.util.fs"
@@ -22,7 +22,7 @@ local function data_path_function(place)
     if type(path) ~= "string" then
       return false
     end
-    -- One that came in through --set was typed in the current folder.
+    -- A path given with --set is relative to the current folder, and not to the recipe's.
     local is_here_only = fs.kind(path) and not fs.kind(fs.absolute(path, place:dir()))
     return is_here_only and fs.absolute(path) or path
   end

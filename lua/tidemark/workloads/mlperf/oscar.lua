@@ -1,4 +1,4 @@
--- A row of OSCAR's table as the settings of an MLPerf run.
+-- Turns a row of OSCAR's table into the settings of an MLPerf run.
 local command = require "tidemark.workloads.mlperf.command"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -9,7 +9,7 @@ local text = require "tidemark.util.text"
 local IS_SETTING = tables.set(mlperf_settings.NAMES)
 local IS_LOWER_CASE = tables.set({ "backend", "device", "implementation", "category" })
 
----Keys of other sections. As flags, the scripts would pass over them in silence.
+---These keys belong in other sections. Passed on as flags, they would be ignored in silence.
 local HOME_OF = { num_runs = "at the top of the file", destination = "at the top of the file" }
 local ARCH_KEYS = "nodes partition gres account qos ntasks ntasks_per_node cpus_per_task "
   .. "memory mem time error_file_name output_file_name"
@@ -64,7 +64,7 @@ local function check_data_path(job, settings)
   elseif fs.kind(settings.data_path) then
     job.warn("data_path", "is only mounted: the scripts have no flag for this model's dataset")
   else
-    -- OSCAR asks for the key for every model, so people write anything there.
+    -- OSCAR requires data_path for every model, so people write a dummy where none is needed.
     job.warn("data_path", "is left out: it does not exist, and this model does not read it")
     settings.data_path = nil
   end

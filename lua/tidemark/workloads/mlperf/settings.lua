@@ -1,4 +1,4 @@
--- What an MLPerf Inference run can be told. Each setting is a parameter of the recipe, so it can be
+-- The settings of an MLPerf Inference run. Each is a parameter of the recipe, so that it can be
 -- an axis, differ between rows, and be changed with --set.
 local tables = require "tidemark.util.tables"
 local targets = require "tidemark.parsers.loadgen.targets"
@@ -25,10 +25,10 @@ local M = {}
 ---@field cli? "mlcr"|"cm"
 ---@field repos? string
 
----A wrong guess at one of these would spend a job on something that nobody asked for.
+---These have no default, since a wrong one would spend a job on something that nobody asked for.
 local REQUIRED = { "model", "backend", "device", "execution_mode" }
 
----These are in the ids of points, so none may be added or changed.
+---The defaults are part of each point's id, so none may be added or changed.
 M.DEFAULTS = {
   implementation = "reference",
   scenario = "Offline",
@@ -47,7 +47,8 @@ M.CHOICES = {
   cli = { "mlcr", "cm" },
 }
 
----MLCommons' other names for settings. As flags they would change a run behind its parameters.
+---MLCommons has these other names for settings. Passed as flags, they would change a run without
+---changing the parameters that label its results.
 M.SYNONYMS = {
   framework = "backend",
   lang = "implementation",
@@ -67,7 +68,7 @@ function M.round_tag(round)
   end
 end
 
----Each gives its objection to a value, if it has one.
+---Each check returns what is wrong with a setting's value, or nil.
 ---@type table<string, fun(value: any): string?>
 local CHECKS = {}
 
@@ -102,7 +103,8 @@ function CHECKS.round(value)
   return not M.round_tag(value) and 'expected a round of MLPerf, such as "5.1"' or nil
 end
 
----MLCommons' scripts ignore a flag that they do not know, so a misspelt setting must not be one.
+---MLCommons' scripts ignore a flag that they do not know, so a flag that looks like a misspelt
+---setting is refused.
 ---@param name any
 ---@return string? objection
 function M.object_to_flag(name)
@@ -156,7 +158,8 @@ function M.has_accuracy_target(settings)
   return is_whole and settings.division == "closed" and settings.phases ~= "performance"
 end
 
----Without one, the scripts aim at one query a second: Offline is INVALID, and Server reports 1.
+---Without a target load the scripts aim at one query a second. An Offline run is then INVALID, and
+---a Server run reports 1.
 local function lacks_load(settings)
   local flag = settings.scenario:lower() .. "_target_qps"
   local has_target = settings.target_qps or (settings.flags or {})[flag]

@@ -6,14 +6,15 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Below it are the system, the model and the scenario; the system's name is made up in the job.
+---The last three folders are the system, the model and the scenario. The job invents the system's
+---name, so it needs a wildcard.
 local SCENARIO_FOLDER = "results/*_results/*/*/*/"
 
 local SUMMARY = SCENARIO_FOLDER .. "performance/run_1/mlperf_log_summary.txt"
 local DETAIL = SCENARIO_FOLDER .. "performance/run_1/mlperf_log_detail.txt"
 local ACCURACY = SCENARIO_FOLDER .. "accuracy/accuracy.txt"
 
----The file that is written last, and so the one to wait for on a shared file system.
+---This file is written last, so it is the one to wait for on a shared file system.
 local LAST_FILE = ('{{phases == "performance" and %q or %q}}'):format(SUMMARY, ACCURACY)
 
 ---@param settings MlperfSettings

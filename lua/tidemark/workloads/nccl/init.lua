@@ -1,4 +1,4 @@
--- A program of nccl-tests, with its flags as parameters.
+-- Makes a recipe that runs a program of nccl-tests, with its flags as parameters.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local fields = require "tidemark.workloads.fields"
@@ -40,7 +40,7 @@ end
 
 local IS_SETTING = tables.merge(M.IS_FLAG, { subtest_name = true, flags = true })
 
----`check` is a field of every recipe.
+---The setting for --check has another name, because `check` is a field of every recipe.
 local FLAG_NAMES = { check_iters = "check" }
 
 ---@param flag string  long or short, without dashes

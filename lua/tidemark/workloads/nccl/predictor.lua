@@ -1,5 +1,5 @@
--- A Python program that estimates a collective's time, called as CloudAI calls it. It runs where
--- the trial is judged, since it needs the results and compute nodes may have no network for pip.
+-- Calls a Python program that predicts a collective's time, as CloudAI does. It runs where the
+-- trial is judged, since it needs the results and compute nodes may have no network for pip.
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local csv = require "tidemark.util.formats.csv"
@@ -23,7 +23,7 @@ M.fields = T.record("Predictor", {
 
 local SECONDS = 1800
 
----pip writes into the project, so it gets a copy.
+---pip is given a copy of the project, since it writes into it.
 local SCRIPT = [[
 exec >predictor.log 2>&1
 project=$1 venv=$2 program=$3 from_requirements=$4
@@ -116,7 +116,7 @@ local function predict(given, series, p, trial)
   return read_output(trial.dir)
 end
 
----A measurement stands without its estimate, so a predictor that fails only gets a warning.
+---A predictor that fails only causes a warning, since the measurement is valid without it.
 local function predicted_time(given)
   return function(m, p, trial)
     local times, failure = predict(given, m.time, p, trial)

@@ -7,7 +7,8 @@ local M = {}
 local word = fields.word
 
 ---nixlbench numbers its processes as they arrive, so each starts once the one before has a rank.
----A file that is made first and opened for each look shows another node's write at once on NFS.
+---The file that signals this is made first and opened anew for each read, because only then does
+---NFS show another node's write at once.
 local AWAIT_TURN = [=[
 rank={{tm.job.rank}} first_address={{tm.job.address}}
 if ((rank > 0)); then
@@ -40,14 +41,14 @@ local IS_TERSE = tables.set({ "GPUNETIO", "Mooncake", "UCCL" })
 
 ---@param run NixlRun
 ---@return string text  that a process prints when it has its rank
-local function sign_of(run)
+local function rank_message(run)
   if run.meets == "etcd" then
     return "Registered as rank"
   end
   return IS_TERSE[run.flags.backend] and run.flags.backend .. " backend" or "Init nixl worker"
 end
 
----nixlbench's files have fixed names, and it reads and overwrites those that it finds.
+---Each process gets its own folder, since nixlbench reads and overwrites files of fixed names.
 local OWN_FOLDER = [[
 files=$(mktemp -d %s/tidemark.XXXXXX)
 trap 'rm -rf "$files"' EXIT
@@ -60,7 +61,7 @@ local function flags_of_job(run)
   if run.has_own_etcd then
     words.etcd_endpoints = "http://{{tm.services.etcd.address}}:{{tm.services.etcd.ports.client}}"
   elseif run.meets == "etcd" then
-    -- Others use this etcd too, and keys that they leave would count as processes.
+    -- The group is the job's own, since keys that others leave in etcd would count as processes.
     words.benchmark_group = "tidemark-{{tm.job.token}}"
   elseif run.meets == "asio" then
     words.asio_address, words.asio_port = '"$first_address"', "{{tm.ports.asio}}"
@@ -91,7 +92,7 @@ function M.script(run, program, secrets)
   if run.processes == 1 then
     return script .. command
   end
-  return script .. AWAIT_TURN:format(word(sign_of(run))) .. IN_TURN:format(command)
+  return script .. AWAIT_TURN:format(word(rank_message(run))) .. IN_TURN:format(command)
 end
 
 return M

@@ -1,4 +1,4 @@
--- NIXLBench: transfers between the memory of processes, or between memory and storage.
+-- Makes a recipe for NIXLBench, which measures transfers between processes, or to and from storage.
 local T = require "tidemark.recipe.types"
 local command = require "tidemark.workloads.nixl.command"
 local common = require "tidemark.recipe.fields.common"
@@ -18,7 +18,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
----A secret is no parameter, so that its value is in no file.
+---Moves secret flags from the parameters to the environment, so that no file holds their values.
 ---@param params table  loses the secrets among its flags
 ---@return table<string, string> variables  by flag
 ---@return table env
@@ -38,7 +38,7 @@ local function take_secrets(params)
   return variables, env
 end
 
----Commands start in the attempt's folder, so a relative path must be settled now.
+---Commands start in the attempt's folder, so a relative path is made absolute now.
 local function program_at(path, is_contained, place)
   path = text.scalar(path)
   if is_contained or not path:find("/") then
@@ -116,7 +116,7 @@ local function container_of(nixl, container)
   })
 end
 
----The parser holds the table to the settings that nixlbench printed; this, to those it was sent.
+---Checks the table against the settings that were sent. The parser knows only those printed.
 ---@param nixl NixlRecipe
 local function check_of(nixl)
   return function(m, p)

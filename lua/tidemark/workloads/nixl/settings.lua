@@ -1,5 +1,5 @@
--- What a nixlbench run can be told, and what follows from it. Each setting is a parameter of the
--- recipe, so it can be an axis and be changed with --set.
+-- Checks the settings of a nixlbench run and derives its processes. Each setting is a parameter of
+-- the recipe, so it can be an axis and be changed with --set.
 local fields = require "tidemark.workloads.fields"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -11,7 +11,7 @@ local function set_of(names)
   return tables.set(text.split(names, "%s"))
 end
 
----The settings that are no flags of nixlbench. They are in the ids of points, so none may be added.
+---These defaults are part of each point's id, so none may be added or changed.
 M.DEFAULTS = {
   image = false,
   path_to_benchmark = "nixlbench",
@@ -40,7 +40,7 @@ M.IS_STORAGE = tables.merge(USES_FILES, set_of("OBJ GUSLI AZURE_BLOB INFINIA"))
 local IS_WORD_FLAG = set_of("backend initiator_seg_type target_seg_type op_type mode runtime_type")
 local IS_WORD = tables.merge(M.IS_STORAGE, set_of("UCX DRAM VRAM READ WRITE SG MG ETCD ASIO"))
 
----nixlbench runs with any other word too, and then counts its transfers differently.
+---Other schemes are refused here, since nixlbench accepts any word and then counts differently.
 local IS_SCHEME = set_of("pairwise manytoone onetomany tp")
 
 ---@class NixlRun  one point's settings, worked out
@@ -93,7 +93,7 @@ local function devices(flags, name, place)
   return count
 end
 
----nixlbench waits for exactly so many, and a further one wipes out the others' keys.
+---The count is exact: nixlbench waits for all, and one too many erases the others' etcd keys.
 local function count_processes(flags, place)
   if flags.config_file and not flags.backend then
     place:at("config_file"):fail("give backend too, since the processes are counted by it")
@@ -105,7 +105,7 @@ local function count_processes(flags, place)
   return devices(flags, "num_initiator_dev", place) + devices(flags, "num_target_dev", place)
 end
 
-local function meeting_of(run, place)
+local function rendezvous_of(run, place)
   if M.IS_STORAGE[run.flags.backend] then
     return (run.flags.etcd_endpoints or run.own.force_etcd) and "etcd" or nil
   elseif run.flags.runtime_type ~= "ASIO" then
@@ -132,7 +132,7 @@ function M.of(p, place)
   end
   local run = { own = own, flags = flags, uses_files = USES_FILES[flags.backend] == true }
   run.processes = count_processes(flags, place)
-  run.meets = meeting_of(run, place)
+  run.meets = rendezvous_of(run, place)
   run.has_own_etcd = run.meets == "etcd" and not flags.etcd_endpoints
   return run
 end

@@ -1,4 +1,4 @@
--- The paths that a storage backend measures. They are the node's own, also inside a container.
+-- Finds the paths that a storage backend measures, and mounts them so a container sees the node's.
 local fs = require "tidemark.util.fs"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
