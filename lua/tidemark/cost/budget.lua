@@ -10,7 +10,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----Sums of floats must not turn away a job that fits exactly.
+---This allows for rounding in sums, so that a job that fits exactly is not refused.
 local ROUNDING = 1e-9
 
 local FORM = "write a number and its unit, as in 500, 500EUR or 12.5GPU-hours"
@@ -38,7 +38,7 @@ local function parse(given, flag)
   return parts
 end
 
----A budget in a unit that nothing is charged in would hold nothing back.
+---Gives each amount its unit. A unit that no job is charged in is refused, as it limits nothing.
 ---@param given GivenBudget
 ---@param charged Cost  in the units of the run's jobs
 ---@param flag string
@@ -103,39 +103,39 @@ function M.worst_cases(model)
   end
 end
 
----@class Account  a budget while one decision is made
+---@class Spending  how a budget stands during one decision of the engine
 ---@field budget Cost
----@field gone Cost  spent, with the worst case of ended jobs that can never be priced
+---@field spent Cost  including the worst case of ended jobs that can never be priced
 ---@field reserved Cost  the worst case of jobs in flight
 ---@field unknown? string  why one of those is not known
 ---@field is_holding? boolean
 
 ---@param state State
 ---@param worst_of fun(trials: Trial[]): Cost?, string?
----@return Account
-local function open_account(state, worst_of)
+---@return Spending
+local function spending_so_far(state, worst_of)
   local ledger = state.ledger
-  local account = { budget = ledger.budget, gone = tables.merge(ledger.spent), reserved = {} }
+  local spending = { budget = ledger.budget, spent = tables.merge(ledger.spent), reserved = {} }
   for _, booking in tables.sorted_pairs(ledger.unpriced) do
     for index, job in ipairs(booking.jobs) do
       local charge = booking.charges[index - 1]
       if not charge or not charge.cost then
         local cost, why = worst_of(ledgers.trials_of(job))
-        amounts.add(charge and account.gone or account.reserved, cost or {})
-        account.unknown = account.unknown or why
+        amounts.add(charge and spending.spent or spending.reserved, cost or {})
+        spending.unknown = spending.unknown or why
       end
     end
   end
-  return account
+  return spending
 end
 
----@param account Account
+---@param spending Spending
 ---@param cost Cost
 ---@param reserved Cost
 ---@return string? unit  in which it does not fit
-local function shortfall(account, cost, reserved)
-  for unit, limit in tables.sorted_pairs(account.budget) do
-    local needed = (account.gone[unit] or 0) + (reserved[unit] or 0) + (cost[unit] or 0)
+local function shortfall(spending, cost, reserved)
+  for unit, limit in tables.sorted_pairs(spending.budget) do
+    local needed = (spending.spent[unit] or 0) + (reserved[unit] or 0) + (cost[unit] or 0)
     if (cost[unit] or 0) > 0 and needed > limit * (1 + ROUNDING) then
       return unit
     end
@@ -147,29 +147,29 @@ local function skipped(format, ...)
   return { status = "skipped", reason = "budget", message = format:format(...) }
 end
 
----@param account Account
+---@param spending Spending
 ---@param cost Cost
 ---@return boolean|Conclusion
-local function consider(account, cost)
-  local unit = shortfall(account, cost, {})
+local function consider(spending, cost)
+  local unit = shortfall(spending, cost, {})
   if unit then
     local function written(amount)
       return amounts.format({ [unit] = amount or 0 })
     end
-    local spent, budget = written(account.gone[unit]), written(account.budget[unit])
+    local spent, budget = written(spending.spent[unit]), written(spending.budget[unit])
     local message = "its job can cost %s, and %s of the budget of %s is spent; "
       .. "`resume --budget` goes on"
     return skipped(message, written(cost[unit]), spent, budget)
   end
   -- Cheaper jobs do not overtake one that waits, or they could use up what it needs.
-  account.is_holding = account.is_holding or shortfall(account, cost, account.reserved) ~= nil
-  if not account.is_holding then
-    amounts.add(account.reserved, cost)
+  spending.is_holding = spending.is_holding or shortfall(spending, cost, spending.reserved) ~= nil
+  if not spending.is_holding then
+    amounts.add(spending.reserved, cost)
   end
-  return not account.is_holding
+  return not spending.is_holding
 end
 
----For one decision.
+---Returns the test that each job must pass to be submitted. It is valid for one decision only.
 ---@param state State  whose ledger has a budget
 ---@param unit_of fun(trial: Trial): Unit
 ---@param worst WorstCase
@@ -179,14 +179,14 @@ function M.admission(state, unit_of, worst, on_hold)
   local function worst_of(trials)
     return worst(batches.request_of(trials, unit_of))
   end
-  local account
+  local spending
   return function(trials)
-    account = account or open_account(state, worst_of)
+    spending = spending or spending_so_far(state, worst_of)
     local cost, why = worst_of(trials)
-    if not cost or account.unknown then
-      return skipped("the highest cost of a job is not known: %s", why or account.unknown)
+    if not cost or spending.unknown then
+      return skipped("the highest cost of a job is not known: %s", why or spending.unknown)
     end
-    local answer = consider(account, cost)
+    local answer = consider(spending, cost)
     if not answer then
       on_hold()
     end
@@ -194,7 +194,7 @@ function M.admission(state, unit_of, worst, on_hold)
   end
 end
 
----Trials that were skipped for another's sake are skipped again if that cause still holds.
+---Trials that were skipped for a dependency are included. The engine skips them again if need be.
 ---@param state State
 ---@return (integer|string)[] ids  of the trials that a new budget gives another chance
 function M.to_reopen(state)

@@ -1,4 +1,4 @@
--- What a request asks for, with its raw flags read and its partition's defaults filled in.
+-- Works out what a request asks for, including its raw sbatch flags and its partition's defaults.
 local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
 local units = require "tidemark.util.units"
@@ -27,7 +27,7 @@ local MIB = 1 << 20
 ---@field tres_per_node table<string, integer>
 ---@field tres_per_job table<string, integer>
 
----Flags whose effect on the allocation is not worked out here. Whole nodes are their upper bound.
+---The effect of these flags is not worked out, so a job that has one is priced as whole nodes.
 local UNMODELLED = {
   "--sockets-per-node",
   "--cores-per-socket",
@@ -38,7 +38,7 @@ local UNMODELLED = {
   "--tres-per-task",
 }
 
----sbatch takes any unambiguous start of a flag for the flag, and the last of several.
+---sbatch accepts an abbreviated flag, and uses the last value if a flag is repeated.
 local function flag_value(wanted, name)
   local last
   for _, flag in ipairs(wanted.sbatch or {}) do

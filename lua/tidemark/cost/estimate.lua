@@ -1,4 +1,5 @@
--- The most that a plan can cost: every attempt that it allows, each until its time limit.
+-- Estimates the most that a plan can cost, which is when every attempt that it allows, retries
+-- included, runs until its time limit.
 local amounts = require "tidemark.util.amounts"
 local batches = require "tidemark.run.engine.batches"
 local budgets = require "tidemark.cost.budget"
@@ -13,21 +14,21 @@ local M = {}
 ---@class Estimate
 ---@field max_cost? Cost  absent if a part of it is not known
 ---@field with_overrun? Cost  if Slurm also ends each job as late as it may
----@field by_point table<string, Lot>
+---@field by_point table<string, PointGroup>
 ---@field notes string[]
----@field why? string  there is no `max_cost`
+---@field why? string  the reason that `max_cost` is absent
 ---@field is_offline? boolean  Slurm could not be asked about cores and defaults
 
----@class Lot  points or builds whose jobs have one request
+---@class PointGroup  points or builds that are priced together, as they have one request
 ---@field request? Request
 ---@field count integer
----@field jobs integer  of each
+---@field jobs integer  of each point
 ---@field choice? { size: integer }  a search runs only so many of the points that share this
----@field max_cost? Cost  of each, with its warm-ups
+---@field max_cost? Cost  of each point, with its warm-ups
 
 ---@param plan Plan
----@return string[] hosts  that a pack of guests may span
-local function guest_hosts(plan)
+---@return string[] hosts  of all pinned points that can share an allocation
+local function shared_hosts(plan)
   local hosts = {}
   for _, point in ipairs(plan.points) do
     tables.extend(hosts, point.shares_allocation and point.request.nodelist or nil)
@@ -35,8 +36,8 @@ local function guest_hosts(plan)
   return tables.keys(tables.set(hosts))
 end
 
----Packs can be split at any time, so a trial counts as a job with all the slack of a pack. A guest
----also keeps the other nodes of its pack waiting.
+---A pack can be split at any time, so each trial is priced as a pack of one, with a pack's spare
+---time. A trial that shares an allocation also pays for the other nodes, which wait for it.
 ---@param point PlannedPoint
 ---@param pack integer
 ---@param hosts string[]
@@ -51,28 +52,28 @@ local function packed_request(point, pack, hosts)
 end
 
 ---@param plan Plan  of one recipe
----@param lots Lot[]
----@param by_point table<string, Lot>
-local function add_lots(plan, lots, by_point)
-  local policy, hosts = plan.policy, guest_hosts(plan)
+---@param groups PointGroup[]
+---@param by_point table<string, PointGroup>
+local function add_groups(plan, groups, by_point)
+  local policy, hosts = plan.policy, shared_hosts(plan)
   local attempts, choice = 1 + policy.retries, { size = 0 }
   for _, build in ipairs(plan.builds) do
-    table.insert(lots, { request = build.request, count = 1, jobs = attempts })
+    table.insert(groups, { request = build.request, count = 1, jobs = attempts })
   end
-  local function new_lot(point)
+  local function new_group(point)
     local request, role = point.request, point.search and point.search.role
     request = request and policy.pack and packed_request(point, policy.pack, hosts) or request
     local jobs = (policy.repeats + policy.warmup) * attempts
     choice.size = choice.size + (role == "tentative" and 1 or 0)
-    lots[#lots + 1] = { request = request, count = 0, jobs = jobs, choice = role and choice }
-    return lots[#lots]
+    groups[#groups + 1] = { request = request, count = 0, jobs = jobs, choice = role and choice }
+    return groups[#groups]
   end
   local by_request = {}
   for _, point in ipairs(plan.points) do
     if not point.skip then
       local key = not point.search and not point.shares_allocation and point.request or point
-      local lot = by_request[key] or new_lot(point)
-      by_request[key], by_point[point.id], lot.count = lot, lot, lot.count + 1
+      local group = by_request[key] or new_group(point)
+      by_request[key], by_point[point.id], group.count = group, group, group.count + 1
     end
   end
 end
@@ -91,23 +92,23 @@ local function price(model, wanted)
   return { max_cost = cost, with_overrun = (problem.attempt(model.worst, model, wanted)) }
 end
 
----@param lots Lot[]
----@param cost_of fun(lot: Lot): Cost?  of one of its jobs
----@return Cost? total  if each search takes its dearest points
-local function total_of(lots, cost_of)
+---@param groups PointGroup[]
+---@param cost_of fun(group: PointGroup): Cost?  of one of its jobs
+---@return Cost? total  if each search takes its most expensive points
+local function total_of(groups, cost_of)
   local total = {}
-  local function choice_of(lot)
-    return lot.choice or false
+  local function choice_of(group)
+    return group.choice or false
   end
-  for _, alike in ipairs(tables.group(lots, choice_of)) do
+  for _, alike in ipairs(tables.group(groups, choice_of)) do
     local by_unit = {}
-    for _, lot in ipairs(alike) do
-      local cost = cost_of(lot)
+    for _, group in ipairs(alike) do
+      local cost = cost_of(group)
       if not cost then
         return nil
       end
       for unit, amount in pairs(cost) do
-        by_unit[unit] = tables.extend(by_unit[unit] or {}, { amount * lot.jobs * lot.count })
+        by_unit[unit] = tables.extend(by_unit[unit] or {}, { amount * group.jobs * group.count })
       end
     end
     for unit, sums in pairs(by_unit) do
@@ -122,57 +123,57 @@ local function total_of(lots, cost_of)
 end
 
 ---@param plan Plan
----@return Lot[] lots, table<string, Lot> by_point
-local function lots_of(plan)
-  local lots, by_point = {}, {}
+---@return PointGroup[] groups, table<string, PointGroup> by_point
+local function groups_of(plan)
+  local groups, by_point = {}, {}
   for _, part in ipairs(plans.parts(plan)) do
-    add_lots(part, lots, by_point)
+    add_groups(part, groups, by_point)
   end
-  return lots, by_point
+  return groups, by_point
 end
 
 ---@param plan Plan
 ---@param model CostModel
 ---@return Estimate
-local function outlook_of(plan, model)
-  local lots, by_point = lots_of(plan)
+local function estimate_of(plan, model)
+  local groups, by_point = groups_of(plan)
   local prices, price_of = {}, {}
   ---@type Estimate
-  local outlook = { by_point = by_point, notes = {} }
-  for _, lot in ipairs(lots) do
-    local key = lot.request or "none"
+  local estimate = { by_point = by_point, notes = {} }
+  for _, group in ipairs(groups) do
+    local key = group.request or "none"
     if not prices[key] then
       local spelling = text.canonical(key)
-      prices[spelling] = prices[spelling] or price(model, lot.request)
+      prices[spelling] = prices[spelling] or price(model, group.request)
       prices[key] = prices[spelling]
     end
-    price_of[lot], outlook.why = prices[key], outlook.why or prices[key].why
-    lot.max_cost = prices[key].max_cost and amounts.add({}, prices[key].max_cost, lot.jobs)
+    price_of[group], estimate.why = prices[key], estimate.why or prices[key].why
+    group.max_cost = prices[key].max_cost and amounts.add({}, prices[key].max_cost, group.jobs)
   end
   for _, field in ipairs({ "max_cost", "with_overrun" }) do
-    outlook[field] = total_of(lots, function(lot)
-      return price_of[lot][field]
+    estimate[field] = total_of(groups, function(group)
+      return price_of[group][field]
     end)
   end
-  outlook.is_offline = model.failure ~= nil
-  return outlook
+  estimate.is_offline = model.failure ~= nil
+  return estimate
 end
 
----@param outlook Estimate
+---@param estimate Estimate
 ---@return string[] sentences
-local function describe(outlook)
-  if not outlook.max_cost then
-    return { ("The highest cost is not known: %s."):format(text.printable(outlook.why)) }
-  elseif not next(outlook.max_cost) then
+local function describe(estimate)
+  if not estimate.max_cost then
+    return { ("The highest cost is not known: %s."):format(text.printable(estimate.why)) }
+  elseif not next(estimate.max_cost) then
     return {}
   end
   local late = "Slurm may let jobs run on without end"
-  if outlook.with_overrun then
-    late = amounts.format(outlook.with_overrun) .. " if Slurm ends each as late as it may"
+  if estimate.with_overrun then
+    late = amounts.format(estimate.with_overrun) .. " if Slurm ends each as late as it may"
   end
   local sentence = "Highest cost: %s, with every job at its time limit (%s)."
-  local sentences = { sentence:format(amounts.format(outlook.max_cost), late) }
-  if outlook.is_offline then
+  local sentences = { sentence:format(amounts.format(estimate.max_cost), late) }
+  if estimate.is_offline then
     sentences[2] = "Slurm could not be asked, so that is the price of what is requested; "
       .. "whole cores, whole nodes or default memory may add to it."
   end
@@ -188,10 +189,10 @@ end
 
 ---@param plan Plan
 ---@param given GivenBudget
----@return Cost budget  one that can be kept
+---@return Cost budget  which has been checked against the plan's jobs
 function M.budget(plan, given)
   need_slurm(plan)
-  local requests = tables.map((lots_of(plan)), tables.field("request"))
+  local requests = tables.map((groups_of(plan)), tables.field("request"))
   return budgets.check(given, models.new(plan.site), requests)
 end
 
@@ -214,14 +215,14 @@ end
 ---@return Estimate
 function M.of(plan, given)
   need_slurm(plan)
-  local outlook = outlook_of(plan, models.new(plan.site))
-  outlook.notes = describe(outlook)
+  local estimate = estimate_of(plan, models.new(plan.site))
+  estimate.notes = describe(estimate)
   if given then
-    local worst = outlook.with_overrun
+    local worst = estimate.with_overrun
     local verdict = worst and describe_budget(worst, given)
-    table.insert(outlook.notes, verdict or "Without a known worst case, no budget can be kept.")
+    table.insert(estimate.notes, verdict or "Without a known worst case, no budget can be kept.")
   end
-  return outlook
+  return estimate
 end
 
 return M

@@ -15,7 +15,7 @@ local COPY = "site.lua"
 ---@field has_functions? boolean
 ---@field source? { path: string, sha256: string }
 
----Sites that this process has used, by run, since one typed at a prompt has no file.
+---This process keeps the site of each run that it made, since one typed at a prompt has no file.
 ---@type table<string, Site>
 local in_memory = {}
 
@@ -45,7 +45,7 @@ function M.freeze(site, root, job_name)
   return { has_functions = true, source = kept }
 end
 
----It may run code from the folder, so the folder has to be trusted.
+---This may run the site file in the folder, so the caller must trust the folder.
 ---@param folder Folder
 ---@return Site? site  one that has the run's prices
 ---@return string? why_not

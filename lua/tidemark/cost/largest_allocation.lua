@@ -1,5 +1,5 @@
--- The most that Slurm could allocate for a request. Each amount is an upper bound by itself, and
--- exact where the request and the nodes leave Slurm no choice.
+-- Finds the most that Slurm could allocate for a request. Each amount is an upper bound by itself,
+-- and is exact where the request and the nodes leave Slurm no choice.
 local demands = require "tidemark.cost.demand"
 local shapes = require "tidemark.cost.shape"
 local tables = require "tidemark.util.tables"
@@ -8,7 +8,7 @@ local M = {}
 
 local MIB = 1 << 20
 
----Stands for nodes that Slurm could not be asked about.
+---This stands in for the nodes when Slurm cannot be asked about them.
 local UNKNOWN_NODE = {
   cpus = math.huge,
   memory_bytes = math.huge,
@@ -32,7 +32,7 @@ local function most(nodes, amount_of)
   return largest
 end
 
----The sum over the `count` nodes that have the most of something.
+---Adds an amount up over the `count` nodes that have the most of it.
 local function capacity(nodes, count, amount_of)
   local amounts, sum = tables.map(nodes, amount_of), 0
   table.sort(amounts)
@@ -114,7 +114,7 @@ local function requested_gpus(demand, nodes, count)
   )
 end
 
----The CPUs of `count` nodes like this one, in whole cores.
+---Returns the CPUs that the job gets on `count` shared nodes like this one, in whole cores.
 local function shared_cpus(demand, node, count, gpus)
   local unit = node.cpus_per_core
   local threads = (demand.one_cpu_per_core or demand.tasks_per_core) and node.cpus_per_core or 1
@@ -127,7 +127,7 @@ local function shared_cpus(demand, node, count, gpus)
     local for_tasks = (demand.tasks_per_node or tasks // count) * per_task
     return count * round_up(math.max(for_tasks, least, gpus / count * per_gpu), unit)
   end
-  -- The dearest spread leaves every node but one with a single task.
+  -- Rounding to cores wastes most when every node but one has a single task.
   local on_each = math.max((demand.tasks_per_node or 1) * per_task, least)
   local on_last = math.max((demand.tasks_per_node or tasks - count + 1) * per_task, least)
   local total = (count - 1) * on_each + on_last + gpus * per_gpu

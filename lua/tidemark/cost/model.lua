@@ -1,5 +1,5 @@
--- The one cost model: the site's rules, and where none holds, the partition's billing weights.
--- What cannot be priced raises EUNKNOWN; it never costs 0.
+-- Prices a job by the site's cost rules or, where none applies, by its partition's billing weights.
+-- A job that cannot be priced raises EUNKNOWN, so that it never seems to be free.
 local billing = require "tidemark.cost.billing"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
@@ -75,9 +75,9 @@ function Model:partition_rule(name)
   return self.partition_rules[name]
 end
 
----@param partition? string  by default, or if it is gone, the whole cluster
----@return string? message  what the accounting lacks to record every GPU there
-function Model:gpu_gap(partition)
+---@param partition? string  all nodes are checked if it is nil, or no longer exists
+---@return string? message  nil if the accounting records every GPU there
+function Model:why_gpus_unrecorded(partition)
   local facts = self:facts()
   if not facts or facts.tracked["gres/gpu"] then
     return nil
@@ -95,15 +95,15 @@ function Model:gpu_gap(partition)
   end
 end
 
----An allocation without GPUs may only seem so.
+---An allocation that shows no GPUs may have had some, if the accounting does not record them.
 ---@param job JobShape  loses its GPUs if they cannot be known
 ---@return string? why
-function Model:doubt_gpus(job)
-  local gap = job.gpus == 0 and self:gpu_gap(job.partition) or nil
-  if gap then
+function Model:forget_unrecorded_gpus(job)
+  local why = job.gpus == 0 and self:why_gpus_unrecorded(job.partition) or nil
+  if why then
     job.gpus, job.gpu_types = nil, nil
   end
-  return gap
+  return why
 end
 
 local function cpus_per_core(model, partition)
@@ -120,7 +120,8 @@ end
 local MAY_BE_ABSENT = tables.set({ "gpu_type", "partition", "qos", "account", "user" })
 local IS_ABOUT_GPUS = tables.set({ "gpus", "gpu_type", "gpu_types" })
 
----The job as a rule sees it. A misspelt or unknown amount must not pass for nothing.
+---Returns the job as a rule sees it. Reading a misspelt field or an unknown amount raises, since it
+---would otherwise count as zero.
 local function guarded(model, job, was_read)
   local function field(_, name)
     if not cost_fields.job.by_name[name] then
@@ -131,8 +132,8 @@ local function guarded(model, job, was_read)
     if name == "cores" and job.cpus and not job.cores then
       return job.cpus / cpus_per_core(model, job.partition)
     elseif IS_ABOUT_GPUS[name] and not job.gpus then
-      local gap = model:gpu_gap(job.partition)
-      unknown("the price depends on GPUs, but %s", gap or "their number is not known")
+      local why = model:why_gpus_unrecorded(job.partition)
+      unknown("the price depends on GPUs, but %s", why or "their number is not known")
     elseif job[name] == nil and not MAY_BE_ABSENT[name] then
       unknown("the price depends on the job's %s, which is not known", name)
     end
@@ -144,7 +145,7 @@ end
 ---@class Rate
 ---@field rule Rule
 ---@field per_hour number
----@field is_recorded? boolean  Slurm's whole number, since today's weights do not give it
+---@field is_recorded? boolean  it is the job's recorded `billing`, not from today's weights
 
 local RECORDED = { unit = cost_fields.DEFAULT_UNIT }
 local ROUNDING = 1e-9
@@ -164,7 +165,7 @@ local function slurms_rate(model, job, view)
   unknown("no cost rule holds for %s, and %s", where, why or "the cluster has no weights for it")
 end
 
----A GPU whose type is not recorded must not escape the weight of its type.
+---A rule with a weight for one type of GPU cannot price GPUs whose type is not recorded.
 local function refuse_hidden_types(model, rule, job)
   for _, term in ipairs(rule.terms or {}) do
     local gpu_type = term.tres:match("^gres/gpu:(.+)$")
@@ -183,7 +184,7 @@ local function refuse_hidden_types(model, rule, job)
 end
 
 ---@param job JobShape
----@param was_read? table<string, true>  gains the job's fields that they depend on
+---@param was_read? table<string, true>  gains the job's fields that the rates depend on
 ---@return Rate[] rates  one for each unit
 function Model:rates(job, was_read)
   local view = guarded(self, job, was_read or {})
@@ -200,7 +201,7 @@ function Model:rates(job, was_read)
   return rates
 end
 
----The cost of a job of this shape that ran for `job.seconds`.
+---Returns the cost of a job of this shape that ran for `job.seconds`.
 ---@param job JobShape
 ---@return Cost
 function Model:of(job)
@@ -211,14 +212,14 @@ function Model:of(job)
   return cost
 end
 
----The shape of what Slurm allocated. Its GPUs are absent if the accounting does not record them.
+---Returns the shape of an allocation. Its GPUs are nil if the accounting does not record them.
 ---@param tres string  AllocTRES
 ---@param fields? JobShape  the rest: partition, qos, account, user, start, seconds...
 ---@return JobShape
 function Model:allocation(tres, fields)
   local shape, message = shapes.from_tres(tres)
   local job = tables.merge(fields, problem.check(shape, message, "ESLURM"))
-  self:doubt_gpus(job)
+  self:forget_unrecorded_gpus(job)
   return job
 end
 
@@ -247,8 +248,9 @@ end
 ---@class HighestShape: JobShape
 ---@field overrun_seconds? number  how long Slurm may let it outlive its limit
 
----Every dearest way in which Slurm could serve a request, lasting until its time limit. Without a
----cluster, whole cores and defaults are left out, and what only the nodes could tell is absent.
+---Lists the largest allocation that a request could get, for each partition, type of GPU and QOS.
+---Each lasts until its time limit. If Slurm cannot be asked, rounding to whole cores and the
+---partition's defaults are left out, and an amount that depends on the nodes is nil.
 ---@param wanted Request
 ---@return HighestShape[]
 function Model:highest_shapes(wanted)
@@ -274,7 +276,7 @@ function Model:highest_shapes(wanted)
   return found
 end
 
----Where only licences are billed, a submit plugin adds them, and the request says nothing.
+---A partition that bills only licences cannot be priced, since a submit plugin adds them later.
 local function refuse_hidden_price(model, shape)
   local has_own_rules = tariff.in_force(model.rules, shape.partition, os.time())[1]
   local rule = not has_own_rules and model:partition_rule(shape.partition)
@@ -287,7 +289,8 @@ local function refuse_hidden_price(model, shape)
   end
 end
 
----Slurm fills in the user's default account and QOS, and a function may charge anything for those.
+---A rate function that reads the account or QOS needs them in the request, since the user's
+---defaults are not known here.
 local function refuse_defaults(model, wanted, shape)
   local was_read = {}
   for _, rule in ipairs(tariff.in_force(model.rules, shape.partition, shape.start)) do
@@ -324,7 +327,7 @@ end
 ---@param wait number
 ---@param seconds_of fun(shape: HighestShape): number?
 ---@return Cost
-local function dearest(model, wanted, wait, seconds_of)
+local function highest_cost(model, wanted, wait, seconds_of)
   local highest = {}
   for _, shape in ipairs(shapes_within(model, wanted, wait)) do
     refuse_hidden_price(model, shape)
@@ -342,12 +345,12 @@ local function dearest(model, wanted, wait, seconds_of)
   return highest
 end
 
----The most that one job can cost in each unit, if more of a resource never costs less.
+---Returns the most that one job can cost in each unit. It assumes that more never costs less.
 ---@param wanted Request
 ---@param seconds? number  by default its time limit
 ---@return Cost
 function Model:highest(wanted, seconds)
-  return dearest(self, wanted, 0, function(shape)
+  return highest_cost(self, wanted, 0, function(shape)
     return seconds or shape.limit_seconds
   end)
 end
@@ -359,7 +362,7 @@ local LONGEST_WAIT = 30 * 86400
 ---@param wanted Request
 ---@return Cost
 function Model:worst(wanted)
-  return dearest(self, wanted, LONGEST_WAIT, function(shape)
+  return highest_cost(self, wanted, LONGEST_WAIT, function(shape)
     local overrun = shape.overrun_seconds or billing.TIME_LIMIT_CHECK
     return shape.limit_seconds and shape.limit_seconds + overrun
   end)

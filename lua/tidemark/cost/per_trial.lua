@@ -1,4 +1,4 @@
--- Shares a run's charges out among its trials and points.
+-- Divides the charges of a run's jobs among its trials and points.
 local amounts = require "tidemark.util.amounts"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -36,7 +36,7 @@ local function add(total, part, share)
   return total
 end
 
----A guest in a pack uses only some of the job's nodes, whose rate is then not its own.
+---A trial that shares an allocation uses only some of its nodes, so it lacks a rate of its own.
 ---@param unit Unit
 ---@param detail ChargeDetail
 ---@return Cost? rate  a copy, since equal rates are read into one table
@@ -49,7 +49,7 @@ end
 ---@param job Attempt[]
 ---@param charge Charge|{}
 ---@param by_id table<integer|string, Priced>
-local function share_out(folder, job, charge, by_id)
+local function divide(folder, job, charge, by_id)
   local detail = charge.detail or {}
   local expense = { cost = charge.cost, cost_estimated = charge.estimated }
   for position, attempt in ipairs(job) do
@@ -115,7 +115,7 @@ function M.of(folder, state)
   for _, booking in tables.sorted_pairs(state.ledger.bookings) do
     for index, job in ipairs(booking.jobs) do
       local charge = booking.charges[index - 1] or {}
-      share_out(folder, job, charge, by_id)
+      divide(folder, job, charge, by_id)
       remarks[#remarks + 1] = remark_on(charge, job)
     end
   end

@@ -1,4 +1,4 @@
--- From what a site or a partition says to the rules that the tariff works with.
+-- Turns a site's `cost` field, or a partition's billing weights, into rules for portable/tariff.
 local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local calendar = require "tidemark.util.calendar"
 local cost_fields = require "tidemark.recipe.fields.cost"

@@ -1,4 +1,4 @@
--- A job as prices see it: what it holds, where, and for how long.
+-- A job's shape is all that its price can depend on: its resources, partition, owner and duration.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"

@@ -1,4 +1,4 @@
--- Fair share under today's charges beside proposed ones, from the same jobs: `cost fairshare`.
+-- Computes fair share from the same jobs under today's prices and proposed ones: `cost fairshare`.
 local billing = require "tidemark.cost.billing"
 local core = require "tidemark.core"
 local models = require "tidemark.cost.model"
@@ -6,8 +6,8 @@ local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local shares = require "tidemark.cost.accounting.shares"
 local tables = require "tidemark.util.tables"
-local tallies = require "tidemark.cost.accounting.tally"
 local text = require "tidemark.util.text"
+local usage_totals = require "tidemark.cost.accounting.totals"
 
 local M = {}
 
@@ -17,10 +17,10 @@ local HOUR = 3600
 ---Slurm's own figure for ln 2.
 local DECAY_PER_HALF_LIFE = 0.693
 
----What is older has less than a thousandth of its weight left.
+---Usage from before this many half-lives has less than a thousandth of its weight left.
 local HALF_LIVES = 10
 
----A part of the whole usage, by which the jobs may differ from sshare without a remark.
+---A note is given if the jobs differ from sshare by more than this share of the whole usage.
 local TOLERANCE = 0.05
 
 ---@class ShareSettings
@@ -70,7 +70,7 @@ function M.usage_factors(connection)
   return factors
 end
 
----@class ShareOrder
+---@class FairShareOptions
 ---@field dump Dump
 ---@field period Period
 ---@field model CostModel  the proposal
@@ -80,25 +80,25 @@ end
 ---@field usage_factors table<string, number>
 ---@field is_present boolean  sshare's figures are for the end of the period
 
----@param order ShareOrder
+---@param options FairShareOptions
 ---@return Pricing
-local function both_prices(order)
-  local facts = order.model:facts()
+local function both_prices(options)
+  local facts = options.model:facts()
   local today = models.new({}, function()
-    return problem.check(facts, order.model.failure, "ESLURM")
+    return problem.check(facts, options.model.failure, "ESLURM")
   end)
   return function(job, was_read)
     local factor = 1
-    if next(order.usage_factors) then
-      was_read.qos, factor = true, order.usage_factors[job.qos] or 1
+    if next(options.usage_factors) then
+      was_read.qos, factor = true, options.usage_factors[job.qos] or 1
     end
     local present = today:rates(job, was_read)[1]
-    local proposed = tables.find(order.model:rates(job, was_read), function(rate)
-      return rate.rule.unit == order.unit
+    local proposed = tables.find(options.model:rates(job, was_read), function(rate)
+      return rate.rule.unit == options.unit
     end)
     if not proposed then
       local message = "no proposed rule in %s holds for the partition %s"
-      problem.raise("EUNKNOWN", message:format(order.unit, job.partition))
+      problem.raise("EUNKNOWN", message:format(options.unit, job.partition))
     end
     ---@cast proposed -nil
     -- Fair share grows with time alone, so a rule's minimum has no part in it.
@@ -114,30 +114,30 @@ local function key_of(account, user, partition)
 end
 
 ---@param associations Association[]
----@param tally Tally
+---@param totals UsageTotals
 ---@return table<string, UsageOf> usage  by side, in Slurm's measure: rate × seconds
-local function usage_by_side(associations, tally)
-  local by_key, usage, orphans = {}, { today = {}, proposed = {} }, 0
+local function usage_by_side(associations, totals)
+  local by_key, usage, without_account = {}, { today = {}, proposed = {} }, 0
   for _, association in ipairs(associations) do
     by_key[key_of(association.account, association.user, association.partition)] = association
     usage.today[association], usage.proposed[association] = 0, 0
   end
-  for _, group in ipairs(tally.groups) do
+  for _, group in ipairs(totals.groups) do
     local account, user = group.values.account, group.values.user
-    local payer = by_key[key_of(account, user, group.values.partition)]
+    local association = by_key[key_of(account, user, group.values.partition)]
       or by_key[key_of(account, user)]
       or by_key[key_of(account)]
-    orphans = orphans + (payer and 0 or group.jobs)
-    while payer do
+    without_account = without_account + (association and 0 or group.jobs)
+    while association do
       for _, side in ipairs(SIDES) do
-        usage[side][payer] = usage[side][payer] + group.amounts[side] * HOUR
+        usage[side][association] = usage[side][association] + group.amounts[side] * HOUR
       end
-      payer = payer.parent
+      association = association.parent
     end
   end
-  if orphans > 0 then
+  if without_account > 0 then
     local note = "Left out, since their accounts are gone: %s."
-    table.insert(tally.notes, note:format(text.plural(orphans, "job")))
+    table.insert(totals.notes, note:format(text.plural(without_account, "job")))
   end
   return usage
 end
@@ -158,14 +158,14 @@ local function disagreement(associations, usage)
   end
 end
 
----@param order ShareOrder
+---@param options FairShareOptions
 ---@param usage UsageOf
 ---@return fun(association: Association): table
-local function standings(order, usage)
-  local root, settings = order.associations[1], order.settings
+local function share_of(options, usage)
+  local root, settings = options.associations[1], options.settings
   local factors = settings.algorithm == "classic"
       and shares.classic(root, usage, settings.dampening)
-    or shares.fair_tree(order.associations, usage)
+    or shares.fair_tree(options.associations, usage)
   return function(association)
     return {
       usage = usage[association],
@@ -175,40 +175,40 @@ local function standings(order, usage)
   end
 end
 
----@param order ShareOrder
----@return Tally
-local function tally_of(order)
-  local half_life = order.settings.half_life
+---@param options FairShareOptions
+---@return UsageTotals
+local function totals_of(options)
+  local half_life = options.settings.half_life
   local by = { "account", "user" }
-  by[3] = tables.find(order.associations, tables.field("partition")) and "partition"
-  local tally = tallies.run({
-    dump = order.dump,
-    model = order.model,
-    pricing = both_prices(order),
-    period = order.period,
+  by[3] = tables.find(options.associations, tables.field("partition")) and "partition"
+  local totals = usage_totals.run({
+    dump = options.dump,
+    model = options.model,
+    pricing = both_prices(options),
+    period = options.period,
     by = by,
     decay = half_life > 0 and DECAY_PER_HALF_LIFE / half_life or nil,
   })
-  for _, group in ipairs(tally.groups) do
-    local doubts_gpus = group.reads_gpus and not tally.has_gpus and not order.model:facts()
+  for _, group in ipairs(totals.groups) do
+    local doubts_gpus = group.reads_gpus and not totals.has_gpus and not options.model:facts()
     if group.unpriced > 0 or doubts_gpus then
       -- One job without a price would change everybody's share.
       local why = doubts_gpus and "No job has a GPU; is gres/gpu in AccountingStorageTRES?"
-      why = why or table.concat(tally.notes, "\n")
+      why = why or table.concat(totals.notes, "\n")
       problem.raise("EUNKNOWN", "fair share needs the price of every job. " .. why)
     end
   end
-  return tally
+  return totals
 end
 
----@param order ShareOrder
+---@param options FairShareOptions
 ---@return table report
-function M.report(order)
-  local tally, null, array = tally_of(order), core.json.null, core.json.array
-  local usage = usage_by_side(order.associations, tally)
-  local today, proposed = standings(order, usage.today), standings(order, usage.proposed)
-  local targets = shares.targets(order.associations[1])
-  local rows = tables.map(order.associations, function(association)
+function M.report(options)
+  local totals, null, array = totals_of(options), core.json.null, core.json.array
+  local usage = usage_by_side(options.associations, totals)
+  local today, proposed = share_of(options, usage.today), share_of(options, usage.proposed)
+  local targets = shares.targets(options.associations[1])
+  local rows = tables.map(options.associations, function(association)
     return {
       account = association.account,
       user = association.user or null,
@@ -224,16 +224,17 @@ function M.report(order)
       proposed = proposed(association),
     }
   end)
-  tally.notes[#tally.notes + 1] = order.is_present and disagreement(order.associations, usage.today)
+  totals.notes[#totals.notes + 1] = options.is_present
+      and disagreement(options.associations, usage.today)
     or nil
-  return tables.merge(periods.view(order.period), {
+  return tables.merge(periods.view(options.period), {
     format = 1,
-    algorithm = order.settings.algorithm,
-    half_life_seconds = order.settings.half_life,
+    algorithm = options.settings.algorithm,
+    half_life_seconds = options.settings.half_life,
     associations = array(rows),
-    damaged = array(tally.damaged),
-    damaged_rows = tally.damaged_rows,
-    notes = array(tally.notes),
+    damaged = array(totals.damaged),
+    damaged_rows = totals.damaged_rows,
+    notes = array(totals.notes),
   })
 end
 

@@ -35,7 +35,7 @@ local FREE_TEXT = tables.set(
 
 local MOST_COLUMNS = 256
 
----Lines of a title, or of sacct's own warnings, that may come before the header.
+---This many lines of a title, or of sacct's own warnings, may come before the header.
 local MOST_LINES_BEFORE = 20
 
 ---@param line string
@@ -55,7 +55,7 @@ local function place_columns(names, layout)
   local position_of = {}
   for position, name in ipairs(names) do
     position_of[name] = position_of[name] or position
-    -- With commas, surplus fields may as well be those of AllocTRES.
+    -- Free text may hold the delimiter. Commas are left out, since AllocTRES holds those too.
     if FREE_TEXT[name] and layout.delimiter ~= "," then
       layout.first_free, layout.last_free = layout.first_free or position, position
     end

@@ -1,4 +1,4 @@
--- The time that a report covers, and the zone in which its dates are meant.
+-- The period that a report on costs covers, and the time zone of its dates.
 local calendar = require "tidemark.util.calendar"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -9,10 +9,10 @@ local M = {}
 
 ---@class Period
 ---@field from? integer  seconds since 1970
----@field to? integer  itself outside
+---@field to? integer  the first second after the period
 ---@field zone string
 
----The C library takes a name that it does not know for UTC, and says nothing.
+---The name is checked here because the C library silently uses UTC for one that it does not know.
 ---@param name string
 local function enter_zone(name)
   local path = (os.getenv("TZDIR") or "/usr/share/zoneinfo") .. "/" .. name
@@ -42,7 +42,7 @@ local function instant(flag, written)
   return seconds or problem.usage("%s: %s", flag, message)
 end
 
----Makes the zone this process's own.
+---Reads the period, and switches this process to its time zone.
 ---@param given { since?: string, until?: string, timezone?: string }
 ---@return Period
 function M.enter(given)
@@ -56,7 +56,7 @@ function M.enter(given)
   return { from = from, to = to, zone = present_zone() }
 end
 
----sacct needs both ends: by default, the month so far.
+---Fills in a missing start or end, since sacct needs both. The default is the month so far.
 ---@param period Period  changed in place
 ---@return Period period
 function M.close(period)

@@ -169,7 +169,7 @@ local function partition_of(model, partition)
     gpu_types = tables.map(tables.keys(gpu_types), string.lower),
     cpus_per_core = threads,
     is_whole_node = partition.unit == "node" or nil,
-    hides_gpus = model:gpu_gap(partition.name) and true,
+    hides_gpus = model:why_gpus_unrecorded(partition.name) and true,
     default_mib_per_cpu = partition.default_mib_per_cpu,
     default_mib_per_node = partition.default_mib_per_node,
     default_mib_per_gpu = partition.default_mib_per_gpu,
@@ -190,17 +190,17 @@ function M.licence_lines(licence)
   }
 end
 
----@class PluginOrder
+---@class PluginOptions
 ---@field kind "submit"|"completion"
 ---@field limit? Cost
 ---@field licence? { name: string, unit: string, scale: number, pool: number }
 ---@field log? string
 
 ---@param model CostModel
----@param order PluginOrder
+---@param options PluginOptions
 ---@return string code
-function M.write(model, order)
-  local kind, facts = KINDS[order.kind], model:facts()
+function M.write(model, options)
+  local kind, facts = KINDS[options.kind], model:facts()
   if not facts and #model.rules == 0 then
     problem.raise(
       "ESLURM",
@@ -208,16 +208,17 @@ function M.write(model, order)
     )
   end
   local settings =
-    { limit = order.limit, licence = order.licence, log = order.log, partitions = {} }
+    { limit = options.limit, licence = options.licence, log = options.log, partitions = {} }
   settings.rules, settings.site = tables.map(model.rules, as_data), site_of(model)
   for name, partition in pairs(facts and facts.partitions or {}) do
     settings.partitions[name] = partition_of(model, partition)
   end
-  local modules = tables.map({ "tariff", "prices", "request", order.kind }, function(name)
+  local modules = tables.map({ "tariff", "prices", "request", options.kind }, function(name)
     local source = data_files.read("cost/portable/" .. name .. ".lua")
     return ('sources["tidemark.cost.portable.%s"] = function()\n%send'):format(name, source)
   end)
-  local needs = tables.extend({ kind.setting }, order.licence and M.licence_lines(order.licence))
+  local needs =
+    tables.extend({ kind.setting }, options.licence and M.licence_lines(options.licence))
   return SKELETON:format(
     kind.file,
     require "tidemark.util.version",

@@ -1,4 +1,4 @@
--- The tree of associations as sshare shows it, and Slurm's two ways from usage to fair share.
+-- Reads sshare's tree of associations, and computes fair share by both of Slurm's algorithms.
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -84,29 +84,29 @@ end
 
 ---An account with `fairshare=parent` hands its children to its own parent.
 ---@param account Association
----@param rivals? Association[]
----@return Association[] rivals  that compete for this account's share
-local function rivals_in(account, rivals)
-  rivals = rivals or {}
+---@param siblings? Association[]
+---@return Association[] siblings  that compete for this account's share
+local function competitors_in(account, siblings)
+  siblings = siblings or {}
   for _, child in ipairs(account.children) do
     if child.user or child.shares then
-      table.insert(rivals, child)
+      table.insert(siblings, child)
     else
-      rivals_in(child, rivals)
+      competitors_in(child, siblings)
     end
   end
-  return rivals
+  return siblings
 end
 
----@param rivals Association[]
----@return fun(rival: Association): number
-local function portions(rivals)
+---@param siblings Association[]
+---@return fun(sibling: Association): number
+local function portions(siblings)
   local all = 0
-  for _, rival in ipairs(rivals) do
-    all = all + (rival.shares or 0)
+  for _, sibling in ipairs(siblings) do
+    all = all + (sibling.shares or 0)
   end
-  return function(rival)
-    return all > 0 and rival.shares / all or 0
+  return function(sibling)
+    return all > 0 and sibling.shares / all or 0
   end
 end
 
@@ -117,10 +117,10 @@ end
 function M.targets(account, target, targets)
   targets, target = targets or {}, target or 1
   targets[account] = target
-  local rivals = rivals_in(account)
-  local portion_of = portions(rivals)
-  for _, rival in ipairs(rivals) do
-    M.targets(rival, rival.shares and target * portion_of(rival) or target, targets)
+  local siblings = competitors_in(account)
+  local portion_of = portions(siblings)
+  for _, sibling in ipairs(siblings) do
+    M.targets(sibling, sibling.shares and target * portion_of(sibling) or target, targets)
   end
   return targets
 end
@@ -132,15 +132,17 @@ end
 function M.classic(root, usage, dampening)
   local targets, factors = M.targets(root), {}
   local function descend(account, above)
-    local rivals = rivals_in(account)
-    local portion_of = portions(rivals)
-    for _, rival in ipairs(rivals) do
-      local effective = usage[root] > 0 and usage[rival] / usage[root] or 0
+    local siblings = competitors_in(account)
+    local portion_of = portions(siblings)
+    for _, sibling in ipairs(siblings) do
+      local effective = usage[root] > 0 and usage[sibling] / usage[root] or 0
       if above then
-        effective = rival.shares and effective + (above - effective) * portion_of(rival) or above
+        effective = sibling.shares and effective + (above - effective) * portion_of(sibling)
+          or above
       end
-      factors[rival] = targets[rival] > 0 and 2 ^ (-effective / targets[rival] / dampening) or 0
-      descend(rival, effective)
+      factors[sibling] = targets[sibling] > 0 and 2 ^ (-effective / targets[sibling] / dampening)
+        or 0
+      descend(sibling, effective)
     end
   end
   descend(root)
@@ -153,16 +155,16 @@ end
 local function by_level(accounts, usage)
   local entries = {}
   for _, account in ipairs(accounts) do
-    local rivals = rivals_in(account)
-    local portion_of = portions(rivals)
-    for _, rival in ipairs(rivals) do
+    local siblings = competitors_in(account)
+    local portion_of = portions(siblings)
+    for _, sibling in ipairs(siblings) do
       local level = math.huge
-      if rival.shares == 0 then
+      if sibling.shares == 0 then
         level = 0
-      elseif rival.shares and usage[rival] > 0 then
-        level = portion_of(rival) / (usage[rival] / usage[account])
+      elseif sibling.shares and usage[sibling] > 0 then
+        level = portion_of(sibling) / (usage[sibling] / usage[account])
       end
-      table.insert(entries, { association = rival, level = level })
+      table.insert(entries, { association = sibling, level = level })
     end
   end
   table.sort(entries, function(one, other)

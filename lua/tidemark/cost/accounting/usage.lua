@@ -1,11 +1,11 @@
--- What jobs used and cost over a period, by group: `cost usage`.
+-- Adds up what jobs used and cost over a period, by group: `cost usage`.
 local amounts = require "tidemark.util.amounts"
 local core = require "tidemark.core"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
-local tallies = require "tidemark.cost.accounting.tally"
 local text = require "tidemark.util.text"
+local usage_totals = require "tidemark.cost.accounting.totals"
 
 local M = {}
 
@@ -45,7 +45,7 @@ function M.groupings(written)
   return tables.map(tables.group(names, tostring), tables.field(1))
 end
 
----@param group Group
+---@param group UsageGroup
 ---@return UsageRow
 local function row_of(group)
   local row = group.values --[[@as UsageRow]]
@@ -60,8 +60,8 @@ local function add_known(one, other)
   return one and other and one + other
 end
 
----@param groups Group[]
----@return Group
+---@param groups UsageGroup[]
+---@return UsageGroup
 local function sum_of(groups)
   local sum = { values = {}, amounts = {}, jobs = 0, unpriced = 0 }
   sum.gpus, sum.cpu_seconds, sum.gpu_seconds = 0, 0, 0
@@ -75,17 +75,17 @@ local function sum_of(groups)
   return sum
 end
 
----@param tally Tally
-local function doubt_gpus(tally)
-  for _, group in ipairs(tally.groups) do
+---@param totals UsageTotals
+local function forget_gpus(totals)
+  for _, group in ipairs(totals.groups) do
     group.gpus, group.gpu_seconds = nil, nil
     group.unpriced = group.unpriced + (group.reads_gpus and 1 or 0)
   end
-  table.insert(tally.notes, NO_GPUS)
+  table.insert(totals.notes, NO_GPUS)
 end
 
 ---Job 9 comes before job 10.
----@param groups Group[]
+---@param groups UsageGroup[]
 ---@param by string[]
 local function sort(groups, by)
   for _, group in ipairs(groups) do
@@ -102,28 +102,28 @@ local function sort(groups, by)
   end)
 end
 
----@param order TallyOrder
----@param assumes_no_gpus? boolean  a dump without any is believed, though Slurm cannot be asked
+---@param options TotalsOptions
+---@param assumes_no_gpus? boolean  believe a dump without GPUs even if Slurm cannot be asked
 ---@return UsageReport
-function M.report(order, assumes_no_gpus)
-  local tally = tallies.run(order)
-  if #tally.groups > 0 and not (tally.has_gpus or assumes_no_gpus or order.model:facts()) then
-    doubt_gpus(tally)
+function M.report(options, assumes_no_gpus)
+  local totals = usage_totals.run(options)
+  if #totals.groups > 0 and not (totals.has_gpus or assumes_no_gpus or options.model:facts()) then
+    forget_gpus(totals)
   end
-  if tally.running > 0 then
+  if totals.running > 0 then
     local note = "Still running, and counted for the time so far: %s."
-    table.insert(tally.notes, note:format(text.plural(tally.running, "job")))
+    table.insert(totals.notes, note:format(text.plural(totals.running, "job")))
   end
-  sort(tally.groups, order.by)
+  sort(totals.groups, options.by)
   local array = core.json.array
-  return tables.merge(periods.view(order.period), {
+  return tables.merge(periods.view(options.period), {
     format = 1,
-    by = array(order.by),
-    total = row_of(sum_of(tally.groups)),
-    rows = array(tables.map(tally.groups, row_of)),
-    damaged = array(tally.damaged),
-    damaged_rows = tally.damaged_rows,
-    notes = array(tally.notes),
+    by = array(options.by),
+    total = row_of(sum_of(totals.groups)),
+    rows = array(tables.map(totals.groups, row_of)),
+    damaged = array(totals.damaged),
+    damaged_rows = totals.damaged_rows,
+    notes = array(totals.notes),
   })
 end
 

@@ -1,4 +1,4 @@
--- From the prices of nodes to the lines of slurm.conf that bill for them: `cost weights`.
+-- Turns the prices of nodes into billing weights for slurm.conf: `cost weights`.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
@@ -9,7 +9,7 @@ local M = {}
 
 local FORM = "write HOSTS=PRICE, as in 'gpu[01-12]=10000' or 'gpu[01-12]=10000,cpus=20,gpus=a100:2'"
 
----Slurm records these whatever the setting says.
+---Slurm records these whatever AccountingStorageTRES says.
 local ALWAYS_TRACKED = tables.set(text.split("cpu mem energy node billing fs/disk vmem pages", " "))
 
 ---@class NodeKind  nodes with one price and the same hardware
@@ -116,7 +116,7 @@ local function has_gpus(kind)
   return kind.gpus > 0
 end
 
----What GPU nodes cost beyond their CPUs, for each GPU, counted in CPUs.
+---A GPU's weight is its share of what the nodes cost beyond their CPUs, over the price of a CPU.
 ---@param kinds NodeKind[]
 ---@param cpu_price number
 ---@return number
@@ -130,7 +130,7 @@ local function gpu_weight(kinds, cpu_price)
   return tonumber(("%.4g"):format(surplus / sum(kinds, tables.field("gpus")))) --[[@as number]]
 end
 
----A weight for all GPUs and one for a type would both be charged, so it is one or the other.
+---Weights are either by type or for all GPUs, since Slurm would charge both if both were set.
 ---@param kinds NodeKind[]
 ---@param cpu_price number
 ---@return table<string, number> weights  by type; "" is any
@@ -152,7 +152,7 @@ local function gpu_weights(kinds, cpu_price)
   return by_type
 end
 
----Nodes without GPUs come first, even dear ones, so that no CPU job strands a GPU.
+---Nodes without GPUs come first, even expensive ones, so that no CPU job blocks a GPU.
 ---@param kinds NodeKind[]  sorted in place
 local function order_nodes(kinds)
   local function rank(kind)

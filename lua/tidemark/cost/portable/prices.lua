@@ -1,4 +1,4 @@
--- The cost model as a plugin has it: the site's rules, else the partition's own weights.
+-- Prices a job inside a plugin: by the site's rules, or else by the partition's billing weights.
 local tariff = require "tidemark.cost.portable.tariff"
 
 local M = {}
@@ -15,7 +15,7 @@ local function itself(fields)
   return fields
 end
 
----A site file gets no files and no variables, which in slurmctld would be others.
+---The site file cannot read files or variables here, since slurmctld would see different ones.
 local function site_globals()
   local tm = { site = itself, secret = itself }
   local globals = { tm = tm, math = math, string = string, table = table }
@@ -63,7 +63,7 @@ end
 
 local MAY_BE_ABSENT = { gpu_type = true, qos = true, account = true }
 
----A rule must not take what Slurm does not show, or a misspelt field, for nothing.
+---Reading a misspelt field, or one that Slurm does not show, raises and does not count as zero.
 ---@param job JobShape
 ---@return JobShape
 local function guarded(job)

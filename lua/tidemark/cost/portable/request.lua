@@ -1,4 +1,4 @@
--- What a job asks for, read from the fields that Slurm shows to a submit plugin.
+-- Reads what a job asks for from the fields that Slurm shows to a submit plugin.
 local M = {}
 
 local UNSET_16, UNSET_32 = 0xFFFE, 0xFFFFFFFE
@@ -45,8 +45,8 @@ local function positive(job, name)
   return value ~= 0 and value or nil
 end
 
----Any length of digits gives a finite amount: as infinity it could end in a price of NaN, which no
----limit refuses.
+---The amount is finite however many digits there are. Infinity could lead to a price of NaN, which
+---no limit would refuse.
 ---@param digits string
 ---@return number? amount  nil for no digits
 function M.amount(digits)
@@ -142,7 +142,7 @@ local function on_nodes(job, partition, nodes)
   return { nodes = nodes, cpus = cpus, gpus = gpus, gpu_types = gpu_types }
 end
 
----The fewest that the request allows.
+---Returns the fewest nodes that the request allows.
 local function node_count(job, partition, node)
   local count = positive(job, "min_nodes") or 1
   local tasks, tasks_per_node = positive(job, "num_tasks"), positive(job, "ntasks_per_node")

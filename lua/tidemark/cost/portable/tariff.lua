@@ -34,7 +34,7 @@ local function count_of(job, tres)
   return job.tres[tres] or 0
 end
 
----Whether Slurm takes only the largest of such terms.
+---Whether PriorityFlags puts this resource among those of which only the largest is billed.
 local function competes(tres, combine)
   if tres:find("^gres/") then
     return combine == "max_tres"
@@ -74,7 +74,8 @@ local function weigh_gpus(prices, job)
   return sum
 end
 
----Rules that name the partition hide those that name none. Of the rest, each unit has its latest.
+---Rules that name the partition override those that name none. For each unit, the rule that began
+---last then applies.
 ---@param rules Rule[]
 ---@param partition string?
 ---@param start number  seconds since 1970
@@ -92,8 +93,8 @@ function M.in_force(rules, partition, start)
   local chosen, position_of = {}, {}
   for _, rule in ipairs(named[1] and named or general) do
     local position = position_of[rule.unit] or #chosen + 1
-    local rival = chosen[position]
-    if not rival or (rule.from or -math.huge) > (rival.from or -math.huge) then
+    local earlier = chosen[position]
+    if not earlier or (rule.from or -math.huge) > (earlier.from or -math.huge) then
       chosen[position], position_of[rule.unit] = rule, position
     end
   end

@@ -5,9 +5,9 @@ local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
-local tallies = require "tidemark.cost.accounting.tally"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
+local usage_totals = require "tidemark.cost.accounting.totals"
 
 local M = {}
 
@@ -72,7 +72,7 @@ end
 function M.say_remarks(report, title)
   terminal.say(periods.describe(report))
   for _, line in
-    ipairs(tables.extend(tables.merge(report.notes), tallies.describe_damage(report, title)))
+    ipairs(tables.extend(tables.merge(report.notes), usage_totals.describe_damage(report, title)))
   do
     terminal.say(line)
   end

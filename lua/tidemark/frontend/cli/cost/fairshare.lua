@@ -117,17 +117,17 @@ function M.run(arguments)
   local connection, facts = connections.for_site(model.site), model:facts()
   problem.check(facts or arguments.input and arguments.shares, model.failure, "ESLURM")
   local given = { algorithm = arguments.algorithm, half_life = half_life(arguments.half_life) }
-  local order = { model = model, unit = common.one_unit(model, arguments.unit) }
-  order.settings = fairshare.settings(facts, given)
-  order.is_present = not period.to and not arguments.half_life
-  order.period = fairshare.close(period, order.settings)
-  order.associations = associations(connection, arguments.shares)
-  order.usage_factors = facts and fairshare.usage_factors(connection) or {}
+  local options = { model = model, unit = common.one_unit(model, arguments.unit) }
+  options.settings = fairshare.settings(facts, given)
+  options.is_present = not period.to and not arguments.half_life
+  options.period = fairshare.close(period, options.settings)
+  options.associations = associations(connection, arguments.shares)
+  options.usage_factors = facts and fairshare.usage_factors(connection) or {}
   local dump <close> = arguments.input and dumps.saved(arguments.input)
     or dumps.of_sacct(connection, period)
-  order.dump = dump
+  options.dump = dump
 
-  local report = fairshare.report(order)
+  local report = fairshare.report(options)
   report.notes[#report.notes + 1] = dumps.privacy_note(facts, "jobs")
   report.notes[#report.notes + 1] = dumps.privacy_note(facts, "usage")
   if arguments.format == "json" then

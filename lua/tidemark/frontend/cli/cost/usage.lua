@@ -132,8 +132,8 @@ function M.run(arguments)
   local model, uid = common.model(arguments), not arguments.all_users and core.system.identity().uid
   local dump <close> = arguments.input and dumps.saved(arguments.input)
     or dumps.of_sacct(connections.for_site(model.site), periods.close(period), uid or nil)
-  local order = { dump = dump, model = model, period = period, by = by }
-  local report = usage.report(order, arguments.assume_no_gpus)
+  local options = { dump = dump, model = model, period = period, by = by }
+  local report = usage.report(options, arguments.assume_no_gpus)
   if arguments.all_users and not arguments.input then
     report.notes[#report.notes + 1] = dumps.privacy_note(model:facts(), "jobs")
   end

@@ -11,7 +11,7 @@ local M = {}
 
 local MOST_LISTED, MOST_UNITS, MOST_RATES = 100, 8, 4
 
----The columns behind what a rule may read, beside AllocTRES and the partition.
+---The dump's column for each field that a rule may read, apart from AllocTRES and the partition.
 local COLUMN_OF = {
   qos = "qos",
   account = "account",
@@ -23,7 +23,7 @@ local COLUMN_OF = {
 
 ---@alias Pricing fun(job: JobShape, was_read: table<string, true>): Rate[]
 
----@class TallyOrder
+---@class TotalsOptions
 ---@field dump Dump
 ---@field model CostModel  whose rules are used
 ---@field pricing? Pricing  by default the model's rates
@@ -31,21 +31,21 @@ local COLUMN_OF = {
 ---@field by string[]
 ---@field decay? number
 
----@class Group: core.Sum
----@field values table<string, string>  of the order's `by`; absent where the cell is empty
----@field amounts Cost  of the stays that could be priced
+---@class UsageGroup: core.Sum
+---@field values table<string, string>  of the options in `by`; absent where the cell is empty
+---@field amounts Cost  of the jobs that could be priced
 
----@class Tally
----@field groups Group[]
+---@class UsageTotals
+---@field groups UsageGroup[]
 ---@field damaged { line: integer, message: string }[]  the first few
 ---@field damaged_rows integer
 ---@field running integer
----@field has_gpus boolean  some job has
+---@field has_gpus boolean  some job has a GPU
 ---@field notes string[]
 
----@class Reading  a tally while it is made
----@field order TallyOrder
----@field tally Tally
+---@class DumpReader  the state of one pass over a dump
+---@field options TotalsOptions
+---@field totals UsageTotals
 ---@field positions? table<string, integer>
 ---@field units (string|integer)[]  names by number, and numbers by name
 ---@field gpu_types (string|integer)[]  likewise
@@ -62,57 +62,57 @@ local function number_of(names, name)
   return names[name]
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param cause string  each is noted once
 ---@param note string
-local function note_once(reading, cause, note)
-  if not reading.noted[cause] and #reading.tally.notes < MOST_LISTED then
-    reading.noted[cause] = true
-    table.insert(reading.tally.notes, text.printable(note))
+local function note_once(reader, cause, note)
+  if not reader.noted[cause] and #reader.totals.notes < MOST_LISTED then
+    reader.noted[cause] = true
+    table.insert(reader.totals.notes, text.printable(note))
   end
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param column string
 ---@param purpose string
-local function need(reading, column, purpose)
-  if not reading.positions[column] then
+local function need(reader, column, purpose)
+  if not reader.positions[column] then
     local why = ("%s needs the column %s"):format(purpose, header.TITLES[column])
-    header.refuse(reading.order.dump.title, why)
+    header.refuse(reader.options.dump.title, why)
   end
 end
 
----@param reading Reading
-local function check_columns(reading)
-  local order = reading.order
-  for _, name in ipairs(order.by) do
+---@param reader DumpReader
+local function check_columns(reader)
+  local options = reader.options
+  for _, name in ipairs(options.by) do
     if name ~= "gpu_type" then
-      need(reading, name, "grouping by " .. name)
+      need(reader, name, "grouping by " .. name)
     end
   end
-  if order.period.from or order.period.to then
-    need(reading, "start", "a period")
+  if options.period.from or options.period.to then
+    need(reader, "start", "a period")
   end
-  for _, rule in ipairs(order.model.rules) do
+  for _, rule in ipairs(options.model.rules) do
     if rule.partitions then
-      need(reading, "partition", "a rule for a partition")
+      need(reader, "partition", "a rule for a partition")
     end
     if rule.from then
-      need(reading, "start", "a rule with a date")
+      need(reader, "start", "a rule with a date")
     end
   end
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param rate Rate
 ---@return core.StayRate
-local function rate_for_core(reading, rate)
+local function rate_for_core(reader, rate)
   local rule = rate.rule
   if rate.is_recorded then
     local note = "Some jobs count at their recorded `billing=`, a whole number, since today's "
-    note_once(reading, "recorded", note .. "weights are not known or do not give it.")
+    note_once(reader, "recorded", note .. "weights are not known or do not give it.")
   end
-  local unit = number_of(reading.units, rule.unit)
+  local unit = number_of(reader.units, rule.unit)
   if unit > MOST_UNITS then
     problem.usage("a report can have at most %d units of cost", MOST_UNITS)
   end
@@ -125,37 +125,37 @@ local function rate_for_core(reading, rate)
   }
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param job JobShape
 ---@param price core.StayPrice  gains its rates, if they are known
 ---@param line integer
-local function add_rates(reading, job, price, line)
-  local order, was_read = reading.order, {}
-  local rates, failure = problem.attempt(order.pricing, job, was_read)
+local function add_rates(reader, job, price, line)
+  local options, was_read = reader.options, {}
+  local rates, failure = problem.attempt(options.pricing, job, was_read)
   for field in pairs(was_read) do
     local column = COLUMN_OF[field]
     if column and column ~= "seconds" then
-      need(reading, column, "a rule that reads " .. field)
+      need(reader, column, "a rule that reads " .. field)
     end
     price.columns[#price.columns + 1] = column
   end
   price.reads_gpus = was_read.gpus or was_read.gpu_types or was_read.gpu_type
   if not rates then
     local note = "Some jobs have no cost, first at %s:%d: %s."
-    note_once(reading, failure.message, note:format(order.dump.title, line, failure.message))
+    note_once(reader, failure.message, note:format(options.dump.title, line, failure.message))
   elseif #rates > MOST_RATES then
     problem.usage("a job can be charged in at most %d units", MOST_RATES)
   end
   price.rates = rates
     and tables.map(rates, function(rate)
-      return rate_for_core(reading, rate)
+      return rate_for_core(reader, rate)
     end)
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param stay core.Stay
 ---@return core.StayPrice? price, string? damage
-local function price_of(reading, stay)
+local function price_of(reader, stay)
   local job, message = shapes.from_tres(stay.tres)
   if not job then
     return nil, "its AllocTRES cannot be read: " .. message
@@ -164,103 +164,103 @@ local function price_of(reading, stay)
   job.partition, job.qos, job.account, job.user = stay.partition, stay.qos, stay.account, stay.user
   job.start, job.seconds = stay.start, stay.seconds
   job.limit_seconds = text.is_finite(limit) and limit or nil
-  reading.tally.has_gpus = reading.tally.has_gpus or job.gpus > 0
-  local gap = reading.order.model:doubt_gpus(job)
-  if gap then
-    note_once(reading, gap, ("GPUs are not known: %s."):format(gap))
+  reader.totals.has_gpus = reader.totals.has_gpus or job.gpus > 0
+  local why = reader.options.model:forget_unrecorded_gpus(job)
+  if why then
+    note_once(reader, why, ("GPUs are not known: %s."):format(why))
   end
   local gpu_type = job.gpu_type or (job.gpus or 0) > 0 and "untyped"
   local price = { cpus = job.cpus, gpus = job.gpus, columns = { "tres", "partition" } }
-  price.gpu_type = gpu_type and number_of(reading.gpu_types, gpu_type) or nil
-  add_rates(reading, job, price, stay.line)
+  price.gpu_type = gpu_type and number_of(reader.gpu_types, gpu_type) or nil
+  add_rates(reader, job, price, stay.line)
   return price
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@param groups core.Sum[]
-local function name_groups(reading, groups)
-  local by = reading.order.by
+local function name_groups(reader, groups)
+  local by = reader.options.by
   local format = table.concat(tables.map(by, function(name)
     return name == "gpu_type" and "i" or "z"
   end))
   for _, group in ipairs(groups) do
-    ---@cast group Group
+    ---@cast group UsageGroup
     local cells = { format:unpack(group.key) }
     group.values, group.amounts = {}, {}
     for index, name in ipairs(by) do
       local value = cells[index]
       if name == "gpu_type" then
-        value = reading.gpu_types[value]
+        value = reader.gpu_types[value]
       end
       group.values[name] = value ~= "" and value or nil
     end
     for unit, amount in pairs(group.cost) do
-      group.amounts[reading.units[unit]] = amount
+      group.amounts[reader.units[unit]] = amount
     end
   end
 end
 
----@param reading Reading
+---@param reader DumpReader
 ---@return core.TallyOptions
-local function options_for_core(reading)
-  local order, tally = reading.order, reading.tally
-  local options = { from = order.period.from, to = order.period.to, by = order.by }
-  options.decay = order.decay
-  options.dates = tables.keys(tables.set(tables.map(order.model.rules, tables.field("from"))))
+local function options_for_core(reader)
+  local options, totals = reader.options, reader.totals
+  local for_core = { from = options.period.from, to = options.period.to, by = options.by }
+  for_core.decay = options.decay
+  for_core.dates = tables.keys(tables.set(tables.map(options.model.rules, tables.field("from"))))
 
-  function options.on_header(line, number)
-    local layout = header.read(line, number, order.dump.title)
+  function for_core.on_header(line, number)
+    local layout = header.read(line, number, options.dump.title)
     if layout then
-      reading.positions = layout.positions
-      check_columns(reading)
+      reader.positions = layout.positions
+      check_columns(reader)
     end
     return layout
   end
 
-  function options.on_shape(stay)
-    return price_of(reading, stay)
+  function for_core.on_shape(stay)
+    return price_of(reader, stay)
   end
 
-  function options.on_damage(line, message)
-    tally.damaged_rows = tally.damaged_rows + 1
-    if tally.damaged_rows <= MOST_LISTED then
-      table.insert(tally.damaged, { line = line, message = text.printable(message) })
+  function for_core.on_damage(line, message)
+    totals.damaged_rows = totals.damaged_rows + 1
+    if totals.damaged_rows <= MOST_LISTED then
+      table.insert(totals.damaged, { line = line, message = text.printable(message) })
     end
   end
 
-  return options
+  return for_core
 end
 
----@param order TallyOrder
----@return Tally
-function M.run(order)
+---@param options TotalsOptions
+---@return UsageTotals
+function M.run(options)
   local function model_rates(job, was_read)
-    return order.model:rates(job, was_read)
+    return options.model:rates(job, was_read)
   end
-  local tally = { damaged = {}, damaged_rows = 0, has_gpus = false, notes = {} }
-  local reading = { tally = tally, units = {}, gpu_types = {}, noted = {} }
-  reading.order = tables.merge({ pricing = model_rates }, order)
-  local outcome, message = core.accounts.tally(order.dump.path, options_for_core(reading))
+  local totals = { damaged = {}, damaged_rows = 0, has_gpus = false, notes = {} }
+  local reader = { totals = totals, units = {}, gpu_types = {}, noted = {} }
+  reader.options = tables.merge({ pricing = model_rates }, options)
+  local outcome, message = core.accounts.tally(options.dump.path, options_for_core(reader))
   outcome = problem.check(outcome, message, "EUSAGE")
-  if not reading.positions then
-    header.refuse(order.dump.title, "it has no header with JobID")
+  if not reader.positions then
+    header.refuse(options.dump.title, "it has no header with JobID")
   elseif not outcome.is_ended then
-    note_once(reading, "cut", "The dump's last line has no end, so the dump may be cut short.")
+    note_once(reader, "cut", "The dump's last line has no end, so the dump may be cut short.")
   end
-  name_groups(reading, outcome.groups)
-  tally.groups, tally.running = outcome.groups, outcome.running
-  return tally
+  name_groups(reader, outcome.groups)
+  totals.groups, totals.running = outcome.groups, outcome.running
+  return totals
 end
 
----@param tally { damaged: table[], damaged_rows: integer }
+---@param totals { damaged: table[], damaged_rows: integer }
 ---@param title string  of the dump
 ---@return string[] lines
-function M.describe_damage(tally, title)
-  local lines = tables.map(tally.damaged, function(row)
+function M.describe_damage(totals, title)
+  local lines = tables.map(totals.damaged, function(row)
     return ("%s:%d: %s"):format(text.printable(title), row.line, row.message)
   end)
-  if tally.damaged_rows > 0 then
-    local rows = text.plural(tally.damaged_rows, "damaged row")
+  if totals.damaged_rows > 0 then
+    local rows = text.plural(totals.damaged_rows, "damaged row")
     lines[#lines + 1] = ("INCOMPLETE: the figures leave out %s."):format(rows)
   end
   return lines
