@@ -281,7 +281,7 @@ local function record_in(kind)
   end
 end
 
-local MODULE_OF = { recipe = "recipe", slurm = "backend.slurm.client" }
+local MODULE_OF = { recipe = "recipe", slurm = "backend.slurm.client", plot = "report.plot" }
 
 local function value_of(name)
   local owner, method = name:match("^(%w+):([%w_]+)$")

@@ -1,20 +1,36 @@
--- Which points stay in the matrix: `where`, then `--only`.
+-- Decides which points stay in the matrix: first the recipe's `where`, then `--only`.
 local identity = require "tidemark.plan.identity"
 local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
 ---@class Selection
 ---@field where? Setting
----@field only? fun(p: table): any
+---@field only? fun(point: Point): any
 ---@field may_drop boolean
 ---@field dropped_by_where integer
 ---@field dropped_by_only integer
 ---@field unanswered integer  points for which `where` returned nothing at all
 local Selection = {}
 Selection.__index = Selection
+
+---`--only` sees the names of templates and also `point`, the id, as it does among results.
+local ONLY_NAMES = { outer = tables.field("scope") }
+
+function ONLY_NAMES.own(point, name)
+  if point.surroundings.declared[name] then
+    return point.scope[name], true
+  end
+end
+
+function ONLY_NAMES.builtin(point, name)
+  if name == "point" then
+    return identity.of(point), true
+  end
+end
 
 ---@param recipe Recipe
 ---@param only? string|function
@@ -25,27 +41,10 @@ function M.new(recipe, only)
     selection.where = { value = recipe.where, place = recipes.place(recipe):at("where") }
   end
   if only then
-    selection.only = require("tidemark.recipe.expressions").predicate(only)
+    selection.only = require("tidemark.recipe.expressions").compile(only, ONLY_NAMES)
   end
   selection.may_drop = selection.where ~= nil or selection.only ~= nil
   return setmetatable(selection, Selection)
-end
-
----`--only` also knows `point`, the id, as it does among results.
----@param point Point
----@return table
-local function with_id(point)
-  return setmetatable({}, {
-    __index = function(_, name)
-      if name == "point" and not point.surroundings.declared.point then
-        return (identity.of(point))
-      end
-      return point.scope[name]
-    end,
-    __pairs = function()
-      return pairs(point.scope)
-    end,
-  })
 end
 
 ---@param point Point
@@ -61,14 +60,14 @@ function Selection:drops(point)
       return true
     end
   end
-  if self.only and not self.only(with_id(point)) then
+  if self.only and not self.only(point) then
     self.dropped_by_only = self.dropped_by_only + 1
     return true
   end
   return false
 end
 
----Says why no point is left.
+---Fails with the reason why no point is left.
 function Selection:fail_as_empty()
   if self.dropped_by_only > 0 then
     origin.named("--only"):fail("keeps none of the %s", text.plural(self.dropped_by_only, "point"))

@@ -1,7 +1,9 @@
--- Expressions over points and trials: `--only`, and filtering, sorting and grouping in Lua.
+-- Queries over points and trials: `--only`, and filtering, sorting and grouping in Lua. A query is
+-- an expression or a function of a scope.
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
-local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
+local scope = require "tidemark.recipe.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -17,63 +19,53 @@ local TRIAL_FIELDS = tables.set(
   )
 )
 
-local LUA_NAMES =
-  { math = math, string = string, table = table, tostring = tostring, tonumber = tonumber }
-
 ---@param query string|function
----@return fun(scope: table): any
-function M.compile(query)
+---@return fun(names: table): any
+local function function_of(query)
   if type(query) == "function" then
     return query
   elseif type(query) ~= "string" then
     problem.usage("give a function or an expression such as '%s', not %s", EXAMPLE, type(query))
+  elseif scope.LUA_NAMES[text.trim(query)] then
+    return function(names)
+      return scope.read_value(names, text.trim(query))
+    end
   end
-  local evaluate, message = render.compile_expression(query)
+  local evaluate, message = scope.compile(query)
   if not evaluate then
-    problem.usage(
-      "cannot read the expression '%s': %s; write Lua, such as %s",
-      query,
-      message,
-      EXAMPLE
-    )
+    local complaint = "cannot read the expression '%s': %s; write Lua, such as %s"
+    problem.usage(complaint, query, message, EXAMPLE)
   end
   return assert(evaluate)
 end
 
-local function is_final(raised)
-  return problem.is(raised) or problem.is_interrupt(raised)
-end
-
-local function complain(query, raised)
-  if is_final(raised) then
-    error(raised, 0)
-  end
-  local where = type(query) == "string" and ("in '%s'"):format(query) or "in the query"
-  origin.named(where):fail("%s", render.without_position(raised))
-end
-
 ---@param query string|function
----@return fun(scope: table): any
-function M.predicate(query)
-  local evaluate = M.compile(query)
-  return function(scope)
-    local ok, value = pcall(evaluate, scope)
-    if not ok then
-      complain(query, value)
+---@param names Names
+---@return fun(subject: any): any evaluate  which gives nil if the subject lacks what is needed
+function M.compile(query, names)
+  local evaluate = function_of(query)
+  return function(subject)
+    local ok, value = scope.query(evaluate, names, subject)
+    if ok then
+      return value
+    elseif problem.is(value) then
+      error(value, 0)
     end
-    return value
+    local where = type(query) == "string" and ("in '%s'"):format(query) or "in the query"
+    origin.named(where):fail("%s", scope.message(value))
   end
 end
 
 ---@param wanted table<string, any>  values, by parameter or by expression
----@return fun(scope: table): boolean
+---@return fun(names: table): boolean query  over trials
 function M.having(wanted)
-  return function(scope)
+  local evaluators = tables.memo(function_of)
+  return function(names)
     for name, value in pairs(wanted) do
       -- A parameter's name need not be an expression: "block-size".
-      local actual = scope.trial.params[name]
+      local actual = names.trial.params[name]
       if actual == nil then
-        actual = M.compile(name)(scope)
+        actual = evaluators[name](names)
       end
       if actual == nil or text.canonical(actual) ~= text.canonical(value) then
         return false
@@ -95,8 +87,25 @@ local function metric_value(trial, name)
   return values[1]
 end
 
-local function names_in(trials, metric_names)
-  local params, metrics = {}, tables.set(metric_names)
+---A trial records only the resources that vary, but `nodes.partition` must mean what it means when
+---planning. The count stays nil until Slurm has chosen it.
+---@param trial TrialResult
+---@param planned_nodes fun(trial: TrialResult): table
+local function nodes_of(trial, planned_nodes)
+  return setmetatable(tables.merge(trial.nodes), {
+    __index = function(_, name)
+      if name == "total" or name ~= "count" and request.by_name[name] then
+        return planned_nodes(trial)[name]
+      end
+    end,
+  })
+end
+
+---Parameters hide metrics, and both hide the trial's fields. `trial` is never hidden.
+---@param trials TrialResult[]
+---@return Names
+local function trial_names(trials, metric_names, is_ranking, planned_nodes)
+  local params, metrics, names = {}, tables.set(metric_names or {}), {}
   for _, trial in ipairs(trials) do
     for name in pairs(trial.params) do
       params[name] = true
@@ -105,47 +114,41 @@ local function names_in(trials, metric_names)
       metrics[metric.name] = true
     end
   end
-  return params, metrics
+  params.trial, metrics.trial = nil, nil
+
+  function names.own(trial, name)
+    if params[name] then
+      return trial.params[name], true
+    elseif metrics[name] then
+      return not (is_ranking and trial.unranked) and metric_value(trial, name) or nil, true
+    end
+  end
+  function names.builtin(trial, name)
+    if name == "trial" then
+      return trial, true
+    elseif name == "nodes" and planned_nodes then
+      return nodes_of(trial, planned_nodes), true
+    end
+    return trial[name], TRIAL_FIELDS[name]
+  end
+  function names.known()
+    return tables.merge(params, metrics, TRIAL_FIELDS)
+  end
+  names.params = tables.field("params")
+  return names
 end
 
----Parameters come first, then metrics, then the trial's own fields, which `trial` always has.
 ---@param trials TrialResult[]
 ---@param query string|function
----@param metric_names? string[]  those that no trial may have yet
----@param is_ranking? boolean  then an unranked trial has no metrics
+---@param metric_names? string[]  the recipe's metrics, which no trial may have yet
+---@param is_ranking? boolean  an unranked trial then has no metrics
+---@param planned_nodes? fun(trial: TrialResult): table  gives `nodes` as the plan had it
 ---@return any[] values  one for each trial, with gaps where it lacks what the query needs
-function M.evaluate(trials, query, metric_names, is_ranking)
-  local params, metrics = names_in(trials, metric_names or {})
-  local function value_of(trial, name)
-    if name == "trial" then
-      return trial
-    elseif params[name] then
-      return trial.params[name]
-    elseif metrics[name] then
-      return not (is_ranking and trial.unranked) and metric_value(trial, name) or nil
-    elseif TRIAL_FIELDS[name] then
-      return trial[name]
-    elseif not LUA_NAMES[name] then
-      local advice = text.suggest(name, tables.keys(tables.merge(params, metrics, TRIAL_FIELDS)))
-      complain(query, ("unknown name '%s'; %s"):format(name, advice))
-    end
-    return LUA_NAMES[name]
-  end
-
-  local evaluate, values = M.compile(query), {}
+function M.evaluate(trials, query, metric_names, is_ranking, planned_nodes)
+  local names = trial_names(trials, metric_names, is_ranking, planned_nodes)
+  local evaluate, values = M.compile(query, names), {}
   for index, trial in ipairs(trials) do
-    local lacks_something = false
-    local function look_up(_, name)
-      local value = value_of(trial, name)
-      lacks_something = lacks_something or value == nil
-      return value
-    end
-    local ok, value = pcall(evaluate, setmetatable({}, { __index = look_up }))
-    if ok then
-      values[index] = value
-    elseif is_final(value) or not lacks_something then
-      complain(query, value)
-    end
+    values[index] = evaluate(trial)
   end
   return values
 end

@@ -114,12 +114,59 @@ function M.public(action)
   end
 end
 
+---The path that the names of Tidemark's modules begin with, whether installed or embedded.
+local OWN_FOLDER = debug.getinfo(1, "S").source:match("^.(.*)util[/.]problem")
+
+---The bundled recipes are installed among the modules, but are recipes like any user's.
+---@param source string  the name of a chunk
+---@return boolean
+function M.is_own_code(source)
+  return source:sub(2, #OWN_FOLDER + 1) == OWN_FOLDER
+    and not source:find("^bundled/", #OWN_FOLDER + 2)
+end
+
+---@return string position  such as "r.lua:3: ", of the user's function that is running; or ""
+function M.user_position()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Slf")
+    if not frame or frame.func == xpcall then
+      break
+    elseif frame.currentline > 0 and not M.is_own_code(frame.source) then
+      return ("%s:%d: "):format(frame.short_src, frame.currentline)
+    end
+  end
+  return ""
+end
+
+---The text decides, since an error that was caught and raised again has lost its frames.
+---@param path string  as in a message, where "..." may stand for the start of a long path
+---@return boolean
+function M.is_own_path(path)
+  local folder_end, module = path:match("^%.%.%.(.*tidemark/)(.*)")
+  if folder_end and OWN_FOLDER:sub(-#folder_end) == folder_end then
+    path = OWN_FOLDER .. module
+  end
+  return M.is_own_code("@" .. path)
+end
+
+---The message handler for calls to a user's code. An error that names a line of Tidemark, which
+---says nothing to the user, names the user's line instead.
+---@param raised any
+---@return any raised
+function M.blame_user(raised)
+  if type(raised) ~= "string" then
+    return raised
+  end
+  local path, message = raised:match("^([^\n]-):%d+: (.*)")
+  return path and M.is_own_path(path) and M.user_position() .. message or raised
+end
+
 ---Calls a user's function as `pcall` does, but lets Ctrl-C through.
 ---@param action function
 ---@param ... any
 ---@return boolean ok, any first, any second
 function M.pcall(action, ...)
-  local ok, first, second = pcall(action, ...)
+  local ok, first, second = xpcall(action, M.blame_user, ...)
   if not ok and M.is_interrupt(first) then
     error(first, 0)
   end

@@ -1,5 +1,4 @@
 -- Words an error in terms of the user's code alone.
-local chunks = require "tidemark.recipe.lua.chunks"
 local pretty = require "tidemark.frontend.repl.pretty"
 local problem = require "tidemark.util.problem"
 
@@ -28,7 +27,7 @@ local function user_frames(boundary)
     local frame = debug.getinfo(level, "Slnf")
     if not frame then
       break
-    elseif frame.what ~= "C" and not chunks.is_own(frame.source) then
+    elseif frame.what ~= "C" and not problem.is_own_code(frame.source) then
       frames[#frames + 1] = frame
     end
     if frame.func == boundary then
@@ -36,15 +35,6 @@ local function user_frames(boundary)
     end
   end
   return frames
-end
-
----Goes by the text, since an error that was caught and raised again has lost its frames.
----@param file string  as in a message, where "..." may stand for the start of a long path
----@return boolean
-local function is_own_file(file)
-  local folder = chunks.OWN_PREFIX:sub(2)
-  local folder_end = file:match("^%.%.%.(.*tidemark/)")
-  return file:sub(1, #folder) == folder or folder_end and folder:sub(-#folder_end) == folder_end
 end
 
 ---@param message string
@@ -57,7 +47,7 @@ local function with_place(message, frames)
       return ("%s:%s: %s"):format(file_of(frame), line, cause)
     end
   end
-  if file and is_own_file(file) then
+  if file and problem.is_own_path(file) then
     message = cause
   end
   if #frames == 0 or message:find("^%S+:%d+: ") then

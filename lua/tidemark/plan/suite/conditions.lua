@@ -1,4 +1,4 @@
--- Takes an expression apart at `and` and `or`, so that each condition in it is decided by itself.
+-- Splits an expression at `and` and `or`, so that each condition in it is decided by itself.
 local tables = require "tidemark.util.tables"
 local tokens = require "tidemark.recipe.lua.tokens"
 
@@ -36,7 +36,7 @@ local function operands(expression, operator)
 end
 
 ---@param tests (fun(p: table): any)[]
----@param decisive boolean  the answer of one test that is the answer of all
+---@param decisive boolean  the answer with which one test settles the whole: true for `or`
 local function joined(tests, decisive)
   return function(p)
     for _, test in ipairs(tests) do

@@ -1,6 +1,7 @@
 -- What the functions that judge a trial took from around them: locals, globals and helpers in other
 -- files. A later process loads the recipe again, and must not judge by other values unnoticed.
 local chunks = require "tidemark.recipe.lua.chunks"
+local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -77,7 +78,7 @@ local function visit(survey, value, name, is_captured)
   end
   survey.seen[value] = true
   local info = type(value) == "function" and debug.getinfo(value, "S")
-  local is_own = info and chunks.is_own(info.source)
+  local is_own = info and problem.is_own_code(info.source)
   if info and info.what == "C" then
     return
   elseif info and info.what == "Lua" and not is_own and info.source ~= survey.frozen then

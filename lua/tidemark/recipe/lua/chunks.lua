@@ -1,6 +1,7 @@
 -- The user's code: which piece of it is calling Tidemark, and what its text is.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local problem = require "tidemark.util.problem"
 
 local M = {}
 
@@ -11,22 +12,11 @@ local M = {}
 ---@field changes? table  what it gave to `with`
 ---@field dir? string
 
----How the chunk names of Tidemark's modules begin, wherever they are installed or embedded.
-M.OWN_PREFIX = debug.getinfo(1, "S").source:match("^(.*)recipe[/.]lua[/.]chunks")
-
 ---While a variable waits to be closed, `return tm.recipe {...}` is no tail call and keeps its line.
 M.NO_TAIL_CALL = "local _no_tail_call <close> = nil; "
 
 ---@type table<string, string>
 local remembered = {}
-
----The bundled recipes are installed among the modules, but are recipes like any user's.
----@param name string  of a chunk
----@return boolean
-function M.is_own(name)
-  return name:sub(1, #M.OWN_PREFIX) == M.OWN_PREFIX
-    and not name:find("^bundled/", #M.OWN_PREFIX + 1)
-end
 
 ---Keeps the text of a chunk that is not, or may not stay, in a file.
 ---@param name string
@@ -77,7 +67,7 @@ function M.calling()
       if path then
         return M.of_file(path)
       end
-    elseif not M.is_own(frame.source) then
+    elseif not problem.is_own_code(frame.source) then
       return { name = frame.source, line = frame.currentline, text = remembered[frame.source] }
     end
   end

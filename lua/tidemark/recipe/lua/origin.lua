@@ -207,7 +207,7 @@ end
 ---@param ... any
 ---@return any ...
 function Place:call(action, ...)
-  return finish_call(self, pcall(action, ...))
+  return finish_call(self, xpcall(action, problem.blame_user, ...))
 end
 
 ---@class Setting  a value together with where it was written

@@ -58,7 +58,8 @@ local function locate_error(raised, path)
   if problem.is(raised) or problem.is_interrupt(raised) then
     return raised
   end
-  local message = chunks.restore_path(tostring(raised), { chunks.of_file(path) })
+  local message = tostring(problem.blame_user(raised))
+  message = chunks.restore_path(message, { chunks.of_file(path) })
   if not message:find("^[^\n]-:%d+: ") then
     message = ("%s: %s"):format(origin.here():position() or path, message)
   end
