@@ -1,9 +1,9 @@
 -- A plan as data and as a table.
 local RELATIONS = require "tidemark.recipe.suite.relations"
+local backend = require "tidemark.backend"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local plans = require "tidemark.plan"
-local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local terminal_points = require "tidemark.report.terminal.points"
 local text = require "tidemark.util.text"
@@ -40,7 +40,7 @@ local PLACES = { ["local"] = "this machine", slurm = "Slurm" }
 ---@class Preview  a plan with its prices
 ---@field plan Plan
 ---@field outlook Estimate
----@field flags table<Request, string[]>  for sbatch
+---@field flags? table<Request, string[]>  for sbatch, if the backend has a scheduler
 local Preview = {}
 Preview.__index = Preview
 
@@ -129,16 +129,18 @@ function M.preview(plan, budget)
   if plan.backend == "slurm" or budget then
     outlook = require("tidemark.cost.estimate").of(plan, budget)
   end
-  local flags = tables.memo(function(wanted)
-    return array(request.flags(wanted))
-  end)
+  local flags_of = backend.get(plan.backend).flags
+  local flags = flags_of
+    and tables.memo(function(request)
+      return array(flags_of(request))
+    end)
   return setmetatable({ plan = plan, outlook = outlook, flags = flags }, Preview)
 end
 
 ---@param point PlannedPoint
 ---@return string[]?
 function Preview:sbatch(point)
-  return self.plan.setting.on_slurm and point.request and self.flags[point.request] or nil
+  return self.flags and point.request and self.flags[point.request] or nil
 end
 
 ---@param point PlannedPoint
@@ -151,7 +153,7 @@ end
 ---@param preview Preview
 ---@return Column cost, Column sbatch
 local function slurm_columns(preview)
-  local points = preview.plan.setting.on_slurm and preview.plan.points or {}
+  local points = preview.flags and preview.plan.points or {}
   local price = tables.memo(function(cost)
     return require("tidemark.util.amounts").format(cost)
   end)
