@@ -13,7 +13,7 @@ end
 
 describe("a packed trial that ends near its job's end", function()
   it("is measured if the pack went on, and Slurm said nothing", function()
-    assert.is_true(outcome("", 100.5).measure)
+    assert.equal("passed", outcome("", 100.5).status)
   end)
 
   it("is not if it ended later, or its step was signalled", function()

@@ -37,7 +37,7 @@ local function new_run(times, policy, budget)
     limits.admit = budgets.admission(state, unit_of, worst, function() end)
     local decision = decide.next(unit_of, state, limits)
     for _, stop in ipairs(decision.stops) do
-      state:apply(tables.merge(stop.conclusion, { event = "stop", trials = ids_of(stop.trials) }))
+      state:apply(tables.merge(stop.outcome, { event = "stop", trials = ids_of(stop.trials) }))
     end
     for _, batch in ipairs(decision.batches) do
       local name = "s" .. state.submitted

@@ -67,8 +67,8 @@ local function owed_work(folder, state, problems)
     local member = trial.member
     if trial.verdict.reason == "dependency" and not is_asked[member] then
       is_asked[member] = true
-      local ending = suite_order.of(state, member).ending
-      if not ending or ending.reason ~= "dependency" then
+      local skip = suite_order.of(state, member).skip
+      if not skip or skip.reason ~= "dependency" then
         local command = folders.command("resume --failed", folder.path)
         return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)
       end

@@ -96,14 +96,14 @@ local function grant_requests(folder, driver)
   return folder:take_requests(function(wish)
     local ids = wish.cancel ~= "all" and wish.cancel or nil
     driver:stop(selection.to_cancel(driver.state, ids), CANCELLED)
-    driver:enforce(driver.state:open_attempts())
+    driver:cancel_unwanted(driver.state:open_attempts())
   end)
 end
 
 ---@param driver Driver
 ---@param ids? integer[]
 local function reopen(driver, ids)
-  driver:enforce(driver:observe())
+  driver:cancel_unwanted(driver:observe())
   local again = selection.to_repeat(driver.state, ids)
   if #again > 0 then
     driver:record({ event = "reopen", trials = again })
@@ -140,7 +140,7 @@ local function loop(folder, driver, options, progress, tracker)
   while true do
     driver.checkpoint()
     if grant_requests(folder, driver) or is_due then
-      driver:enforce(driver:observe())
+      driver:cancel_unwanted(driver:observe())
       if tracker then
         tracker:collect()
       end
@@ -153,7 +153,7 @@ local function loop(folder, driver, options, progress, tracker)
       return
     end
     progress:update(state, driver.trouble or tracker and tracker:hindrance())
-    is_due = session:wait(open, state:is_eager())
+    is_due = session:wait(open, state:has_work_waiting())
   end
 end
 
@@ -184,7 +184,7 @@ end
 local function stop_children(driver)
   driver:stop(tables.map(driver.state:open_attempts(), tables.field("trial")), INTERRUPTED)
   while #live_attempts(driver.state) > 0 do
-    driver:enforce(live_attempts(driver.state))
+    driver:cancel_unwanted(live_attempts(driver.state))
     driver.session:wait({}, false)
     driver:observe()
   end

@@ -49,7 +49,8 @@ function M.invent()
   end
   case.policy =
     { repeats = math.random(3), warmup = pick({ 0, 0, 1, 2 }), retries = pick({ 0, 1, 3 }) }
-  case.pack, case.lanes, case.array = pick({ false, 3 }), pick({ false, 1, 3 }), pick({ 1, 2, 100 })
+  case.pack, case.parallel_jobs, case.array =
+    pick({ false, 3 }), pick({ false, 1, 3 }), pick({ 1, 2, 100 })
   case.ahead, case.cancel_at = pick({ false, true }), pick({ false, false, math.random(20) })
   return case
 end
@@ -108,14 +109,14 @@ local function one_pass(case, cluster, driver)
     driver:stop(victims, { status = "cancelled" })
     case.cancelled = true
   end
-  driver:enforce(driver:observe())
+  driver:cancel_unwanted(driver:observe())
   local rounds = 0
   driver:advance(function()
     rounds = rounds + 1
     return {
-      window = rounds > 6 and 0 or not case.ahead and case.lanes or 1000,
+      window = rounds > 6 and 0 or not case.ahead and case.parallel_jobs or 1000,
       ahead = case.ahead,
-      parallel_jobs = case.lanes,
+      parallel_jobs = case.parallel_jobs,
       pack = case.pack,
       array = function()
         return case.array
@@ -255,16 +256,16 @@ function M.run(case, seen)
 end
 
 -- Without a driver, cancelling a waiting job releases the one that waits for it.
-function M.check_lanes(case, cluster, trials, lanes)
+function M.check_parallel_jobs(case, cluster, trials, parallel_jobs)
   local runs = {}
   for _, trial in ipairs(trials) do
     tables.extend(runs, trial.runs)
   end
-  for _, run in ipairs(lanes and not (case.ahead and cluster.has_cancelled) and runs or {}) do
+  for _, run in ipairs(parallel_jobs and not (case.ahead and cluster.has_cancelled) and runs or {}) do
     local beside = tables.filter(runs, function(other)
       return other.began <= run.began and run.began < other.ended
     end)
-    assert(#beside <= lanes, "more ran at once than was allowed")
+    assert(#beside <= parallel_jobs, "more ran at once than was allowed")
   end
 end
 

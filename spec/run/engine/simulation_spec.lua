@@ -5,7 +5,7 @@ describe("the engine under random faults", function()
     local fates = simulation.each_seed(3000, function(seen)
       local case = simulation.invent()
       local state, cluster = simulation.run(case, seen)
-      simulation.check_lanes(case, cluster, state.trials, case.lanes)
+      simulation.check_parallel_jobs(case, cluster, state.trials, case.parallel_jobs)
     end)
     local all =
       "build cancelled dependency exit node_failure passed preempted rejected requeued timeout"

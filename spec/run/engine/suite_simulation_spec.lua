@@ -1,14 +1,15 @@
-local gates = require "tidemark.run.engine.suite_order"
+local RELATIONS = require "tidemark.recipe.suite.relations"
 local members = require "tidemark.run.engine.member"
 local order = require "tidemark.recipe.suite.order"
 local origin = require "tidemark.recipe.lua.origin"
 local simulation = require "spec.run.engine.simulation"
+local suite_order = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
 local pick = simulation.pick
 
 local function invent_rules(count, ahead)
-  local relations = ahead and { "after", "after_end" } or members.RELATIONS
+  local relations = ahead and { "after", "after_end" } or RELATIONS
   local rules, fail_fast = {}, not ahead and pick({ false, false, true })
   for index = 1, count do
     rules[index] = { id = "m" .. index, after = {}, after_start = {}, after_end = {} }
@@ -30,7 +31,7 @@ local function invent()
   case.points, case.pack = {}, nil
   for number, rules in ipairs(case.members) do
     local own = simulation.invent()
-    rules.policy = tables.merge(own.policy, { pack = own.pack, max_parallel = own.lanes })
+    rules.policy = tables.merge(own.policy, { pack = own.pack, max_parallel = own.parallel_jobs })
     rules.policy.repeats = math.random(2)
     for index = 1, math.min(2, #own.points) do
       local point = tables.merge(own.points[index], { member = rules.id })
@@ -54,7 +55,7 @@ end
 
 local function check_passed(state, member, run)
   for _, id in ipairs(member.after) do
-    assert(state.member_by_id[id].setbacks == 0, "it passed though what it needs did not")
+    assert(state.member_by_id[id].unsuccessful == 0, "it passed though what it needs did not")
   end
   for _, id in ipairs(tables.extend(tables.merge(member.after), member.after_end)) do
     for _, earlier in ipairs(runs_of(state.member_by_id[id])) do
@@ -82,10 +83,10 @@ local function check_cut_off(state, member, trial)
 end
 
 local function check_suite(case, state, cluster)
-  local companions, sharing = gates.companions(state), {}
+  local background, sharing = suite_order.background(state), {}
   for _, member in ipairs(state.members) do
-    simulation.check_lanes(case, cluster, member.trials, member.policy.max_parallel)
-    tables.extend(sharing, not companions[member] and member.trials or nil)
+    simulation.check_parallel_jobs(case, cluster, member.trials, member.policy.max_parallel)
+    tables.extend(sharing, not background[member] and member.trials or nil)
     for _, trial in ipairs(member.trials) do
       if trial.status == "passed" then
         check_passed(state, member, trial.runs[#trial.runs])
@@ -94,7 +95,7 @@ local function check_suite(case, state, cluster)
       end
     end
   end
-  simulation.check_lanes(case, cluster, sharing, case.lanes)
+  simulation.check_parallel_jobs(case, cluster, sharing, case.parallel_jobs)
 end
 
 describe("a suite under random faults", function()
@@ -104,7 +105,7 @@ describe("a suite under random faults", function()
       local state, cluster, journal = simulation.run(case, seen)
       check_suite(case, state, cluster)
       for _, member in ipairs(simulation.repeat_failures(case, cluster, journal).members) do
-        for _, trial in ipairs(tables.filter(member.trials, members.is_setback)) do
+        for _, trial in ipairs(tables.filter(member.trials, members.is_unsuccessful)) do
           -- A member can be cut off before it starts, which leaves nothing to wait for.
           assert(trial.status == "skipped", ("%s stays %s"):format(trial.id, trial.status))
           assert(not case.ahead, "it stays skipped: " .. trial.verdict.message)

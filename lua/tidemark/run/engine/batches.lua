@@ -1,37 +1,31 @@
--- Forms trials that are ready into jobs, and jobs into submissions.
+-- Groups the trials that are ready into jobs, and the jobs into batches for the backend.
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Unit  a point or a build, as frozen
+---@class Unit  a point or a build, as plan.json holds it
 ---@field id string
 ---@field request Request
----@field group integer  equal for units whose jobs can be sent together
----@field guest? boolean
+---@field group integer  equal for units whose jobs can be in one array
+---@field guest? boolean  in a pack, it shares an allocation with points on other hosts
 
----@class Batch
+---@class Batch  jobs that are to become one submission
 ---@field request Request
 ---@field trial_seconds? number
 ---@field jobs Trial[][]
 ---@field after string[]  submissions to wait for
----@field throttle? integer
+---@field throttle? integer  the most of its jobs that may run at once
 ---@field waits_for_wave? Batch[]  batches of this decision to wait for
 ---@field awaits? string[]  members whose open attempts must pass first
 ---@field follows? string[]  members whose open attempts must end first
 
----@class PlannedJob
----@field trials Trial[]
----@field hosts string[]
----@field after? string
----@field unit Unit
----@field key string  equal for jobs that can be sent together
-
+---@return string? name  of the open submission that the trial has to wait for
 local function awaited(state, trial)
   local before = trial.after and state.by_id[trial.after]
   return before and before.open and before.open.submission.name
 end
 
----Seconds beyond the limits of its trials that a pack gets: to start, and between trials.
+---A pack gets these seconds beyond the limits of its trials, for starting and between trials.
 local SLACK_PER_PACK, SLACK_PER_TRIAL = 30, 2
 
 ---@param trial_seconds number
@@ -49,7 +43,7 @@ local function pack_size(request, limits)
   return math.max(1, math.floor(math.min(limits.pack, room / (request.time + SLACK_PER_TRIAL))))
 end
 
----Guests share one allocation over all their hosts.
+---Points that share an allocation need all their hosts in it.
 local function hosts_of(trials, unit_of)
   local hosts = {}
   for _, trial in ipairs(trials) do
@@ -60,12 +54,13 @@ local function hosts_of(trials, unit_of)
   return tables.keys(hosts)
 end
 
----@param unit Unit
----@param hosts string[]
----@param size integer  trials in the job
+---@param trials Trial[]  that share a job
+---@param unit_of fun(trial: Trial): Unit
+---@param size? integer  the trials that its time limit must allow for; by default its own
 ---@return Request
-local function job_request(unit, hosts, size)
-  local request = tables.merge(unit.request)
+function M.request_of(trials, unit_of, size)
+  local request, hosts = tables.merge(unit_of(trials[1]).request), hosts_of(trials, unit_of)
+  size = size or #trials
   if #hosts > 0 then
     request.nodelist, request.count = hosts, #hosts
   end
@@ -75,19 +70,12 @@ local function job_request(unit, hosts, size)
   return request
 end
 
----@param trials Trial[]  that share a job
----@param unit_of fun(trial: Trial): Unit
----@return Request
-function M.request_of(trials, unit_of)
-  return job_request(unit_of(trials[1]), hosts_of(trials, unit_of), #trials)
-end
-
----Repeats of a point go in different packs, so that they do not all share one node's luck.
+---Repeats of a point go into different packs, so that one slow node does not affect them all.
 ---@param state State
 ---@param ready Trial[]
 ---@param unit_of fun(trial: Trial): Unit
 ---@param limits Limits
----@return PlannedJob[]
+---@return Trial[][] jobs
 function M.jobs(state, ready, unit_of, limits)
   local jobs = {}
   local rounds = tables.group(ready, function(trial)
@@ -95,59 +83,64 @@ function M.jobs(state, ready, unit_of, limits)
     return ("%d %s %s"):format(unit_of(trial).group, awaited(state, trial), round)
   end)
   for _, round in ipairs(rounds) do
-    local unit = unit_of(round[1])
-    local size = round[1].kind == "build" and 1 or pack_size(unit.request, limits)
-    for _, trials in ipairs(tables.chunks(round, size)) do
-      local hosts, after = hosts_of(trials, unit_of), awaited(state, round[1])
-      -- A short pack in an array of long ones would get more time than it was admitted with.
-      local length = limits.admit and #trials or 0
-      local key = ("%d %s %s %d"):format(unit.group, after, table.concat(hosts, ","), length)
-      jobs[#jobs + 1] = { trials = trials, hosts = hosts, after = after, unit = unit, key = key }
-    end
+    local size = round[1].kind == "build" and 1 or pack_size(unit_of(round[1]).request, limits)
+    tables.extend(jobs, tables.chunks(round, size))
   end
   if limits.admit then
     table.sort(jobs, function(one, other)
-      return one.trials[1].index < other.trials[1].index
+      return one[1].index < other[1].index
     end)
   end
   return jobs
 end
 
-local function form_batch(jobs)
+---@param state State
+---@param jobs Trial[][]
+---@param unit_of fun(trial: Trial): Unit
+---@return Batch
+local function new_batch(state, jobs, unit_of)
   local first, longest = jobs[1], 1
   for _, job in ipairs(jobs) do
-    longest = math.max(longest, #job.trials)
+    longest = math.max(longest, #job)
   end
   return {
-    request = job_request(first.unit, first.hosts, longest),
-    trial_seconds = first.unit.request.time,
-    jobs = tables.map(jobs, tables.field("trials")),
-    after = { first.after },
+    request = M.request_of(first, unit_of, longest),
+    trial_seconds = unit_of(first[1]).request.time,
+    jobs = jobs,
+    after = { awaited(state, first[1]) },
   }
 end
 
----@param jobs PlannedJob[]
+---@param state State
+---@param jobs Trial[][]
+---@param unit_of fun(trial: Trial): Unit
 ---@param limits Limits
 ---@return Batch[]
-function M.form(jobs, limits)
+function M.form(state, jobs, unit_of, limits)
+  local groups = tables.group(jobs, function(job)
+    local hosts = table.concat(hosts_of(job, unit_of), ",")
+    -- A short pack in an array of long ones would get more time than it was admitted with.
+    local length = limits.admit and #job or 0
+    return ("%d %s %s %d"):format(unit_of(job[1]).group, awaited(state, job[1]), hosts, length)
+  end)
   local batches = {}
-  for _, alike in ipairs(tables.group(jobs, tables.field("key"))) do
+  for _, alike in ipairs(groups) do
     for _, chunk in ipairs(tables.chunks(alike, #alike > 1 and limits.array() or 1)) do
-      table.insert(batches, form_batch(chunk))
+      table.insert(batches, new_batch(state, chunk, unit_of))
     end
   end
   return batches
 end
 
----Slurm throttles only within an array, so arrays go in waves that each wait for the one before.
+---Slurm throttles only within an array, so arrays go in waves, each waiting for the one before.
 ---@param batches Batch[]
----@param lanes number
----@param occupants string[]  the submissions that have those lanes now
-function M.throttle(batches, lanes, occupants)
-  local previous, wave, free = nil, {}, lanes
+---@param parallel_jobs number
+---@param occupants string[]  the submissions that use up that limit now
+function M.throttle(batches, parallel_jobs, occupants)
+  local previous, wave, free = nil, {}, parallel_jobs
   for _, batch in ipairs(batches) do
     if free == 0 then
-      previous, wave, free = wave, {}, lanes
+      previous, wave, free = wave, {}, parallel_jobs
     end
     batch.throttle = math.min(free, #batch.jobs)
     batch.waits_for_wave = previous

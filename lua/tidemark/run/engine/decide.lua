@@ -1,4 +1,5 @@
--- What to do next, given the plan and the state. It touches nothing, so it is tested without jobs.
+-- Decides what to stop and what to submit next. This module touches nothing, so it is tested
+-- without jobs.
 local batches = require "tidemark.run.engine.batches"
 local precision = require "tidemark.run.engine.precision"
 local steps = require "tidemark.plan.search.steps"
@@ -7,8 +8,8 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Policy
----@field repeats integer  with `precision`, the most
+---@class Policy  how often a recipe's points run, and how many jobs at once
+---@field repeats integer  the most, if there is a `precision`
 ---@field precision? Precision
 ---@field seed? integer  of the order of work
 ---@field warmup integer
@@ -18,7 +19,7 @@ local M = {}
 ---@field pack? integer
 ---@field search? SearchRules
 
----@class Limits
+---@class Limits  what the backend and the budget allow just now
 ---@field window number  the most jobs to have with the backend; 0 submits nothing
 ---@field array fun(): integer  the most jobs in one submission
 ---@field pack? integer
@@ -27,19 +28,19 @@ local M = {}
 ---@field parallel_jobs? integer  with `ahead`, the most jobs that may run at once
 ---@field admit? Admission
 
----The last word on each job, asked in the order of work. True submits it, false holds it back for a
----later decision, and a conclusion ends its trials without running them. Only the state says what
----was really submitted, so a tally of what was admitted must begin anew with each `Limits`.
----@alias Admission fun(trials: Trial[]): boolean|Conclusion
+---An admission is asked about each job, in the order of work. True submits the job, false holds it
+---back for a later decision, and an outcome ends its trials without running them. An admitted job
+---may still not be submitted, so a sum over admitted jobs must start anew with each `Limits`.
+---@alias Admission fun(trials: Trial[]): boolean|Outcome
 
 ---@class Decision
----@field stops { trials: Trial[], conclusion: Conclusion }[]
+---@field stops { trials: Trial[], outcome: Outcome }[]
 ---@field batches Batch[]
 
----What becomes of the trials that needed this one.
+---Returns the outcome of the trials that needed one that did not pass.
 ---@param failed Trial
----@return Conclusion
-local function consequence(failed)
+---@return Outcome
+local function outcome_after(failed)
   local verdict = assert(failed.verdict)
   local never_ran = not verdict.counts
   if failed.status ~= "failed" or never_ran then
@@ -53,16 +54,16 @@ end
 
 ---@param before? Trial
 ---@param ahead? boolean
-local function lets_pass(before, ahead)
+local function may_follow(before, ahead)
   if not before or before.status == "passed" then
     return true
   end
   return ahead and before.open and before.open.submission.id ~= nil
 end
 
----Looks no further than it takes to find the wanted number, unless that is none.
+---The search stops once it has the wanted number of ready trials, unless that number is 0.
 ---@return Trial[] ready, Trial[] blocked, Trial[] spare
-local function survey(state, member, wanted, ahead)
+local function sort_waiting(state, member, wanted, ahead)
   local ready, blocked, spare, need_of = {}, {}, {}, precision.sorter()
   for trial in member:waiting() do
     local before = trial.after and state.by_id[trial.after]
@@ -72,7 +73,7 @@ local function survey(state, member, wanted, ahead)
       table.insert(spare, trial)
     elseif need == "due" and is_blocked then
       table.insert(blocked, trial)
-    elseif need == "due" and wanted > 0 and lets_pass(before, ahead) then
+    elseif need == "due" and wanted > 0 and may_follow(before, ahead) then
       table.insert(ready, trial)
       if #ready >= wanted then
         break
@@ -82,77 +83,77 @@ local function survey(state, member, wanted, ahead)
   return ready, blocked, spare
 end
 
----@class Deliberation  a decision while it is made
+---@class DecisionContext  what is known while one decision is made
 ---@field decision Decision
 ---@field state State
 ---@field unit_of fun(trial: Trial): Unit
 ---@field limits Limits
 ---@field open Attempt[]
----@field companions table<Member, true>
+---@field background table<Member, true>
 ---@field jobs table<Member, integer>  with the backend, or about to be
----@field shared integer  those of them that count against the run's window
+---@field shared integer  how many of those count against the run's window
 
----@param now Deliberation
+---@param context DecisionContext
 ---@param member Member
 ---@param count integer
-local function count_jobs(now, member, count)
-  now.jobs[member] = (now.jobs[member] or 0) + count
-  now.shared = now.shared + (now.companions[member] and 0 or count)
+local function count_jobs(context, member, count)
+  context.jobs[member] = (context.jobs[member] or 0) + count
+  context.shared = context.shared + (context.background[member] and 0 or count)
 end
 
----@return Deliberation
-local function begin(unit_of, state, limits)
-  local now = { state = state, unit_of = unit_of, limits = limits, jobs = {}, shared = 0 }
-  now.decision = { stops = {}, batches = {} }
-  now.open, now.companions = state:open_attempts(), suite_order.companions(state)
+---@return DecisionContext
+local function new_context(unit_of, state, limits)
+  local context = { state = state, unit_of = unit_of, limits = limits, jobs = {}, shared = 0 }
+  context.decision = { stops = {}, batches = {} }
+  context.open, context.background = state:open_attempts(), suite_order.background(state)
   local seen = {}
-  for _, attempt in ipairs(now.open) do
-    count_jobs(now, attempt.trial.member, seen[attempt.job] and 0 or 1)
+  for _, attempt in ipairs(context.open) do
+    count_jobs(context, attempt.trial.member, seen[attempt.job] and 0 or 1)
     seen[attempt.job] = true
   end
-  return now
+  return context
 end
 
 ---@param member Member
 ---@return number
-local function own_lanes(member)
+local function max_parallel(member)
   return member.policy and member.policy.max_parallel or math.huge
 end
 
----@param now Deliberation
+---@param context DecisionContext
 ---@param member Member
----@return number jobs
-local function room_for(now, member)
-  local own = now.jobs[member] or 0
-  local room = now.limits.window - (now.companions[member] and own or now.shared)
-  if not now.limits.ahead then
-    room = math.min(room, own_lanes(member) - own)
+---@return number jobs  that the member may submit now
+local function free_slots(context, member)
+  local own = context.jobs[member] or 0
+  local slots = context.limits.window - (context.background[member] and own or context.shared)
+  if not context.limits.ahead then
+    slots = math.min(slots, max_parallel(member) - own)
   end
-  return math.max(0, room)
+  return math.max(0, slots)
 end
 
----@param now Deliberation
+---@param context DecisionContext
 ---@param trials Trial[]
----@param conclusion Conclusion
-local function stop(now, trials, conclusion)
+---@param outcome Outcome
+local function stop(context, trials, outcome)
   if #trials > 0 then
-    table.insert(now.decision.stops, { trials = trials, conclusion = conclusion })
+    table.insert(context.decision.stops, { trials = trials, outcome = outcome })
   end
 end
 
----@param now Deliberation
----@param jobs PlannedJob[]
----@param room number
----@return PlannedJob[]
-local function admitted(now, jobs, room)
-  local admit, kept = now.limits.admit, {}
+---@param context DecisionContext
+---@param jobs Trial[][]
+---@param slots number
+---@return Trial[][]
+local function admitted(context, jobs, slots)
+  local admit, kept = context.limits.admit, {}
   for _, job in ipairs(jobs) do
-    if #kept >= room then
+    if #kept >= slots then
       break
     end
-    local answer = not admit or admit(job.trials)
+    local answer = not admit or admit(job)
     if type(answer) == "table" then
-      stop(now, job.trials, answer)
+      stop(context, job, answer)
     elseif answer then
       table.insert(kept, job)
     end
@@ -160,56 +161,57 @@ local function admitted(now, jobs, room)
   return kept
 end
 
----@param now Deliberation
----@param ids table<string, true>
+---@param context DecisionContext
+---@param ids table<string, true>  of members
 ---@return string[] names
-local function submissions_of(now, ids)
-  return tables.keys(tables.set(tables.map(now.open, function(attempt)
+local function submissions_of(context, ids)
+  return tables.keys(tables.set(tables.map(context.open, function(attempt)
     return ids[attempt.trial.member.id] and attempt.submission.name or nil
   end)))
 end
 
----Leaves the order and the limit on parallel jobs to the backend.
----@param now Deliberation
+---No driver will stay, so the backend has to keep the order and the limit on parallel jobs.
+---@param context DecisionContext
 ---@param member Member
----@param gate Gate
+---@param order MemberOrder
 ---@param formed Batch[]
-local function hand_over(now, member, gate, formed)
-  local earlier =
-    submissions_of(now, tables.merge(tables.set(gate.awaits), tables.set(gate.follows)))
+local function add_dependencies(context, member, order, formed)
+  local awaits, follows = order.awaits, order.follows
+  local earlier = submissions_of(context, tables.merge(tables.set(awaits), tables.set(follows)))
   for _, batch in ipairs(formed) do
-    batch.awaits, batch.follows = gate.awaits[1] and gate.awaits, gate.follows[1] and gate.follows
+    batch.awaits, batch.follows = awaits[1] and awaits, follows[1] and follows
     tables.extend(batch.after, earlier)
   end
-  local lanes = math.min(now.limits.parallel_jobs or math.huge, own_lanes(member))
-  if now.limits.parallel_jobs then
-    batches.throttle(formed, lanes, tables.keys(now.state.submissions))
-  elseif lanes < math.huge then
-    batches.throttle(formed, lanes, submissions_of(now, { [member.id] = true }))
+  local parallel_jobs = math.min(context.limits.parallel_jobs or math.huge, max_parallel(member))
+  if context.limits.parallel_jobs then
+    batches.throttle(formed, parallel_jobs, tables.keys(context.state.submissions))
+  elseif parallel_jobs < math.huge then
+    batches.throttle(formed, parallel_jobs, submissions_of(context, { [member.id] = true }))
   end
 end
 
----@param now Deliberation
+---@param context DecisionContext
 ---@param member Member
----@param gate Gate
-local function serve(now, member, gate)
-  local state, room = now.state, room_for(now, member)
-  if room == 0 and now.limits.window > 0 then
+---@param order MemberOrder
+local function decide_for(context, member, order)
+  local state, unit_of, slots = context.state, context.unit_of, free_slots(context, member)
+  if slots == 0 and context.limits.window > 0 then
     return
   end
-  local limits = tables.merge(now.limits, { pack = member.policy and member.policy.pack })
-  local ready, blocked, spare = survey(state, member, room * (limits.pack or 1), limits.ahead)
-  stop(now, spare, precision.SPARE)
+  local limits = tables.merge(context.limits, { pack = member.policy and member.policy.pack })
+  local wanted = slots * (limits.pack or 1)
+  local ready, blocked, spare = sort_waiting(state, member, wanted, limits.ahead)
+  stop(context, spare, precision.SPARE)
   for _, trials in ipairs(tables.group(blocked, tables.field("after"))) do
-    stop(now, trials, consequence(state.by_id[trials[1].after]))
+    stop(context, trials, outcome_after(state.by_id[trials[1].after]))
   end
-  local jobs = admitted(now, batches.jobs(state, ready, now.unit_of, limits), room)
-  count_jobs(now, member, #jobs)
-  local formed = batches.form(jobs, limits)
+  local jobs = admitted(context, batches.jobs(state, ready, unit_of, limits), slots)
+  count_jobs(context, member, #jobs)
+  local formed = batches.form(state, jobs, unit_of, limits)
   if limits.ahead then
-    hand_over(now, member, gate, formed)
+    add_dependencies(context, member, order, formed)
   end
-  tables.extend(now.decision.batches, formed)
+  tables.extend(context.decision.batches, formed)
 end
 
 ---@param trial Trial
@@ -223,18 +225,19 @@ end
 ---@param limits Limits
 ---@return Decision
 function M.next(unit_of, state, limits)
-  local now = begin(unit_of, state, limits)
+  local context = new_context(unit_of, state, limits)
   for _, member in ipairs(state.members) do
-    local gate = member.unsettled > 0 and suite_order.of(state, member, limits.ahead) or {}
-    -- Batches that share lanes wait for each other by name, so one member goes at a time.
-    local must_wait = limits.ahead and limits.parallel_jobs and now.decision.batches[1]
-    if gate.ending then
-      stop(now, tables.filter(member.trials, is_undecided), gate.ending)
-    elseif gate.is_open and not must_wait then
-      serve(now, member, gate)
+    local order = member.unsettled > 0 and suite_order.of(state, member, limits.ahead) or {}
+    -- Batches under one limit on parallel jobs wait for each other by name, and they get their
+    -- names only when they are submitted. So each decision has the batches of one member.
+    local must_wait = limits.ahead and limits.parallel_jobs and context.decision.batches[1]
+    if order.skip then
+      stop(context, tables.filter(member.trials, is_undecided), order.skip)
+    elseif order.may_submit and not must_wait then
+      decide_for(context, member, order)
     end
   end
-  return now.decision
+  return context.decision
 end
 
 return M

@@ -1,29 +1,33 @@
--- The loop's steps: observe, judge, decide, journal, act. Whatever is done is journalled first, so
--- the driver can die at any line and the next one finds out what happened.
+-- The driver is the process that works on a run. Its steps are: observe, judge, decide, journal,
+-- act. Every action is journalled first, so a driver can die at any line and the next one finds out
+-- what happened.
 local decide = require "tidemark.run.engine.decide"
 local precision = require "tidemark.run.engine.precision"
-local settle = require "tidemark.run.engine.settle"
-local submit = require "tidemark.run.engine.submit"
+local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
+local verdicts = require "tidemark.run.engine.verdicts"
 
 local M = {}
 
----Seconds between tries at a cancellation that has not shown its effect.
+---A cancellation that shows no effect is repeated after this many seconds.
 local CANCEL_AGAIN = 10
 
+---Submissions that keep vanishing while the backend answers queries will go on vanishing.
+local MOST_VANISHED = 5
+
 ---@class Session  a backend at work on one run
----@field patience number  seconds that files can be late
+---@field patience number  seconds by which a job's files may appear later than its end
 ---@field limits fun(self, policy: Policy, ahead: boolean): Limits
 ---@field submit fun(self, new: Submission, of: Batch, after: string[]): Receipt?, string?, Refusal?
 ---@field observe fun(self, attempts: Attempt[]): table<Attempt, JobState>?, string?
 ---@field cancel fun(self, attempts: Attempt[]): string?
----@field wait fun(self, attempts: Attempt[], is_eager: boolean): boolean  whether to observe now
+---@field wait fun(self, attempts: Attempt[], is_eager: boolean): boolean  true: observe now
 ---@field peaks? fun(self, verdicts: table[], is_last: boolean): table<table, integer|false>
----@field disturbance? fun(self, dir: string): Disturbance
+---@field disturbance? fun(self, dir: string): LauncherReport
 ---@field close fun(self)
 ---@field durable boolean  jobs outlive a crash of this machine
 
----@class World  all that the driver touches
+---@class DriverIo  all that the driver touches, so that a simulation can replace it
 ---@field state State
 ---@field policy Policy
 ---@field name string  unique to this driver; names of submissions start with it
@@ -31,27 +35,27 @@ local CANCEL_AGAIN = 10
 ---@field unit_of fun(trial: Trial): Unit
 ---@field points fun(): FrozenPoint[]  all that a search can choose from
 ---@field write fun(event: table, durable: boolean?)
----@field inspect fun(attempt: Attempt): Inspection
+---@field inspect fun(attempt: Attempt): AttemptRecords
 ---@field fence fun(attempt: Attempt): boolean
----@field measure fun(trial: Trial, serial: integer, detail: table): Conclusion?, table[]?
+---@field measure fun(trial: Trial, serial: integer, detail: table): Outcome?, table[]?
 ---@field checkpoint fun()  called where it is safe to stop; it may raise
 ---@field now fun(): number
 ---@field tell fun(message: string)
 
----@class Driver: World
+---@class Driver: DriverIo
 ---@field trouble? string  why the backend cannot be used just now
 ---@field trouble_code? string  "EFULL" if that is only a limit on jobs
 ---@field unmeasured table[]  verdicts that lack a peak of memory
 ---@field cancelled table<Attempt[], number>  when each job was last cancelled
----@field vanished integer
+---@field vanished integer  submissions in a row that got no answer
 local Driver = {}
 Driver.__index = Driver
 
----@param world World
+---@param connected DriverIo
 ---@return Driver
-function M.new(world)
+function M.new(connected)
   local memory = { unmeasured = {}, cancelled = setmetatable({}, { __mode = "k" }), vanished = 0 }
-  return setmetatable(tables.merge(world, memory), Driver)
+  return setmetatable(tables.merge(connected, memory), Driver)
 end
 
 ---@param event table
@@ -61,29 +65,32 @@ function Driver:record(event, durable)
   self.state:apply(event)
 end
 
----Stopping a job stops its whole pack, whose other trials then wait for another.
+local function ids_of(trials)
+  return tables.map(trials, tables.field("id"))
+end
+
+---Stopping a job stops its whole pack, so the pack's other trials become pending again.
 ---@param trials Trial[]
----@param conclusion Conclusion
-function Driver:stop(trials, conclusion)
-  local chosen, bystanders = tables.set(trials), {}
+---@param outcome Outcome
+function Driver:stop(trials, outcome)
+  local chosen, others = tables.set(trials), {}
   for _, trial in ipairs(trials) do
     for _, other in ipairs(trial.open and trial.open.job or {}) do
       if other.trial.open == other and not chosen[other.trial] then
-        chosen[other.trial], bystanders[#bystanders + 1] = true, other.trial.id
+        chosen[other.trial], others[#others + 1] = true, other.trial.id
       end
     end
   end
-  if #bystanders > 0 then
-    self:record({ event = "stop", trials = bystanders, status = "pending" })
+  if #others > 0 then
+    self:record({ event = "stop", trials = others, status = "pending" })
   end
   if #trials > 0 then
-    local ids = tables.map(trials, tables.field("id"))
-    self:record(tables.merge(conclusion, { event = "stop", trials = ids }))
+    self:record(tables.merge(outcome, { event = "stop", trials = ids_of(trials) }))
   end
 end
 
 ---@param submission Submission
----@param receipt { id?: string, cluster?: string }  a process of this machine has no id to keep
+---@param receipt { id?: string, cluster?: string }  a local process has no id to keep
 function Driver:accept(submission, receipt)
   self.vanished = 0
   if receipt.id then
@@ -115,7 +122,7 @@ function Driver:observe()
       self:accept(attempt.submission, job_state.found)
     end
   end
-  settle.all(self, open)
+  verdicts.record(self, open)
   return open
 end
 
@@ -126,12 +133,12 @@ end
 
 ---@param attempt Attempt
 ---@return string? message
-local function hopelessness(attempt)
+local function why_stuck(attempt)
   local hopeless = attempt.job_state and attempt.job_state.hopeless
   return is_open(attempt) and not attempt.stopping and hopeless and hopeless.message or nil
 end
 
----A requeued job is left in the queue when all its attempts are settled.
+---A requeued job stays in the queue after all its attempts have verdicts, so it is cancelled too.
 ---@param attempt Attempt
 local function is_unwanted(attempt)
   local phase = attempt.job_state and attempt.job_state.phase or "queued"
@@ -145,10 +152,10 @@ local function is_unwanted(attempt)
   return may_start and not is_open(attempt) and not tables.any(attempt.job, is_open)
 end
 
----Gives up on jobs that can never start, and ends those that nobody waits for any more.
+---Gives up on jobs that can never start, and cancels those whose results nobody waits for.
 ---@param attempts Attempt[]
-function Driver:enforce(attempts)
-  for _, alike in ipairs(tables.group(tables.filter(attempts, hopelessness), hopelessness)) do
+function Driver:cancel_unwanted(attempts)
+  for _, alike in ipairs(tables.group(tables.filter(attempts, why_stuck), why_stuck)) do
     self:stop(tables.map(alike, tables.field("trial")), alike[1].job_state.hopeless)
   end
   local now, unwanted = self.now(), {}
@@ -165,17 +172,79 @@ function Driver:enforce(attempts)
   end
 end
 
+---@param state State
+---@param batch Batch
+---@param names table<Batch, string>
+---@return string[]? ids  of the jobs that it waits for; nil while one of them is unconfirmed
+local function awaited_ids(state, batch, names)
+  local awaited = tables.extend({}, batch.after)
+  for _, earlier in ipairs(batch.waits_for_wave or {}) do
+    table.insert(awaited, names[earlier])
+  end
+  local ids = tables.map(awaited, function(name)
+    return state.submissions[name].id
+  end)
+  return #ids == #awaited and ids or nil
+end
+
+---@param driver Driver
+---@param submission Submission
+---@param refusal Refusal?
+---@param message string?
+local function handle_refusal(driver, submission, refusal, message)
+  if refusal == "unknown" then
+    driver.vanished = driver.vanished + 1
+    if driver.vanished > MOST_VANISHED then
+      problem.raise("ESLURM", ("submissions keep failing; the last time, %s"):format(message))
+    end
+    return
+  end
+  driver:record({ event = "withdraw", name = submission.name })
+  if refusal == "rejected" then
+    local trials = tables.map(submission.attempts, tables.field("trial"))
+    driver:stop(trials, { status = "failed", reason = "rejected", message = message })
+  end
+end
+
+---The submission is journalled first, under a name that the backend can be asked for, so a job
+---that outlives its driver is found again.
+---@param batch Batch
+---@param names table<Batch, string>  of the accepted batches of the same decision
+---@return boolean accepted
+function Driver:submit(batch, names)
+  local state, session = self.state, self.session
+  local after = awaited_ids(state, batch, names)
+  if not after then
+    return false
+  end
+  local name = ("%s-%d"):format(self.name, state.submitted + 1)
+  local event = { event = "submit", name = name, time = self.now() }
+  event.jobs, event.awaits, event.follows =
+    tables.map(batch.jobs, ids_of), batch.awaits, batch.follows
+  self:record(event, session.durable)
+  local submission = state.submissions[name]
+  local receipt, message, refusal = session:submit(submission, batch, after)
+  self.trouble = refusal ~= "rejected" and message or nil
+  self.trouble_code = refusal == "full" and "EFULL" or nil
+  if not receipt then
+    handle_refusal(self, submission, refusal, message)
+    return false
+  end
+  names[batch] = name
+  self:accept(submission, receipt)
+  for _, notice in ipairs(receipt.notices) do
+    self.tell(notice)
+  end
+  return true
+end
+
 ---@param driver Driver
 ---@param limits Limits
-local function steer_searches(driver, limits)
+local function choose_search_points(driver, limits)
   for _, member in ipairs(limits.window > 0 and driver.state.members or {}) do
     if member.steps[1] then
-      require("tidemark.plan.search.next_point").steer(
-        driver,
-        member,
-        limits.window,
-        precision.sorter
-      )
+      local next_point = require "tidemark.plan.search.next_point"
+      next_point.steer(driver, member, limits.window, precision.sorter)
     end
   end
 end
@@ -185,21 +254,21 @@ end
 function Driver:advance(limits)
   repeat
     local before, allowed = self.state.submitted, limits()
-    steer_searches(self, allowed)
+    choose_search_points(self, allowed)
     local decision, names = decide.next(self.unit_of, self.state, allowed), {}
     for _, stop in ipairs(decision.stops) do
-      self:stop(stop.trials, stop.conclusion)
+      self:stop(stop.trials, stop.outcome)
     end
     for _, batch in ipairs(decision.batches) do
       self.checkpoint()
-      if not submit.batch(self, batch, names) then
+      if not self:submit(batch, names) then
         break
       end
     end
   until #decision.stops == 0 and self.state.submitted == before
 end
 
----Where the job could not measure its own peak of memory, the backend may have sampled it.
+---Asks the backend for the peak memory that it sampled, where the job could not measure its own.
 ---@param is_last boolean
 function Driver:collect_usage(is_last)
   if #self.unmeasured == 0 then

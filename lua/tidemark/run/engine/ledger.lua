@@ -1,4 +1,4 @@
--- The part of a run's state that says which jobs it had, and what each was charged.
+-- The ledger is the part of a run's state that keeps every submission, and what its jobs cost.
 local amounts = require "tidemark.util.amounts"
 local tables = require "tidemark.util.tables"
 
@@ -7,28 +7,26 @@ local M = {}
 ---@class ChargeDetail  read only for results
 ---@field allocations? Allocation[]  as Slurm recorded them; only the journal keeps these
 ---@field per_hour? Cost  of the last of them
----@field nodes? integer  likewise
+---@field nodes? integer  of the last of them
 ---@field shares? number[]  of a pack's attempts, adding up to 1
 
 ---@class Charge
 ---@field element integer
 ---@field cost? Cost  absent if the job cannot be priced
 ---@field estimated? boolean
----@field why? string  it is an estimate, or has no cost
+---@field why? string  why it is an estimate, or has no cost
 ---@field expires? number  until then, Slurm's record may still turn up and replace it
 ---@field detail? ChargeDetail
 
----@class Booking  a submission, kept after its attempts are settled
----@field submission Submission
----@field jobs Attempt[][]  by element, from 1
----@field charges table<integer, Charge>  by element, from 0
----@field uncharged integer  jobs without a charge
----@field unpriced integer  jobs without a cost
+---@class Submission
+---@field charges? table<integer, Charge>  by element, from 0; absent if the run has no prices
+---@field uncharged? integer  jobs without a charge
+---@field unpriced? integer  jobs without a cost
 
 ---@class Ledger
----@field bookings table<string, Booking>  by the submission's name
----@field unpriced table<string, Booking>  those whose cost is not all known
----@field unsure table<string, Booking>  those with a charge to come, or one that may be replaced
+---@field bookings table<string, Submission>  all of them by name, also after their verdicts
+---@field unpriced table<string, Submission>  those whose cost is not all known
+---@field unsure table<string, Submission>  those with a charge to come, or one that may be replaced
 ---@field spent Cost
 ---@field budget? Cost
 ---@field is_free? boolean  the run has no prices, so nothing is booked
@@ -43,42 +41,37 @@ function M.new(is_free)
 end
 
 ---@param submission Submission
----@param jobs Attempt[][]
-function Ledger:book(submission, jobs)
-  if self.is_free then
-    return
-  end
-  local name = submission.name
-  local booking =
-    { submission = submission, jobs = jobs, charges = {}, uncharged = #jobs, unpriced = #jobs }
-  self.bookings[name], self.unpriced[name], self.unsure[name] = booking, booking, booking
+function Ledger:add(submission)
+  local name, size = submission.name, submission.size
+  submission.charges, submission.uncharged, submission.unpriced = {}, size, size
+  self.bookings[name], self.unpriced[name], self.unsure[name] = submission, submission, submission
 end
 
 ---@param name string  of a submission that never became jobs
-function Ledger:strike(name)
+function Ledger:remove(name)
   self.bookings[name], self.unpriced[name], self.unsure[name] = nil, nil, nil
 end
 
 ---@param ledger Ledger
----@param booking Booking
+---@param submission Submission
 ---@param charge Charge
 ---@param change 1|-1
-local function count(ledger, booking, charge, change)
-  booking.uncharged = booking.uncharged - change
+local function count(ledger, submission, charge, change)
+  submission.uncharged = submission.uncharged - change
   if charge.cost then
-    booking.unpriced = booking.unpriced - change
+    submission.unpriced = submission.unpriced - change
     amounts.add(ledger.spent, charge.cost, change)
   end
 end
 
----@param booking Booking
-local function may_change(booking)
-  for _, charge in pairs(booking.uncharged == 0 and booking.charges or {}) do
+---@param submission Submission
+local function may_change(submission)
+  for _, charge in pairs(submission.uncharged == 0 and submission.charges or {}) do
     if charge.expires then
       return true
     end
   end
-  return booking.uncharged > 0
+  return submission.uncharged > 0
 end
 
 ---@param event { name: string, jobs: Charge[], detail?: ChargeDetail[] }
@@ -86,20 +79,20 @@ function Ledger:charge(event)
   if self.is_free then
     return
   end
-  local booking = self.bookings[event.name]
+  local submission = self.bookings[event.name]
   for index, charge in ipairs(event.jobs) do
-    if booking.charges[charge.element] then
-      count(self, booking, booking.charges[charge.element], -1)
+    if submission.charges[charge.element] then
+      count(self, submission, submission.charges[charge.element], -1)
     end
     charge.detail = event.detail and event.detail[index]
     if charge.detail then
       charge.detail.allocations = nil
     end
-    booking.charges[charge.element] = charge
-    count(self, booking, charge, 1)
+    submission.charges[charge.element] = charge
+    count(self, submission, charge, 1)
   end
-  self.unpriced[event.name] = booking.unpriced > 0 and booking or nil
-  self.unsure[event.name] = may_change(booking) and booking or nil
+  self.unpriced[event.name] = submission.unpriced > 0 and submission or nil
+  self.unsure[event.name] = may_change(submission) and submission or nil
 end
 
 ---@param job Attempt[]
@@ -108,27 +101,21 @@ function M.trials_of(job)
   return tables.map(job, tables.field("trial"))
 end
 
----@param job Attempt[]
----@return boolean
-local function is_open(job)
-  for _, attempt in ipairs(job) do
-    if attempt.trial.open == attempt then
-      return true
-    end
-  end
-  return false
+---@param attempt Attempt
+local function is_open(attempt)
+  return attempt.trial.open == attempt
 end
 
----The jobs to ask Slurm about: their attempts are settled, and their charges are not.
+---Returns the jobs to ask Slurm about: their attempts have verdicts, but their charges are missing.
 ---@param now? number  with it, also those whose estimates may still be replaced
 ---@return Attempt[][] jobs
 function Ledger:due(now)
   local due = {}
-  for _, booking in tables.sorted_pairs(self.unsure) do
-    for index, job in ipairs(booking.jobs) do
-      local charge = booking.charges[index - 1]
+  for _, submission in tables.sorted_pairs(self.unsure) do
+    for index, job in ipairs(submission.jobs) do
+      local charge = submission.charges[index - 1]
       local is_wanted = not charge or now and now < (charge.expires or 0)
-      if is_wanted and not is_open(job) then
+      if is_wanted and not tables.any(job, is_open) then
         due[#due + 1] = job
       end
     end

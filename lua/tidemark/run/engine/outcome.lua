@@ -1,40 +1,40 @@
--- What became of an attempt, from what its backend says and what its folder shows. It touches
--- nothing, so it is tested without jobs.
-local tables = require "tidemark.util.tables"
+-- Works out how an attempt ended, from its job's state and the records in its folder. This module
+-- touches nothing, so it is tested without jobs.
 local units = require "tidemark.util.units"
 
 local M = {}
 
----@class Cause: Conclusion
----@field fault? boolean  the cluster's doing, so worth a retry
+---@alias TrialStatus "pending"|"passed"|"failed"|"cancelled"|"skipped"
+
+---@class Outcome  how an attempt or a trial ends; "pending" means that it is to run again
+---@field status TrialStatus
+---@field reason? string
+---@field message? string
+---@field fault? boolean  the cluster is to blame, so a retry is worth while
+---@field unranked? string  why it passed and yet must not be compared with others
+---@field score? SearchScore  its value to a search
 
 ---@class JobState  what a backend knows of an attempt's job
----@field phase "queued"|"running"|"ended"|"missing"  missing: no trace of it
+---@field phase "queued"|"running"|"ended"|"missing"  missing: the backend has no trace of it
 ---@field job? string
 ---@field found? { id: string, cluster?: string }  the submission's id
----@field why? string  it waits
----@field hopeless? Conclusion  it will never start, or never end
----@field cause? Cause  what ended it, other than its script
----@field state? string  the backend's word, for messages
----@field sound_until? number  a status that was written later may be the work of the kill
+---@field why? string  why it waits
+---@field hopeless? Outcome  set if it will never start, or never end
+---@field cause? Outcome  what ended it, if that was not its script
+---@field state? string  the backend's name for the state, for messages
+---@field sound_until? number  a status that was written later may be an effect of the kill
 ---@field restarts? integer
 ---@field uncertain? boolean  a query failed that might have told more
 ---@field peak_memory_bytes? integer
 
----@class Disturbance  what the launcher said in an attempt's output
----@field cause? Cause  what cut the command short, whatever the exit code
----@field launch_fault? Cause  why the command did not start, if no rank failed
+---@class LauncherReport  what the launcher, such as srun, wrote into an attempt's output
+---@field cause? Outcome  what cut the command short, whatever the exit code
+---@field launch_fault? Outcome  why the command did not start, if no rank failed
 ---@field signalled? boolean
 
----@class Inspection: Evidence, Disturbance
----@field fenced? boolean  by a driver that died before saying so
+---@class AttemptRecords: LauncherReport  with what the driver adds to those of job/records.lua
+---@field fenced? boolean  a driver fenced the folder, and died before it wrote the verdict
 ---@field followed? boolean  its pack went on to the next trial
-
----@class Outcome: Cause
----@field status? string  absent with `waits` or `measure`
----@field waits? boolean  the job is over, but its folder may still change
----@field measure? boolean  it ran well, and its metrics decide
----@field unstarted? boolean  it holds only if the folder can be fenced
 
 local SIGNALS = {
   [1] = "HUP",
@@ -49,7 +49,7 @@ local SIGNALS = {
   [15] = "TERM",
 }
 
----How long before a kill `sound_until` can lie.
+---A job's `sound_until` can lie this long before the kill.
 local UNCLEAR_SECONDS = 2
 
 local EXIT_HINTS = { [126] = " (cannot be run)", [127] = " (command not found)" }
@@ -58,7 +58,7 @@ local function failed(reason, message)
   return { status = "failed", reason = reason, message = message }
 end
 
----Ranks that the launcher killed are not the cause.
+---Ranks that the launcher killed come last, since they are not the cause.
 local function first_to_fail(ranks)
   local function rank_order(rank)
     return (rank.code == 137 or rank.code == 143) and math.huge or rank.rank
@@ -95,9 +95,10 @@ local STAGES = {
   { step = "run", label = "" },
 }
 
----A service can fail because the command has, so that is told too, unless it was stopped for it.
+---A service can fail because the command did, so the command's failure is reported too. A command
+---that was only stopped because of the service is not.
 ---@param status StatusRecord
----@return Conclusion
+---@return Outcome
 local function with_failure_of_run(status)
   local fault, run = assert(status.fault), status.steps.run
   local failure = run and run.code ~= 143 and step_failure(run)
@@ -107,27 +108,27 @@ local function with_failure_of_run(status)
   return failed(fault.reason, ("%s; the command too: %s"):format(fault.message, failure.message))
 end
 
----@param evidence Inspection
----@param end_of_job? Cause
+---@param records AttemptRecords
+---@param end_of_job? Outcome
 ---@return Outcome
-local function from_status(evidence, end_of_job)
-  local status = assert(evidence.status)
-  if evidence.cause then
-    return evidence.cause --[[@as Outcome]]
+local function from_status(records, end_of_job)
+  local status = assert(records.status)
+  if records.cause then
+    return records.cause
   elseif status.fault then
-    return with_failure_of_run(status) --[[@as Outcome]]
+    return with_failure_of_run(status)
   end
   for _, stage in ipairs(STAGES) do
     local failure = status.steps[stage.step] and step_failure(status.steps[stage.step])
-    if failure and evidence.out_of_memory and stage.step == "run" then
+    if failure and records.out_of_memory and stage.step == "run" then
       return failed("out_of_memory", "out of memory; " .. failure.message)
-    elseif failure and evidence.launch_fault and #status.steps[stage.step].ranks == 0 then
-      return evidence.launch_fault --[[@as Outcome]]
+    elseif failure and records.launch_fault and #status.steps[stage.step].ranks == 0 then
+      return records.launch_fault
     elseif failure then
       return failed(stage.reason or failure.reason, stage.label .. failure.message)
     end
   end
-  local lacked_memory = evidence.out_of_memory or (end_of_job or {}).reason == "out_of_memory"
+  local lacked_memory = records.out_of_memory or (end_of_job or {}).reason == "out_of_memory"
   if status.code ~= 0 and status.steps.run and lacked_memory then
     -- srun can exit with 0 when Slurm has killed its tasks before any could report.
     return failed("out_of_memory", "out of memory; no rank reported its end")
@@ -135,7 +136,7 @@ local function from_status(evidence, end_of_job)
     return failed("lost", "its status record does not show that the command ran")
   end
   local teardown = status.steps.teardown and step_failure(status.steps.teardown)
-  return { measure = true, message = teardown and "teardown failed: " .. teardown.message }
+  return { status = "passed", message = teardown and "teardown failed: " .. teardown.message }
 end
 
 local REQUEUED = {
@@ -146,58 +147,58 @@ local REQUEUED = {
 }
 
 local EXPIRED = failed("timeout", "stopped at its time limit")
-local CROWDED_OUT = { status = "pending", reason = "timeout", message = "its pack ran out of time" }
+local PACK_EXPIRED =
+  { status = "pending", reason = "timeout", message = "its pack ran out of time" }
 local AGAIN = { status = "pending" }
-local WAIT = { waits = true }
+
+---"wait" says that the job is over but its folder may still change. "fence" says that the outcome
+---holds only if the folder can be fenced, so that no job can start the attempt later.
+---@alias Precaution "wait"|"fence"
 
 local function lost(message)
   return { status = "failed", reason = "lost", message = message, fault = true }
 end
 
-local function unstarted(conclusion)
-  return tables.merge(conclusion, { unstarted = true })
-end
-
----@return Outcome
+---@return Outcome?, Precaution
 local function without_folder(attempt, job_state, is_overdue)
   local cause = job_state.cause
   if attempt.stopping then
-    return unstarted(attempt.stopping)
+    return attempt.stopping, "fence"
   elseif cause and (attempt.position == 1 or cause.status == "cancelled") then
-    return unstarted(cause)
+    return cause, "fence"
   elseif cause or attempt.awaits then
-    return unstarted(AGAIN)
+    return AGAIN, "fence"
   elseif not is_overdue then
-    return WAIT
+    return nil, "wait"
   end
   local message = "the job ended (%s) without starting the trial; "
     .. "can the compute nodes write to the run folder, and has it room?"
-  return unstarted(lost(message:format(job_state.state or "no record")))
+  return lost(message:format(job_state.state or "no record")), "fence"
 end
 
----@param cause? Cause
----@return Outcome
-local function cut_short(attempt, cause, job_state, evidence, is_overdue)
-  -- The victim in a pack is only one of its trials; the status of another may just be late.
-  local may_be_late = not evidence.status and not is_overdue and (not cause or #attempt.job > 1)
-  if evidence.expired then
+---@param cause? Outcome
+---@return Outcome?, Precaution?
+local function cut_short(attempt, cause, job_state, records, is_overdue)
+  -- Only one trial of a pack is hit by the kill; the status of another may just be late.
+  local may_be_late = not records.status and not is_overdue and (not cause or #attempt.job > 1)
+  if records.expired then
     return EXPIRED
   elseif may_be_late then
-    return WAIT
+    return nil, "wait"
   elseif attempt.stopping then
     return attempt.stopping
   elseif cause and cause.reason == "timeout" and attempt.position > 1 then
-    return CROWDED_OUT
+    return PACK_EXPIRED
   elseif cause then
-    return cause --[[@as Outcome]]
-  elseif evidence.status then
+    return cause
+  elseif records.status then
     return failed("signal", "the job was sent a signal from outside")
   end
   local state = job_state.state and (" (%s)"):format(job_state.state) or ""
-  return lost(evidence.shortfall or ("the job ended%s and left no status record"):format(state))
+  return lost(records.shortfall or ("the job ended%s and left no status record"):format(state))
 end
 
----Whether the folder has to be looked at.
+---Tells whether the attempt's folder has to be read.
 ---@param attempt Attempt
 ---@param job_state JobState
 ---@return boolean
@@ -208,17 +209,17 @@ function M.may_be_over(attempt, job_state)
     or job_state.phase == "running" and #attempt.job > 1
 end
 
----Slurm's clock cannot tell the last seconds before a kill from the kill. A pack can: the kill
----ends its script, so a success that was followed by another trial came before.
----@param evidence Inspection
+---Slurm's clock cannot tell the last seconds before a kill from the kill itself. In a pack there is
+---another sign: the kill ends the script, so a success that another trial followed came before it.
+---@param records AttemptRecords
 ---@param job_state JobState
-local function is_sound(evidence, job_state)
-  local status = evidence.status
+local function has_reliable_status(records, job_state)
+  local status = records.status
   if not status or status.stopped then
     return false
   end
   local sound_until = job_state.sound_until or math.huge
-  if evidence.followed and status.code == 0 and not evidence.signalled then
+  if records.followed and status.code == 0 and not records.signalled then
     sound_until = sound_until + UNCLEAR_SECONDS
   end
   return status.finished <= sound_until
@@ -226,22 +227,23 @@ end
 
 ---@param attempt Attempt
 ---@param job_state JobState
----@param evidence Inspection
+---@param records AttemptRecords
 ---@param is_overdue boolean  the job has been over for longer than files can be late
----@return Outcome? outcome  nil while the job lives
-function M.of(attempt, job_state, evidence, is_overdue)
-  if is_sound(evidence, job_state) then
-    return from_status(evidence, job_state.cause)
+---@return Outcome? outcome  nil if it is not known yet; "passed" is still subject to the metrics
+---@return Precaution?
+function M.of(attempt, job_state, records, is_overdue)
+  if has_reliable_status(records, job_state) then
+    return from_status(records, job_state.cause)
   end
   is_overdue = is_overdue and not job_state.uncertain
-  if (evidence.restarts or math.huge) < (job_state.restarts or 0) then
-    return cut_short(attempt, REQUEUED, job_state, evidence, is_overdue)
+  if (records.restarts or math.huge) < (job_state.restarts or 0) then
+    return cut_short(attempt, REQUEUED, job_state, records, is_overdue)
   elseif job_state.phase == "queued" or job_state.phase == "running" then
-    return evidence.expired and EXPIRED or nil
-  elseif evidence.claimed then
-    return cut_short(attempt, job_state.cause, job_state, evidence, is_overdue)
-  elseif job_state.phase == "missing" or evidence.fenced then
-    return unstarted(attempt.stopping or AGAIN)
+    return records.expired and EXPIRED or nil
+  elseif records.claimed then
+    return cut_short(attempt, job_state.cause, job_state, records, is_overdue)
+  elseif job_state.phase == "missing" or records.fenced then
+    return attempt.stopping or AGAIN, "fence"
   end
   return without_folder(attempt, job_state, is_overdue)
 end

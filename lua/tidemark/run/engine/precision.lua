@@ -1,6 +1,6 @@
--- Repeats that go on until a point's interval is tight. All the trials that a point may need exist
--- from the start, so that limits and budgets count them; those beyond the first few wait for the
--- results before them, and become spare if those are enough.
+-- Repeats a point until its confidence interval is tight. All the trials that a point may need
+-- exist from the start, so that limits and budgets count them. Those beyond the first few wait for
+-- the earlier results, and become spare if those are enough.
 local stats = require "tidemark.util.stats"
 local text = require "tidemark.util.text"
 
@@ -8,13 +8,14 @@ local M = {}
 
 ---@class Precision
 ---@field min integer  trials
----@field share number  of the median, that the interval may reach from it
+---@field share number  how far the interval may reach from the median, as a share of it
 ---@field metric? string  by default all
 
----@type Conclusion
+---@type Outcome
 M.SPARE = { status = "skipped", reason = "spare" }
 
----What a verdict keeps for this, since a driver reads no details. Without metrics, it is the time.
+---Returns the values that a verdict keeps for this module, since a driver reads no details. A trial
+---without metrics is judged by its time.
 ---@param precision Precision
 ---@param detail { metrics?: Metric[], seconds?: number }
 ---@return table<string, number> values  by metric and key
@@ -41,9 +42,9 @@ function M.is_tight(median, low, high, share)
   return low ~= nil and math.max(high - median, median - low) <= share * math.abs(median)
 end
 
----Also true if there is no value at all, since more trials would only fail too.
+---The trials are also enough if none has a value, since further ones would only fail too.
 ---@param trials Trial[]
----@param count integer  the first so many
+---@param count integer  how many of them to use
 ---@param share number
 local function are_enough(trials, count, share)
   local samples = {}
@@ -63,7 +64,7 @@ local function are_enough(trials, count, share)
   return true
 end
 
----A quarter more at a time: fewer waits in the queue, and few trials to excess.
+---Each round adds a quarter, which means few waits in the queue and few needless trials.
 local function next_round(count)
   return count + math.max(1, count // 4)
 end
@@ -71,8 +72,8 @@ end
 ---@param trials Trial[]  of one point
 ---@param precision Precision
 ---@return integer wanted  the repetitions that may run now
----@return boolean is_final  no others will
-local function judge(trials, precision)
+---@return boolean is_final  no further ones will be needed
+local function repetitions_wanted(trials, precision)
   local settled, wanted = 0, precision.min
   while trials[settled + 1] and trials[settled + 1].status ~= "pending" do
     if trials[settled + 1].kind == "spare" then
@@ -91,7 +92,8 @@ local function judge(trials, precision)
   return next_round(wanted), false
 end
 
----@return fun(trial: Trial): "due"|"held"|"spare"  for one decision, during which nothing changes
+---The function keeps its answers, so it serves for one decision only.
+---@return fun(trial: Trial): "due"|"held"|"spare"
 function M.sorter()
   local wanted, is_final = {}, {}
   return function(trial)
@@ -99,10 +101,10 @@ function M.sorter()
     if not siblings or not precision or trial.repetition <= precision.min then
       return "due"
     elseif trial.serial > 0 then
-      -- What has run must not drop out of the results.
+      -- A trial that has run must not drop out of the results.
       return "due"
     elseif not wanted[siblings] then
-      wanted[siblings], is_final[siblings] = judge(siblings, precision)
+      wanted[siblings], is_final[siblings] = repetitions_wanted(siblings, precision)
     end
     if trial.repetition <= wanted[siblings] then
       return "due"

@@ -1,10 +1,10 @@
--- The trials of a plan, in the order of work.
+-- Makes the first events of a journal, which declare a plan's trials in the order of work.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Schedulable  as much of a point as its trials depend on
+---@class Schedulable  the fields of a point that its trials depend on
 ---@field build? integer
 ---@field skip? string
 ---@field member? string
@@ -23,20 +23,21 @@ local function skip_events(skipped)
   end)
 end
 
----By a hash, which unlike Lua's generator means the same in every release and disturbs no recipe.
+---The order comes from a hash. Lua's generator could change between releases, and recipes use it
+---too.
 ---@param rows table[]  changed in place
 ---@param first integer  the first row of the round
 ---@param salt string
 local function shuffle(rows, first, salt)
   for place = #rows, first + 1, -1 do
-    local lot = tonumber(core.system.sha256(salt .. (place - first)):sub(1, 12), 16)
-    local other = first + lot % (place - first + 1)
+    local draw = tonumber(core.system.sha256(salt .. (place - first)):sub(1, 12), 16)
+    local other = first + draw % (place - first + 1)
     rows[place], rows[other] = rows[other], rows[place]
   end
 end
 
----Every point has its first trial before any has its second, and each later round has an order of
----its own, so that drift in the machine does not look like an effect of a parameter.
+---Every point has its first trial before any has its second, and each later round is shuffled, so
+---that drift in the machine does not look like the effect of a parameter.
 ---@param points Schedulable[]
 ---@param own integer[]  those to declare
 ---@param id? string  of the member
@@ -95,7 +96,7 @@ local function member_events(points, id, policy, last)
   end
   local events = declare(points, by_role.fixed, id, policy, last)
   for _, index in ipairs(by_role.tentative) do
-    -- Its build waits until its point is chosen.
+    -- The build is left out, since it is declared only when the point is chosen.
     local declared = declare({ [index] = {} }, { index }, id, policy, last)[1]
     local ids = tables.map(declared.trials, tables.field(1))
     tables.extend(events, { declared, { event = "step", trials = ids } })

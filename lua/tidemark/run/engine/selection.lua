@@ -1,4 +1,4 @@
--- What goes with the trials that a user chooses: builds, warm-ups and other members of a suite.
+-- Extends a user's choice of trials to the builds, warm-ups and suite members that go with them.
 local members = require "tidemark.run.engine.member"
 local tables = require "tidemark.util.tables"
 
@@ -15,7 +15,7 @@ local function chain_of(state, trial)
   return chain
 end
 
----Builds and warm-ups go too, unless a trial that stays needs them.
+---Builds and warm-ups are cancelled too, unless a remaining trial needs them.
 ---@param state State
 ---@param ids? integer[]  by default all
 ---@return Trial[]
@@ -47,15 +47,16 @@ local function accompanies(member, other)
   return names(member.after_start, other) or names(member.until_done, other)
 end
 
----Members that ran side by side do so again, and so does what cleared up after them.
+---Members that ran side by side are repeated together, and so is a member that cleaned up after
+---them.
 ---@param member Member  that is repeated
 ---@param other Member
 ---@return (fun(trial: Trial): boolean)? test  for the other's trials that are repeated with it
-local function bond(member, other)
+local function repeated_with(member, other)
   if accompanies(member, other) or accompanies(other, member) or names(other.after_end, member) then
     return is_repeatable
   elseif names(member.after, other) or member.fail_fast and other.failed > 0 then
-    return members.is_setback
+    return members.is_unsuccessful
   end
 end
 
@@ -80,13 +81,13 @@ function M.to_repeat(state, ids)
     end
   end
   add(state.trials, function(trial)
-    local has_failed = tables.any(chain_of(state, trial), members.is_setback)
+    local has_failed = tables.any(chain_of(state, trial), members.is_unsuccessful)
     return (not chosen or chosen[trial.id]) and trial.status ~= "pending" and has_failed
   end)
-  -- The list grows while it is walked.
+  -- The list grows during this loop, so the members of members are reached too.
   for _, member in ipairs(touched) do
     for _, other in ipairs(state.members) do
-      local test = member.id and bond(member, other)
+      local test = member.id and repeated_with(member, other)
       add(test and other.trials or {}, test)
     end
   end

@@ -1,4 +1,5 @@
--- What the journal says, and nothing else: the state of a run is its events, applied in order.
+-- The state of a run is its journal's events, applied in order. A driver and a reader of the
+-- journal both come through State:apply, so they cannot disagree.
 local ledgers = require "tidemark.run.engine.ledger"
 local limits = require "tidemark.recipe.limits"
 local members = require "tidemark.run.engine.member"
@@ -9,74 +10,67 @@ local M = {}
 
 ---@class Trial  also a build or a warm-up, whose ids are text
 ---@field id integer|string
----@field kind "trial"|"build"|"warmup"|"spare"  the last is a repeat that was not needed
+---@field kind "trial"|"build"|"warmup"|"spare"  a spare is a repeat that was not needed
 ---@field index integer  in the order of work
 ---@field member Member
 ---@field place integer  among its member's trials
----@field point integer  its place among the plan's points, or its builds
+---@field point integer  an index into the plan's points, or into its builds
 ---@field repetition integer
----@field siblings? Trial[]  all repeats of its point, if they go on until it is precise
----@field step? SteeredStep  of a search, whose point can change until it is chosen
+---@field siblings? Trial[]  all repeats of its point, if the recipe asks for a precision
+---@field step? SteeredStep  of a search; the trial's point can change until the step is chosen
 ---@field after? integer|string  the trial that must pass first
----@field status "pending"|"passed"|"failed"|"cancelled"|"skipped"
----@field serial integer  of its newest attempt's folder
+---@field status TrialStatus
+---@field serial integer  numbers the folder of its newest attempt
 ---@field attempts integer  those that ran, or that the cluster lost
----@field faults integer
+---@field faults integer  attempts that failed by the cluster's fault
 ---@field open? Attempt  the attempt that is with the backend
 ---@field verdict? Verdict  why it is no longer pending
 ---@field earlier? Verdict[]  on attempts that were followed by another
 
----@class Attempt
+---@class Attempt  one try at a trial
 ---@field trial Trial
 ---@field serial integer
 ---@field submission Submission
----@field element integer  from 0
----@field job Attempt[]  all that share its job, in turn
+---@field element integer  its job's index in the array, from 0
+---@field job Attempt[]  all attempts that run in its job, in order
 ---@field position integer  in `job`
----@field awaits? Attempt[]  those that it needs and that were open; the job checks that they passed
+---@field awaits? Attempt[]  open attempts that it needs; its job checks that they passed
 ---@field missed? boolean  the backend has once been asked and had no trace of its job
 ---@field gone_at? number  when its job was first seen to be over
----@field stopping? Conclusion  what it becomes if it is stopped in time
----@field job_state? JobState  the latest; not journalled
----@field is_running? boolean  likewise
----@field is_unjudged? boolean  it ran well, but this driver has no judge; not journalled
+---@field stopping? Outcome  what it becomes if it is stopped before it ends
+---@field job_state? JobState  the latest; not in the journal
+---@field is_running? boolean  not in the journal
+---@field is_unjudged? boolean  it ran well, but this driver has no judge; not in the journal
 
----@class Submission
+---@class Submission  one job or array that was handed to the backend
 ---@field name string
 ---@field time number
----@field size integer  its jobs
+---@field jobs Attempt[][]  by element, from 1
+---@field size integer  the number of its jobs
+---@field attempts Attempt[]  of all its jobs
+---@field open integer  attempts without a verdict
 ---@field id? string
 ---@field cluster? string
----@field attempts Attempt[]
----@field open integer
----@field follows? Attempt[]  those that had only to end before its jobs
+---@field follows? Attempt[]  attempts that must end before its jobs start, but need not pass
 
----@class Conclusion
----@field status "pending"|"passed"|"failed"|"cancelled"|"skipped"
----@field reason? string
----@field message? string
----@field unranked? string  why it passed and yet must not be set against others
----@field score? SearchScore  what it is worth to a search
-
----@class Verdict: Conclusion
+---@class Verdict: Outcome  the journal's event that records an attempt's outcome
 ---@field serial? integer
----@field counts? boolean  as an attempt
----@field fault? boolean  of the cluster
+---@field counts? boolean  whether it counts as an attempt
 ---@field job? string
 ---@field watched? table<string, number>  the values on which further repeats depend
----@field detail? table  measurements; read only for results
+---@field detail? table  measurements, which are read only for results
 
 ---@class State
 ---@field trials Trial[]
 ---@field by_id table<integer|string, Trial>
 ---@field submissions table<string, Submission>  those with open attempts
 ---@field submitted integer
----@field members Member[]  each after those that it waits for
+---@field members Member[]  each after those that it waits for; a plain recipe has one
 ---@field member_by_id table<string, Member>
 ---@field counts table<string, integer>  measured trials by status
----@field unsettled integer  of all kinds
+---@field unsettled integer  pending trials of all kinds
 ---@field ledger Ledger
----@field measure? Measure  in place of the manifest's
+---@field measure? Measure  replaces the manifest's after a reparse
 local State = {}
 State.__index = State
 
@@ -98,26 +92,37 @@ function M.new(is_free)
   return setmetatable(state, State)
 end
 
+---Adds a trial's status to the counts of the run and of its member, or takes it out.
+---@param change 1|-1
 local function count(state, trial, change)
-  local counts, status = state.counts, trial.status
-  if trial.kind == "trial" then
-    counts[status] = counts[status] + change
-  end
+  local status, member = trial.status, trial.member
   if status == "pending" then
-    state.unsettled = state.unsettled + change
+    state.unsettled, member.unsettled = state.unsettled + change, member.unsettled + change
+    if trial.place < member.cursor then
+      member.cursor = trial.place
+    end
   end
-  trial.member:count(trial, change)
+  if trial.kind == "trial" then
+    local counts = state.counts
+    counts[status] = counts[status] + change
+    if status == "passed" then
+      member.passed = member.passed + change
+    elseif status ~= "pending" and members.is_unsuccessful(trial) then
+      member.unsuccessful = member.unsuccessful + change
+      member.failed = member.failed + (status == "failed" and change or 0)
+    end
+  end
 end
 
----@param verdict? Verdict|Conclusion  nil makes it pending
+---@param verdict? Outcome  nil makes the trial pending
 local function set_verdict(state, trial, verdict)
   count(state, trial, -1)
   trial.status, trial.verdict = verdict and verdict.status or "pending", verdict
   count(state, trial, 1)
 end
 
----A spare trial is in no count and no result.
----@param verdict? Conclusion  nil takes it up again
+---A spare trial appears in no count and no result.
+---@param verdict? Outcome  nil makes it an ordinary pending trial again
 local function set_spare(state, trial, verdict)
   count(state, trial, -1)
   trial.kind = verdict and "spare" or "trial"
@@ -133,7 +138,7 @@ local function close(state, trial)
   end
 end
 
-local function archive(trial, verdict)
+local function keep_as_earlier(trial, verdict)
   if verdict and verdict.counts then
     trial.earlier = tables.extend(trial.earlier or {}, { verdict })
   end
@@ -160,34 +165,31 @@ local function join_siblings(member)
   end
 end
 
-local function is_id(id)
-  if type(id) == "string" then
-    return id:find("^build%-%d+$") or id:find("^warmup%-%d+$")
+---@return string kind  of the trial that has this id
+local function kind_of(id)
+  if math.type(id) == "integer" and id >= 1 and id <= limits.TRIALS then
+    return "trial"
   end
-  return math.type(id) == "integer" and id >= 1 and id <= limits.TRIALS
+  local kind = type(id) == "string" and (id:match("^(build)%-%d+$") or id:match("^(warmup)%-%d+$"))
+  return kind or error(("%s is not the id of a trial"):format(id), 0)
 end
 
----A trial that was declared twice would count twice, and one in a circle would wait for ever.
-local function check_declared(state, id, after)
-  if not is_id(id) then
-    error(("%s is not the id of a trial"):format(id), 0)
-  elseif state.by_id[id] then
-    error(("trial %s is declared twice"):format(id), 0)
-  elseif after and not state.by_id[after] then
-    error(("trial %s waits for %s, which does not come before it"):format(id, after), 0)
-  end
-end
-
+---A trial that was declared twice would count twice, and trials in a cycle would wait for ever.
 function EVENTS.declare(state, event)
   if #state.members == 0 then
     EVENTS.member(state, {})
   end
   local trials, member = state.trials, state.member_by_id[event.member or ""]
-  local index, place = #trials, #member.trials
+  local by_id, own = state.by_id, member.trials
+  local index, place = #trials, #own
   for _, row in ipairs(event.trials) do
-    local id = row[1]
-    check_declared(state, id, row[4])
-    local kind = type(id) == "string" and id:match("^%a+") or "trial"
+    local id, after = row[1], row[4]
+    local kind = kind_of(id)
+    if by_id[id] then
+      error(("trial %s is declared twice"):format(id), 0)
+    elseif after and not by_id[after] then
+      error(("trial %s waits for %s, which does not come before it"):format(id, after), 0)
+    end
     index, place = index + 1, place + 1
     local trial = {
       id = id,
@@ -197,13 +199,13 @@ function EVENTS.declare(state, event)
       place = place,
       point = row[2],
       repetition = row[3],
-      after = row[4],
+      after = after,
       status = "pending",
       serial = 0,
       attempts = 0,
       faults = 0,
     }
-    trials[index], member.trials[place], state.by_id[id] = trial, trial, trial
+    trials[index], own[place], by_id[id] = trial, trial, trial
     count(state, trial, 1)
   end
   if event.precision then
@@ -220,7 +222,7 @@ function EVENTS.step(state, event)
   table.insert(step.trials[1].member.steps, step)
 end
 
----A build is declared only now, since no other point may ever need it.
+---A search's build is declared only when its point is chosen, since it may never be needed.
 function EVENTS.choose(state, event)
   local trial, build = state.by_id[event.trial], event.build and "build-" .. event.build
   if build and not state.by_id[build] then
@@ -240,45 +242,49 @@ local function open_in(state, ids)
   end)
 end
 
+---A local run has one submission for each trial, so this makes as few tables as it can: the event's
+---lists of ids become the lists of attempts, and a single job's list also serves as `attempts`.
 function EVENTS.submit(state, event)
-  local attempts = {}
+  local jobs, by_id, opened = event.jobs, state.by_id, 0
+  local size = #jobs
+  local attempts = size == 1 and jobs[1] or {}
   local submission = {
     name = event.name,
     time = event.time,
-    size = #event.jobs,
+    jobs = jobs,
+    size = size,
     attempts = attempts,
     open = 0,
     follows = event.follows and open_in(state, event.follows),
   }
   local awaited = event.awaits and open_in(state, event.awaits)
-  local jobs = {}
-  for element, ids in ipairs(event.jobs) do
-    -- Most jobs have one trial, and a table made with room for it need not grow.
-    local job = { nil }
-    jobs[element] = job
-    for position = 1, #ids do
-      local trial = state.by_id[ids[position]]
+  for element = 1, size do
+    local job = jobs[element]
+    for position = 1, #job do
+      local trial = by_id[job[position]]
       if trial.open then
         close(state, trial)
       elseif trial.status ~= "pending" then
         set_verdict(state, trial, nil)
       end
-      local before = trial.after and state.by_id[trial.after].open
-      trial.serial = trial.serial + 1
-      trial.open = {
+      local before, serial = trial.after and by_id[trial.after].open, trial.serial + 1
+      local attempt = {
         trial = trial,
-        serial = trial.serial,
+        serial = serial,
         submission = submission,
         element = element - 1,
         job = job,
         position = position,
         awaits = before and tables.extend({ before }, awaited) or awaited,
       }
-      job[position], attempts[#attempts + 1] = trial.open, trial.open
+      opened = opened + 1
+      trial.serial, trial.open, job[position], attempts[opened] = serial, attempt, attempt, attempt
     end
   end
-  submission.open = #attempts
-  state.ledger:book(submission, jobs)
+  submission.open = opened
+  if not state.ledger.is_free then
+    state.ledger:add(submission)
+  end
   state.submissions[event.name], state.submitted = submission, state.submitted + 1
 end
 
@@ -292,9 +298,9 @@ function EVENTS.accept(state, event)
   end
 end
 
----The backend surely has no such job, so the folders' names are still free.
+---The backend certainly has no such job, so the names of the attempts' folders are used again.
 function EVENTS.withdraw(state, event)
-  state.ledger:strike(event.name)
+  state.ledger:remove(event.name)
   local submission = state.submissions[event.name]
   for _, attempt in ipairs(submission and submission.attempts or {}) do
     local trial = attempt.trial
@@ -324,7 +330,12 @@ function EVENTS.gone(state, event)
   end
 end
 
-local function settle(state, trial, event)
+function EVENTS.verdict(state, event)
+  local trial = state.by_id[event.trial]
+  if not trial.open or trial.serial ~= event.serial then
+    return
+  end
+  close(state, trial)
   if event.counts then
     trial.attempts = trial.attempts + 1
   end
@@ -333,32 +344,24 @@ local function settle(state, trial, event)
   end
   if event.status == "pending" then
     set_verdict(state, trial, nil)
-    archive(trial, event)
+    keep_as_earlier(trial, event)
   else
     set_verdict(state, trial, event)
   end
 end
 
-function EVENTS.verdict(state, event)
-  local trial = state.by_id[event.trial]
-  if trial.open and trial.serial == event.serial then
-    close(state, trial)
-    settle(state, trial, event)
-  end
-end
-
----Waiting trials end at once; open ones when their jobs have.
+---A trial that is not submitted ends at once. A submitted one ends when its job has.
 function EVENTS.stop(state, event)
-  local conclusion = { status = event.status, reason = event.reason, message = event.message }
+  local outcome = { status = event.status, reason = event.reason, message = event.message }
   for _, id in ipairs(event.trials) do
     local trial = state.by_id[id]
     if trial.open then
       local earlier = trial.open.stopping
-      trial.open.stopping = earlier and earlier.status ~= "pending" and earlier or conclusion
+      trial.open.stopping = earlier and earlier.status ~= "pending" and earlier or outcome
     elseif trial.status == "pending" and event.reason == "spare" then
-      set_spare(state, trial, conclusion)
+      set_spare(state, trial, outcome)
     elseif trial.status == "pending" and event.status ~= "pending" then
-      set_verdict(state, trial, conclusion)
+      set_verdict(state, trial, outcome)
     end
   end
 end
@@ -366,7 +369,7 @@ end
 function EVENTS.reopen(state, event)
   for _, id in ipairs(event.trials) do
     local trial = state.by_id[id]
-    archive(trial, trial.verdict)
+    keep_as_earlier(trial, trial.verdict)
     trial.faults = 0
     set_verdict(state, trial, nil)
     if trial.step then
@@ -400,7 +403,7 @@ function EVENTS.usage(state, event)
   end
 end
 
----One event for the whole run, so that no reader sees old and new metrics mixed.
+---A reparse is one event for the whole run, so that no reader sees old and new metrics mixed.
 function EVENTS.reparse(state, event)
   state.measure = event.measure
   for index, judged in ipairs(event.verdicts) do
@@ -417,18 +420,11 @@ function EVENTS.reparse(state, event)
   end
 end
 
+---The state keeps and changes the event's tables, so an event can be applied only once.
 ---@param event table
 function State:apply(event)
   local handler = EVENTS[event.event] or error(("unknown event '%s'"):format(event.event), 0)
   handler(self, event)
-end
-
----All that remains of a waiting trial's submission and the verdict on it, if nothing is booked.
----@param trial Trial
----@param verdict Verdict
-function State:submit_and_settle(trial, verdict)
-  trial.serial, self.submitted = trial.serial + 1, self.submitted + 1
-  settle(self, trial, verdict)
 end
 
 ---@return Attempt[] attempts  in the order of work
@@ -445,9 +441,9 @@ function State:open_attempts()
   return open
 end
 
----Whether the end of one job may give the driver something to do.
+---Tells whether the end of a single job may let the driver submit another.
 ---@return boolean
-function State:is_eager()
+function State:has_work_waiting()
   return #self.members > 1 or self.members[1]:waiting()() ~= nil
 end
 

@@ -1,17 +1,21 @@
--- What the order of a suite allows a member just now: to go, to wait, or never to go.
+-- Applies the order of a suite: whether a member may submit now, must wait, or is skipped.
 local members = require "tidemark.run.engine.member"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Each job that goes ahead checks every attempt that it awaits, so their product is bounded.
-local MOST_GUARDS = 20000
+---Each job that is submitted ahead checks every attempt that it awaits, so the product of the two
+---numbers is limited.
+local MOST_CHECKS = 20000
 
----@class Gate
----@field ending? Conclusion  what its unsettled trials become
----@field is_open? boolean
----@field awaits? string[]  members that are still with the backend, and must pass
----@field follows? string[]  likewise, but they need only end
+---@class MemberOrder  what the order of the suite allows a member just now
+---@field skip? Outcome  for its pending trials, if they are never to run
+---@field may_submit? boolean
+---@field awaits? string[]  members that are still with the backend, and must pass first
+---@field follows? string[]  members that are still with the backend, and must only end first
+
+---@type MemberOrder
+local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
 
 local function skipped(reason, format, ...)
   return { status = "skipped", reason = reason, message = format:format(...) }
@@ -30,11 +34,9 @@ end
 ---@param test fun(trial: Trial): any
 ---@return Trial?
 local function find_measured(member, test)
-  for _, trial in ipairs(member.trials) do
-    if trial.kind == "trial" and test(trial) then
-      return trial
-    end
-  end
+  return tables.find(member.trials, function(trial)
+    return trial.kind == "trial" and test(trial)
+  end)
 end
 
 ---@param trial Trial
@@ -59,15 +61,15 @@ local function has_started(state, member)
   return member.passed > 0 or has_ended(member) and has_run_any(member)
 end
 
-local FATES = { failed = "failed", cancelled = "was cancelled", skipped = "was skipped" }
+local ENDED_AS = { failed = "failed", cancelled = "was cancelled", skipped = "was skipped" }
 
 ---@param needed Member
----@return Conclusion? ending  of those that need it
-local function objection(needed)
-  local setback = needed.setbacks > 0 and find_measured(needed, members.is_setback)
-  if setback then
+---@return Outcome? skip  for the members that need it
+local function skip_for_lack_of(needed)
+  local culprit = needed.unsuccessful > 0 and find_measured(needed, members.is_unsuccessful)
+  if culprit then
     local message = "it needs '%s', whose trial %d %s"
-    return skipped("dependency", message, needed.id, setback.id, FATES[setback.status])
+    return skipped("dependency", message, needed.id, culprit.id, ENDED_AS[culprit.status])
   elseif has_ended(needed) and not has_run_any(needed) then
     return skipped("dependency", "it needs '%s', of which nothing ran", needed.id)
   end
@@ -92,13 +94,13 @@ end
 
 ---@param state State
 ---@param member Member
----@return Conclusion?
-local function ending_of(state, member)
+---@return Outcome?
+local function skip_of(state, member)
   for _, ids in ipairs({ member.after, member.after_start }) do
     for _, id in ipairs(ids) do
-      local ending = objection(state.member_by_id[id])
-      if ending then
-        return ending
+      local skip = skip_for_lack_of(state.member_by_id[id])
+      if skip then
+        return skip
       end
     end
   end
@@ -115,10 +117,10 @@ local function ending_of(state, member)
   end
 end
 
----Whether the backend has all that is left of a member, so that jobs can be told to wait for it.
+---Jobs can be told to wait for a member only once the backend has all that is left of it.
 ---@param state State
 ---@param member Member
-local function is_handed_over(state, member)
+local function is_fully_submitted(state, member)
   local confirmed = tables.filter(state:open_attempts(), function(attempt)
     return attempt.trial.member == member and attempt.submission.id
   end)
@@ -134,7 +136,7 @@ local function unended(state, ids)
   end)
 end
 
----A waiting job sees only exit codes, and would run after a `check` or `expect` that failed.
+---A waiting job sees only exit codes, so it would run even after a failed `check` or `expect`.
 ---@param member Member
 local function is_unchecked(member)
   return not (member.policy and member.policy.is_checked)
@@ -142,55 +144,59 @@ end
 
 ---@param state State
 ---@param member Member
----@param gate Gate
-local function may_go_ahead(state, member, gate)
+---@param order MemberOrder
+local function may_submit_ahead(state, member, order)
   local function is_with_backend(other)
-    return is_handed_over(state, other)
+    return is_fully_submitted(state, other)
   end
-  local guards = 0
-  for _, id in ipairs(gate.awaits) do
-    guards = guards + state.member_by_id[id].unsettled * member.unsettled
+  local checks = 0
+  for _, id in ipairs(order.awaits) do
+    checks = checks + state.member_by_id[id].unsettled * member.unsettled
   end
-  return guards <= MOST_GUARDS
-    and holds_for_all(state, gate.awaits, is_unchecked)
-    and holds_for_all(state, gate.awaits, is_with_backend)
-    and holds_for_all(state, gate.follows, is_with_backend)
+  return checks <= MOST_CHECKS
+    and holds_for_all(state, order.awaits, is_unchecked)
+    and holds_for_all(state, order.awaits, is_with_backend)
+    and holds_for_all(state, order.follows, is_with_backend)
 end
 
 ---@param state State
 ---@param member Member
 ---@param ahead? boolean  the backend has to keep the order
----@return Gate
+---@return MemberOrder
 function M.of(state, member, ahead)
-  local ending = ending_of(state, member)
-  if ending then
-    return { ending = ending }
+  if not member.id then
+    return UNORDERED
+  end
+  local skip = skip_of(state, member)
+  if skip then
+    return { skip = skip }
   end
   local function is_under_way(other)
     return has_started(state, other)
   end
-  local gate = { awaits = unended(state, member.after), follows = unended(state, member.after_end) }
-  local is_free = #gate.awaits + #gate.follows == 0
-  gate.is_open = holds_for_all(state, member.after_start, is_under_way)
-    and (is_free or ahead and may_go_ahead(state, member, gate))
-  return gate
+  local order =
+    { awaits = unended(state, member.after), follows = unended(state, member.after_end) }
+  local is_free = #order.awaits + #order.follows == 0
+  order.may_submit = holds_for_all(state, member.after_start, is_under_way)
+    and (is_free or ahead and may_submit_ahead(state, member, order))
+  return order
 end
 
----Members that are meant to run beside others. They have lanes of their own, or with one lane a
----server would keep its client from ever starting.
+---Background members are those that run beside others. They do not count against the limit on
+---parallel jobs, or with -j 1 a server would keep its own client from starting.
 ---@param state State
 ---@return table<Member, true>
-function M.companions(state)
-  local companions = {}
+function M.background(state)
+  local background = {}
   for _, member in ipairs(state.members) do
     if member.until_done[1] then
-      companions[member] = true
+      background[member] = true
     end
     for _, id in ipairs(member.after_start) do
-      companions[state.member_by_id[id]] = true
+      background[state.member_by_id[id]] = true
     end
   end
-  return companions
+  return background
 end
 
 return M

@@ -1,12 +1,11 @@
--- Events as lines of JSON. Each driver appends to a file of its own, since appends from two NFS
--- clients can overwrite each other.
+-- The journal holds a run's events as lines of JSON. Each driver appends to a file of its own,
+-- since appends from two NFS clients can overwrite each other.
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local gc = require "tidemark.util.gc"
 local leases = require "tidemark.util.lease"
 local problem = require "tidemark.util.problem"
-local replays = require "tidemark.run.engine.replay"
 local shape = require "tidemark.run.store.shape"
 local shapes = require "tidemark.run.store.shapes"
 local states = require "tidemark.run.engine.state"
@@ -19,7 +18,7 @@ local TOO_LONG = ("a line is longer than %d GiB"):format(fs.WHOLE_GIB)
 local FILE = leases.JOURNAL
 local APPEND, APPEND_DURABLY = { append = true }, { append = true, sync = true }
 
----After a failure the caller must stop: the torn line has to stay the file's last.
+---The caller must stop after a failure, because only a file's last line may be incomplete.
 ---@param driver_dir string
 ---@param event table
 ---@param durable? boolean
@@ -31,7 +30,7 @@ function M.append(driver_dir, event, durable)
   problem.check(fs.write(driver_dir .. FILE, line, durable and APPEND_DURABLY or APPEND))
 end
 
----Finds its end first, so that a file of zeros is refused without filling the memory.
+---The line's end is found first, so that a file of zeros is refused without filling the memory.
 ---@param file file*
 ---@return string rest  with its end, if it has one
 local function rest_of_line(file)
@@ -61,67 +60,68 @@ local function block_at(file, offset, length)
   return offset + #block > length and block:sub(1, length - offset) or block
 end
 
----@class Reading
----@field apply fun(event: table)
+---@class JournalReader
+---@field state State
 ---@field skip? string  a field that is not decoded
 ---@field shared? table<string, table>  fields whose equal values are decoded once
+---@field line integer  the one that is being read, for messages
 
----@param apply fun(event: table)
+---@param reader JournalReader
 ---@param events any[]
----@param progress { line: integer }
-local function apply_all(apply, events, progress)
-  local misfit, expected_of, before = core.shape.misfit, shapes.events, progress.line
+local function apply_all(reader, events)
+  local state, before = reader.state, reader.line
+  local apply, misfit, expected_of = state.apply, core.shape.misfit, shapes.events
   for index = 1, #events do
     local event = events[index]
-    progress.line = before + index
+    reader.line = before + index
     local expected = type(event) == "table" and expected_of[event.event] or shapes.any_event
     if misfit(expected, event) then
       error(shape.complaint(expected, event), 0)
     end
-    apply(event)
+    apply(state, event)
   end
 end
 
----@param reading Reading
+---@param reader JournalReader
 ---@param file file*
 ---@param length number  bytes that count
----@param progress { line: integer }
-local function replay(reading, file, length, progress)
+local function read_events(reader, file, length)
   local offset = 0
   local block
   repeat
     block = block_at(file, offset, length)
-    local events, used = core.json.decode_lines(block, reading.skip, reading.shared)
-    apply_all(reading.apply, events, progress)
+    local events, used = core.json.decode_lines(block, reader.skip, reader.shared)
+    apply_all(reader, events)
     offset = offset + used
   until used == 0
   local bad_line = block:match("^[^\n]*\n")
   if bad_line and block_at(file, offset + #bad_line, length) ~= "" then
-    progress.line = progress.line + 1
+    reader.line = reader.line + 1
     error(select(2, core.json.decode(bad_line)), 0)
   end
 end
 
----@param reading Reading
+---@param reader JournalReader
 ---@param dir string  of a driver
-local function read_one(reading, dir)
-  local path, progress = dir .. FILE, { line = 0 }
+local function read_one(reader, dir)
+  local path = dir .. FILE
   local file <close>, message, code = fs.open(path)
   if not file then
     -- A driver that has only just begun has no journal yet.
     problem.check(code == "ENOENT", message, "EJOURNAL")
     return
   end
-  local ok, failure = pcall(replay, reading, file, leases.sealed_length(dir), progress)
+  reader.line = 0
+  local ok, failure = pcall(read_events, reader, file, leases.sealed_length(dir))
   if not ok and (problem.is_interrupt(failure) or failure == "not enough memory") then
     error(failure, 0)
   elseif not ok then
     local damage = "%s:%d: the journal is damaged: %s"
-    problem.raise("EJOURNAL", damage:format(path, progress.line, failure))
+    problem.raise("EJOURNAL", damage:format(path, reader.line, failure))
   end
 end
 
----A member can name one that is declared later, so this waits for the end.
+---A member can name one that is declared later, so this check comes after the last event.
 ---@param state State
 ---@param run string
 local function check_relations(state, run)
@@ -139,23 +139,21 @@ local function check_relations(state, run)
   end
 end
 
----Only a file's last line may be torn; damage elsewhere would hide trials, and is an error.
+---Only a file's last line may be incomplete. Damage elsewhere would hide trials, so it is an error.
 ---@param folder Folder
 ---@param with_details? boolean  measurements too, which only results need
 ---@return State
 function M.read(folder, with_details)
-  -- With the measurements, memory is the scarcer thing.
+  -- The collector is not relaxed for measurements, since memory is then scarcer than time.
   local _ <close> = not with_details and gc.relaxed() or nil
   local run, state = folder.path, states.new(not folder.manifest.prices)
-  local apply, finish = replays.onto(state)
-  local reading = { apply = apply, skip = not with_details and "detail" or nil }
+  local reader = { state = state, line = 0, skip = not with_details and "detail" or nil }
   if with_details then
-    reading.shared = { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
+    reader.shared = { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
   end
   for _, number in ipairs(leases.numbers(run)) do
-    read_one(reading, leases.dir(run, number))
+    read_one(reader, leases.dir(run, number))
   end
-  finish()
   problem.check(
     #state.trials > 0,
     run .. ": the journal that lists the trials is missing or damaged",

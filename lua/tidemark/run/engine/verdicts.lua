@@ -1,0 +1,152 @@
+-- Writes a verdict for each open attempt whose outcome is known.
+local outcomes = require "tidemark.run.engine.outcome"
+local precision = require "tidemark.run.engine.precision"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local RAN_AFTER_FAILURE =
+  { status = "pending", message = "it ran after something that did not pass" }
+local RAN_TOO_EARLY =
+  { status = "pending", message = "it ran before all that it follows had ended" }
+
+---@param job_state JobState
+---@param records AttemptRecords
+local function detail_of(job_state, records)
+  local status = records.status or { steps = {} }
+  local step = status.steps.run or status.steps.build
+  return {
+    hosts = records.hosts,
+    hardware = records.hardware,
+    seconds = step and step.seconds,
+    peak_memory_bytes = status.peak_memory_bytes or job_state.peak_memory_bytes,
+  }
+end
+
+---A job that was submitted ahead counts only if the attempts before it were their trials' last.
+---@param earlier? Attempt[]
+---@param must_pass boolean
+---@return boolean? holds  nil while one of them is open
+local function are_final(earlier, must_pass)
+  for _, attempt in ipairs(earlier or {}) do
+    local trial = attempt.trial
+    if trial.open == attempt then
+      return nil
+    elseif trial.status == "pending" or trial.serial ~= attempt.serial then
+      return false
+    elseif must_pass and trial.status ~= "passed" then
+      return false
+    end
+  end
+  return true
+end
+
+---Decides on an attempt whose script ran without an error.
+---@param driver Driver
+---@param attempt Attempt
+---@param detail table  gains the metrics
+---@return Outcome? outcome  nil if it cannot be judged yet, or not by this driver
+local function judge(driver, attempt, detail)
+  local has_what_it_needs = are_final(attempt.awaits, true)
+  local is_in_order = are_final(attempt.submission.follows, false)
+  if has_what_it_needs == nil or is_in_order == nil then
+    return nil
+  elseif not has_what_it_needs then
+    return RAN_AFTER_FAILURE
+  elseif not is_in_order then
+    return RAN_TOO_EARLY
+  elseif attempt.trial.kind ~= "trial" then
+    return { status = "passed" }
+  end
+  local outcome, metrics = driver.measure(attempt.trial, attempt.serial, detail)
+  detail.metrics, attempt.is_unjudged = metrics, not outcome
+  detail.unranked = outcome and outcome.unranked
+  return outcome
+end
+
+---@param driver Driver
+---@param attempt Attempt
+---@param of_script Outcome
+---@param records AttemptRecords
+local function record_verdict(driver, attempt, of_script, records)
+  local trial, job_state = attempt.trial, assert(attempt.job_state)
+  local detail = detail_of(job_state, records)
+  local outcome = of_script.status ~= "passed" and of_script or judge(driver, attempt, detail)
+  if not outcome then
+    return
+  end
+  local status, fault = outcome.status, outcome.fault
+  if fault and trial.faults < (trial.member.policy or driver.policy).retries then
+    status = "pending"
+  end
+  if status == "pending" and attempt.stopping then
+    status = attempt.stopping.status
+    outcome = status == "skipped" and attempt.stopping or outcome
+  end
+  local target = status == "passed" and trial.siblings and trial.member.precision
+  driver:record({
+    event = "verdict",
+    trial = trial.id,
+    serial = attempt.serial,
+    status = status,
+    reason = outcome.reason,
+    message = outcome.message or of_script.message,
+    score = outcome.score,
+    counts = records.claimed or fault or nil,
+    fault = fault,
+    job = job_state.job,
+    watched = target and precision.watched(target, detail) or nil,
+    detail = records.claimed and detail or nil,
+  })
+  local lacks_peak = records.claimed and not detail.peak_memory_bytes
+  if lacks_peak and driver.session.peaks and #attempt.job == 1 then
+    table.insert(driver.unmeasured, {
+      trial = trial.id,
+      serial = attempt.serial,
+      job = job_state.job,
+      cluster = attempt.submission.cluster,
+    })
+  end
+end
+
+---@param driver Driver
+---@param attempt Attempt
+---@return "gone"|"missed"|nil event  to write for it, if its job is over and it has no verdict yet
+local function examine(driver, attempt)
+  local job_state = assert(attempt.job_state)
+  attempt.is_running = job_state.phase == "running"
+  if not outcomes.may_be_over(attempt, job_state) then
+    return nil
+  elseif job_state.phase == "missing" and not attempt.missed then
+    -- The submission may still have been on its way when the backend was asked.
+    return "missed"
+  end
+  local records = driver.inspect(attempt)
+  attempt.is_running = records.claimed
+  local waited = attempt.gone_at and driver.now() - attempt.gone_at or 0
+  local is_overdue = waited >= driver.session.patience
+  local outcome, precaution = outcomes.of(attempt, job_state, records, is_overdue)
+  if precaution == "wait" or precaution == "fence" and not driver.fence(attempt) then
+    return not attempt.gone_at and "gone" or nil
+  elseif outcome then
+    record_verdict(driver, attempt, outcome, records)
+  end
+end
+
+---@param driver Driver
+---@param attempts Attempt[]  each with its `job_state`, in the order of work
+function M.record(driver, attempts)
+  local ids_by_event = {}
+  for _, attempt in ipairs(attempts) do
+    driver.checkpoint()
+    local event = examine(driver, attempt)
+    if event then
+      ids_by_event[event] = tables.extend(ids_by_event[event] or {}, { attempt.trial.id })
+    end
+  end
+  for event, ids in tables.sorted_pairs(ids_by_event) do
+    driver:record({ event = event, trials = ids, time = driver.now() })
+  end
+end
+
+return M
