@@ -1,7 +1,8 @@
--- One build for each distinct text, environment and hardware.
+-- Points share a build when its command, its environment and their hardware are the same.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local render = require "tidemark.recipe.render"
+local renderers = require "tidemark.plan.renderer"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -9,7 +10,7 @@ local work = require "tidemark.plan.work"
 
 local M = {}
 
----Variables that make and compilers read without the build's text naming them.
+---Make and compilers read these variables, even if the build's command does not name them.
 local TOOL_VARIABLES = tables.set(
   text.split(
     "PATH CC CXX FC CFLAGS CXXFLAGS FFLAGS FCFLAGS CPPFLAGS LDFLAGS LDLIBS CPATH LIBRARY_PATH "
@@ -37,7 +38,7 @@ local function files_seen(files, texts)
   repeat
     local known = #texts
     for _, file in ipairs(files) do
-      local is_constant = not render.varies(file.source)
+      local is_constant = file.stored or not render.varies(file.content)
       if not seen[file.name] and (is_constant or is_named_in(texts, fs.basename(file.name))) then
         seen[file.name] = true
         texts[#texts + 1] = file.content
@@ -57,25 +58,29 @@ local function variables_seen(env, texts)
   return seen
 end
 
----A build sees what is the same for every point, and of the rest what it or one of its files names.
----So a thread count in `env` does not multiply the builds, and a compiler in `env` does.
-local function content(builds, point, dir)
-  local builder, renderer = point:fresh(point.pin), builds.renderer
-  builder.build_dir, builder.is_build = dir, true
-  local step = renderer:steps("build", builder)[1]
+---A variable or file that differs from point to point is hidden from the build, unless the build
+---names it. So a thread count in `env` does not multiply the builds, and a compiler in `env` does.
+---@param trial Renderer  of the point's own job
+---@param wanted Request  the point's
+---@param dir string
+---@return Job
+local function render_job(trial, wanted, dir)
+  local context, point = trial.context, trial.point
+  local renderer = renderers.new(context, point):with({ is_build = true, build_dir = dir })
+  local step = work.steps(renderer, "build")[1]
   local texts = { step.script }
-  local files = files_seen(renderer.files, texts)
+  local files = files_seen(context.files, texts)
   local job = {
     steps = { step },
-    env = renderer:env(builder, variables_seen(point.variant.env, texts)),
-    files = renderer:job_files(builder, files),
-    modules = work.modules(builder),
+    env = work.env(renderer, variables_seen(point.variant.env, texts)),
+    files = work.files(renderer, files),
+    modules = work.modules(renderer),
   }
-  builds.provide(builder, job)
+  work.add_inputs(renderer, job, wanted)
   return job
 end
 
----One node of the kind that the point runs on.
+---A build asks for one node of the kind that the point runs on.
 ---@param wanted Request
 ---@return Request
 local function build_request(wanted)
@@ -93,10 +98,11 @@ local function build_request(wanted)
   return single
 end
 
-local function hardware_of(point, wanted)
+local function hardware_of(renderer, wanted)
   local gpus, gpu_type = request.gpus_per_node(wanted)
   local traits = { partition = wanted.partition, gpus = gpus and (gpu_type or "any") }
-  local node = point.pin and point.pin.hosts and point:candidates()[1]
+  local pin = renderer.point.pin
+  local node = pin and pin.hosts and renderer:candidates()[1]
   if node then
     traits.node = { node.arch or "", node.cpus, node.features, node.gpu_types }
   else
@@ -110,44 +116,33 @@ end
 ---@field request Request
 ---@field job Job
 
----@class Builds
----@field list Build[]
----@field index table<string, integer>
----@field renderer Renderer
----@field on_slurm boolean
----@field provide fun(point: Point, job: Job)
-local Builds = {}
-Builds.__index = Builds
-
+---Finds the point's build among those of the plan, or adds it.
 ---@param renderer Renderer
----@param on_slurm boolean
----@param provide fun(point: Point, job: Job)  gives a job its container and datasets
----@return Builds
-function M.new(renderer, on_slurm, provide)
-  local builds = { renderer = renderer, on_slurm = on_slurm, provide = provide }
-  builds.list, builds.index = {}, {}
-  return setmetatable(builds, Builds)
+---@param wanted Request  the point's
+---@return integer number  of the build
+function M.assign(renderer, wanted)
+  local context, single = renderer.context, build_request(wanted)
+  local identity = render_job(renderer, wanted, "/build_dir") --[[@as table]]
+  identity.hardware = context.backend.can.choose_nodes and hardware_of(renderer, single) or nil
+  local id = "build-" .. core.system.sha256(text.canonical(identity)):sub(1, 12)
+  if not context.build_numbers[id] then
+    local dir = context.root .. "/builds/" .. id
+    local job = render_job(renderer, wanted, dir)
+    single.time = job.steps[1].limit or single.time
+    job.request, job.work_dir = single, dir
+    table.insert(context.builds, { id = id, request = single, job = job })
+    context.build_numbers[id] = #context.builds
+  end
+  return context.build_numbers[id]
 end
 
----Finds or adds the point's build, and gives the point its `build_dir`.
----@param point Point
----@return integer index
-function Builds:assign(point)
-  local wanted = build_request(point:request())
-  local identity = content(self, point, "/build_dir")
-  if self.on_slurm then
-    identity.hardware = hardware_of(point, wanted)
-  end
-  local id = "build-" .. core.system.sha256(text.canonical(identity)):sub(1, 12)
-  point.build_dir = self.renderer.root .. "/builds/" .. id
-  if not self.index[id] then
-    local job = content(self, point, point.build_dir)
-    wanted.time = job.steps[1].limit or wanted.time
-    job.request, job.work_dir = wanted, point.build_dir
-    table.insert(self.list, { id = id, request = wanted, job = job })
-    self.index[id] = #self.list
-  end
-  return self.index[id]
+---@param renderer Renderer
+---@param number? integer  of the point's build; a skipped point has none
+---@return Renderer renderer  that knows `build_dir`
+function M.with_dir(renderer, number)
+  local build = renderer.context.builds[number]
+  local dir = build and build.job.work_dir or renderer.context.root .. "/builds"
+  return renderer:with({ build_dir = dir })
 end
 
 return M

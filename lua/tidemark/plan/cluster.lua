@@ -1,4 +1,4 @@
--- What planning knows of the cluster. It is asked once, and only if a point needs its nodes.
+-- The cluster's nodes, as planning knows them. Slurm is asked once, and only if a point needs them.
 local hardware = require "tidemark.backend.slurm.hardware"
 local problem = require "tidemark.util.problem"
 local text = require "tidemark.util.text"
@@ -8,7 +8,7 @@ local M = {}
 ---@class Cluster
 ---@field backend Backend
 ---@field site Site
----@field optional boolean  whether a plan may go on without it
+---@field is_optional boolean  a plan may go on without it
 ---@field inventory? Inventory
 ---@field failure? string
 ---@field by_request table<string, Node[]>
@@ -17,29 +17,24 @@ Cluster.__index = Cluster
 
 ---@param backend Backend
 ---@param site Site
----@param optional boolean
+---@param is_optional boolean
 ---@return Cluster
-function M.new(backend, site, optional)
-  local cluster = { backend = backend, site = site, optional = optional, by_request = {} }
+function M.new(backend, site, is_optional)
+  local cluster = { backend = backend, site = site, is_optional = is_optional, by_request = {} }
   return setmetatable(cluster, Cluster)
 end
 
----Raises EUNKNOWN where the plan may go on without the answer.
+---An optional cluster that is out of reach raises EUNKNOWN, and is not asked again.
 ---@param wanted Request
 ---@return Node[]
 function Cluster:candidates(wanted)
-  if not self.inventory and not self.failure then
+  if not self.inventory and not (self.failure and self.is_optional) then
     self.inventory, self.failure = self.backend.inventory(self.site)
   end
-  local inventory = self.inventory
-  if not inventory then
-    problem.raise(self.optional and "EUNKNOWN" or "ESLURM", self.failure)
-  end
-  ---@cast inventory Inventory
-  local key = text.canonical(wanted)
-  if not self.by_request[key] then
-    self.by_request[key] = hardware.candidates(inventory, self.backend.on_slurm and wanted or {})
-  end
+  local code = self.is_optional and "EUNKNOWN" or "ESLURM"
+  local inventory, key = problem.check(self.inventory, self.failure, code), text.canonical(wanted)
+  self.by_request[key] = self.by_request[key]
+    or hardware.candidates(inventory, self.backend.can.choose_nodes and wanted or {})
   return self.by_request[key]
 end
 
@@ -49,6 +44,20 @@ function Cluster:note()
     return "Hosts and hardware are left out, and ids that depend on them are provisional, "
       .. "since Slurm could not be asked: "
       .. self.failure
+  end
+end
+
+---Calls `action`, and gives nil if it stops with EUNKNOWN.
+---@generic T
+---@param action fun(...): T
+---@param ... any
+---@return T?
+function M.if_known(action, ...)
+  local ok, outcome = pcall(action, ...)
+  if ok then
+    return outcome
+  elseif not problem.is(outcome) or outcome.code ~= "EUNKNOWN" then
+    error(outcome, 0)
   end
 end
 

@@ -69,14 +69,12 @@ local function place_on_axis(point, over, place)
 end
 
 ---@param plan Plan
----@param blocks Block[]
+---@param variants Variant[]
 ---@return Located[]
-local function locate(plan, blocks, over, place)
+local function locate(plan, variants, over, place)
   local derived = {}
-  for _, block in ipairs(blocks) do
-    for name, setting in pairs(block.params) do
-      derived[name] = derived[name] or type(setting.value) == "function"
-    end
+  for _, variant in ipairs(variants) do
+    derived = tables.merge(derived, variant.derived)
   end
   return tables.map(plan.points, function(point)
     local given = {}
@@ -168,16 +166,13 @@ local function curve_of(group, varying, place)
 end
 
 ---@param plan Plan  to whose notes it may add
----@param blocks Block[]
----@return Scaling?
-function M.of(plan, blocks)
-  local wanted = plan.recipe.scaling
-  if not wanted then
-    return nil
-  end
+---@param variants Variant[]
+---@return Scaling
+function M.of(plan, variants)
+  local wanted = assert(plan.recipe.scaling)
   local place, over = recipes.place(plan.recipe):at("scaling"), wanted.over or NODE_COUNT
   check_metric(plan.recipe, place)
-  local located = locate(plan, blocks, over, place:at("over"))
+  local located = locate(plan, variants, over, place:at("over"))
   local varying = varying_axes(located)
   local curves = tables.map(along(located, axes_followed(located, over)), function(group)
     return #group > 1 and curve_of(group, varying, place:at("over")) or nil

@@ -1,4 +1,5 @@
--- What makes a point the same in every run. Results are compared by id, so no id may ever change.
+-- A point's id is the same in every run. Results are compared by id, so no id may ever change.
+local cluster = require "tidemark.plan.cluster"
 local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
@@ -8,27 +9,29 @@ local M = {}
 
 local ID_LENGTH = 12
 
----Axes that show as `count` and `hosts` anyway.
+---These axes show as `count` and `hosts` anyway.
 local ALWAYS_SHOWN = { count = true, nodelist = true }
 
----As the recipe spells it, whether it was written out, computed or typed as a flag.
-local function axis_value(point, name)
-  local value = point:evaluate(point.variant.resources[name])
+---The value is spelled as in a recipe, whether it was written out, computed or typed as a flag.
+local function axis_value(renderer, name)
+  local setting = renderer.point.variant.resources[name]
+  local value = renderer:evaluate(setting.value, setting.place)
   if type(value) == "string" and request.by_name[name].kind.numeric then
     return math.tointeger(tonumber(value)) or value
   end
   return value or false
 end
 
-local function describe_nodes(point, nodes)
-  nodes.label = point:label()
-  for name in tables.sorted_pairs(point.variant.axes) do
+local function describe_nodes(renderer, nodes)
+  local wanted = renderer:wanted()
+  nodes.label = renderer:label()
+  for name in tables.sorted_pairs(renderer.point.variant.axes) do
     if not ALWAYS_SHOWN[name] then
-      nodes[name] = axis_value(point, name)
+      nodes[name] = axis_value(renderer, name)
     end
   end
-  nodes.hosts = point.wanted.nodelist and tables.merge(point.wanted.nodelist)
-  nodes.count = request.node_count(point.wanted)
+  nodes.hosts = wanted.nodelist and tables.merge(wanted.nodelist)
+  nodes.count = request.node_count(wanted)
 end
 
 ---The points of a variant have the same names and a few values, so each is spelled once.
@@ -54,16 +57,17 @@ local function speller_for(first)
   end
 end
 
----@param point Point
+---@param renderer Renderer
 ---@return string id
 ---@return table nodes  label, count, hosts and the axes of the node entry
-function M.of(point)
+function M.of(renderer)
+  local point = renderer.point
   local variant = point.variant
   local is_shared = not variant.varies and not point.pin
   local described = is_shared and variant.described
   if not described then
     local nodes = {}
-    point:as_far_as_known(describe_nodes, point, nodes)
+    cluster.if_known(describe_nodes, renderer, nodes)
     described = { nodes = nodes, canonical = text.canonical(nodes) }
   end
   if is_shared then

@@ -1,19 +1,26 @@
--- Turns a recipe into points, each with its request and its job. Nothing is written or submitted,
--- so every mistake in a recipe shows before anything is spent.
+-- Turns a recipe or a suite into points, each with its request and its job. Nothing is written or
+-- submitted, so every mistake in a recipe shows before anything is spent.
+local T = require "tidemark.recipe.types"
 local backends = require "tidemark.backend"
-local clusters = require "tidemark.plan.cluster"
-local curves = require "tidemark.plan.curves"
+local cluster = require "tidemark.plan.cluster"
 local fs = require "tidemark.util.fs"
 local gc = require "tidemark.util.gc"
+local identity = require "tidemark.plan.identity"
+local jobs = require "tidemark.plan.jobs"
+local labels = require "tidemark.plan.labels"
 local matrix = require "tidemark.plan.matrix"
-local plan_jobs = require "tidemark.plan.jobs"
-local planners = require "tidemark.plan.planner"
+local metric_settings = require "tidemark.recipe.metric_settings"
+local nodes = require "tidemark.recipe.fields.nodes"
+local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
+local renderers = require "tidemark.plan.renderer"
 local repeats = require "tidemark.plan.repeats"
+local schema = require "tidemark.recipe.schema"
 local selections = require "tidemark.plan.selection"
 local site_loader = require "tidemark.recipe.site_loader"
 local sites = require "tidemark.recipe.site"
+local text = require "tidemark.util.text"
 local warnings = require "tidemark.plan.warnings"
 local work = require "tidemark.plan.work"
 
@@ -23,8 +30,8 @@ local PACK_SIZE = 100
 
 ---@alias Purpose
 ---| "run"
----| "scripts"  to be written and not run, so it needs no cluster
----| "view"  only to be shown, so it keeps no jobs either
+---| "scripts"  they are written and not run, so the plan needs no cluster
+---| "view"  the plan is only shown, so it keeps no jobs either
 
 ---@class PlanOptions
 ---@field backend? string
@@ -51,32 +58,68 @@ local PACK_SIZE = 100
 ---@field root string  the folder that the scripts are meant for
 ---@field points PlannedPoint[]
 ---@field builds Build[]
----@field renderer Renderer
+---@field stored table<string, { content: string, executable: boolean }>  for `files/`, by name
+---@field secrets table<string, Place>  where each is asked for
 ---@field setting ScriptSetting
 ---@field policy Policy
 ---@field scaling? Scaling
 ---@field notes string[]
----@field parts? MemberPlan[]  of a suite, which has no renderer of its own
----@field members? MemberRules[]  likewise
+---@field parts? MemberPlan[]  of a suite; they, and not the suite, have the files and secrets
+---@field members? MemberRules[]  of a suite
+
+---@class PlannedPoint: PointDescription
+---@field request? Request
+---@field job? Job  absent if the point is skipped or partial, and in a plan that is only viewed
+---@field is_partial? boolean  it needs a cluster that is out of reach
+---@field shares_allocation? boolean  as its job says
+---@field build? integer  its place in the plan's builds
+---@field inputs? PointInputs
+---@field skip? string  why it cannot run
+---@field search? PointSearch
+---@field metric_files? table<string, string>  those whose names depend on the point
+
+---@class PlanContext  what all points of a plan share while it is made
+---@field recipe Recipe
+---@field place Place  of the recipe
+---@field run_place Place  of its command
+---@field site Site
+---@field root string
+---@field backend Backend
+---@field setting ScriptSetting
+---@field cluster Cluster
+---@field launcher Launcher  without its arguments, which may depend on the point
+---@field files SourceFile[]
+---@field metric_settings MeasureSettings
+---@field is_packed boolean
+---@field keeps_jobs boolean  otherwise jobs are rendered only for their mistakes to show
+---@field declared table<string, true>  every parameter that any point has
+---@field used table<string, true>  the parameters that a template or function has read
+---@field secrets table<string, Place>
+---@field builds Build[]
+---@field build_numbers table<string, integer>  by id
+---@field assets table<string, Asset>  describing one reads files, so it is done once
+---@field templates table<Variant, Job|false>
+---@field plain_variant? Variant  the last whose jobs may come from a template
 
 ---@param options PlanOptions
 ---@param site Site
----@param blocks Block[]
+---@param variants Variant[]
 ---@param purpose Purpose
 ---@return Backend
-function M.choose_backend(options, site, blocks, purpose)
+function M.choose_backend(options, site, variants, purpose)
   if site.backend and not options.backend then
-    local ok, raised = pcall(backends.get, site.backend)
-    if not ok and problem.is(raised) then
+    local found, raised = problem.attempt(backends.get, site.backend)
+    if not found then
       sites.place(site):at("backend"):fail("%s", tostring(raised))
     end
   end
-  return backends.choose(options.backend, site, blocks, purpose ~= "run")
+  return backends.choose(options.backend, site, variants, purpose ~= "run")
 end
 
 local function policy_of(recipe, options, backend)
   local most, precision = repeats.of(recipe, options.repeats)
-  local policy = {
+  local pack = recipe.pack == true and PACK_SIZE or recipe.pack
+  return {
     repeats = most,
     precision = precision,
     seed = math.tointeger(recipe.seed or 1),
@@ -84,12 +127,70 @@ local function policy_of(recipe, options, backend)
     retries = math.tointeger(recipe.retries or 0),
     max_parallel = math.tointeger(recipe.max_parallel),
     jobs = math.tointeger(options.jobs),
+    pack = backend.can.pack and pack and pack > 1 and math.tointeger(pack) or nil,
   }
-  local pack = recipe.pack == true and PACK_SIZE or recipe.pack
-  if backend.on_slurm and pack and pack > 1 then
-    policy.pack = math.tointeger(pack)
+end
+
+---@return PlanContext
+local function context_of(plan, backend, declared, purpose, keeps_jobs)
+  local place, launcher = recipes.place(plan.recipe), plan.recipe.launcher or "srun"
+  launcher = type(launcher) == "string" and { launcher } or launcher
+  return {
+    recipe = plan.recipe,
+    place = place,
+    run_place = place:at("run"),
+    site = plan.site,
+    root = plan.root,
+    backend = backend,
+    setting = plan.setting,
+    cluster = cluster.new(backend, plan.site, purpose ~= "run"),
+    launcher = {
+      name = launcher[1],
+      mpi = launcher.mpi or plan.site.mpi,
+      needs_mpi = launcher.mpi ~= nil,
+    },
+    files = work.read_files(plan, place),
+    metric_settings = metric_settings.of(plan.recipe),
+    is_packed = plan.policy.pack ~= nil,
+    keeps_jobs = keeps_jobs,
+    declared = declared,
+    used = {},
+    secrets = plan.secrets,
+    builds = plan.builds,
+    build_numbers = {},
+    assets = {},
+    templates = {},
+  }
+end
+
+---`where` comes first, since it may be there to keep a point from functions that would refuse it.
+---@param renderer Renderer
+---@param selection Selection
+---@return PlannedPoint? planned  unless the point is dropped
+local function plan_point(renderer, selection)
+  if selection.may_drop and cluster.if_known(selection.drops, selection, renderer) then
+    return nil
   end
-  return policy
+  local id, described = identity.of(renderer)
+  local planned = { id = id, nodes = described, params = renderer.point.given }
+  if not cluster.if_known(jobs.complete, renderer, planned) then
+    planned.is_partial = true
+  end
+  return planned
+end
+
+local function fail_at_point(raised, point)
+  if problem.is(raised) and raised.code == "EUSAGE" and next(point.given) then
+    local params = text.printable(text.assignments(point.given))
+    raised.message = ("%s\n  at the point %s"):format(raised.message, params)
+  end
+  error(raised, 0)
+end
+
+local function fail_as_duplicate(point, planned)
+  local fix = "remove a repeated value, or give each row and node entry its own label"
+  local title = labels.title({ params = point.given, nodes = planned.nodes })
+  point.variant.listed_at:fail("two points are the same (%s); %s", text.printable(title), fix)
 end
 
 ---@param recipe Recipe
@@ -100,51 +201,61 @@ end
 function M.of_recipe(recipe, options, root, purpose)
   local _ <close> = gc.relaxed()
   local site = site_loader.find(options.site)
-  local blocks, declared = matrix.blocks(recipe, site, options)
-  local backend = M.choose_backend(options, site, blocks, purpose)
-  local renderer = work.new(recipe, fs.absolute(root))
+  local variants, declared = matrix.variants(recipe, site, options)
+  local backend = M.choose_backend(options, site, variants, purpose)
   local plan = {
     name = recipes.name(recipe),
     recipe = recipe,
     site = site,
     backend = backend.name,
-    root = renderer.root,
-    renderer = renderer,
+    root = fs.absolute(root),
+    points = {},
+    builds = {},
+    stored = {},
+    secrets = {},
     setting = { backend = backend, on_slurm = backend.on_slurm, commands = site.commands or {} },
     policy = policy_of(recipe, options, backend),
     notes = {},
   }
-
-  local cluster = clusters.new(backend, site, purpose ~= "run")
+  plan.renderer = { stored = plan.stored, secrets = plan.secrets }
+  -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
+  -- so the jobs are then kept.
+  local merges = #variants > 1 and (next(options.params or {}) or next(options.resources or {}))
+  local context = context_of(plan, backend, declared, purpose, purpose ~= "view" or merges and true)
   local selection = selections.new(recipe, options.only)
-  local has_overrides = next(options.params or {}) ~= nil or next(options.resources or {}) ~= nil
-  local merges_twins = has_overrides and #blocks > 1
-  -- Twins are told by their jobs.
-  local jobs = plan_jobs.new(plan, backend, purpose ~= "view" or merges_twins)
-  local planner = planners.new(selection, jobs, merges_twins)
-  local surroundings =
-    { declared = declared, used = {}, cluster = cluster, builtins = jobs:builtins() }
-  local searcher = recipe.search and require("tidemark.plan.search").new(recipe)
-  for _, block in ipairs(blocks) do
-    matrix.each_point(block, surroundings, function(point)
-      local planned = planner:add(point)
-      if searcher then
-        searcher:add(point, planned)
-      end
-    end)
+  local search = recipe.search and require("tidemark.plan.search").new(recipe)
+
+  local points, by_id = plan.points, {}
+  local function add(point)
+    local renderer = renderers.new(context, point)
+    local ok, planned = pcall(plan_point, renderer, selection)
+    if not ok then
+      fail_at_point(planned, point)
+    end
+    local duplicate = planned and by_id[planned.id]
+    if duplicate and not (merges and text.canonical(duplicate) == text.canonical(planned)) then
+      fail_as_duplicate(point, planned)
+    elseif planned and not duplicate then
+      by_id[planned.id], points[#points + 1] = planned, planned
+    end
+    if search then
+      search:add(renderer, not duplicate and planned or nil)
+    end
   end
-  if #planner.points == 0 and not (options.is_member and selection.dropped_by_only > 0) then
+  for _, variant in ipairs(variants) do
+    matrix.each_point(context, variant, add)
+  end
+  if #points == 0 and not (options.is_member and selection.dropped_by_only > 0) then
     selection:fail_as_empty()
   end
 
-  plan.points, plan.builds = planner.points, jobs.builds.list
-  plan.notes[#plan.notes + 1] = cluster:note()
+  plan.notes[#plan.notes + 1] = context.cluster:note()
   plan.notes[#plan.notes + 1] = selection:note()
-  warnings.add(plan, blocks, surroundings.used)
-  if searcher then
-    searcher:narrow(plan, options)
+  warnings.add(plan, variants, context.used)
+  if search then
+    search:narrow(plan, options)
   end
-  plan.scaling = curves.of(plan, blocks)
+  plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, variants)
   return plan
 end
 
@@ -152,6 +263,29 @@ end
 ---@return Plan[] parts  one for each recipe: those of a suite, or else the plan itself
 function M.parts(plan)
   return plan.parts or { plan }
+end
+
+---@param recipe Recipe|Suite
+---@param options PlanOptions
+---@param root string  the folder that the scripts are meant for
+---@param purpose Purpose
+---@return Plan
+function M.make(recipe, options, root, purpose)
+  T.check(schema.options, options, origin.named("options"))
+  T.check(nodes.overrides, options.resources or {}, origin.named("--resource"))
+  local make = recipes.is_suite(recipe) and require("tidemark.plan.suite").make or M.of_recipe
+  local plan = make(recipe --[[@as any]], options, root, purpose)
+  repeats.check_total(M.parts(plan))
+  return plan
+end
+
+---Makes a plan that is only shown, and so gets no folder.
+---@param recipe Recipe|Suite
+---@param options PlanOptions
+---@return Plan
+function M.preview(recipe, options)
+  local root = options.dir or (options.runs_dir or "tidemark-runs") .. "/RUN"
+  return M.make(recipe, options, root, "view")
 end
 
 return M

@@ -1,5 +1,5 @@
--- `p.nodes`: what a template or a function can ask about a point's nodes. Each answer is worked
--- out when asked, so that one resource can depend on another.
+-- This view is `p.nodes`, which tells a template or a function about a point's nodes. Each answer
+-- is computed when it is read, so that one resource can depend on another.
 local hardware = require "tidemark.backend.slurm.hardware"
 local render = require "tidemark.recipe.render"
 local request = require "tidemark.recipe.request"

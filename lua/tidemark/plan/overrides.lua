@@ -3,7 +3,7 @@ local core = require "tidemark.core"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
 local request = require "tidemark.recipe.request"
-local scopes = require "tidemark.plan.scope"
+local scope = require "tidemark.plan.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -167,7 +167,7 @@ end
 function M.declare(params, recipe, declared)
   for name in tables.sorted_pairs(params) do
     if not declared[target(name, declared)] then
-      if scopes.is_builtin(name) or not is_in_a_template(name, recipe) then
+      if scope.is_reserved(name) or not is_in_a_template(name, recipe) then
         local advice = advice_for(name, declared)
         origin.named("--set"):fail("the recipe has no parameter '%s'; %s", name, advice)
       end

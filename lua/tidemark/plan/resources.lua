@@ -9,17 +9,64 @@ local M = {}
 
 local HOSTS = T.either(T.text, T.list(T.text))
 
----@param point Point
+local SELECTORS =
+  text.split("partition constraint nodelist exclude gres gpus gpus_per_node gpus_per_task", " ")
+
+local function title_of(name)
+  return name .. " (the resource)"
+end
+
+---@param renderer Renderer
 ---@param name string
----@return any value  in normal form; false if it is not set
-function M.resolve(point, name)
-  local setting, kind = point.variant.resources[name], request.by_name[name].kind
-  local value = point:evaluate(setting)
-  if not value then
-    return false
+---@return any value  in normal form; nil if it is not set
+local function resource(renderer, name)
+  local setting, learnt = renderer.point.variant.resources[name], renderer.learnt
+  learnt.resources = learnt.resources or {}
+  if learnt.resources[name] == nil and setting then
+    local value, place, kind = setting.value, setting.place, request.by_name[name].kind
+    if type(value) ~= "number" then
+      value = renderer:inside(title_of(name), place):evaluate(value, place) or false
+    end
+    if value then
+      T.check(kind.list and HOSTS or T.scalar, value, place)
+      value = place:check(kind.parse(value))
+    end
+    learnt.resources[name] = value
   end
-  T.check(kind.list and HOSTS or T.scalar, value, setting.place)
-  return setting.place:check(kind.parse(value))
+  return learnt.resources[name] or nil
+end
+
+local Wanted = {}
+
+function Wanted.__index(wanted, name)
+  return resource(wanted[1], name)
+end
+
+---@param renderer Renderer
+---@return Request wanted  whose fields are computed as they are read
+function M.wanted(renderer)
+  return setmetatable({ renderer }, Wanted)
+end
+
+---@param point Point  that has a pin
+---@return table<string, any> resources  that the pin sets, in place of the recipe's
+function M.pinned(point)
+  local hosts = point.pin.hosts
+  local count = hosts and #hosts or point.variant.pairs and 2 or 1
+  return { nodelist = hosts or false, count = count, max_count = false, exclude = false }
+end
+
+---A resource that is itself asking about the hardware cannot narrow the nodes down.
+---@param renderer Renderer
+---@return Node[] nodes  that Slurm could give the point
+function M.candidates(renderer)
+  local is_computing, selectors = tables.set(renderer.computing or {}), {}
+  for _, name in ipairs(SELECTORS) do
+    if not is_computing[title_of(name)] then
+      selectors[name] = resource(renderer, name)
+    end
+  end
+  return renderer.context.cluster:candidates(selectors)
 end
 
 local function spell_flag(key, value)
@@ -27,15 +74,12 @@ local function spell_flag(key, value)
     return value
   end
   local name = "--" .. key:gsub("^%-%-", ""):gsub("_", "-")
-  if type(value) == "boolean" then
-    return name
-  end
-  return name .. "=" .. text.scalar(value)
+  return type(value) == "boolean" and name or name .. "=" .. text.scalar(value)
 end
 
 ---@return table<string, string|false> flags  by name; false takes back that of a lower level
-local function flags_of_level(point, setting)
-  local given = point:evaluate(setting) or {}
+local function flags_of_level(renderer, setting)
+  local given = renderer:evaluate(setting.value, setting.place) or {}
   T.check(nodes.raw_flags, given, setting.place)
   local flags = {}
   for key, value in tables.sorted_pairs(given) do
@@ -49,31 +93,34 @@ local function flags_of_level(point, setting)
   return flags
 end
 
-local function raw_flags(point)
-  local by_name = {}
-  for _, setting in ipairs(point.variant.flags) do
-    by_name = tables.merge(by_name, flags_of_level(point, setting))
+local function raw_flags(renderer)
+  local by_name, flags = {}, {}
+  for _, setting in ipairs(renderer.point.variant.flags) do
+    by_name = tables.merge(by_name, flags_of_level(renderer, setting))
   end
-  local flags = {}
   for _, flag in tables.sorted_pairs(by_name) do
-    if flag then
-      flags[#flags + 1] = flag
-    end
+    flags[#flags + 1] = flag or nil
   end
   return flags[1] and flags
 end
 
----@param point Point
----@return Request
-function M.request(point)
-  local whole = { sbatch = raw_flags(point) }
+---@param renderer Renderer
+---@return Request request  one table for all points of a variant, where it cannot differ among them
+function M.request(renderer)
+  local variant = renderer.point.variant
+  local is_shared = not variant.varies and not renderer.point.pin
+  if is_shared and variant.request then
+    return variant.request
+  end
+  local whole = { sbatch = raw_flags(renderer) }
   for _, field in ipairs(request.fields) do
-    whole[field.name] = point.wanted[field.name]
+    whole[field.name] = resource(renderer, field.name)
   end
   local name, message = request.contradiction(whole)
   if name then
-    local setting = point.variant.resources[name] or point.variant
-    setting.place:fail("%s", message)
+    (variant.resources[name] or variant).place:fail("%s", message)
+  elseif is_shared then
+    variant.request = whole
   end
   return whole
 end

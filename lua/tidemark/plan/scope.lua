@@ -1,66 +1,51 @@
--- `p`: the names that a point's templates and functions can see.
+-- The scope is what a recipe's functions get as `p`: the names that they and templates can use.
+local launch = require "tidemark.job.launch"
 local nodes_view = require "tidemark.plan.nodes_view"
 local render = require "tidemark.recipe.render"
+local scope = require "tidemark.recipe.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local work = require "tidemark.plan.work"
 
 local M = {}
 
-local POINT = {}
+---These names keep their meaning in a point that lacks a parameter of the same name.
+local RESERVED = tables.set({ "nodes", "params", "tm", "raw", "job", "trial" })
 
-local LUA_NAMES = tables.set(
-  text.split("math string table utf8 tostring tonumber type ipairs pairs select assert error", " ")
-)
+---@type table<string, fun(renderer: Renderer, place: Place): any>
+local BUILTINS = {}
 
----@type table<string, fun(point: Point): any>
-local BUILTINS = { nodes = nodes_view.new }
-
----Blames the code that indexed the scope, so its callers must not be tail calls.
-local function builtin(point, name)
-  local surroundings = point.surroundings
-  local getter = BUILTINS[name] or surroundings.builtins[name]
-  if getter then
-    return getter(point)
-  elseif LUA_NAMES[name] then
-    return _G[name]
-  end
-  local names = tables.merge(surroundings.declared, BUILTINS, surroundings.builtins)
-  error(("unknown name '%s'; %s"):format(name, text.suggest(name, tables.keys(names))), 3)
+---Points share their tables, so a function gets a copy that it may change.
+local function parameter(renderer, name)
+  renderer.context.used[name] = true
+  local value = renderer:param(name)
+  return type(value) == "table" and tables.deep_copy(value) or value
 end
 
----Points share their tables, so a function that changes one gets a copy to change.
-local function parameter(point, name)
-  point.surroundings.used[name] = true
-  local value = point:param(name)
-  if type(value) == "table" then
-    return tables.deep_copy(value)
-  end
-  return value
-end
-
-function BUILTINS.params(point)
-  local declared = point.surroundings.declared
+function BUILTINS.params(renderer)
+  local declared = renderer.context.declared
   return setmetatable({}, {
     __index = function(_, name)
       if not declared[name] then
-        local advice = text.suggest(name, tables.keys(declared))
-        error(("unknown parameter '%s'; %s"):format(name, advice), 2)
+        scope.fail("unknown parameter '%s'; %s", name, text.suggest(name, tables.keys(declared)))
       end
-      return parameter(point, name)
+      return parameter(renderer, name)
     end,
     __pairs = function()
-      return pairs(point.scope)
+      return pairs(renderer:scope())
     end,
   })
 end
 
-function BUILTINS.tm(point)
-  return setmetatable({}, {
-    __index = function(_, name)
-      local value = builtin(point, name)
-      return value
-    end,
-  })
+function BUILTINS.nodes(renderer)
+  local source = { wanted = renderer:wanted() }
+  function source.label()
+    return renderer:label()
+  end
+  function source.candidates()
+    return renderer:candidates()
+  end
+  return nodes_view.new(source)
 end
 
 function BUILTINS.raw()
@@ -74,44 +59,79 @@ end
 
 BUILTINS.trial = BUILTINS.job
 
-local Scope = {}
+function BUILTINS.backend(renderer)
+  return renderer.context.backend.name
+end
 
-function Scope.__index(scope, name)
-  local point = scope[POINT]
-  if point:has_param(name) then
-    return parameter(point, name)
-  elseif point.surroundings.declared[name] and not BUILTINS[name] then
-    -- Only other rows or node entries have it.
-    return nil
+function BUILTINS.recipe_dir(renderer, place)
+  local of_recipe = renderer.context.place
+  local dir = (place:shares_root(of_recipe) and place or of_recipe):dir()
+  renderer.learnt.dirs = tables.merge(renderer.learnt.dirs, { [dir] = true })
+  return dir
+end
+
+function BUILTINS.build_dir(renderer)
+  if not renderer.context.recipe.build then
+    error("the recipe has no build", 0)
   end
-  local value = builtin(point, name)
-  return value
+  return renderer.build_dir or error("build_dir is not known this early", 0)
 end
 
-function Scope.__newindex(_, name)
-  local fix = "derive it with a function in params"
-  error(("a point cannot be changed, so '%s' cannot be set; %s"):format(name, fix), 2)
-end
-
-function Scope.__pairs(scope)
-  local point = scope[POINT]
-  local params = point:params()
-  for name in pairs(params) do
-    point.surroundings.used[name] = true
+function BUILTINS.launch(renderer)
+  if renderer.context.launcher.name ~= "none" then
+    error('this prefix is for launcher = "none"; otherwise the command is launched already', 0)
   end
-  return tables.sorted_pairs(tables.deep_copy(params))
+  local launcher = tables.merge(work.launcher(renderer), { name = "srun" })
+  local job = { request = renderer:request(), launcher = launcher }
+  local prefix = launch.prefix(job, { name = "run", on = "tasks" }, renderer.context.setting)
+  return render.raw(prefix or "")
 end
 
----@param point Point
+for _, name in ipairs({ "datasets", "ports", "services", "service", "contain" }) do
+  BUILTINS[name] = function(renderer)
+    -- Inputs are loaded late, since most plans have none and all must start quickly.
+    return require("tidemark.plan.inputs").look_up(renderer, name)
+  end
+end
+
+---@type Names  whose subject is a renderer and a place
+local NAMES = {
+  own = function(subject, name)
+    local renderer = subject.renderer
+    if renderer:has_param(name) then
+      return parameter(renderer, name), true
+    end
+    -- A parameter that only other rows or node entries have is nil.
+    return nil, renderer.context.declared[name] and not RESERVED[name]
+  end,
+  builtin = function(subject, name)
+    if BUILTINS[name] then
+      return BUILTINS[name](subject.renderer, subject.place), true
+    end
+  end,
+  known = function(subject)
+    return tables.merge(subject.renderer.context.declared, BUILTINS, { tm = true })
+  end,
+  params = function(subject)
+    local params = subject.renderer:params()
+    for name in pairs(params) do
+      subject.renderer.context.used[name] = true
+    end
+    return tables.deep_copy(params)
+  end,
+}
+
+---@param renderer Renderer
+---@param place? Place  of the template or function that gets the scope; by default the recipe
 ---@return table
-function M.new(point)
-  return setmetatable({ [POINT] = point }, Scope)
+function M.new(renderer, place)
+  return scope.new(NAMES, { renderer = renderer, place = place or renderer.context.place })
 end
 
 ---@param name string
 ---@return boolean
-function M.is_builtin(name)
-  return BUILTINS[name] ~= nil
+function M.is_reserved(name)
+  return RESERVED[name] == true
 end
 
 return M

@@ -28,7 +28,7 @@ local function write_part(plan, dir)
       write(point, labels.title(point))
     end
   end
-  for name, file in pairs(plan.renderer.stored) do
+  for name, file in pairs(plan.stored) do
     problem.check(fs.make_dirs(plan.root .. "/files"))
     local options = { executable = file.executable }
     problem.check(fs.write(plan.root .. "/files/" .. name, file.content, options))

@@ -2,14 +2,13 @@
 local identity = require "tidemark.plan.identity"
 local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
-local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
 ---@class Selection
 ---@field where? Setting
----@field only? fun(point: Point): any
+---@field only? fun(renderer: Renderer): any
 ---@field may_drop boolean
 ---@field dropped_by_where integer
 ---@field dropped_by_only integer
@@ -18,17 +17,21 @@ local Selection = {}
 Selection.__index = Selection
 
 ---`--only` sees the names of templates and also `point`, the id, as it does among results.
-local ONLY_NAMES = { outer = tables.field("scope") }
+local ONLY_NAMES = {}
 
-function ONLY_NAMES.own(point, name)
-  if point.surroundings.declared[name] then
-    return point.scope[name], true
+function ONLY_NAMES.outer(renderer)
+  return renderer:scope()
+end
+
+function ONLY_NAMES.own(renderer, name)
+  if renderer.context.declared[name] then
+    return renderer:scope()[name], true
   end
 end
 
-function ONLY_NAMES.builtin(point, name)
+function ONLY_NAMES.builtin(renderer, name)
   if name == "point" then
-    return identity.of(point), true
+    return identity.of(renderer), true
   end
 end
 
@@ -47,11 +50,11 @@ function M.new(recipe, only)
   return setmetatable(selection, Selection)
 end
 
----@param point Point
+---@param renderer Renderer
 ---@return boolean
-function Selection:drops(point)
+function Selection:drops(renderer)
   if self.where then
-    local answer = table.pack(self.where.place:call(self.where.value, point.scope))
+    local answer = table.pack(self.where.place:call(self.where.value, renderer:scope()))
     if answer.n == 0 then
       self.unanswered = self.unanswered + 1
     end
@@ -60,7 +63,7 @@ function Selection:drops(point)
       return true
     end
   end
-  if self.only and not self.only(point) then
+  if self.only and not self.only(renderer) then
     self.dropped_by_only = self.dropped_by_only + 1
     return true
   end

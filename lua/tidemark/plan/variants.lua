@@ -11,7 +11,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Variant  one choice of hardware
+---@class Variant: ContainerFields  points that differ only in their parameters and hosts
 ---@field place Place  of its node entry
 ---@field listed_at Place  of its row, or else of its node entry
 ---@field row_label? string
@@ -21,9 +21,8 @@ local M = {}
 ---@field env_names string[]  sorted
 ---@field log_names? table<string, Setting>
 ---@field modules Setting[]
----@field container? table<string, Setting>  by field
----@field mounts Setting[]  each level's list
 ---@field params table<string, Setting>
+---@field derived table<string, Setting>  the parameters that are functions
 ---@field axes table<string, any>  the values that this variant took from lists
 ---@field label? string
 ---@field class? string
@@ -61,25 +60,10 @@ local function lay_software(variant, fields, place)
   end
 end
 
----An image alone keeps the other fields from beneath, as a table does.
----@param target { container?: table<string, Setting>, mounts: Setting[] }
----@param given any
----@param place Place
-function M.lay_container(target, given, place)
-  if given == false then
-    target.container = nil
-  elseif type(given) == "table" then
-    target.container = origin.overlay(target.container or {}, given, place)
-    target.mounts[#target.mounts + 1] = given.mounts and target.container.mounts
-  elseif given then
-    target.container = tables.merge(target.container, { image = { value = given, place = place } })
+local function lay_container(variant, fields, place)
+  if fields.container ~= nil then
+    require("tidemark.job.containers").overlay(variant, fields.container, place:at("container"))
   end
-end
-
----@param site Site
----@return Setting
-function M.site_mounts(site)
-  return { value = site.mounts or {}, place = sites.place(site):at("mounts") }
 end
 
 local lay_entry
@@ -106,7 +90,7 @@ function lay_entry(variant, entry, place, site, depth)
   end
   lay_resources(variant, entry, place)
   lay_software(variant, entry, place)
-  M.lay_container(variant, entry.container, place:at("container"))
+  lay_container(variant, entry, place)
   if entry.mounts then
     table.insert(variant.mounts, { value = entry.mounts, place = place:at("mounts") })
   end
@@ -158,6 +142,8 @@ local function expand(base)
   local variants = {}
   axes.each(lists, base.place, function(chosen)
     local variant = tables.merge(base, { axes = chosen, resources = tables.merge(base.resources) })
+    variant.params, variant.derived = tables.merge(base.params), {}
+    variant.variant = variant
     for name, value in pairs(chosen) do
       variant.resources[name] = { value = value, place = lists[name].place }
     end
@@ -210,12 +196,12 @@ function M.of(recipe, site, overrides)
     local nodes_place = (row.nodes and row_place or place):at("nodes")
     for _, entry in ipairs(entries_of(row.nodes or recipe.nodes, nodes_place)) do
       local base = { resources = {}, flags = {}, env = {}, modules = {}, params = {} }
-      base.place, base.mounts = entry.place, { M.site_mounts(site) }
+      base.place, base.mounts = entry.place, {}
       base.listed_at = recipe.points and row_place or entry.place
       base.row_label = row.label and text.scalar(row.label)
       lay_defaults(base, site, sites.place(site))
       lay_defaults(base, recipe, place)
-      M.lay_container(base, recipe.container, place:at("container"))
+      lay_container(base, recipe, place)
       lay_entry(base, entry.value, entry.place, site, 0)
       origin.overlay(base.params, row.params, row_place:at("params"))
       lay_overrides(base, overrides)

@@ -24,13 +24,13 @@ local function is_unrendered(point)
 end
 
 ---An axis that no job depends on gives a table whose rows all measure the same thing.
-local function note_unused_axes(plan, blocks, used)
+local function note_unused_axes(plan, variants, used)
   if #plan.points < 2 or tables.any(plan.points, is_unrendered) then
     return
   end
   local noted = {}
-  for _, block in ipairs(blocks) do
-    for name, setting in tables.sorted_pairs(block.params) do
+  for _, variant in ipairs(variants) do
+    for name, setting in tables.sorted_pairs(variant.params) do
       if not used[name] and not noted[name] and has_choices(setting.value) then
         noted[name] = true
         table.insert(plan.notes, UNUSED:format(setting.place:position() or "params", name, name))
@@ -73,11 +73,11 @@ local function note_tee(plan)
 end
 
 ---@param plan Plan  to whose notes they are added
----@param blocks Block[]
+---@param variants Variant[]
 ---@param used table<string, true>  the parameters that a template or function has read
-function M.add(plan, blocks, used)
+function M.add(plan, variants, used)
   note_idle_bounds(plan)
-  note_unused_axes(plan, blocks, used)
+  note_unused_axes(plan, variants, used)
   note_tee(plan)
 end
 

@@ -1,6 +1,7 @@
--- Fills templates in from a point. The C core finds the placeholders and quotes the values.
+-- Fills in the placeholders of templates. The C core finds them and quotes the values.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
+local scope = require "tidemark.recipe.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -46,7 +47,7 @@ function M.raw(code)
   return setmetatable({ raw = as_text(code) }, Code)
 end
 
----What `{{contain}}` stands for.
+---`{{contain}}` stands for this code.
 M.CONTAIN = '"${tm_contain[@]}"'
 
 ---@param variable string  of the job script
@@ -55,7 +56,7 @@ function M.later(variable)
   return setmetatable({ variable = variable }, Later)
 end
 
----A table whose fields are worked out when asked, and in which any other name is an error.
+---A view is a table whose fields are computed when they are read. Any other name is an error.
 ---@param title string
 ---@param known table<string, any>
 ---@param get fun(name: string): any
@@ -75,7 +76,7 @@ function M.view(title, known, get)
   })
 end
 
----What only the job knows; each becomes a variable of its script.
+---Only the job knows these values, so each becomes a variable of its script.
 M.JOB_VALUES = {
   ["job.head"] = { variable = "TIDEMARK_JOB_HEAD" },
   ["job.hosts"] = { variable = "TIDEMARK_JOB_HOSTS", split = true },
@@ -90,28 +91,23 @@ M.JOB_VALUES = {
   ["trial.dir"] = { variable = "TIDEMARK_TRIAL_DIR" },
 }
 
----@param expression string
----@return (fun(scope: table): any)? evaluate, string? message
-function M.compile_expression(expression)
-  local code = "local _ENV = ...; return (" .. expression .. "\n)"
-  local evaluate, message = load(code, "=expression", "t")
-  return evaluate, message and M.without_position(message)
-end
+---@class JobValue
+---@field variable string
+---@field needs? string  what the job must set up for it
 
----@param raised any
----@return string
-function M.without_position(raised)
-  return (tostring(raised):gsub("^expression:%d+: ", ""))
-end
-
----@class Hole: core.Placeholder
+---@class Placeholder: core.Placeholder
 ---@field evaluate? fun(scope: table): any
 ---@field root? string  the name that its expression begins with
 ---@field known? table<any, any>  if that name is all: the text of each value that it has had
----@field job_value? { variable: string, needs?: string }
+---@field job_value? JobValue
 
-local function fail_at(hole, source, place, message)
-  place:fail_in(source, hole.line, ("{{%s}}: %s"):format(hole.expression, message))
+---@class TemplateNames  whom a template is rendered for
+---@field scope fun(self, place?: Place): table
+---@field has_param fun(self, name: string): boolean
+---@field read_given fun(self, name: string): any  a parameter that needs no computing, or nil
+
+local function fail_at(placeholder, source, place, message)
+  place:fail_in(source, placeholder.line, ("{{%s}}: %s"):format(placeholder.expression, message))
 end
 
 local function compile(source, place)
@@ -119,22 +115,22 @@ local function compile(source, place)
   if not template then
     return place:fail_in(source, line or 1, message)
   end
-  local holes = template:placeholders() --[[@as Hole[] ]]
-  for _, hole in ipairs(holes) do
-    local evaluate, complaint = M.compile_expression(hole.expression)
+  local placeholders = template:placeholders() --[[@as Placeholder[] ]]
+  for _, placeholder in ipairs(placeholders) do
+    local evaluate, complaint = scope.compile(placeholder.expression)
     if not evaluate then
       local advice = 'for braces that are meant as text, write {{"{{"}}'
-      fail_at(hole, source, place, ("%s; %s"):format(complaint, advice))
+      fail_at(placeholder, source, place, ("%s; %s"):format(complaint, advice))
     end
-    hole.evaluate = evaluate
-    hole.root = hole.expression:match("^[%w_]+")
-    hole.known = hole.root == hole.expression and {} or nil
-    hole.job_value = M.JOB_VALUES[hole.expression:gsub("^tm%.", "")]
+    placeholder.evaluate = evaluate
+    placeholder.root = placeholder.expression:match("^[%w_]+")
+    placeholder.known = placeholder.root == placeholder.expression and {} or nil
+    placeholder.job_value = M.JOB_VALUES[placeholder.expression:gsub("^tm%.", "")]
   end
-  return { template = template, holes = holes }
+  return { template = template, placeholders = placeholders }
 end
 
----Each place holds one template, or a few if it is an axis; they go when its recipe does.
+---A place holds one template, or a few if it is an axis. They are collected with their recipe.
 local compiled_at = setmetatable({}, { __mode = "k" })
 
 local function compiled_for(source, place)
@@ -149,14 +145,11 @@ local function compiled_for(source, place)
   return by_source[source]
 end
 
-local function evaluate_hole(hole, point)
-  if hole.job_value and not point:has_param(hole.root) then
-    if hole.job_value.needs then
-      point.needs = tables.merge(point.needs, { [hole.job_value.needs] = true })
-    end
-    return hole.job_value
+local function compute(placeholder, names, place)
+  if placeholder.job_value and not names:has_param(placeholder.root) then
+    return placeholder.job_value
   end
-  local value = hole.evaluate(point.scope)
+  local value = placeholder.evaluate(names:scope(place))
   if getmetatable(value) == Code or getmetatable(value) == Later then
     return value
   elseif is_plain_list(value) then
@@ -165,85 +158,53 @@ local function evaluate_hole(hole, point)
   return as_text(value)
 end
 
-local function value_of(hole, source, point, place)
-  local outer = point.asking
-  point.asking = place
-  local ok, value = pcall(evaluate_hole, hole, point)
+local function value_of(placeholder, source, names, place)
+  local ok, value = xpcall(compute, problem.blame_user, placeholder, names, place)
   if not ok and (problem.is(value) or problem.is_interrupt(value)) then
     error(value, 0)
   elseif not ok then
-    fail_at(hole, source, place, M.without_position(value))
+    fail_at(placeholder, source, place, scope.message(value))
   end
-  point.asking = outer
   return value
 end
 
 ---@param source string
 ---@param mode core.TemplateMode
----@param point Point
+---@param names TemplateNames
 ---@param place Place
 ---@return string rendered
----@return boolean is_late  it holds something that only the job knows
-function M.template(source, mode, point, place)
+---@return JobValue[]? job_values  those in the text that only the job knows; nil if there are none
+function M.template(source, mode, names, place)
   local compiled = compiled_for(source, place)
-  local holes, values, is_late = compiled.holes, {}, false
-  for index = 1, #holes do
-    local hole = holes[index]
-    local given = hole.known and point:read_given(hole.root)
-    local value = given and hole.known[given]
+  local placeholders, values, job_values = compiled.placeholders, {}, nil
+  for index = 1, #placeholders do
+    local placeholder = placeholders[index]
+    local given = placeholder.known and names:read_given(placeholder.root)
+    local value = given and placeholder.known[given]
     if not value then
-      value = value_of(hole, source, point, place)
-      is_late = is_late or type(value) == "table" and rawget(value, "variable") ~= nil
-      if given and type(given) ~= "table" then
-        hole.known[given] = value
+      value = value_of(placeholder, source, names, place)
+      if type(value) == "table" and rawget(value, "variable") then
+        job_values = tables.extend(job_values or {}, { value })
+      elseif given and type(given) ~= "table" then
+        placeholder.known[given] = value
       end
     end
-    values[index], point.was_asked = value, true
+    values[index] = value
   end
   local rendered, message, refused = compiled.template:render(mode, values)
   if refused then
-    fail_at(holes[refused], source, place, message)
+    fail_at(placeholders[refused], source, place, message)
   end
-  return rendered or place:check(rendered, message), is_late
-end
-
----@param words (string|number)[]
----@param point Point
----@param place Place
----@return string code  the words, quoted for bash
-function M.words(words, point, place)
-  local rendered = {}
-  for index, word in ipairs(words) do
-    local code = M.template(text.scalar(word), "words", point, place:at(index))
-    if code ~= "" then
-      rendered[#rendered + 1] = code
-    end
-  end
-  return table.concat(rendered, " ")
+  return rendered or place:check(rendered, message), job_values
 end
 
 ---@class Command
 ---@field script string
 ---@field words? string  the same as shell words, if it is an argv
 
----@param command string|(string|number)[]  a script or an argv
----@param point Point
----@param place Place
----@return Command
-function M.command(command, point, place)
-  if type(command) == "string" then
-    return { script = M.template(command, "script", point, place) }
-  end
-  local words = M.words(command, point, place)
-  if words == "" then
-    place:fail("the command is empty")
-  end
-  return { script = "exec -- " .. words, words = words }
-end
-
 local ANY_SHELL = [[sh -c 'exec "$(command -v bash || echo sh)" -ec "$0" run']]
 
----A small image may have no bash, and most scripts need none. But sh would misread $'...'.
+---A small image may lack bash, so sh may run a script, unless it has $'...', which sh misreads.
 ---@param command Command
 ---@return string words  that run it wherever they are handed to
 function M.as_words(command)

@@ -1,15 +1,12 @@
--- What functions and templates see of a point that is frozen in a run folder.
+-- The scope `p` of a point that is frozen in a run folder, for `check`, metrics and `--reparse`.
 local backends = require "tidemark.backend"
-local hardware = require "tidemark.backend.slurm.hardware"
+local cluster = require "tidemark.plan.cluster"
 local nodes_view = require "tidemark.plan.nodes_view"
-local problem = require "tidemark.util.problem"
+local scope = require "tidemark.recipe.scope"
 local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
-
-local LUA_NAMES = text.split("math string table utf8 tostring tonumber type", " ")
 
 local function declared_names(folder)
   if not folder.declared then
@@ -29,52 +26,71 @@ local function nodes_of(folder, point)
     return point.nodes.label
   end
   function source.candidates()
-    local backend = backends.get(folder.manifest.backend)
-    if not folder.inventory then
-      local inventory, message = backend.inventory(site_loader.trusted(folder))
-      folder.inventory = problem.check(inventory, message, "ESLURM")
-    end
-    return hardware.candidates(folder.inventory, backend.on_slurm and point.request or {})
+    folder.cluster = folder.cluster
+      or cluster.new(backends.get(folder.manifest.backend), site_loader.trusted(folder), false)
+    return folder.cluster:candidates(point.request)
   end
   return nodes_view.new(source)
 end
 
----`p`. A parameter that only other points have is nil; any other unknown name is an error.
----It is a copy, so what a function does to it reaches no other trial.
+---@class FrozenSubject
+---@field folder Folder
+---@field params table<string, any>  a copy, so what a function does to it reaches no other trial
+---@field builtins table<string, any>
+
+local NAMES = { params = tables.field("params") }
+
+---@param subject FrozenSubject
+function NAMES.own(subject, name)
+  local value = subject.params[name]
+  -- A parameter that only other points have is nil.
+  return value, value ~= nil or subject.builtins[name] == nil and NAMES.known(subject)[name]
+end
+
+function NAMES.builtin(subject, name)
+  return subject.builtins[name], subject.builtins[name] ~= nil
+end
+
+function NAMES.known(subject)
+  return declared_names(subject.folder)
+end
+
+---@return table scope, FrozenSubject subject
+local function scope_of(folder, point, recipe_dir)
+  local params = tables.deep_copy(point.params)
+  local builtins = { params = params, nodes = nodes_of(folder, point), recipe_dir = recipe_dir }
+  local subject = { folder = folder, params = params, builtins = builtins }
+  return scope.new(NAMES, subject), subject
+end
+
+---The `p` of the functions that judge a trial. It is a plain table of the parameters, which they
+---may change, and a name that its `tm` lacks is nil.
 ---@param folder Folder
 ---@param point FrozenPoint
----@param extras? table<string, any>  further names, which parameters shadow
 ---@return table
-function M.new(folder, point, extras)
-  local params = tables.deep_copy(point.params)
-  local builtins = tables.merge(extras, { params = params, nodes = nodes_of(folder, point) })
-  builtins.tm = builtins
-  local function look_up(_, name)
-    local declared = declared_names(folder)
-    if builtins[name] == nil and not declared[name] then
-      error(("unknown name '%s'; %s"):format(name, text.suggest(name, tables.keys(declared))), 2)
-    end
-    return builtins[name]
-  end
-  return setmetatable(tables.merge(params), { __index = look_up })
+function M.new(folder, point)
+  local names, subject = scope_of(folder, point)
+  subject.builtins.tm = subject.builtins
+  return setmetatable(tables.merge(subject.params), { __index = names })
 end
 
 ---@param folder Folder
 ---@param point FrozenPoint
 ---@param place Place  of the template
----@return any point  as much of a Point as filling in a template needs
+---@return TemplateNames
 function M.for_templates(folder, point, place)
-  local extras = { recipe_dir = place:dir() }
-  for _, name in ipairs(LUA_NAMES) do
-    extras[name] = _G[name]
-  end
-  local function has_param(_, name)
-    return point.params[name] ~= nil
-  end
-  local function read_given(_, name)
-    return point.params[name]
-  end
-  return { scope = M.new(folder, point, extras), has_param = has_param, read_given = read_given }
+  local names = scope_of(folder, point, place:dir())
+  return {
+    scope = function()
+      return names
+    end,
+    has_param = function(_, name)
+      return point.params[name] ~= nil
+    end,
+    read_given = function(_, name)
+      return point.params[name]
+    end,
+  }
 end
 
 return M

@@ -1,18 +1,28 @@
--- Puts commands into containers.
+-- Puts commands into containers. `describe` renders what a recipe says about a container, and
+-- `enclose` has the container's runtime start a command in it.
+local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
-local datasets = require "tidemark.plan.inputs.datasets"
-local images = require "tidemark.job.containers.images"
+local fs = require "tidemark.util.fs"
 local mounts = require "tidemark.job.containers.mounts"
+local origin = require "tidemark.recipe.lua.origin"
 local render = require "tidemark.recipe.render"
-local request = require "tidemark.recipe.request"
 local runtimes = require "tidemark.job.containers.runtimes"
+local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
-local variants = require "tidemark.plan.variants"
+local text = require "tidemark.util.text"
 local wrap = require "tidemark.job.wrap"
 
 local M = {}
 
 local quote = core.template.quote
+
+---@class ContainerFields  as the levels of a recipe and its site give them
+---@field container? table<string, Setting>  by field; absent if there is no container
+---@field mounts Setting[]  each level's list
+
+---@class AssetList  the images and datasets of one job
+---@field add_asset fun(self, kind: "image"|"dataset", spec: table, place: Place): Asset
+---@field stage fun(self, asset: Asset, fields: table, variable: string, place: Place): string?
 
 ---@class Container
 ---@field place Place
@@ -25,90 +35,128 @@ local quote = core.template.quote
 ---@field writable? boolean
 ---@field args? string
 
+---@class ContainerJob  what all containers of one job get from it
+---@field root string  the run folder
+---@field mounts Mount[]
+---@field gpus boolean
+
+---Lays one level's `container` over those beneath. An image alone keeps their other fields.
+---@generic T: ContainerFields
+---@param fields T
+---@param given any
+---@param place Place
+---@return T fields
+function M.overlay(fields, given, place)
+  if given == false then
+    fields.container = nil
+  elseif type(given) == "table" then
+    fields.container = origin.overlay(fields.container or {}, given, place)
+    fields.mounts[#fields.mounts + 1] = given.mounts and fields.container.mounts
+  else
+    fields.container = tables.merge(fields.container, { image = { value = given, place = place } })
+  end
+  return fields
+end
+
 local function value_of(setting)
   return setting and setting.value
 end
 
-local function check_pyxis(supply, place)
-  if not supply.plan.setting.on_slurm then
+---@param settings table<string, Setting>
+---@param renderer Renderer
+---@return string? arch  nil where no cluster is in reach
+local function arch_of(settings, renderer)
+  if settings.arch then
+    return renderer:evaluate(settings.arch.value, settings.arch.place)
+  end
+  local nodes = renderer:known_candidates() or {}
+  local archs = tables.keys(tables.set(tables.map(nodes, tables.field("arch"))))
+  if #archs > 1 then
+    local fix = "narrow them with a partition or a constraint, or set the container's arch"
+    settings.image.place:fail("the nodes are %s; %s", table.concat(archs, " and "), fix)
+  end
+  return archs[1]
+end
+
+---@param settings table<string, Setting>
+---@param renderer Renderer
+---@return string? image  nil if a function says that the point needs none
+---@return Place place
+local function image_of(settings, renderer)
+  local given, place = settings.image.value, settings.image.place
+  if type(given) == "table" then
+    local arch = arch_of(settings, renderer) or core.system.identity().arch
+    if not given[arch] then
+      local advice = text.suggest(arch, tables.keys(given))
+      place:fail("there is no image for the architecture '%s'; %s", arch, advice)
+    end
+    given, place = given[arch], place:at(arch)
+  end
+  local image = renderer:evaluate(given, place)
+  if not image then
+    return nil, place
+  elseif type(image) ~= "string" then
+    place:fail("the function must give an image, or false for none")
+  end
+  -- A path that came in through a parameter may have been typed in the current folder.
+  if render.varies(given) and fs.kind(image) and not fs.kind(fs.user_path(image, place:dir())) then
+    return fs.absolute(image), place
+  end
+  return image, place
+end
+
+local function check_pyxis(context, place)
+  if not context.backend.can.use_pyxis then
     place:fail("Pyxis is a part of srun; on this machine use apptainer or podman as the runtime")
-  elseif supply.launcher == "mpirun" then
+  elseif context.launcher.name == "mpirun" then
     place:fail('Pyxis is a part of srun, so it cannot work with launcher = "mpirun"')
   end
 end
 
----@param supply Supply
----@param settings table<string, Setting>  the container's fields
----@param mount_lists Setting[]
+---@param fields ContainerFields
+---@param renderer Renderer
+---@param assets AssetList  gets the image
 ---@return Container?
-function M.describe(supply, settings, mount_lists)
-  if not settings.image then
-    local _, any = tables.sorted_pairs(settings)()
-    any.place:fail("the container has no image")
+function M.describe(fields, renderer, assets)
+  local settings, context = fields.container, renderer.context
+  if not settings then
+    return nil
+  elseif not settings.image then
+    settings[tables.keys(settings)[1]].place:fail("the container has no image")
   end
-  local point, place = supply.point, settings.image.place
-  local asset, runtime_name = images.choose(supply, settings)
-  if not asset or not runtime_name then
+  local image, image_place = image_of(settings, renderer)
+  if not image then
     return nil
   end
-  local runtime = runtimes.get(runtime_name)
+  local site, place, remote = context.site, settings.image.place, value_of(settings.remote)
+  local name = value_of(settings.runtime)
+    or site.runtime
+    or runtimes.detect(cache.image_form(image, image_place), context.backend.can.use_pyxis)
+  local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
+  local spec = { image = image, runtime = name, arch = arch, remote = remote }
+  local asset, runtime = assets:add_asset("image", spec, image_place), runtimes.get(name)
   if runtime.is_part_of_srun then
-    check_pyxis(supply, place)
+    check_pyxis(context, place)
   end
-  local fields = { stage = value_of(settings.stage), remote = value_of(settings.remote) }
-  local copy = supply:stage(asset, fields, "TIDEMARK_IMAGE_" .. asset.key:sub(1, 8), place)
+  local staging = { stage = value_of(settings.stage), remote = remote }
+  local copy = assets:stage(asset, staging, "TIDEMARK_IMAGE_" .. asset.key:sub(1, 8), place)
+  local of_site = { value = site.mounts or {}, place = sites.place(site):at("mounts") }
   local workdir, args = settings.workdir, settings.args
   return {
     place = place,
     asset = asset,
-    runtime_name = runtime_name,
+    runtime_name = name,
     runtime = runtime,
     image = copy and ('"$%s"'):format(copy) or quote(asset.path),
-    mounts = point:seen_by({ on_host = true }, mounts.render, mount_lists, point),
-    workdir = workdir and mounts.target(workdir.value, point, workdir.place) or '"$PWD"',
+    mounts = mounts.render(tables.extend({ of_site }, fields.mounts), renderer),
+    workdir = workdir and mounts.target(workdir.value, renderer, workdir.place) or '"$PWD"',
     writable = value_of(settings.writable),
-    args = args and render.words(args.value, point, args.place),
+    args = args and renderer:words(args.value, args.place),
   }
 end
 
----The container of a service or a step.
----@param supply Supply
----@param given any  nil for the recipe's, false for none
----@param place Place
----@return Container?
-function M.of_part(supply, given, place)
-  if given == nil then
-    return supply:container()
-  elseif not given then
-    return nil
-  end
-  local own = { mounts = { variants.site_mounts(supply.plan.site) } }
-  variants.lay_container(own, given, place)
-  return M.describe(supply, own.container or {}, own.mounts)
-end
-
----What templates have named is mounted where they say it is.
----@param supply Supply
----@param container Container
----@return Mount[]
-local function all_mounts(supply, container)
-  local point, words = supply.point, { '"$TIDEMARK_TRIAL_DIR"' }
-  words[#words + 1] = supply:has_scratch() and '"$TIDEMARK_JOB_SCRATCH"' or nil
-  words[#words + 1] = point.build_dir and quote(point.build_dir)
-  for dir in tables.sorted_pairs(point.named_dirs or {}) do
-    words[#words + 1] = dir ~= "/" and quote(dir) or nil
-  end
-  local all = tables.map(words, function(word)
-    return { source = word, target = word }
-  end)
-  return mounts.in_order(
-    tables.extend(tables.extend(all, datasets.mounts(supply)), container.mounts)
-  )
-end
-
-local function check_paths(supply, container, all)
-  local refused = container.runtime.refuses_in_paths
-  local paths = { supply.plan.root }
+local function check_paths(container, root, all)
+  local refused, paths = container.runtime.refuses_in_paths, { root }
   for _, mount in ipairs(all) do
     tables.extend(paths, { mount.source, mount.target })
   end
@@ -121,11 +169,7 @@ local function check_paths(supply, container, all)
   end
 end
 
-local function asks_for_gpus(wanted)
-  return (wanted.gpus or wanted.gpus_per_task or request.gpus_per_node(wanted)) ~= nil
-end
-
----The image may set them itself.
+---A variable that the recipe unsets is unset again inside, since the image may set it.
 ---@param env Variable[]
 ---@return string[] words  to go before a command in the container
 local function unsetting(env)
@@ -136,11 +180,11 @@ local function unsetting(env)
   return next(is_unset) and { "env -u " .. table.concat(tables.keys(is_unset), " -u ") } or {}
 end
 
----@param supply Supply
 ---@param container Container
+---@param job ContainerJob
 ---@param env Variable[]
 ---@return string[] words, string[] preparation
-local function call(supply, container, env)
+local function runtime_call(container, job, env)
   local runtime, is_set, values = container.runtime, {}, {}
   for _, variable in ipairs(env) do
     is_set[variable.name] = (variable.word or variable.secret) and true
@@ -148,32 +192,28 @@ local function call(supply, container, env)
   end
   local program = runtime.variable and ('"$%s"'):format(runtime.variable)
   if program and is_set.PATH then
-    -- That PATH is meant for the image, and the runtime has helpers to find.
+    -- The recipe's PATH is meant for the image, and the runtime must still find its own helpers.
     program = '/usr/bin/env PATH="$TIDEMARK_HOST_PATH" ' .. program
   end
-  local all, names = all_mounts(supply, container), tables.keys(is_set)
-  check_paths(supply, container, all)
-  local described = {
+  local all = mounts.in_order(tables.extend(tables.extend({}, job.mounts), container.mounts))
+  check_paths(container, job.root, all)
+  local call = tables.merge(container, {
     program = program,
-    image = container.image,
     mounts = all,
-    workdir = container.workdir,
-    variables = names,
+    variables = tables.keys(is_set),
     values = values,
-    gpus = asks_for_gpus(supply.point:request()),
-    writable = container.writable,
-    args = container.args,
-  }
-  return runtime.words(described), runtime.preparation and runtime.preparation(described) or {}
+    gpus = job.gpus,
+  })
+  return runtime.words(call), runtime.preparation and runtime.preparation(call) or {}
 end
 
----@param supply Supply
 ---@param container Container
----@param command Command
+---@param job ContainerJob
 ---@param env Variable[]
+---@param command Command
 ---@return string script, string[]? srun_flags
-function M.enclose(supply, container, command, env)
-  local words, lines = call(supply, container, env)
+function M.enclose(container, job, env, command)
+  local words, lines = runtime_call(container, job, env)
   local inside = tables.extend(unsetting(env), { render.as_words(command) })
   if container.runtime.is_part_of_srun then
     return #inside > 1 and "exec " .. table.concat(inside, " ") or command.script, words
@@ -182,12 +222,12 @@ function M.enclose(supply, container, command, env)
   return table.concat(lines, "\n")
 end
 
----@param supply Supply
 ---@param container Container
+---@param job ContainerJob
 ---@param env Variable[]
 ---@return string code  for the first line of a script, which defines what {{contain}} stands for
-function M.define_prefix(supply, container, env)
-  local words, commands = call(supply, container, env)
+function M.define_prefix(container, job, env)
+  local words, commands = runtime_call(container, job, env)
   local prefix = table.concat(tables.extend(words, unsetting(env)), " ")
   return table.concat(tables.extend(commands, { ("tm_contain=(%s); "):format(prefix) }), "; ")
 end

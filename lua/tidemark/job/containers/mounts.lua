@@ -3,7 +3,6 @@ local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local inputs = require "tidemark.recipe.fields.inputs"
-local render = require "tidemark.recipe.render"
 
 local M = {}
 
@@ -37,20 +36,20 @@ local function split(written, place)
 end
 
 ---@param template string
----@param point Point
+---@param renderer Renderer
 ---@param place Place
 ---@return string word, string? path  unless only the job knows it
-local function render_path(template, point, place)
-  local word, is_late = render.template(template, "word", point, place)
-  return word, not is_late and render.template(template, "text", point, place) or nil
+local function render_path(template, renderer, place)
+  local word, is_late = renderer:template(template, "word", place)
+  return word, not is_late and renderer:template(template, "text", place) or nil
 end
 
 ---@param template string
----@param point Point
+---@param renderer Renderer
 ---@param place Place
 ---@return string word
-function M.target(template, point, place)
-  local word, path = render_path(template, point, place)
+function M.target(template, renderer, place)
+  local word, path = render_path(template, renderer, place)
   if path and not path:find("^/") then
     place:fail("'%s' is a path in the container, so it must start with /", path)
   end
@@ -58,38 +57,38 @@ function M.target(template, point, place)
 end
 
 ---@param given string|table
----@param point Point
+---@param renderer Renderer
 ---@param place Place
 ---@return Mount
-local function mount_of(given, point, place)
+local function mount_of(given, renderer, place)
   local written = type(given) == "string" and split(given, place) or given
-  local source, path = render_path(written.source, point, place)
+  local source, path = render_path(written.source, renderer, place)
   if path then
     source = quote(fs.user_path(path, place:dir()))
   end
-  local target = written.target and M.target(written.target, point, place)
+  local target = written.target and M.target(written.target, renderer, place)
   return { source = source, target = target or source, read_only = written.read_only }
 end
 
 ---@param lists Setting[]
----@param point Point
+---@param renderer Renderer
 ---@return Mount[]
-function M.render(lists, point)
-  local mounts = {}
+function M.render(lists, renderer)
+  local on_host, mounts = renderer:with({ in_container = false }), {}
   for _, list in ipairs(lists) do
     local items = list.value
     if type(items) == "function" then
-      items = point:evaluate(list) or {}
+      items = on_host:evaluate(list.value, list.place) or {}
       T.check(inputs.mounts, items, list.place)
     end
     for index, given in ipairs(items) do
-      mounts[#mounts + 1] = mount_of(given, point, list.place:at(index))
+      mounts[#mounts + 1] = mount_of(given, on_host, list.place:at(index))
     end
   end
   return mounts
 end
 
----The folders that only the job knows are its own, and lie deepest.
+---A folder that only the job knows is the job's own, and counts as the deepest.
 local function depth(mount)
   return mount.target:find("%${?TIDEMARK_") and math.huge
     or select(2, mount.target:gsub("/[^/]", ""))
@@ -97,7 +96,7 @@ end
 
 ---Runtimes refuse two mounts on one target, and some let a folder hide what was mounted in it.
 ---@param mounts Mount[]
----@return Mount[] mounts  of those with one target, the last
+---@return Mount[] mounts  outermost first; of several with one target, only the last
 function M.in_order(mounts)
   local kept, positions = {}, {}
   for _, mount in ipairs(mounts) do

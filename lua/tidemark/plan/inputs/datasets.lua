@@ -1,5 +1,4 @@
 -- The datasets of one job: where each comes from, and where commands find it.
-local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local render = require "tidemark.recipe.render"
 local sites = require "tidemark.recipe.site"
@@ -31,16 +30,15 @@ local function site_dataset(site, name, place)
 end
 
 ---@return table fields, Place place  of the source
-local function fields_of(supply, name, place)
-  local site = supply.plan.site
-  local given = (supply.plan.recipe.datasets or {})[name] or {}
-  local fields = supply.point:evaluate({ value = given, place = place })
+local function fields_of(renderer, name, place)
+  local site, recipe = renderer.context.site, renderer.context.recipe
+  local fields = renderer:evaluate((recipe.datasets or {})[name] or {}, place)
   if type(fields) == "string" then
     fields = (site.datasets or {})[fields] and { name = fields } or { path = fields }
   end
   if not (fields.path or fields.url or fields.git) then
     local beneath, source_place = site_dataset(site, fields.name or name, place)
-    beneath = supply.point:evaluate({ value = beneath, place = source_place })
+    beneath = renderer:evaluate(beneath, source_place)
     return tables.merge(beneath, fields), source_place
   elseif fields.name then
     place:fail("give either the name of a site's dataset, or a path, url or git")
@@ -48,72 +46,71 @@ local function fields_of(supply, name, place)
   return fields, place
 end
 
----@param supply Supply
+---@param inputs Inputs
+---@param renderer Renderer
 ---@param name string
 ---@return Dataset
-local function describe(supply, name)
-  local place = supply.place:at("datasets"):at(name)
-  local fields, source_place = fields_of(supply, name, place)
+local function add(inputs, renderer, name)
+  if inputs.datasets[name] then
+    return inputs.datasets[name]
+  end
+  local place = inputs.context.place:at("datasets"):at(name)
+  local fields, source_place = fields_of(renderer, name, place)
   local spec = {}
   for _, field in ipairs(SOURCE_FIELDS) do
     spec[field] = fields[field]
   end
-  local asset = supply:asset(cache.dataset, spec, source_place)
+  local asset = inputs:add_asset("dataset", spec, source_place)
   if fields.writable and (fields.stage == "keep" or not fields.path and not fields.stage) then
     place:at("writable"):fail('other runs would read the changes; add stage = "job"')
   elseif fields.mount and not fields.mount:find("^/") then
     place:at("mount"):fail("this is a path in the container, so it must start with /")
   end
-  return {
+  inputs.datasets[name] = {
     asset = asset,
     mount = fields.mount or asset.path,
     writable = fields.writable,
-    variable = supply:stage(asset, fields, "TIDEMARK_DATASET_" .. name, place),
+    variable = inputs:stage(asset, fields, "TIDEMARK_DATASET_" .. name, place),
   }
+  return inputs.datasets[name]
 end
 
----@param supply Supply
----@param name string
----@return Dataset
-function M.get(supply, name)
-  supply.datasets[name] = supply.datasets[name] or describe(supply, name)
-  return supply.datasets[name]
-end
-
----Gets the recipe's datasets, but none whose function says that this point does without.
----@param supply Supply
-function M.get_declared(supply)
-  for name, given in tables.sorted_pairs(supply.plan.recipe.datasets or {}) do
+---Adds the recipe's datasets to the job, but none whose `path` is a function that returns false.
+---@param inputs Inputs
+---@param renderer Renderer
+function M.add_declared(inputs, renderer)
+  for name, given in tables.sorted_pairs(inputs.context.recipe.datasets or {}) do
     local path = type(given) == "table" and given.path or nil
-    local place = supply.place:at("datasets"):at(name):at("path")
+    local place = inputs.context.place:at("datasets"):at(name):at("path")
     if type(path) == "function" then
-      path = supply.point:evaluate({ value = path, place = place })
+      path = renderer:evaluate(path, place)
     end
     if path ~= false then
-      M.get(supply, name)
+      add(inputs, renderer, name)
     end
   end
 end
 
----`datasets` in templates. Naming one of the site's is enough to get it.
----@param supply Supply
+---The view is `datasets` in templates. Naming one of the site's datasets adds it to the job.
+---@param inputs Inputs
+---@param renderer Renderer
 ---@return table
-function M.view(supply)
-  local known = tables.merge(supply.plan.site.datasets, supply.plan.recipe.datasets)
+function M.view(inputs, renderer)
+  local known = tables.merge(inputs.context.site.datasets, inputs.context.recipe.datasets)
   return render.view("datasets", known, function(name)
-    local dataset = M.get(supply, name)
-    if supply:is_contained() then
+    local dataset = add(inputs, renderer, name)
+    if renderer.in_container or renderer.in_container == nil and inputs:container(renderer) then
       return dataset.mount
     end
     return dataset.variable and render.later(dataset.variable) or dataset.asset.path
   end)
 end
 
----@param supply Supply
+---@param inputs Inputs
 ---@return Mount[]
-function M.mounts(supply)
+function M.mounts(inputs)
   local mounts = {}
-  for _, dataset in tables.sorted_pairs(supply.datasets) do
+  for _, dataset in tables.sorted_pairs(inputs.datasets) do
     mounts[#mounts + 1] = {
       source = dataset.variable and ('"$%s"'):format(dataset.variable) or quote(dataset.asset.path),
       target = quote(dataset.mount),

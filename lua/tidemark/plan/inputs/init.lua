@@ -1,13 +1,13 @@
--- What one job is supplied with. Templates ask for things as they are rendered, so commands are put
--- into their containers last, when all that must be mounted is known.
+-- The inputs of one job: its containers, datasets, services and ports. Templates ask for them as
+-- they are rendered, so commands are put into their containers last, when all mounts are known.
 local cache = require "tidemark.job.cache"
 local containers = require "tidemark.job.containers"
 local core = require "tidemark.core"
 local datasets = require "tidemark.plan.inputs.datasets"
 local environment = require "tidemark.job.environment"
 local profile = require "tidemark.plan.inputs.profile"
-local recipes = require "tidemark.recipe"
 local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
 local services = require "tidemark.plan.inputs.services"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -22,66 +22,56 @@ local quote = core.template.quote
 ---@field runtime? string
 ---@field datasets table<string, Asset>
 
----@class Supply
----@field plan Plan
----@field place Place  of the recipe
----@field point Point
----@field launcher string
+---@class Inputs: AssetList
+---@field context PlanContext
+---@field is_build? boolean
 ---@field assets Asset[]
 ---@field staged StagedCopy[]
 ---@field datasets table<string, Dataset>
 ---@field services? table<string, table>
----@field main? Container|false
-local Supply = {}
-Supply.__index = Supply
+---@field main_container? Container|false
+local Inputs = {}
+Inputs.__index = Inputs
 
----@param plan Plan
----@param point Point
----@return Supply
-function M.of(plan, point)
-  local launcher = plan.recipe.launcher or "srun"
-  point.supply = point.supply
+---@param renderer Renderer
+---@return Inputs
+local function inputs_of(renderer)
+  local learnt = renderer.learnt
+  learnt.inputs = learnt.inputs
     or setmetatable({
-      plan = plan,
-      place = recipes.place(plan.recipe),
-      point = point,
-      launcher = type(launcher) == "table" and launcher[1] or launcher,
+      context = renderer.context,
+      is_build = renderer.is_build,
       assets = {},
       staged = {},
       datasets = {},
-      services = point.is_build and {} or nil,
-    }, Supply)
-  return point.supply
+      services = renderer.is_build and {} or nil,
+    }, Inputs)
+  return learnt.inputs
 end
 
----Describing an asset looks at files, so a plan does it once for each.
----@type table<Plan, table<string, Asset>>
-local described = setmetatable({}, { __mode = "k" })
-
----@param describe fun(spec: table, cache_dir: string, place: Place): Asset
+---@param kind "image"|"dataset"
 ---@param spec table
 ---@param place Place
 ---@return Asset
-function Supply:asset(describe, spec, place)
-  described[self.plan] = described[self.plan] or {}
-  local known, key = described[self.plan], text.canonical({ spec, place:dir() })
-  known[key] = known[key] or describe(spec, cache.cache_dir(self.plan.site), place)
+function Inputs:add_asset(kind, spec, place)
+  local known, key = self.context.assets, text.canonical({ spec, place:dir() })
+  known[key] = known[key] or cache[kind](spec, cache.cache_dir(self.context.site), place)
   if not tables.set(self.assets)[known[key]] then
     table.insert(self.assets, known[key])
   end
   return known[key]
 end
 
----A build runs once, so it reads the original.
+---A build runs once, so it reads the original and stages nothing.
 ---@param asset Asset
 ---@param fields { stage?: string|boolean, remote?: boolean, writable?: boolean }
 ---@param variable string
 ---@param place Place
 ---@return string? variable  if the asset is staged
-function Supply:stage(asset, fields, variable, place)
+function Inputs:stage(asset, fields, variable, place)
   if fields.stage and fields.remote then
     place:fail("a copy is verified with checksums taken here, so stage cannot go with remote")
-  elseif not fields.stage or self.point.is_build then
+  elseif not fields.stage or self.is_build then
     return nil
   end
   asset.is_staged = true
@@ -93,38 +83,21 @@ function Supply:stage(asset, fields, variable, place)
   return variable
 end
 
----@return Container? container  the recipe's
-function Supply:container()
-  if self.main == nil then
-    local variant = self.point.variant
-    -- Its own fields may name a dataset, and get the path outside.
-    self.main = false
-    self.main = variant.container and containers.describe(self, variant.container, variant.mounts)
-      or false
+---@param renderer Renderer
+---@param given? any  the `container` of a step or a service; nil for the recipe's, false for none
+---@param place? Place  of `given`
+---@return Container?
+function Inputs:container(renderer, given, place)
+  local variant = renderer.point.variant
+  if given ~= nil then
+    local own = containers.overlay({ mounts = {} }, given, place --[[@as Place]])
+    return containers.describe(own, renderer, self)
+  elseif self.main_container == nil then
+    -- A dataset that the container's own fields name has the path outside of the container.
+    local inner = renderer:inside("container", variant.place):with({ in_container = false })
+    self.main_container = containers.describe(variant, inner, self) or false
   end
-  return self.main or nil
-end
-
----Whether the text that is being rendered is for a command in a container.
----@return boolean
-function Supply:is_contained()
-  local viewer = self.point.viewer or {}
-  return viewer.in_container or not viewer.on_host and self:container() ~= nil
-end
-
-local function remote_paths(supply)
-  return tables.map(supply.assets, function(asset)
-    return asset.method == "remote" and asset.path or nil
-  end)
-end
-
----@return boolean
-function Supply:has_scratch()
-  local recipe = self.plan.recipe
-  local is_declared = recipe.ports or recipe.artifacts or next(services.declared(self))
-  return self.point.needs ~= nil
-    or #self.staged + #remote_paths(self) > 0
-    or not self.point.is_build and is_declared ~= nil
+  return self.main_container or nil
 end
 
 ---@param path? string  with variables of the job
@@ -142,30 +115,58 @@ local function scratch_word(path)
   return word
 end
 
----@param supply Supply
+local function artifact_words(renderer)
+  local globs, words = renderer.context.recipe.artifacts or {}, {}
+  for index, glob in ipairs(type(globs) == "string" and { globs } or globs) do
+    words[index] = renderer:template(glob, "word", renderer.context.place:at("artifacts"):at(index))
+  end
+  return words
+end
+
+---@param inputs Inputs
+---@param renderer Renderer  that has rendered all texts of the job
 ---@param artifacts string[]
----@return NodeAgent
-local function keeper_of(supply, artifacts)
-  local needs, site = supply.point.needs or {}, supply.plan.site
+---@return NodeAgent? agent  if the job needs a scratch folder, or anything else on each node
+local function node_agent_of(inputs, renderer, artifacts)
+  local recipe, site, needs = inputs.context.recipe, inputs.context.site, renderer.learnt.needs
+  local has_services = next(services.declared(inputs, renderer)) ~= nil
+  local remote_paths = tables.map(inputs.assets, function(asset)
+    return asset.method == "remote" and asset.path or nil
+  end)
+  local is_declared = not inputs.is_build and (recipe.ports or recipe.artifacts or has_services)
+  if not (needs or is_declared or inputs.staged[1] or remote_paths[1]) then
+    return nil
+  end
+  needs = needs or {}
   return {
     scratch = scratch_word(site.scratch),
     interface = site.interface,
-    needs_address = needs.address or next(services.declared(supply)) ~= nil,
+    needs_address = needs.address or has_services,
     needs_token = needs.token or false,
-    ports = supply.point.is_build and {} or services.all_ports(supply),
-    staged = supply.staged,
-    required = remote_paths(supply),
+    ports = inputs.is_build and {} or services.all_ports(inputs, renderer),
+    staged = inputs.staged,
+    required = remote_paths,
     artifacts = artifacts,
   }
 end
 
-local function artifact_words(supply)
-  local globs, words = supply.plan.recipe.artifacts or {}, {}
-  for index, glob in ipairs(type(globs) == "string" and { globs } or globs) do
-    local place = supply.place:at("artifacts"):at(index)
-    words[index] = render.template(glob, "word", supply.point, place)
+---Each folder that a template has named is mounted under the path that the template gave.
+---@return ContainerJob
+local function container_job(inputs, renderer, job, wanted)
+  local words = { '"$TIDEMARK_TRIAL_DIR"' }
+  words[#words + 1] = job.node_agent and '"$TIDEMARK_JOB_SCRATCH"'
+  words[#words + 1] = renderer.build_dir and quote(renderer.build_dir)
+  for dir in tables.sorted_pairs(renderer.learnt.dirs or {}) do
+    words[#words + 1] = dir ~= "/" and quote(dir) or nil
   end
-  return words
+  local mounts = tables.map(words, function(word)
+    return { source = word, target = word }
+  end)
+  return {
+    root = inputs.context.root,
+    mounts = tables.extend(mounts, datasets.mounts(inputs)),
+    gpus = (wanted.gpus or wanted.gpus_per_task or request.gpus_per_node(wanted)) ~= nil,
+  }
 end
 
 ---@param job Job
@@ -177,141 +178,121 @@ local function add_runtime(job, container)
   end
 end
 
-local function enclose_step(supply, job, step, container)
+local function enclose_step(context, job, step, container, around)
   if step.script:find(render.CONTAIN, 1, true) and (step.on_host or step.name == "run") then
-    step.script = containers.define_prefix(supply, container, job.env) .. step.script
+    step.script = containers.define_prefix(container, around, job.env) .. step.script
     add_runtime(job, container)
-  elseif step.name == "run" and supply.launcher == "none" then
-    supply.place:at("run"):fail('with launcher = "none", put {{contain}} before the command')
+  elseif step.name == "run" and context.launcher.name == "none" then
+    context.run_place:fail('with launcher = "none", put {{contain}} before the command')
   elseif not step.on_host then
-    step.script, step.srun_flags = containers.enclose(supply, container, step, job.env)
+    step.script, step.srun_flags = containers.enclose(container, around, job.env, step)
     add_runtime(job, container)
   end
 end
 
----@return table<Step, Container>
-local function containers_of_steps(supply, steps)
-  local by_step = {}
-  for _, step in ipairs(steps) do
-    local place = supply.place:at(step.name)
-    place = (step.number and place:at(step.number) or place):at("container")
-    by_step[step] = containers.of_part(supply, step.container, place)
-  end
-  return by_step
-end
-
----@param supply Supply
 ---@param job Job
----@param draft ServiceDraft
+---@param rendered RenderedService
+---@param around ContainerJob
 ---@return Service
-local function enclose_service(supply, job, draft)
-  local service, container = draft.service, draft.container
-  local env = tables.extend(tables.extend({}, job.env), draft.env)
+local function enclose_service(job, rendered, around)
+  local service, container = rendered.service, rendered.container
+  local env = tables.extend(tables.extend({}, job.env), rendered.env)
   local function enclose(command)
     local script = command.script
     if container then
-      script, service.srun_flags = containers.enclose(supply, container, command, env)
+      script, service.srun_flags = containers.enclose(container, around, env, command)
       add_runtime(job, container)
     end
-    return environment.inline(draft.env) .. script
+    return environment.inline(rendered.env) .. script
   end
-  service.script = enclose(draft.command)
-  if draft.probe then
-    service.ready.word = quote(enclose(draft.probe))
+  service.script = enclose(rendered.command)
+  if rendered.probe then
+    service.ready.word = quote(enclose(rendered.probe))
   end
   return service
 end
 
+---The recipe's own variables win over those that a service `provides`.
 ---@param job Job
----@param drafts ServiceDraft[]
-local function add_provided_variables(job, drafts)
-  local taken = tables.set(tables.map(job.env, tables.field("name")))
-  for _, draft in ipairs(drafts) do
-    for _, variable in ipairs(draft.provides) do
-      job.env[#job.env + 1] = not taken[variable.name] and variable or nil
-      taken[variable.name] = true
+---@param rendered RenderedService[]
+local function add_service_variables(job, rendered)
+  local is_set = tables.set(tables.map(job.env, tables.field("name")))
+  for _, service in ipairs(rendered) do
+    for _, variable in ipairs(service.provides) do
+      job.env[#job.env + 1] = not is_set[variable.name] and variable or nil
+      is_set[variable.name] = true
     end
   end
 end
 
----@param supply Supply
+---@param renderer Renderer
+---@param job Job  with its steps, variables and files rendered
+---@param wanted Request  the point's
 ---@return PointInputs
-local function provided(supply)
-  local container, by_name = supply:container() or {}, {}
-  for name, dataset in pairs(supply.datasets) do
-    by_name[name] = dataset.asset
+function M.complete(renderer, job, wanted)
+  local inputs, context = inputs_of(renderer), renderer.context
+  if context.recipe.profile and not inputs.is_build then
+    profile.apply(renderer, job)
+  end
+  local rendered, container_of = services.render(inputs, renderer), {}
+  for _, step in ipairs(job.steps) do
+    local place = context.place:at(step.name)
+    place = (step.number and place:at(step.number) or place):at("container")
+    container_of[step] = inputs:container(renderer, step.container, place)
+  end
+  local artifacts = inputs.is_build and {} or artifact_words(renderer)
+  datasets.add_declared(inputs, renderer)
+  local main = inputs:container(renderer) or {}
+  add_service_variables(job, rendered)
+
+  -- All texts are rendered now, so it is known what the job needs and what must be mounted.
+  job.has_inputs, job.runtimes, job.assets = true, {}, inputs.assets
+  job.node_agent = node_agent_of(inputs, renderer, artifacts)
+  local around = container_job(inputs, renderer, job, wanted)
+  for _, step in ipairs(job.steps) do
+    if container_of[step] then
+      enclose_step(context, job, step, container_of[step], around)
+    end
+  end
+  job.services = rendered[1]
+    and tables.map(rendered, function(service)
+      return enclose_service(job, service, around)
+    end)
+  local dataset_assets = {}
+  for name, dataset in pairs(inputs.datasets) do
+    dataset_assets[name] = dataset.asset
   end
   return {
-    assets = supply.assets,
-    image = container.asset,
-    runtime = container.runtime_name,
-    datasets = by_name,
+    assets = inputs.assets,
+    image = main.asset,
+    runtime = main.runtime_name,
+    datasets = dataset_assets,
   }
 end
 
----@param job Job  with its steps, variables and files rendered
----@return PointInputs
-function Supply:complete(job)
-  local point, recipe = self.point, self.plan.recipe
-  for _, step in ipairs(job.steps) do
-    if step.name == "run" and recipe.profile then
-      profile.apply(step, recipe.profile, point, self.place:at("profile"))
-    end
-  end
-  local drafts, container_of = services.drafts(self), containers_of_steps(self, job.steps)
-  local artifacts = point.is_build and {} or artifact_words(self)
-  -- Any of these may be staged, which decides whether the job has a scratch folder.
-  datasets.get_declared(self)
-  self:container()
-  add_provided_variables(job, drafts)
+---@type table<string, fun(inputs: Inputs, renderer: Renderer): any>
+local NAMES = { datasets = datasets.view, ports = services.ports_view, services = services.view }
 
-  job.has_inputs, job.runtimes, job.assets = true, {}, self.assets
-  for _, step in ipairs(job.steps) do
-    if container_of[step] then
-      enclose_step(self, job, step, container_of[step])
-    end
-  end
-  if #drafts > 0 then
-    job.services = tables.map(drafts, function(draft)
-      return enclose_service(self, job, draft)
-    end)
-  end
-  job.node_agent = self:has_scratch() and keeper_of(self, artifacts) or nil
-  return provided(self)
+function NAMES.service(inputs, renderer)
+  local name = renderer.service or error("only a service's own fields know it", 0)
+  return services.view(inputs, renderer)[name]
 end
 
-local function refuse_in_build(supply)
-  if supply.point.is_build then
-    error("a build has no services or ports; they belong to trials", 0)
-  end
-end
-
----The names in templates that come from here.
----@type table<string, fun(supply: Supply): any>
-M.names = { datasets = datasets.view }
-
-function M.names.ports(supply)
-  refuse_in_build(supply)
-  return services.ports_view(supply)
-end
-
-function M.names.services(supply)
-  refuse_in_build(supply)
-  return render.view("services", services.declared(supply), function(name)
-    return services.view(supply, name)
-  end)
-end
-
-function M.names.service(supply)
-  local name = supply.point.viewer and supply.point.viewer.service
-  return services.view(supply, name or error("only a service's own fields know it", 0))
-end
-
-function M.names.contain(supply)
-  if supply.launcher ~= "none" then
+function NAMES.contain(inputs, renderer)
+  if renderer.context.launcher.name ~= "none" then
     error('this prefix is for launcher = "none"; otherwise the command is contained already', 0)
   end
-  return render.raw(supply:container() and render.CONTAIN or "")
+  return render.raw(inputs:container(renderer) and render.CONTAIN or "")
+end
+
+---@param renderer Renderer
+---@param name "datasets"|"ports"|"services"|"service"|"contain"
+---@return any value  of that name in a template
+function M.look_up(renderer, name)
+  if renderer.is_build and (name == "ports" or name == "services") then
+    error("a build has no services or ports; they belong to trials", 0)
+  end
+  return NAMES[name](inputs_of(renderer), renderer)
 end
 
 return M

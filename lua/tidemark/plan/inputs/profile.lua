@@ -1,4 +1,5 @@
 -- Puts a profiler before the command. Each rank gets an output of its own.
+local launch = require "tidemark.job.launch"
 local render = require "tidemark.recipe.render"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -35,16 +36,16 @@ local LOG = '"$TIDEMARK_TRIAL_DIR/profile.$TIDEMARK_JOB_RANK.log"'
 -- Other profilers do without it, since not all of them follow a child.
 local AS_CHILD = [[sh -c '"$@"; exit $?' run ]]
 
----@param step Step
----@param profile string|table
----@param point Point
----@param place Place
-function M.apply(step, profile, point, place)
+---@param renderer Renderer
+---@param job Job  of a trial, whose recipe has a `profile`
+function M.apply(renderer, job)
+  local profile, step = renderer.context.recipe.profile, launch.run_step(job)
   local nsys = profile == "nsys" and {} or profile.nsys
   if nsys and nsys.enable == false then
     return
   end
-  local prefix = render.words(nsys and nsys_prefix(nsys) or profile --[[@as table]], point, place)
+  local words = nsys and nsys_prefix(nsys) or profile --[[@as table]]
+  local prefix = renderer:words(words, renderer.context.place:at("profile"))
   local is_perf = not nsys and prefix:find("%f[%w]perf%f[%W]")
   local command = (is_perf and AS_CHILD or "") .. render.as_words(step)
   if prefix:find("TIDEMARK_JOB_RANK", 1, true) then

@@ -1,4 +1,6 @@
 -- Narrows a plan to the points that its search may take, in the order in which it takes them.
+local builds = require "tidemark.plan.builds"
+local cluster = require "tidemark.plan.cluster"
 local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
 local order = require "tidemark.plan.search.order"
@@ -85,25 +87,28 @@ function M.new(recipe)
 end
 
 ---@param searcher Searcher
----@param point Point
+---@param renderer Renderer
+---@param planned PlannedPoint
 ---@return number?
-local function predict(searcher, point)
+local function predict(searcher, renderer, planned)
   local place = searcher.place:at("predict")
-  local estimate = point:as_far_as_known(place.call, place, searcher.search.predict, point.scope)
+  local scope = builds.with_dir(renderer, planned.build):scope()
+  local estimate = cluster.if_known(place.call, place, searcher.search.predict, scope)
   if estimate and not text.is_finite(estimate) then
-    local params = text.printable(text.assignments(point.given))
+    local params = text.printable(text.assignments(renderer.point.given))
     local given = text.printable(text.brief(estimate))
     place:fail("must return a finite number or nothing, and gave '%s' at %s", given, params)
   end
   return estimate or nil
 end
 
----@param point Point  any of the matrix
+---@param renderer Renderer  of any point of the matrix
 ---@param planned? PlannedPoint  if it stays in the plan
-function Searcher:add(point, planned)
+function Searcher:add(renderer, planned)
+  local point = renderer.point
   self.census:add(point)
   if planned and not planned.skip then
-    local predicted = self.search.predict and predict(self, point)
+    local predicted = self.search.predict and predict(self, renderer, planned)
     table.insert(self.candidates, {
       id = planned.id,
       point = planned,

@@ -12,7 +12,7 @@ local M = {}
 
 ---@class Share  what one member is planned with
 ---@field member SuiteMember
----@field blocks Block[]
+---@field variants Variant[]
 ---@field declared table<string, true>  its parameters
 ---@field options PlanOptions
 
@@ -149,8 +149,8 @@ function M.share(members, site, options)
   local shares = tables.map(members, function(member)
     local own = tables.merge(options, { site = site, params = {}, is_member = true })
     own.site_file = type(options.site) == "string" and options.site or nil
-    local blocks, declared = matrix.blocks(member.recipe, site, own)
-    return { member = member, blocks = blocks, declared = declared, options = own }
+    local variants, declared = matrix.variants(member.recipe, site, own)
+    return { member = member, variants = variants, declared = declared, options = own }
   end)
   share_params(shares, options.params or {})
   local all_params, any_measures = all_parameters(shares), tables.find(shares, measures)

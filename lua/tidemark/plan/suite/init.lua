@@ -106,11 +106,11 @@ end
 ---@return Plan
 function M.make(suite, options, root, purpose)
   local site, members = site_loader.find(options.site), suites.members(suite)
-  local shares, blocks = flags.share(members, site, options), {}
+  local shares, variants = flags.share(members, site, options), {}
   for _, share in ipairs(shares) do
-    tables.extend(blocks, share.blocks)
+    tables.extend(variants, share.variants)
   end
-  local backend = plans.choose_backend(options, site, blocks, purpose)
+  local backend = plans.choose_backend(options, site, variants, purpose)
   local plan = {
     name = recipes.name(suite),
     recipe = suite,

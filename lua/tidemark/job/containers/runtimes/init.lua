@@ -15,7 +15,7 @@ local M = {}
 ---@field image string
 ---@field mounts Mount[]
 ---@field workdir string
----@field variables string[]  the names of the recipe's
+---@field variables string[]  the names of those that the recipe sets
 ---@field values table<string, string>  of those that are no secrets
 ---@field gpus boolean
 ---@field writable? boolean
@@ -43,11 +43,11 @@ end
 
 ---Compute nodes may have a runtime that this machine lacks, so there is always an answer.
 ---@param form? string  of the image
----@param on_slurm boolean
+---@param can_use_pyxis? boolean
 ---@return string name
-function M.detect(form, on_slurm)
+function M.detect(form, can_use_pyxis)
   local able = tables.filter(PREFERENCE, function(name)
-    return (on_slurm or name ~= "pyxis") and (not form or pull.by_name[name].forms[form])
+    return (can_use_pyxis or name ~= "pyxis") and (not form or pull.by_name[name].forms[form])
   end)
   return tables.find(able, is_installed) or able[1] or PREFERENCE[1]
 end

@@ -1,0 +1,215 @@
+-- A renderer fills in a recipe's templates and calls its functions, for one job of one point.
+-- Derived parameters and resources are computed on demand, in whatever order they need each other.
+--
+-- A renderer never changes: `with` gives another one for a text that has another reader. What is
+-- learnt is stored only once it is complete, so an evaluation that stops midway needs no undoing.
+local T = require "tidemark.recipe.types"
+local cluster = require "tidemark.plan.cluster"
+local common = require "tidemark.recipe.fields.common"
+local problem = require "tidemark.util.problem"
+local render = require "tidemark.recipe.render"
+local resources = require "tidemark.plan.resources"
+local scope = require "tidemark.plan.scope"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class Learnt  what rendering the texts of one job has found out
+---@field params? table<string, any>  the derived ones
+---@field resources? table<string, any>  false for those that are not set
+---@field needs? table<string, true>  what the job must set up: scratch, address or token
+---@field dirs? table<string, true>  folders that the texts name, and that a container must mount
+---@field inputs? Inputs  once a text names a dataset, a service, a port or the container
+
+---@class Renderer: TemplateNames
+---@field context PlanContext
+---@field point Point
+---@field learnt Learnt  shared by the renderers of one job
+---@field is_build? boolean  the job is the point's build
+---@field build_dir? string
+---@field in_container? boolean  where the text runs; absent if that is where `run` does
+---@field service? string  the service that the text belongs to
+---@field computing? string[]  the values that wait for this text, outermost first
+local Renderer = {}
+Renderer.__index = Renderer
+
+---Starts a job of the point, with nothing learnt yet.
+---@param context PlanContext
+---@param point Point
+---@return Renderer
+function M.new(context, point)
+  local learnt = {}
+  if point.pin then
+    learnt.resources = resources.pinned(point)
+  end
+  return setmetatable({ context = context, point = point, learnt = learnt }, Renderer)
+end
+
+local function refuse_point()
+  problem.raise("EUNKNOWN", "this differs from point to point")
+end
+
+---A renderer that has a variant but no point, and raises EUNKNOWN as soon as anything asks for one.
+---Whatever it does render is therefore the same for all points of the variant.
+---@param context PlanContext
+---@param variant Variant  that pins no hosts
+---@return Renderer
+function M.without_point(context, variant)
+  local point = setmetatable({ variant = variant, pin = false }, { __index = refuse_point })
+  -- A function is not even called, since it may give another answer each time.
+  return M.new(context, point):with({ scope = refuse_point })
+end
+
+---@param changes table  fields of a Renderer
+---@return Renderer other  for the same job
+function Renderer:with(changes)
+  return setmetatable(tables.merge(self, changes), Renderer)
+end
+
+---@param title string  of a value, as a message names it
+---@param place Place
+---@return Renderer inner  for computing that value; it fails if the value depends on itself
+function Renderer:inside(title, place)
+  local computing = tables.extend({}, self.computing)
+  for index, earlier in ipairs(computing) do
+    if earlier == title then
+      place:fail("depends on itself: %s -> %s", table.concat(computing, " -> ", index), title)
+    end
+  end
+  computing[#computing + 1] = title
+  return self:with({ computing = computing })
+end
+
+Renderer.scope = scope.new
+
+---@param name string
+---@return boolean
+function Renderer:has_param(name)
+  return self.point.given[name] ~= nil or self.point.variant.derived[name] ~= nil
+end
+
+---@param name string
+---@return any value  nil unless it is a parameter that is not derived; it must not be changed
+function Renderer:read_given(name)
+  local value = self.point.given[name]
+  if value ~= nil then
+    self.context.used[name] = true
+  end
+  return value
+end
+
+---@param name string
+---@return any value  nil if the point has no such parameter
+function Renderer:param(name)
+  local setting, learnt = self.point.variant.derived[name], self.learnt
+  if not setting then
+    return self.point.given[name]
+  end
+  learnt.params = learnt.params or {}
+  if learnt.params[name] == nil then
+    local value = self:inside(name, setting.place):evaluate(setting.value, setting.place)
+    if value == nil or type(value) == "function" then
+      setting.place:fail("the function must return a value")
+    end
+    T.check(common.derived, value, setting.place)
+    learnt.params[name] = value
+  end
+  return learnt.params[name]
+end
+
+---@return table<string, any> params  with the derived ones
+function Renderer:params()
+  local given, derived = self.point.given, self.point.variant.derived
+  if next(derived) == nil then
+    return given
+  end
+  local params = tables.merge(given)
+  for name in tables.sorted_pairs(derived) do
+    params[name] = self:param(name)
+  end
+  return params
+end
+
+---@param source string
+---@param mode core.TemplateMode
+---@param place Place
+---@return string rendered
+---@return boolean is_late  it holds a value that only the job knows
+function Renderer:template(source, mode, place)
+  local rendered, job_values = render.template(source, mode, self, place)
+  if not job_values then
+    return rendered, false
+  end
+  for _, value in ipairs(job_values) do
+    if value.needs then
+      self.learnt.needs = tables.merge(self.learnt.needs, { [value.needs] = true })
+    end
+  end
+  return rendered, true
+end
+
+---@param words (string|number)[]
+---@param place Place
+---@return string code  the words, quoted for bash
+function Renderer:words(words, place)
+  local rendered = {}
+  for index, word in ipairs(words) do
+    local code = self:template(text.scalar(word), "words", place:at(index))
+    rendered[#rendered + 1] = code ~= "" and code or nil
+  end
+  return table.concat(rendered, " ")
+end
+
+---@param command string|(string|number)[]  a script or an argv
+---@param place Place
+---@return Command
+function Renderer:command(command, place)
+  if type(command) == "string" then
+    return { script = (self:template(command, "script", place)) }
+  end
+  local words = self:words(command, place)
+  if words == "" then
+    place:fail("the command is empty")
+  end
+  return { script = "exec -- " .. words, words = words }
+end
+
+---@param value any
+---@param place Place
+---@return any value  with its functions called and its templates filled in
+function Renderer:evaluate(value, place)
+  if type(value) == "function" then
+    return (place:call(value, self:scope(place)))
+  elseif type(value) == "string" and render.varies(value) then
+    return (self:template(value, "text", place))
+  elseif type(value) == "table" then
+    local items = {}
+    for key, item in tables.sorted_pairs(value) do
+      items[key] = self:evaluate(item, place:at(key))
+    end
+    return items
+  end
+  return value
+end
+
+Renderer.wanted = resources.wanted
+Renderer.request = resources.request
+Renderer.candidates = resources.candidates
+
+---@return Node[]? candidates  nil where no cluster is in reach
+function Renderer:known_candidates()
+  return cluster.if_known(resources.candidates, self)
+end
+
+---@return string?
+function Renderer:label()
+  local variant = self.point.variant
+  local row, entry = variant.row_label, variant.label or variant.class
+  if row and entry then
+    return row .. "/" .. entry
+  end
+  return row or entry or self:wanted().partition
+end
+
+return M
