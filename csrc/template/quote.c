@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
-#include "template/shell.h"
+#include "template/shell_grammar.h"
 
 static bool is_plain_char(char c) {
   return is_name_char(c) || is_one_of(c, "./:@%+,=-");

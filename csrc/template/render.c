@@ -30,7 +30,7 @@ static Refusal refuse_nul(const Template *template, const Value *values) {
 static bool add_code_as_word(Buffer *out, Span code) {
   bool wrapping = false;
   while (!span_is_empty(code)) {
-    size_t length = shell_piece_length(code);
+    size_t length = shell_token_length(code);
     if (length == 0)
       return false;
     bool quoted =
@@ -84,16 +84,16 @@ static Refusal render_word(const Template *template, const Value *values, Buffer
 }
 
 static Refusal render_words(const Template *template, const Value *values, Buffer *out) {
-  bool lone = template->count == 1 && span_is_empty(template->parts[0].literal) &&
-              span_is_empty(template->parts[1].literal);
-  if (lone && values->kind == VALUE_LIST) {
+  bool is_alone = template->count == 1 && span_is_empty(template->parts[0].literal) &&
+                  span_is_empty(template->parts[1].literal);
+  if (is_alone && values->kind == VALUE_LIST) {
     for (size_t i = 0; i < values->count; i++) {
       buffer_add_text(out, i > 0 ? " " : "");
       quote_if_needed(out, values->items[i]);
     }
-  } else if (lone && values->kind == VALUE_CODE) {
+  } else if (is_alone && values->kind == VALUE_CODE) {
     buffer_add_span(out, values->text);
-  } else if (lone && values->split) {
+  } else if (is_alone && values->split) {
     quote_variable(out, "", values->text, "");
   } else {
     return render_word(template, values, out);

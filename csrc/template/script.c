@@ -1,7 +1,8 @@
 /* Quotes each value for the place that it has in a bash script. */
-#include "template/hazard.h"
 #include "template/quote.h"
+#include "template/restriction.h"
 #include "template/script_words.h"
+#include "template/shell_heredocs.h"
 
 /* Turns the $name that the script ends with into ${name}. */
 static void close_name(Shell *shell, Buffer *out) {
@@ -17,7 +18,7 @@ static void close_name(Shell *shell, Buffer *out) {
 static void add_in_quotes(Shell *shell, Buffer *out, const Value *value, char quote) {
   if (value->kind == VALUE_VARIABLE) {
     quote_variable(out, quote == '"' ? "" : "'\"", value->text, quote == '"' ? "" : "\"'");
-  } else if (is_unprintable(value->text) || script_disturbs_lines(shell, value->text)) {
+  } else if (is_unprintable(value->text) || script_affects_outer_heredoc(shell, value->text)) {
     buffer_add_char(out, quote);
     quote_ansi(out, value->text);
     buffer_add_char(out, quote);
@@ -40,7 +41,7 @@ static void add_in_ansi_quotes(Buffer *out, const Value *value) {
 }
 
 static const char *add_in_comment(const Shell *shell, Buffer *out, const Value *value) {
-  if (span_has(value->text, '\n') || script_disturbs_lines(shell, value->text))
+  if (span_has(value->text, '\n') || script_affects_outer_heredoc(shell, value->text))
     return "the value would change where the comment ends; take it out of the comment";
   if (value->kind == VALUE_VARIABLE)
     quote_variable(out, "", value->text, "");
@@ -54,20 +55,21 @@ static bool is_tab(char c) {
 }
 
 static bool loses_tabs(const Shell *shell, Span before, Span value) {
-  bool leads = span_char(value, 0) == '\t' && span_last_outside(before, is_tab) == '\n';
-  return shell_strips_tabs(shell) && (leads || span_contains(value, "\n\t"));
+  bool starts_line = span_char(value, 0) == '\t' && span_last_outside(before, is_tab) == '\n';
+  return shell_strips_tabs(shell) && (starts_line || span_contains(value, "\n\t"));
 }
 
 /* Before 5.2, bash looks for the end of a substitution with a rougher lexer than its own. */
-static bool misleads_older_bash(const Frame *frame, Span value) {
+static bool breaks_older_bash(const Frame *frame, Span value) {
   if (frame->level > 0 && (span_last(value) == '\\' || span_contains(value, "\\\n")))
     return true;
-  return frame->hides_documents && (span_has_any(value, "'\"`()<#$\\") ||
-                                    span_contains(value, "case") || span_contains(value, "esac"));
+  return frame->old_bash_lexes_heredocs &&
+         (span_has_any(value, "'\"`()<#$\\") || span_contains(value, "case") ||
+          span_contains(value, "esac"));
 }
 
-static const char *add_in_document(Shell *shell, Buffer *out, const Value *value) {
-  bool quoted = shell_frame(shell)->context == IN_QUOTED_DOCUMENT;
+static const char *add_in_heredoc(Shell *shell, Buffer *out, const Value *value) {
+  bool quoted = shell_frame(shell)->context == IN_QUOTED_HEREDOC;
   if (value->kind == VALUE_VARIABLE) {
     if (quoted)
       return "the value is known only in the job, and a quoted here-document expands nothing; "
@@ -77,26 +79,26 @@ static const char *add_in_document(Shell *shell, Buffer *out, const Value *value
   }
   if (loses_tabs(shell, span_of_buffer(out), value->text))
     return "<<- would strip the tabs that a line of the value begins with; write << instead";
-  if (script_disturbs_lines(shell, value->text))
+  if (script_affects_outer_heredoc(shell, value->text))
     return "a newline, tab or backslash is not safe in a here-document inside "
            "another; " ASSIGN_FIRST;
   if (span_has_any(value->text, "\x01\x7f"))
     return "bash can drop the bytes 1 and 127 from a here-document; print the value with printf";
-  if (misleads_older_bash(shell_frame(shell), value->text))
+  if (breaks_older_bash(shell_frame(shell), value->text))
     return "bash before 5.2 would misread the value in a here-document inside $(...) or "
            "<(...); " ASSIGN_FIRST;
   quote_with_backslashes(out, value->text, quoted ? "" : "\\$`");
   return NULL;
 }
 
-static const char *add_at_hazard(const Shell *shell, Buffer *out, const Value *value, Span after) {
-  const Hazard hazards[] = {shell->stalled, shell_hazard(shell)};
-  for (size_t i = 0; i < sizeof hazards / sizeof *hazards; i++) {
-    if (hazards[i] == HAZARD_NONE)
+static const char *add_restricted(const Shell *shell, Buffer *out, const Value *value, Span after) {
+  const Restriction restrictions[] = {shell->stopped, shell_restriction(shell)};
+  for (size_t i = 0; i < sizeof restrictions / sizeof *restrictions; i++) {
+    if (restrictions[i] == RESTRICTION_NONE)
       continue;
     if (value->kind == VALUE_VARIABLE ||
-        !hazard_admits(hazards[i], span_of_buffer(out), value->text, after))
-      return hazard_message(hazards[i]);
+        !restriction_allows(restrictions[i], span_of_buffer(out), value->text, after))
+      return restriction_message(restrictions[i]);
   }
   buffer_add_span(out, value->text);
   return NULL;
@@ -107,14 +109,14 @@ static bool loses_ansi_quotes(Shell *shell, Span value) {
   const Frame *frame = shell_frame(shell);
   return frame->in_group && frame->level > 0 &&
          (frame->context == IN_ANSI_QUOTES || is_unprintable(value) ||
-          script_disturbs_lines(shell, value));
+          script_affects_outer_heredoc(shell, value));
 }
 
 static const char *add_value(Shell *shell, Buffer *out, const Value *value, Span after) {
-  if (shell->stalled == HAZARD_NAME)
+  if (shell->stopped == RESTRICTION_NAME)
     close_name(shell, out);
-  if (shell->stalled != HAZARD_NONE || shell_hazard(shell) != HAZARD_NONE)
-    return add_at_hazard(shell, out, value, after);
+  if (shell->stopped != RESTRICTION_NONE || shell_restriction(shell) != RESTRICTION_NONE)
+    return add_restricted(shell, out, value, after);
   if (loses_ansi_quotes(shell, value->text))
     return "the value needs $'...', which bash misreads in a pattern inside $(...); " ASSIGN_FIRST;
   switch (shell_frame(shell)->context) {
@@ -129,9 +131,9 @@ static const char *add_value(Shell *shell, Buffer *out, const Value *value, Span
     return NULL;
   case IN_COMMENT:
     return add_in_comment(shell, out, value);
-  case IN_DOCUMENT:
-  case IN_QUOTED_DOCUMENT:
-    return add_in_document(shell, out, value);
+  case IN_HEREDOC:
+  case IN_QUOTED_HEREDOC:
+    return add_in_heredoc(shell, out, value);
   default:
     return script_add_words(shell, out, value, after);
   }
@@ -160,7 +162,7 @@ Refusal render_script(const Template *template, const Value *values, Buffer *out
       continue;
     }
     shell_read(&shell, span_of_buffer(out));
-    if (shell.value_ended_document || out->failed)
+    if (shell.value_ended_heredoc || out->failed)
       break;
     latest = i + 1;
     const char *message = add_value(&shell, out, &values[i], text_after(template, values, i));
@@ -169,11 +171,11 @@ Refusal render_script(const Template *template, const Value *values, Buffer *out
     shell.value_end = out->length;
   }
   buffer_add_span(out, template->parts[template->count].literal);
-  if (shell.open_documents > 0 && !shell.value_ended_document) {
+  if (shell.open_heredocs > 0 && !shell.value_ended_heredoc) {
     shell_read(&shell, span_of_buffer(out));
     shell_finish(&shell);
   }
-  if (shell.value_ended_document)
+  if (shell.value_ended_heredoc)
     return (Refusal){"the value would end the here-document; choose another delimiter", latest};
   return (Refusal){0};
 }

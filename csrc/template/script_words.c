@@ -1,14 +1,15 @@
 #include "template/script_words.h"
 
-#include "template/hazard.h"
 #include "template/quote.h"
+#include "template/restriction.h"
+#include "template/shell_grammar.h"
 
 const Span script_next_value = SPAN_LITERAL("'");
 
-bool script_disturbs_lines(const Shell *shell, Span value) {
+bool script_affects_outer_heredoc(const Shell *shell, Span value) {
   Context context = shell->frames[shell->depth].context;
-  int own = context == IN_DOCUMENT || context == IN_QUOTED_DOCUMENT;
-  return shell->open_documents > own && span_has_any(value, "\n\t\\");
+  int own = context == IN_HEREDOC || context == IN_QUOTED_HEREDOC;
+  return shell->open_heredocs > own && span_has_any(value, "\n\t\\");
 }
 
 static bool becomes_keyword(const Word *word, Span value, Span after) {
@@ -24,13 +25,13 @@ static bool becomes_keyword(const Word *word, Span value, Span after) {
 }
 
 /* What means nothing in a pattern or a test, and still makes a range of {1..{{n}}}. */
-static bool is_inert(Span value, Span before) {
+static bool is_literal_in_pattern(Span value, Span before) {
   bool in_range = is_one_of(span_last(before), ".{");
   bool negative = in_range && value.at[0] == '-' && is_digit(span_char(value, 1));
   return span_skip(value, negative, is_name_char) == span_length(value);
 }
 
-static bool can_stand_bare(const Frame *frame, Span before, Span value, Span after) {
+static bool needs_no_quotes(const Frame *frame, Span before, Span value, Span after) {
   const Word *word = &frame->word;
   char next = span_char(after, 0);
   if (!is_plain_word(value) || word->in_tilde || is_one_of(next, "~\\"))
@@ -38,7 +39,7 @@ static bool can_stand_bare(const Frame *frame, Span before, Span value, Span aft
   if (next == '(' && !is_name_char(span_last(value)))
     return false;
   bool in_pattern = word->bracketed || frame->context == IN_GROUP || frame->position == AT_TEST;
-  if (in_pattern && !is_inert(value, before))
+  if (in_pattern && !is_literal_in_pattern(value, before))
     return false;
   if (frame->position == AT_TEST && word->last == '-')
     return false;
@@ -51,9 +52,9 @@ static bool can_stand_bare(const Frame *frame, Span before, Span value, Span aft
 }
 
 static void add_text(Shell *shell, Buffer *out, Span value, Span after) {
-  if (can_stand_bare(shell_frame(shell), span_of_buffer(out), value, after))
+  if (needs_no_quotes(shell_frame(shell), span_of_buffer(out), value, after))
     buffer_add_span(out, value);
-  else if (script_disturbs_lines(shell, value))
+  else if (script_affects_outer_heredoc(shell, value))
     quote_ansi(out, value);
   else
     quote_always(out, value);
@@ -75,7 +76,7 @@ static bool ends_command(Span after) {
 }
 
 /* An empty list must not let its neighbours run together, as in `|{{list}}|` or `2{{list}}>`. */
-static void add_nothing(const Frame *frame, Buffer *out, Span after) {
+static void add_empty_list(const Frame *frame, Buffer *out, Span after) {
   bool alone = frame->word.shape == SHAPE_EMPTY;
   if (alone && after.at == script_next_value.at)
     return;
@@ -89,7 +90,7 @@ static void add_nothing(const Frame *frame, Buffer *out, Span after) {
 
 static void add_list(Shell *shell, Buffer *out, const Value *list, Span after) {
   if (list->count == 0) {
-    add_nothing(shell_frame(shell), out, after);
+    add_empty_list(shell_frame(shell), out, after);
     return;
   }
   for (size_t i = 0; i + 1 < list->count; i++) {

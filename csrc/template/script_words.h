@@ -9,7 +9,7 @@
 extern const Span script_next_value;
 
 /* Whether a here-document further out could join, strip or end lines because of the value. */
-bool script_disturbs_lines(const Shell *shell, Span value);
+bool script_affects_outer_heredoc(const Shell *shell, Span value);
 
 /* Adds the value to the script that `shell` has read. Returns why it cannot, or NULL. */
 const char *script_add_words(Shell *shell, Buffer *out, const Value *value, Span after);

@@ -39,6 +39,7 @@ local PLACES = {
   { "head -c -1 <<END\n{{v}}\nEND", refuses = IN_DOCUMENT },
   { "head -c -1 <<END\n$none{{v}}\nEND", refuses = IN_DOCUMENT },
   { "head -c -1 <<'END'\n{{v}}\nEND", refuses = IN_DOCUMENT },
+  { "head -c -1 <<$'END'\n{{v}}\nEND", refuses = IN_DOCUMENT },
   { "head -c -1 <<-END\n\t{{v}}\n\tEND", refuses = IN_DOCUMENT },
   { 'head -c -1 3<<xEND <<-"END" # it\'s\n" \' $x\nxEND\n{{v}}\nEND', refuses = IN_DOCUMENT },
 }

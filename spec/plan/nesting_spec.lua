@@ -32,6 +32,60 @@ describe("a launcher in the command", function()
     end
   end)
 
+  it("is refused wherever bash would run it", function()
+    for _, run in ipairs({
+      "cat <<END\ntext\nEND\nsrun hostname",
+      "cat <<-'A' <<\\B\n\tit's\n\tA\n\"\nB\nsrun hostname",
+      "cat <<END\n$(srun hostname)\nEND",
+      "cat <<<text; srun hostname",
+      "echo $((1 << 2)); srun hostname",
+      "echo a#b; srun hostname",
+      'host="$(srun hostname)"',
+      "host=`srun hostname`",
+      "(srun hostname)",
+      "if srun hostname; then :; fi",
+      "while ! srun hostname; do :; done",
+      "case $1 in a) srun hostname ;; esac",
+      "inner() { srun hostname; }; outer() { inner; }; outer",
+      'srun() { command srun -l "$@"; }; srun hostname',
+      "2>log A='a b' srun \\\n hostname",
+      '"$SLURM_BIN/srun" hostname',
+      "env -u A B=1 timeout -s KILL 5 nice -n 3 /usr/bin/time -o log srun hostname",
+      "time -- srun hostname",
+      "bash -eo pipefail -c 'cd data && srun hostname'",
+      "eval srun hostname",
+      "trap 'srun hostname' EXIT",
+      "srun -n 1 python --version",
+    }) do
+      local result = plan(("run = %q"):format(run))
+      assert.equal(2, result.code, run)
+      laptop.contains(result.stderr, "run: srun starts this command already")
+    end
+  end)
+
+  it("is left alone where bash would not run it, or it would not wait", function()
+    for _, run in ipairs({
+      "cat <<'END'\n$(srun hostname)\nEND",
+      "cat <<END\n END\nsrun hostname\nEND",
+      "cat <<<srun >srun",
+      "echo '$(srun hostname)' \"\\`srun hostname\\`\" \\\n srun",
+      "launch=(srun -l); for x in srun; do [[ srun && srun ]]; done",
+      "unused() { srun hostname; }; echo unused",
+      'srun() { "$@"; }; srun hostname',
+      "command -v srun; type srun; timeout 5 grep srun log",
+      "echo $(srun --version) $(srun --mpi=list) $(srun --mpi list)",
+      "timeout 5 srun -n 1 --overlap hostname",
+      "timeout 5 srun --jobid=7 hostname",
+      "env -u SLURM_JOB_ID srun hostname",
+      "flags=--overlap; host=$(srun $flags hostname)",
+      "bash -n -c 'srun hostname'; bash script.sh -c srun",
+      "again() { again; }; again # srun",
+    }) do
+      local result = plan(("run = %q"):format(run))
+      assert.equal(0, result.code, run .. result.stderr)
+    end
+  end)
+
   it("is refused if each of several tasks would start an mpirun", function()
     for _, size in ipairs({ "nodes = 2", "resources = { tasks = 4 }" }) do
       local result = plan('run = "mpirun -np 4 bench", ' .. size)

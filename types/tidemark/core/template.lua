@@ -37,3 +37,20 @@ function templates.compile(text) end
 ---@param text string
 ---@return string
 function templates.quote(text) end
+
+---A simple command: its name and its arguments, without assignments and redirections. Quotes and
+---escapes are removed, and an expansion such as `$x` or `$(date)` stays as it is written.
+---@class core.ShellCommand
+---@field [integer] string
+---@field in_function? string  the name of the innermost function whose body holds the command
+
+---Lists the simple commands of a bash script, in every branch, substitution and function.
+---The list stops at a NUL byte, and where the script goes beyond one of these limits:
+---63 nested quotes, substitutions and subshells; 64 nested functions, with names of 255 bytes;
+---16 here-documents that are open or wait for their bodies, with delimiters of 128 bytes that hold
+---no `$(`, `${`, `$[`, backtick or escape in `$'...'`; and 32 subshells that start like
+---arithmetic, as in `((a) | b)`. In `coproc NAME { a; }`, it takes NAME for the command.
+---@param script string
+---@return core.ShellCommand[] commands
+---@return boolean is_complete  false if the list stops early, or the script leaves something open
+function templates.commands(script) end

@@ -1,5 +1,7 @@
-/* Words and operators, and enough grammar to know what a parenthesis closes. */
-#include "template/shell_parts.h"
+#include "template/shell_grammar.h"
+
+#include "template/shell_heredocs.h"
+#include "template/shell_quotes.h"
 
 typedef struct {
   Span word;
@@ -31,10 +33,6 @@ static const Keyword *find_keyword(Span word) {
 
 bool shell_is_keyword(Span word) {
   return find_keyword(word) != NULL;
-}
-
-static bool word_is(const Word *word, const char *text) {
-  return word->length == strlen(text) && memcmp(word->start, text, word->length) == 0;
 }
 
 static Position after_first_word(const Word *word) {
@@ -69,11 +67,16 @@ static Position after_word(Position position, const Word *word) {
   }
 }
 
-static void end_word(Frame *frame) {
+static void end_word(Shell *shell, Frame *frame) {
   if (frame->word.shape == SHAPE_EMPTY)
     return;
   bool regex_follows = frame->position == AT_TEST && word_is(&frame->word, "=~");
-  frame->position = after_word(frame->position, &frame->word);
+  Position next = after_word(frame->position, &frame->word);
+  if (shell->on_word != NULL) {
+    const char *script = shell->text.at;
+    shell->on_word(shell, (Span){script + frame->word.offset, script + shell->token_start}, next);
+  }
+  frame->position = next;
   frame->word = (Word){.role = regex_follows ? ROLE_REGEX : ROLE_NONE};
 }
 
@@ -103,8 +106,8 @@ static void add_character(Word *word, char c) {
   word->in_tilde = c == '~' || (word->in_tilde && c != '/');
 }
 
-/* For a part of the word that is quoted or expanded. */
-static void add_opaque(Word *word) {
+/* A word with a quoted or expanded part can no longer be a keyword. */
+static void add_quoted_part(Word *word) {
   add_character(word, '\0');
   word->length = SHELL_WORD_START;
 }
@@ -124,22 +127,22 @@ static bool opens_group(const Frame *frame) {
 
 static void read_opening_parenthesis(Shell *shell, Frame *frame) {
   if (opens_group(frame)) {
-    add_opaque(&frame->word);
+    add_quoted_part(&frame->word);
     shell_push(shell, IN_GROUP);
     return;
   }
   if (frame->word.shape == SHAPE_ASSIGNMENT && frame->word.last == '=') {
-    add_opaque(&frame->word);
+    add_quoted_part(&frame->word);
     shell_push(shell, IN_COMMANDS)->position = AT_ELEMENT;
     return;
   }
-  end_word(frame);
+  end_word(shell, frame);
   if (frame->position == AT_FIRST_PATTERN) {
     frame->position = AT_PATTERN;
   } else if (frame->position != AT_TEST) {
     frame->position = AT_COMMAND;
     if (shell_take(shell, '('))
-      shell_push(shell, IN_ARITHMETIC)->hazard = HAZARD_ARITHMETIC;
+      shell_push(shell, IN_ARITHMETIC)->restriction = RESTRICTION_ARITHMETIC;
     else
       shell_push(shell, IN_COMMANDS);
   }
@@ -151,18 +154,29 @@ static void read_closing_parenthesis(Shell *shell, Frame *frame) {
   else if (frame->position != AT_TEST && shell->depth > 0)
     shell->depth--;
   else if (frame->position != AT_TEST)
-    shell->stalled = HAZARD_LOST;
+    shell->stopped = RESTRICTION_UNPARSED;
+}
+
+/* The 2 of `2>file` and the {fd} of `{fd}>file` belong to the redirection, not to the command. */
+static bool names_descriptor(const Frame *frame) {
+  const Word *word = &frame->word;
+  bool in_command = frame->position == AT_COMMAND || frame->position == AT_PREFIX ||
+                    frame->position == AT_ARGUMENT;
+  bool is_variable = word->start[0] == '{' && word->last == '}';
+  return in_command && word->role == ROLE_NONE && (word->shape == SHAPE_DIGITS || is_variable);
 }
 
 static void read_redirection(Shell *shell, Frame *frame, char direction) {
   size_t start = shell->at - 1;
   if (shell_take(shell, '(')) {
-    add_opaque(&frame->word);
+    add_quoted_part(&frame->word);
     shell_push_substitution(shell);
-    shell_frame(shell)->hides_documents = true;
+    shell_frame(shell)->old_bash_lexes_heredocs = true;
     return;
   }
-  end_word(frame);
+  if (names_descriptor(frame))
+    frame->word.role = ROLE_FILE;
+  end_word(shell, frame);
   if (frame->position == AT_TEST)
     return;
   if (direction == '<' && shell_take(shell, '<') && !shell_take(shell, '<')) {
@@ -180,12 +194,12 @@ static void end_command(Frame *frame) {
 }
 
 static void read_separator(Shell *shell, Frame *frame, char c) {
-  end_word(frame);
+  end_word(shell, frame);
   if (c == ')') {
     read_closing_parenthesis(shell, frame);
   } else if (c == '\n') {
     end_command(frame);
-    shell_begin_document(shell);
+    shell_begin_heredoc(shell);
   } else if (c == ';' && (shell_take(shell, ';') || shell_take(shell, '&'))) {
     frame->position = AT_FIRST_PATTERN;
   } else if (!is_blank(c) && (c != '&' || shell_peek(shell) != '>')) {
@@ -193,22 +207,25 @@ static void read_separator(Shell *shell, Frame *frame, char c) {
   }
 }
 
-void shell_read_commands(Shell *shell) {
+void shell_read_command_token(Shell *shell) {
   Frame *frame = shell_frame(shell);
   char c = shell_peek(shell);
   if (c == '\0')
     return;
+  shell->token_start = shell->at;
+  if (frame->word.shape == SHAPE_EMPTY)
+    frame->word.offset = shell->at;
   if (!is_name_char(c) && shell_read_special(shell)) {
-    add_opaque(&frame->word);
+    add_quoted_part(&frame->word);
     return;
   }
   shell->at++;
   if (c == '#' && frame->word.shape == SHAPE_EMPTY) {
     shell_push(shell, IN_COMMENT);
   } else if (c == '[' && opens_subscript(frame)) {
-    add_opaque(&frame->word);
+    add_quoted_part(&frame->word);
     frame->word.shape = SHAPE_NAME;
-    shell_push(shell, IN_BRACKETS)->hazard = HAZARD_SUBSCRIPT;
+    shell_push(shell, IN_BRACKETS)->restriction = RESTRICTION_SUBSCRIPT;
   } else if (is_name_char(c) || !ends_word(c) || (c == '|' && frame->word.role == ROLE_REGEX)) {
     add_character(&frame->word, c);
   } else if (c == '(') {
