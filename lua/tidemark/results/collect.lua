@@ -1,4 +1,4 @@
--- From a run's state to the trials of its results.
+-- Turns the trials of a run's state into those of its results.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local tables = require "tidemark.util.tables"
@@ -19,7 +19,7 @@ local NOTHING = {}
 ---@field status string
 ---@field reason? string
 ---@field message? string
----@field unranked? string  why its values must not be set against others
+---@field unranked? string  why its values must not be compared with others
 ---@field job? string
 ---@field attempts integer
 ---@field earlier_attempts table[]
@@ -56,18 +56,20 @@ local function earlier_attempts(trial)
   end))
 end
 
----@param planned table  a point's `nodes`
----@param hosts string[]
-local function placed(planned, hosts)
+---@alias NodesOf fun(planned: table, hosts: string[]): table
+
+---@type NodesOf
+local function with_hosts(planned, hosts)
   return tables.merge(planned, { hosts = hosts, count = #hosts })
 end
 
----@return fun(planned: table, hosts: string[]): table place  which makes each answer only once
-local function sharing_placer()
+---Trials that ran on the same hosts share one table, which saves memory in a large run.
+---@return NodesOf
+local function shared_with_hosts()
   local by_planned = {}
   return function(planned, hosts)
     local by_hosts = by_planned[planned] or {}
-    by_planned[planned], by_hosts[hosts] = by_hosts, by_hosts[hosts] or placed(planned, hosts)
+    by_planned[planned], by_hosts[hosts] = by_hosts, by_hosts[hosts] or with_hosts(planned, hosts)
     return by_hosts[hosts]
   end
 end
@@ -75,17 +77,18 @@ end
 ---@param folder Folder
 ---@param state State
 ---@param trial Trial
----@param place? fun(planned: table, hosts: string[]): table
+---@param nodes_of? NodesOf
 ---@return TrialResult
-function M.trial(folder, state, trial, place)
+function M.trial(folder, state, trial, nodes_of)
   local point, verdict, open = folder:unit(trial), trial.verdict or NOTHING, trial.open
   local detail = verdict.detail or NOTHING
   local is_running = open and open.is_running
   local nodes = point.nodes or {}
   if detail.hosts then
-    nodes = (place or placed)(nodes, detail.hosts)
+    nodes = (nodes_of or with_hosts)(nodes, detail.hosts)
   end
-  -- Beyond 16 fields a table takes twice the room, even if they are nil; so the rare ones follow.
+  -- A constructor with over 16 fields takes twice the memory even if they are nil, so the rare
+  -- fields are set afterwards.
   local result = {
     id = trial.id,
     run = folder.manifest.run,
@@ -112,11 +115,11 @@ end
 
 ---@param folder Folder
 ---@param state State
----@return TrialResult[] trials  the measured ones, by id
+---@return TrialResult[] trials  the measured ones, in the order of work
 function M.trials(folder, state)
-  local place = sharing_placer()
+  local nodes_of = shared_with_hosts()
   return tables.map(state.trials, function(trial)
-    return trial.kind == "trial" and M.trial(folder, state, trial, place) or nil
+    return trial.kind == "trial" and M.trial(folder, state, trial, nodes_of) or nil
   end)
 end
 

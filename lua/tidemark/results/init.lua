@@ -1,9 +1,8 @@
--- The results of one run or several: plain data in the shape of the JSON, and the questions that
--- can be asked of it. frontend/api/results.lua makes methods of those for users.
+-- The results of one run or several, as plain data in the shape of the JSON, and the queries on
+-- them. frontend/api/results.lua turns the queries into methods.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local expressions = require "tidemark.recipe.expressions"
-local order = require "tidemark.results.order"
 local per_trial = require "tidemark.cost.per_trial"
 local problem = require "tidemark.util.problem"
 local scaling = require "tidemark.results.scaling"
@@ -19,7 +18,7 @@ local FORMAT = 1
 ---@class PointResult: PointDescription, PointCosts
 ---@field run string
 ---@field metrics Summary[]
----@field unranked? string  why all its trials that passed are
+---@field unranked? string  the reason, if all its trials that passed are unranked
 ---@field scaling ScalingEntry[]
 
 ---@class Results: Expense
@@ -32,14 +31,14 @@ local FORMAT = 1
 ---@class ResultSource  what a run contributes besides its trials
 ---@field dir string
 ---@field nodes table<string, table>  of each point, as planned
----@field requests table<string, Request>  likewise
+---@field requests table<string, Request>  of each point
 ---@field manifest Manifest
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
 ---@field scalings Scaling[]  at most one for each recipe
----@field searches SearchResult[]  likewise
+---@field searches SearchResult[]  at most one for each recipe
 ---@field metric_names string[]
 ---@field costs RunCosts
----@field is_unsummarized? boolean  its points get no `metrics` or costs, as none will be read
+---@field is_unsummarized? boolean  its points get no `metrics` or costs, as nobody reads them
 
 ---@type table<Results, table<string, ResultSource>>
 local sources_of = setmetatable({}, { __mode = "k" })
@@ -118,7 +117,7 @@ local function create(trials, sources)
   return results
 end
 
----Faster than sorting, since the ids leave few gaps.
+---Indexing by id is faster than sorting, since the ids leave few gaps.
 ---@param trials TrialResult[]  in the order of work
 local function in_order_of_ids(trials)
   local by_id, last, ordered = {}, 0, {}
@@ -131,14 +130,11 @@ local function in_order_of_ids(trials)
   return ordered
 end
 
----@class Draft  all that results need of a run's state, which can then be let go
----@field trials TrialResult[]
----@field source ResultSource
-
+---Takes from a run's state all that its results need, so that the state can be freed.
 ---@param folder Folder
 ---@param state State  with details
----@return Draft
-function M.draft(folder, state)
+---@return TrialResult[] trials, ResultSource source
+function M.collect(folder, state)
   local source = { dir = folder.path, nodes = {}, requests = {}, manifest = folder.manifest }
   source.precisions = {}
   for _, member in ipairs(state.members) do
@@ -152,23 +148,17 @@ function M.draft(folder, state)
   end
   source.costs = per_trial.of(folder, state)
   local trials = per_trial.annotate(source.costs, in_order_of_ids(collect.trials(folder, state)))
-  return { trials = trials, source = source }
+  return trials, source
 end
 
----@param draft Draft
+---@param trials TrialResult[]
+---@param source ResultSource
 ---@return Results
-function M.complete(draft)
-  return create(draft.trials, { [draft.source.manifest.run] = draft.source })
+function M.summarize(trials, source)
+  return create(trials, { [source.manifest.run] = source })
 end
 
----@param folder Folder
----@param state State  with details
----@return Results
-function M.of(folder, state)
-  return M.complete(M.draft(folder, state))
-end
-
----Runs whose folders have one name are told apart by their paths.
+---Runs whose folders have the same name are told apart by their paths.
 ---@param list Results[]  of one run each
 ---@return Results
 function M.join(list)
@@ -233,7 +223,11 @@ local function evaluate(results, expression, is_ranking)
   for _, source in pairs(sources_of[results]) do
     tables.extend(names, source.metric_names)
   end
-  return expressions.evaluate(results.trials, expression, names, is_ranking)
+  local function planned_nodes(trial)
+    local request = sources_of[results][trial.run].requests[trial.point]
+    return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as NodeSource]])
+  end
+  return expressions.evaluate(results.trials, expression, names, is_ranking, planned_nodes)
 end
 
 ---@param results Results
@@ -264,7 +258,8 @@ function M.sort(results, expression, direction)
   for index, trial in ipairs(results.trials) do
     value_of[trial] = values[index]
   end
-  local trials = order.sorted(M.by_point(results), value_of, direction == "desc")
+  local trials =
+    require("tidemark.results.order").sorted(M.by_point(results), value_of, direction == "desc")
   return create(trials, sources_of[results])
 end
 
@@ -273,21 +268,21 @@ end
 ---@return table<any, Results> groups
 ---@return any[] keys  in the order of their first trials
 function M.group(results, expression)
-  local values, members, keys = evaluate(results, expression), {}, {}
+  local values, by_key, keys = evaluate(results, expression), {}, {}
   for index, trial in ipairs(results.trials) do
     local key = values[index]
     if type(key) == "table" or key ~= key then
       key = text.brief(key)
     end
     if key ~= nil then
-      if not members[key] then
-        keys[#keys + 1], members[key] = key, {}
+      if not by_key[key] then
+        keys[#keys + 1], by_key[key] = key, {}
       end
-      table.insert(members[key], trial)
+      table.insert(by_key[key], trial)
     end
   end
   local groups = {}
-  for key, trials in pairs(members) do
+  for key, trials in pairs(by_key) do
     groups[key] = create(trials, sources_of[results])
   end
   return groups, keys

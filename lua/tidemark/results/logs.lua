@@ -1,8 +1,8 @@
--- The files in which trials' output is kept. Any of them can be larger than memory.
+-- Finds and reads the files that hold the trials' output. Any of them can be larger than memory.
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
+local path_of = require("tidemark.results").path_of
 local problem = require "tidemark.util.problem"
-local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -22,14 +22,14 @@ local function usual_files(dir)
   return tables.extend(names, { "stdout", "stderr", "teardown.log" })
 end
 
----Trials that one build kept from running share its folder, which is listed once.
+---Trials that a failed build kept from running share its folder, which is listed only once.
 ---@param results Results
 ---@param wanted? string  a file's name; by default the usual ones that are not empty
 ---@return Log[]
 function M.find(results, wanted)
   local logs, seen = {}, {}
   for _, trial in ipairs(results.trials) do
-    local dir = results_of.path_of(results, trial)
+    local dir = path_of(results, trial)
     if dir and not seen[dir] then
       seen[dir] = true
       for _, name in ipairs(wanted and { wanted } or usual_files(dir)) do
@@ -50,11 +50,8 @@ local function start_of_tail(log, file, count)
   local furthest = position - (fs.WHOLE_GIB << 30)
   while position > 0 do
     if position < furthest then
-      problem.usage(
-        "%s: its last lines are longer than %d GiB; is it text?",
-        log.path,
-        fs.WHOLE_GIB
-      )
+      local message = "%s: its last lines are longer than %d GiB; is it text?"
+      problem.usage(message, log.path, fs.WHOLE_GIB)
     end
     local first = math.max(0, position - BLOCK)
     file:seek("set", first)

@@ -23,7 +23,7 @@ local function is_less(a, b)
   return a < b
 end
 
----Equal keys keep their order, and what has no key goes last in either direction.
+---Equal keys keep their order, and entries without a key go last in either direction.
 local function comparison(is_descending)
   return function(a, b)
     if a.key == b.key then
@@ -45,7 +45,7 @@ local function typical_key(entries)
   return keys[1]
 end
 
----Points go by the median of their trials.
+---Points are ordered by the median of their trials.
 ---@param points TrialResult[][]  the trials of each
 ---@param value_of table<TrialResult, any>
 ---@param is_descending boolean

@@ -1,4 +1,4 @@
--- Speed-up and efficiency, against the smallest point of each curve that has a value.
+-- Computes speed-up and efficiency, relative to the smallest point of each curve that has a value.
 local stats = require "tidemark.util.stats"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
@@ -12,7 +12,7 @@ local M = {}
 ---@field curve string  its title
 ---@field over string  the axis
 ---@field at number  the point's place on it
----@field base number  that of the point it is compared with
+---@field base number  the place of the point it is compared with
 ---@field speedup number
 ---@field efficiency number
 
@@ -22,8 +22,8 @@ local M = {}
 ---@field sample Sample
 ---@field median number
 
----A rate is the whole job's, so it should grow with the axis under either kind. A time should
----fall when the work is fixed (strong), and stay when the work grows with the axis (weak).
+---A rate is that of the whole job, so it should grow with the axis in both kinds of scaling. A time
+---should fall when the work is fixed (strong), and stay level when the work grows too (weak).
 ---@param scaling Scaling
 ---@param step CurveStep
 ---@param base CurveStep
@@ -67,8 +67,8 @@ local function sample_id(step)
   return step.sample.id
 end
 
----Adds entries to the points' `scaling`. A point without a value above 0 gets none, and neither
----does one that is left alone on its curve.
+---Adds entries to the points' `scaling`. A point gets none if it has no value above 0, or if it is
+---the only one on its curve that has.
 ---@param scaling Scaling
 ---@param measured table<string, { point: PointResult, trials: TrialResult[] }>  by id, of one run
 function M.annotate(scaling, measured)
@@ -79,10 +79,8 @@ function M.annotate(scaling, measured)
       for _, sample in ipairs(summaries.samples(trials)) do
         local median = sample.metric.name == scaling.metric and stats.median(sample.values)
         if median and median > 0 then
-          table.insert(
-            steps,
-            { point = measured[id].point, at = at, sample = sample, median = median }
-          )
+          local point = measured[id].point
+          table.insert(steps, { point = point, at = at, sample = sample, median = median })
         end
       end
     end

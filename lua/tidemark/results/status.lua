@@ -1,4 +1,4 @@
--- How a run stands.
+-- The status of a run: how many trials are in each state, and which had problems.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
@@ -7,7 +7,7 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Enough to show the causes, without making `status` read out every trial.
+---This many problems show the causes, without making `status` convert every trial.
 local MOST_PROBLEMS = 1000
 
 local PHASES = { build = "building", warmup = "warming up" }
@@ -22,20 +22,20 @@ local PHASES = { build = "building", warmup = "warming up" }
 ---@field waiting table<string, integer>  queued trials by Slurm's reason
 ---@field unsubmitted integer
 ---@field finished boolean
----@field ok boolean  finished, with something passed and nothing failed, cancelled or owed
+---@field ok boolean  finished, with something passed and nothing failed, cancelled or still to run
 ---@field driver? { host: string, pid: integer }
 ---@field problems TrialResult[]
 ---@field notes string[]
 ---@field trials? TrialResult[]  those that were asked about
 
----@class Tally
+---@class TrialCounts
 ---@field counts table<string, integer>
 ---@field waiting table<string, integer>
----@field phase? string  what runs, if it is no trial
+---@field phase? string  what is running, if that is a build or a warm-up
 ---@field open integer  trials that are with the backend
 
 ---@param state State
----@return Tally
+---@return TrialCounts
 function M.tally(state)
   local counts = tables.merge(state.counts, { running = 0 })
   local tally = { counts = counts, waiting = {}, open = 0 }
@@ -56,12 +56,12 @@ function M.tally(state)
   return tally
 end
 
----A reparse can mend the failure for which a member was skipped. That member has still to run.
+---A reparse can undo the failure for which a member was skipped. That member has then still to run.
 ---@param folder Folder
 ---@param state State
 ---@param problems Trial[]
 ---@return string? note
-local function owed_work(folder, state, problems)
+local function unblocked_member(folder, state, problems)
   local is_asked = {}
   for _, trial in ipairs(problems) do
     local member = trial.member
@@ -91,7 +91,7 @@ function M.of(folder, state, extras)
       end
     end
   end
-  local owed = not has_failure and owed_work(folder, state, problems) or nil
+  local unblocked = not has_failure and unblocked_member(folder, state, problems) or nil
   local finished = state.counts.pending == 0
   return {
     format = 1,
@@ -103,16 +103,16 @@ function M.of(folder, state, extras)
     waiting = tally.waiting,
     unsubmitted = state.counts.pending - tally.open,
     finished = finished,
-    ok = finished and not (has_failure or owed) and state.counts.passed > 0,
+    ok = finished and not (has_failure or unblocked) and state.counts.passed > 0,
     driver = extras.driver and { host = extras.driver.host, pid = extras.driver.pid },
     problems = core.json.array(tables.map(problems, function(trial)
       return collect.trial(folder, state, trial)
     end)),
-    notes = core.json.array(tables.extend({ owed or tally.phase }, extras.notes)),
+    notes = core.json.array(tables.extend({ unblocked or tally.phase }, extras.notes)),
   }
 end
 
----Makes the counts and problems those of some trials. The rest still describes the whole run.
+---Restricts the counts and problems to some trials. The other fields still describe the whole run.
 ---@param status Status
 ---@param trials TrialResult[]
 function M.narrow(status, trials)

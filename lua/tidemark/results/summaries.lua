@@ -1,4 +1,4 @@
--- The values of each metric and key over some trials, and their statistics.
+-- Groups the values of some trials by metric and key, and computes their statistics.
 local core = require "tidemark.core"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -8,7 +8,7 @@ local M = {}
 
 local array = core.json.array
 
----@class Sample
+---@class Sample  the values of one metric and key
 ---@field id string  equal for the same metric, unit and key
 ---@field metric Metric  the first
 ---@field values number[]
@@ -29,8 +29,8 @@ local array = core.json.array
 ---@field ci_method "ranks"|"student"|"too_few"
 ---@field outliers integer[]  ids of trials
 
----Trials share their keys, so that each is spelled once.
-local spelled_keys = setmetatable({}, { __mode = "k" })
+---Trials share their key tables, so the text of each is made only once.
+local key_texts = setmetatable({}, { __mode = "k" })
 
 ---@param key table  of a metric
 ---@return string text  equal for equal keys
@@ -38,8 +38,8 @@ function M.key_text(key)
   if next(key) == nil then
     return ""
   end
-  spelled_keys[key] = spelled_keys[key] or text.canonical(key)
-  return spelled_keys[key]
+  key_texts[key] = key_texts[key] or text.canonical(key)
+  return key_texts[key]
 end
 
 ---@param metric Metric|Summary
@@ -53,7 +53,7 @@ local function is_ranked(trial)
 end
 
 ---@param trials TrialResult[]
----@return TrialResult[] trials  whose values may be set against others; the same list if all may
+---@return TrialResult[] trials  whose values may be compared with others; the same list if all may
 function M.ranked(trials)
   for index = 1, #trials do
     if trials[index].unranked then
@@ -122,12 +122,16 @@ function M.unranked(trials)
   return reason
 end
 
----Unranked trials are summarized only where there are no others.
+---@param trials TrialResult[]
+---@return TrialResult[] trials  the ranked ones, or all if only unranked ones have passed
+function M.counted(trials)
+  return M.unranked(trials) and trials or M.ranked(trials)
+end
+
 ---@param trials TrialResult[]
 ---@return Summary[]
 function M.of(trials)
-  local counted = M.unranked(trials) and trials or M.ranked(trials)
-  return array(tables.map(M.samples(counted), summarize))
+  return array(tables.map(M.samples(M.counted(trials)), summarize))
 end
 
 return M

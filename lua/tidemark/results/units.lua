@@ -1,7 +1,7 @@
 -- Converts between units of one kind, such as MB/s and GiB/s.
 local M = {}
 
----"K" is left out: "KB" is 1000 bytes to some and 1024 to others.
+---"K" is left out, since "KB" is 1000 bytes to some and 1024 to others.
 local PREFIXES = { [""] = 1, k = 1e3, M = 1e6, G = 1e9, T = 1e12, P = 1e15 }
 for power, prefix in ipairs({ "Ki", "Mi", "Gi", "Ti", "Pi" }) do
   PREFIXES[prefix] = 1024.0 ^ power
@@ -52,7 +52,7 @@ end
 
 ---@param from? string
 ---@param to? string
----@return number? factor  nil if they are not known to measure one thing
+---@return number? factor  nil if they are not known to measure the same quantity
 function M.factor(from, to)
   if from == to then
     return 1

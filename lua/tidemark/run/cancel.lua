@@ -13,11 +13,11 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----A driver that takes longer than this to read a request may be suspended.
-local DRIVER_PATIENCE = 3
+---A driver that takes more seconds than this to read a request may be suspended.
+local DRIVER_TIMEOUT = 3
 local LONGEST_WAIT = 60
 
-local function unsettled(state, ids)
+local function unfinished(state, ids)
   local chosen = ids and tables.set(ids)
   return tables.filter(state.trials, function(trial)
     local has_ended = trial.status ~= "pending" or trial.open and trial.open.is_unjudged
@@ -25,14 +25,14 @@ local function unsettled(state, ids)
   end)
 end
 
----Ends jobs without a word in the journal.
+---Cancels the jobs directly, and writes nothing to the journal.
 ---@param folder Folder
 ---@param ids? integer[]
 ---@return string? trouble
 local function cancel_jobs(folder, ids)
   local context = { folder = folder, site = site_loader.trusted(folder) }
   local session = backends.get(folder.manifest.backend).open(context)
-  local trials = unsettled(journal.read(folder), ids)
+  local trials = unfinished(journal.read(folder), ids)
   return session:cancel(tables.map(trials, tables.field("open")))
 end
 
@@ -47,10 +47,10 @@ end
 
 ---@param folder Folder
 ---@param ids? integer[]
----@param options DriveOptions
-local function cancel_as_driver(folder, ids, options)
-  local state, trouble = drive.run(folder, tables.merge(options, { mode = "cancel" }))
-  local left = unsettled(state, ids)
+---@param hooks RunHooks
+local function cancel_as_driver(folder, ids, hooks)
+  local state, trouble = drive.run(folder, { mode = "cancel", quiet = true }, hooks)
+  local left = unfinished(state, ids)
   if #left > 0 then
     give_up(left, trouble)
   end
@@ -59,10 +59,10 @@ end
 ---@param folder Folder
 ---@param ids? integer[]
 ---@param holder Holder
-local function cancel_past_driver(folder, ids, holder)
+local function cancel_without_driver(folder, ids, holder)
   local trouble = cancel_jobs(folder, ids)
   if trouble then
-    give_up(unsettled(journal.read(folder), ids), trouble)
+    give_up(unfinished(journal.read(folder), ids), trouble)
   end
   local note = "process %d on %s drives this run and does not answer; "
     .. "the jobs are cancelled, and the rest will be when it wakes"
@@ -71,10 +71,10 @@ end
 
 ---@param folder Folder
 ---@param ids? integer[]  by default all
----@param options DriveOptions
-function M.run(folder, ids, options)
-  local wish = { cancel = ids and core.json.array(ids) or "all" }
-  local _, message, code = problem.catch(folder.leave_request, folder, wish)
+---@param hooks RunHooks
+function M.run(folder, ids, hooks)
+  local request = { cancel = ids and core.json.array(ids) or "all" }
+  local _, message, code = problem.catch(folder.leave_request, folder, request)
   if message then
     local jobs = cancel_jobs(folder, ids) or "the jobs are cancelled all the same"
     problem.raise(code, ("%s; %s"):format(message, jobs))
@@ -83,16 +83,16 @@ function M.run(folder, ids, options)
   while true do
     local holder, waited = leases.holder(folder.path), core.system.monotonic() - began
     if not holder then
-      return cancel_as_driver(folder, ids, options)
+      return cancel_as_driver(folder, ids, hooks)
     end
-    local left = unsettled(journal.read(folder), ids)
+    local left = unfinished(journal.read(folder), ids)
     local is_unread = #fs.list(folder.path .. "/requests") > 0
     if #left == 0 then
       return
     elseif waited > LONGEST_WAIT then
       return give_up(left)
-    elseif waited > DRIVER_PATIENCE and is_unread and not holder.brief then
-      return cancel_past_driver(folder, ids, holder)
+    elseif waited > DRIVER_TIMEOUT and is_unread and not holder.brief then
+      return cancel_without_driver(folder, ids, holder)
     end
     core.process.wait({}, 0.1 + waited / 10)
   end

@@ -1,14 +1,18 @@
 -- Freezes a plan into a new run folder.
+local backends = require "tidemark.backend"
 local core = require "tidemark.core"
+local drive = require "tidemark.run.drive"
 local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
 local lfs = require "lfs"
-local members = require "tidemark.run.measure.members"
+local measures = require "tidemark.run.measure"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
+local recipes = require "tidemark.recipe"
 local schedule = require "tidemark.run.engine.schedule"
 local scripts = require "tidemark.plan.scripts"
 local tables = require "tidemark.util.tables"
@@ -18,28 +22,31 @@ local M = {}
 
 local json = core.json
 
----@param name string  of a recipe
----@return string slug  fit for a folder and a job
-local function slug(name)
-  return (name:gsub("[^%w_.-]+", "-"):gsub("^[.-]+", ""):sub(1, 48):gsub("^$", "run"))
-end
-
----@param name string  of a recipe
----@param home? string
----@return string path  that is not taken just now
-function M.default_path(name, home)
-  local stem = ("%s/%s-%s"):format(home or folders.HOME, slug(name), os.date("%Y%m%d-%H%M%S"))
-  local path, count = stem, 1
-  while fs.kind(path) do
-    count = count + 1
-    path = ("%s-%d"):format(stem, count)
+---@param plan Plan
+---@param options PlanOptions
+function M.check(plan, options)
+  backends.get(plan.backend).check(plan.site, plan.root)
+  for _, part in ipairs(plans.parts(plan)) do
+    for name, place in tables.sorted_pairs(part.renderer.secrets) do
+      if not os.getenv(name) then
+        place:fail("the secret %s is not set; export it in this shell", name)
+      end
+    end
   end
-  return path
+  if options.detach then
+    drive.check_detachable(plan.backend, (frozen.freeze(plan.recipe, "")))
+  end
+  local is_chosen = options.backend or plan.site.backend
+  local can_run = tables.any(plan.points, tables.field("job"))
+  if plan.backend == "local" and not is_chosen and not can_run then
+    local place = recipes.place(plan.recipe):at("nodes")
+    place:fail("every point %s; sbatch was not found", plan.points[1].skip)
+  end
 end
 
 ---@param path string
 ---@return boolean claimed  false if it holds anything, or another run came first
-function M.claim(path)
+local function claim(path)
   if fs.kind(path) and (fs.kind(path) ~= "directory" or #fs.list(path) > 0) then
     return false
   end
@@ -48,6 +55,7 @@ function M.claim(path)
   return code ~= "EEXIST" and problem.check(ok, message, code)
 end
 
+---Equal requests are stored once, and each point or build has the number of its own.
 local function frozen_plan(plan)
   local requests, numbers = json.array({}), {}
   local function number_of(wanted)
@@ -60,14 +68,14 @@ local function frozen_plan(plan)
     return numbers[key]
   end
   local function freeze(unit)
-    local frozen =
+    local entry =
       { id = unit.id, params = unit.params, nodes = unit.nodes, metric_files = unit.metric_files }
-    frozen.member, frozen.request = unit.member, number_of(unit.request)
-    frozen.search = unit.search and tables.merge(unit.search, { build = unit.build })
-    frozen.guest = unit.shares_allocation
-    frozen.group = frozen.guest and number_of(tables.merge(unit.request, { nodelist = "any" }))
-      or frozen.request
-    return unit.inputs and tables.merge(frozen, fetch.describe(unit.inputs)) or frozen
+    entry.member, entry.request = unit.member, number_of(unit.request)
+    entry.search = unit.search and tables.merge(unit.search, { build = unit.build })
+    entry.guest = unit.shares_allocation
+    entry.group = entry.guest and number_of(tables.merge(unit.request, { nodelist = "any" }))
+      or entry.request
+    return unit.inputs and tables.merge(entry, fetch.describe(unit.inputs)) or entry
   end
   local points, builds = tables.map(plan.points, freeze), tables.map(plan.builds, freeze)
   return {
@@ -117,7 +125,7 @@ local function manifest_of(plan, tags, measure)
     path = path,
     inode = lfs.attributes(path, "ino"),
     birth = core.system.birth(path),
-    job_name = slug(plan.name) .. "-" .. fingerprint:sub(1, 8),
+    job_name = folders.slug(plan.name) .. "-" .. fingerprint:sub(1, 8),
     anchored = #plan.builds > 0 or next(stored) ~= nil,
     backend = plan.backend,
     site = {
@@ -131,32 +139,38 @@ local function manifest_of(plan, tags, measure)
   }
 end
 
----The manifest comes last: a folder without one has had nothing submitted.
----@param plan Plan  whose root has been claimed
----@param freeze_prices fun(plan: Plan, job_name: string): FrozenPrices?
----@param tags? table
----@param budget? Cost
----@return Folder
-function M.freeze(plan, freeze_prices, tags, budget)
+---The manifest is written last, so a folder without one has had nothing submitted.
+---@param plan Plan
+---@param options { tags?: table, budget?: Cost }
+---@param hooks RunHooks
+---@return Folder? folder  nil if the plan's root is taken
+function M.folder(plan, options, hooks)
   local root, first_driver = plan.root, leases.dir(plan.root, 1)
+  if not claim(root) then
+    return nil
+  end
   for _, dir in ipairs({ root .. "/trials", root .. "/logs", root .. "/requests", first_driver }) do
     problem.check(fs.make_dirs(dir))
   end
   scripts.write(plan, root .. "/scripts")
-  local measure, texts = members.freeze(plan.recipe, "recipe.lua")
-  members.store(root, texts)
-  local durable = { sync = plan.setting.on_slurm }
+  local measure, sources = frozen.freeze(plan.recipe, "recipe.lua")
+  frozen.store(root, sources)
+  -- Jobs that can outlive this machine need a folder that does too.
+  local durable = { sync = backends.get(plan.backend).can.detach }
   problem.check(fs.write(root .. "/plan.json", json.encode(frozen_plan(plan)) .. "\n", durable))
   for _, event in ipairs(schedule.events(plan.points, plan.policy, plan.members)) do
     journal.append(first_driver, event, durable.sync)
   end
-  if budget then
-    journal.append(first_driver, { event = "budget", amounts = budget }, durable.sync)
+  if options.budget then
+    journal.append(first_driver, { event = "budget", amounts = options.budget }, durable.sync)
   end
-  local manifest = manifest_of(plan, tags, measure)
-  manifest.prices = freeze_prices(plan, manifest.job_name)
+  local manifest = manifest_of(plan, options.tags, measure)
+  manifest.prices = hooks.freeze_prices(plan, manifest.job_name)
   problem.check(fs.replace(root .. "/run.json", json.encode(manifest, { indent = 2 }) .. "\n"))
-  return folders.open(root)
+  local folder = folders.open(root)
+  measures.remember(folder, folder.manifest.measure, plan.recipe)
+  folder.has_fresh_inputs = true
+  return folder
 end
 
 return M

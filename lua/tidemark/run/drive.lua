@@ -1,12 +1,13 @@
--- Drives a run: to its end, until its work is with Slurm, or until what is cancelled has stopped.
-local attach = require "tidemark.run.attach"
+-- Drives a run to its end, or until its jobs are submitted (detach) or have stopped (cancel).
 local backends = require "tidemark.backend"
 local core = require "tidemark.core"
+local driver_io = require "tidemark.run.driver_io"
 local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local journal = require "tidemark.run.store.journal"
-local judging = require "tidemark.run.measure.judging"
 local leases = require "tidemark.util.lease"
+local measures = require "tidemark.run.measure"
 local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
 local site_loader = require "tidemark.recipe.site_loader"
@@ -15,10 +16,15 @@ local terminal = require "tidemark.util.terminal"
 
 local M = {}
 
----@class Folder
----@field has_fresh_inputs? boolean  it was made just now, so its images and datasets are checked
+---@class DriveOptions
+---@field mode? "detach"|"cancel"  by default the run is driven to its end
+---@field jobs? integer
+---@field failed? boolean  also repeats the trials that failed
+---@field only? integer[]  which of those
+---@field budget? GivenBudget
+---@field quiet? boolean
 
----How long a pass waits for Slurm to confirm a submission or a cancellation.
+---To detach or cancel, the driver waits at most this many seconds for Slurm's confirmation.
 local LONGEST_PASS = 60
 
 local CANCELLED = { status = "cancelled", message = "cancelled on request" }
@@ -34,10 +40,8 @@ local function take_lease(folder)
     end
     ---@cast holder Holder
     if not holder.brief then
-      local message = ("this run is being driven by process %d on %s"):format(
-        holder.pid,
-        holder.host
-      )
+      local message = "this run is being driven by process %d on %s"
+      message = message:format(holder.pid, holder.host)
       if holder.host ~= core.system.identity().host then
         message = message .. "; if it has died, try again in two minutes"
       end
@@ -47,11 +51,16 @@ local function take_lease(folder)
   end
 end
 
----@param names string[]
-local function check_secrets(names)
-  for _, name in ipairs(names) do
-    if not os.getenv(name) then
-      problem.usage("the recipe needs the secret %s; export it in this shell", name)
+---@param backend string
+---@param measure Measure
+function M.check_detachable(backend, measure)
+  if not backends.get(backend).can.detach then
+    problem.usage("--detach needs Slurm; on this machine use nohup or tmux")
+  end
+  for _, part in ipairs(frozen.parts(measure)) do
+    if part.has_functions and not part.source then
+      local what = "a recipe with functions in check or metrics must be in a file to detach"
+      problem.usage("%s, since they are needed later", what)
     end
   end
 end
@@ -68,33 +77,32 @@ local function check_can_go_on(folder, state)
     problem.usage("this run measures the machine %s; resume it there", manifest.host)
   end
   backends.get(manifest.backend).check(manifest.site, folder.path)
+  for _, name in ipairs(manifest.secrets) do
+    if not os.getenv(name) then
+      problem.usage("the recipe needs the secret %s; export it in this shell", name)
+    end
+  end
 end
 
 ---@param state State
----@return Attempt[] attempts  that are open for another reason than the want of a judge
+---@return Attempt[] attempts  that are open, except those that only lack a judge
 local function live_attempts(state)
   return tables.filter(state:open_attempts(), function(attempt)
     return not attempt.is_unjudged
   end)
 end
 
----@param open Attempt[]
-local function awaits_confirmation(open)
-  for _, attempt in ipairs(open) do
-    local is_confirmed = attempt.submission.id or attempt.is_running
-    if attempt.stopping or not is_confirmed then
-      return true
-    end
-  end
-  return false
+---@param attempt Attempt
+local function awaits_confirmation(attempt)
+  return attempt.stopping or not (attempt.submission.id or attempt.is_running)
 end
 
 ---@param folder Folder
 ---@param driver Driver
 ---@return boolean any
-local function grant_requests(folder, driver)
-  return folder:take_requests(function(wish)
-    local ids = wish.cancel ~= "all" and wish.cancel or nil
+local function handle_requests(folder, driver)
+  return folder:take_requests(function(request)
+    local ids = request.cancel ~= "all" and request.cancel or nil
     driver:stop(selection.to_cancel(driver.state, ids), CANCELLED)
     driver:cancel_unwanted(driver.state:open_attempts())
   end)
@@ -109,18 +117,6 @@ local function reopen(driver, ids)
     driver:record({ event = "reopen", trials = again })
   end
 end
-
----@alias NewCostTracker fun(folder: Folder, driver: Driver): CostTracker?
-
----@class DriveOptions
----@field progress Progress
----@field new_tracker NewCostTracker
----@field mode? "detach"|"cancel"  by default to the end
----@field jobs? integer
----@field failed? boolean  also repeat failures
----@field only? integer[]  which of them
----@field budget? GivenBudget
----@field quiet? boolean
 
 ---@param folder Folder
 ---@param driver Driver
@@ -139,7 +135,7 @@ local function loop(folder, driver, options, progress, tracker)
   end
   while true do
     driver.checkpoint()
-    if grant_requests(folder, driver) or is_due then
+    if handle_requests(folder, driver) or is_due then
       driver:cancel_unwanted(driver:observe())
       if tracker then
         tracker:collect()
@@ -148,7 +144,8 @@ local function loop(folder, driver, options, progress, tracker)
       driver:collect_usage(false)
       open = live_attempts(state)
     end
-    local pass_is_over = not awaits_confirmation(open) or core.system.monotonic() > deadline
+    local pass_is_over = not tables.any(open, awaits_confirmation)
+      or core.system.monotonic() > deadline
     if state.unsettled == 0 or options.mode and pass_is_over then
       return
     end
@@ -164,8 +161,8 @@ end
 ---@param tracker? CostTracker
 local function work(folder, driver, options, progress, tracker)
   if options.failed or options.budget then
-    -- A request that is left from before must not cancel what is repeated.
-    grant_requests(folder, driver)
+    -- A request to cancel that is left from before must not hit the trials that are now repeated.
+    handle_requests(folder, driver)
   end
   if tracker and options.budget then
     tracker:set_budget(options.budget)
@@ -180,7 +177,7 @@ local function work(folder, driver, options, progress, tracker)
   end
 end
 
----Processes of this machine would run on unwatched; they are repeated on `resume`.
+---Local processes would run on unwatched, so they are stopped. `resume` repeats their trials.
 local function stop_children(driver)
   driver:stop(tables.map(driver.state:open_attempts(), tables.field("trial")), INTERRUPTED)
   while #live_attempts(driver.state) > 0 do
@@ -190,7 +187,7 @@ local function stop_children(driver)
   end
 end
 
-local function parting_words(folder, driver)
+local function how_to_go_on(folder, driver)
   local resume, jobs = folders.command("resume", folder.path), next(driver.state.submissions)
   if jobs and driver.session.durable then
     return ("its jobs stay with Slurm\n  to go on:  %s\n  to stop:   %s"):format(
@@ -201,8 +198,8 @@ local function parting_words(folder, driver)
   return "to go on: " .. resume
 end
 
----To go on with a run is to trust its folder. To cancel it is not, and must work whatever has
----become of its recipe.
+---Whoever goes on with a run trusts its folder. Cancelling needs no trust, and must work whatever
+---has become of the recipe.
 ---@param folder Folder
 ---@param state State
 ---@param options DriveOptions
@@ -211,16 +208,15 @@ end
 ---@return table site
 local function prepare(folder, state, options, notes)
   if options.mode == "cancel" then
-    return judging.lazy(folder, state, notes), site_loader.trusted(folder)
+    return measures.lazy_judge(folder, state, notes), site_loader.trusted(folder)
   end
   check_can_go_on(folder, state)
-  check_secrets(folder.manifest.secrets)
   local may_submit = options.failed or options.budget or state.unsettled > #state:open_attempts()
   if may_submit and not folder.has_fresh_inputs then
     fetch.confirm(folder:plan().assets, options.quiet)
   end
   folder.has_fresh_inputs = nil
-  local judge, why_not = judging.find(folder, state, true)
+  local judge, why_not = measures.find_judge(folder, state, true)
   if not judge then
     problem.usage("this run cannot go on: %s", why_not)
   end
@@ -231,10 +227,16 @@ end
 
 ---@param folder Folder
 ---@param options DriveOptions
----@return State state
----@return string? trouble  with the backend, if a pass ended on some
----@return string? code  "EFULL" if that is only a limit on jobs
-function M.run(folder, options)
+---@param hooks RunHooks
+---@return State state, string? trouble, string? code
+function M.run(folder, options, hooks)
+  if options.mode == "detach" then
+    M.check_detachable(folder.manifest.backend, folder.manifest.measure)
+  end
+  local edited = options.mode ~= "cancel" and measures.edited_source(folder)
+  if edited then
+    problem.usage("this run cannot go on: %s", edited)
+  end
   local lease <close> = take_lease(folder)
   local state = journal.read(folder)
   if options.budget and not folder.manifest.prices then
@@ -247,16 +249,16 @@ function M.run(folder, options)
   local find_judge, site = prepare(folder, state, options, notes)
 
   local guard <close> = core.signals.catch()
-  local progress <close> = options.progress
+  local progress <close> = hooks.progress(options.quiet)
   local is_stopping = false
-  local driver = attach.driver(folder, {
+  local driver = driver_io.new_driver(folder, {
     state = state,
     lease = lease,
     jobs = options.jobs,
     progress = progress,
     site = site,
     judge = function()
-      -- The judge may be what the user wants to get away from.
+      -- The user may be interrupting precisely because a function of the recipe hangs.
       return not is_stopping and find_judge() or nil
     end,
     checkpoint = function()
@@ -270,9 +272,9 @@ function M.run(folder, options)
       driver.session:close()
     end,
   })
-  local tracker = (options.mode ~= "cancel" or folder:is_own())
-      and options.new_tracker(folder, driver)
-    or nil
+  -- Prices can be functions, and cancelling must run no code from another user's folder.
+  local may_run_code = options.mode ~= "cancel" or folder:is_own()
+  local tracker = may_run_code and hooks.cost_tracker(folder, driver) or nil
   local ok, failure = pcall(work, folder, driver, options, progress, tracker)
   for _, note in ipairs(notes) do
     terminal.say(note)
@@ -291,7 +293,7 @@ function M.run(folder, options)
       stop_children(driver)
     end
   end
-  failure.message = ("%s; %s"):format(failure.message, parting_words(folder, driver))
+  failure.message = ("%s; %s"):format(failure.message, how_to_go_on(folder, driver))
   error(failure, 0)
 end
 

@@ -1,13 +1,12 @@
--- Reads a run's stored output again with mended metrics. Trials that did not run to their end
--- stay as they are: no metric can mend those.
+-- Judges a run's stored output again with corrected metrics. Trials that did not run to their end
+-- keep their verdicts, since no metric can change those.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
-local judging = require "tidemark.run.measure.judging"
 local leases = require "tidemark.util.lease"
 local measures = require "tidemark.run.measure"
-local members = require "tidemark.run.measure.members"
 local metric_settings = require "tidemark.recipe.metric_settings"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
@@ -18,17 +17,18 @@ local M = {}
 
 local array = core.json.array
 
-local BY_MEASURE = tables.set({ "missing_metric", "output_limit", "check", "expect" })
+---A trial that failed for one of these reasons did run to its end.
+local JUDGES_REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
 
----They are kept as data, so that trials that end later are judged by the same names.
+---The names of the files are kept as data, so that trials that end later are judged by the same.
 ---@return table<string, table<string, string>> texts  by point and setting, for the templates
 local function metric_files(folder, points, recipe)
   local files, mended = {}, metric_settings.of(recipe)
-  local planned = metric_settings.templates(members.part(folder.manifest.measure, points[1].member))
+  local planned = metric_settings.templates(frozen.part(folder.manifest.measure, points[1].member))
   for _, point in ipairs(points) do
     files[point.id] = mended:fill_in(function(name, template, place)
       if planned[name] == template and point.metric_files then
-        -- The plan knew more than its frozen points do, such as the folder of a build.
+        -- The plan knew things that its frozen points do not, such as the folder of a build.
         return point.metric_files[name]
       end
       local scope = scopes.for_templates(folder, point, place)
@@ -40,7 +40,8 @@ end
 
 local function ran_to_its_end(trial)
   local verdict = trial.kind == "trial" and trial.verdict
-  return verdict and (verdict.status == "passed" or BY_MEASURE[verdict.reason] and verdict.counts)
+  return verdict
+    and (verdict.status == "passed" or JUDGES_REASONS[verdict.reason] and verdict.counts)
 end
 
 ---@return table verdict, Metric[] metrics
@@ -50,45 +51,35 @@ local function judge_again(judge, folder, trial)
   if not fs.kind(dir) then
     problem.usage("%s is gone, so its output cannot be read again", fs.relative(dir))
   end
-  local facts =
-    { trial = trial, serial = old.serial, attempt = trial.attempts, detail = old.detail }
-  local conclusion, metrics = judging.assess(judge, folder, folder:unit(trial), facts)
-  local verdict = tables.merge(conclusion, { trial = trial.id, serial = old.serial })
+  local ran = { trial = trial, serial = old.serial, attempt = trial.attempts, detail = old.detail }
+  local outcome, metrics = measures.assess(judge, folder, ran)
+  local verdict = tables.merge(outcome, { trial = trial.id, serial = old.serial })
   if old.status == "passed" and verdict.status == "passed" then
-    -- Such as that its teardown failed.
+    -- The old message is not the judge's; it may say that the teardown failed.
     verdict.message = old.message
   end
   return verdict, metrics
 end
 
-local function member_of(point)
-  return point.member or ""
-end
-
----@param loaded Recipe|Suite
----@param id? string
----@return Recipe
-local function recipe_for(loaded, id)
-  local recipe = members.recipe(loaded, id)
-  if not recipe and id then
-    problem.usage("this run is of a suite; --reparse needs one that has the member '%s'", id)
-  elseif not recipe then
-    problem.usage("this run is of one recipe; --reparse was given a suite")
-  end
-  return assert(recipe)
+local function member_of(described)
+  return described.member or ""
 end
 
 local function reparse_event(folder, state, loaded, measure)
-  local judges = {}
+  local recipes = measures.recipes(loaded)
   measure.files = {}
   for _, points in ipairs(tables.group(folder:plan().points, member_of)) do
-    local recipe = recipe_for(loaded, points[1].member)
-    local files = metric_files(folder, points, recipe)
-    measure.files = tables.merge(measure.files, files)
-    local positions = members.part(measure, points[1].member).positions
-    judges[member_of(points[1])] = measures.judge(recipe, files, positions)
+    local recipe, id = recipes[member_of(points[1])], points[1].member
+    if not recipe and id then
+      problem.usage("this run is of a suite; --reparse needs one that has the member '%s'", id)
+    elseif not recipe then
+      problem.usage("this run is of one recipe; --reparse was given a suite")
+    end
+    measure.files = tables.merge(measure.files, metric_files(folder, points, recipe))
   end
-  local judge = members.judge(judges)
+  local judge = measures.new_judge(measure, function(part)
+    return recipes[member_of(part)]
+  end)
   local event = { event = "reparse", measure = measure, verdicts = array({}), detail = array({}) }
   for index, trial in ipairs(tables.filter(state.trials, ran_to_its_end)) do
     event.verdicts[index], event.detail[index] = judge_again(judge, folder, trial)
@@ -101,19 +92,19 @@ end
 ---@return State state  with details
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
 function M.run(folder, recipe)
-  local taken, obstacle = problem.catch(leases.take, folder.path, true)
+  local taken, why_not = problem.catch(leases.take, folder.path, true)
   local lease <close> = taken
   local state = journal.read(folder, true)
   local source_file = lease and ("drivers/%s/recipe.lua"):format(fs.basename(lease.dir)) or ""
-  local measure, texts = members.freeze(recipe, source_file)
+  local measure, sources = frozen.freeze(recipe, source_file)
   local event = reparse_event(folder, state, recipe, measure)
   local unsaved
   if lease then
-    members.store(folder.path, texts)
+    frozen.store(folder.path, sources)
     journal.append(lease.dir, event, true)
-    judging.keep(folder, measure, recipe)
+    measures.remember(folder, measure, recipe)
   else
-    local why = type(obstacle) == "string" and obstacle or "a driver is at work on the run"
+    local why = type(why_not) == "string" and why_not or "a driver is at work on the run"
     unsaved = "the new verdicts are shown but not saved: " .. why
   end
   state:apply(event)

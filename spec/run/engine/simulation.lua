@@ -261,7 +261,8 @@ function M.check_parallel_jobs(case, cluster, trials, parallel_jobs)
   for _, trial in ipairs(trials) do
     tables.extend(runs, trial.runs)
   end
-  for _, run in ipairs(parallel_jobs and not (case.ahead and cluster.has_cancelled) and runs or {}) do
+  local is_limited = parallel_jobs and not (case.ahead and cluster.has_cancelled)
+  for _, run in ipairs(is_limited and runs or {}) do
     local beside = tables.filter(runs, function(other)
       return other.began <= run.began and run.began < other.ended
     end)

@@ -1,4 +1,4 @@
-local measures = require "tidemark.run.measure"
+local judges = require "tidemark.run.measure.judge"
 local sandbox = require "spec.support.sandbox"
 
 describe("judging a trial", function()
@@ -15,18 +15,15 @@ describe("judging a trial", function()
   local function assess(stdout, fields, label)
     box:write("stdout", stdout)
     local point = { id = "p", nodes = { label = label } }
-    return measures.judge(fields):assess(point, { size = 4 }, { dir = box.dir, seconds = 2 })
+    return judges.new(fields):assess(point, { size = 4 }, { dir = box.dir, seconds = 2 })
   end
 
   -- The values of the one metric `x`; or nil and why the trial failed.
   local function measure(stdout, metric)
-    local conclusion, rows = assess(stdout, { metrics = { x = metric } })
-    if conclusion.status ~= "passed" then
-      assert.same(
-        { "failed", "missing_metric", {} },
-        { conclusion.status, conclusion.reason, rows }
-      )
-      return nil, conclusion.message
+    local outcome, rows = assess(stdout, { metrics = { x = metric } })
+    if outcome.status ~= "passed" then
+      assert.same({ "failed", "missing_metric", {} }, { outcome.status, outcome.reason, rows })
+      return nil, outcome.message
     end
     local values = {}
     for index, row in ipairs(rows) do
@@ -193,8 +190,8 @@ describe("judging a trial", function()
       function metrics.z.value(m)
         return m.typo
       end
-      local conclusion = assess("", { metrics = metrics })
-      assert.matches("^no value for 'z': .*no metric is called 'typo'", conclusion.message)
+      local outcome = assess("", { metrics = metrics })
+      assert.matches("^no value for 'z': .*no metric is called 'typo'", outcome.message)
     end)
 
     it("refuses a metric that depends on itself", function()
@@ -207,8 +204,8 @@ describe("judging a trial", function()
 
   describe("by check", function()
     local function verdict(check)
-      local conclusion, rows = assess("5", { metrics = { x = "(.+)" }, check = check })
-      return { conclusion.reason, conclusion.message, count = #rows }
+      local outcome, rows = assess("5", { metrics = { x = "(.+)" }, check = check })
+      return { outcome.reason, outcome.message, count = #rows }
     end
 
     it("passes only on a true answer, and otherwise keeps no metric", function()
@@ -245,9 +242,9 @@ describe("judging a trial", function()
     local function breach(bound, label)
       local metrics = { x = { match = "(.+)", reduce = "all", unit = "s" } }
       bound.metric = "x"
-      local conclusion = assess("2\n5\n", { metrics = metrics, expect = { bound } }, label)
-      assert.equal(conclusion.message and "expect", conclusion.reason)
-      return conclusion.message
+      local outcome = assess("2\n5\n", { metrics = metrics, expect = { bound } }, label)
+      assert.equal(outcome.message and "expect", outcome.reason)
+      return outcome.message
     end
 
     it("holds every value to bounds that include their ends", function()

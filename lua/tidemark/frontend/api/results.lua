@@ -3,7 +3,7 @@ local T = require "tidemark.recipe.types"
 local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
-local results_of = require "tidemark.results"
+local results = require "tidemark.results"
 local terminal_results = require "tidemark.report.terminal.results"
 
 local M = {}
@@ -13,34 +13,34 @@ local Results = { __name = "tm.results" }
 Results.__index = Results
 M.methods = Results
 
----@param results Results
----@return Results results  the same table
-function M.with_methods(results)
-  return setmetatable(results, Results)
+---@param data Results
+---@return Results data  the same table
+function M.with_methods(data)
+  return setmetatable(data, Results)
 end
 
 local function method(name, action)
-  return problem.public(function(results, ...)
-    if getmetatable(results) ~= Results then
+  return problem.public(function(self, ...)
+    if getmetatable(self) ~= Results then
       problem.usage("call it on results, with a colon: results:%s(...)", name)
     end
-    return action(results, ...)
+    return action(self, ...)
   end)
 end
 
 ---@type fun(results: Results, condition: string|function|table): Results
-Results.filter = method("filter", function(results, condition)
-  return M.with_methods(results_of.filter(results, condition))
+Results.filter = method("filter", function(self, condition)
+  return M.with_methods(results.filter(self, condition))
 end)
 
 ---@type fun(results: Results, expression: string|function, direction?: "asc"|"desc"): Results
-Results.sort = method("sort", function(results, expression, direction)
-  return M.with_methods(results_of.sort(results, expression, direction))
+Results.sort = method("sort", function(self, expression, direction)
+  return M.with_methods(results.sort(self, expression, direction))
 end)
 
 ---@type fun(results: Results, expression: string|function): table<any, Results>
-Results.group = method("group", function(results, expression)
-  local groups, keys = results_of.group(results, expression)
+Results.group = method("group", function(self, expression)
+  local groups, keys = results.group(self, expression)
   for _, group in pairs(groups) do
     M.with_methods(group)
   end
@@ -53,18 +53,18 @@ Results.group = method("group", function(results, expression)
 end)
 
 ---@type fun(results: Results, expression: string|function): any[]
-Results.values = method("values", results_of.values)
+Results.values = method("values", results.values)
 
 ---@type fun(results: Results, options?: tm.HostsOptions): HostReport
-Results.hosts = method("hosts", function(results, options)
+Results.hosts = method("hosts", function(self, options)
   local hosts = require "tidemark.results.compare.hosts"
   T.check(hosts.options, options or {}, origin.named("results:hosts"))
-  return printable(hosts.of(results, options or {}), "hosts")
+  return printable(hosts.of(self, options or {}), "hosts")
 end)
 
 ---@type fun(results: Results, options?: PlotOptions): Plot
-Results.plot = method("plot", function(results, options)
-  return require("tidemark.report.plot").of(results, options)
+Results.plot = method("plot", function(self, options)
+  return require("tidemark.report.plot").of(self, options)
 end)
 
 function Results:__tostring()

@@ -1,16 +1,15 @@
--- A run, as Lua programs and the commands see it. What changes a run is loaded late, since most
--- callers only look.
+-- A run as Lua programs and the commands see it: tidemark.run, joined with its results and status.
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
-local cost = require "tidemark.cost"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local gc = require "tidemark.util.gc"
+local hooks = require "tidemark.frontend.api.hooks"
 local journal = require "tidemark.run.store.journal"
 local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
-local refresh = require "tidemark.run.refresh"
-local results_of = require "tidemark.results"
+local results = require "tidemark.results"
+local run = require "tidemark.run"
 local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -48,7 +47,7 @@ local folder_of = setmetatable({}, { __mode = "k" })
 ---@return Run
 function M.new(folder)
   local manifest = folder.manifest
-  local run = {
+  local object = {
     id = manifest.run,
     name = manifest.name,
     dir = folder.path,
@@ -56,62 +55,56 @@ function M.new(folder)
     created = manifest.created,
     tags = manifest.tags,
   }
-  folder_of[run] = folder
-  return setmetatable(run, Run)
+  folder_of[object] = folder
+  return setmetatable(object, Run)
 end
 
+---Takes all that is needed from the state, so that its memory is free when the statistics are made.
 ---@param folder Folder
 ---@param state State
 ---@param extras? table
----@return Draft draft, Status status
-local function take_stock(folder, state, extras)
-  return results_of.draft(folder, state), statuses.of(folder, state, extras)
+---@return Status status, TrialResult[] trials, ResultSource source
+local function collect(folder, state, extras)
+  return statuses.of(folder, state, extras), results.collect(folder, state)
 end
 
----The state is out of reach by now, and the points' statistics can have its memory.
----@param draft Draft
 ---@param status Status
----@return Results results, Status status
-local function complete(draft, status)
-  gc.reclaim(#draft.trials)
-  return results_of.complete(draft), status
+---@param trials TrialResult[]
+---@param source ResultSource
+---@return Results, Status
+local function summarize(status, trials, source)
+  gc.reclaim(#trials)
+  return results.summarize(trials, source), status
 end
 
 ---@param folder Folder
 ---@param only? string|function|table
----@return Results results, Status status
+---@return Results, Status
 function M.read(folder, only)
-  local results, status = complete(take_stock(folder, refresh.state(folder, cost.tracker, true)))
-  return only and results_of.filter(results, only) or results, status
+  local all, status = summarize(collect(folder, run.refresh(folder, hooks, true)))
+  return only and results.filter(all, only) or all, status
 end
 
----For those who work from the trials alone: the points lack their `metrics` and costs.
+---This is for callers that use only the trials: the points lack their `metrics` and costs.
 ---@param folder Folder
----@return Results results, Status status
+---@return Results, Status
 function M.read_unsummarized(folder)
-  local draft, status = take_stock(folder, refresh.state(folder, cost.tracker, true))
-  draft.source.is_unsummarized = true
-  return complete(draft, status)
-end
-
----@param quiet? boolean
----@return DriveOptions
-local function drive_options(quiet)
-  local progress = require("tidemark.report.terminal.progress").new(quiet)
-  return { progress = progress, new_tracker = cost.tracker, quiet = quiet }
+  local status, trials, source = collect(folder, run.refresh(folder, hooks, true))
+  source.is_unsummarized = true
+  return summarize(status, trials, source)
 end
 
 ---@return integer trials
 ---@return string? trouble, string? code
-local function go_on(folder, options, only)
-  local wanted = tables.merge(drive_options(options.quiet), {
+local function drive(folder, options, only)
+  local state, trouble, code = run.drive(folder, {
     mode = options.detach and "detach" or nil,
     jobs = options.jobs,
     failed = options.failed,
     only = only,
     budget = options.budget,
-  })
-  local state, trouble, code = require("tidemark.run.resume").run(folder, wanted)
+    quiet = options.quiet,
+  }, hooks)
   return #state.trials, trouble, code
 end
 
@@ -119,12 +112,12 @@ end
 ---@param folder Folder
 ---@param options table
 ---@param only? integer[]
----@return Results results, Status status, string? trouble, string? code
+---@return Results, Status, string? trouble, string? code
 function M.drive_and_read(folder, options, only)
-  local trials, trouble, code = go_on(folder, options, only)
+  local trials, trouble, code = drive(folder, options, only)
   gc.reclaim(trials)
-  local results, status = complete(take_stock(folder, journal.read(folder, true)))
-  return results, status, trouble, code
+  local all, status = summarize(collect(folder, journal.read(folder, true)))
+  return all, status, trouble, code
 end
 
 ---@param folder Folder
@@ -154,30 +147,31 @@ end
 ---@param folder Folder
 ---@return Status
 function M.status(folder)
-  return statuses.of(folder, refresh.state(folder, cost.tracker))
+  return statuses.of(folder, run.refresh(folder, hooks))
 end
 
 ---@param folder Folder
 ---@param only? string|function|table
 function M.cancel(folder, only)
-  require("tidemark.run.cancel").run(folder, M.select(folder, only), drive_options(true))
+  run.cancel(folder, M.select(folder, only), hooks)
 end
 
 ---@param folder Folder
 ---@param recipe Recipe|Suite
----@return State state
----@return string? unsaved  a note, if the folder keeps its old verdicts
+---@return Results, Status
+---@return string? unsaved  a note, also in the status, if the folder keeps its old verdicts
 function M.reparse(folder, recipe)
-  refresh.state(folder, cost.tracker)
-  return require("tidemark.run.reparse").run(folder, recipe)
+  local state, unsaved = run.reparse(folder, recipe, hooks)
+  local all, status = summarize(collect(folder, state, { notes = { unsaved } }))
+  return all, status, unsaved
 end
 
----After its own cleaning up, a program hears of the signal as if Tidemark had not caught it.
+---Once the driver has cleaned up, a signal is raised again, as if Tidemark had not caught it.
 ---@param folder Folder
 ---@param options table
 ---@param only? integer[]
 function M.drive(folder, options, only)
-  local ok, failure = pcall(go_on, folder, options, only)
+  local ok, failure = pcall(drive, folder, options, only)
   if ok then
     return
   end
@@ -189,13 +183,14 @@ function M.drive(folder, options, only)
   error(failure, 0)
 end
 
----A method that is given the run's folder in place of the run. With no answer, it gives the run.
+---Makes a method whose action gets the run's folder. If the action returns nothing, the method
+---returns the run.
 local function method(name, action)
-  return problem.public(function(run, ...)
-    if not folder_of[run] then
+  return problem.public(function(self, ...)
+    if not folder_of[self] then
       problem.usage("call it on a run, with a colon: run:%s()", name)
     end
-    return action(folder_of[run], ...) or run
+    return action(folder_of[self], ...) or self
   end)
 end
 
@@ -224,9 +219,9 @@ Run.status = method("status", function(folder)
   return printable(M.status(folder), "status")
 end)
 
----Loaded late, since commands need only the plain data.
-local function with_methods(results)
-  return require("tidemark.frontend.api.results").with_methods(results)
+---The methods are loaded late, since commands need only the plain data.
+local function with_methods(data)
+  return require("tidemark.frontend.api.results").with_methods(data)
 end
 
 ---@type fun(run: Run, options?: { reparse?: Recipe|table|string }): Results?, string?, string?
@@ -236,22 +231,22 @@ Run.results = method("results", function(folder, options)
     return with_methods(M.read(folder))
   end
   local recipe = require("tidemark.recipe.loader").coerce(options.reparse)
-  local state, unsaved = M.reparse(folder, recipe)
+  local all, _, unsaved = M.reparse(folder, recipe)
   if unsaved then
     terminal.say(unsaved)
   end
-  return with_methods(results_of.of(folder, state))
+  return with_methods(all)
 end)
 
 ---@type fun(run: Run, only?: string|function|table): Run?, string?, string?
 Run.cancel = method("cancel", M.cancel)
 
 function Run:__tostring()
-  local results, status = problem.catch(M.read, folder_of[self])
-  if not results then
+  local all, status = problem.catch(M.read, folder_of[self])
+  if not all then
     return ("%s: %s"):format(self.dir, status)
   end
-  return ("%s\n%s"):format(with_methods(results), printable(status, "status"))
+  return ("%s\n%s"):format(with_methods(all), printable(status, "status"))
 end
 
 return M

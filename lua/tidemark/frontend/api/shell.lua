@@ -1,7 +1,8 @@
--- What `tm.sh` gives back: the output of a run of one command.
+-- Makes what `tm.sh` returns: the output of a run of one command.
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -30,20 +31,17 @@ function ShellResult:__tostring()
   return table.concat(lines, "\n")
 end
 
----Options can make several trials of one command, and `ok` has to speak for all.
-local function most_telling(trials)
-  for _, trial in ipairs(trials) do
-    if trial.status ~= "passed" then
-      return trial
-    end
-  end
-  return trials[1]
+---Options can turn one command into several trials, and `ok` must be false if any did not pass.
+local function trial_to_show(trials)
+  return tables.find(trials, function(trial)
+    return trial.status ~= "passed"
+  end) or trials[1]
 end
 
 ---@param folder Folder
 ---@return ShellResult
 function M.result(folder)
-  local trial = most_telling(runs.read(folder).trials)
+  local trial = trial_to_show(runs.read(folder).trials)
   local function output(name)
     if not trial.dir then
       return ""

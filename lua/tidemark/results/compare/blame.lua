@@ -1,37 +1,40 @@
--- Tells a bad node from a bad link, given which hosts and pairs did badly.
+-- Tells a bad node from a bad link, given the hosts and pairs that did badly.
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class PinStanding  of one host or pair, over all that it measured
+---@class HostHealth  of one host or pair, over all its metrics
 ---@field hosts string[]
 ---@field is_bad? boolean
----@field is_doubtful? boolean
+---@field worst? ComparisonRow  the row in which it did worst
+---@field doubt? ComparisonRow  the greatest difference that is not surely a loss
+---@field message? string  of a trial, if all its trials failed
 
 ---@class Suspect
----@field kind "node"|"link"|"pair"  of a pair, it is not known which end or the link is at fault
+---@field kind "node"|"link"|"pair"  "pair" if either end or the link could be at fault
 ---@field hosts string[]
----@field standings PinStanding[]  the bad ones that it explains
+---@field explains HostHealth[]  the hosts and pairs that did badly because of it
 
 local is_bad = tables.field("is_bad")
 
----@param pairings PinStanding[]
----@param sick table<string, any>
----@return PinStanding[] pairings  with no sick host
-local function apart_from(pairings, sick)
+---@param pairings HostHealth[]
+---@param bad_hosts table<string, any>
+---@return HostHealth[] pairings  that have no bad host
+local function apart_from(pairings, bad_hosts)
   return tables.filter(pairings, function(pairing)
-    return not sick[pairing.hosts[1]] and not sick[pairing.hosts[2]]
+    return not bad_hosts[pairing.hosts[1]] and not bad_hosts[pairing.hosts[2]]
   end)
 end
 
----A host is at fault if it does badly with two partners or more, and with most of the sound ones.
----@param by_host table<string, PinStanding[]>
----@param sick table<string, any>
+---A host is at fault if it does badly with at least two partners, and with most of its partners
+---that are not at fault themselves.
+---@param by_host table<string, HostHealth[]>
+---@param bad_hosts table<string, any>
 ---@return string? host  the one that explains the most
-local function likeliest(by_host, sick)
+local function likeliest(by_host, bad_hosts)
   local chosen, most = nil, 0
   for host, own in tables.sorted_pairs(by_host) do
-    local open = apart_from(own, sick)
+    local open = apart_from(own, bad_hosts)
     local bad = #tables.filter(open, is_bad)
     if bad > most and 2 * bad > #open and #tables.filter(own, is_bad) >= 2 then
       chosen, most = host, bad
@@ -40,46 +43,43 @@ local function likeliest(by_host, sick)
   return chosen
 end
 
----@param pairings PinStanding[]
-local function has_sound_one(pairings)
-  for _, pairing in ipairs(pairings) do
-    if not pairing.is_bad and not pairing.is_doubtful then
-      return true
-    end
-  end
-  return false
+---@param pairings HostHealth[]
+local function has_good_one(pairings)
+  return tables.any(pairings, function(pairing)
+    return not pairing.is_bad and not pairing.doubt
+  end)
 end
 
----@param standings PinStanding[]
+---@param healths HostHealth[]
 ---@return Suspect[] suspects  nodes first
-function M.assign(standings)
-  local pairings, by_host, sick = {}, {}, {}
-  for _, standing in ipairs(standings) do
-    if #standing.hosts == 2 then
-      table.insert(pairings, standing)
-      for _, host in ipairs(standing.hosts) do
-        by_host[host] = tables.extend(by_host[host] or {}, { standing })
+function M.assign(healths)
+  local pairings, by_host, bad_hosts = {}, {}, {}
+  for _, health in ipairs(healths) do
+    if #health.hosts == 2 then
+      table.insert(pairings, health)
+      for _, host in ipairs(health.hosts) do
+        by_host[host] = tables.extend(by_host[host] or {}, { health })
       end
-    elseif standing.is_bad then
-      sick[standing.hosts[1]] = { standing }
+    elseif health.is_bad then
+      bad_hosts[health.hosts[1]] = { health }
     end
   end
-  local found = likeliest(by_host, sick)
+  local found = likeliest(by_host, bad_hosts)
   while found do
-    sick[found] = {}
-    found = likeliest(by_host, sick)
+    bad_hosts[found] = {}
+    found = likeliest(by_host, bad_hosts)
   end
 
   local suspects = {}
-  for host, own in tables.sorted_pairs(sick) do
+  for host, own in tables.sorted_pairs(bad_hosts) do
     tables.extend(own, tables.filter(by_host[host] or {}, is_bad))
-    table.insert(suspects, { kind = "node", hosts = { host }, standings = own })
+    table.insert(suspects, { kind = "node", hosts = { host }, explains = own })
   end
-  for _, pairing in ipairs(tables.filter(apart_from(pairings, sick), is_bad)) do
+  for _, pairing in ipairs(tables.filter(apart_from(pairings, bad_hosts), is_bad)) do
     local hosts = pairing.hosts
-    local is_link = has_sound_one(by_host[hosts[1]]) and has_sound_one(by_host[hosts[2]])
+    local is_link = has_good_one(by_host[hosts[1]]) and has_good_one(by_host[hosts[2]])
     local kind = is_link and "link" or "pair"
-    table.insert(suspects, { kind = kind, hosts = hosts, standings = { pairing } })
+    table.insert(suspects, { kind = kind, hosts = hosts, explains = { pairing } })
   end
   return suspects
 end

@@ -1,5 +1,5 @@
--- How far one sample lies from another, and how sure that is. docs/reference/comparing.md gives the
--- methods.
+-- Estimates how far one sample lies from another, and how certain that is.
+-- docs/reference/comparing.md gives the methods.
 local native = require("tidemark.core").stats
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -7,12 +7,12 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----So that 105 against 100 is not beyond 5% by the last bit of a quotient.
+---This margin keeps 105 against 100 from exceeding 5% by the last bit of a quotient.
 local ROUNDING = 1e-12
 
 ---@class Change
 ---@field base number  a median
----@field new number  likewise
+---@field new number  a median
 ---@field change? number  as a share of the base; a base of 0 has none
 ---@field ci? number[]  of the change
 ---@field ci_method "ranks"|"student"|"too_few"
@@ -38,7 +38,7 @@ function M.relative(base, new)
   return text.is_finite(share) and share or nil
 end
 
----@param share? number  none is a change from 0
+---@param share? number  nil for a change from 0, which exceeds any threshold
 ---@param threshold number
 ---@return boolean
 function M.exceeds(share, threshold)
@@ -70,7 +70,7 @@ local function pooled(before, after)
   return squares / degrees * (1 / before.count + 1 / after.count), degrees
 end
 
----Student's interval, which presumes that both are equally noisy.
+---Student's interval presumes that both samples are equally noisy.
 ---@param before Moments
 ---@param after Moments  with `before`, at least three values
 ---@param tail number
@@ -79,8 +79,8 @@ function M.student(before, after, tail)
   return interval(before, after, tail, pooled(before, after))
 end
 
----Welch's interval, but never narrower than Student's: far in its tails it misses too often when
----the smaller sample happens to be tight.
+---Welch's interval is widened to at least Student's, since far out in its tails it misses too often
+---when the smaller sample happens to be tight.
 ---@param before Moments
 ---@param after Moments
 ---@param tail number

@@ -1,8 +1,8 @@
--- What was different about two runs, apart from their numbers.
+-- Finds what was different about two runs, apart from their numbers.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local request = require "tidemark.recipe.request"
-local results_of = require "tidemark.results"
+local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -33,7 +33,7 @@ end
 
 ---@param wanted Request
 ---@return table<string, any> fields  with their units
-local function spelled(wanted)
+local function with_units(wanted)
   local fields = {}
   for name, value in pairs(wanted) do
     local spell = request.by_name[name] and request.by_name[name].kind.spell
@@ -47,11 +47,9 @@ end
 ---@param points PointResult[]
 local function note_run(facts, source, points)
   local manifest = source.manifest
-  note(
-    facts,
-    { tidemark = manifest.tidemark, backend = manifest.backend, site = manifest.site.name },
-    ""
-  )
+  local origin = { tidemark = manifest.tidemark, backend = manifest.backend }
+  origin.site = manifest.site.name
+  note(facts, origin, "")
   note(facts, manifest.tags, "tags.")
   local requests, node_entries = {}, {}
   for _, point in ipairs(points) do
@@ -59,7 +57,7 @@ local function note_run(facts, source, points)
     requests[source.requests[point.id]], node_entries[point.nodes] = true, true
   end
   for wanted in pairs(requests) do
-    note(facts, spelled(wanted), "resources.")
+    note(facts, with_units(wanted), "resources.")
   end
   for nodes in pairs(node_entries) do
     note(facts, { label = nodes.label }, "nodes.")
@@ -101,7 +99,7 @@ local function facts_of(results, with_hardware)
     end
   end
   for _, own in ipairs(tables.group(results.points, tables.field("run"))) do
-    local source = results_of.source(results, own[1].run)
+    local source = source_of(results, own[1].run)
     note_run(facts, source, own)
     tables.extend(lines, recipe_lines(source.dir))
   end
@@ -111,7 +109,7 @@ end
 ---@param lines string[]
 ---@param others string[]
 ---@return string[] lines  that the others lack, or have less often
-local function beyond(lines, others)
+local function only_in(lines, others)
   local left = {}
   for _, line in ipairs(tables.map(others, text.trim)) do
     left[line] = (left[line] or 0) + 1
@@ -148,7 +146,7 @@ end
 ---@param new Results
 ---@return Difference[]
 function M.between(base, new)
-  -- Until a trial has ended, a run's hardware is unknown, which is not to say different.
+  -- A run's hardware is unknown until a trial has ended, and that must not count as a difference.
   local with_hardware = knows_hardware(base) and knows_hardware(new)
   local base_facts, base_lines = facts_of(base, with_hardware)
   local new_facts, new_lines = facts_of(new, with_hardware)
@@ -159,7 +157,7 @@ function M.between(base, new)
       table.insert(differences, { name = name, base = in_order(before), new = in_order(after) })
     end
   end
-  local removed, added = beyond(base_lines, new_lines), beyond(new_lines, base_lines)
+  local removed, added = only_in(base_lines, new_lines), only_in(new_lines, base_lines)
   if removed[1] or added[1] then
     table.insert(differences, { name = "recipe", base = removed, new = added })
   end

@@ -1,4 +1,4 @@
--- The points of two runs whose trials did not all pass.
+-- Compares the failures of two runs, for each point whose trials did not all pass.
 local members = require "tidemark.run.engine.member"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
@@ -14,11 +14,11 @@ local M = {}
 ---@field base table<string, integer>  trials by status
 ---@field new table<string, integer>
 ---@field message? string  of the first that did not pass, in the new run if it has one
----@field regressed boolean  which fails the comparison
----@field unfinished boolean  the new run has trials to go, or cancelled ones, which fails it too
+---@field regressed boolean  this fails the comparison
+---@field unfinished boolean  the new run has pending or cancelled trials, which fails it too
 
 ---@param trial TrialResult
----@return boolean has_failed  or was not run for want of something
+---@return boolean has_failed  or was skipped because something else went wrong
 function M.has_failed(trial)
   return trial.status == "failed"
     or trial.status == "skipped" and not members.SKIPPED_BY_PLAN[trial.reason]
@@ -27,21 +27,21 @@ end
 local UNFINISHED = tables.set({ "pending", "running", "cancelled" })
 
 ---@param subject? Subject
-local function standing_of(subject)
-  local standing = { counts = {}, reasons = {}, failed = 0 }
+local function count_statuses(subject)
+  local tally = { counts = {}, reasons = {}, failed = 0 }
   for _, trial in ipairs(subject and subject.trials or {}) do
-    standing.counts[trial.status] = (standing.counts[trial.status] or 0) + 1
+    tally.counts[trial.status] = (tally.counts[trial.status] or 0) + 1
     if M.has_failed(trial) then
-      standing.failed, standing.reasons[trial.reason or trial.status] = standing.failed + 1, true
+      tally.failed, tally.reasons[trial.reason or trial.status] = tally.failed + 1, true
     end
-    standing.is_unfinished = standing.is_unfinished or UNFINISHED[trial.status]
-    standing.first = standing.first or trial.status ~= "passed" and trial or nil
+    tally.is_unfinished = tally.is_unfinished or UNFINISHED[trial.status]
+    tally.first = tally.first or trial.status ~= "passed" and trial or nil
   end
-  return standing
+  return tally
 end
 
-local function failure_rate(standing)
-  return { hits = standing.failed, count = standing.failed + (standing.counts.passed or 0) }
+local function failure_rate(tally)
+  return { hits = tally.failed, count = tally.failed + (tally.counts.passed or 0) }
 end
 
 local function has_new_reason(base, new)
@@ -53,7 +53,7 @@ local function has_new_reason(base, new)
   return false
 end
 
----A point that failed now and then may go on doing so, but in no new way and not more often.
+---A point that failed now and then may go on doing so, but not in a new way or more often.
 ---@param tail number  the chance of a false alarm that this point may add
 local function has_regressed(base, new, tail)
   if new.failed == 0 then
@@ -81,15 +81,15 @@ end
 ---@param matches { base: Subject?, new: Subject? }[]
 ---@return ComparedFailure[]
 function M.of(matches)
-  local standings = tables.map(tables.filter(matches, has_trouble), function(match)
+  local counted = tables.map(tables.filter(matches, has_trouble), function(match)
     local subject = match.new or match.base
-    return { subject = subject, base = standing_of(match.base), new = standing_of(match.new) }
+    return { subject = subject, base = count_statuses(match.base), new = count_statuses(match.new) }
   end)
-  local flaky = tables.filter(standings, function(both)
+  local flaky = tables.filter(counted, function(both)
     return both.base.failed > 0 and both.base.counts.passed
   end)
   local tail = stats.TAIL / math.max(#flaky, 1)
-  return tables.map(standings, function(both)
+  return tables.map(counted, function(both)
     local base, new = both.base, both.new
     local first = assert(new.first or base.first)
     return tables.merge(subjects.describe(both.subject), {
@@ -103,8 +103,8 @@ function M.of(matches)
 end
 
 ---@param failures ComparedFailure[]
----@return boolean against  whether any of them fails the comparison
-function M.stand_against(failures)
+---@return boolean
+function M.fail_comparison(failures)
   return tables.any(failures, function(failure)
     return failure.regressed or failure.unfinished
   end)

@@ -1,9 +1,9 @@
--- Sets one run against another: plain data in the shape of the JSON.
+-- Compares two runs. The result is plain data in the shape of the JSON.
 local T = require "tidemark.recipe.types"
-local compare_rows = require "tidemark.results.compare.rows"
 local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
+local rows = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 local thresholds = require "tidemark.results.compare.threshold"
@@ -32,7 +32,7 @@ M.options = T.record("CompareOptions", {
 ---@field base? string  the run, unless there are several
 ---@field new? string
 ---@field threshold number
----@field comparisons integer  the rows with an interval, which hold together
+---@field comparisons integer  the rows with an interval; the intervals hold jointly
 ---@field matched integer  the rows with a value in both runs
 ---@field counts table<string, integer>  rows by verdict
 ---@field ok boolean
@@ -47,7 +47,7 @@ local function is_ok(comparison, is_strict)
   local doubts = is_strict and counts.missing + counts.inconclusive or 0
   return comparison.matched > 0
     and counts.worse + doubts == 0
-    and not failures.stand_against(comparison.failures)
+    and not failures.fail_comparison(comparison.failures)
 end
 
 ---@param base Results
@@ -58,22 +58,22 @@ function M.results(base, new, options)
   options = options or {}
   local threshold, by_host = thresholds.read(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
-  local matches = compare_rows.match(
+  local matches = rows.match(
     subjects.of(base, ignored.axes, by_host),
     subjects.of(new, ignored.axes, by_host),
     tables.field("key")
   )
-  local rows, comparisons = compare_rows.of(matches, ignored.metrics, threshold)
-  local counts = compare_rows.count(rows)
+  local compared, comparisons = rows.of(matches, ignored.metrics, threshold)
+  local counts = rows.count(compared)
   local comparison = {
     format = 1,
     base = base.run,
     new = new.run,
     threshold = threshold,
     comparisons = comparisons,
-    matched = #rows - counts.missing - counts.new,
+    matched = #compared - counts.missing - counts.new,
     counts = counts,
-    rows = array(rows),
+    rows = array(compared),
     failures = array(failures.of(matches)),
     differences = differences.between(base, new),
   }

@@ -1,39 +1,123 @@
--- Sets each host, or pair of hosts, against the others that did the same work on the same hardware.
+-- Compares each host, or pair of hosts, with its peers: those that did the same work on the same
+-- kind of hardware.
 local changes = require "tidemark.results.compare.change"
 local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
+local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
----Of two, either could be the odd one.
+---A comparison needs this many peers, since of two, either could be the odd one.
 M.LEAST = 3
 
+---A median is an outlier if it lies this many spreads from the centre of its peers.
 local SPREADS = 3.5
 
----@class Entrant  one host's or pair's values of one metric and key
+---@alias HostModels { cpu: string?, gpus: string? }
+
+---@class HardwareKind
+---@field models HostModels[]
+---@field peers Subject[]
+---@field has_passed boolean
+
+---Only the models count, so that a node that has lost one of its GPUs stays among its peers. A
+---failed trial may have ended before it recorded them, so it counts only if none passed.
+---@param subject Subject
+---@return table<string, HostModels> models  by their text
+local function models_of(subject)
+  local has_passed, models = subjects.has_passed(subject), {}
+  for _, trial in ipairs(subject.trials) do
+    for _, host in ipairs((trial.status == "passed" or not has_passed) and trial.hardware or {}) do
+      local own = { cpu = host.cpu, gpus = host.gpus and text.canonical(tables.set(host.gpus)) }
+      models[text.canonical(own)] = own
+    end
+  end
+  return models
+end
+
+---@param peers Subject[]
+---@return HardwareKind
+local function kind_of(peers)
+  local models = models_of(peers[1])
+  local listed = tables.map(tables.keys(models), function(key)
+    return models[key]
+  end)
+  return { models = listed, peers = peers, has_passed = tables.any(peers, subjects.has_passed) }
+end
+
+---@param kind HardwareKind
+---@param other HardwareKind
+---@return boolean  whether all that is known of `kind` is true of `other`
+local function could_be(kind, other)
+  for _, own in ipairs(kind.models) do
+    local matches = tables.filter(other.models, function(theirs)
+      return (own.cpu or theirs.cpu) == theirs.cpu and (own.gpus or theirs.gpus) == theirs.gpus
+    end)
+    if #matches == 0 then
+      return false
+    end
+  end
+  return true
+end
+
+---@param kind HardwareKind
+---@param working HardwareKind[]
+---@return HardwareKind? largest  of those that it could be
+local function likeliest(kind, working)
+  local largest
+  for _, other in ipairs(working) do
+    if could_be(kind, other) and (not largest or #other.peers > #largest.peers) then
+      largest = other
+    end
+  end
+  return largest
+end
+
+---A node that is down, or whose GPU driver is, shows less hardware than it has. It joins the kind
+---that it could be, since as a kind of its own it would be compared with nothing.
+---@param peers Subject[]  of the same work
+---@return Subject[][]
+function M.by_hardware(peers)
+  local groups = tables.group(peers, function(subject)
+    return text.canonical(models_of(subject))
+  end)
+  local kinds = tables.map(groups, kind_of)
+  local working = tables.filter(kinds, tables.field("has_passed"))
+  return tables.map(kinds, function(kind)
+    local home = not kind.has_passed and likeliest(kind, working)
+    if home then
+      tables.extend(home.peers, kind.peers)
+      return nil
+    end
+    return kind.peers
+  end)
+end
+
+---@class PeerSample  one host's or pair's values of one metric and key
 ---@field subject Subject
 ---@field sample Sample
 ---@field median number
 ---@field scaled? number[]  the values, or their logarithms
----@field is_apart? boolean  far from the rest, if that is not chance
+---@field is_outlier? boolean  far from the rest, though perhaps by chance
 
----@param entrants Entrant[]
+---@param peers PeerSample[]
 ---@return number[]
-local function medians_of(entrants)
-  return tables.map(entrants, tables.field("median"))
+local function medians_of(peers)
+  return tables.map(peers, tables.field("median"))
 end
 
----One bad node of four spoils half of all pairs, and with them their median.
----@param entrants Entrant[]
----@return Entrant[] rest  without those of the host that looks worst, if two remain
-local function without_worst_host(entrants)
-  local better, centre = entrants[1].sample.metric.better, stats.median(medians_of(entrants))
+---One bad node of four spoils half of all pairs, and their median with them, so it is left out.
+---@param peers PeerSample[]
+---@return PeerSample[] rest  without those of the host that looks worst, if two remain
+local function without_worst_host(peers)
+  local better, centre = peers[1].sample.metric.better, stats.median(medians_of(peers))
   local losses = {}
-  for _, entrant in ipairs(entrants) do
-    local rise = entrant.median + 0.0 - centre
+  for _, peer in ipairs(peers) do
+    local rise = peer.median + 0.0 - centre
     local loss = better == "lower" and rise or better == "higher" and -rise or math.abs(rise)
-    for _, host in ipairs(entrant.subject.nodes.hosts) do
+    for _, host in ipairs(peer.subject.nodes.hosts) do
       losses[host] = tables.extend(losses[host] or {}, { loss })
     end
   end
@@ -44,72 +128,72 @@ local function without_worst_host(entrants)
       worst, worst_loss = host, loss
     end
   end
-  local rest = tables.filter(entrants, function(entrant)
-    return not tables.set(entrant.subject.nodes.hosts)[worst]
+  local rest = tables.filter(peers, function(peer)
+    return not tables.set(peer.subject.nodes.hosts)[worst]
   end)
-  return #rest >= 2 and rest or entrants
+  return #rest >= 2 and rest or peers
 end
 
----@param entrants Entrant[]
+---@param peers PeerSample[]
 ---@return boolean is_logarithmic
-local function scale(entrants)
+local function scale(peers)
   local is_logarithmic = true
-  for _, entrant in ipairs(entrants) do
-    is_logarithmic = is_logarithmic and stats.min(entrant.sample.values) > 0
+  for _, peer in ipairs(peers) do
+    is_logarithmic = is_logarithmic and stats.min(peer.sample.values) > 0
   end
-  for _, entrant in ipairs(entrants) do
-    local values = entrant.sample.values
-    entrant.scaled = is_logarithmic and changes.logarithms(values) or values
+  for _, peer in ipairs(peers) do
+    local values = peer.sample.values
+    peer.scaled = is_logarithmic and changes.logarithms(values) or values
   end
   return is_logarithmic
 end
 
----Marks those that lie apart.
----@param entrants Entrant[]
+---Also marks the outliers.
+---@param peers PeerSample[]
 ---@param threshold number
 ---@return number centre, Moments usual  of all trials of the others
-local function find_usual(entrants, threshold)
-  local typical, usual = medians_of(without_worst_host(entrants)), {}
+local function find_usual(peers, threshold)
+  local typical, usual = medians_of(without_worst_host(peers)), {}
   local centre, limit = stats.median(typical), SPREADS * stats.spread(typical)
-  for _, entrant in ipairs(entrants) do
-    entrant.is_apart = math.abs(entrant.median - centre) > limit
-      and changes.exceeds(changes.relative(centre, entrant.median), threshold)
-    tables.extend(usual, not entrant.is_apart and entrant.scaled or nil)
+  for _, peer in ipairs(peers) do
+    peer.is_outlier = math.abs(peer.median - centre) > limit
+      and changes.exceeds(changes.relative(centre, peer.median), threshold)
+    tables.extend(usual, not peer.is_outlier and peer.scaled or nil)
   end
   return centre, changes.moments(usual)
 end
 
----@param entrant Entrant
+---@param peer PeerSample
 ---@param change Change
 ---@param threshold number
 ---@return string verdict, string? reason
-local function verdict_on(entrant, change, threshold)
+local function verdict_on(peer, change, threshold)
   if not changes.exceeds(change.change, threshold) then
     return "same", nil
-  elseif entrant.is_apart and change.sign then
-    return changes.by_direction(change.sign, entrant.sample.metric.better)
+  elseif peer.is_outlier and change.sign then
+    return changes.by_direction(change.sign, peer.sample.metric.better)
   end
   return "inconclusive", "noise"
 end
 
----@param entrants Entrant[]  at least LEAST
+---@param peers PeerSample[]  at least LEAST
 ---@param threshold number
 ---@param tail number
----@return ComparisonRow[] rows  one for each, whose base is the median of its like
-function M.rows(entrants, threshold, tail)
-  local is_logarithmic = scale(entrants)
-  local centre, usual = find_usual(entrants, threshold)
-  return tables.map(entrants, function(entrant)
-    local change = changes.of_medians(centre, entrant.median)
-    local low, high = changes.student(usual, changes.moments(entrant.scaled), tail)
+---@return ComparisonRow[] rows  one for each, whose base is the median of its peers
+function M.rows(peers, threshold, tail)
+  local is_logarithmic = scale(peers)
+  local centre, usual = find_usual(peers, threshold)
+  return tables.map(peers, function(peer)
+    local change = changes.of_medians(centre, peer.median)
+    local low, high = changes.student(usual, changes.moments(peer.scaled), tail)
     change.ci_method = "student"
     if low and high then
       changes.enclose(change, low, high, is_logarithmic)
     end
-    local row = rows.blank(entrant.subject, entrant.sample)
+    local row = rows.blank(peer.subject, peer.sample)
     rows.fill(row, change)
-    row.base_n, row.new_n = usual.count, #entrant.scaled
-    row.verdict, row.reason = verdict_on(entrant, change, threshold)
+    row.base_n, row.new_n = usual.count, #peer.scaled
+    row.verdict, row.reason = verdict_on(peer, change, threshold)
     return row
   end)
 end

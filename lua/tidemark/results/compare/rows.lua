@@ -1,4 +1,4 @@
--- A row with a verdict for each point, metric and key of two runs.
+-- Makes a row with a verdict for each point, metric and key of two runs.
 local changes = require "tidemark.results.compare.change"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
@@ -67,10 +67,10 @@ end
 
 ---@param subject? Subject
 ---@return string reason  why it has no value for some metric
-local function lack_of(subject)
+local function why_missing(subject)
   if not subject then
     return "absent"
-  elseif subjects.has_any(subject, "passed") then
+  elseif subjects.has_passed(subject) then
     return "no_value"
   end
   return subjects.has_any(subject, "failed") and "failed" or subject.trials[1].status
@@ -92,7 +92,7 @@ local function samples_of(subject, ignored)
   end)
 end
 
----@class Contest  a row whose verdict waits for the number of such rows
+---@class PendingRow  a row whose verdict depends on how many such rows there are
 ---@field row ComparisonRow
 ---@field before number[]
 ---@field after number[]
@@ -101,8 +101,8 @@ end
 ---@param base Sample
 ---@param new Sample
 ---@param is_unranked boolean
----@return Contest?
-local function set_against(row, base, new, is_unranked)
+---@return PendingRow?
+local function compare_samples(row, base, new, is_unranked)
   local factor = units.factor(base.metric.unit, new.metric.unit)
   local before = base.values
   if factor and base.metric.unit ~= new.metric.unit then
@@ -126,8 +126,8 @@ end
 ---@param match { base: Subject?, new: Subject? }
 ---@param ignored table<string, true>
 ---@param rows ComparisonRow[]
----@param contests Contest[]
-local function add_rows(match, ignored, rows, contests)
+---@param pending_rows PendingRow[]
+local function add_rows(match, ignored, rows, pending_rows)
   local is_unranked = false
   for _, subject in pairs(match) do
     is_unranked = is_unranked or summaries.unranked(subject.trials) ~= nil
@@ -138,32 +138,33 @@ local function add_rows(match, ignored, rows, contests)
     local row = M.blank(assert(match.new or match.base), assert(new or base))
     row.base_n, row.new_n = base and #base.values or 0, new and #new.values or 0
     if base and new then
-      contests[#contests + 1] = set_against(row, base, new, is_unranked)
+      pending_rows[#pending_rows + 1] = compare_samples(row, base, new, is_unranked)
     elseif base then
-      row.base, row.verdict, row.reason = stats.median(base.values), "missing", lack_of(match.new)
+      row.base, row.verdict, row.reason =
+        stats.median(base.values), "missing", why_missing(match.new)
     elseif new then
-      row.new, row.verdict, row.reason = stats.median(new.values), "new", lack_of(match.base)
+      row.new, row.verdict, row.reason = stats.median(new.values), "new", why_missing(match.base)
     end
     rows[#rows + 1] = row
   end
 end
 
----The chance of a miss is shared out (Bonferroni), so that all intervals hold together.
+---The chance of a miss is divided among the rows (Bonferroni), so that all intervals hold jointly.
 ---@param matches { base: Subject?, new: Subject? }[]
 ---@param ignored table<string, true>  metrics
 ---@param threshold number
 ---@return ComparisonRow[] rows, integer comparisons
 function M.of(matches, ignored, threshold)
-  local rows, contests = {}, {}
+  local rows, pending_rows = {}, {}
   for _, match in ipairs(matches) do
-    add_rows(match, ignored, rows, contests)
+    add_rows(match, ignored, rows, pending_rows)
   end
-  local comparisons = #tables.filter(contests, function(contest)
-    return changes.has_enough(contest.before, contest.after)
+  local comparisons = #tables.filter(pending_rows, function(pending)
+    return changes.has_enough(pending.before, pending.after)
   end)
   local tail = stats.TAIL / math.max(comparisons, 1)
-  for _, contest in ipairs(contests) do
-    local row, change = contest.row, changes.estimate(contest.before, contest.after, tail)
+  for _, pending in ipairs(pending_rows) do
+    local row, change = pending.row, changes.estimate(pending.before, pending.after, tail)
     M.fill(row, change)
     row.verdict, row.reason = changes.verdict(change, row.better, threshold)
   end

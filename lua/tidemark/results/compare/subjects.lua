@@ -1,7 +1,7 @@
--- What is set side by side: the trials of a point, or of those that `ignore` makes one.
+-- A subject is what gets compared: the trials of one point, or of the points that `ignore` merges.
+local by_point = require("tidemark.results").by_point
 local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
-local results_of = require "tidemark.results"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -9,7 +9,7 @@ local text = require "tidemark.util.text"
 local M = {}
 
 ---@class Subject
----@field key string  equal in two runs for what is to be compared
+---@field key string  equal for the subjects of two runs that are to be compared
 ---@field point PointResult  the first
 ---@field nodes table  as planned, with the hosts that it ran on if those tell subjects apart
 ---@field trials TrialResult[]
@@ -97,7 +97,7 @@ end
 ---@return Subject[]
 function M.of(results, axes, by_host)
   local subjects, by_key = {}, {}
-  for index, trials in ipairs(results_of.by_point(results)) do
+  for index, trials in ipairs(by_point(results)) do
     local point = results.points[index]
     local stem = axes[1] and M.key_without(point, axes) or (point.member or "") .. "\0" .. point.id
     for _, trial in ipairs(trials) do
@@ -119,21 +119,24 @@ end
 ---@param status string
 ---@return boolean
 function M.has_any(subject, status)
-  for _, trial in ipairs(subject.trials) do
-    if trial.status == status then
-      return true
-    end
-  end
-  return false
+  return tables.any(subject.trials, function(trial)
+    return trial.status == status
+  end)
+end
+
+---@param subject Subject
+---@return boolean  whether any of its trials has
+function M.has_passed(subject)
+  return M.has_any(subject, "passed")
 end
 
 local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
 
----Without metrics the time is the result, as in the table of results.
+---The time is the result of trials without metrics, as in the table of results.
 ---@param trials TrialResult[]
 ---@return Sample[] samples  of unranked trials only if there are no others
 function M.samples(trials)
-  local counted = summaries.unranked(trials) and trials or summaries.ranked(trials)
+  local counted = summaries.counted(trials)
   local samples = summaries.samples(counted)
   if samples[1] then
     return samples

@@ -1,4 +1,4 @@
--- The least change that matters.
+-- Reads the threshold of a comparison, which is the least change that matters.
 local problem = require "tidemark.util.problem"
 local units = require "tidemark.util.units"
 

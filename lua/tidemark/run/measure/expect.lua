@@ -1,4 +1,4 @@
--- Holds a trial's metrics to the bounds in a recipe's `expect`.
+-- Checks a trial's metrics against the bounds in a recipe's `expect`.
 local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -26,9 +26,9 @@ local function advice(bound, rows, named)
   return next(named[1].key) and "; its keys are " .. series.some_keys(named) or ""
 end
 
----A bound without a value fails: it could otherwise pass by a slip of the pen.
+---A bound without a value fails, since a misspelt name would otherwise pass.
 ---@return string? message
-local function breach_of(bound, rows)
+local function violation_of(bound, rows)
   local named = tables.filter(rows, function(row)
     return row.name == bound.metric
   end)
@@ -48,20 +48,14 @@ local function breach_of(bound, rows)
   end
 end
 
----@param bound table
----@param label? string  of a point
----@return boolean
-local function applies(bound, label)
-  return bound.label == nil or text.scalar(bound.label) == label
-end
-
 ---@param bounds table[]
 ---@param rows Metric[]
 ---@param label? string  of the point
 ---@return string? message  about the first bound that does not hold
-function M.breach(bounds, rows, label)
+function M.violation(bounds, rows, label)
   for _, bound in ipairs(bounds) do
-    local message = applies(bound, label) and breach_of(bound, rows)
+    local applies = bound.label == nil or text.scalar(bound.label) == label
+    local message = applies and violation_of(bound, rows)
     if message then
       return message
     end

@@ -23,18 +23,19 @@ local M = {}
 ---@field better? string
 ---@field optional? boolean
 
----@class Reading
----@field value? number|number[]|table[]
+---@class MetricReading  what was found for one metric
+---@field value? number|number[]|table[]  as it was read
+---@field rows? Metric[]  the value once it is checked and scaled
 ---@field absence? string  why there is no value
----@field is_broken? boolean  not merely absent, so not even an optional metric may pass
----@field is_past_limit? boolean  of Tidemark's, so whether there is a value is not known
+---@field is_broken? boolean  an error and no mere absence, so even an optional metric fails
+---@field is_past_limit? boolean  a limit of Tidemark's was hit, so there may yet be a value
 
 local LONGEST_QUOTE = 60
 
 local FRAGMENT = "match takes only a part of the number '%s' in %s; (\\S+) after a blank takes all"
 local BACKTRACKS = "; start it with ^ or plain text, and put no repeat inside a repeat"
 
----@return Reading
+---@return MetricReading
 local function not_a_number(found, where)
   local quoted = text.printable(found:sub(1, LONGEST_QUOTE))
   return { absence = ("'%s' in %s is not a number"):format(quoted, where) }
@@ -44,13 +45,13 @@ local function beyond_skipped(metric)
   return metric.skip > 0 and " more than " .. text.plural(metric.skip, "time") or ""
 end
 
----Many programs print their timings there.
+---Many programs print their timings on stderr, so a miss on stdout is worth a look there.
 local function is_on_stderr(metric, dir)
   local findings = core.scan.numbers({ dir .. "/stderr" }, { metric })
   return findings ~= nil and findings[1].count > 0
 end
 
----@return Reading
+---@return MetricReading
 local function from_finding(metric, finding, file, dir)
   local bad = finding.bad
   local where = bad and ("%s:%d"):format(fs.basename(bad.path), bad.line)
@@ -72,7 +73,7 @@ local function from_finding(metric, finding, file, dir)
   return { value = finding.values or finding.value }
 end
 
----@return Reading
+---@return MetricReading
 local function unreadable(message, code)
   return { absence = message, is_broken = true, is_past_limit = code == "ELIMIT" }
 end
@@ -90,8 +91,8 @@ local function scan(metrics, paths, file, dir, readings)
   end
 end
 
----As the scanner reduces the matches of a regular expression.
----@return Reading
+---Reduces JSON values in the same way as the scanner reduces the matches of a regular expression.
+---@return MetricReading
 local function reduce(metric, values, file)
   local how = metric.reduce
   if how == "count" then
@@ -114,7 +115,7 @@ local function reduce(metric, values, file)
   return { value = stats[how](values) }
 end
 
----@return Reading
+---@return MetricReading
 local function from_json(metric, paths, file)
   local values = {}
   for _, path in ipairs(paths) do
@@ -133,8 +134,8 @@ end
 
 ---@param metrics MetricSpec[]  computed and parsed ones are left out
 ---@param dir string
----@param files? table<string, string>  in place of those that the metrics name
----@return table<string, Reading>
+---@param files? table<string, string>  replace those that the metrics name
+---@return table<string, MetricReading>
 function M.read(metrics, dir, files)
   local function file_of(metric)
     return files and files[metric.name] or metric.file or "stdout"

@@ -1,242 +1,178 @@
--- Judges a trial that ran to its end: are its metrics there, and do `check` and `expect` hold?
+-- Finds the judge of a run's trials. It is built from the data in the manifest, unless the recipe
+-- has functions; only then is the recipe's source loaded again.
 local core = require "tidemark.core"
-local expect = require "tidemark.run.measure.expect"
-local extract = require "tidemark.run.measure.extract"
+local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
-local json_path = require "tidemark.util.formats.json_path"
-local parse_entries = require "tidemark.recipe.parse_entries"
-local parsing = require "tidemark.run.measure.parsing"
+local judges = require "tidemark.run.measure.judge"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
-local rewards = require "tidemark.plan.search.reward"
+local scopes = require "tidemark.run.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local values = require "tidemark.run.measure.values"
 
 local M = {}
 
-local array = core.json.array
+local NO_FILE = "its recipe has functions and no file; give it one with `results --reparse RECIPE`"
+local NOT_OURS =
+  "judging needs the recipe's functions, and this folder was made elsewhere; `resume` runs them"
 
----@class MeasureSource
----@field file string  the copy in the run folder
----@field path string  where it came from
----@field imported? string[]  another tool's files that it was made of
----@field sha256 string  of its text
----@field digest string  of the recipe that it gave
+---The recipes of this process are kept by run, since one that was typed at a prompt has no file.
+---@type table<string, { recipes: table<string, table>, measure: string }>
+local in_memory = {}
 
----@class Measure  how a run is judged, as data
----@field metrics table<string, table>
----@field parse? ParseEntry[]  a function leaves its entry without a format
----@field expect table[]
----@field unranked? string
----@field search? Objective
----@field has_functions boolean  then the recipe itself is needed
----@field source? MeasureSource
----@field files? table<string, table<string, string>>  by point and setting, in place of the plan's
----@field positions? table<string, string>  where each metric that reads a file was written
-
----@class Metric
----@field name string
----@field key table<string, any>
----@field value number
----@field unit? string
----@field better? string
-
-local function fields_of(metric)
-  if type(metric) == "string" then
-    return { match = metric }
+---@param loaded Recipe|Suite
+---@return table<string, Recipe> recipes  by member; a plain recipe is under ""
+function M.recipes(loaded)
+  if recipes.is_suite(loaded) then
+    return require("tidemark.run.measure.suite").recipes(loaded --[[@as Suite]])
   end
-  return tables.merge(metric)
+  return { [""] = loaded }
 end
 
----@param recipe Recipe
----@param file string  where in the run folder its source is kept
----@return Measure
-function M.freeze(recipe, file)
-  local measure = {
-    metrics = {},
-    expect = array(tables.merge(recipe.expect)),
-    has_functions = recipe.check ~= nil or type(recipe.unranked) == "function",
-    unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
-  }
-  for name, metric in pairs(recipe.metrics or {}) do
-    local fields = fields_of(metric)
-    if fields.value then
-      measure.has_functions, fields.value = true, nil
-    end
-    if fields.match or fields.json then
-      measure.positions = measure.positions or {}
-      measure.positions[name] = recipes.place(recipe):at("metrics"):at(name):position()
-    end
-    measure.metrics[name] = fields
+---@param folder Folder
+---@param measure Measure
+---@param loaded Recipe|Suite
+function M.remember(folder, measure, loaded)
+  local kept = { recipes = {}, measure = text.canonical(measure) }
+  for id, recipe in pairs(M.recipes(loaded)) do
+    kept.recipes[id] = tables.merge(recipe)
   end
-  if recipe.search then
-    measure.search = rewards.freeze(recipe.search)
-    measure.has_functions = measure.has_functions or type(recipe.search.reward) == "function"
+  in_memory[folder.manifest.job_name] = kept
+end
+
+local function refusal(folder, source, what)
+  local copy = fs.relative(folder.path .. "/" .. source.file)
+  return ("%s %s; restore it, or start a new run"):format(copy, what)
+end
+
+---@param folder Folder
+---@param source MeasureSource
+---@return string? code  only if it is as it was frozen
+---@return string? why_not
+local function frozen_text(folder, source)
+  local code = fs.read(folder.path .. "/" .. source.file)
+  if not code then
+    return nil, refusal(folder, source, "cannot be read")
+  elseif core.system.sha256(code) ~= source.sha256 then
+    return nil, refusal(folder, source, "was edited after the run began")
   end
-  measure.parse = recipe.parse and parse_entries.list(recipe.parse)
-  for _, entry in ipairs(measure.parse or {}) do
-    if type(entry.format) == "function" then
-      measure.has_functions, entry.format = true, nil
+  return code
+end
+
+---An edit to the folder's copy of a recipe has no effect, so the folder would misreport what ran.
+---@param folder Folder
+---@return string? complaint  about the first copy that is not as it was frozen
+function M.edited_source(folder)
+  local measure = folder.manifest.measure
+  local parts = tables.extend({ measure }, measure.members and frozen.parts(measure))
+  for _, source in ipairs(tables.map(parts, tables.field("source"))) do
+    local _, complaint = frozen_text(folder, source)
+    if complaint then
+      return complaint
     end
   end
-  local source = recipes.source(recipe)
-  if source then
-    measure.source = {
-      file = file,
-      path = source.path,
-      imported = source.imported,
-      sha256 = core.system.sha256(source.text),
-      digest = recipes.digest(recipe),
-    }
-  end
-  return measure
 end
 
----@class Judge
----@field metrics MetricSpec[]  by name
----@field parse ParseEntry[]
----@field check? function
----@field unranked? string|function
----@field search? Objective
----@field expect table[]
----@field files? table<string, table<string, string>>
----@field positions table<string, string>
-local Judge = {}
-Judge.__index = Judge
+---@return Recipe
+local function reload(folder, source)
+  local code, why_not = frozen_text(folder, source)
+  local loaded = recipes.from_text(problem.check(code, why_not, "EUSAGE"), source.path)
+  local recipe = M.recipes(loaded)[source.member or ""]
+  if not recipe or recipes.digest(recipe) ~= source.digest then
+    local what = "no longer gives the plan of this run, since something that it reads has changed"
+    local other_way = "to judge all its trials as things are now, use `results --reparse`"
+    problem.usage("%s; %s", refusal(folder, source, what), other_way)
+  end
+  return assert(recipe)
+end
 
----@param fields Recipe|Measure
----@param files? table<string, table<string, string>>  as in a Measure
----@param positions? table<string, string>  likewise
----@return Judge
-function M.judge(fields, files, positions)
-  local judge = { metrics = {}, check = fields.check, expect = fields.expect or {}, files = files }
-  judge.parse, judge.unranked = parse_entries.list(fields.parse), fields.unranked
-  judge.search, judge.positions = fields.search, positions or {}
-  for name, given in tables.sorted_pairs(fields.metrics or {}) do
-    local metric = tables.merge({ name = name, reduce = "last", skip = 0 }, fields_of(given))
-    if metric.match then
-      local regex, message = core.scan.compile(metric.match)
-      metric.regex = problem.check(regex, message)
-    elseif metric.json then
-      problem.check(json_path.parse(metric.json))
-    elseif not metric.value and not metric.from then
-      problem.raise("EJOURNAL", ("the run's metric '%s' is damaged: it has no source"):format(name))
+---@param folder Folder
+---@param whole Measure  of the run
+---@param measure Measure  of one of its recipes
+---@param may_run_code boolean
+---@return table? fields  of the recipe, functions included
+---@return string? why_not
+local function fields_of(folder, whole, measure, may_run_code)
+  local kept = in_memory[folder.manifest.job_name]
+  if kept and kept.measure == text.canonical(whole) then
+    return kept.recipes[measure.member or ""]
+  elseif not measure.source then
+    return nil, NO_FILE
+  elseif not may_run_code then
+    return nil, NOT_OURS
+  end
+  return reload(folder, measure.source)
+end
+
+---@param measure Measure  of the run
+---@param fields_for fun(part: Measure): table?, string?  gives the fields of one of its recipes
+---@return Judge? judge
+---@return string? why_not
+function M.new_judge(measure, fields_for)
+  local function judge_of(part)
+    local fields, why_not = fields_for(part)
+    return fields and judges.new(fields, measure.files, part.positions), why_not
+  end
+  if measure.members then
+    return require("tidemark.run.measure.suite").judge(measure.members, judge_of)
+  end
+  return judge_of(measure)
+end
+
+---@param folder Folder
+---@param state State
+---@param may_run_code boolean
+---@return Judge? judge
+---@return string? why_not
+function M.find_judge(folder, state, may_run_code)
+  local measure = state.measure or folder.manifest.measure
+  return M.new_judge(measure, function(part)
+    if not part.has_functions then
+      return part
     end
-    table.insert(judge.metrics, metric)
-  end
-  return setmetatable(judge, Judge)
+    return fields_of(folder, measure, part, may_run_code)
+  end)
 end
 
----A trial that fails has no metrics, so none can be mistaken for a result.
----@return Conclusion, Metric[]
-local function failed(reason, message)
-  return { status = "failed", reason = reason, message = message }, array({})
-end
-
----@return string? objection
-local function run_check(check, m, p, trial)
-  local ok, holds, message = problem.pcall(check, m, p, trial)
-  if not ok then
-    return "check raised an error: " .. tostring(holds)
-  elseif not holds then
-    return tostring(message or ("check returned %s"):format(holds))
-  elseif type(holds) == "string" and message == nil then
-    -- Lua takes it for true, but it may well be a complaint.
-    local advice = "return true or false first, and then the message"
-    return ("check returned only the text '%s'; %s"):format(text.printable(holds), advice)
-  end
-end
-
----@return string? reason, string? objection
-local function why_unranked(rule, m, p, trial)
-  if type(rule) ~= "function" then
-    return rule
-  end
-  local ok, reason = problem.pcall(rule, m, p, trial)
-  if not ok then
-    return nil, "unranked raised an error: " .. tostring(reason)
-  elseif reason and type(reason) ~= "string" then
-    return nil, ("unranked must return its reason as text, not %s"):format(reason)
-  end
-  return reason or nil
-end
-
----Output can be large, so `trial.stdout` and `trial.stderr` are read only when used.
-local function read_output(trial, name)
-  if name == "stdout" or name == "stderr" then
-    local content, message, code = fs.read(trial.dir .. "/" .. name)
-    -- A check that looks for errors must not take output that cannot be read for none.
-    problem.check(content or code == "ENOENT", message, code)
-    return content
+---This serves callers that can do without a judge. Loading a recipe takes time, so it is put off
+---until a trial has to be judged.
+---@param folder Folder
+---@param state State
+---@param notes string[]  gains the reason, if there is no judge
+---@return fun(): Judge?
+function M.lazy_judge(folder, state, notes)
+  local judge, has_looked = nil, false
+  return function()
+    if not has_looked then
+      has_looked = true
+      local ok, found, why_not = pcall(M.find_judge, folder, state, folder:is_own())
+      if ok and found then
+        judge = found
+      elseif not ok and problem.is_interrupt(found) then
+        error(found, 0)
+      else
+        table.insert(notes, "finished trials are not judged: " .. tostring(why_not or found))
+      end
+    end
+    return judge
   end
 end
 
----Such a trial says nothing of the benchmark, so the message points at the recipe.
 ---@param judge Judge
----@param readings table<string, Reading>
----@param dir string
----@return string? message
-local function past_limit(judge, readings, dir)
-  for _, metric in ipairs(judge.metrics) do
-    local reading = readings[metric.name]
-    if reading and reading.is_past_limit then
-      local cause = assert(reading.absence):gsub("^" .. dir:gsub("%p", "%%%0") .. "/", "")
-      local message = ("metrics.%s: %s"):format(metric.name, cause)
-      local position = judge.positions[metric.name]
-      return position and position .. ": " .. message or message
-    end
-  end
-end
-
----@param point FrozenPoint
----@param p table  the point, as functions see it
----@param trial table  as functions see it; `dir` is its folder
----@return Conclusion conclusion, Metric[] metrics
-function Judge:assess(point, p, trial)
-  setmetatable(trial, { __index = read_output })
-  local files = point.metric_files
-  if self.files then
-    files = self.files[point.id]
-  end
-  local parsed = parsing.read(self.parse, files, p, trial)
-  if parsed.reason then
-    return failed(parsed.reason, parsed.message)
-  end
-  local readings = extract.read(self.metrics, trial.dir, files)
-  local excess = past_limit(self, readings, trial.dir)
-  if excess then
-    return failed("output_limit", excess)
-  end
-  local metrics, clash = parsing.join(parsed.items, self.metrics, readings)
-  if not metrics then
-    return failed("missing_metric", clash)
-  end
-  local found, lack = values.settle(metrics, readings, p, trial)
-  if not found then
-    return failed("missing_metric", lack)
-  end
-  local objection = self.check and run_check(self.check, found.m, p, trial)
-  if objection then
-    return failed("check", objection)
-  end
-  local breach = expect.breach(self.expect, found.rows, point.nodes.label)
-  if breach then
-    return failed("expect", breach)
-  end
-  local unranked, mistake = why_unranked(self.unranked, found.m, p, trial)
-  if mistake then
-    return failed("check", mistake)
-  end
-  unranked = unranked and text.printable(unranked) or parsed.unranked
-  local score
-  if self.search and not unranked then
-    score, mistake = rewards.score(self.search, found, p, trial)
-  end
-  if mistake then
-    return failed("missing_metric", mistake)
-  end
-  return { status = "passed", unranked = unranked, score = score }, array(found.rows)
+---@param folder Folder
+---@param ran { trial: Trial, serial: integer, attempt: integer, detail: table }
+---@return Outcome, Metric[]
+function M.assess(judge, folder, ran)
+  local point = folder:unit(ran.trial) --[[@as FrozenPoint]]
+  return judge:assess(point, scopes.new(folder, point), {
+    id = ran.trial.id,
+    repetition = ran.trial.repetition,
+    attempt = ran.attempt,
+    dir = folder.path .. "/" .. folders.attempt_dir(ran.trial, ran.serial),
+    seconds = ran.detail.seconds,
+    hosts = ran.detail.hosts and tables.deep_copy(ran.detail.hosts),
+  })
 end
 
 return M

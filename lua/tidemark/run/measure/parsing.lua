@@ -7,18 +7,18 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Parsing
----@field reason? string  if the trial fails
+---@class ParseResult
+---@field reason? string  why the trial fails, if there are no items
 ---@field message? string
 ---@field items? table[]  `{ name=, value=, key=, unit=, better= }`, not checked yet
 ---@field unranked? string
 
----@return Parsing
-local function lacking(format, ...)
+---@return ParseResult
+local function missing(format, ...)
   return { reason = "missing_metric", message = text.printable(format:format(...)) }
 end
 
----@return Parsing
+---@return ParseResult
 local function unreadable(message, is_past_limit)
   return {
     reason = is_past_limit and "output_limit" or "missing_metric",
@@ -26,7 +26,7 @@ local function unreadable(message, is_past_limit)
   }
 end
 
----@return Parsing
+---@return ParseResult
 local function rejected(message)
   return { reason = "check", message = text.printable(tostring(message)) }
 end
@@ -47,7 +47,7 @@ local function items_of(metrics)
 end
 
 ---@param result table  as from `tm.parse`, or only its metrics
----@return Parsing
+---@return ParseResult
 local function interpret(result)
   local metrics, status, unranked = result.metrics, result.status, result.unranked
   if type(metrics) ~= "table" then
@@ -60,14 +60,14 @@ local function interpret(result)
   elseif status ~= nil and status ~= "passed" then
     return rejected(result.message or "its parser failed it")
   elseif not items then
-    return lacking("parse must return metrics by name, or a list of { name=, value= }")
+    return missing("parse must return metrics by name, or a list of { name=, value= }")
   elseif unranked and type(unranked) ~= "string" then
-    return lacking("parse must give the reason, as text, in unranked")
+    return missing("parse must give the reason, as text, in unranked")
   end
   return { items = items, unranked = unranked and text.printable(unranked) or nil }
 end
 
----@return Parsing
+---@return ParseResult
 local function by_function(parse, paths, p, trial)
   local contents = {}
   for index, path in ipairs(paths) do
@@ -79,24 +79,24 @@ local function by_function(parse, paths, p, trial)
   end
   local ok, result, message = problem.pcall(parse, table.concat(contents, "\n"), p, trial)
   if not ok then
-    return lacking("parse raised an error: %s", result)
+    return missing("parse raised an error: %s", result)
   elseif not result and message then
     return rejected(message)
   elseif type(result) ~= "table" then
-    return lacking("parse returned %s, not a table of metrics", result)
+    return missing("parse returned %s, not a table of metrics", result)
   end
   return interpret(result)
 end
 
----@return Parsing
+---@return ParseResult
 local function by_entry(entry, p, trial)
   local paths = fs.glob(trial.dir, entry.file)
   if #paths == 0 then
-    return lacking("there is no file %s to parse", entry.file)
+    return missing("there is no file %s to parse", entry.file)
   elseif type(entry.format) == "function" then
     return by_function(entry.format, paths, p, trial)
   end
-  -- Loaded late, since most recipes have no parser.
+  -- The parsers are loaded late, since most recipes use none.
   local parsers = require "tidemark.parsers"
   return interpret(parsers.read(entry.format, paths, parse_entries.options_of(entry), trial.dir))
 end
@@ -105,26 +105,26 @@ end
 ---@param texts? table<string, string>  of the point's templates
 ---@param p table
 ---@param trial table
----@return Parsing
+---@return ParseResult
 function M.read(entries, texts, p, trial)
   local all, entry_of = { items = {} }, {}
   for index, entry in ipairs(entries) do
-    local parsing = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
-    if parsing.reason then
-      return parsing
+    local parsed = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
+    if parsed.reason then
+      return parsed
     end
-    all.unranked = all.unranked or parsing.unranked
-    for _, item in ipairs(parsing.items) do
+    all.unranked = all.unranked or parsed.unranked
+    for _, item in ipairs(parsed.items) do
       local name = text.printable((entry.prefix or "") .. item.name)
       if (entry_of[name] or index) ~= index then
-        return lacking("two parsers give '%s'; tell them apart with a prefix", name)
+        return missing("two parsers give '%s'; tell them apart with a prefix", name)
       end
       entry_of[name] = index
       table.insert(all.items, tables.merge(item, { name = name }))
     end
   end
   if #entries > 0 and #all.items == 0 then
-    return lacking("parse gave no metric")
+    return missing("parse gave no metric")
   end
   return all
 end
@@ -132,7 +132,7 @@ end
 ---Puts the parsed metrics before the recipe's own.
 ---@param items table[]
 ---@param own MetricSpec[]
----@param readings table<string, Reading>  gains theirs
+---@param readings table<string, MetricReading>  gains those of the parsed metrics
 ---@return MetricSpec[]? metrics, string? clash
 function M.join(items, own, readings)
   local groups, by_name = tables.group(items, tables.field("name")), {}

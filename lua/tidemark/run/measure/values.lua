@@ -1,58 +1,169 @@
--- From readings to `m`, the values that a recipe's functions see, and to the rows of the result.
+-- Turns readings into the rows of a result, which are finite, scaled and have each key once, and
+-- into `m`, the table of values that a recipe's functions see.
 local problem = require "tidemark.util.problem"
-local rows = require "tidemark.run.measure.rows"
 local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----@return Settled
-local function compute(metric, m, p, trial)
+---@return MetricReading
+local function broken(format, ...)
+  return { absence = text.printable(format:format(...)), is_broken = true }
+end
+
+---@return number? value, MetricReading? failure
+local function scaled(value, factor)
+  if type(value) ~= "number" then
+    return nil, broken("it is the %s '%s', not a number", type(value), text.brief(value))
+  end
+  if factor and factor ~= 1 then
+    -- The product is a float, since integers would wrap around.
+    value = (value + 0.0) * factor
+  end
+  if value ~= value then
+    return nil, { absence = "NaN is not a value" }
+  elseif not text.is_finite(value) then
+    return nil, { absence = "infinity is not a value" }
+  end
+  return value
+end
+
+local function is_text(value)
+  return type(value) == "string" and utf8.len(value) ~= nil
+end
+
+local function is_key(key)
+  if type(key) ~= "table" then
+    return false
+  end
+  for name, part in pairs(key) do
+    local is_scalar = is_text(part) or text.is_finite(part) or type(part) == "boolean"
+    if not is_text(name) or not is_scalar then
+      return false
+    end
+  end
+  return true
+end
+
+local ITEM_FIELDS = { "name", "value", "key", "unit", "better" }
+local IS_ITEM_FIELD = tables.set(ITEM_FIELDS)
+
+---@return MetricReading? failure
+local function check_item(item, seen)
+  for field in pairs(item) do
+    if not IS_ITEM_FIELD[field] then
+      return broken(
+        "a value has the unknown field '%s'; %s",
+        field,
+        text.suggest(field, ITEM_FIELDS)
+      )
+    end
+  end
+  if item.key ~= nil and not is_key(item.key) then
+    return broken("a key is a table such as { size = 8 }, not '%s'", text.brief(item.key))
+  elseif item.unit ~= nil and not is_text(item.unit) then
+    return broken("its unit is not text")
+  elseif item.better ~= nil and item.better ~= "higher" and item.better ~= "lower" then
+    return broken('better is "higher" or "lower", not \'%s\'', item.better)
+  end
+  local identity = text.canonical(item.key or {})
+  if seen[identity] then
+    return broken("two values have the key {%s}", text.assignments(item.key or {}))
+  end
+  seen[identity] = true
+end
+
+---@return (number|table)[] items
+local function items_of(value)
+  local known = series.rows_of(value)
+  if known and #known == #value then
+    -- The series' unit is dropped, since the function may have changed the numbers.
+    local items = {}
+    for index, row in ipairs(known) do
+      items[index] = { key = row.key, value = value[index] }
+    end
+    return items
+  elseif tables.is_list(value) then
+    return value
+  end
+  return { type(value) == "table" and value or { value = value } }
+end
+
+---@param metric { name: string, scale?: number, unit?: string, better?: string }
+---@param value any  a number, `{ value=, key=, unit=, better= }`, or a list of either
+---@return MetricReading
+local function rows_of(metric, value)
+  local rows, seen, is_scaled = {}, {}, (metric.scale or 1) ~= 1
+  for index, item in ipairs(items_of(value)) do
+    local bad_item = type(item) == "table" and check_item(item, seen)
+    if bad_item then
+      return bad_item
+    elseif type(item) ~= "table" then
+      item = { value = item, key = { index = index } }
+    end
+    local number, failure = scaled(item.value, metric.scale)
+    if failure then
+      return failure
+    end
+    rows[index] = {
+      name = metric.name,
+      key = tables.merge(item.key),
+      value = number,
+      unit = metric.unit or not is_scaled and item.unit or nil,
+      better = metric.better or item.better,
+    }
+  end
+  return #rows > 0 and { rows = rows } or { absence = "its series is empty" }
+end
+
+---@return MetricReading
+local function call_function(metric, m, p, trial)
   local ok, value = problem.pcall(metric.value, m, p, trial)
   if not ok then
     return { absence = tostring(value), is_broken = true }
   elseif value == nil or value == false then
     return { absence = "its function returned nothing" }
   end
-  return rows.of(metric, value)
+  return rows_of(metric, value)
 end
 
----@return string? lack  if the trial cannot pass with this
-local function lack_of(metric, settled)
-  if not settled.rows and (settled.is_broken or not metric.optional) then
-    return ("no value for '%s': %s"):format(metric.name, settled.absence)
+---@param reading MetricReading
+---@return string? message  if the trial cannot pass with this reading
+local function complaint_about(metric, reading)
+  if not reading.rows and (reading.is_broken or not metric.optional) then
+    return ("no value for '%s': %s"):format(metric.name, reading.absence)
   end
 end
 
----Computed metrics are worked out when first used, so they can use each other.
+---A computed metric is evaluated when it is first used, so such metrics can use each other.
 ---@param metrics MetricSpec[]
----@param readings table<string, Reading>  of those that are not computed
+---@param readings table<string, MetricReading>  of those that are not computed
 ---@param p table
 ---@param trial table
 ---@return { m: table, rows: Metric[] }? values
----@return string? lack  the first, which may be the cause of others
-function M.settle(metrics, readings, p, trial)
-  local m, by_name, settled, shown, started, first_lack = {}, {}, {}, {}, {}, nil
-  local function keep(metric, outcome)
-    settled[metric.name] = outcome
-    first_lack = first_lack or lack_of(metric, outcome)
+---@return string? message  about the first missing value, which may be the cause of others
+function M.compute(metrics, readings, p, trial)
+  local m, by_name, done, shown, started, complaint = {}, {}, {}, {}, {}, nil
+  local function keep(metric, reading)
+    done[metric.name] = reading
+    complaint = complaint or complaint_about(metric, reading)
   end
 
   for _, metric in ipairs(metrics) do
     by_name[metric.name] = metric
     local reading = readings[metric.name]
     if reading then
-      keep(metric, reading.value and rows.of(metric, reading.value) or reading)
+      keep(metric, reading.value and rows_of(metric, reading.value) or reading)
     end
   end
 
-  local function work_out(name)
-    if not settled[name] then
+  local function evaluate(name)
+    if not done[name] then
       started[name] = true
-      keep(by_name[name], compute(by_name[name], m, p, trial))
+      keep(by_name[name], call_function(by_name[name], m, p, trial))
     end
-    return settled[name].rows or {}
+    return done[name].rows or {}
   end
   local function look_up(_, name)
     if not by_name[name] then
@@ -60,17 +171,18 @@ function M.settle(metrics, readings, p, trial)
         ("no metric is called '%s'; %s"):format(name, text.suggest(name, tables.keys(by_name))),
         2
       )
-    elseif started[name] and not settled[name] then
+    elseif started[name] and not done[name] then
       error(("the metric '%s' depends on itself"):format(name), 2)
     end
-    shown[name] = shown[name] or series.value_of(work_out(name))
+    shown[name] = shown[name] or series.value_of(evaluate(name))
     return shown[name]
   end
-  -- A function that walks `m` sees all others, whichever happen to be worked out by then.
+  -- A function that iterates over `m` sees all other metrics, whether or not they were evaluated
+  -- yet.
   local function each_value()
     local present = {}
     for _, metric in ipairs(metrics) do
-      if settled[metric.name] or not started[metric.name] then
+      if done[metric.name] or not started[metric.name] then
         present[metric.name] = look_up(m, metric.name)
       end
     end
@@ -80,12 +192,12 @@ function M.settle(metrics, readings, p, trial)
 
   local all = {}
   for _, metric in ipairs(metrics) do
-    if not first_lack then
-      tables.extend(all, work_out(metric.name))
+    if not complaint then
+      tables.extend(all, evaluate(metric.name))
     end
   end
-  if first_lack then
-    return nil, first_lack
+  if complaint then
+    return nil, complaint
   end
   return { m = m, rows = all }
 end

@@ -1,4 +1,4 @@
--- Picks runs by their name, tags and age, as for a baseline.
+-- Finds runs by their name, tags and age, for example to choose a baseline.
 local T = require "tidemark.recipe.types"
 local calendar = require "tidemark.util.calendar"
 local folders = require "tidemark.run.store.folder"

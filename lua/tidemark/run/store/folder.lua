@@ -1,5 +1,4 @@
--- A run folder, which is the only state that a run has. docs/reference/run-folder.md gives the
--- format.
+-- A run folder is the only state that a run has. docs/reference/run-folder.md gives its format.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
@@ -14,7 +13,7 @@ local M = {}
 M.FORMAT = 1
 M.HOME = "tidemark-runs"
 
----@class Manifest
+---@class Manifest  run.json
 ---@field format integer
 ---@field tidemark string
 ---@field run string
@@ -27,7 +26,7 @@ M.HOME = "tidemark-runs"
 ---@field host string
 ---@field path string  where it was made
 ---@field inode integer  of the folder
----@field birth? string  likewise
+---@field birth? string  when the folder was made, if its file system says
 ---@field job_name string  unique to the run; the names of its jobs start with it
 ---@field anchored boolean  its scripts hold its path
 ---@field backend string
@@ -43,7 +42,7 @@ M.HOME = "tidemark-runs"
 ---@field container? table
 ---@field datasets? table
 
----@class FrozenPlan
+---@class FrozenPlan  plan.json
 ---@field points FrozenPoint[]
 ---@field builds Unit[]
 ---@field assets Asset[]
@@ -53,6 +52,7 @@ M.HOME = "tidemark-runs"
 ---@field path string  absolute
 ---@field manifest Manifest
 ---@field frozen? FrozenPlan
+---@field has_fresh_inputs? boolean  it was just made, so its images and datasets need no check
 ---@field inventory? Inventory  asked for when a function first needs it
 ---@field declared? table<string, true>  the names of all parameters
 local Folder = {}
@@ -98,6 +98,25 @@ local function open_at(path)
   )
 end
 
+---@param name string  of a recipe
+---@return string slug  fit for the name of a folder or a job
+function M.slug(name)
+  return (name:gsub("[^%w_.-]+", "-"):gsub("^[.-]+", ""):sub(1, 48):gsub("^$", "run"))
+end
+
+---@param name string  of a recipe
+---@param home? string
+---@return string path  that is not taken just now
+function M.default_path(name, home)
+  local stem = ("%s/%s-%s"):format(home or M.HOME, M.slug(name), os.date("%Y%m%d-%H%M%S"))
+  local path, count = stem, 1
+  while fs.kind(path) do
+    count = count + 1
+    path = ("%s-%d"):format(stem, count)
+  end
+  return path
+end
+
 ---@param home? string
 ---@return Folder[] folders  oldest first
 ---@return string[] complaints  about the runs that cannot be opened
@@ -128,7 +147,7 @@ local function newest_path()
     local ok, folder = pcall(open_at, path)
     local time = ok and folder.manifest.created
     if not ok and fs.kind(path .. "/drivers") then
-      -- The end of that second, since this clock has no fractions.
+      -- This clock has whole seconds only, so the end of that second is used.
       time = lfs.attributes(path, "modification") + 1
     end
     if time and time >= newest_time then
@@ -154,9 +173,9 @@ function M.enclosing(path)
   return parent ~= (real or path) and M.enclosing(parent) or nil
 end
 
----@param given string  no run folder, but perhaps a recipe's name or file
+---@param given string  not a run folder, but perhaps a recipe's name or file
 ---@return string advice
-local function instead_of(given)
+local function advice_for(given)
   local name = fs.basename(given):gsub("%.lua$", "")
   local namesakes = tables.filter(M.list(), function(folder)
     return folder.manifest.name == name
@@ -177,14 +196,14 @@ function M.open(given)
     local advice = "unless it is being made just now, remove it and run again"
     problem.usage("%s was left half made, before anything was submitted; %s", given, advice)
   elseif not fs.kind(path .. "/run.json") then
-    problem.usage("%s is not a run folder; %s", given, instead_of(given))
+    problem.usage("%s is not a run folder; %s", given, advice_for(given))
   end
   return open_at(path)
 end
 
----Whether this user made this very folder. A copy from elsewhere can hold any code and name any
----program, so merely looking at one runs nothing from it. Its maker could guess the inode that a
----copy will get, but not the moment.
+---Tells whether this user made this very folder. A copy from elsewhere can hold any code and name
+---any program, so looking at one must run nothing from it. Its author could guess the inode that
+---the copy will get, but not its time of birth.
 ---@return boolean
 function Folder:is_own()
   local facts = lfs.attributes(self.path)
@@ -237,7 +256,7 @@ function Folder:attempt_path(attempt)
   return self.path .. "/" .. M.attempt_dir(attempt.trial, attempt.serial)
 end
 
----Where Slurm's own messages about a job go.
+---Returns the file for Slurm's own messages about a job.
 ---@param submission Submission
 ---@param element integer|string
 ---@return string
@@ -262,25 +281,21 @@ function Folder:launch(attempt)
   }
 end
 
----Only the driver writes events, so others leave their wishes as files.
----@param wish table
-function Folder:leave_request(wish)
+---Only the driver writes events, so other processes leave their requests as files.
+---@param request table
+function Folder:leave_request(request)
   local identity = core.system.identity()
-  local path = ("%s/requests/%.6f-%s-%d.json"):format(
-    self.path,
-    core.system.now(),
-    identity.host,
-    identity.pid
-  )
-  problem.check(fs.replace(path, core.json.encode(wish)))
+  local name = ("%.6f-%s-%d.json"):format(core.system.now(), identity.host, identity.pid)
+  local path = self.path .. "/requests/" .. name
+  problem.check(fs.replace(path, core.json.encode(request)))
 end
 
----@param handle fun(wish: table)
+---@param handle fun(request: table)
 ---@return boolean any
 function Folder:take_requests(handle)
   local paths = fs.glob(self.path, "requests/*.json")
   for _, path in ipairs(paths) do
-    handle(read_json(path, shapes.wish))
+    handle(read_json(path, shapes.cancel_request))
     os.remove(path)
   end
   return #paths > 0

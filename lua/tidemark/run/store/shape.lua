@@ -1,5 +1,6 @@
--- The vocabulary in which the run folder's JSON is declared, and the words for a value that does
--- not fit. Unlike a recipe's types, shapes are checked in C and allow fields that they do not know.
+-- A shape declares what a JSON value of the run folder must look like. This module builds shapes
+-- and words the message for a value that does not fit. Unlike a recipe's types, shapes are checked
+-- in C and allow unknown fields.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -110,10 +111,10 @@ local function first_missing(rules, value)
   end
 end
 
----As a metric's `json` would name the place, so items count from 0.
+---The path is written as in a metric's `json`, so items count from 0.
 ---@param path (string|integer)[]  the innermost key first
 ---@return string
-local function spell(path)
+local function format_path(path)
   local parts = {}
   for index = #path, 1, -1 do
     local key = path[index]
@@ -139,10 +140,10 @@ function M.complaint(shape, value)
   end
   local missing = first_missing(rules, culprit)
   if missing then
-    return spell(tables.extend({ missing }, path)) .. " is missing"
+    return format_path(tables.extend({ missing }, path)) .. " is missing"
   end
   local cause = ("expected %s, got %s"):format(rules.name, describe(culprit))
-  return #path > 0 and ("%s: %s"):format(spell(path), cause) or cause
+  return #path > 0 and ("%s: %s"):format(format_path(path), cause) or cause
 end
 
 return M

@@ -1,5 +1,5 @@
--- What the run folder's JSON must look like to be read. A shape may only ever become more lenient,
--- since folders of every release have to open. Each record has its required fields first.
+-- The shapes that the run folder's JSON must have. A shape may only ever become more lenient, since
+-- the folders of every release have to open. Each record lists its required fields first.
 local S = require "tidemark.run.store.shape"
 local limits = require "tidemark.recipe.limits"
 local tables = require "tidemark.util.tables"
@@ -14,7 +14,7 @@ local names = list(name)
 local word = S.either(text, number)
 local key = map(S.either(word, boolean))
 
----Times up to the year 33,000, and sums that cannot overflow.
+---These ranges allow times up to the year 33,000, and keep sums from overflowing.
 local instant, seconds, amount = S.between(0, 1e12), S.between(-1e15, 1e15), S.between(-1e99, 1e99)
 local cost = map(amount)
 
@@ -95,7 +95,7 @@ local measure = record(
   tables.merge(MEASURE_OPTIONS, { members = map(member_measure) })
 )
 
----What every format keeps, so that an older Tidemark can tell why it cannot read the rest.
+---Every format keeps these fields, so that an older Tidemark can say why it cannot read the rest.
 M.any_manifest = record({ format = index, tidemark = text })
 
 M.manifest = record({
@@ -133,7 +133,7 @@ local request = record({}, {
   qos = name,
   reservation = name,
   constraint = name,
-  -- A request that is only the `group` of guests in a pack has "any".
+  -- "any" occurs in a request that serves only as the `group` of points that share an allocation.
   nodelist = S.either(S.choice("any"), names),
   exclude = names,
   exclusive = S.either(name, boolean),
@@ -186,7 +186,7 @@ M.plan = record({
   assets = list(record({ kind = text, source = text, path = name, method = name })),
 }, { scalings = list(scaling) })
 
-M.wish = record({ cancel = S.either(S.choice("all"), list(index)) })
+M.cancel_request = record({ cancel = S.either(S.choice("all"), list(index)) })
 
 local host_facts = record({ host = text }, {
   cpu = text,
@@ -232,7 +232,7 @@ local new_verdict = record(
 
 M.any_event = record({ event = text })
 
----By the name in the field `event`.
+---The shape of each event, by the name in its field `event`.
 ---@type table<string, core.Shape>
 M.events = {
   member = record({ id = text }, {

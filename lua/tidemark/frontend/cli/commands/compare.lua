@@ -71,7 +71,7 @@ local function compare_runs(arguments)
   if arguments.format == "json" then
     terminal.say(comparisons.headline(comparison))
   end
-  if comparison.matched == 0 and not failures.stand_against(comparison.failures) then
+  if comparison.matched == 0 and not failures.fail_comparison(comparison.failures) then
     return EXIT.BAD_INPUT
   end
   return comparison.ok and EXIT.FINE or EXIT.FAILED

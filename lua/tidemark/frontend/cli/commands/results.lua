@@ -3,9 +3,7 @@ local gather = require "tidemark.frontend.cli.gather"
 local output = require "tidemark.frontend.cli.output"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
-local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
-local statuses = require "tidemark.results.status"
 
 local M = { summary = "Print the results of runs." }
 
@@ -25,12 +23,6 @@ function M.declare(parser)
   flags.format(parser, output.FORMATS)
 end
 
----@return Results, Status
-local function judge_again(folder, recipe)
-  local state, unsaved = runs.reparse(folder, recipe)
-  return results_of.of(folder, state), statuses.of(folder, state, { notes = { unsaved } })
-end
-
 ---Reading never fails a run; judging it again can.
 ---@param arguments table
 ---@return integer code
@@ -38,7 +30,7 @@ function M.run(arguments)
   local recipe = arguments.reparse and recipe_loader.load(arguments.reparse)
   local function read(folder)
     if recipe then
-      return judge_again(folder, recipe)
+      return runs.reparse(folder, recipe)
     elseif arguments.format == "csv" then
       return runs.read_unsummarized(folder)
     end

@@ -1,10 +1,10 @@
 -- Where the numbers came from: who ran what, when, and on which hardware.
 local blocks = require "tidemark.report.page.outline.blocks"
 local core = require "tidemark.core"
+local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local history = require "tidemark.report.plot.history"
-local members = require "tidemark.run.measure.members"
 local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -144,7 +144,7 @@ local function recipes_of(sources)
   local folds, seen = {}, {}
   for index = #sources, 1, -1 do
     local measure = sources[index].manifest.measure
-    for _, part in ipairs({ measure, table.unpack(members.parts(measure)) }) do
+    for _, part in ipairs({ measure, table.unpack(frozen.parts(measure)) }) do
       local kept = part.source
       if kept and not seen[kept.sha256] and #folds < MOST_RECIPES then
         seen[kept.sha256] = true

@@ -1,0 +1,119 @@
+-- The way in to a run: create it, drive it, refresh its state, cancel it, or judge it again. Most
+-- commands only look at a run, so everything that changes one is loaded when it is called.
+local core = require "tidemark.core"
+local journal = require "tidemark.run.store.journal"
+local leases = require "tidemark.util.lease"
+local problem = require "tidemark.util.problem"
+
+local M = {}
+
+---@alias NewCostTracker fun(folder: Folder, driver: Driver): CostTracker?
+
+---@class RunHooks  what a run needs from the folders above it, which it may not load
+---@field freeze_prices fun(plan: Plan, job_name: string): FrozenPrices?
+---@field cost_tracker NewCostTracker
+---@field progress fun(quiet?: boolean): Progress
+
+---Raises if the plan could not run from here. It is cheap, so it comes before any download.
+---@param plan Plan
+---@param options PlanOptions
+function M.check(plan, options)
+  require("tidemark.run.create").check(plan, options)
+end
+
+---Freezes a plan into a new run folder at the plan's `root`.
+---@param plan Plan
+---@param options { tags?: table, budget?: Cost }
+---@param hooks RunHooks
+---@return Folder? folder  nil if that path is taken
+function M.create(plan, options, hooks)
+  return require("tidemark.run.create").folder(plan, options, hooks)
+end
+
+---Works on a run, whether it is new or was left unfinished.
+---@param folder Folder
+---@param options DriveOptions
+---@param hooks RunHooks
+---@return State state
+---@return string? trouble  with the backend, if the driver left with trials pending
+---@return string? code  "EFULL" if the trouble is only a limit on jobs
+function M.drive(folder, options, hooks)
+  return require("tidemark.run.drive").run(folder, options, hooks)
+end
+
+---@param folder Folder
+---@param ids? integer[]  by default all trials
+---@param hooks RunHooks
+function M.cancel(folder, ids, hooks)
+  require("tidemark.run.cancel").run(folder, ids, hooks)
+end
+
+---Judges the stored output again by another recipe.
+---@param folder Folder
+---@param recipe Recipe|Suite
+---@param hooks RunHooks
+---@return State state  with details
+---@return string? unsaved  a note, if the folder keeps its old verdicts
+function M.reparse(folder, recipe, hooks)
+  M.refresh(folder, hooks)
+  return require("tidemark.run.reparse").run(folder, recipe)
+end
+
+local function submit_nothing()
+  return { window = 0 }
+end
+
+---@param folder Folder
+---@return boolean
+local function can_see_jobs(folder)
+  local manifest = folder.manifest
+  local is_elsewhere = manifest.backend == "local" and manifest.host ~= core.system.identity().host
+  return folder:is_own() and not is_elsewhere
+end
+
+---Brings a run's state up to date without submitting or cancelling anything. Attempts that have
+---ended are judged, and their verdicts are journalled unless a driver is there to do that.
+---@param folder Folder
+---@param hooks RunHooks
+---@param with_details? boolean  also reads the measurements, which only results need
+---@return State state
+---@return { driver?: Holder, notes: string[] } extras
+function M.refresh(folder, hooks, with_details)
+  local holder = leases.holder(folder.path)
+  local is_online, taken = can_see_jobs(folder), nil
+  if is_online and not holder then
+    -- A folder that cannot be written is read all the same.
+    taken = problem.catch(leases.take, folder.path, true)
+  end
+  local lease <close> = taken
+  local state, notes = journal.read(folder, with_details), {}
+  -- Slurm is asked for charges only if they can be saved, or are about to be shown.
+  local is_priced = is_online and folder.manifest.prices and (lease or with_details)
+  if next(state.submissions) or is_priced and next(state.ledger.unsure) then
+    local driver = require("tidemark.run.driver_io").new_driver(folder, {
+      state = state,
+      lease = lease,
+      offline = not is_online,
+      is_brief = true,
+      keeps_details = with_details,
+      judge = require("tidemark.run.measure").lazy_judge(folder, state, notes),
+    })
+    driver:observe()
+    driver:advance(submit_nothing)
+    if driver.trouble then
+      table.insert(notes, "this may be out of date: " .. driver.trouble)
+    elseif lease then
+      driver:collect_usage(true)
+    end
+    local tracker = is_priced and not driver.trouble and hooks.cost_tracker(folder, driver)
+    if tracker then
+      tracker:finish()
+      if with_details and tracker.trouble then
+        table.insert(notes, "not priced: " .. tracker.trouble)
+      end
+    end
+  end
+  return state, { driver = holder and not holder.brief and holder or nil, notes = notes }
+end
+
+return M

@@ -1,0 +1,123 @@
+-- A run's `measure` says, as data in its manifest, how its trials are judged. This module makes it
+-- from a recipe or a suite.
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local parse_entries = require "tidemark.recipe.parse_entries"
+local problem = require "tidemark.util.problem"
+local recipes = require "tidemark.recipe"
+local rewards = require "tidemark.plan.search.reward"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class MeasureSource  the file that a recipe came from
+---@field file string  the copy in the run folder
+---@field path string  the original
+---@field imported? string[]  another tool's files that it was made from
+---@field sha256 string  of its text
+---@field digest string  of the recipe that it gave
+---@field member? string  set if the file gives a suite, and the recipe is that of this member
+
+---@class Measure
+---@field metrics table<string, table>  of a suite, the union of its members'
+---@field parse? ParseEntry[]  an entry whose format is a function has no `format` here
+---@field expect table[]
+---@field unranked? string
+---@field search? Objective
+---@field has_functions boolean  if so, judging needs the recipe itself
+---@field source? MeasureSource
+---@field files? table<string, table<string, string>>  by point and setting; replaces the plan's
+---@field positions? table<string, string>  where each metric that reads a file was written
+---@field members? table<string, Measure>  of a suite
+---@field member? string  the id under which a suite has this one
+
+---@param recipe Recipe|Suite
+---@return Measure measure  without a source
+local function measure_of(recipe)
+  local measure = {
+    metrics = {},
+    expect = core.json.array(tables.merge(recipe.expect)),
+    has_functions = recipe.check ~= nil or type(recipe.unranked) == "function",
+    unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
+  }
+  for name, metric in pairs(recipe.metrics or {}) do
+    local fields = type(metric) == "string" and { match = metric } or tables.merge(metric)
+    if fields.value then
+      measure.has_functions, fields.value = true, nil
+    end
+    if fields.match or fields.json then
+      measure.positions = measure.positions or {}
+      measure.positions[name] = recipes.place(recipe):at("metrics"):at(name):position()
+    end
+    measure.metrics[name] = fields
+  end
+  if recipe.search then
+    measure.search = rewards.freeze(recipe.search)
+    measure.has_functions = measure.has_functions or type(recipe.search.reward) == "function"
+  end
+  measure.parse = recipe.parse and parse_entries.list(recipe.parse)
+  for _, entry in ipairs(measure.parse or {}) do
+    if type(entry.format) == "function" then
+      measure.has_functions, entry.format = true, nil
+    end
+  end
+  return measure
+end
+
+---@param loaded Recipe|Suite
+---@param file string  where in the run folder its text is to be kept
+---@return Measure measure
+---@return table<string, string> sources  the texts to keep, by file
+function M.freeze(loaded, file)
+  local sources = {}
+  ---@type FreezeRecipe
+  local function freeze(recipe, copy)
+    local measure, source = measure_of(recipe), recipes.source(recipe)
+    if source then
+      sources[copy] = source.text
+      measure.source = {
+        file = copy,
+        path = source.path,
+        imported = source.imported,
+        sha256 = core.system.sha256(source.text),
+        digest = recipes.digest(recipe),
+      }
+    end
+    return measure
+  end
+  if recipes.is_suite(loaded) then
+    return require("tidemark.run.measure.suite").freeze(loaded --[[@as Suite]], file, freeze),
+      sources
+  end
+  return freeze(loaded, file), sources
+end
+
+---@param root string  the run folder
+---@param sources table<string, string>  as `freeze` returns them
+function M.store(root, sources)
+  for file, content in pairs(sources) do
+    local path = root .. "/" .. file
+    problem.check(fs.make_dirs(fs.dirname(path)))
+    problem.check(fs.write(path, content))
+  end
+end
+
+---@param measure Measure
+---@param id? string  of a member
+---@return Measure
+function M.part(measure, id)
+  return measure.members and measure.members[id] or measure
+end
+
+---@param measure Measure
+---@return Measure[] parts  one for each recipe
+function M.parts(measure)
+  if not measure.members then
+    return { measure }
+  end
+  return tables.map(tables.keys(measure.members), function(id)
+    return measure.members[id]
+  end)
+end
+
+return M
