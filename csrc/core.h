@@ -1,4 +1,5 @@
-/* The parts of tidemark.core. Each opener pushes its table; types/tidemark/ describes them. */
+/* The modules of tidemark.core. Each function pushes the table of one module, which a file in
+   types/tidemark/core describes. */
 #ifndef TIDEMARK_CORE_H
 #define TIDEMARK_CORE_H
 

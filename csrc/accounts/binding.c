@@ -1,4 +1,5 @@
-/* Rows go by too fast for Lua, which is asked only for the price of each new shape. */
+/* Sums the jobs in a dump of sacct. A dump has too many rows for Lua, so Lua is called only to
+   price each distinct allocation. */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,10 +10,10 @@
 #include "core.h"
 #include "scan/log_binding.h"
 
-#define TALLY_TYPE "tidemark.tally"
+#define ACCOUNTING_TYPE "tidemark.tally"
 
-/* The stack of `tally`. */
-enum { PATH = 1, OPTIONS, ON_HEADER, ON_SHAPE, ON_DAMAGE };
+/* The stack slots of `sum_file`. */
+enum { PATH = 1, OPTIONS, ON_HEADER, ON_SHAPE, ON_BAD_ROW };
 
 enum { MOST_PRICES = 65536, MOST_DATES = 1024, BY_GPU_TYPE = COLUMN_COUNT };
 
@@ -28,24 +29,24 @@ static const char *const column_names[] = {
 
 typedef struct {
   Dump dump;
-  Zone zone;
+  ZoneCache zone;
   Sums sums;
   Map prices;
-  bool bears_on_price[COLUMN_COUNT + 1];
+  bool affects_price[COLUMN_COUNT + 1];
   int by[COLUMN_COUNT + 1];
   int by_count;
   int64_t dates[MOST_DATES]; /* when prices change */
   int date_count;
   Buffer key;
   int64_t running;
-} Tally;
+} Accounting;
 
 static int release(lua_State *L) {
-  Tally *tally = luaL_checkudata(L, 1, TALLY_TYPE);
-  dump_close(&tally->dump);
-  sums_close(&tally->sums);
-  map_clear(&tally->prices);
-  buffer_free(&tally->key);
+  Accounting *accounting = luaL_checkudata(L, 1, ACCOUNTING_TYPE);
+  dump_close(&accounting->dump);
+  sums_close(&accounting->sums);
+  map_clear(&accounting->prices);
+  buffer_free(&accounting->key);
   return 0;
 }
 
@@ -62,7 +63,7 @@ static void set_number(lua_State *L, const char *name, double value) {
   }
 }
 
-/* Pushes a field that is a list or nil, and gives its length. */
+/* Pushes a field that is a list or nil, and returns its length. */
 static int push_list(lua_State *L, int table, const char *name, int most) {
   lua_Integer length = lua_getfield(L, table, name) == LUA_TNIL ? 0 : luaL_len(L, -1);
   if (length > most)
@@ -77,17 +78,17 @@ static int column_in_list(lua_State *L, int index) {
   return column;
 }
 
-static void read_options(lua_State *L, Tally *tally) {
-  tally->sums.period = (Period){.since = number_field(L, OPTIONS, "from", -INFINITY),
-                                .until = number_field(L, OPTIONS, "to", INFINITY),
-                                .decay = number_field(L, OPTIONS, "decay", 0)};
-  tally->by_count = push_list(L, OPTIONS, "by", COLUMN_COUNT);
-  for (int i = 0; i < tally->by_count; i++)
-    tally->by[i] = column_in_list(L, i + 1);
-  tally->date_count = push_list(L, OPTIONS, "dates", MOST_DATES);
-  for (int i = 0; i < tally->date_count; i++) {
+static void read_options(lua_State *L, Accounting *accounting) {
+  accounting->sums.period = (Period){.since = number_field(L, OPTIONS, "from", -INFINITY),
+                                     .until = number_field(L, OPTIONS, "to", INFINITY),
+                                     .decay = number_field(L, OPTIONS, "decay", 0)};
+  accounting->by_count = push_list(L, OPTIONS, "by", COLUMN_COUNT);
+  for (int i = 0; i < accounting->by_count; i++)
+    accounting->by[i] = column_in_list(L, i + 1);
+  accounting->date_count = push_list(L, OPTIONS, "dates", MOST_DATES);
+  for (int i = 0; i < accounting->date_count; i++) {
     lua_geti(L, -1, i + 1);
-    tally->dates[i] = lua_tointeger(L, -1);
+    accounting->dates[i] = lua_tointeger(L, -1);
     lua_pop(L, 1);
   }
   lua_pop(L, 2);
@@ -100,7 +101,8 @@ static size_t position_field(lua_State *L, int table, const char *name, size_t m
   return (size_t)position;
 }
 
-/* The layout and its delimiter stay on the stack. False if the file ends first. */
+/* Leaves the layout on the stack, which keeps its delimiter alive. Returns false if the file ends
+   before a header. */
 static bool read_header(lua_State *L, Dump *dump) {
   lua_pushnil(L);
   while (lua_isnil(L, -1)) {
@@ -115,8 +117,8 @@ static bool read_header(lua_State *L, Dump *dump) {
   Layout *layout = &dump->layout;
   int table = lua_gettop(L);
   layout->width = position_field(L, table, "width", DUMP_MOST_CELLS / 2);
-  layout->first_free = position_field(L, table, "first_free", layout->width);
-  layout->last_free = position_field(L, table, "last_free", layout->width);
+  layout->first_free_text = position_field(L, table, "first_free", layout->width);
+  layout->last_free_text = position_field(L, table, "last_free", layout->width);
   layout->may_quote = binding_get_boolean(L, table, "may_quote");
   lua_getfield(L, table, "positions");
   for (size_t column = 0; column < COLUMN_COUNT; column++)
@@ -139,35 +141,36 @@ static Span finished_key(lua_State *L, Buffer *key) {
   return (Span){key->data, key->data + key->length};
 }
 
-static Span price_key(lua_State *L, Tally *tally, const Row *row, const Stay *stay) {
-  Buffer *key = &tally->key;
+static Span price_key(lua_State *L, Accounting *accounting, const Row *row, const JobRun *run) {
+  Buffer *key = &accounting->key;
   int dates_passed = 0;
-  for (int i = 0; i < tally->date_count; i++)
-    dates_passed += tally->dates[i] <= stay->start;
+  for (int i = 0; i < accounting->date_count; i++)
+    dates_passed += accounting->dates[i] <= run->start;
   key->length = 0;
   buffer_add(key, &dates_passed, sizeof dates_passed);
   for (size_t column = 0; column < COLUMN_COUNT; column++) {
-    if (column == COLUMN_SECONDS && tally->bears_on_price[column])
-      buffer_add(key, &stay->seconds, sizeof stay->seconds);
-    else if (tally->bears_on_price[column])
+    if (column == COLUMN_SECONDS && accounting->affects_price[column])
+      buffer_add(key, &run->seconds, sizeof run->seconds);
+    else if (accounting->affects_price[column])
       add_cell(key, row->cells[column]);
   }
   return finished_key(L, key);
 }
 
-static Span group_key(lua_State *L, Tally *tally, const Row *row, const Stay *stay, int gpu_type) {
-  Buffer *key = &tally->key;
+static Span group_key(lua_State *L, Accounting *accounting, const Row *row, const JobRun *run,
+                      int gpu_type) {
+  Buffer *key = &accounting->key;
   key->length = 0;
-  for (int i = 0; i < tally->by_count; i++) {
-    if (tally->by[i] == BY_GPU_TYPE)
+  for (int i = 0; i < accounting->by_count; i++) {
+    if (accounting->by[i] == BY_GPU_TYPE)
       buffer_add(key, &gpu_type, sizeof gpu_type);
     else
-      add_cell(key, tally->by[i] == COLUMN_JOB ? stay->job : row->cells[tally->by[i]]);
+      add_cell(key, accounting->by[i] == COLUMN_JOB ? run->job : row->cells[accounting->by[i]]);
   }
   return finished_key(L, key);
 }
 
-static void push_stay(lua_State *L, const Row *row, const Stay *stay) {
+static void push_job_run(lua_State *L, const Row *row, const JobRun *run) {
   static const Column texts[] = {COLUMN_TRES,    COLUMN_PARTITION, COLUMN_QOS,
                                  COLUMN_ACCOUNT, COLUMN_USER,      COLUMN_LIMIT};
   lua_createtable(L, 0, COLUMN_COUNT);
@@ -176,10 +179,10 @@ static void push_stay(lua_State *L, const Row *row, const Stay *stay) {
     if (!span_is_empty(cell))
       binding_set_span(L, column_names[texts[i]], cell);
   }
-  binding_set_integer(L, "seconds", stay->seconds);
+  binding_set_integer(L, "seconds", run->seconds);
   binding_set_integer(L, "line", row->line);
-  if (stay->start != 0)
-    binding_set_integer(L, "start", stay->start);
+  if (run->start != 0)
+    binding_set_integer(L, "start", run->start);
 }
 
 static Price read_price(lua_State *L, int table) {
@@ -202,33 +205,35 @@ static Price read_price(lua_State *L, int table) {
   return price;
 }
 
-/* A price that has read a further column makes the keys of all others too short. */
-static void widen_keys(lua_State *L, Tally *tally, int table) {
+/* Prices are cached by the columns that they depend on. If a new price depends on one more column,
+   the keys of the cached ones lack it, so the cache is emptied. */
+static void add_key_columns(lua_State *L, Accounting *accounting, int table) {
   int count = push_list(L, table, "columns", COLUMN_COUNT);
   for (int i = 1; i <= count; i++) {
     int column = column_in_list(L, i);
-    if (!tally->bears_on_price[column])
-      map_clear(&tally->prices);
-    tally->bears_on_price[column] = true;
+    if (!accounting->affects_price[column])
+      map_clear(&accounting->prices);
+    accounting->affects_price[column] = true;
   }
   lua_pop(L, 1);
 }
 
-/* NULL if Lua finds the row damaged, and then its message is on the stack. */
-static const Price *price_of(lua_State *L, Tally *tally, const Row *row, const Stay *stay) {
-  Price *price = map_find(&tally->prices, price_key(L, tally, row, stay));
+/* Returns NULL if Lua rejects the row, and leaves Lua's message on the stack. */
+static const Price *price_of(lua_State *L, Accounting *accounting, const Row *row,
+                             const JobRun *run) {
+  Price *price = map_find(&accounting->prices, price_key(L, accounting, row, run));
   if (price != NULL)
     return price;
   lua_pushvalue(L, ON_SHAPE);
-  push_stay(L, row, stay);
+  push_job_run(L, row, run);
   lua_call(L, 1, 2);
   int table = lua_gettop(L) - 1;
   if (lua_isnil(L, table))
     return NULL;
-  widen_keys(L, tally, table);
-  if (tally->prices.count >= MOST_PRICES)
-    map_clear(&tally->prices);
-  price = map_add(&tally->prices, price_key(L, tally, row, stay));
+  add_key_columns(L, accounting, table);
+  if (accounting->prices.count >= MOST_PRICES)
+    map_clear(&accounting->prices);
+  price = map_add(&accounting->prices, price_key(L, accounting, row, run));
   if (price == NULL)
     luaL_error(L, "not enough memory");
   else
@@ -237,29 +242,30 @@ static const Price *price_of(lua_State *L, Tally *tally, const Row *row, const S
   return price;
 }
 
-static Fault count_row(lua_State *L, Tally *tally, const Row *row) {
-  Stay stay;
-  Fault fault = stay_read(row, &tally->dump.layout, &tally->zone, &stay);
-  if (fault != NULL || !stay.has_run || sums_share(&tally->sums, &stay) < 0)
+static Fault count_row(lua_State *L, Accounting *accounting, const Row *row) {
+  JobRun run;
+  Fault fault = job_run_read(row, &accounting->dump.layout, &accounting->zone, &run);
+  if (fault != NULL || !run.has_run || sums_share(&accounting->sums, &run) < 0)
     return fault;
-  if (sums_is_repeat(&tally->sums, row, &stay))
+  if (sums_is_duplicate(&accounting->sums, row, &run))
     return "an earlier row has the same job and start";
-  const Price *price = price_of(L, tally, row, &stay);
+  const Price *price = price_of(L, accounting, row, &run);
   if (price == NULL)
     return luaL_checkstring(L, -1);
-  if (!sums_add(&tally->sums, group_key(L, tally, row, &stay, price->gpu_type), &stay, price))
+  if (!sums_add(&accounting->sums, group_key(L, accounting, row, &run, price->gpu_type), &run,
+                price))
     luaL_error(L, "not enough memory");
-  tally->running += stay.is_running;
+  accounting->running += run.is_running;
   return NULL;
 }
 
-static void count_rows(lua_State *L, Tally *tally) {
+static void count_rows(lua_State *L, Accounting *accounting) {
   int top = lua_gettop(L);
   Row row;
-  while (dump_next(&tally->dump, &row)) {
-    Fault fault = row.fault != NULL ? row.fault : count_row(L, tally, &row);
+  while (dump_next(&accounting->dump, &row)) {
+    Fault fault = row.fault != NULL ? row.fault : count_row(L, accounting, &row);
     if (fault != NULL) {
-      lua_pushvalue(L, ON_DAMAGE);
+      lua_pushvalue(L, ON_BAD_ROW);
       lua_pushinteger(L, row.line);
       lua_pushstring(L, fault);
       lua_call(L, 2, 0);
@@ -287,39 +293,39 @@ static void push_sum(lua_State *L, Span key, const Sum *sum) {
   lua_setfield(L, -2, "cost");
 }
 
-static void push_outcome(lua_State *L, const Tally *tally) {
+static void push_outcome(lua_State *L, const Accounting *accounting) {
   size_t cursor = 0;
   Span key;
   lua_Integer count = 0;
   lua_newtable(L);
-  binding_set_integer(L, "running", tally->running);
-  binding_set_boolean(L, "is_ended", tally->dump.line.ended);
+  binding_set_integer(L, "running", accounting->running);
+  binding_set_boolean(L, "is_ended", accounting->dump.line.ended);
   lua_newtable(L);
-  for (const Sum *sum; (sum = map_next(&tally->sums.groups, &cursor, &key)) != NULL;) {
+  for (const Sum *sum; (sum = map_next(&accounting->sums.groups, &cursor, &key)) != NULL;) {
     push_sum(L, key, sum);
     lua_seti(L, -2, ++count);
   }
   lua_setfield(L, -2, "groups");
 }
 
-static int tally_file(lua_State *L) {
+static int sum_file(lua_State *L) {
   const char *path = binding_check_text(L, PATH);
   luaL_checktype(L, OPTIONS, LUA_TTABLE);
   lua_settop(L, OPTIONS);
   lua_getfield(L, OPTIONS, "on_header");
   lua_getfield(L, OPTIONS, "on_shape");
   lua_getfield(L, OPTIONS, "on_damage");
-  Tally *tally = binding_new_object(L, TALLY_TYPE, sizeof *tally);
-  lines_open(&tally->dump.lines, path);
+  Accounting *accounting = binding_new_object(L, ACCOUNTING_TYPE, sizeof *accounting);
+  lines_open(&accounting->dump.lines, path);
   lua_toclose(L, -1);
-  sums_open(&tally->sums);
-  tally->prices.value_size = sizeof(Price);
-  read_options(L, tally);
-  if (read_header(L, &tally->dump))
-    count_rows(L, tally);
-  if (tally->dump.lines.error != 0)
-    return scan_fail_to_read(L, path, tally->dump.lines.error);
-  push_outcome(L, tally);
+  sums_open(&accounting->sums);
+  accounting->prices.value_size = sizeof(Price);
+  read_options(L, accounting);
+  if (read_header(L, &accounting->dump))
+    count_rows(L, accounting);
+  if (accounting->dump.lines.error != 0)
+    return scan_fail_to_read(L, path, accounting->dump.lines.error);
+  push_outcome(L, accounting);
   return 1;
 }
 
@@ -333,8 +339,8 @@ static int use_time_zone(lua_State *L) {
 
 int open_accounts(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"tally", tally_file}, {"use_time_zone", use_time_zone}, {NULL, NULL}};
-  binding_define_type(L, TALLY_TYPE, NULL, release);
+      {"tally", sum_file}, {"use_time_zone", use_time_zone}, {NULL, NULL}};
+  binding_define_type(L, ACCOUNTING_TYPE, NULL, release);
   luaL_newlib(L, functions);
   return 1;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Bounds the memory that a row which never ends can take. */
+/* This limits the memory that a row can take if it never ends. */
 enum { LONGEST_JOINED_ROW = 1 << 20 };
 
 static const char *find_delimiter(Span text, Span delimiter) {
@@ -13,7 +13,7 @@ static const char *find_delimiter(Span text, Span delimiter) {
   return found == NULL ? text.end : found;
 }
 
-/* Consumes a cell in quotes, and gives what is between them. */
+/* Consumes a quoted cell, and returns the text between its quotes. */
 static Span take_quoted(Span *text) {
   const char *first = ++text->at;
   do {
@@ -58,10 +58,12 @@ static Span line_text(const Dump *dump) {
 }
 
 static bool breaks_in_free_text(const Layout *layout, size_t count) {
-  return count < layout->width && count >= layout->first_free && count <= layout->last_free;
+  return count < layout->width && count >= layout->first_free_text &&
+         count <= layout->last_free_text;
 }
 
-/* A line that would make the row too wide is no part of it, and is kept for the next. */
+/* Joins the lines of a row whose free text holds line breaks. A line that would give the row too
+   many cells starts the next row. */
 static size_t join_lines(Dump *dump, size_t count) {
   Buffer *joined = &dump->joined;
   joined->length = 0;
@@ -80,19 +82,20 @@ static size_t join_lines(Dump *dump, size_t count) {
   return count;
 }
 
-/* Surplus cells belong to the free text, unless they are enough for a second row. */
+/* Extra cells come from delimiters in the free text, unless there are enough of them for a second
+   row. */
 static Fault assign_cells(const Dump *dump, size_t count, Row *row) {
   const Layout *layout = &dump->layout;
   if (count < layout->width)
     return "it has fewer fields than the header";
   size_t surplus = count - layout->width;
-  if (surplus > 0 && (layout->last_free == 0 || surplus + 1 >= layout->width))
+  if (surplus > 0 && (layout->last_free_text == 0 || surplus + 1 >= layout->width))
     return "it has more fields than the header";
   for (size_t column = 0; column < COLUMN_COUNT; column++) {
     size_t position = layout->positions[column];
-    if (surplus > 0 && position > layout->first_free && position < layout->last_free)
+    if (surplus > 0 && position > layout->first_free_text && position < layout->last_free_text)
       return "its free text holds the delimiter, so its fields cannot be told apart";
-    position += position > layout->last_free ? surplus : 0;
+    position += position > layout->last_free_text ? surplus : 0;
     row->cells[column] = position == 0 ? span_of("") : span_trim(dump->cells[position - 1]);
   }
   return NULL;

@@ -1,5 +1,5 @@
-/* The rows of `sacct --parsable`, one at a time. sacct escapes nothing, so free text such as a
-   job's name may hold the delimiter or a line break. */
+/* Reads the rows of `sacct --parsable`, one at a time. sacct escapes nothing, so free text such as
+   a job's name may hold the delimiter or a line break. */
 #ifndef TIDEMARK_ACCOUNTS_DUMP_H
 #define TIDEMARK_ACCOUNTS_DUMP_H
 
@@ -24,20 +24,20 @@ typedef enum {
 
 enum { DUMP_MOST_CELLS = 512 };
 
-/* Positions count from 1; 0 is none. */
+/* Positions count from 1, and 0 means that the dump lacks the column. */
 typedef struct {
   Span delimiter;
   size_t width;
   size_t positions[COLUMN_COUNT];
-  size_t first_free; /* the first and the last column of free text */
-  size_t last_free;
-  bool may_quote; /* as a spreadsheet does */
+  size_t first_free_text; /* the first and the last column of free text */
+  size_t last_free_text;
+  bool may_quote; /* cells may be in double quotes, as a spreadsheet saves them */
 } Layout;
 
 typedef struct {
   Span cells[COLUMN_COUNT]; /* empty where the dump lacks the column */
   int64_t line;
-  Fault fault; /* then there are no cells */
+  Fault fault; /* if this is set, the cells are not */
 } Row;
 
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
   Span cells[DUMP_MOST_CELLS];
 } Dump;
 
-/* False at the end. The row lasts until the next call. */
+/* Returns false at the end of the file. The row is valid until the next call. */
 bool dump_next(Dump *dump, Row *row);
 
 void dump_close(Dump *dump);

@@ -5,7 +5,7 @@
 
 enum { FIRST_SLOT_COUNT = 64, WORD = sizeof(uint64_t) };
 
-/* Followed by the key, then the value, each padded to whole words. */
+/* An entry is followed by its key and then its value, each padded to whole words. */
 typedef struct {
   uint64_t hash;
   size_t key_length;
@@ -64,7 +64,7 @@ void *map_find(const Map *map, Span key) {
   return NULL;
 }
 
-static void place(Map *map, size_t offset) {
+static void insert_slot(Map *map, size_t offset) {
   size_t mask = map->slot_count - 1, slot = entry_at(map, offset)->hash & mask;
   while (map->slots[slot] != 0)
     slot = (slot + 1) & mask;
@@ -80,7 +80,7 @@ static bool grow(Map *map) {
   map->slots = slots;
   map->slot_count = slot_count;
   for (size_t offset = 0; offset < map->entries.length;) {
-    place(map, offset);
+    insert_slot(map, offset);
     offset += entry_size(map, entry_at(map, offset)->key_length);
   }
   return true;
@@ -96,7 +96,7 @@ void *map_add(Map *map, Span key) {
   memset(entry, 0, size);
   *entry = (Entry){map_hash(key), span_length(key)};
   memcpy((char *)entry + padded(sizeof *entry), key.at, span_length(key));
-  place(map, map->entries.length);
+  insert_slot(map, map->entries.length);
   map->entries.length += size;
   map->count++;
   return value_of(entry);

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/span.h"
 
-/* Empty when all is zero but `value_size`. */
+/* An empty map is all zeros, apart from `value_size`. */
 typedef struct {
   size_t value_size;
   size_t count;
@@ -16,13 +16,14 @@ typedef struct {
 
 uint64_t map_hash(Span key);
 
-/* NULL if there is none. A value stays where it is until the next one is added. */
+/* Returns NULL if the key is absent. The pointer is valid until the next `map_add`. */
 void *map_find(const Map *map, Span key);
 
-/* A zeroed value for a key that is not there yet; NULL without memory. */
+/* Adds a key that is absent, and returns its zeroed value, or NULL if memory ran out. */
 void *map_add(Map *map, Span key);
 
-/* The values in the order of their adding, from a cursor of 0; NULL after the last. */
+/* Returns the next value in the order of insertion, or NULL after the last. Start the cursor at
+   0. */
 void *map_next(const Map *map, size_t *cursor, Span *key);
 
 void map_clear(Map *map);

@@ -1,9 +1,9 @@
-/* Adds up priced stays by group, in memory that depends on the groups and not on the rows. */
+/* Sums the runs of jobs by group. Its memory grows with the groups, not with the rows. */
 #ifndef TIDEMARK_ACCOUNTS_SUMS_H
 #define TIDEMARK_ACCOUNTS_SUMS_H
 
+#include "accounts/job_run.h"
 #include "accounts/map.h"
-#include "accounts/stay.h"
 
 enum { SUMS_MOST_UNITS = 8, SUMS_MOST_RATES = 4, SUMS_FINGERPRINTS = 8192 };
 
@@ -14,7 +14,7 @@ typedef struct {
   double least_amount;
 } Rate;
 
-/* What stays of one shape hold and pay. */
+/* The resources and the rates of all runs that have the same allocation. */
 typedef struct {
   double cpus;
   double gpus; /* NaN if they are not known */
@@ -26,10 +26,10 @@ typedef struct {
 
 typedef struct {
   int64_t jobs;
-  int64_t unpriced; /* stays */
+  int64_t unpriced; /* the count of runs without a price */
   bool reads_gpus;
   bool has_unit[SUMS_MOST_UNITS];
-  double gpus; /* of each job once */
+  double gpus; /* a job that ran several times counts once */
   double cpu_seconds;
   double gpu_seconds;
   double cost[SUMS_MOST_UNITS];
@@ -37,28 +37,28 @@ typedef struct {
 
 typedef struct {
   double since; /* either may be infinite */
-  double until; /* itself outside */
+  double until; /* the first instant after the period */
   double decay; /* per second before `until`; 0 for none */
 } Period;
 
 typedef struct {
   Period period;
-  Map groups;       /* of Sum */
-  Map recurring[2]; /* of bool: the newer and the older jobs that may come again */
+  Map groups;      /* of Sum */
+  Map requeued[2]; /* of bool: the newer and the older jobs that may run again */
   uint64_t fingerprints[SUMS_FINGERPRINTS];
 } Sums;
 
-/* For sums that are all zeros. */
+/* `sums` must be all zeros. */
 void sums_open(Sums *sums);
 
-/* The part of the stay that counts, from 0 to 1; negative if it is outside the period. */
-double sums_share(const Sums *sums, const Stay *stay);
+/* Returns the share of the run that counts, from 0 to 1, or -1 if it is outside the period. */
+double sums_share(const Sums *sums, const JobRun *run);
 
-/* Whether the very same stay was seen lately. */
-bool sums_is_repeat(Sums *sums, const Row *row, const Stay *stay);
+/* Returns true if a recent row had the same job and start. */
+bool sums_is_duplicate(Sums *sums, const Row *row, const JobRun *run);
 
-/* False without memory. */
-bool sums_add(Sums *sums, Span group, const Stay *stay, const Price *price);
+/* Returns false if memory ran out. */
+bool sums_add(Sums *sums, Span group, const JobRun *run, const Price *price);
 
 void sums_close(Sums *sums);
 

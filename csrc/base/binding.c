@@ -57,7 +57,8 @@ void binding_define_type(lua_State *L, const char *name, const luaL_Reg *methods
   lua_setfield(L, -2, "__gc");
   lua_pushcfunction(L, release);
   lua_setfield(L, -2, "__close");
-  /* Last, unlike luaL_newmetatable: running out of memory must not leave a type half made. */
+  /* The type is registered last, so that running out of memory cannot leave it half made, as it can
+     with luaL_newmetatable. */
   lua_setfield(L, LUA_REGISTRYINDEX, name);
 }
 

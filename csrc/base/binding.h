@@ -1,4 +1,4 @@
-/* What every Lua binding needs. */
+/* Helpers for the functions that Lua calls. */
 #ifndef TIDEMARK_BASE_BINDING_H
 #define TIDEMARK_BASE_BINDING_H
 
@@ -11,7 +11,7 @@
 /* Returns `nil, "SUBJECT: reason", "ENAME"` for an errno value. */
 int binding_fail(lua_State *L, const char *subject, int error);
 
-/* A string without NUL bytes, which C would cut short in silence. */
+/* Returns the string at an index. Raises if it holds a NUL byte, at which C would cut it short. */
 const char *binding_check_text(lua_State *L, int index);
 
 /* Registers a userdata type. `release` serves __gc and __close, so it must be idempotent. */

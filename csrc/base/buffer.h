@@ -1,4 +1,5 @@
-/* A growing byte buffer. Running out of memory is sticky, so callers check once, at the end. */
+/* A byte buffer that grows. Once memory has run out, `failed` stays set and nothing more is added,
+   so a caller needs to check only once, at the end. */
 #ifndef TIDEMARK_BASE_BUFFER_H
 #define TIDEMARK_BASE_BUFFER_H
 
@@ -13,7 +14,7 @@ typedef struct {
   bool failed;
 } Buffer;
 
-/* Makes room for `extra` more bytes and returns where they go, or NULL. */
+/* Makes room for `extra` more bytes. Returns where they go, or NULL if memory ran out. */
 char *buffer_reserve(Buffer *buffer, size_t extra);
 void buffer_add(Buffer *buffer, const void *bytes, size_t length);
 void buffer_add_text(Buffer *buffer, const char *text);

@@ -26,7 +26,8 @@ typedef struct {
   struct sigaction before;
 } Shield;
 
-/* The thread that is inside editor.read: libedit passes its callback no context. */
+/* The Lua thread that is inside editor.read. It is global because libedit passes its callback no
+   context. */
 static lua_State *reader;
 
 static const Libedit *check_libedit(lua_State *L) {
@@ -36,7 +37,8 @@ static const Libedit *check_libedit(lua_State *L) {
   return edit;
 }
 
-/* Takes the callback and the word, and returns the callback's results as strings in one row. */
+/* Calls the callback with the word. Returns the replacement and then each choice, all as
+   strings. */
 static int ask_for_completions(lua_State *L) {
   lua_pushstring(L, lua_touserdata(L, 2));
   lua_remove(L, 2);
@@ -58,7 +60,7 @@ static char **complete(const char *word, int start, int end) {
   (void)start;
   (void)end;
   const Libedit *edit = libedit_load();
-  *edit->completion_over = 1; /* or libedit goes on to offer file names */
+  *edit->completion_over = 1; /* otherwise libedit goes on to offer file names */
   *edit->completion_suffix = '\0';
   lua_State *L = reader;
   int base = lua_gettop(L);
@@ -161,14 +163,14 @@ static int editor_interruptible(lua_State *L) {
   return 2;
 }
 
-/* Not SIG_IGN, which children would inherit. */
-static void disregard(int number) {
+/* An empty handler is used because child processes would inherit SIG_IGN. */
+static void ignore_signal(int number) {
   (void)number;
 }
 
 static int editor_shield(lua_State *L) {
   Shield *shield = binding_new_object(L, SHIELD_TYPE, sizeof *shield);
-  struct sigaction action = {.sa_handler = disregard, .sa_flags = SA_RESTART};
+  struct sigaction action = {.sa_handler = ignore_signal, .sa_flags = SA_RESTART};
   shield->open = sigaction(SIGINT, &action, &shield->before) == 0;
   return 1;
 }

@@ -3,18 +3,18 @@
 #include <stddef.h>
 #include <sys/time.h>
 
-enum { NUDGE_MICROSECONDS = 5000, UNANSWERED_LIMIT = 3 };
+enum { TIMER_MICROSECONDS = 5000, UNHANDLED_LIMIT = 3 };
 
 static InterruptWatch *volatile current;
 
-/* A signal that comes just before a blocking call does not break it, so a timer goes on breaking
-   calls until the interrupt has been noticed. */
-static void set_nudging(bool on) {
-  struct timeval period = {.tv_usec = on ? NUDGE_MICROSECONDS : 0};
+/* A signal that comes just before a blocking call does not interrupt it, so a timer keeps
+   interrupting calls until the SIGINT has been handled. */
+static void set_timer(bool on) {
+  struct timeval period = {.tv_usec = on ? TIMER_MICROSECONDS : 0};
   setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
 }
 
-static void note_nudge(int number) {
+static void on_timer(int number) {
   (void)number;
 }
 
@@ -22,8 +22,8 @@ static void restore_hook(const InterruptWatch *watch) {
   lua_sethook(watch->thread, watch->hook_before, watch->hook_mask_before, watch->hook_count_before);
 }
 
-/* The first signal raises once, which lets the code clean up. From the second on the hook stays,
-   which gets out of a loop around pcall. */
+/* The first signal raises one error, so that the code can clean up. After a second signal the hook
+   keeps raising, which also ends a loop around pcall. */
 static void raise_interrupted(lua_State *L, lua_Debug *event) {
   (void)event;
   InterruptWatch *watch = current;
@@ -32,23 +32,23 @@ static void raise_interrupted(lua_State *L, lua_Debug *event) {
     lua_sethook(L, NULL, 0, 0);
     return;
   }
-  set_nudging(false);
-  watch->unanswered = 0;
+  set_timer(false);
+  watch->unhandled = 0;
   if (watch->received == 1)
     restore_hook(watch);
   lua_pushliteral(L, "interrupted");
   lua_error(L);
 }
 
-static void note_interrupt(int number) {
+static void on_interrupt(int number) {
   InterruptWatch *watch = current;
   watch->received++;
-  set_nudging(true);
+  set_timer(true);
   if (watch->thread == NULL)
     return;
   lua_sethook(watch->thread, raise_interrupted, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
-  /* No hook runs inside a C function or another coroutine: there must still be a way out. */
-  if (++watch->unanswered >= UNANSWERED_LIMIT) {
+  /* No hook runs inside a C function or another coroutine, so repeated signals end the process. */
+  if (++watch->unhandled >= UNHANDLED_LIMIT) {
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     (void)raise(number);
   }
@@ -62,8 +62,8 @@ void interrupt_watch_begin(InterruptWatch *watch, lua_State *thread) {
     watch->hook_count_before = lua_gethookcount(thread);
   }
   current = watch;
-  sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_nudge}, &watch->alarm_before);
-  sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, &watch->interrupt_before);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer}, &watch->alarm_before);
+  sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, &watch->interrupt_before);
 }
 
 bool interrupt_watch_end(InterruptWatch *watch) {
@@ -71,7 +71,7 @@ bool interrupt_watch_end(InterruptWatch *watch) {
   current = watch->outer;
   bool interrupted = watch->received > 0;
   if (interrupted)
-    set_nudging(false);
+    set_timer(false);
   if (interrupted && watch->thread != NULL)
     restore_hook(watch);
   sigaction(SIGALRM, &watch->alarm_before, NULL);

@@ -1,4 +1,4 @@
-/* Ctrl-C as something that a program survives. */
+/* Lets Ctrl-C interrupt a piece of work without ending the process. */
 #ifndef TIDEMARK_EDITOR_INTERRUPT_H
 #define TIDEMARK_EDITOR_INTERRUPT_H
 
@@ -9,7 +9,7 @@
 typedef struct InterruptWatch {
   lua_State *thread;
   volatile sig_atomic_t received;
-  volatile sig_atomic_t unanswered; /* signals since an error was last raised */
+  volatile sig_atomic_t unhandled; /* signals since an error was last raised */
   struct InterruptWatch *outer;
   struct sigaction interrupt_before;
   struct sigaction alarm_before;
@@ -18,11 +18,12 @@ typedef struct InterruptWatch {
   int hook_count_before;
 } InterruptWatch;
 
-/* Until the watch ends, SIGINT breaks blocking system calls and, unless `thread` is NULL, raises
-   "interrupted" in it at a safe point. Watches nest. No Lua error may jump past the end. */
+/* Until the watch ends, SIGINT interrupts blocking system calls. Unless `thread` is NULL, it also
+   raises "interrupted" in that thread at a safe point. Watches can nest. The caller must catch Lua
+   errors, so that it always ends the watch. */
 void interrupt_watch_begin(InterruptWatch *watch, lua_State *thread);
 
-/* Tells whether a SIGINT came. */
+/* Returns true if a SIGINT came. */
 bool interrupt_watch_end(InterruptWatch *watch);
 
 #endif

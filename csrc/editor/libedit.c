@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* The host may link GNU readline, whose names libedit would take for its own. A separate
-   namespace prevents that, and brings a second C library whose locale is libedit's alone.
-   RTLD_DEEPBIND would mix two heaps under a preloaded allocator or a sanitizer. */
-static void *open_apart(const char *name) {
+/* The Lua interpreter may link GNU readline, and libedit would then bind to its symbols. A separate
+   link namespace prevents that, and gives libedit its own C library and locale. RTLD_DEEPBIND would
+   mix two heaps under a preloaded allocator or a sanitizer. */
+static void *open_isolated(const char *name) {
 #ifdef LM_ID_NEWLM
   return dlmopen(LM_ID_NEWLM, name, RTLD_NOW);
 #else
@@ -61,7 +61,7 @@ static void choose_encoding(void *library) {
 static bool load(Libedit *edit) {
   static const char *const names[] = {"libedit.so.2", "libedit.so.0", "libedit.so", NULL};
   for (const char *const *name = names; *name != NULL; name++) {
-    void *library = open_apart(*name);
+    void *library = open_isolated(*name);
     if (library == NULL)
       continue;
     if (find_all(library, edit)) {

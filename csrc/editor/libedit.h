@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Returns the word's replacement, then the choices to list, then NULL; or NULL for none. */
+/* Returns a NULL-terminated array of the word's replacement and then the choices to list, or NULL
+   if there is no completion. */
 typedef char **Completer(const char *word, int start, int end);
 
 typedef struct {
@@ -14,13 +15,13 @@ typedef struct {
   int *completion_over;
   int *completion_suffix;
   const char **word_breaks;
-  /* libedit has a heap of its own: all that it frees or returns must go through these. */
+  /* libedit has its own heap, so memory that passes to or from it must use these. */
   void *(*calloc)(size_t count, size_t size);
   char *(*strdup)(const char *text);
   void (*free)(void *memory);
 } Libedit;
 
-/* Loads the library on the first call. NULL if it is not installed. */
+/* Loads the library on the first call. Returns NULL if it is not installed. */
 const Libedit *libedit_load(void);
 
 #endif

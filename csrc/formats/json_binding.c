@@ -6,9 +6,10 @@
 static int json_array(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   if (lua_getmetatable(L, 1))
-    luaL_argcheck(L, lua_rawequal(L, -1, JSON_ARRAY_MARK), 1, "the list has its own metatable");
+    luaL_argcheck(L, lua_rawequal(L, -1, JSON_ARRAY_METATABLE), 1,
+                  "the list has its own metatable");
   lua_settop(L, 1);
-  lua_pushvalue(L, JSON_ARRAY_MARK);
+  lua_pushvalue(L, JSON_ARRAY_METATABLE);
   lua_setmetatable(L, 1);
   return 1;
 }
@@ -21,12 +22,12 @@ static int json_mapped(lua_State *L) {
   lua_rawseti(L, -2, JSON_MAPPED_LIST);
   lua_pushvalue(L, 2);
   lua_rawseti(L, -2, JSON_MAPPED_FUNCTION);
-  lua_pushvalue(L, JSON_MAPPED_MARK);
+  lua_pushvalue(L, JSON_MAPPED_METATABLE);
   lua_setmetatable(L, -2);
   return 1;
 }
 
-/* Into the table on top of the stack. */
+/* Copies all members into the table on top of the stack. */
 static void copy_members(lua_State *L, int table) {
   for (lua_pushnil(L); lua_next(L, table);) {
     lua_pushvalue(L, -2);
@@ -35,7 +36,8 @@ static void copy_members(lua_State *L, int table) {
   }
 }
 
-/* Lua cannot make the copy at its final size, and would build it anew at each doubling. */
+/* This is in C because Lua cannot create a table at its final size, and would rehash the copy each
+   time that it doubles. */
 static int json_filled(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_checktype(L, 2, LUA_TTABLE);

@@ -4,12 +4,12 @@
 
 #include <lua.h>
 
-#define JSON_ARRAY_MARK lua_upvalueindex(1)
-#define JSON_MAPPED_MARK lua_upvalueindex(2)
+#define JSON_ARRAY_METATABLE lua_upvalueindex(1)
+#define JSON_MAPPED_METATABLE lua_upvalueindex(2)
 
 enum { JSON_MAX_DEPTH = 200 };
 
-/* The items of what `mapped` returns. */
+/* The indexes in the table that `mapped` returns. */
 enum { JSON_MAPPED_LIST = 1, JSON_MAPPED_FUNCTION = 2 };
 
 int json_decode(lua_State *L);

@@ -1,4 +1,5 @@
-/* Builds Lua values from JSON. A function that is told not to build checks and pushes nothing. */
+/* Builds Lua values from JSON. If `build` is false, a function only checks the text, and pushes
+   nothing. */
 #include <string.h>
 
 #include "base/binding.h"
@@ -44,7 +45,7 @@ static void store_waiting(lua_State *L, Container *container) {
     lua_replace(L, container->slot);
   }
   if (container->is_object) {
-    /* In the order of the text, so that the last of two equal names wins. */
+    /* Members are stored in the order of the text, so that the last of two equal names wins. */
     for (int i = 0; i < count; i++) {
       lua_pushvalue(L, container->slot + 2 * i + 1);
       lua_pushvalue(L, container->slot + 2 * i + 2);
@@ -77,7 +78,8 @@ static bool decode_name(Decoder *decoder, bool *build) {
   return json_take(reader, ':') || json_fail(reader, "expected ':'");
 }
 
-/* Replaces the table on top of the stack, of values by their text, with the next value. */
+/* The table on top of the stack caches values by their text. This replaces it with the next value,
+   which is built only if it is not in the cache. */
 static bool decode_shared(Decoder *decoder) {
   lua_State *L = decoder->L;
   int known = lua_gettop(L);
@@ -88,7 +90,7 @@ static bool decode_shared(Decoder *decoder) {
   lua_pushvalue(L, -1);
   if (lua_rawget(L, known) == LUA_TNIL) {
     lua_pop(L, 1);
-    /* Sharing within it would read the text once more for each level. */
+    /* Sharing is off inside the value, since it would read the text again at each level. */
     Decoder again = {
         .L = L, .reader = {.at = start, .end = decoder->reader.end}, .depth = decoder->depth};
     decode_value(&again, true);
@@ -148,7 +150,7 @@ static bool decode_container(Decoder *decoder, bool build) {
   if (build)
     store_waiting(L, &container);
   if (build && !container.is_object) {
-    lua_pushvalue(L, JSON_ARRAY_MARK);
+    lua_pushvalue(L, JSON_ARRAY_METATABLE);
     lua_setmetatable(L, container.slot);
   }
   return true;
@@ -212,7 +214,7 @@ static Decoder new_decoder(lua_State *L) {
   };
 }
 
-static void skip_mark(JsonReader *reader) {
+static void skip_byte_order_mark(JsonReader *reader) {
   if (*reader->at == UTF8_BYTE_ORDER_MARK[0] &&
       strncmp(reader->at, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK)) == 0)
     reader->at += strlen(UTF8_BYTE_ORDER_MARK);
@@ -220,7 +222,7 @@ static void skip_mark(JsonReader *reader) {
 
 int json_decode(lua_State *L) {
   Decoder decoder = new_decoder(L);
-  skip_mark(&decoder.reader);
+  skip_byte_order_mark(&decoder.reader);
   const char *text = decoder.reader.at;
   if (decode_value(&decoder, true)) {
     json_peek(&decoder.reader);
@@ -231,11 +233,11 @@ int json_decode(lua_State *L) {
   return report(L, text, &decoder.reader);
 }
 
-/* False unless a line is there, with its end, and holds exactly one value. */
+/* Returns false unless the next line ends in a newline and holds exactly one value. */
 static bool decode_line(Decoder *decoder) {
   JsonReader *reader = &decoder->reader;
   const char *end = memchr(reader->at, '\n', (size_t)(reader->end - reader->at));
-  skip_mark(reader);
+  skip_byte_order_mark(reader);
   if (end == NULL || !decode_value(decoder, true) || reader->at > end)
     return false;
   json_peek(reader);

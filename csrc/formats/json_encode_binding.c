@@ -12,12 +12,7 @@ enum { VALUE = 1, OPTIONS = 2, WRITE = 3 };
 
 enum { WIDEST_INDENT = 16, FEW_NAMES = 32, PIECE_BYTES = 1 << 16 };
 
-typedef struct {
-  const char *text;
-  size_t length;
-} Name;
-
-/* A table being written, and the item that it has reached: errors name the path. */
+/* A table that is being written, and its current item, so that an error can name the path. */
 typedef struct {
   const void *table;
   const char *name; /* NULL in an array */
@@ -68,22 +63,23 @@ static void begin_item(const Encoder *encoder, bool first) {
 }
 
 static int compare_names(const void *left, const void *right) {
-  const Name *a = left;
-  const Name *b = right;
-  if (a->text[0] != b->text[0])
-    return (unsigned char)a->text[0] - (unsigned char)b->text[0];
-  int order = memcmp(a->text, b->text, a->length < b->length ? a->length : b->length);
-  return order != 0 ? order : (a->length > b->length) - (a->length < b->length);
+  const Span *a = left;
+  const Span *b = right;
+  if (*a->at != *b->at)
+    return (unsigned char)*a->at - (unsigned char)*b->at;
+  size_t a_length = span_length(*a), b_length = span_length(*b);
+  int order = memcmp(a->at, b->at, a_length < b_length ? a_length : b_length);
+  return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
 }
 
 /* Most objects are so small that qsort's own overhead would be most of its work. */
-static void sort_names(Name *names, size_t count) {
+static void sort_names(Span *names, size_t count) {
   if (count > FEW_NAMES) {
     qsort(names, count, sizeof *names, compare_names);
     return;
   }
   for (size_t sorted = 1; sorted < count; sorted++) {
-    Name name = names[sorted];
+    Span name = names[sorted];
     size_t place = sorted;
     for (; place > 0 && compare_names(&name, &names[place - 1]) < 0; place--)
       names[place] = names[place - 1];
@@ -94,28 +90,30 @@ static void sort_names(Name *names, size_t count) {
 static void encode_members(Encoder *encoder, size_t count) {
   lua_State *L = encoder->L;
   int table = lua_gettop(L);
-  Name few[FEW_NAMES];
-  Name *names = count <= FEW_NAMES ? few : lua_newuserdatauv(L, count * sizeof *names, 0);
+  Span few[FEW_NAMES];
+  Span *names = count <= FEW_NAMES ? few : lua_newuserdatauv(L, count * sizeof *names, 0);
   size_t found = 0;
   lua_pushnil(L);
   for (; found < count && lua_next(L, table); found++) {
-    names[found].text = lua_tolstring(L, -2, &names[found].length);
+    size_t length = 0;
+    const char *name = lua_tolstring(L, -2, &length);
+    names[found] = span_sized(name, length);
     lua_pop(L, 1);
   }
   sort_names(names, found);
   for (size_t i = 0; i < found; i++) {
-    encoder->levels[encoder->depth - 1].name = names[i].text;
+    encoder->levels[encoder->depth - 1].name = names[i].at;
     begin_item(encoder, i == 0);
-    json_write_string(encoder->out, names[i].text, names[i].length);
+    json_write_string(encoder->out, names[i].at, span_length(names[i]));
     buffer_add_text(encoder->out, encoder->indent > 0 ? ": " : ":");
-    lua_pushlstring(L, names[i].text, names[i].length);
+    binding_push_span(L, names[i]);
     lua_rawget(L, table);
     encode_value(encoder);
   }
   lua_settop(L, table);
 }
 
-static void hand_over(const Encoder *encoder) {
+static void flush_to_writer(const Encoder *encoder) {
   lua_pushvalue(encoder->L, WRITE);
   binding_push_buffer(encoder->L, encoder->out);
   encoder->out->length = 0;
@@ -141,7 +139,7 @@ static void encode_elements(Encoder *encoder, size_t count, bool is_mapped) {
       lua_rawgeti(encoder->L, -1, i);
     encode_value(encoder);
     if (encoder->has_writer && encoder->out->length >= PIECE_BYTES)
-      hand_over(encoder);
+      flush_to_writer(encoder);
   }
 }
 
@@ -152,12 +150,12 @@ static size_t count_mapped(lua_State *L) {
   return count;
 }
 
-static bool is_marked(lua_State *L, int mark) {
+static bool has_metatable(lua_State *L, int metatable) {
   if (!lua_getmetatable(L, -1))
     return false;
-  bool marked = lua_rawequal(L, -1, mark);
+  bool is_same = lua_rawequal(L, -1, metatable);
   lua_pop(L, 1);
-  return marked;
+  return is_same;
 }
 
 /* Counts the keys, and raises unless they are all strings or exactly 1..n. */
@@ -179,7 +177,7 @@ static size_t count_items(const Encoder *encoder, bool *is_array) {
     else
       refuse(encoder, lua_pushfstring(L, "the key %s", luaL_tolstring(L, -1, NULL)));
   }
-  *is_array = indexes > 0 || is_marked(L, JSON_ARRAY_MARK);
+  *is_array = indexes > 0 || has_metatable(L, JSON_ARRAY_METATABLE);
   if (*is_array && names > 0)
     refuse(encoder, "a list with named keys");
   if ((size_t)highest != indexes)
@@ -198,7 +196,7 @@ static void encode_table(Encoder *encoder) {
     luaL_error(encoder->L, "the value is nested too deeply for JSON");
     return;
   }
-  bool is_mapped = is_marked(encoder->L, JSON_MAPPED_MARK);
+  bool is_mapped = has_metatable(encoder->L, JSON_MAPPED_METATABLE);
   bool is_array = is_mapped;
   size_t count = is_mapped ? count_mapped(encoder->L) : count_items(encoder, &is_array);
   buffer_add_char(encoder->out, is_array ? '[' : '{');
@@ -260,7 +258,7 @@ static int indent_option(lua_State *L) {
   return (int)indent;
 }
 
-/* Leaves the option at WRITE. */
+/* Leaves the option in the stack slot WRITE. */
 static bool write_option(lua_State *L) {
   lua_settop(L, OPTIONS);
   return !lua_isnil(L, OPTIONS) && lua_getfield(L, OPTIONS, "write") != LUA_TNIL;
@@ -274,7 +272,7 @@ int json_encode(lua_State *L) {
   lua_pushvalue(L, VALUE);
   encode_value(&encoder);
   if (encoder.has_writer) {
-    hand_over(&encoder);
+    flush_to_writer(&encoder);
     return 0;
   }
   binding_push_buffer(L, encoder.out);

@@ -23,7 +23,8 @@ static bool is_plain(char c) {
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-/* Eight bytes at once. A subtraction sets the high bit of the first byte that is too small. */
+/* Tests eight bytes at once. Subtracting from each byte sets the high bit of the first one that is
+   too small, and the XOR makes a quote or a backslash zero. */
 static const char *skip_plain(const char *at, const char *end) {
   for (uint64_t word; (size_t)(end - at) >= sizeof word; at += sizeof word) {
     memcpy(&word, at, sizeof word);
@@ -40,8 +41,8 @@ static const char *skip_plain(const char *at, const char *end) {
   return at;
 }
 
-/* A lone low surrogate in this range carries a byte that is not UTF-8. */
-static bool is_stray_byte(uint32_t code) {
+/* The encoder writes a byte that is not UTF-8 as a lone low surrogate in this range. */
+static bool is_escaped_byte(uint32_t code) {
   return code >= LOW_SURROGATES + 0x80 && code <= LOW_SURROGATES + 0xff;
 }
 
@@ -67,7 +68,7 @@ static bool read_escape(JsonReader *reader, uint32_t *code) {
   }
   if (!read_unit(reader->at, code))
     return json_fail(reader, "invalid escape");
-  if (*code >= HIGH_SURROGATES && *code < SURROGATES_END && !is_stray_byte(*code)) {
+  if (*code >= HIGH_SURROGATES && *code < SURROGATES_END && !is_escaped_byte(*code)) {
     uint32_t low = 0;
     if (*code >= LOW_SURROGATES || !read_unit(reader->at + UNIT_LENGTH, &low) ||
         low < LOW_SURROGATES || low >= SURROGATES_END)
@@ -112,7 +113,7 @@ size_t json_unescape(const JsonString *string, char *out) {
     uint32_t code = 0;
     if (*reader.at != '\\' || !read_escape(&reader, &code))
       out[length++] = *reader.at++;
-    else if (is_stray_byte(code))
+    else if (is_escaped_byte(code))
       out[length++] = (char)(code - LOW_SURROGATES);
     else
       length += utf8_encode(code, out + length);

@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 
-/* A NUL byte must follow the text, at `end`: it stops every loop without a test of its own. */
+/* A NUL byte must follow the text, at `end`, so that loops stop without comparing with `end`. */
 typedef struct {
   const char *at;
   const char *end;
@@ -44,7 +44,7 @@ bool json_read_string(JsonReader *reader, JsonString *string);
 bool json_read_number(JsonReader *reader, Number *number);
 bool json_read_word(JsonReader *reader, const char *word);
 
-/* Writes the bytes that a string stands for, `string->length` at most, and returns how many. */
+/* Writes the unescaped bytes, at most `string->length`, and returns how many. */
 size_t json_unescape(const JsonString *string, char *out);
 
 void json_write_string(Buffer *out, const char *text, size_t length);

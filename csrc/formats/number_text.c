@@ -39,9 +39,9 @@ static bool reads_as(Rounded rounded, double value) {
   return decimal_magnitude(decimal) == value;
 }
 
-/* Measurements mostly have few digits. No two decimals of DBL_DIG digits read as one double, so
-   one that reads back is the answer; and a quotient of exact operands rounds just as strtod does.
- */
+/* This is a fast path, since most measurements have few digits. No two decimals of DBL_DIG digits
+   read as the same double, so one that reads back is the shortest. Dividing two exact operands
+   rounds just as strtod does. */
 static bool find_short(double value, Rounded *rounded) {
   const double too_long = 1e15, largest_exact_power = 1e22;
   double power = 1;
@@ -65,7 +65,8 @@ static Rounded shortest(double value) {
     rounded = round_to(value, precision);
     if (reads_as(rounded, value))
       return rounded;
-    /* Floats lie twice as far apart above a power of two, so rounding up may still hit it. */
+    /* Doubles are twice as far apart above a power of two as below it, so the next decimal up may
+       read back although the nearest one does not. */
     rounded.digits++;
     if (power_of_two && reads_as(rounded, value))
       return rounded;

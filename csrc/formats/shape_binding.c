@@ -6,19 +6,20 @@
 #include "core.h"
 
 /* The metatable of shapes is each function's upvalue. */
-#define SHAPE_MARK lua_upvalueindex(1)
+#define SHAPE_METATABLE lua_upvalueindex(1)
 
-/* A shape's user values: the table that it was made from, and all that it points to. */
+/* A shape has two user values: the table that it was made from, and a table that keeps alive
+   everything that it points to. */
 enum { RULES = 1, KEPT = 2, USER_VALUES = 2 };
 
-/* The stack of `misfit`. */
+/* The stack slots of `misfit`. */
 enum { VALUE = 2, PATH = 3 };
 
 typedef struct Shape Shape;
 
 typedef struct {
   const char *name; /* NULL for a position in a list */
-  size_t length;    /* or that position */
+  size_t length;    /* the length of the name, or else the position */
   const Shape *shape;
 } Field;
 
@@ -35,7 +36,7 @@ struct Shape {
   double least;
   double most;
   const Shape *others;
-  int required; /* how many of its fields */
+  int required; /* how many of its fields are not optional */
   int count;
   Field fields[];
 };
@@ -75,7 +76,7 @@ static bool number_fits(lua_State *L, const Shape *shape) {
 
 static bool fits(lua_State *L, const Shape *shape);
 
-/* Takes the key from the top of the stack. */
+/* Pops a key and appends it to the path. Returns false, for the caller to pass on. */
 static bool add_to_path(lua_State *L) {
   if (lua_isnil(L, PATH)) {
     lua_newtable(L);
@@ -105,8 +106,9 @@ static bool list_fits(lua_State *L, const Shape *shape, size_t length) {
   return missing == 0;
 }
 
-/* Lua's `a and b` makes false where nothing is meant. Readers need then know only one absence. */
-static bool stands_for_nothing(lua_State *L, const Field *field) {
+/* A writer's `a and b` can give false where it means nil. Such a member is removed, so that readers
+   need to test only for nil. */
+static bool is_false_for_absent(lua_State *L, const Field *field) {
   return field != NULL && field->shape->optional && !field->shape->boolean &&
          lua_isboolean(L, -1) && !lua_toboolean(L, -1);
 }
@@ -121,7 +123,7 @@ static bool object_fits(lua_State *L, const Shape *shape) {
     size_t length = 0;
     const char *name = lua_tolstring(L, key, &length);
     const Field *field = find_name(shape, name, length);
-    if (stands_for_nothing(L, field)) {
+    if (is_false_for_absent(L, field)) {
       lua_pushvalue(L, key);
       lua_pushnil(L);
       lua_rawset(L, key - 1);
@@ -134,7 +136,7 @@ static bool object_fits(lua_State *L, const Shape *shape) {
   return missing == 0;
 }
 
-/* An empty table has been written as an object even where a list was meant. */
+/* An empty table fits both kinds, because an empty list may have been written as `{}`. */
 static bool table_fits(lua_State *L, const Shape *shape) {
   luaL_checkstack(L, 4, NULL);
   size_t length = lua_rawlen(L, -1);
@@ -143,7 +145,7 @@ static bool table_fits(lua_State *L, const Shape *shape) {
   return (shape->list || shape->object) && object_fits(L, shape);
 }
 
-/* Of the value on top of the stack. After a misfit, more may be left above it. */
+/* Checks the value on top of the stack. If it does not fit, more may be left on the stack. */
 static bool fits(lua_State *L, const Shape *shape) {
   switch (lua_type(L, -1)) {
   case LUA_TSTRING:
@@ -161,7 +163,7 @@ static bool fits(lua_State *L, const Shape *shape) {
 
 static const Shape *check_shape(lua_State *L, int index) {
   const Shape *shape = lua_touserdata(L, index);
-  if (shape != NULL && lua_getmetatable(L, index) && lua_rawequal(L, -1, SHAPE_MARK)) {
+  if (shape != NULL && lua_getmetatable(L, index) && lua_rawequal(L, -1, SHAPE_METATABLE)) {
     lua_pop(L, 1);
     return shape;
   }
@@ -182,7 +184,7 @@ static int shape_misfit(lua_State *L) {
   return 1;
 }
 
-/* The stack of `new`. What a shape points to is kept apart from its rules, which could change. */
+/* The stack slots of `new`. The fields are copied, since the caller could change its table. */
 enum { GIVEN_FIELDS = 2, KEPT_FIELDS = 3 };
 
 static int keep_fields(lua_State *L) {
@@ -240,7 +242,7 @@ static int shape_new(lua_State *L) {
   lua_setiuservalue(L, -2, KEPT);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, RULES);
-  lua_pushvalue(L, SHAPE_MARK);
+  lua_pushvalue(L, SHAPE_METATABLE);
   lua_setmetatable(L, -2);
   return 1;
 }

@@ -10,23 +10,23 @@
 
 enum { MAX_DEPTH = 200 };
 
-/* Places on the stack. ORIGINS, LINES and KEYS are indexed by the tables of the document. */
+/* The stack slots. ORIGINS, LINES and KEYS are maps whose keys are the tables of the document. */
 enum { TEXT = 1, TOKEN, ORIGINS, LINES, KEYS, ROOT, SECTION };
 
-/* How a value came to be, which decides what may be added to it later. */
+/* How a value was defined, which decides what may be added to it later. */
 typedef enum {
-  CLOSED,   /* anything after an '=' */
-  IMPLIED,  /* the a of [a.b], which may still get a header of its own */
-  HEADED,   /* [a] */
-  DOTTED,   /* the a of a.b = 1 */
-  REPEATED, /* the array of [[a]] */
+  CLOSED,    /* anything after an '=' */
+  IMPLIED,   /* the a of [a.b], which may still get a header of its own */
+  BY_HEADER, /* [a] */
+  DOTTED,    /* the a of a.b = 1 */
+  REPEATED,  /* the array of [[a]] */
   MISSING,
 } Origin;
 
 typedef struct {
   lua_State *L;
   TomlReader reader;
-  const char *key;     /* where the key or header in hand starts */
+  const char *key;     /* where the current key or header starts */
   const char *counted; /* `line` is the line of this character */
   lua_Integer line;
   int depth;
@@ -34,7 +34,7 @@ typedef struct {
 
 static bool decode_value(Decoder *decoder);
 
-/* Places are asked for in the order of the text. */
+/* Counting goes on from the previous call, so `at` must never move backwards. */
 static lua_Integer line_of(Decoder *decoder, const char *at) {
   for (; decoder->counted < at; decoder->counted++)
     decoder->line += *decoder->counted == '\n';
@@ -47,7 +47,7 @@ static bool descend(Decoder *decoder) {
          toml_fail(&decoder->reader, "nested more than 200 levels deep");
 }
 
-/* Of the value on top. */
+/* Records the origin of the value on top of the stack. */
 static void set_origin(lua_State *L, Origin origin) {
   lua_pushvalue(L, -1);
   lua_pushinteger(L, origin);
@@ -79,7 +79,7 @@ static void push_array(lua_State *L, Origin origin) {
   attach_record(L, LINES);
 }
 
-/* table, key, value -> value */
+/* Stack: table, key, value -> value */
 static void store(lua_State *L, lua_Integer line) {
   int table = lua_absindex(L, -3);
   int key = table + 1;
@@ -99,7 +99,7 @@ static void store(lua_State *L, lua_Integer line) {
   lua_pop(L, 1);
 }
 
-/* table, key -> table, key, value or nil */
+/* Stack: table, key -> table, key, value or nil */
 static Origin look_up(lua_State *L) {
   lua_pushvalue(L, -1);
   if (lua_rawget(L, -3) == LUA_TNIL)
@@ -110,13 +110,13 @@ static Origin look_up(lua_State *L) {
   return origin;
 }
 
-/* table, key, value -> value */
+/* Stack: table, key, value -> value */
 static void keep_value(lua_State *L) {
   lua_replace(L, -3);
   lua_pop(L, 1);
 }
 
-/* table, key, nil -> the new table or array */
+/* Stack: table, key, nil -> the new table or array */
 static void create(Decoder *decoder, Origin origin) {
   lua_pop(decoder->L, 1);
   if (origin == REPEATED)
@@ -126,7 +126,7 @@ static void create(Decoder *decoder, Origin origin) {
   store(decoder->L, line_of(decoder, decoder->key));
 }
 
-/* Takes table, key, value. The message stays on the stack until it is reported. */
+/* Expects table, key, value on the stack, and leaves the message there until it is reported. */
 static bool fail_as_defined(Decoder *decoder) {
   lua_State *L = decoder->L;
   push_record(L, LINES, -3);
@@ -137,7 +137,8 @@ static bool fail_as_defined(Decoder *decoder) {
   return toml_fail_at(&decoder->reader, decoder->key, problem);
 }
 
-/* table, key -> the table that a part before a dot stands for. `making` is IMPLIED or DOTTED. */
+/* Enters the table that a key before a dot names, and creates it with the origin `making` if it is
+   missing. Stack: table, key -> that table */
 static bool enter(Decoder *decoder, Origin making) {
   lua_State *L = decoder->L;
   Origin origin = look_up(L);
@@ -145,7 +146,7 @@ static bool enter(Decoder *decoder, Origin making) {
     create(decoder, making);
     return descend(decoder);
   }
-  if (origin == CLOSED || (making == DOTTED && (origin == HEADED || origin == REPEATED)))
+  if (origin == CLOSED || (making == DOTTED && (origin == BY_HEADER || origin == REPEATED)))
     return fail_as_defined(decoder);
   keep_value(L);
   if (making == DOTTED)
@@ -158,7 +159,7 @@ static bool enter(Decoder *decoder, Origin making) {
   return descend(decoder);
 }
 
-/* table -> the table that holds the last part, that part */
+/* Reads a dotted key. Stack: table -> the table that holds the key's last part, that part */
 static bool decode_key(Decoder *decoder, Origin making) {
   TomlReader *reader = &decoder->reader;
   for (;;) {
@@ -281,23 +282,23 @@ static bool decode_value(Decoder *decoder) {
   return true;
 }
 
-/* table, key -> the table that a header names */
+/* Stack: table, key -> the table that the header names */
 static bool open_section(Decoder *decoder, bool repeated) {
   lua_State *L = decoder->L;
   Origin origin = look_up(L);
   if (origin == MISSING)
-    create(decoder, repeated ? REPEATED : HEADED);
+    create(decoder, repeated ? REPEATED : BY_HEADER);
   else if (origin == (repeated ? REPEATED : IMPLIED))
     keep_value(L);
   else
     return fail_as_defined(decoder);
   if (repeated) {
     lua_pushinteger(L, (lua_Integer)lua_rawlen(L, -1) + 1);
-    push_table(L, HEADED);
+    push_table(L, BY_HEADER);
     store(L, line_of(decoder, decoder->key));
     decoder->depth++;
   } else {
-    set_origin(L, HEADED);
+    set_origin(L, BY_HEADER);
   }
   return descend(decoder);
 }
@@ -343,7 +344,7 @@ static int toml_decode(lua_State *L) {
   };
   for (int slot = ORIGINS; slot <= KEYS; slot++)
     lua_newtable(L);
-  push_table(L, HEADED);
+  push_table(L, BY_HEADER);
   lua_pushvalue(L, ROOT);
   bool ok = decode_document(&decoder);
   binding_check_memory(L, decoder.reader.token);
@@ -366,7 +367,7 @@ static int date_text(lua_State *L) {
 }
 
 int open_toml(lua_State *L) {
-  /* The mark that JSON's arrays have, so that an empty one stays an array. */
+  /* Arrays get the same metatable as JSON's, so that an empty one stays an array. */
   luaL_newmetatable(L, "tidemark.array");
   luaL_newmetatable(L, DATE_TYPE);
   lua_pushcfunction(L, date_text);

@@ -40,7 +40,7 @@ static bool copy_digits(TomlReader *reader, int base) {
 }
 
 static bool token_as_integer(const Buffer *token, int base, bool negative, int64_t *integer) {
-  /* Counted downwards, since the negative range is the larger. */
+  /* The sum is kept negative, since INT64_MIN has no positive counterpart. */
   int64_t value = 0;
   for (size_t i = 0; i < token->length; i++) {
     int digit = hex_digit_value(token->data[i]);
@@ -62,7 +62,7 @@ static int take_base(TomlReader *reader) {
   return take_word(reader, "0b") ? 2 : 10;
 }
 
-/* Reads on after the whole part, which is in the token. */
+/* Reads the fraction and the exponent. The token already holds the whole part. */
 static bool read_float_end(TomlReader *reader, const char *start, double *real) {
   if (copy_one_of(reader, ".") && !copy_digits(reader, 10))
     return false;

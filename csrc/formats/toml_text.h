@@ -6,12 +6,12 @@
 
 #include "base/buffer.h"
 
-/* A NUL byte must follow the text, at `end`: it stops every loop without a test of its own. */
+/* A NUL byte must follow the text, at `end`, so that loops stop without comparing with `end`. */
 typedef struct {
   const char *at;
   const char *end;
   const char *problem; /* what is wrong at `at`, once a function has returned false */
-  Buffer *token;       /* the last key, string or date, as it is meant */
+  Buffer *token;       /* the latest key, string or date, without quotes and escapes */
 } TomlReader;
 
 typedef enum { TOML_BOOLEAN, TOML_INTEGER, TOML_FLOAT, TOML_DATE } TomlScalarKind;
@@ -46,7 +46,7 @@ static inline void toml_skip_blanks(TomlReader *reader) {
     reader->at++;
 }
 
-/* Checks the whole text for what may stand nowhere, which the other functions rely on. */
+/* Rejects invalid UTF-8 and control characters. Call it first: the other functions rely on it. */
 bool toml_check_characters(TomlReader *reader);
 
 /* Skips blanks, comments and line ends. */

@@ -15,7 +15,7 @@ typedef struct {
   yaml_event_t event;
 } Reader;
 
-/* Both functions leave zeros behind, and accept them. */
+/* This can run twice, since both calls accept a zeroed struct and leave one behind. */
 static int release_reader(lua_State *L) {
   Reader *reader = luaL_checkudata(L, 1, READER_TYPE);
   yaml_event_delete(&reader->event);

@@ -1,4 +1,4 @@
-/* Gaussian processes. Their settings, and what is done with their beliefs, are decided in Lua. */
+/* Gaussian processes. Lua chooses their settings, and decides what to do with the predictions. */
 #include "base/binding.h"
 
 #include <math.h>
@@ -8,10 +8,10 @@
 
 #define MODEL_TYPE "tidemark.gaussian"
 
-/* The factor takes the square of this in doubles. */
+/* The Cholesky factor takes the square of this many doubles. */
 enum { MOST_VALUES = 10000 };
 
-enum { KERNEL = 1, PLACES, VALUES };
+enum { KERNEL = 1, INPUTS, VALUES };
 
 static void read_numbers(lua_State *L, int list, double *numbers, size_t count) {
   if (!lua_istable(L, list) || lua_rawlen(L, list) != count)
@@ -35,7 +35,7 @@ static double positive_field(lua_State *L, int table, const char *name) {
 }
 
 static void read_kernel(lua_State *L, Gaussian *model) {
-  model->quirks = positive_field(L, KERNEL, "quirks");
+  model->effect_variance = positive_field(L, KERNEL, "quirks");
   model->noise = positive_field(L, KERNEL, "noise");
   for (size_t i = 0; i < model->axis_count; i++) {
     luaL_argcheck(L, lua_rawgeti(L, KERNEL, (lua_Integer)i + 1) == LUA_TTABLE, KERNEL,
@@ -55,8 +55,8 @@ static Gaussian *new_model(lua_State *L, size_t axis_count, size_t count) {
   model->axis_count = axis_count;
   model->count = count;
   model->axes = (Axis *)(model + 1);
-  model->places = (double *)(model->axes + axis_count);
-  model->values = model->places + count * axis_count;
+  model->inputs = (double *)(model->axes + axis_count);
+  model->values = model->inputs + count * axis_count;
   model->residuals = model->values + count;
   model->scratch = model->residuals + count;
   model->factor = model->scratch + count;
@@ -65,16 +65,16 @@ static Gaussian *new_model(lua_State *L, size_t axis_count, size_t count) {
 
 static int fit(lua_State *L) {
   luaL_checktype(L, KERNEL, LUA_TTABLE);
-  luaL_checktype(L, PLACES, LUA_TTABLE);
-  size_t axis_count = lua_rawlen(L, KERNEL), count = lua_rawlen(L, PLACES);
-  luaL_argcheck(L, count > 0 && count <= MOST_VALUES, PLACES, "too few or too many places");
+  luaL_checktype(L, INPUTS, LUA_TTABLE);
+  size_t axis_count = lua_rawlen(L, KERNEL), count = lua_rawlen(L, INPUTS);
+  luaL_argcheck(L, count > 0 && count <= MOST_VALUES, INPUTS, "too few or too many places");
   lua_settop(L, VALUES);
   Gaussian *model = new_model(L, axis_count, count);
   read_kernel(L, model);
   read_numbers(L, VALUES, model->values, count);
   for (size_t i = 0; i < count; i++) {
-    lua_rawgeti(L, PLACES, (lua_Integer)i + 1);
-    read_numbers(L, lua_gettop(L), model->places + i * axis_count, axis_count);
+    lua_rawgeti(L, INPUTS, (lua_Integer)i + 1);
+    read_numbers(L, lua_gettop(L), model->inputs + i * axis_count, axis_count);
     lua_pop(L, 1);
   }
   if (!gaussian_fit(model))
@@ -83,20 +83,20 @@ static int fit(lua_State *L) {
   return 2;
 }
 
-static int model_belief(lua_State *L) {
+static int model_predict(lua_State *L) {
   const Gaussian *model = luaL_checkudata(L, 1, MODEL_TYPE);
   lua_settop(L, 2);
-  double *place = lua_newuserdatauv(L, model->axis_count * sizeof *place, 0);
-  read_numbers(L, 2, place, model->axis_count);
-  Belief belief = gaussian_belief(model, place);
-  lua_pushnumber(L, belief.mean);
-  lua_pushnumber(L, belief.deviation);
+  double *input = lua_newuserdatauv(L, model->axis_count * sizeof *input, 0);
+  read_numbers(L, 2, input, model->axis_count);
+  Prediction prediction = gaussian_predict(model, input);
+  lua_pushnumber(L, prediction.mean);
+  lua_pushnumber(L, prediction.deviation);
   return 2;
 }
 
 static int improvement(lua_State *L) {
-  Belief belief = {.mean = luaL_checknumber(L, 1), .deviation = luaL_checknumber(L, 2)};
-  lua_pushnumber(L, gaussian_improvement(belief, luaL_checknumber(L, 3)));
+  Prediction prediction = {.mean = luaL_checknumber(L, 1), .deviation = luaL_checknumber(L, 2)};
+  lua_pushnumber(L, gaussian_improvement(prediction, luaL_checknumber(L, 3)));
   return 1;
 }
 
@@ -107,7 +107,7 @@ static int model_release(lua_State *L) {
 }
 
 int open_gaussian(lua_State *L) {
-  static const luaL_Reg methods[] = {{"belief", model_belief}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"belief", model_predict}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"fit", fit}, {"improvement", improvement}, {NULL, NULL}};
   binding_define_type(L, MODEL_TYPE, methods, model_release);
   luaL_newlib(L, functions);

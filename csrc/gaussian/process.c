@@ -15,7 +15,8 @@ static double correlation(const Gaussian *model, const double *a, const double *
   }
   double distance = sqrt(5 * squares);
   double smooth = (1 + distance + distance * distance / 3) * exp(-distance);
-  return (smooth + model->quirks * shared) / (1 + model->quirks * (double)model->axis_count);
+  return (smooth + model->effect_variance * shared) /
+         (1 + model->effect_variance * (double)model->axis_count);
 }
 
 static double dot(const double *a, const double *b, size_t count) {
@@ -25,7 +26,7 @@ static double dot(const double *a, const double *b, size_t count) {
   return sum;
 }
 
-/* Forward substitution, in place, by the first `count` rows of the factor. */
+/* Solves in place by forward substitution, with the first `count` rows of the Cholesky factor. */
 static void solve(const Gaussian *model, double *vector, size_t count) {
   for (size_t i = 0; i < count; i++) {
     const double *row = model->factor + i * model->count;
@@ -33,17 +34,18 @@ static void solve(const Gaussian *model, double *vector, size_t count) {
   }
 }
 
-/* The correlations of a place with the first `count` known ones, solved by the factor. */
-static void project(const Gaussian *model, const double *place, double *vector, size_t count) {
+/* Computes the correlations of an input with the first `count` known inputs, and solves them with
+   the Cholesky factor. */
+static void project(const Gaussian *model, const double *input, double *vector, size_t count) {
   for (size_t i = 0; i < count; i++)
-    vector[i] = correlation(model, place, model->places + i * model->axis_count);
+    vector[i] = correlation(model, input, model->inputs + i * model->axis_count);
   solve(model, vector, count);
 }
 
 static bool factorize(Gaussian *model) {
   for (size_t i = 0; i < model->count; i++) {
     double *row = model->factor + i * model->count;
-    project(model, model->places + i * model->axis_count, row, i);
+    project(model, model->inputs + i * model->axis_count, row, i);
     double unexplained = 1 + model->noise - dot(row, row, i);
     if (!(unexplained > 0))
       return false;
@@ -63,11 +65,11 @@ bool gaussian_fit(Gaussian *model) {
   }
   solve(model, ones, count);
   solve(model, residuals, count);
-  model->level = dot(ones, residuals, count) / dot(ones, ones, count);
+  model->mean = dot(ones, residuals, count) / dot(ones, ones, count);
 
   double half_log_determinant = 0;
   for (size_t i = 0; i < count; i++) {
-    residuals[i] -= model->level * ones[i];
+    residuals[i] -= model->mean * ones[i];
     half_log_determinant += log(model->factor[i * count + i]);
   }
   model->variance = fmax(dot(residuals, residuals, count) / (double)count, LEAST_VARIANCE);
@@ -76,21 +78,21 @@ bool gaussian_fit(Gaussian *model) {
   return true;
 }
 
-Belief gaussian_belief(const Gaussian *model, const double *place) {
+Prediction gaussian_predict(const Gaussian *model, const double *input) {
   double *weights = model->scratch;
-  project(model, place, weights, model->count);
+  project(model, input, weights, model->count);
   double unexplained = fmax(1 - dot(weights, weights, model->count), 0);
-  return (Belief){
-      .mean = model->level + dot(weights, model->residuals, model->count),
+  return (Prediction){
+      .mean = model->mean + dot(weights, model->residuals, model->count),
       .deviation = sqrt(model->variance * unexplained),
   };
 }
 
-double gaussian_improvement(Belief belief, double bar) {
-  double lead = belief.mean - bar;
-  if (belief.deviation == 0)
-    return fmax(lead, 0);
-  double score = lead / belief.deviation;
+double gaussian_improvement(Prediction prediction, double threshold) {
+  double margin = prediction.mean - threshold;
+  if (prediction.deviation == 0)
+    return fmax(margin, 0);
+  double score = margin / prediction.deviation;
   double chance = erfc(-score / M_SQRT2) / 2, density = exp(-score * score / 2) / sqrt(2 * M_PI);
-  return fmax(lead * chance + belief.deviation * density, 0);
+  return fmax(margin * chance + prediction.deviation * density, 0);
 }

@@ -1,4 +1,4 @@
-/* The files inside the executable, with Lua compiled. tools/embed.c writes their definitions. */
+/* The files inside the executable; Lua files are bytecode. tools/embed.c writes the definitions. */
 #ifndef TIDEMARK_HOST_EMBEDDED_H
 #define TIDEMARK_HOST_EMBEDDED_H
 

@@ -5,10 +5,10 @@
 #include <lua.h>
 #include <stdbool.h>
 
-/* Pushes the compiled file, or nothing if it is not embedded. */
+/* Pushes the file as a function. Returns false, and pushes nothing, if it is not embedded. */
 bool loader_push_chunk(lua_State *L, const char *path);
 
-/* For Lua: the bytes of the embedded file at a path, or nil. */
+/* A Lua function that returns the bytes of the embedded file at a path, or nil. */
 int loader_read(lua_State *L);
 
 /* Makes `require` prefer the embedded modules to any on disk. */

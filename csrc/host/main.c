@@ -17,7 +17,7 @@ enum { EXIT_CRASH = 99 };
 /* Only the static executable has LuaFileSystem linked in. */
 __attribute__((weak)) int luaopen_lfs(lua_State *L);
 
-/* The folder of the executable, or its parent if that folder is a bin/. */
+/* Returns the folder of the executable, or its parent if that folder is named bin. */
 static const char *find_root(char path[PATH_MAX]) {
   if (realpath("/proc/self/exe", path) == NULL)
     return NULL;
@@ -48,7 +48,7 @@ static void set_arguments(lua_State *L, char **arguments) {
   lua_setglobal(L, "arg");
 }
 
-/* Lua's `warn`, which only a state with the standard allocator gets by itself. */
+/* Implements Lua's `warn`. luaL_newstate would install this, but it cannot take an allocator. */
 static void show_warning(void *unused, const char *piece, int goes_on) {
   static bool is_on;
   static bool has_begun;
@@ -63,7 +63,7 @@ static void show_warning(void *unused, const char *piece, int goes_on) {
 }
 
 static int run_entry(lua_State *L) {
-  /* LUA_PATH must not replace the system's folders; the entry appends it instead. */
+  /* LUA_PATH must not replace the system's folders, so bin/tidemark appends it to them. */
   lua_pushboolean(L, true);
   lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
   luaL_checkversion(L);
@@ -80,7 +80,8 @@ static int run_entry(lua_State *L) {
   return luaL_error(L, ENTRY " returned without an exit code");
 }
 
-/* The entry ends the process itself, as it does under plain Lua, so to come back is to fail. */
+/* bin/tidemark ends the process itself, as it does under plain Lua. If it returns, it has
+   failed. */
 int main(int argc, char **argv) {
   (void)argc;
   lua_State *L = lua_newstate(pool_allocate, NULL);

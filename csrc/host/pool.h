@@ -1,4 +1,5 @@
-/* Lua's memory in the executable. A plan or a journal is millions of small tables and strings. */
+/* The executable's allocator for Lua. It pools small blocks, because a plan or a journal is
+   millions of small tables and strings. */
 #ifndef TIDEMARK_HOST_POOL_H
 #define TIDEMARK_HOST_POOL_H
 

@@ -61,7 +61,8 @@ static bool captures(lua_State *L, int stream) {
   return captured;
 }
 
-/* A caller with a closed stdin would otherwise get a descriptor that dup2 overwrites. */
+/* Moves a descriptor above 2. If this process has a standard stream closed, a new descriptor can
+   get that number, and the child's dup2 would overwrite it. */
 static int above_standard(int descriptor) {
   if (descriptor < 0 || descriptor > STDERR_FILENO)
     return descriptor;
@@ -70,7 +71,7 @@ static int above_standard(int descriptor) {
   return moved;
 }
 
-/* A file in memory: unlike a pipe it needs no feeding and cannot raise SIGPIPE. */
+/* The input is a file in memory: unlike a pipe, that never blocks and cannot raise SIGPIPE. */
 static int open_input(const char *text, size_t length) {
   if (length == 0)
     return above_standard(open("/dev/null", O_RDONLY | O_CLOEXEC));

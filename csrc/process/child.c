@@ -12,9 +12,10 @@
 
 #include "base/clock.h"
 
-enum { READ_SIZE = 65536, LONGEST_NAP_SECONDS = 3600 };
+enum { READ_SIZE = 65536, LONGEST_POLL_SECONDS = 3600 };
 
-/* The group alone is not enough: timeout and mpirun put their children in groups of their own. */
+/* Signalling the process group is not enough: timeout and mpirun put their children in groups of
+   their own. */
 void signal_session(pid_t leader, int number) {
   kill(-leader, number);
   DIR *processes = opendir("/proc");
@@ -43,7 +44,7 @@ static void close_pipe(Child *child, int stream) {
   child->pipes[stream] = -1;
 }
 
-/* Takes one pipeful at most, so that a program that never stops writing cannot hold the caller. */
+/* Reads at most the pipe's capacity, so that endless output cannot keep the caller here. */
 static void read_pipe(Child *child, int stream) {
   Buffer *output = &child->output[stream];
   int capacity = fcntl(child->pipes[stream], F_GETPIPE_SZ);
@@ -58,7 +59,7 @@ static void read_pipe(Child *child, int stream) {
 
 static bool has_exited(const Child *child) {
   siginfo_t info = {0};
-  /* WNOWAIT keeps the id taken, so that the sweep cannot hit a stranger. */
+  /* WNOWAIT keeps the pid in use, so that killing its session cannot hit an unrelated process. */
   int result = waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT);
   return result != 0 || info.si_pid != 0;
 }
@@ -67,14 +68,15 @@ static void reap(Child *child) {
   if (child->sweep)
     signal_session(child->pid, SIGKILL);
   struct rusage usage = {0};
-  /* If someone else took the status, it must not read as success. */
+  /* If other code has already reaped the child, its status must not look like success. */
   child->status = W_EXITCODE(EXIT_FAILURE, 0);
   while (wait4(child->pid, &child->status, 0, &usage) < 0 && errno == EINTR)
     continue;
   /* Linux starts a child's peak at its parent's, so a smaller peak cannot be seen. */
   child->peak_kib = usage.ru_maxrss > child->inherited_peak_kib ? usage.ru_maxrss : 0;
   child->running = false;
-  /* All that the program wrote is in the pipes now; a daemon may hold them open for ever. */
+  /* The pipes now hold all that the program wrote. They are read only once, because a daemon that
+     it started may keep them open for ever. */
   for (int stream = 0; stream < CHILD_OUTPUTS; stream++) {
     if (child->pipes[stream] >= 0)
       read_pipe(child, stream);
@@ -94,7 +96,7 @@ void child_free(Child *child) {
 }
 
 /* Reaps the child or enforces its deadlines; returns when it next needs attention. */
-static double tend(Child *child, double now) {
+static double check_child(Child *child, double now) {
   if (child->running && has_exited(child))
     reap(child);
   if (!child->running)
@@ -117,14 +119,14 @@ static void note_child(int number) {
   child_signalled = 1;
 }
 
-/* Sleeps until there is output, which it reads. False if a signal other than CHLD woke it. */
-static bool nap(Child *const *children, size_t count, struct pollfd *watched, double seconds,
-                const sigset_t *mask) {
+/* Sleeps until there is output, and reads it. Returns false if a signal other than CHLD came. */
+static bool poll_outputs(Child *const *children, size_t count, struct pollfd *watched,
+                         double seconds, const sigset_t *mask) {
   for (size_t i = 0; i < count * CHILD_OUTPUTS; i++) {
     int descriptor = children[i / CHILD_OUTPUTS]->pipes[i % CHILD_OUTPUTS];
     watched[i] = (struct pollfd){.fd = descriptor, .events = POLLIN};
   }
-  seconds = fmin(seconds, LONGEST_NAP_SECONDS);
+  seconds = fmin(seconds, LONGEST_POLL_SECONDS);
   struct timespec span = {(time_t)seconds, (long)((seconds - floor(seconds)) * 1e9)};
   child_signalled = 0;
   if (ppoll(watched, count * CHILD_OUTPUTS, &span, mask) < 0)
@@ -136,8 +138,8 @@ static bool nap(Child *const *children, size_t count, struct pollfd *watched, do
   return true;
 }
 
-/* CHLD is handled only for the length of the call, since the host program may have its own use
-   for it, and blocked outside ppoll, so that no exit slips in between a check and the nap. */
+/* CHLD is handled only during this call, since the host program may have its own use for it. It is
+   blocked outside ppoll, so that an exit between a check and the sleep is not missed. */
 void children_wait(Child *const *children, size_t count, struct pollfd *watched, double seconds) {
   sigset_t blocked;
   sigset_t mask_before;
@@ -156,8 +158,9 @@ void children_wait(Child *const *children, size_t count, struct pollfd *watched,
     double now = clock_seconds(CLOCK_MONOTONIC);
     double wake = end;
     for (size_t i = 0; i < count; i++)
-      wake = fmin(wake, tend(children[i], now));
-    waiting = nap(children, count, watched, fmax(wake - now, 0), &mask_asleep) && now < end;
+      wake = fmin(wake, check_child(children[i], now));
+    waiting =
+        poll_outputs(children, count, watched, fmax(wake - now, 0), &mask_asleep) && now < end;
     for (size_t i = 0; i < count; i++)
       waiting = waiting && children[i]->running;
   }

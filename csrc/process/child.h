@@ -18,7 +18,7 @@ typedef struct {
   double kill_at;
   double grace;
   bool timed_out;
-  bool sweep; /* whether what the program leaves running ends with it */
+  bool sweep; /* whether to kill what the program leaves running */
   int status;
   long inherited_peak_kib;
   long peak_kib; /* 0 if unknown */
@@ -27,14 +27,14 @@ typedef struct {
 /* Signals every process of the session that `leader` started. */
 void signal_session(pid_t leader, int number);
 
-/* TERM now, and KILL when the grace period has passed. */
+/* Sends TERM now. `children_wait` sends KILL when the grace period has passed. */
 void child_stop(Child *child);
 
 /* Kills and reaps the program if it still runs, and frees everything. */
 void child_free(Child *child);
 
-/* Serves all the children until one has ended, the time is up or a signal arrives.
-   `watched` is working space for CHILD_OUTPUTS entries per child. */
+/* Collects output and enforces deadlines until a child has ended, the time is up or a signal
+   arrives. `watched` is working space for CHILD_OUTPUTS entries per child. */
 void children_wait(Child *const *children, size_t count, struct pollfd *watched, double seconds);
 
 #endif

@@ -6,8 +6,8 @@
 
 #define GUARD_TYPE "tidemark.signal_guard"
 
-/* PIPE and XFSZ have no name: they are caught only so that the write fails and the program lives.
- */
+/* PIPE and XFSZ are not reported. They are caught only so that a write fails with an error instead
+   of ending the process. */
 static const struct {
   int number;
   const char *name;
@@ -35,7 +35,7 @@ static int signals_catch(lua_State *L) {
   for (int i = 0; i < CAUGHT_COUNT; i++) {
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigaction(caught[i].number, NULL, &guard->before[i]);
-    /* nohup's choice stands. */
+    /* HUP stays ignored under nohup. */
     if (caught[i].number != SIGHUP || guard->before[i].sa_handler != SIG_IGN)
       sigaction(caught[i].number, &action, NULL);
   }

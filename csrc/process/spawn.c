@@ -6,7 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Where close_range is missing, each descriptor costs a call, and the limit can be a billion. */
+/* Without close_range, each descriptor costs a system call, and the process's limit can be a
+   billion, so only the first few are closed. */
 enum { MOST_DESCRIPTORS_TO_CLOSE = 4096, EXIT_NOT_STARTED = 127 };
 
 /* Lua's io.open does not set close-on-exec. */
@@ -29,35 +30,35 @@ static void reset_signals(void) {
   sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void give_up(volatile Spawned *outcome, const char *subject) {
+static _Noreturn void exit_with_error(volatile Spawned *outcome, const char *subject) {
   outcome->error = errno;
   outcome->subject = subject;
   _exit(EXIT_NOT_STARTED);
 }
 
-static _Noreturn void become_program(const SpawnRequest *request, volatile Spawned *outcome) {
+static _Noreturn void exec_program(const SpawnRequest *request, volatile Spawned *outcome) {
   setsid();
   for (int stream = 0; stream < 3; stream++) {
     if (request->streams[stream] >= 0 && dup2(request->streams[stream], stream) < 0)
-      give_up(outcome, request->argv[0]);
+      exit_with_error(outcome, request->argv[0]);
   }
   close_other_descriptors();
   if (request->directory != NULL && chdir(request->directory) != 0)
-    give_up(outcome, request->directory);
+    exit_with_error(outcome, request->directory);
   reset_signals();
   execvpe(request->argv[0], request->argv, request->environment);
-  give_up(outcome, request->argv[0]);
+  exit_with_error(outcome, request->argv[0]);
 }
 
-/* A parent that ignores CHLD passes that on, and the kernel would then discard every status. */
+/* If this process inherited SIG_IGN for CHLD, the kernel would discard every exit status. */
 static void keep_exit_statuses(void) {
   struct sigaction current;
   if (sigaction(SIGCHLD, NULL, &current) == 0 && current.sa_handler == SIG_IGN)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
-/* fork would copy the page tables of a large plan for every trial, and posix_spawn cannot change
-   directory or close descriptors on the C libraries of long-term distributions. */
+/* This uses vfork. fork would copy the page tables of a large plan for every trial, and on
+   long-term distributions posix_spawn cannot change directory or close descriptors. */
 Spawned spawn(const SpawnRequest *request) {
   volatile Spawned outcome = {.subject = request->argv[0]};
   keep_exit_statuses();
@@ -67,7 +68,7 @@ Spawned spawn(const SpawnRequest *request) {
   sigprocmask(SIG_SETMASK, &all, &before);
   pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
   if (pid == 0)
-    become_program(request, &outcome); // NOLINT(clang-analyzer-unix.Vfork)
+    exec_program(request, &outcome); // NOLINT(clang-analyzer-unix.Vfork)
   if (pid < 0)
     outcome.error = errno;
   else if (outcome.error != 0)

@@ -7,7 +7,7 @@
 
 #define SCAN_TYPE "tidemark.scan"
 
-/* The stack of `numbers`. REGEXES keeps the patterns alive whatever happens to the probes. */
+/* The stack slots of `numbers`. REGEXES keeps the patterns alive even if the probes change. */
 enum { PATHS = 1, PROBES = 2, REGEXES = 3 };
 
 static const char *const reduce_names[] = {
@@ -65,12 +65,12 @@ static void read_probe(lua_State *L, int position, Probe *probe) {
   lua_rawseti(L, REGEXES, position);
 
   lua_getfield(L, table, "reduce");
-  probe->tally.reduce = check_reduce(L, position);
+  probe->reducer.reduce = check_reduce(L, position);
 
   if (lua_getfield(L, table, "skip") != LUA_TNIL) {
     int is_integer = 0;
-    probe->tally.skip = lua_tointegerx(L, -1, &is_integer);
-    if (!is_integer || probe->tally.skip < 0)
+    probe->reducer.skip = lua_tointegerx(L, -1, &is_integer);
+    if (!is_integer || probe->reducer.skip < 0)
       luaL_error(L, "probe %d: skip must be a whole number, 0 or more", position);
   }
   lua_settop(L, table - 1);
@@ -99,14 +99,14 @@ static int fail_to_match(lua_State *L, const char *path, ScanOutcome outcome) {
   return 4;
 }
 
-static void push_bad(lua_State *L, const Tally *tally) {
+static void push_bad(lua_State *L, const Reducer *reducer) {
   lua_createtable(L, 0, 3);
-  binding_push_buffer(L, &tally->bad_text);
+  binding_push_buffer(L, &reducer->bad_text);
   lua_setfield(L, -2, "text");
-  lua_pushstring(L, tally->bad_place.path);
+  lua_pushstring(L, reducer->bad_location.path);
   lua_setfield(L, -2, "path");
-  binding_set_integer(L, "line", tally->bad_place.line);
-  if (tally->bad_is_fragment)
+  binding_set_integer(L, "line", reducer->bad_location.line);
+  if (reducer->bad_is_partial)
     binding_set_boolean(L, "is_fragment", true);
 }
 
@@ -119,18 +119,18 @@ static void push_values(lua_State *L, const Buffer *kept) {
   }
 }
 
-static void push_finding(lua_State *L, Tally *tally) {
-  binding_check_memory(L, &tally->kept);
+static void push_finding(lua_State *L, Reducer *reducer) {
+  binding_check_memory(L, &reducer->kept);
   lua_createtable(L, 0, 2);
-  binding_set_integer(L, "count", tally->count);
+  binding_set_integer(L, "count", reducer->count);
   Number value;
-  if (tally->bad) {
-    push_bad(L, tally);
+  if (reducer->bad) {
+    push_bad(L, reducer);
     lua_setfield(L, -2, "bad");
-  } else if (tally->reduce == REDUCE_ALL) {
-    push_values(L, &tally->kept);
+  } else if (reducer->reduce == REDUCE_ALL) {
+    push_values(L, &reducer->kept);
     lua_setfield(L, -2, "values");
-  } else if (tally_value(tally, &value)) {
+  } else if (reducer_value(reducer, &value)) {
     binding_push_number(L, value);
     lua_setfield(L, -2, "value");
   }
@@ -161,7 +161,7 @@ static int scan_numbers(lua_State *L) {
 
   lua_createtable(L, probes, 0);
   for (int i = 0; i < probes; i++) {
-    push_finding(L, &scan->probes[i].tally);
+    push_finding(L, &scan->probes[i].reducer);
     lua_rawseti(L, -2, i + 1);
   }
   return 1;

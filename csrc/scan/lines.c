@@ -27,7 +27,7 @@ void lines_close(Lines *lines) {
     close(lines->file);
   lines->file = -1;
   buffer_free(&lines->block);
-  buffer_free(&lines->mended);
+  buffer_free(&lines->repaired);
 }
 
 static size_t find(const Lines *lines, char wanted) {
@@ -54,27 +54,27 @@ static void read_more(Lines *lines) {
     return;
   }
   block->length += (size_t)length;
-  lines->drained = length == 0;
+  lines->at_eof = length == 0;
   const char *end = fresh + length;
   while (end > fresh && end[-1] != '\n' && end[-1] != '\r')
     end--;
-  if (end > fresh || lines->drained)
+  if (end > fresh || lines->at_eof)
     lines->whole_end = (size_t)(end - block->data);
 }
 
-/* Replaces the lines that were handed out with the next ones; false if there are none. */
+/* Replaces the lines that have been read with the next ones. Returns false if there are none. */
 static bool refill(Lines *lines) {
-  if (lines->drained || lines->error != 0)
+  if (lines->at_eof || lines->error != 0)
     return false;
   Buffer *block = &lines->block;
   if (lines->whole_end > 0) {
-    lines->passed += lines->whole_end;
+    lines->block_offset += lines->whole_end;
     block->length -= lines->whole_end;
     memmove(block->data, block->data + lines->whole_end, block->length);
   }
   lines->next = 0;
   lines->whole_end = 0;
-  while (lines->whole_end == 0 && !lines->drained && lines->error == 0)
+  while (lines->whole_end == 0 && !lines->at_eof && lines->error == 0)
     read_more(lines);
   if (lines->whole_end == 0)
     return false;
@@ -90,7 +90,7 @@ static bool refill(Lines *lines) {
   return true;
 }
 
-/* The LF of a CRLF is passed over here, since it may come with the next block. */
+/* The LF of a CRLF is skipped here, before the next line, since it may be in the next block. */
 static bool reach_line(Lines *lines) {
   for (;;) {
     while (lines->next >= lines->whole_end) {
@@ -105,10 +105,10 @@ static bool reach_line(Lines *lines) {
   }
 }
 
-static bool mend(Lines *lines, Line *line) {
+static bool repair(Lines *lines, Line *line) {
   if (utf8_valid_length(line->bytes, line->length) == line->length)
     return true;
-  char *copy = buffer_reserve(&lines->mended, line->length);
+  char *copy = buffer_reserve(&lines->repaired, line->length);
   if (copy == NULL) {
     lines->error = ENOMEM;
     return false;
@@ -133,12 +133,13 @@ bool lines_next(Lines *lines, Line *line) {
   lines->next = end + 1;
   if (!lines->after_cr)
     lines->number++;
-  return lines->ascii || mend(lines, line);
+  return lines->ascii || repair(lines, line);
 }
 
-/* It stops at a CR, and leaves the rules for those to `lines_next`. */
+/* This stops at a CR, so that only `lines_next` needs the rules for those. */
 void lines_skip(Lines *lines, size_t offset) {
-  size_t end = offset - lines->passed < lines->cr_at ? offset - lines->passed : lines->cr_at;
+  size_t end =
+      offset - lines->block_offset < lines->cr_at ? offset - lines->block_offset : lines->cr_at;
   while (lines->next < end) {
     lines->lf_at = find(lines, '\n');
     if (lines->lf_at >= end)

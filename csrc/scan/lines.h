@@ -10,7 +10,7 @@
 /* A longer line is the error LINES_TOO_LONG: a file of zeros would otherwise fill the memory. */
 enum { LINES_LONGEST_MIB = 128, LINES_TOO_LONG = EMSGSIZE };
 
-/* Without its end, which is LF, CRLF or a lone CR. It lasts until the next line is read. */
+/* A line without its end, which is LF, CRLF or a lone CR. It is valid until the next is read. */
 typedef struct {
   const char *bytes;
   const char *utf8; /* the same, with each byte that is not valid UTF-8 replaced */
@@ -23,39 +23,39 @@ typedef struct {
   int file;
   int error; /* an errno value, or 0 */
   Buffer block;
-  Buffer mended;
-  size_t passed;    /* the bytes of the file before the block */
-  size_t next;      /* where the next line starts */
-  size_t whole_end; /* where the block's whole lines end */
-  size_t lf_at;     /* the nearest LF and CR, or `whole_end`; each is searched for only once */
+  Buffer repaired;
+  size_t block_offset; /* where the block starts in the file */
+  size_t next;         /* where the next line starts */
+  size_t whole_end;    /* where the block's whole lines end */
+  size_t lf_at;        /* the nearest LF and CR, or `whole_end`; each is searched for only once */
   size_t cr_at;
   int64_t number;
-  bool ascii; /* whether the block's whole lines need no mending */
+  bool ascii; /* whether the block's whole lines are all ASCII */
   bool after_cr;
   bool started;
-  bool drained;
+  bool at_eof;
 } Lines;
 
-/* A failure shows in `error`, and as a file without lines. */
+/* If the file cannot be opened, this sets `error`, and there are no lines. */
 void lines_open(Lines *lines, const char *path);
 
-/* False at the end of the file, or with `error` set. */
+/* Returns false at the end of the file, and after an error, which sets `error`. */
 bool lines_next(Lines *lines, Line *line);
 
-/* The whole lines that are in memory and still to be handed out, as they are in the file. */
+/* The whole lines that are in memory and have not been read yet, as they are in the file. */
 typedef struct {
   const char *bytes;
   size_t length;
   size_t offset; /* in the file */
 } Unread;
 
-/* Only after a line has been read. */
+/* Call this only after a line has been read. */
 static inline Unread lines_unread(const Lines *lines) {
   size_t next = lines->next < lines->whole_end ? lines->next : lines->whole_end;
-  return (Unread){lines->block.data + next, lines->whole_end - next, lines->passed + next};
+  return (Unread){lines->block.data + next, lines->whole_end - next, lines->block_offset + next};
 }
 
-/* Passes over the unread lines that end before this offset in the file, or over the first few. */
+/* Skips the unread lines that end before this offset in the file. It may skip fewer. */
 void lines_skip(Lines *lines, size_t offset);
 
 void lines_close(Lines *lines);

@@ -19,7 +19,8 @@ void log_close(Log *log) {
   buffer_free(&log->cleaned);
 }
 
-/* These return where the thing ends, or NULL if it is not at `at`, which may itself be NULL. */
+/* Each skip function returns the end of what it skips, or NULL if that is not at `at`. It also
+   accepts NULL for `at`, so that calls can be chained. */
 static const char *skip_text(const char *at, const char *end, const char *wanted) {
   size_t length = strlen(wanted);
   if (at == NULL || (size_t)(end - at) < length || memcmp(at, wanted, length) != 0)
@@ -37,7 +38,7 @@ static const char *skip_rank(const char *at, const char *end, int64_t *rank) {
   return at > start ? at : NULL;
 }
 
-/* Open MPI's "[1,0]<stdout>:". From version 5 the job may have a name. */
+/* Skips Open MPI's tag "[1,0]<stdout>:". From version 5, the job may have a name. */
 static const char *skip_tag(const char *at, const char *end, int64_t *rank) {
   const char *job = skip_text(at, end, "[");
   if (job == NULL)
@@ -50,7 +51,7 @@ static const char *skip_tag(const char *at, const char *end, int64_t *rank) {
   return after != NULL ? after : skip_text(at, end, "]<stderr>:");
 }
 
-/* srun's " 0: " or Hydra's "[0] ". */
+/* Skips the label of a rank: srun's " 0: " or Hydra's "[0] ". */
 static const char *skip_label(const char *at, const char *end, int64_t *rank) {
   const char *after = skip_text(skip_rank(skip_text(at, end, "["), end, rank), end, "] ");
   if (after != NULL)
@@ -60,8 +61,9 @@ static const char *skip_label(const char *at, const char *end, int64_t *rank) {
   return skip_text(skip_rank(at, end, rank), end, ": ");
 }
 
-/* Joined files have marks in the middle. Without its NUL bytes, UTF-16 reads as ASCII. */
-static size_t mark_length(const Line *line) {
+/* Any line may start with a byte order mark, since files get concatenated. That of UTF-16 is
+   skipped too: once its NUL bytes are removed, UTF-16 reads as ASCII. */
+static size_t byte_order_mark_length(const Line *line) {
   static const char *const marks[] = {UTF8_BYTE_ORDER_MARK, "\xFF\xFE", "\xFE\xFF"};
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
     if (skip_text(line->bytes, line->bytes + line->length, marks[i]) != NULL)
@@ -79,7 +81,8 @@ static size_t copy_without_nuls(char *copy, const char *text, size_t length) {
   return kept;
 }
 
-/* A terminal's "ESC [ 1 ; 31 m" and the like, and the "ESC ( B" that tput ends a colour with. */
+/* Skips a terminal escape such as "ESC [ 1 ; 31 m", or the "ESC ( B" that tput ends a colour
+   with. */
 static const char *skip_escape(const char *at, const char *end) {
   const char *after = skip_text(at, end, "\x1B[");
   if (after == NULL)
@@ -89,7 +92,7 @@ static const char *skip_escape(const char *at, const char *end) {
   return after < end && *after >= '@' && *after <= '~' ? after + 1 : NULL;
 }
 
-/* A terminal adds the colours, and a web page or a mail program the no-break spaces. */
+/* Removes colours, and replaces the no-break spaces that a web page or a mail program adds. */
 static size_t drop_styling(char *text, size_t length) {
   const char *end = text + length;
   char *kept = text;
@@ -130,7 +133,7 @@ static bool has_byte(const LogLine *line, char byte) {
   return memchr(line->text, byte, line->length) != NULL;
 }
 
-/* Most lines need no copy. */
+/* Removes NUL bytes, styling and tags. Most lines have none, and are not copied. */
 static bool clean(Log *log, LogLine *line) {
   bool may_be_styled = has_byte(line, '\x1B') || has_byte(line, NO_BREAK_SPACE[0]);
   bool may_have_tag = memmem(line->text, line->length, "]<std", strlen("]<std")) != NULL;
@@ -153,7 +156,7 @@ bool log_next(Log *log, LogLine *line) {
   Line raw;
   if (!lines_next(&log->lines, &raw))
     return false;
-  size_t mark = mark_length(&raw);
+  size_t mark = byte_order_mark_length(&raw);
   *line = (LogLine){raw.utf8 + mark, raw.length - mark, raw.number, LOG_NO_RANK, false};
   if (!clean(log, line))
     return false;

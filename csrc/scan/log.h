@@ -1,4 +1,4 @@
-/* The lines of a job's output as the program wrote them, without what launchers and disks add. */
+/* Reads a job's output as the program wrote it, without labels of ranks, colours or NUL bytes. */
 #ifndef TIDEMARK_SCAN_LOG_H
 #define TIDEMARK_SCAN_LOG_H
 
@@ -6,7 +6,7 @@
 
 enum { LOG_NO_RANK = -1 };
 
-/* Valid UTF-8. It lasts until the next line is read. */
+/* A line of valid UTF-8. Its text is valid until the next line is read. */
 typedef struct {
   const char *text;
   size_t length;
@@ -20,10 +20,10 @@ typedef struct {
   Buffer cleaned;
 } Log;
 
-/* A failure shows in `lines.error`, and as a file without lines. */
+/* If the file cannot be opened, this sets `lines.error`, and there are no lines. */
 void log_open(Log *log, const char *path);
 
-/* False at the end of the file, or with `lines.error` set. */
+/* Returns false at the end of the file, and after an error, which sets `lines.error`. */
 bool log_next(Log *log, LogLine *line);
 
 void log_close(Log *log);

@@ -1,4 +1,4 @@
-/* What the two halves of core.scan share. */
+/* The functions of core.scan that read logs, and what scan/binding.c shares with them. */
 #ifndef TIDEMARK_SCAN_LOG_BINDING_H
 #define TIDEMARK_SCAN_LOG_BINDING_H
 
@@ -6,10 +6,10 @@
 
 #define REGEX_TYPE "tidemark.regex"
 
-/* Adds the functions that parsers are made of to the table on top of the stack. */
+/* Adds `log`, `titles`, `row` and `pair` to the table on top of the stack. */
 void scan_add_log_functions(lua_State *L);
 
-/* Returns `nil, message, code` for the `error` of a file's lines. */
+/* Returns `nil, message, code` for the `error` of a Lines. */
 int scan_fail_to_read(lua_State *L, const char *path, int error);
 
 #endif

@@ -4,20 +4,20 @@
 
 #include "base/utf8.h"
 
-/* Address space: only what a match really uses becomes memory. */
+/* The stack is only reserved address space, until a match really uses it. */
 enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20, MATCH_AND_GROUP = 2 };
 
-/* Steps of backtracking. PCRE2 counts them anew for each line and for each place where a match may
-   start, and tells only that there were too many. So a line first gets a few for free, and then
-   ever more, paid from a credit that grows with the text. */
+/* These limit backtracking. PCRE2 counts steps anew for each line and each starting position, and
+   reports only that there were too many. So each line gets a few free steps. If those are too few,
+   it is tried again with higher limits, which are charged to a budget that grows with the text. */
 enum {
   FREE_STEPS = 1000,
   FREE_STEPS_PER_BYTE = 4,
   MOST_FREE_STEPS_UNANCHORED = 250000,
   MOST_STEPS = 10000000,
   STEPS_GROWTH = 4,
-  FIRST_CREDIT = 200000000,
-  CREDIT_PER_BYTE = 128,
+  FIRST_BUDGET = 200000000,
+  BUDGET_PER_BYTE = 128,
   BYTES_PER_COSTLY_START = 256,
 };
 
@@ -38,7 +38,7 @@ static bool is_anchored(const pcre2_code *code) {
 }
 
 int regex_compile(Regex *regex, const char *pattern, size_t length, size_t *column) {
-  /* As bytes, `[µu]s` would miss "µs". \C could leave a match inside a character. */
+  /* Without PCRE2_UTF, `[µu]s` would miss "µs". \C could end a match inside a character. */
   uint32_t options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
   int error = 0;
   PCRE2_SIZE offset = 0;
@@ -52,7 +52,7 @@ int regex_compile(Regex *regex, const char *pattern, size_t length, size_t *colu
   bool has_settings = length >= 2 && memcmp(pattern, "(*", 2) == 0;
   regex->direct = pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0 && !has_settings;
   regex->anchored = is_anchored(regex->code);
-  regex->lead = lead_of(pattern, length);
+  regex->prefix = prefix_of(pattern, length);
   return 0;
 }
 
@@ -72,7 +72,7 @@ bool matcher_open(Matcher *matcher) {
   if (matcher->data == NULL || matcher->context == NULL)
     return false;
   matcher->bounds = pcre2_get_ovector_pointer(matcher->data);
-  matcher->credit = FIRST_CREDIT;
+  matcher->budget = FIRST_BUDGET;
   /* Without the JIT the stack is on the heap, where the default limit is 20 GB. */
   pcre2_set_heap_limit(matcher->context, MOST_STACK_BYTES / 1024);
   return true;
@@ -121,27 +121,28 @@ static uint32_t free_steps(const Regex *regex, size_t length) {
   return (uint32_t)(steps < most ? steps : most);
 }
 
-/* A guess at how many places in the line may each use up the limit. */
+/* Estimates how many starting positions in the line may each use up the limit. */
 static int64_t costly_starts(const Regex *regex, const char *text, size_t length) {
   int64_t most = regex->anchored ? 1 : 1 + (int64_t)length / BYTES_PER_COSTLY_START;
-  Lead lead = regex->lead;
-  if (lead.length == 0)
+  Prefix prefix = regex->prefix;
+  if (prefix.length == 0)
     return most;
   int64_t count = 0;
-  size_t at = lead_find(&lead, text, length);
+  size_t at = prefix_find(&prefix, text, length);
   for (; at < length && count < most; count++)
-    at += 1 + lead_find(&lead, text + at + 1, length - at - 1);
+    at += 1 + prefix_find(&prefix, text + at + 1, length - at - 1);
   return count;
 }
 
-static int search_on_credit(Matcher *matcher, const Regex *regex, const char *text, size_t length) {
+static int search_within_budget(Matcher *matcher, const Regex *regex, const char *text,
+                                size_t length) {
   int64_t starts = costly_starts(regex, text, length);
   int result = PCRE2_ERROR_MATCHLIMIT;
   while (result == PCRE2_ERROR_MATCHLIMIT && matcher->limit < MOST_STEPS) {
     uint32_t limit = matcher->limit * STEPS_GROWTH;
     limit = limit < MOST_STEPS ? limit : MOST_STEPS;
-    matcher->credit -= starts * limit;
-    if (matcher->credit < 0)
+    matcher->budget -= starts * limit;
+    if (matcher->budget < 0)
       break;
     result = search_within(matcher, regex, text, length, limit);
   }
@@ -149,13 +150,13 @@ static int search_on_credit(Matcher *matcher, const Regex *regex, const char *te
 }
 
 int matcher_search(Matcher *matcher, const Regex *regex, const char *text, size_t length) {
-  matcher->credit += (int64_t)length * CREDIT_PER_BYTE;
+  matcher->budget += (int64_t)length * BUDGET_PER_BYTE;
   int result = search_within(matcher, regex, text, length, free_steps(regex, length));
   if (result == PCRE2_ERROR_MATCHLIMIT)
-    result = search_on_credit(matcher, regex, text, length);
+    result = search_within_budget(matcher, regex, text, length);
   if (result == PCRE2_ERROR_NOMATCH)
     return 0;
-  /* 0 is a match with more groups than were asked for. */
+  /* PCRE2 returns 0 for a match with more groups than were asked for. */
   return result < 0 ? result : 1;
 }
 

@@ -6,7 +6,7 @@
 #include <pcre2.h>
 #include <stdbool.h>
 
-#include "scan/lead.h"
+#include "scan/prefix.h"
 
 enum { REGEX_MESSAGE_SIZE = 256 };
 
@@ -15,17 +15,17 @@ typedef struct {
   uint32_t groups;
   bool direct;   /* whether the JIT's code can be called without pcre2_match's checks */
   bool anchored; /* whether it is tried only at the start of a line */
-  Lead lead;
+  Prefix prefix;
 } Regex;
 
 /* Working memory, for any number of patterns. All zeros is a closed matcher. */
 typedef struct {
   pcre2_match_data *data;
-  const PCRE2_SIZE *bounds; /* of the last match and its first group, within `data` */
+  const PCRE2_SIZE *bounds; /* the offsets of the last match and its first group, in `data` */
   pcre2_match_context *context;
   pcre2_jit_stack *stack;
-  uint32_t limit; /* of steps, as the context has it */
-  int64_t credit; /* the steps that it may still spend on costly lines */
+  uint32_t limit; /* the limit on steps that is set in `context` */
+  int64_t budget; /* the steps that it may still spend on costly lines */
 } Matcher;
 
 /* Returns 0, or an error for `regex_describe` and the column, in characters, of its cause. */
@@ -33,15 +33,15 @@ int regex_compile(Regex *regex, const char *pattern, size_t length, size_t *colu
 void regex_describe(int error, char message[REGEX_MESSAGE_SIZE]);
 void regex_free(Regex *regex);
 
-/* False if memory ran out. */
+/* Returns false if memory ran out. */
 bool matcher_open(Matcher *matcher);
 void matcher_close(Matcher *matcher);
 
-/* 1 for a match, 0 for none, or a negative error for `regex_describe`. */
+/* Returns 1 for a match, 0 for none, or a negative error for `regex_describe`. */
 int matcher_search(Matcher *matcher, const Regex *regex, const char *text, size_t length);
 
-/* The length and the start of the last match's first group, or of the match if there are no groups.
-   A group that took no part is empty. */
+/* Returns the length of the last match's first group and sets its start. For a pattern without
+   groups, that is the whole match. A group that did not take part in the match is empty. */
 size_t matcher_capture(const Matcher *matcher, const Regex *regex, size_t *start);
 
 #endif

@@ -20,30 +20,30 @@ static int try_line(Matcher *matcher, Probe *probe, const char *path, const Line
     Span whole_line = {line->bytes, line->bytes + line->length};
     Span match = {line->bytes + matcher->bounds[0], line->bytes + matcher->bounds[1]};
     Span capture = {line->bytes + start, line->bytes + start + length};
-    bool is_fragment = fragment_widen(whole_line, match, &capture);
-    tally_add(&probe->tally, capture, is_fragment, (Place){path, line->number});
+    bool is_partial = partial_number_widen(whole_line, match, &capture);
+    reducer_add(&probe->reducer, capture, is_partial, (Location){path, line->number});
   }
   return found;
 }
 
-/* Tries the probes that may match, and passes over the lines after it that none can. */
+/* Tries each probe that may match this line, and then skips the lines that no probe can match. */
 static bool scan_line(Scan *scan, const char *path, Lines *lines, const Line *line,
                       ScanOutcome *outcome) {
   Unread unread = lines_unread(lines);
   size_t nearest = unread.offset + unread.length;
   for (size_t i = 0; i < scan->count; i++) {
     Probe *probe = &scan->probes[i];
-    if (probe->lead_at < unread.offset) {
+    if (probe->prefix_at < unread.offset) {
       int found = try_line(&scan->matcher, probe, path, line);
       if (found < 0) {
         *outcome = (ScanOutcome){.regex_error = found, .probe = i, .line = line->number};
         return false;
       }
-      if (probe->lead.length > 0)
-        probe->lead_at = unread.offset + lead_find(&probe->lead, unread.bytes, unread.length);
+      if (probe->prefix.length > 0)
+        probe->prefix_at = unread.offset + prefix_find(&probe->prefix, unread.bytes, unread.length);
     }
-    if (probe->lead_at < nearest)
-      nearest = probe->lead_at;
+    if (probe->prefix_at < nearest)
+      nearest = probe->prefix_at;
   }
   if (nearest > unread.offset)
     lines_skip(lines, nearest);
@@ -55,8 +55,8 @@ ScanOutcome scan_file(Scan *scan, const char *path) {
   Lines lines;
   Line line;
   for (size_t i = 0; i < scan->count; i++) {
-    scan->probes[i].lead = scan->probes[i].regex->lead;
-    scan->probes[i].lead_at = 0;
+    scan->probes[i].prefix = scan->probes[i].regex->prefix;
+    scan->probes[i].prefix_at = 0;
   }
   lines_open(&lines, path);
   while (lines_next(&lines, &line) && scan_line(scan, path, &lines, &line, &outcome))
@@ -68,7 +68,7 @@ ScanOutcome scan_file(Scan *scan, const char *path) {
 
 void scan_close(Scan *scan) {
   for (size_t i = 0; i < scan->count; i++)
-    tally_free(&scan->probes[i].tally);
+    reducer_free(&scan->probes[i].reducer);
   free(scan->probes);
   matcher_close(&scan->matcher);
   *scan = (Scan){0};

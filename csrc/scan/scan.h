@@ -1,15 +1,16 @@
-/* Runs several probes over the lines of files, in one pass. */
+/* Runs several probes over the lines of files, in one pass. A probe is a pattern and a way to
+   reduce its matches to a number. */
 #ifndef TIDEMARK_SCAN_SCAN_H
 #define TIDEMARK_SCAN_SCAN_H
 
+#include "scan/reducer.h"
 #include "scan/regex.h"
-#include "scan/tally.h"
 
 typedef struct {
   const Regex *regex;
-  Tally tally;
-  Lead lead;
-  size_t lead_at; /* in the file: the unread lines have the lead nowhere before it */
+  Reducer reducer;
+  Prefix prefix;
+  size_t prefix_at; /* the prefix does not occur in the unread lines before this file offset */
 } Probe;
 
 typedef struct {
@@ -22,14 +23,14 @@ typedef struct {
 typedef struct {
   int system_error; /* an errno value */
   int regex_error;
-  size_t probe; /* which one met the regex error, and where */
+  size_t probe; /* the index of the probe that had the regex error, on `line` */
   int64_t line;
 } ScanOutcome;
 
-/* False if memory ran out. The probes start as all zeros. */
+/* Returns false if memory ran out. The probes start as all zeros. */
 bool scan_open(Scan *scan, size_t count);
 
-/* The tallies point to `path` afterwards. */
+/* The reducers keep a pointer to `path`, so it must outlive them. */
 ScanOutcome scan_file(Scan *scan, const char *path);
 
 void scan_close(Scan *scan);

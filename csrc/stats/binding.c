@@ -8,7 +8,7 @@
 #include "stats/pairs.h"
 #include "stats/sample.h"
 
-/* Pushes the copy's memory, so read the other arguments first. */
+/* Pushes a userdata that holds the copy, so read any other arguments first. */
 static Sample check_sample(lua_State *L, int index, size_t least) {
   luaL_checktype(L, index, LUA_TTABLE);
   Sample sample = {.count = lua_rawlen(L, index)};

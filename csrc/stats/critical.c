@@ -6,7 +6,8 @@ enum { MOST_STEPS = 10000, MOST_EXACT_PAIRS = 2500 };
 
 static const double PRECISION = 1e-13;
 
-/* Tails are convex, so here and below Newton's method climbs to the root and never passes it. */
+/* A tail probability is convex, so Newton's method approaches the root from below and never
+   overshoots. The same holds in `critical_student`. */
 static double critical_normal(double tail) {
   double z = 0;
   for (int i = 0; i < MOST_STEPS; i++) {
@@ -63,7 +64,7 @@ double critical_student(double tail, double degrees) {
 }
 
 size_t critical_sign_rank(double tail, size_t count) {
-  /* In logarithms, since 2 to the power of -count can be too small for a double. */
+  /* The chance is kept as a logarithm, since 2 to the power of -count can underflow a double. */
   double log_chance = -(double)count * M_LN2, total = exp(log_chance);
   size_t rank = 0;
   while (total <= tail) {
@@ -74,7 +75,8 @@ size_t critical_sign_rank(double tail, size_t count) {
   return rank;
 }
 
-/* The orderings with each U are the coefficients of a Gaussian binomial, built factor by factor. */
+/* The number of orderings that give each value of U is a coefficient of a Gaussian binomial, which
+   this builds one factor at a time. */
 static size_t exact_pair_rank(double tail, size_t fewer, size_t more) {
   double orderings[MOST_EXACT_PAIRS / 2 + 1] = {1}, all = 1;
   size_t middle = fewer * more / 2;

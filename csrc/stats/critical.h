@@ -1,4 +1,4 @@
-/* Critical values. `tail` is the chance of lying beyond one, on one side: above 0, below 0.5. */
+/* Critical values. `tail` is the chance of exceeding the value on one side, between 0 and 0.5. */
 #ifndef TIDEMARK_STATS_CRITICAL_H
 #define TIDEMARK_STATS_CRITICAL_H
 
@@ -6,12 +6,12 @@
 
 double critical_student(double tail, double degrees);
 
-/* The largest k for which the k-th least of `count` values lies above the true median with a
-   chance of at most `tail`; 0 if there is none. */
+/* Returns the largest k for which the k-th smallest of `count` values lies above the true median
+   with a chance of at most `tail`, or 0 if there is no such k. */
 size_t critical_sign_rank(double tail, size_t count);
 
-/* The same for the differences of all pairs from two samples and their true shift, by the
-   distribution of Mann and Whitney's U. */
+/* Does the same for the differences of all pairs from two samples, compared with the true shift. It
+   uses the distribution of Mann and Whitney's U. */
 size_t critical_pair_rank(double tail, size_t first_count, size_t second_count);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "stats/sample.h"
 
-/* The rank-th least of `after` minus `before`, from 1. Both are sorted and finite. */
+/* Returns the difference `after[j] - before[i]` that has this rank; the smallest has rank 1. Both
+   samples must be sorted and finite. */
 double pairs_difference(Sample before, Sample after, size_t rank);
 
 #endif

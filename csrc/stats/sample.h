@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* At least one value. */
+/* A sample has at least one value. */
 typedef struct {
   double *values;
   size_t count;
@@ -14,12 +14,12 @@ void sample_sort(Sample sample);
 
 double sample_mean(Sample sample);
 
-/* The standard deviation, of at least two values. */
+/* Returns the standard deviation. It needs at least two values. */
 double sample_deviation(Sample sample);
 
 double sample_median(Sample sorted);
 
-/* The median distance from the median. It overwrites the values. */
+/* Returns the median absolute deviation. It overwrites the values. */
 double sample_median_deviation(Sample sorted);
 
 #endif

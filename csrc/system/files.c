@@ -60,8 +60,8 @@ static int refuse(lua_State *L, const char *code) {
   return 3;
 }
 
-/* Returns 0, an errno value, or one of these. */
-enum { NOT_PLAIN = -1, TOO_LARGE = -2 };
+/* The functions below return 0, an errno value, or one of these. */
+enum { NOT_REGULAR = -1, TOO_LARGE = -2 };
 
 /* `expected` is only a guess: the file may grow, and those of /proc claim to be empty. */
 static int read_to_end(int file, size_t expected, Buffer *content, size_t most) {
@@ -81,17 +81,17 @@ static int read_to_end(int file, size_t expected, Buffer *content, size_t most) 
   return TOO_LARGE;
 }
 
-static int read_plain(int file, off_t from, Buffer *content, size_t most) {
-  struct stat facts;
-  if (fstat(file, &facts) != 0)
+static int read_regular(int file, off_t from, Buffer *content, size_t most) {
+  struct stat status;
+  if (fstat(file, &status) != 0)
     return errno;
-  if (!S_ISREG(facts.st_mode))
-    return S_ISDIR(facts.st_mode) ? EISDIR : NOT_PLAIN;
-  off_t start = from < 0 ? facts.st_size + from : from;
+  if (!S_ISREG(status.st_mode))
+    return S_ISDIR(status.st_mode) ? EISDIR : NOT_REGULAR;
+  off_t start = from < 0 ? status.st_size + from : from;
   start = start < 0 ? 0 : start;
   if (start > 0 && lseek(file, start, SEEK_SET) < 0)
     return errno;
-  size_t expected = facts.st_size > start ? (size_t)(facts.st_size - start) : 0;
+  size_t expected = status.st_size > start ? (size_t)(status.st_size - start) : 0;
   return read_to_end(file, expected, content, most);
 }
 
@@ -104,9 +104,9 @@ static int files_read(lua_State *L) {
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (file < 0)
     return binding_fail(L, path, errno);
-  int error = read_plain(file, from, content, (size_t)most_gib << 30);
+  int error = read_regular(file, from, content, (size_t)most_gib << 30);
   close(file);
-  if (error == NOT_PLAIN) {
+  if (error == NOT_REGULAR) {
     lua_pushfstring(L, "%s is not a plain file", path);
     return refuse(L, "EINVAL");
   }
@@ -144,18 +144,19 @@ static int files_name_matches(lua_State *L) {
 
 static int files_is_executable(lua_State *L) {
   const char *path = binding_check_text(L, 1);
-  struct stat facts;
-  lua_pushboolean(L, access(path, X_OK) == 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode));
+  struct stat status;
+  lua_pushboolean(L,
+                  access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode));
   return 1;
 }
 
 static int files_birth(lua_State *L) {
   const char *path = binding_check_text(L, 1);
 #ifdef STATX_BTIME
-  struct statx facts;
-  if (statx(AT_FDCWD, path, 0, STATX_BTIME, &facts) == 0 && (facts.stx_mask & STATX_BTIME) != 0) {
-    lua_pushfstring(L, "%I+%Ins", (lua_Integer)facts.stx_btime.tv_sec,
-                    (lua_Integer)facts.stx_btime.tv_nsec);
+  struct statx status;
+  if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 && (status.stx_mask & STATX_BTIME) != 0) {
+    lua_pushfstring(L, "%I+%Ins", (lua_Integer)status.stx_btime.tv_sec,
+                    (lua_Integer)status.stx_btime.tv_nsec);
     return 1;
   }
 #else

@@ -1,4 +1,4 @@
-/* What neither Lua nor LuaFileSystem can do with files. */
+/* The file operations that neither Lua nor LuaFileSystem has. */
 #ifndef TIDEMARK_SYSTEM_FILES_H
 #define TIDEMARK_SYSTEM_FILES_H
 

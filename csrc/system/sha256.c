@@ -5,7 +5,7 @@
 
 enum { BLOCK = 64, ROUNDS = 64, WORDS = 8, LENGTH_BYTES = 8 };
 
-/* The fractions of the square roots, and of the cube roots, of the first primes. */
+/* These are the fractional parts of the square roots and the cube roots of the first primes. */
 static const uint32_t initial_state[WORDS] = {
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
 };
@@ -37,10 +37,10 @@ static void expand(const unsigned char *block, uint32_t *schedule) {
   }
 }
 
-static void absorb(uint32_t *state, const unsigned char *block) {
+static void compress(uint32_t *state, const unsigned char *block) {
   uint32_t schedule[ROUNDS];
   expand(block, schedule);
-  /* The letters are the standard's. */
+  /* The variables have the names that the standard gives them. */
   uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
   uint32_t e = state[4], f = state[5], g = state[6], h = state[7];
   for (size_t i = 0; i < ROUNDS; i++) {
@@ -68,7 +68,7 @@ void sha256_hex(const char *bytes, size_t length, char *hex) {
   memcpy(state, initial_state, sizeof state);
   size_t rest = length % BLOCK;
   for (size_t at = 0; at < length - rest; at += BLOCK)
-    absorb(state, (const unsigned char *)bytes + at);
+    compress(state, (const unsigned char *)bytes + at);
 
   unsigned char tail[2 * BLOCK] = {0};
   size_t tail_length = rest + 1 + LENGTH_BYTES <= BLOCK ? BLOCK : sizeof tail;
@@ -77,7 +77,7 @@ void sha256_hex(const char *bytes, size_t length, char *hex) {
   for (size_t i = 0; i < LENGTH_BYTES; i++)
     tail[tail_length - 1 - i] = (unsigned char)((uint64_t)length * 8 >> 8 * i);
   for (size_t at = 0; at < tail_length; at += BLOCK)
-    absorb(state, tail + at);
+    compress(state, tail + at);
 
   for (size_t i = 0; i < SHA256_HEX_LENGTH; i++)
     hex[i] = "0123456789abcdef"[state[i / 8] >> (28 - 4 * (i % 8)) & 0xF];

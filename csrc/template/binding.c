@@ -10,8 +10,8 @@ enum { SELF = 1, MODE = 2, VALUES = 3 };
 
 enum { FEW_VALUES = 16, FEW_WORDS = 4 };
 
-/* A plan renders and quotes for every point, so these calls reuse a buffer, their upvalue.
-   No Lua runs while one of them fills it. */
+/* A plan renders and quotes for every point, so these functions reuse one buffer, their upvalue.
+   That is safe because no Lua code runs while one of them fills it. */
 static Buffer *empty_buffer(lua_State *L) {
   Buffer *buffer = lua_touserdata(L, lua_upvalueindex(1));
   buffer->length = 0;
@@ -19,7 +19,7 @@ static Buffer *empty_buffer(lua_State *L) {
   return buffer;
 }
 
-/* Pops a string that its table keeps alive. Numbers are the caller's to format. */
+/* Pops a string, which its table keeps alive. A number is refused: the caller must format it. */
 static Span pop_text(lua_State *L, int number, const char *what) {
   if (lua_type(L, -1) != LUA_TSTRING)
     luaL_error(L, "value %d: %s is a %s, not a string", number, what, luaL_typename(L, -1));
@@ -58,7 +58,7 @@ static bool push_field(lua_State *L, int table, const char *name) {
   return false;
 }
 
-/* May leave on the stack what the value points into. */
+/* This may leave objects on the stack, which keep the value's text alive. */
 static Value read_value(lua_State *L, int number) {
   if (lua_rawgeti(L, VALUES, number) != LUA_TTABLE)
     return (Value){.kind = VALUE_TEXT, .text = pop_text(L, number, "it")};

@@ -24,7 +24,7 @@ bool is_bare_word(Span text) {
   return is_plain_word(text) && !looks_like_assignment(text) && !shell_is_keyword(text);
 }
 
-/* The length of the character at `at`, or 0 if it is not printable. */
+/* Returns the length of the character at `at`, or 0 if it is not printable. */
 static size_t printable_length(Span text, size_t at) {
   unsigned char byte = (unsigned char)text.at[at];
   if (byte < 0x80)

@@ -26,7 +26,8 @@ static Refusal refuse_nul(const Template *template, const Value *values) {
   return accepted;
 }
 
-/* Puts double quotes around whatever the code leaves unquoted. False if it leaves one open. */
+/* Puts double quotes around whatever the code leaves unquoted. Returns false if the code leaves a
+   quote or a bracket open. */
 static bool add_code_as_word(Buffer *out, Span code) {
   bool wrapping = false;
   while (!span_is_empty(code)) {
@@ -52,7 +53,7 @@ static void flush_text(Buffer *out, Buffer *text) {
   text->length = 0;
 }
 
-/* Neighbouring texts gather in `text`, so that they share one pair of quotes. */
+/* Adjacent texts are collected in `text`, so that they share one pair of quotes. */
 static Refusal add_word(const Template *template, const Value *values, Buffer *out, Buffer *text) {
   for (size_t i = 0; i < template->count; i++) {
     const Value *value = &values[i];

@@ -10,7 +10,7 @@ typedef enum { VALUE_TEXT, VALUE_LIST, VALUE_CODE, VALUE_VARIABLE } ValueKind;
 typedef struct {
   ValueKind kind;
   bool split;
-  Span text; /* of a list, its items joined by spaces; of a variable, its name */
+  Span text; /* for a list, its items joined by spaces; for a variable, its name */
   const Span *items;
   size_t count;
 } Value;

@@ -53,7 +53,7 @@ static bool is_operand(Span value) {
   return span_length(value) > sign && span_skip(value, sign, is_operand_char) == span_length(value);
 }
 
-/* As ${text:{{offset}}} with -1 would become ${text:-1}. */
+/* For example, ${text:{{offset}}} with the value -1 would become ${text:-1}. */
 static bool changes_operator(Span before, Span value) {
   char last = span_last(before);
   if (last == ':')
@@ -67,7 +67,7 @@ static bool is_inside_braces_char(char c) {
   return !ends_word(c) && c != '{';
 }
 
-/* The lexer does not read the commands between backticks, so this assumes the worst. */
+/* The lexer does not follow the commands between backticks, so this assumes the worst. */
 static bool fits_backticks(Span before, Span value, Span after) {
   bool separates = span_has(value, ',') || span_contains(value, "..");
   if (separates && span_last_outside(before, is_inside_braces_char) == '{')

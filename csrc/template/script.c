@@ -139,7 +139,7 @@ static const char *add_value(Shell *shell, Buffer *out, const Value *value, Span
   }
 }
 
-/* What the shell will read next after a placeholder. */
+/* Returns the text that bash will read next after a placeholder. */
 static Span text_after(const Template *template, const Value *values, size_t placeholder) {
   for (size_t i = placeholder + 1;; i++) {
     if (!span_is_empty(template->parts[i].literal) || i == template->count)

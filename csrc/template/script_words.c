@@ -24,7 +24,8 @@ static bool becomes_keyword(const Word *word, Span value, Span after) {
   return shell_is_keyword(span_sized(whole, length));
 }
 
-/* What means nothing in a pattern or a test, and still makes a range of {1..{{n}}}. */
+/* Accepts what has no special meaning in a pattern or a test. A negative number is accepted in a
+   range such as {1..{{n}}}, where quotes would stop the expansion. */
 static bool is_literal_in_pattern(Span value, Span before) {
   bool in_range = is_one_of(span_last(before), ".{");
   bool negative = in_range && value.at[0] == '-' && is_digit(span_char(value, 1));

@@ -85,7 +85,8 @@ bool shell_strips_tabs(const Shell *shell) {
   return false;
 }
 
-/* Only an unquoted document can hold another, and it joins lines for both. */
+/* A backslash continues a line in an unquoted here-document, and in any other inside that one. A
+   quoted here-document cannot hold another. */
 static bool is_continued(Shell *shell) {
   if (shell->open_heredocs == 1 && shell_frame(shell)->context == IN_QUOTED_HEREDOC)
     return false;
@@ -101,7 +102,8 @@ static size_t skip_continuations(Span line, size_t at) {
   return at;
 }
 
-/* Whether the line ends the document; if so, `rest` is the offset in it where commands go on. */
+/* Returns true if the line ends the here-document, and sets `rest` to the offset in the line where
+   the commands continue. */
 static bool is_last_line(Span line, const Heredoc *heredoc, bool strips_tabs, size_t *rest) {
   size_t at = skip_continuations(line, 0);
   while (strips_tabs && span_char(line, at) == '\t')
@@ -117,7 +119,7 @@ static bool is_last_line(Span line, const Heredoc *heredoc, bool strips_tabs, si
   return span_is_empty(after) || (heredoc->level > 0 && span_has(after, ')'));
 }
 
-/* Forgets a document, with those that were begun inside it. */
+/* Closes a here-document, and any that were begun inside it. */
 static void close_heredoc(Shell *shell, int index) {
   int level = shell->heredocs[index].level;
   shell->depth = shell->heredocs[index].depth - 1;

@@ -96,7 +96,7 @@ static void read_nested(Shell *shell, char opener, char closer, Context inner) {
 static void read_arithmetic(Shell *shell) {
   int depth = shell->depth;
   read_nested(shell, '(', ')', IN_GROUP);
-  /* As in `((a); b)`: the two parentheses were not arithmetic after all. */
+  /* A single `)`, as in `((a); b)`, shows that the two parentheses were not arithmetic. */
   if (shell->depth < depth && !shell_take(shell, ')'))
     shell_push_substitution(shell);
 }

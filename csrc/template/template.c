@@ -36,7 +36,7 @@ static size_t skip_token(Span source, size_t at) {
   return at + 1;
 }
 
-/* The offset of the first closing brace that the expression did not open itself. */
+/* Returns the offset of the first closing brace that the expression did not open itself. */
 static size_t find_closer(Span source, size_t at) {
   for (size_t depth = 0; at < span_length(source); at = skip_token(source, at)) {
     if (source.at[at] == '{')

@@ -11,9 +11,9 @@ typedef struct {
   Utf8Position position;
 } Part;
 
-/* It points into its source. */
+/* A template points into its source, which must outlive it. */
 typedef struct {
-  size_t count; /* of placeholders; there is one part more */
+  size_t count; /* the count of placeholders; there is one more part */
   Part parts[];
 } Template;
 
@@ -27,7 +27,8 @@ typedef struct {
 
 TemplateReader template_reader(Span source);
 
-/* Fills in the next part. False for the last one, or with `problem` set for a malformed one. */
+/* Fills in the next part. Returns false for the last part, and for a malformed one, which also sets
+   `problem`. */
 bool template_read_part(TemplateReader *reader, Part *part);
 
 #endif

@@ -9,10 +9,11 @@
 ---@field width integer  at most 256
 ---@field positions table<core.DumpColumn, integer>
 ---@field first_free? integer  the first column whose text may hold the delimiter or a line break
----@field last_free? integer
----@field may_quote? boolean
+---@field last_free? integer  the last such column
+---@field may_quote? boolean  cells may be in double quotes
 
----@class core.Stay  a job's time on its nodes; empty cells are absent
+---One run of a job on its nodes; a requeued job has several. An empty cell gives no field.
+---@class core.Stay
 ---@field tres string
 ---@field seconds integer
 ---@field line integer
@@ -30,7 +31,7 @@
 ---@field least_amount? number
 
 ---@class core.StayPrice
----@field columns core.DumpColumn[]  it holds for all stays that agree in these
+---@field columns core.DumpColumn[]  the price is reused for runs that are equal in these columns
 ---@field cpus number
 ---@field gpus? number
 ---@field gpu_type? integer
@@ -39,20 +40,20 @@
 
 ---@class core.TallyOptions
 ---@field from? number  seconds since 1970
----@field to? number  itself outside the period
----@field decay? number  per second before `to`
+---@field to? number  the first instant after the period
+---@field decay? number  the rate at which usage decays, per second before `to`
 ---@field by (core.DumpColumn|"gpu_type")[]
----@field dates? integer[]  on which prices change; at most 1024
----@field on_header fun(line: string, number: integer): core.DumpLayout?  nil passes over the line
----@field on_shape fun(stay: core.Stay): core.StayPrice?, string?  or what is wrong with the row
+---@field dates? integer[]  the times at which prices change; at most 1024
+---@field on_header fun(line: string, number: integer): core.DumpLayout?  nil skips the line
+---@field on_shape fun(stay: core.Stay): core.StayPrice?, string?  a price, or why the row is bad
 ---@field on_damage fun(line: integer, message: string)
 
 ---@class core.Sum
 ---@field key string  for string.unpack: "z" for each column of `by`, and "i" for the GPU type
 ---@field jobs integer
----@field unpriced integer  stays
+---@field unpriced integer  the count of runs without a price
 ---@field reads_gpus boolean
----@field gpus? number  of each job once
+---@field gpus? number  a job that ran several times counts once
 ---@field cpu_seconds number
 ---@field gpu_seconds? number
 ---@field cost table<integer, number>  by unit

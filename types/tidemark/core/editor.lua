@@ -1,6 +1,6 @@
 ---@meta
 
----Gives the text that replaces the word before the cursor, and the choices that a second Tab
+---Returns the text that replaces the word before the cursor, and the choices that a second Tab
 ---lists. Returning nothing, or raising, leaves the line as it is.
 ---@alias core.Completer fun(word: string): string?, string[]?
 
@@ -12,7 +12,7 @@ local editor = {}
 ---@return boolean  whether stdin is a terminal
 function editor.has_terminal() end
 
----Whether `read` and `add_history` can serve: stdin and stdout are terminals and libedit is there.
+---`read` and `add_history` work only if stdin and stdout are terminals and libedit is installed.
 ---@return boolean
 function editor.available() end
 
@@ -25,21 +25,21 @@ function editor.read(prompt, complete) end
 ---@param entry string
 function editor.add_history(entry) end
 
----Creates something that only its owner can read; fails with EEXIST if the name is taken.
+---Creates a file or a folder that only its owner can read. Fails with EEXIST if the name is taken.
 ---@param path string
 ---@param kind "file"|"directory"
 ---@return true? ok, string? message, string? code
 function editor.create_private(path, kind) end
 
----Like xpcall, but SIGINT raises "interrupted" in `body`: once at the first signal, and without
----pause from the second on. The outcome is "interrupted" even if `body` caught that error.
----Three signals that find no safe point, in a C function or a coroutine, end the process.
+---Works like xpcall, but SIGINT raises "interrupted" in `body`. The first signal raises once, and a
+---second one keeps raising. The outcome is "interrupted" even if `body` caught that error.
+---Nothing can be raised in a C function or a coroutine, so three signals there end the process.
 ---@param body fun(): any
 ---@param handler? fun(raised: any): any
 ---@return "returned"|"raised"|"interrupted" outcome
 ---@return any value  the first result of `body`, or its error
 function editor.interruptible(body, handler) end
 
----Until this is closed, SIGINT does nothing outside `read` and `interruptible`.
+---Until the result is closed, SIGINT does nothing outside `read` and `interruptible`.
 ---@return core.Shield
 function editor.shield() end

@@ -1,14 +1,14 @@
 ---@meta
 
----Gaussian processes. The signal is a smooth part, with a Matérn 5/2 kernel, plus an effect of its
----own for each value on each axis.
+---Gaussian processes. The signal is the sum of a smooth part, with a Matérn 5/2 kernel, and an
+---independent effect for each value on each axis. A place has one coordinate for each axis.
 ---@class core.Gaussian
 local gaussian = {}
 
 ---@class core.Kernel
 ---@field [integer] { length: number, ordered: boolean }  on an unordered axis, places are 1 apart
 ---@field quirks number  the variance of those effects, as a multiple of the smooth part's
----@field noise number  its variance, as a share of the signal's
+---@field noise number  the variance of the noise, as a share of the signal's
 
 ---@class core.GaussianModel
 local Model = {}
@@ -20,12 +20,14 @@ local Model = {}
 ---@return number? log_likelihood
 function gaussian.fit(kernel, places, values) end
 
+---Predicts the value at a place.
 ---@param place number[]
 ---@return number mean
 ---@return number deviation  without the noise
 function Model:belief(place) end
 
----By how much a normal value is expected to exceed `bar`, counting a shortfall as 0.
+---Returns the expected improvement: the mean excess of a normal value over `bar`, where a
+---shortfall counts as 0.
 ---@param mean number
 ---@param deviation number
 ---@param bar number

@@ -13,21 +13,21 @@ local json = {}
 ---@return string
 function json.encode(value, options) end
 
----Arrays come back marked. Members called `skip` of the outermost object are checked, not built.
----The arrays and objects of members that `shared` names, at any depth, are built once for each
----text, and kept in the table given for that name.
+---Arrays come back marked as by `array`. The outermost object's member whose name is `skip` is
+---checked but left out. `shared` maps names of members, at any depth, to caches: an array or object
+---under such a name is built once for each distinct text, and then reused from the cache.
 ---@param text string
 ---@param skip? string
 ---@param shared? table<string, table>
 ---@return any value, string? message  "line 1, column 7: ..."
 function json.decode(text, skip, shared) end
 
----Like `decode` for each line, up to the first that is not one value or has no end.
+---Decodes each line, and stops at the first that is not exactly one value or lacks its newline.
 ---@param text string
 ---@param skip? string
 ---@param shared? table<string, table>
 ---@return any[] values
----@return integer length  of their lines
+---@return integer length  the bytes of the lines that were decoded
 function json.decode_lines(text, skip, shared) end
 
 ---Marks a list, so that it is `[]` when empty.
@@ -36,13 +36,14 @@ function json.decode_lines(text, skip, shared) end
 ---@return T
 function json.array(list) end
 
----A copy of an object, with the members of `blank` that it lacks.
+---Returns a copy of an object, with any missing members taken from `blank`.
 ---@param object table
 ---@param blank table
 ---@return table
 function json.filled(object, blank) end
 
----An array for `encode` alone, whose items are made as they are written, so that none is kept.
+---Returns an array that only `encode` can read. Each item is converted just before it is written,
+---so the converted items are never all in memory.
 ---@generic T
 ---@param list T[]
 ---@param convert fun(item: T): any

@@ -16,7 +16,7 @@
 ---@field timed_out boolean
 ---@field stdout string
 ---@field stderr string
----@field peak_memory_bytes? integer  absent when below this process's own, which hides it
+---@field peak_memory_bytes? integer  absent if below this process's own peak, where Linux starts it
 
 ---A program in a session of its own. Closing or collecting it kills and reaps what still runs.
 ---@class core.Child

@@ -9,7 +9,7 @@ function Regex:groups() end
 ---@class core.Probe
 ---@field regex core.Regex  its first group is the number; with no group, the whole match
 ---@field reduce "first"|"last"|"min"|"max"|"mean"|"median"|"sum"|"count"|"all"
----@field skip? integer  how many matches to pass over first
+---@field skip? integer  how many matches to skip first
 
 ---@class core.BadMatch
 ---@field text string
@@ -19,9 +19,9 @@ function Regex:groups() end
 
 ---@class core.Finding
 ---@field count integer  matching lines, after `skip`
----@field value? number  absent for `all`, if nothing matched (but for `count`), or with `bad`
+---@field value? number  absent for `all`, with `bad`, and without a match (except for `count`)
 ---@field values? number[]  for `all`
----@field bad? core.BadMatch  a match that counts and is no number
+---@field bad? core.BadMatch  a match that the result depends on, but that is not a number
 
 ---@class core.LogLine
 ---@field text string  valid UTF-8, without its end, NULs, colours, byte order mark or rank prefix
@@ -32,7 +32,7 @@ function Regex:groups() end
 ---@class core.Log
 local Log = {}
 
----The next line that passes the filter; only nil at the end of the file.
+---Returns the next line that passes the filter, or nil without a message at the end of the file.
 ---@return core.LogLine? line, string? message, string? code
 function Log:read() end
 
@@ -48,10 +48,10 @@ function scan.compile(pattern) end
 ---@param paths string[]
 ---@param probes core.Probe[]
 ---@return core.Finding[]? findings, string? message, string? code
----@return integer? culprit  the probe that met a limit on regular expressions
+---@return integer? culprit  the index of the probe whose pattern exceeded a limit
 function scan.numbers(paths, probes) end
 
----The finite decimal number that the whole text spells, whatever the locale.
+---Reads the whole text as a finite decimal number, the same in every locale.
 ---@param text string
 ---@return number?
 function scan.number(text) end
@@ -62,12 +62,12 @@ function scan.number(text) end
 ---@return core.Log? log, string? message, string? code
 function scan.log(path, filter) end
 
----The titles in a table's header, which end at a tab or at two blanks.
+---Splits a table's header into titles. A title ends at a tab or at two spaces.
 ---@param header string
 ---@return string[]
 function scan.titles(header) end
 
----A row's words under the names of their columns, as numbers where they spell one.
+---Returns a row's words by the names of their columns. A word that is a number becomes one.
 ---@param names string[]
 ---@param text string
 ---@return table<string, number|string>? cells  nil unless there is exactly one word for each name
@@ -76,5 +76,5 @@ function scan.row(names, text) end
 ---Splits a line of a key-value block at its first separator, and trims both sides.
 ---@param text string
 ---@param separator string  one character
----@return string? key, number|string|nil value  a number where it spells one
+---@return string? key, number|string|nil value  a number if the text is one
 function scan.pair(text, separator) end

@@ -5,13 +5,13 @@ local shape = {}
 
 ---@class core.Shape
 
----What a decoded JSON value may be. Nothing allows null.
+---The rules say what a decoded JSON value may be. No rule allows null.
 ---@class core.ShapeRules
----@field name string  for people
+---@field name string  describes the shape in messages
 ---@field optional? boolean  as a field it may be absent, or false
 ---@field text? boolean
----@field without_nul? boolean  text, but only such as C can take
----@field choice? boolean  text, but only the names of `fields`
+---@field without_nul? boolean  allows text that has no NUL byte
+---@field choice? boolean  allows the texts that are keys of `fields`
 ---@field boolean? boolean
 ---@field number? boolean
 ---@field whole? boolean
@@ -20,7 +20,7 @@ local shape = {}
 ---@field list? boolean  an empty table is a list as well as an object
 ---@field object? boolean
 ---@field fields? table<string|integer, core.Shape>
----@field others? core.Shape  of the members that are not in `fields`; by default anything
+---@field others? core.Shape  the shape of members that are not in `fields`; by default any
 
 ---@param rules core.ShapeRules
 ---@return core.Shape
@@ -30,9 +30,9 @@ function shape.new(rules) end
 ---@return core.ShapeRules
 function shape.rules(made) end
 
----Gives nothing if the value fits. A table that lacks a field is itself the culprit.
----An optional field of an object that is false, and is no boolean, is removed.
+---Returns nothing if the value fits. If a field is missing, the path leads to its table.
+---An optional field that is false is removed from its object, unless its shape allows booleans.
 ---@param expected core.Shape
 ---@param value any
----@return (string|integer)[]? path  the keys that lead to the culprit, the innermost first
+---@return (string|integer)[]? path  the keys that lead to the bad value, the innermost first
 function shape.misfit(expected, value) end

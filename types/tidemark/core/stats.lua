@@ -1,7 +1,7 @@
 ---@meta
 
----Lists are not empty, and hold finite numbers. `tail` is the chance that an interval misses on
----one given side.
+---Each list must hold at least one number, and only finite ones. `tail` is the chance that the true
+---value lies beyond one given end of an interval.
 ---@class core.Stats
 local stats = {}
 
@@ -17,18 +17,18 @@ function stats.deviation(values) end
 ---@return number
 function stats.median(values) end
 
----The median distance from the median.
+---Returns the median absolute deviation.
 ---@param values number[]
 ---@return number
 function stats.median_deviation(values) end
 
----Two of the values, which enclose the true median whatever the distribution.
+---Returns two of the values as a confidence interval for the median, for any distribution.
 ---@param values number[]
 ---@param tail number
 ---@return number? low, number? high  nothing if the values are too few for that chance
 function stats.sign_interval(values, tail) end
 
----The interval of Mann and Whitney's test for how far `after` lies above `before`.
+---Returns Mann and Whitney's confidence interval for how far `after` lies above `before`.
 ---@param before number[]
 ---@param after number[]
 ---@param tail number

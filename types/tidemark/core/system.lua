@@ -32,7 +32,7 @@ function system.terminal_width(descriptor) end
 ---@return string hex
 function system.sha256(bytes) end
 
----Refuses a pipe or a device, and with the code "ELIMIT" more than `most_gib`.
+---Refuses a pipe or a device. Fails with "ELIMIT" if there is more than `most_gib` to read.
 ---@param path string
 ---@param from integer  an offset; a negative one counts from the end
 ---@param most_gib integer
@@ -62,7 +62,8 @@ function system.name_matches(glob, name) end
 ---@return boolean
 function system.is_executable(path) end
 
----When the file was made, as text to compare. No call can set it, and a copy does not keep it.
+---Returns the file's creation time, as text to compare. No system call can set that time, so a copy
+---of the file has a different one.
 ---@param path string
 ---@return string? birth  nil where the file system or the C library does not tell
 function system.birth(path) end

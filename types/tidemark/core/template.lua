@@ -1,13 +1,19 @@
 ---@meta
 
----What a placeholder stands for: text; a list of texts, which are separate words where the shell
----splits words and are joined by a space elsewhere; shell code; or a variable of the job, whose
----value arrives as exactly its text, or as several words if `split` is set and words are split.
+---A placeholder's value has one of four forms.
+---- A string is text.
+---- A list becomes separate words where the shell splits words, and is joined by spaces elsewhere.
+---- `raw` is shell code, and is not quoted.
+---- `variable` names a variable of the job. It expands to exactly its text, or with `split` to
+---  several words where the shell splits words.
 ---@alias core.TemplateValue string|string[]|{ raw: string }|{ variable: string, split?: boolean }
 
----`text`: no quoting, and a variable is an error. `word`: the whole template becomes one shell
----word. `words`: the same, but a template that is a lone list, split variable or piece of shell
----code may become any number. `script`: the template is bash; each value is quoted for its place.
+---The mode says how values are quoted.
+---- `text` quotes nothing, and refuses a variable.
+---- `word` makes one shell word of the whole template.
+---- `words` does the same, unless the template is only a list, a split variable or shell code.
+---  Those may become any number of words.
+---- `script` reads the template as bash, and quotes each value for its place.
 ---@alias core.TemplateMode "text"|"word"|"words"|"script"
 
 ---@class core.Placeholder
@@ -33,7 +39,7 @@ local templates = {}
 ---@return core.Template? template, string? message, integer? line
 function templates.compile(text) end
 
----One shell word with exactly this text, quoted only if it has to be. Raises on a NUL byte.
+---Returns the text as one shell word, quoted only if it has to be. Raises on a NUL byte.
 ---@param text string
 ---@return string
 function templates.quote(text) end

@@ -3,7 +3,7 @@
 ---@class core.Toml
 local toml = {}
 
----Prints as its text.
+---`tostring` returns the text of a date.
 ---@class core.TomlDate
 ---@field type "datetime"|"datetime-local"|"date-local"|"time-local"
 ---@field text string  as in RFC 3339, with a capital T and Z
@@ -13,6 +13,6 @@ local toml = {}
 ---or item of the table or array `t` first stands, and `keys[t]` lists a table's keys as written.
 ---@param text string
 ---@return table? document
----@return any lines  or else a message: "line 1, column 7: ..."
+---@return any lines  or, without a document, a message: "line 1, column 7: ..."
 ---@return table<table, string[]> keys
 function toml.decode(text) end

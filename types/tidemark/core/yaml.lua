@@ -4,10 +4,10 @@
 ---@field kind "scalar"|"alias"|"list"|"map"|"end"  "end" closes a list or a map
 ---@field line integer
 ---@field column integer
----@field anchor? string  that it defines, or that an alias names
+---@field anchor? string  the anchor that the node defines, or that an alias refers to
 ---@field tag? string
 ---@field text? string  of a scalar
----@field plain? boolean  the scalar has no quotes, and is no block
+---@field plain? boolean  the scalar has no quotes, and is not a block scalar
 
 ---@class core.YamlFault
 ---@field line integer
@@ -17,10 +17,10 @@
 ---@field context_line? integer  where that began
 
 ---@class core.Yaml
----@field max_depth integer  of lists and maps
+---@field max_depth integer  how deeply lists and maps may nest
 local yaml = {}
 
----The events of every document, one after the other.
+---Returns the events of all documents in the text, in one list.
 ---@param text string  UTF-8
 ---@return core.YamlEvent[]? events, core.YamlFault? fault
 function yaml.events(text) end

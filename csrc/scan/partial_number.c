@@ -1,11 +1,11 @@
-#include "scan/fragment.h"
+#include "scan/partial_number.h"
 
 #include <stddef.h>
 #include <string.h>
 
 enum { GROUP_DIGITS = 3 };
 
-/* The byte at an offset from `at`, or a blank beyond the line. */
+/* Returns the byte at an offset from `at`, or a space if that is outside the line. */
 static char peek(Span line, const char *at, ptrdiff_t offset) {
   if (offset < line.at - at || offset >= line.end - at)
     return ' ';
@@ -16,7 +16,7 @@ static bool may_precede_number(char c) {
   return is_one_of(c, " \t=:([");
 }
 
-/* The length of what leads from a mantissa to its exponent's digits, or 0. Fortran writes "D+". */
+/* Returns the length of the "e" or "e+" before an exponent's digits, or 0. Fortran writes "D+". */
 static ptrdiff_t exponent_mark(Span line, const char *at) {
   bool has_sign = is_one_of(peek(line, at, 1), "+-");
   ptrdiff_t length = has_sign ? 2 : 1;
@@ -24,8 +24,8 @@ static ptrdiff_t exponent_mark(Span line, const char *at) {
   return is_mark && is_digit(peek(line, at, length)) ? length : 0;
 }
 
-/* How many bytes before `at` belong to the same number, as a first step back. */
-static ptrdiff_t link_before(Span line, const char *at) {
+/* Returns how many bytes to step back from `at` within the same number, or 0 at its start. */
+static ptrdiff_t step_back(Span line, const char *at) {
   char previous = peek(line, at, -1);
   if (is_digit(previous))
     return 1;
@@ -38,7 +38,7 @@ static ptrdiff_t link_before(Span line, const char *at) {
   return 0;
 }
 
-static ptrdiff_t link_after(Span line, const char *at) {
+static ptrdiff_t step_forward(Span line, const char *at) {
   char next = peek(line, at, 0);
   if (is_digit(next) || (next == '.' && is_digit(peek(line, at, 1))))
     return 1;
@@ -48,7 +48,7 @@ static ptrdiff_t link_after(Span line, const char *at) {
 static const char *number_start(Span line, const char *at, bool over_commas) {
   for (;;) {
     bool is_comma = over_commas && peek(line, at, -1) == ',' && is_digit(peek(line, at, -2));
-    ptrdiff_t step = is_comma ? 1 : link_before(line, at);
+    ptrdiff_t step = is_comma ? 1 : step_back(line, at);
     if (step == 0)
       return at;
     at -= step;
@@ -58,7 +58,7 @@ static const char *number_start(Span line, const char *at, bool over_commas) {
 static const char *number_end(Span line, const char *at, bool over_commas) {
   for (;;) {
     bool is_comma = over_commas && peek(line, at, 0) == ',' && is_digit(peek(line, at, 1));
-    ptrdiff_t step = is_comma ? 1 : link_after(line, at);
+    ptrdiff_t step = is_comma ? 1 : step_forward(line, at);
     if (step == 0)
       return at;
     at += step;
@@ -71,7 +71,7 @@ static const char *digits_end(Span line, const char *at) {
   return at;
 }
 
-/* Thousands have three digits; in India all groups before the last have two. */
+/* A group of thousands has three digits. In India, all groups before the last have two. */
 static bool starts_group(Span number, const char *at, char mark) {
   if (peek(number, at, 0) != mark || !is_one_of(mark, ",."))
     return false;
@@ -93,18 +93,18 @@ static bool is_one_number(Span number) {
   return digits_end(number, at + exponent_mark(number, at)) == number.end;
 }
 
-/* In a row such as "copy,128,512" the commas part fields, in "1,234 cycles" they do not. */
+/* Commas separate fields in "copy,128,512", but belong to the number in "1,234 cycles". */
 static bool commas_may_join(Span line, Span match, Span capture) {
-  bool is_named = (match.at < capture.at && peek(line, capture.at, -1) == ',') ||
-                  (match.end > capture.end && peek(line, capture.end, 0) == ',');
-  if (is_named || (peek(line, capture.at, -1) != ',' && peek(line, capture.end, 0) != ','))
+  bool pattern_has_comma = (match.at < capture.at && peek(line, capture.at, -1) == ',') ||
+                           (match.end > capture.end && peek(line, capture.end, 0) == ',');
+  if (pattern_has_comma || (peek(line, capture.at, -1) != ',' && peek(line, capture.end, 0) != ','))
     return false;
   const char *edge = peek(line, capture.end, 0) == ',' ? capture.end : capture.at;
   Span joined = {number_start(line, edge, true), number_end(line, edge, true)};
   return peek(line, joined.at, -1) != ',' && is_one_number(joined);
 }
 
-bool fragment_widen(Span line, Span match, Span *capture) {
+bool partial_number_widen(Span line, Span match, Span *capture) {
   if (capture->at == capture->end)
     return false;
   Span whole = *capture;
@@ -114,7 +114,7 @@ bool fragment_widen(Span line, Span match, Span *capture) {
     bool has_sign = peek(line, whole.at, -1) == '-' && whole.at <= match.at;
     if (has_sign && may_precede_number(peek(line, whole.at, -2)))
       whole.at--;
-  } else if (is_one_of(*whole.at, "+-") && link_before(line, whole.at + 1) == 2) {
+  } else if (is_one_of(*whole.at, "+-") && step_back(line, whole.at + 1) == 2) {
     whole.at = number_start(line, whole.at + 1, over_commas);
   }
   if (is_digit(whole.end[-1]) || whole.end[-1] == '.')

@@ -1,4 +1,4 @@
-#include "accounts/stamp.h"
+#include "accounts/timestamp.h"
 
 #include <string.h>
 
@@ -6,13 +6,13 @@
 
 enum { FIRST_YEAR = 1970, SHORTEST_MONTH = 28 };
 
-/* So far below 0 that a sum with it stays there. */
+/* This is so negative that a year or an offset computed from it is negative too. */
 enum { NOT_DIGITS = -100000 };
 
-/* A smaller bare number is more likely a spreadsheet's count of days than an instant. */
-enum { LEAST_INSTANT = 100000000 };
+/* A smaller number is more likely a spreadsheet's count of days than seconds since 1970. */
+enum { LEAST_TIMESTAMP = 100000000 };
 
-/* Negative unless both are digits. */
+/* Returns NOT_DIGITS unless both characters are digits. */
 static int two_digits(const char *at) {
   return is_digit(at[0]) && is_digit(at[1]) ? (at[0] - '0') * 10 + at[1] - '0' : NOT_DIGITS;
 }
@@ -28,8 +28,8 @@ static int64_t days_before(int year, int month) {
   return (int64_t)(year - FIRST_YEAR) * 365 + leap_days + in_year[month - 1];
 }
 
-/* Gives the instant that the date would be in UTC. */
-static bool take_date(Span *text, int64_t *naive) {
+/* Consumes a date and a time, and converts them as if they were in UTC. */
+static bool take_date(Span *text, int64_t *as_utc) {
   const char *at = text->at;
   size_t length = strlen("2027-01-31T08:00");
   if (span_length(*text) < length || at[7] != '-' || (at[10] != 'T' && at[10] != ' ') ||
@@ -44,7 +44,7 @@ static bool take_date(Span *text, int64_t *naive) {
       minute < 0 || minute > 59 || second < 0 || second > 59)
     return false;
   int64_t days = days_before(year, month) + day - 1;
-  *naive = days * DAY + (int64_t)hour * HOUR + (int64_t)minute * MINUTE + second;
+  *as_utc = days * DAY + (int64_t)hour * HOUR + (int64_t)minute * MINUTE + second;
   return day <= SHORTEST_MONTH || days < days_before(year, month + 1);
 }
 
@@ -59,21 +59,21 @@ static bool read_offset(Span text, int *offset) {
   return seconds >= 0;
 }
 
-static int local_offset(Zone *zone, time_t naive) {
-  int32_t hour = (int32_t)(naive / HOUR) + 1;
+static int local_offset(ZoneCache *zone, time_t as_utc) {
+  int32_t hour = (int32_t)(as_utc / HOUR) + 1;
   if (zone->hours[hour % ZONE_HOURS] != hour) {
     struct tm date;
-    gmtime_r(&naive, &date);
+    gmtime_r(&as_utc, &date);
     date.tm_isdst = -1;
     zone->hours[hour % ZONE_HOURS] = hour;
-    zone->offsets[hour % ZONE_HOURS] = (int32_t)(naive - mktime(&date));
+    zone->offsets[hour % ZONE_HOURS] = (int32_t)(as_utc - mktime(&date));
   }
   return zone->offsets[hour % ZONE_HOURS];
 }
 
-bool stamp_read(Span text, Zone *zone, int64_t *instant) {
+bool timestamp_read(Span text, ZoneCache *zone, int64_t *instant) {
   if (span_length(text) < 5 || text.at[4] != '-')
-    return span_take_integer(&text, instant) && span_is_empty(text) && *instant >= LEAST_INSTANT;
+    return span_take_integer(&text, instant) && span_is_empty(text) && *instant >= LEAST_TIMESTAMP;
   int offset = 0;
   if (!take_date(&text, instant))
     return false;
