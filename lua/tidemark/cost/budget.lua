@@ -142,14 +142,14 @@ local function shortfall(spending, cost, reserved)
   end
 end
 
----@return Conclusion
+---@return Outcome
 local function skipped(format, ...)
   return { status = "skipped", reason = "budget", message = format:format(...) }
 end
 
 ---@param spending Spending
 ---@param cost Cost
----@return boolean|Conclusion
+---@return boolean|Outcome
 local function consider(spending, cost)
   local unit = shortfall(spending, cost, {})
   if unit then

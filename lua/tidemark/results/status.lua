@@ -2,7 +2,6 @@
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
-local suite_order = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -67,7 +66,7 @@ local function unblocked_member(folder, state, problems)
     local member = trial.member
     if trial.verdict.reason == "dependency" and not is_asked[member] then
       is_asked[member] = true
-      local skip = suite_order.of(state, member).skip
+      local skip = require("tidemark.run.engine.suite_order").of(state, member).skip
       if not skip or skip.reason ~= "dependency" then
         local command = folders.command("resume --failed", folder.path)
         return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)

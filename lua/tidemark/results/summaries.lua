@@ -42,9 +42,9 @@ function M.key_text(key)
   return key_texts[key]
 end
 
----@param metric Metric|Summary
+---@param metric Metric
 ---@return string
-function M.id_of(metric)
+local function id_of(metric)
   return metric.name .. "\0" .. (metric.unit or "") .. "\0" .. M.key_text(metric.key)
 end
 
@@ -69,7 +69,7 @@ function M.samples(trials)
   local samples, by_id = {}, {}
   for _, trial in ipairs(trials) do
     for _, metric in ipairs(trial.metrics) do
-      local id = M.id_of(metric)
+      local id = id_of(metric)
       local sample = by_id[id]
       if sample then
         local position = #sample.values + 1

@@ -27,7 +27,7 @@ local json = core.json
 function M.check(plan, options)
   backends.get(plan.backend).check(plan.site, plan.root)
   for _, part in ipairs(plans.parts(plan)) do
-    for name, place in tables.sorted_pairs(part.renderer.secrets) do
+    for name, place in tables.sorted_pairs(part.secrets) do
       if not os.getenv(name) then
         place:fail("the secret %s is not set; export it in this shell", name)
       end
@@ -105,8 +105,8 @@ end
 local function manifest_of(plan, tags, measure)
   local stored, secrets = {}, {}
   for _, part in ipairs(plans.parts(plan)) do
-    stored = tables.merge(stored, part.renderer.stored)
-    secrets = tables.merge(secrets, part.renderer.secrets)
+    stored = tables.merge(stored, part.stored)
+    secrets = tables.merge(secrets, part.secrets)
   end
   local identity, now = core.system.identity(), core.system.now()
   local path = problem.check(core.system.realpath(plan.root))

@@ -4,7 +4,7 @@ local core = require "tidemark.core"
 local drivers = require "tidemark.run.engine.driver"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
-local measure = require "tidemark.run.measure"
+local measures = require "tidemark.run.measure"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
@@ -43,8 +43,7 @@ local function writer(options)
     if lease then
       lease:confirm()
       journal.append(lease.dir, event, durable)
-      -- A driver that has taken over may not have read this event, and then it must not be acted
-      -- on.
+      -- If another driver has taken over, it may have missed this event, so nothing may follow.
       lease:confirm()
     end
     if progress and event.event == "verdict" then
@@ -164,9 +163,9 @@ function M.new_driver(folder, options)
       end
       local ran = { trial = trial, serial = serial, attempt = trial.attempts + 1, detail = detail }
       if options.checkpoint then
-        return call_with_checkpoints(checkpoint, measure.assess, judge, folder, ran)
+        return call_with_checkpoints(checkpoint, measures.assess, judge, folder, ran)
       end
-      return measure.assess(judge, folder, ran)
+      return measures.assess(judge, folder, ran)
     end,
     tell = function(message)
       if options.progress then

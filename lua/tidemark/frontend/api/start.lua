@@ -4,7 +4,7 @@ local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local hooks = require "tidemark.frontend.api.hooks"
-local planning = require "tidemark.plan.planning"
+local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
 local run = require "tidemark.run"
@@ -38,7 +38,7 @@ end
 function M.create(recipe, options)
   while true do
     local path = options.dir or folders.default_path(recipes.name(recipe), options.runs_dir)
-    local plan = planning.make(recipe, options, path, "run")
+    local plan = plans.make(recipe, options, path, "run")
     run.check(plan, options)
     local budget = options.budget and require("tidemark.cost.estimate").budget(plan, options.budget)
     fetch.fetch(fetch.of(plan), options.quiet)

@@ -3,7 +3,6 @@
 local batches = require "tidemark.run.engine.batches"
 local precision = require "tidemark.run.engine.precision"
 local steps = require "tidemark.plan.search.steps"
-local suite_order = require "tidemark.run.engine.suite_order"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -36,6 +35,9 @@ local M = {}
 ---@class Decision
 ---@field stops { trials: Trial[], outcome: Outcome }[]
 ---@field batches Batch[]
+
+---@type MemberOrder
+local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
 
 ---Returns the outcome of the trials that needed one that did not pass.
 ---@param failed Trial
@@ -102,10 +104,10 @@ local function count_jobs(context, member, count)
 end
 
 ---@return DecisionContext
-local function new_context(unit_of, state, limits)
+local function new_context(unit_of, state, limits, background)
   local context = { state = state, unit_of = unit_of, limits = limits, jobs = {}, shared = 0 }
   context.decision = { stops = {}, batches = {} }
-  context.open, context.background = state:open_attempts(), suite_order.background(state)
+  context.open, context.background = state:open_attempts(), background
   local seen = {}
   for _, attempt in ipairs(context.open) do
     count_jobs(context, attempt.trial.member, seen[attempt.job] and 0 or 1)
@@ -225,9 +227,14 @@ end
 ---@param limits Limits
 ---@return Decision
 function M.next(unit_of, state, limits)
-  local context = new_context(unit_of, state, limits)
+  local suite_order = state.members[1].id and require "tidemark.run.engine.suite_order"
+  local background = suite_order and suite_order.background(state) or {}
+  local context = new_context(unit_of, state, limits, background)
   for _, member in ipairs(state.members) do
-    local order = member.unsettled > 0 and suite_order.of(state, member, limits.ahead) or {}
+    local order = {}
+    if member.unsettled > 0 then
+      order = suite_order and suite_order.of(state, member, limits.ahead) or UNORDERED
+    end
     -- Batches under one limit on parallel jobs wait for each other by name, and they get their
     -- names only when they are submitted. So each decision has the batches of one member.
     local must_wait = limits.ahead and limits.parallel_jobs and context.decision.batches[1]

@@ -17,7 +17,7 @@ local M = {}
 ---@class Member: MemberRules
 ---@field trials Trial[]  of all kinds, in the order of work
 ---@field precision? Precision
----@field steps SteeredStep[]  of a search that chooses as it goes
+---@field steps AdaptiveStep[]  of a search that chooses as it goes
 ---@field cursor integer  no trial before this place is waiting to be submitted
 ---@field unsettled integer  pending trials of all kinds
 ---@field passed integer  measured trials

@@ -17,7 +17,7 @@ local M = {}
 ---@field point integer  an index into the plan's points, or into its builds
 ---@field repetition integer
 ---@field siblings? Trial[]  all repeats of its point, if the recipe asks for a precision
----@field step? SteeredStep  of a search; the trial's point can change until the step is chosen
+---@field step? AdaptiveStep  of a search; the trial's point can change until the step is chosen
 ---@field after? integer|string  the trial that must pass first
 ---@field status TrialStatus
 ---@field serial integer  numbers the folder of its newest attempt

@@ -14,9 +14,6 @@ local MOST_CHECKS = 20000
 ---@field awaits? string[]  members that are still with the backend, and must pass first
 ---@field follows? string[]  members that are still with the backend, and must only end first
 
----@type MemberOrder
-local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
-
 local function skipped(reason, format, ...)
   return { status = "skipped", reason = reason, message = format:format(...) }
 end
@@ -61,6 +58,11 @@ local function has_started(state, member)
   return member.passed > 0 or has_ended(member) and has_run_any(member)
 end
 
+---@param member Member
+local function has_ended_idle(member)
+  return has_ended(member) and not has_run_any(member)
+end
+
 local ENDED_AS = { failed = "failed", cancelled = "was cancelled", skipped = "was skipped" }
 
 ---@param needed Member
@@ -70,7 +72,7 @@ local function skip_for_lack_of(needed)
   if culprit then
     local message = "it needs '%s', whose trial %d %s"
     return skipped("dependency", message, needed.id, culprit.id, ENDED_AS[culprit.status])
-  elseif has_ended(needed) and not has_run_any(needed) then
+  elseif has_ended_idle(needed) then
     return skipped("dependency", "it needs '%s', of which nothing ran", needed.id)
   end
 end
@@ -85,11 +87,6 @@ local function holds_for_all(state, ids, test)
     end
   end
   return true
-end
-
----@param member Member
-local function has_ended_idle(member)
-  return has_ended(member) and not has_run_any(member)
 end
 
 ---@param state State
@@ -164,9 +161,6 @@ end
 ---@param ahead? boolean  the backend has to keep the order
 ---@return MemberOrder
 function M.of(state, member, ahead)
-  if not member.id then
-    return UNORDERED
-  end
   local skip = skip_of(state, member)
   if skip then
     return { skip = skip }

@@ -1,7 +1,6 @@
 -- Judges a trial that ran to its end: its metrics must be there, and `check` and `expect` must
 -- hold.
 local core = require "tidemark.core"
-local expect = require "tidemark.run.measure.expect"
 local extract = require "tidemark.run.measure.extract"
 local fs = require "tidemark.util.fs"
 local json_path = require "tidemark.util.formats.json_path"
@@ -9,6 +8,7 @@ local parse_entries = require "tidemark.recipe.parse_entries"
 local parsing = require "tidemark.run.measure.parsing"
 local problem = require "tidemark.util.problem"
 local rewards = require "tidemark.plan.search.reward"
+local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local values = require "tidemark.run.measure.values"
@@ -80,6 +80,63 @@ local function run_check(check, m, p, trial)
   end
 end
 
+---@return string? side
+local function side_crossed(bound, value)
+  if bound.min and value < bound.min then
+    return "below the minimum of " .. text.scalar(bound.min)
+  elseif bound.max and value > bound.max then
+    return "above the maximum of " .. text.scalar(bound.max)
+  end
+end
+
+local function name_with_key(name, key)
+  return text.trim(name .. " " .. text.assignments(key or {}))
+end
+
+local function advice_on(bound, rows, named)
+  if #named == 0 then
+    local names = tables.keys(tables.set(tables.map(rows, tables.field("name"))))
+    return #names > 0 and "; " .. text.suggest(bound.metric, names) or ""
+  end
+  return next(named[1].key) and "; its keys are " .. series.some_keys(named) or ""
+end
+
+---A bound without a value fails, since a misspelt name would otherwise pass.
+---@return string? message
+local function violation_of(bound, rows)
+  local named = tables.filter(rows, function(row)
+    return row.name == bound.metric
+  end)
+  local covered = tables.filter(named, function(row)
+    return series.has_parts(row.key, bound.key or {})
+  end)
+  if #covered == 0 then
+    local name = name_with_key(bound.metric, bound.key)
+    return ("'%s' has no value to hold to its bounds%s"):format(name, advice_on(bound, rows, named))
+  end
+  for _, row in ipairs(covered) do
+    local side = side_crossed(bound, row.value)
+    if side then
+      local amount = text.trim(text.scalar(row.value) .. " " .. (row.unit or ""))
+      return ("%s is %s, %s"):format(name_with_key(row.name, row.key), amount, side)
+    end
+  end
+end
+
+---@param bounds table[]
+---@param rows Metric[]
+---@param label? string  of the point
+---@return string? message  about the first bound that does not hold
+local function first_violation(bounds, rows, label)
+  for _, bound in ipairs(bounds) do
+    local applies = bound.label == nil or text.scalar(bound.label) == label
+    local message = applies and violation_of(bound, rows)
+    if message then
+      return message
+    end
+  end
+end
+
 ---@return string? reason, string? complaint
 local function why_unranked(rule, m, p, trial)
   if type(rule) ~= "function" then
@@ -132,8 +189,8 @@ function Judge:assess(point, p, trial)
   if self.files then
     files = self.files[point.id]
   end
-  local parsed = parsing.read(self.parse, files, p, trial)
-  if not parsed.items then
+  local parsed, items = parsing.read(self.parse, files, p, trial)
+  if not items then
     return failed(parsed.reason, parsed.message)
   end
   local readings = extract.read(self.metrics, trial.dir, files)
@@ -141,7 +198,7 @@ function Judge:assess(point, p, trial)
   if excess then
     return failed("output_limit", excess)
   end
-  local metrics, clash = parsing.join(parsed.items, self.metrics, readings)
+  local metrics, clash = parsing.join(items, self.metrics, readings)
   if not metrics then
     return failed("missing_metric", clash)
   end
@@ -153,7 +210,7 @@ function Judge:assess(point, p, trial)
   if complaint then
     return failed("check", complaint)
   end
-  local violation = expect.violation(self.expect, found.rows, point.nodes.label)
+  local violation = first_violation(self.expect, found.rows, point.nodes.label)
   if violation then
     return failed("expect", violation)
   end

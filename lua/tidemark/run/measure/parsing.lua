@@ -7,28 +7,17 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class ParseResult
----@field reason? string  why the trial fails, if there are no items
----@field message? string
----@field items? table[]  `{ name=, value=, key=, unit=, better= }`, not checked yet
----@field unranked? string
+---@return Outcome
+local function failed(reason, message)
+  return { status = "failed", reason = reason, message = text.printable(tostring(message)) }
+end
 
----@return ParseResult
 local function missing(format, ...)
-  return { reason = "missing_metric", message = text.printable(format:format(...)) }
+  return failed("missing_metric", format:format(...))
 end
 
----@return ParseResult
 local function unreadable(message, is_past_limit)
-  return {
-    reason = is_past_limit and "output_limit" or "missing_metric",
-    message = text.printable(message),
-  }
-end
-
----@return ParseResult
-local function rejected(message)
-  return { reason = "check", message = text.printable(tostring(message)) }
+  return failed(is_past_limit and "output_limit" or "missing_metric", message)
 end
 
 ---@return table[]? items
@@ -47,7 +36,7 @@ local function items_of(metrics)
 end
 
 ---@param result table  as from `tm.parse`, or only its metrics
----@return ParseResult
+---@return Outcome, table[]? items
 local function interpret(result)
   local metrics, status, unranked = result.metrics, result.status, result.unranked
   if type(metrics) ~= "table" then
@@ -56,18 +45,18 @@ local function interpret(result)
   end
   local items = items_of(metrics)
   if result.is_unreadable then
-    return unreadable(tostring(result.message), result.is_past_limit)
+    return unreadable(result.message, result.is_past_limit)
   elseif status ~= nil and status ~= "passed" then
-    return rejected(result.message or "its parser failed it")
+    return failed("check", result.message or "its parser failed it")
   elseif not items then
     return missing("parse must return metrics by name, or a list of { name=, value= }")
   elseif unranked and type(unranked) ~= "string" then
     return missing("parse must give the reason, as text, in unranked")
   end
-  return { items = items, unranked = unranked and text.printable(unranked) or nil }
+  return { status = "passed", unranked = unranked and text.printable(unranked) or nil }, items
 end
 
----@return ParseResult
+---@return Outcome, table[]? items
 local function by_function(parse, paths, p, trial)
   local contents = {}
   for index, path in ipairs(paths) do
@@ -81,14 +70,14 @@ local function by_function(parse, paths, p, trial)
   if not ok then
     return missing("parse raised an error: %s", result)
   elseif not result and message then
-    return rejected(message)
+    return failed("check", message)
   elseif type(result) ~= "table" then
     return missing("parse returned %s, not a table of metrics", result)
   end
   return interpret(result)
 end
 
----@return ParseResult
+---@return Outcome, table[]? items
 local function by_entry(entry, p, trial)
   local paths = fs.glob(trial.dir, entry.file)
   if #paths == 0 then
@@ -105,28 +94,29 @@ end
 ---@param texts? table<string, string>  of the point's templates
 ---@param p table
 ---@param trial table
----@return ParseResult
+---@return Outcome outcome
+---@return table[]? items  unless it failed; `{ name=, value=, key=, unit=, better= }`, unchecked
 function M.read(entries, texts, p, trial)
-  local all, entry_of = { items = {} }, {}
+  local all, entry_of, unranked = {}, {}, nil
   for index, entry in ipairs(entries) do
-    local parsed = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
-    if parsed.reason then
-      return parsed
+    local outcome, items = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
+    if not items then
+      return outcome
     end
-    all.unranked = all.unranked or parsed.unranked
-    for _, item in ipairs(parsed.items) do
+    unranked = unranked or outcome.unranked
+    for _, item in ipairs(items) do
       local name = text.printable((entry.prefix or "") .. item.name)
       if (entry_of[name] or index) ~= index then
         return missing("two parsers give '%s'; tell them apart with a prefix", name)
       end
       entry_of[name] = index
-      table.insert(all.items, tables.merge(item, { name = name }))
+      table.insert(all, tables.merge(item, { name = name }))
     end
   end
-  if #entries > 0 and #all.items == 0 then
+  if #entries > 0 and #all == 0 then
     return missing("parse gave no metric")
   end
-  return all
+  return { status = "passed", unranked = unranked }, all
 end
 
 ---Puts the parsed metrics before the recipe's own.

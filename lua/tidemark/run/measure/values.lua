@@ -53,11 +53,8 @@ local IS_ITEM_FIELD = tables.set(ITEM_FIELDS)
 local function check_item(item, seen)
   for field in pairs(item) do
     if not IS_ITEM_FIELD[field] then
-      return broken(
-        "a value has the unknown field '%s'; %s",
-        field,
-        text.suggest(field, ITEM_FIELDS)
-      )
+      local advice = text.suggest(field, ITEM_FIELDS)
+      return broken("a value has the unknown field '%s'; %s", field, advice)
     end
   end
   if item.key ~= nil and not is_key(item.key) then
@@ -167,18 +164,15 @@ function M.compute(metrics, readings, p, trial)
   end
   local function look_up(_, name)
     if not by_name[name] then
-      error(
-        ("no metric is called '%s'; %s"):format(name, text.suggest(name, tables.keys(by_name))),
-        2
-      )
+      local advice = text.suggest(name, tables.keys(by_name))
+      error(("no metric is called '%s'; %s"):format(name, advice), 2)
     elseif started[name] and not done[name] then
       error(("the metric '%s' depends on itself"):format(name), 2)
     end
     shown[name] = shown[name] or series.value_of(evaluate(name))
     return shown[name]
   end
-  -- A function that iterates over `m` sees all other metrics, whether or not they were evaluated
-  -- yet.
+  -- A function that iterates over `m` sees all other metrics, even those not evaluated yet.
   local function each_value()
     local present = {}
     for _, metric in ipairs(metrics) do

@@ -53,7 +53,7 @@ M.HOME = "tidemark-runs"
 ---@field manifest Manifest
 ---@field frozen? FrozenPlan
 ---@field has_fresh_inputs? boolean  it was just made, so its images and datasets need no check
----@field inventory? Inventory  asked for when a function first needs it
+---@field cluster? Cluster  asked for when a function first needs it
 ---@field declared? table<string, true>  the names of all parameters
 local Folder = {}
 Folder.__index = Folder
