@@ -55,12 +55,13 @@ function M.tally(state)
   return tally
 end
 
----A reparse can undo the failure for which a member was skipped. That member has then still to run.
+---A reparse or a repeat can undo the failure for which trials were skipped. They have then still to
+---run.
 ---@param folder Folder
 ---@param state State
 ---@param problems Trial[]
 ---@return string? note
-local function unblocked_member(folder, state, problems)
+local function unblocked_work(folder, state, problems)
   local is_asked = {}
   for _, trial in ipairs(problems) do
     local member = trial.member
@@ -69,7 +70,8 @@ local function unblocked_member(folder, state, problems)
       local skip = require("tidemark.run.engine.suite_order").of(state, member).skip
       if not skip or skip.reason ~= "dependency" then
         local command = folders.command("resume --failed", folder.path)
-        return ("nothing holds '%s' back any more; to run it: %s"):format(member.id, command)
+        local what = member.id and ("'%s'"):format(member.id) or "what was skipped"
+        return ("nothing holds %s back any more; to run it: %s"):format(what, command)
       end
     end
   end
@@ -90,7 +92,7 @@ function M.of(folder, state, extras)
       end
     end
   end
-  local unblocked = not has_failure and unblocked_member(folder, state, problems) or nil
+  local unblocked = not has_failure and unblocked_work(folder, state, problems) or nil
   local finished = state.counts.pending == 0
   return {
     format = 1,
