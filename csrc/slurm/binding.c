@@ -1,41 +1,29 @@
-#include <math.h>
-
 #include "base/binding.h"
-#include "base/utf8.h"
 #include "core.h"
+#include "slurm/command.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_id.h"
+#include "slurm/query.h"
 #include "slurm/records.h"
 #include "slurm/resources.h"
 #include "slurm/unset.h"
+#include "slurm/values.h"
 
-enum { TEXT = 1, LONGEST_QUOTE = 200 };
+enum { TEXT = 1 };
 
 static void set_unless_empty(lua_State *L, const char *key, Span span) {
   if (!span_is_empty(span))
     binding_set_span(L, key, span);
 }
 
-/* Pushes a text for a message, shortened between two UTF-8 characters. */
-static const char *push_quote(lua_State *L, Span text) {
-  bool shortened = span_length(text) > LONGEST_QUOTE;
-  if (shortened) {
-    text.end = text.at + LONGEST_QUOTE;
-    while (text.end > text.at && utf8_is_continuation(*text.end))
-      text.end--;
-  }
-  binding_push_span(L, text);
-  return lua_pushfstring(L, shortened ? "'%s' (shortened)" : "'%s'", lua_tostring(L, -1));
-}
-
 static int reject(lua_State *L, const char *grammar, Fault fault) {
-  const char *quote = push_quote(L, binding_check_span(L, TEXT));
+  const char *quote = values_push_quote(L, binding_check_span(L, TEXT));
   luaL_pushfail(L);
   lua_pushfstring(L, "bad %s %s: %s", grammar, quote, fault);
   return 2;
 }
 
-/* Pushes the list's item. The list keeps the string alive. */
+/* Pushes an item of a list. Its span stays valid after a pop, since the list holds the string. */
 static Span push_item(lua_State *L, int list, size_t position) {
   if (lua_rawgeti(L, list, (lua_Integer)position + 1) != LUA_TSTRING)
     luaL_error(L, "item %d is a %s, not a string", (int)position + 1, luaL_typename(L, -1));
@@ -48,14 +36,7 @@ static int slurm_expand_hosts(lua_State *L) {
   Fault fault = hostlist_expand(text, names);
   if (fault != NULL)
     return reject(L, "host list", fault);
-  binding_check_memory(L, names);
-  lua_newtable(L);
-  Span rest = span_of_buffer(names);
-  for (lua_Integer count = 1; !span_is_empty(rest); count++) {
-    binding_push_span(L, span_take_until(&rest, ","));
-    lua_rawseti(L, -2, count);
-    span_take(&rest, ",");
-  }
+  values_push_hosts(L, names);
   return 1;
 }
 
@@ -66,7 +47,8 @@ static int slurm_compress_hosts(lua_State *L) {
   for (size_t i = 0; i < count; i++) {
     hosts[i] = push_item(L, 1, i);
     if (!hostlist_accepts(hosts[i]))
-      luaL_error(L, "item %d, %s, is not a host's name", (int)i + 1, push_quote(L, hosts[i]));
+      luaL_error(L, "item %d, %s, is not a host's name", (int)i + 1,
+                 values_push_quote(L, hosts[i]));
     lua_pop(L, 1);
   }
   Buffer *text = binding_new_buffer(L);
@@ -80,10 +62,7 @@ static int slurm_duration(lua_State *L) {
   Fault fault = quantity_duration(span_trim(binding_check_span(L, TEXT)), &seconds);
   if (fault != NULL)
     return reject(L, "time", fault);
-  if (isfinite(seconds) && seconds == floor(seconds))
-    lua_pushinteger(L, (lua_Integer)seconds);
-  else
-    lua_pushnumber(L, seconds);
+  values_push_seconds(L, seconds);
   return 1;
 }
 
@@ -177,13 +156,6 @@ static void set_value(lua_State *L, Span value) {
   lua_rawset(L, -3);
 }
 
-static int reject_row(lua_State *L, lua_Integer number, Span row, Fault fault) {
-  const char *quote = push_quote(L, span_trim(row));
-  luaL_pushfail(L);
-  lua_pushfstring(L, "row %I %s: %s", number, fault, quote);
-  return 2;
-}
-
 static int slurm_rows(lua_State *L) {
   enum { NAMES = 2, DELIMITER = 3 };
   Span text = binding_check_span(L, TEXT);
@@ -196,13 +168,13 @@ static int slurm_rows(lua_State *L) {
   for (lua_Integer number = 1; !span_is_empty(text) && !span_is(text, "\n"); number++) {
     Span row = text;
     if (!records_take_row(&text, delimiter, cells))
-      return reject_row(L, number, row, "does not end with the delimiter");
+      return values_reject_row(L, number, row, "does not end with the delimiter");
     binding_check_memory(L, cells);
     row.end = text.at;
     size_t count = cells->length / sizeof(Span);
     if (count != expected) {
       Fault fault = lua_pushfstring(L, "has %d fields, not %d", (int)count, (int)expected);
-      return reject_row(L, number, row, fault);
+      return values_reject_row(L, number, row, fault);
     }
     lua_createtable(L, 0, (int)count);
     for (size_t i = 0; i < count; i++) {
@@ -243,8 +215,10 @@ int open_slurm(lua_State *L) {
       {"job_id", slurm_job_id},
       {"rows", slurm_rows},
       {"records", slurm_records},
+      {"query", slurm_query},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);
+  command_register(L);
   return 1;
 }

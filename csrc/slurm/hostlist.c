@@ -78,7 +78,7 @@ static Fault measure_pattern(Span *text, int64_t *hosts) {
   return length > LONGEST_NAME ? NAME_TOO_LONG : NULL;
 }
 
-/* The pattern has been measured, so it is well formed, `name` has room and the depth is bounded. */
+/* `measure_pattern` has accepted the pattern, so `name` has room and the recursion is bounded. */
 static void expand_pattern(Span pattern, char *name, size_t length, Buffer *names) {
   Span literal = span_take_while(&pattern, is_host_char);
   memcpy(name + length, literal.at, span_length(literal));

@@ -1,4 +1,4 @@
-/* Host lists such as `n[01-03],gpu7`. */
+/* Expands and compresses host lists such as `n[01-03],gpu7`. */
 #ifndef TIDEMARK_SLURM_HOSTLIST_H
 #define TIDEMARK_SLURM_HOSTLIST_H
 
@@ -8,7 +8,7 @@
 /* Adds each host to `names`, with a comma after it. */
 Fault hostlist_expand(Span text, Buffer *names);
 
-/* Whether a host list can hold this name. */
+/* Returns true if a host list can hold this name. */
 bool hostlist_accepts(Span name);
 
 void hostlist_compress(const Span *hosts, size_t count, Buffer *text);

@@ -1,8 +1,5 @@
 #include "slurm/job_id.h"
 
-/* The highest MaxArraySize that Slurm allows. */
-enum { MOST_ELEMENTS = 4000001 };
-
 #define NOT_AN_ID "expected JOB, JOB_INDEX, JOB_[RANGES] or JOB+COMPONENT, and at most a .STEP"
 #define NOT_A_RANGE "expected INDEX, LOW-HIGH or LOW-HIGH:STEP in the brackets"
 
@@ -20,7 +17,7 @@ static Fault take_range(Span *text, Buffer *elements) {
   }
   if (high < low || step == 0)
     return NOT_A_RANGE;
-  if ((high - low) / step >= MOST_ELEMENTS - (int64_t)(elements->length / sizeof low))
+  if ((high - low) / step >= JOB_ID_MOST_ELEMENTS - (int64_t)(elements->length / sizeof low))
     return "it has more than 4000001 elements";
   for (int64_t index = low; index <= high; index += step)
     buffer_add(elements, &index, sizeof index);
@@ -48,7 +45,7 @@ static Fault take_elements(Span *text, Buffer *elements) {
   return span_take(text, "]") ? NULL : NOT_A_RANGE;
 }
 
-/* A heterogeneous step is `0+1`; a bare `+` marks a column that was cut. */
+/* A heterogeneous step is written `0+1`. A bare `+` is refused: it marks a column that was cut. */
 static bool take_step(Span *text, Span *step) {
   *step = span_take_while(text, is_alphanumeric);
   int64_t component = 0;

@@ -10,7 +10,7 @@ enum { MEBIBYTE = 1 << 20, CLOCK_PARTS = 3 };
 #define NOT_AN_AMOUNT "expected a number, and at most one of K, M, G, T and P"
 #define TOO_LARGE "it is too large"
 
-/* Above this a double skips whole numbers. */
+/* A double cannot hold every whole number above this one. */
 #define LARGEST_EXACT 0x1p53
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
   double denominator;
 } Fraction;
 
-/* False if a point has no digits after it. */
+/* Returns false if a point has no digits after it. */
 static bool take_fraction(Span *text, Fraction *fraction) {
   *fraction = (Fraction){0, 1};
   if (!span_take(text, "."))
@@ -66,12 +66,12 @@ Fault quantity_duration(Span text, double *seconds) {
   double whole = (double)days * DAY;
   for (int i = 0; i < count; i++)
     whole += (double)parts[i] * units[first_unit + i];
-  /* One division, so that 1.118 is the same number as in a Lua source. */
+  /* A single division rounds once, so 1.118 is the same number as in Lua source. */
   *seconds = (whole * fraction.denominator + fraction.numerator) / fraction.denominator;
   return whole < LARGEST_EXACT ? NULL : TOO_LARGE;
 }
 
-/* 0 if the text is no unit. */
+/* Returns 0 if the text is not a unit. */
 static int64_t unit_named(Span text) {
   static const char *const names[][2] = {
       {"K", "KB"}, {"M", "MB"}, {"G", "GB"}, {"T", "TB"}, {"P", "PB"},

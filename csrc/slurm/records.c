@@ -14,7 +14,7 @@ bool records_take_row(Span *text, Span delimiter, Buffer *cells) {
   return true;
 }
 
-/* scontrol quotes nothing, so in what people wrote, any word may look like a key. Such a value
+/* scontrol quotes nothing, so any word of a name or a comment may look like a key. Such free text
    ends only at a key that scontrol prints after it, or where scontrol starts a new line. */
 typedef struct {
   const char *kind; /* the first key of the record */
@@ -39,7 +39,7 @@ static bool is_listed(Span key, const char *words) {
   return false;
 }
 
-/* NULL if the key's value is not free text. */
+/* Returns the keys that can end this key's free text, or NULL if its value is not free text. */
 static const char *followers_of(Span kind, Span key) {
   for (size_t i = 0; i < sizeof free_texts / sizeof *free_texts; i++) {
     if (span_is(kind, free_texts[i].kind) && is_listed(key, free_texts[i].keys))
@@ -56,7 +56,7 @@ static bool is_word_char(char c) {
   return !is_space(c);
 }
 
-/* Empty if the word does not start with `Key=`. */
+/* Returns an empty span if the word does not start with `Key=`. */
 static Span key_of(Span word) {
   Span key = span_take_while(&word, is_key_char);
   if (span_is_empty(key) || !is_upper(*key.at) || !span_take(&word, "="))
@@ -92,7 +92,7 @@ static Span take_value(Span *text, Span kind, const char *followers, const Buffe
   return value;
 }
 
-/* Passes over what is no record, such as "No jobs in the system". */
+/* Skips lines that are not records, such as "No jobs in the system". */
 static Span find_first_key(Span *text) {
   for (;;) {
     span_take_while(text, is_space);

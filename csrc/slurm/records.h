@@ -1,4 +1,4 @@
-/* The delimited rows of sacct, squeue and sinfo, and the `Key=value` records of scontrol. */
+/* Splits delimited rows, such as those of sacctmgr, and the `Key=value` records of scontrol. */
 #ifndef TIDEMARK_SLURM_RECORDS_H
 #define TIDEMARK_SLURM_RECORDS_H
 
@@ -11,11 +11,11 @@ typedef struct {
 } Field;
 
 /* Consumes a row, and replaces the content of `cells` with a Span for each field.
-   False if the text ends inside a field. */
+   Returns false if the text ends inside a field. */
 bool records_take_row(Span *text, Span delimiter, Buffer *cells);
 
 /* Consumes a record, and replaces the content of `fields` with a Field for each distinct key.
-   False if there is none left. */
+   Returns false if there is none left. */
 bool records_take(Span *text, Buffer *fields);
 
 #endif

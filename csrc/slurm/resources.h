@@ -1,4 +1,4 @@
-/* Lists of trackable resources (TRES) and generic ones (GRES). */
+/* Reads lists of trackable resources (TRES) and generic ones (GRES). */
 #ifndef TIDEMARK_SLURM_RESOURCES_H
 #define TIDEMARK_SLURM_RESOURCES_H
 
@@ -10,7 +10,7 @@ typedef struct {
   Quantity count;
 } Resource;
 
-/* Each consumes one item of a list, and the comma after it. */
+/* Each function consumes one item of a list, and the comma after it. */
 Fault resources_take_tres(Span *list, Resource *tres);
 Fault resources_take_gres(Span *list, Resource *gres);
 

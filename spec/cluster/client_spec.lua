@@ -235,6 +235,13 @@ cluster.describe("tm.slurm", function()
       assert.equal(3, select(2, client.queue():gsub("\n", "")))
     end)
 
+    it("are not misled by a name with separators, or one like a placeholder", function()
+      local name = "\na|b\31c\n9\31d"
+      local odd, none = held_by_bob(name), held("name = 'None'")
+      assert.equal(name, call(("return slurm:find_job(%s)"):format(odd)).name)
+      assert.equal(none, call("return slurm:find_job { name = 'None' }").id)
+    end)
+
     it("name all namesakes and touch none", function()
       local first, second = held("name = 'twin'"), held("name = 'twin'")
       for _, method in ipairs({ "find_job", "cancel", "extend" }) do

@@ -119,8 +119,9 @@ end)
 describe("the charge of a job", function()
   local request = { partition = "all", time = 3600, gpus_per_node = 2 }
 
-  local function charge(bill, stints)
-    return charges.of(facts.model(), { request = request, stints = stints, bill = bill }, 0)
+  local function charge(found, times)
+    local job = { request = request, times = times, allocations = found.allocations }
+    return charges.of(facts.model(), job, 0)
   end
 
   it("adds up each time that Slurm started it", function()
@@ -137,7 +138,7 @@ describe("the charge of a job", function()
   end)
 
   it("is shared out in a pack by time, and one that was cut short has the rest", function()
-    local stints = { { started = true, seconds = 10 }, { started = true }, { started = false } }
-    assert.same({ 0.25, 0.75, 0 }, charges.shares(stints, 40))
+    local times = { { started = true, seconds = 10 }, { started = true }, { started = false } }
+    assert.same({ 0.25, 0.75, 0 }, charges.shares(times, 40))
   end)
 end)

@@ -54,9 +54,9 @@ end)
 describe("a job's time of ending", function()
   it("is unknown if it is infinite", function()
     local function ask()
-      return table.concat({ 7, "FAILED", "1e999", "n1", "", "a", "\n" }, "\31")
+      return table.concat({ 7, "FAILED", "1e999", "\n" }, "\31")
     end
-    local row = jobs.history({ ask = ask }, {})[1]
+    local row = jobs.history({ ask = ask }, { "ended" }, {})[1]
     assert.same({ "FAILED", nil }, { row.state, row.ended })
   end)
 end)

@@ -1,91 +1,86 @@
 -- Finds what Slurm allocated to a run's ended jobs. The controller is asked first, since the
--- accounting lags; only the accounting knows of jobs that are forgotten or were requeued.
-local allocations = require "tidemark.backend.slurm.allocations"
+-- accounting lags. Only the accounting knows of jobs that are forgotten or were requeued.
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
-local MOST_NAMES = 1000
+---@class Allocation  what a job held from one start to its end; the journal keeps these
+---@field tres? string  absent if the job never started
+---@field seconds integer
+---@field start? integer
+---@field limit_seconds? number  absent if it had none
+---@field partition? string
+---@field qos? string
+---@field account? string
+---@field user? string
 
----@class Bill
----@field allocations? Allocation[]  absent if Slurm has no whole record of the job
----@field may_come? boolean  the cluster keeps accounts, which may yet hear of it
+M.FIELDS = text.split("tres seconds start limit_seconds partition qos account user", " ")
 
-local function key_of(name, element)
-  return ("%s %d"):format(name, element)
-end
+local RUN_FIELDS = tables.extend({ "name", "restarts" }, M.FIELDS)
 
----@param rows AllocationRow[]
----@return fun(job: Attempt[]): AllocationRow[]
-local function indexed(rows)
-  local index = {}
-  for _, row in ipairs(rows) do
-    local key = key_of(row.name, row.element)
-    index[key] = tables.extend(index[key] or {}, { row })
+---@class JobAllocations
+---@field allocations? Allocation[]  absent if Slurm has no complete record of the job
+---@field may_come? boolean  the cluster keeps accounts, which may yet hear of the job
+
+---@param row core.JobRow  with `FIELDS`
+---@return Allocation
+function M.of_row(row)
+  local allocation = {}
+  for _, field in ipairs(M.FIELDS) do
+    allocation[field] = row[field] ~= math.huge and row[field] or nil
   end
-  return function(job)
-    return index[key_of(job[1].submission.name, job[1].element)] or {}
-  end
-end
-
----@param ended Attempt[][]
----@param field "name"|"id"
----@return string[]
-local function of_submissions(ended, field)
-  return tables.keys(tables.set(tables.map(ended, function(job)
-    return job[1].submission[field]
-  end)))
+  return allocation
 end
 
 ---A job that is cancelled after a requeue may get no further row.
----@param rows AllocationRow[]
----@param live? AllocationRow
-local function is_whole(rows, live)
+---@param rows core.JobRow[]  the accounting's, one for each start of the job
+---@param live? core.JobRow  the controller's
+---@return boolean
+local function is_complete(rows, live)
   local last = rows[#rows]
   if not last or last.state ~= "REQUEUED" then
-    return #rows > (live and live.restarts or 0) and jobs.ENDED[last.state]
+    return #rows > (live and live.restarts or 0) and jobs.has_ended(last)
   elseif not live then
     return true
   end
-  local ran_again = live.allocation.seconds > 0 and live.allocation.start ~= last.allocation.start
-  return jobs.ENDED[live.state] and #rows >= live.restarts and not ran_again
+  local ran_again = live.seconds > 0 and live.start ~= last.start
+  return jobs.has_ended(live) and #rows >= live.restarts and not ran_again
 end
 
 ---Raises if the controller does not answer.
 ---@param connection Connection
 ---@param uid integer
----@param ended Attempt[][]  jobs of one cluster
----@param cluster? string
----@return table<Attempt[], Bill> bills  none for a job that has to be asked about again
----@return string? trouble  with the accounting
-function M.of(connection, uid, ended, cluster)
-  local names, filters = of_submissions(ended, "name"), { "--user=" .. uid }
-  filters[2] = #names <= MOST_NAMES and "--name=" .. table.concat(names, ",") or nil
-  local in_queue = indexed(allocations.in_queue(connection, filters, cluster))
-  local bills, others = {}, {}
-  for _, job in ipairs(ended) do
-    local live = in_queue(job)[1]
-    if live and jobs.ENDED[live.state] and live.restarts == 0 then
-      bills[job] = { allocations = { live.allocation } }
-    elseif not live or jobs.ENDED[live.state] or live.state == "COMPLETING" then
-      others[#others + 1] = job
+---@param ended Attempt[]  one attempt of each job, all on the connection's cluster
+---@return table<Attempt, JobAllocations> found  none for a job that has to be asked about again
+---@return string? trouble  why the accounting did not answer
+function M.of(connection, uid, ended)
+  local queue = jobs.queue_of(connection, RUN_FIELDS, uid, ended)
+  local found, others = {}, {}
+  for _, attempt in ipairs(ended) do
+    local live = jobs.rows_of(queue, attempt)[1]
+    if live and jobs.has_ended(live) and live.restarts == 0 then
+      found[attempt] = { allocations = { M.of_row(live) } }
+    elseif not live or jobs.has_ended(live) or live.state == "COMPLETING" then
+      others[#others + 1] = attempt
     end
   end
 
-  local rows, trouble =
-    problem.catch(allocations.in_accounts, connection, of_submissions(others, "id"), cluster)
-  local in_accounts = indexed(rows or {})
-  for _, job in ipairs(trouble and {} or others) do
-    local live = in_queue(job)[1]
-    if is_whole(in_accounts(job), live) then
-      bills[job] = { allocations = tables.map(in_accounts(job), tables.field("allocation")) }
-    elseif not live or not rows and jobs.ENDED[live.state] then
-      bills[job] = { may_come = rows ~= nil }
+  local ids = tables.keys(tables.set(tables.map(jobs.submissions_of(others), tables.field("id"))))
+  local flags = { "--allocations", "--duplicates" }
+  local history, trouble = problem.catch(jobs.history_of, connection, RUN_FIELDS, ids, flags)
+  local accounts = jobs.index(history or {})
+  for _, attempt in ipairs(trouble and {} or others) do
+    local live, rows = jobs.rows_of(queue, attempt)[1], jobs.rows_of(accounts, attempt)
+    if is_complete(rows, live) then
+      found[attempt] = { allocations = tables.map(rows, M.of_row) }
+    elseif not live or not history and jobs.has_ended(live) then
+      found[attempt] = { may_come = history ~= nil }
     end
   end
-  return bills, trouble
+  return found, trouble
 end
 
 return M

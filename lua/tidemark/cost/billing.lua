@@ -1,4 +1,4 @@
--- What decides a job's allocation and its price: settings, partitions and the build of the nodes.
+-- Reads the settings, partitions and node layouts that decide a job's allocation and its price.
 local core = require "tidemark.core"
 local inventory = require "tidemark.backend.slurm.inventory"
 local tables = require "tidemark.util.tables"
@@ -45,7 +45,7 @@ local function node_of(record)
   local cpus = positive(record.CPUTot) or node.cpus
   node.sockets = positive(record.Sockets) or 1
   node.cpus_per_socket = math.max(1, cpus // node.sockets)
-  -- Not ThreadsPerCore: a node with threads may still count each core as one CPU.
+  -- ThreadsPerCore is not used, since a node with threads may still count each core as one CPU.
   node.cpus_per_core =
     math.max(1, node.cpus_per_socket // (positive(record.CoresPerSocket) or cpus))
   node.gres = {}
@@ -138,8 +138,8 @@ end
 function M.read(connection)
   return M.facts(
     inventory.config(connection),
-    inventory.show(connection, "partitions", "PartitionName"),
-    inventory.show(connection, "nodes", "NodeName")
+    inventory.show(connection, "partitions"),
+    inventory.show(connection, "nodes")
   )
 end
 

@@ -1,58 +1,64 @@
--- From what Slurm recorded of a job, and what its attempts left behind, to its charge.
+-- Works out a job's charge from what Slurm recorded of it and from the times of its attempts.
 local amounts = require "tidemark.util.amounts"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----How long the accounting gets to hear of a job that the controller has forgotten.
-local RECORD_PATIENCE = 86400
+---The accounting gets this many seconds to hear of a job that the controller has forgotten.
+local RECORD_WAIT = 86400
 
 local NO_RECORD = "Slurm has no record of the job"
 
----@class Stint  an attempt's use of its job
+---@class AttemptTime  how long an attempt used its job
 ---@field started boolean
 ---@field seconds? number  absent if it was cut short
 
----@class EndedJob
+---@class EndedJob: JobAllocations
 ---@field request Request
----@field stints Stint[]
----@field bill Bill
+---@field times AttemptTime[]
 
----@param stints Stint[]
+---@param times AttemptTime[]
 ---@return number seconds, integer cut_short
-local function measured(stints)
+local function measured(times)
   local seconds, cut_short = 0, 0
-  for _, stint in ipairs(stints) do
-    seconds = seconds + (stint.seconds or 0)
-    cut_short = cut_short + (stint.started and not stint.seconds and 1 or 0)
+  for _, time in ipairs(times) do
+    seconds = seconds + (time.seconds or 0)
+    cut_short = cut_short + (time.started and not time.seconds and 1 or 0)
   end
   return seconds, cut_short
 end
 
 ---Each attempt pays for the time that it took. One that was cut short took what is left over.
----@param stints Stint[]
+---@param times AttemptTime[]
 ---@param elapsed number  the job's seconds
 ---@return number[] shares
-function M.shares(stints, elapsed)
-  local seconds, cut_short = measured(stints)
+function M.shares(times, elapsed)
+  local seconds, cut_short = measured(times)
   local left_over = cut_short > 0 and math.max(0, elapsed - seconds) or 0
-  return tables.map(stints, function(stint)
+  return tables.map(times, function(time)
     if seconds + left_over == 0 then
-      return 1 / #stints
+      return 1 / #times
     end
-    local own = stint.seconds or stint.started and left_over / cut_short or 0
+    local own = time.seconds or time.started and left_over / cut_short or 0
     return own / (seconds + left_over)
   end)
 end
 
 ---@param model CostModel
+---@param allocation Allocation  of a job that started
+---@return JobShape
+function M.shape_of(model, allocation)
+  return model:allocation(allocation.tres, tables.merge(allocation, { tres = false }))
+end
+
+---@param model CostModel
 ---@param started Allocation[]
 ---@return Cost cost, ChargeDetail detail
-local function recorded(model, started)
+local function price(model, started)
   local cost, detail = {}, {}
   for _, allocation in ipairs(started) do
-    local shape = model:allocation(allocation.tres, tables.merge(allocation, { tres = false }))
+    local shape = M.shape_of(model, allocation)
     amounts.add(cost, model:of(shape))
     detail.per_hour, detail.nodes = {}, shape.nodes
     for _, rate in ipairs(model:rates(shape)) do
@@ -62,7 +68,7 @@ local function recorded(model, started)
   return cost, detail
 end
 
----The dearest allocation that the request allows, for the time that is known.
+---An estimate prices the most expensive allocation that the request allows.
 ---@return Charge
 local function estimate(model, request, seconds, why)
   local cost, failure = problem.attempt(model.highest, model, request, seconds)
@@ -74,14 +80,14 @@ end
 ---@param now number
 ---@return Charge charge, number? elapsed
 local function without_record(model, job, now)
-  local seconds, cut_short = measured(job.stints)
+  local seconds, cut_short = measured(job.times)
   if seconds == 0 and cut_short == 0 then
     return { cost = {} }, 0
   end
   -- Nothing says how long a killed job ran, so it counts up to its limit.
   local known_seconds = cut_short == 0 and math.ceil(seconds) or nil
   local charge = estimate(model, job.request, known_seconds, NO_RECORD)
-  charge.expires = job.bill.may_come and now + RECORD_PATIENCE or nil
+  charge.expires = job.may_come and now + RECORD_WAIT or nil
   return charge, known_seconds or job.request.time
 end
 
@@ -89,12 +95,12 @@ end
 ---@param job EndedJob
 ---@return Charge charge, number elapsed
 local function with_record(model, job)
-  local started, elapsed = tables.filter(job.bill.allocations, tables.field("tres")), 0
+  local started, elapsed = tables.filter(job.allocations, tables.field("tres")), 0
   for _, allocation in ipairs(started) do
     elapsed = elapsed + allocation.seconds
   end
   -- A rule that fails for one job must not end the run.
-  local cost, detail = problem.attempt(recorded, model, started)
+  local cost, detail = problem.attempt(price, model, started)
   if cost then
     return { cost = cost, detail = detail }, elapsed
   end
@@ -106,10 +112,10 @@ end
 ---@param now number
 ---@return Charge charge  without its element
 function M.of(model, job, now)
-  local charge, elapsed = (job.bill.allocations and with_record or without_record)(model, job, now)
+  local charge, elapsed = (job.allocations and with_record or without_record)(model, job, now)
   charge.detail = tables.merge(charge.detail, {
-    allocations = job.bill.allocations,
-    shares = #job.stints > 1 and M.shares(job.stints, elapsed or 0) or nil,
+    allocations = job.allocations,
+    shares = #job.times > 1 and M.shares(job.times, elapsed or 0) or nil,
   })
   return charge
 end

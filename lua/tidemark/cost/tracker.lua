@@ -15,7 +15,7 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Well within the 300 s for which the controller remembers a job by default.
+---The interval is well within the 300 s for which the controller remembers a job by default.
 local INTERVAL = 60
 
 ---A pack's last verdict can come a moment before its job ends.
@@ -34,7 +34,7 @@ local LAST_TRIES, PAUSE = 6, 0.1
 local CostTracker = {}
 CostTracker.__index = CostTracker
 
----@param folder Folder  one whose code may run
+---@param folder Folder  one that the user trusts, since its cost rules may be Lua
 ---@param driver Driver
 ---@return CostTracker
 function M.new(folder, driver)
@@ -59,8 +59,8 @@ end
 
 ---@param folder Folder
 ---@param attempt Attempt
----@return Stint
-local function stint_of(folder, attempt)
+---@return AttemptTime
+local function time_of(folder, attempt)
   local dir = folder:attempt_path(attempt)
   local status = records.parse_status(fs.read(dir .. "/.status") or "")
   if not status or status.stopped then
@@ -74,30 +74,29 @@ local function stint_of(folder, attempt)
 end
 
 ---@param job Attempt[]
----@param bill Bill
+---@param found JobAllocations
 ---@return Charge
-function CostTracker:charge_of(job, bill)
-  local needs_stints = #job > 1 or not bill.allocations
-  local stints = tables.map(needs_stints and job or {}, function(attempt)
-    return stint_of(self.folder, attempt)
+function CostTracker:charge_of(job, found)
+  local needs_times = #job > 1 or not found.allocations
+  local times = tables.map(needs_times and job or {}, function(attempt)
+    return time_of(self.folder, attempt)
   end)
   local request = batches.request_of(ledgers.trials_of(job), self.driver.unit_of)
-  local ended = { request = request, stints = stints, bill = bill }
+  local ended = tables.merge(found, { request = request, times = times })
   local charge = charges.of(self:model(), ended, core.system.now())
   charge.element = job[1].element
   return charge
 end
 
----@param jobs Attempt[][]  of one submission
----@param bills table<Attempt[], Bill>
-function CostTracker:record(jobs, bills)
-  local name = jobs[1][1].submission.name
+---@param attempts Attempt[]  the first of each job, all of one submission
+---@param found table<Attempt, JobAllocations>
+function CostTracker:record(attempts, found)
+  local name = attempts[1].submission.name
   local event = { event = "charge", name = name, jobs = {}, detail = {} }
   local earlier = self.driver.state.ledger.bookings[name].charges
-  for _, job in ipairs(jobs) do
-    local bill = bills[job]
-    if bill and (bill.allocations or not earlier[job[1].element]) then
-      local charge = self:charge_of(job, bill)
+  for _, attempt in ipairs(attempts) do
+    if found[attempt] and (found[attempt].allocations or not earlier[attempt.element]) then
+      local charge = self:charge_of(attempt.job, found[attempt])
       table.insert(event.jobs, charge)
       table.insert(event.detail, charge.detail)
       charge.detail = nil
@@ -108,44 +107,35 @@ function CostTracker:record(jobs, bills)
   end
 end
 
-local function submission_of(job)
-  return job[1].submission
-end
-
----@param tracker CostTracker
 ---@param due Attempt[][]
 ---@return string? trouble
-local function charge_all(tracker, due)
-  local session, trouble = tracker.session, nil
-  local function route(job)
-    return session.facts:route(job[1].submission) or false
-  end
-  tracker:model()
-  for _, alike in ipairs(tables.group(due, route)) do
-    local uid, cluster = tracker.folder.manifest.uid, route(alike[1]) or nil
-    local bills, failure = allocations.of(session.connection, uid, alike, cluster)
+function CostTracker:charge_all(due)
+  local trouble
+  self:model()
+  for connection, alike in self.session.cache:by_cluster(tables.map(due, tables.field(1))) do
+    local found, failure = allocations.of(connection, self.folder.manifest.uid, alike)
     trouble = failure or trouble
-    for _, jobs in ipairs(tables.group(alike, submission_of)) do
-      tracker:record(jobs, bills)
+    for _, attempts in ipairs(tables.group(alike, tables.field("submission"))) do
+      self:record(attempts, found)
     end
   end
   return trouble
 end
 
----Trouble with Slurm or with the rules leaves the jobs due; any other ends the driver.
-local PASSING = tables.set({ "ESLURM", "ENOSLURM", "EUNKNOWN" })
+---A failure of Slurm or of the cost rules leaves the jobs to be charged later. Any other is raised.
+local RETRIED = tables.set({ "ESLURM", "ENOSLURM", "EUNKNOWN" })
 
 ---@param due Attempt[][]
 function CostTracker:ask(due)
   self.asked, self.trouble = core.system.monotonic(), nil
-  local trouble, failure = problem.attempt(charge_all, self, due)
-  if failure and not PASSING[failure.code] then
+  local trouble, failure = problem.attempt(self.charge_all, self, due)
+  if failure and not RETRIED[failure.code] then
     error(failure, 0)
   end
   self.trouble = trouble or failure and failure.message
 end
 
----Asks seldom, unless a job waits for the answer, or a budget's first decision does.
+---Slurm is asked seldom, unless a job or a budget's first decision waits for the answer.
 function CostTracker:collect()
   local ledger = self.driver.state.ledger
   local is_urgent = self.is_holding or ledger.budget and not self.worst
@@ -155,12 +145,12 @@ function CostTracker:collect()
   local due = ledger:due()
   if #due > 0 then
     self:ask(due)
-    local is_in_vain = #ledger:due() == #due
-    self.gap = is_in_vain and math.min(INTERVAL, math.max(PAUSE, 2 * self.gap)) or 0
+    local charged_none = #ledger:due() == #due
+    self.gap = charged_none and math.min(INTERVAL, math.max(PAUSE, 2 * self.gap)) or 0
   end
 end
 
----There will be no later question, so a short wait is worth while.
+---The last question is repeated for a moment, since there will be no later one.
 function CostTracker:finish()
   local ledger = self.driver.state.ledger
   local due = ledger:due(core.system.now())
@@ -175,7 +165,7 @@ function CostTracker:finish()
   end
 end
 
----Makes this the whole run's budget, and takes up again what an earlier one skipped.
+---Makes this the whole run's budget, and reopens the trials that an earlier budget skipped.
 ---@param given GivenBudget
 function CostTracker:set_budget(given)
   local state = self.driver.state
@@ -195,14 +185,14 @@ function CostTracker:set_budget(given)
 end
 
 ---@return string? trouble  that keeps jobs waiting
-function CostTracker:hindrance()
+function CostTracker:why_waiting()
   if self.is_holding and self.trouble then
     return "the budget needs the cost of ended jobs: " .. self.trouble
   end
 end
 
 ---@param limits Limits
----@return Limits limits  with the budget's say, if there is a budget
+---@return Limits limits  with the budget's check of each job, if there is a budget
 function CostTracker:restrict(limits)
   local driver = self.driver
   if driver.state.ledger.budget and limits.window > 0 then
@@ -213,5 +203,7 @@ function CostTracker:restrict(limits)
   end
   return limits
 end
+
+CostTracker.hindrance = CostTracker.why_waiting
 
 return M

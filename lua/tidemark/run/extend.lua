@@ -1,8 +1,9 @@
--- Raises the time limits of a run's unfinished jobs. It writes nothing, so a driver may be at work.
+-- Raises the time limits of a run's unfinished jobs. It writes nothing to the run folder, so the
+-- run may be going on in another process.
 local connections = require "tidemark.backend.slurm.connection"
 local inventory = require "tidemark.backend.slurm.inventory"
+local jobs = require "tidemark.backend.slurm.jobs"
 local journal = require "tidemark.run.store.journal"
-local lookup = require "tidemark.backend.slurm.client.lookup"
 local problem = require "tidemark.util.problem"
 local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
@@ -18,44 +19,34 @@ local M = {}
 ---@field jobs ExtendedJob[]
 ---@field notes string[]  on limits that stay as they were
 
-local function key_of(name, element)
-  return ("%s %d"):format(name, element or 0)
+local function open_trial_id(attempt)
+  return attempt.trial.open == attempt and attempt.trial.id or nil
 end
 
----Jobs are known by their names, which are unique, while Slurm uses ids again.
----@return QueueEntry[] entries, table<string, Attempt[]> attempts  by the entry's id
-local function unfinished_jobs(connection, folder, attempts, cluster)
-  local wanted = {}
-  for _, attempt in ipairs(attempts) do
-    wanted[key_of(attempt.submission.name, attempt.element)] = attempt.job
+---@param connection Connection
+---@param uid integer  of the run's owner
+---@param attempts Attempt[]  all on one cluster
+---@param seconds number
+---@return ExtendedJob[]
+local function extend_on_cluster(connection, uid, attempts, seconds)
+  local cluster = attempts[1].submission.cluster
+  -- A cluster is named only if it is not this one, because naming a cluster needs slurmdbd.
+  if cluster and cluster ~= inventory.config(connection).ClusterName then
+    connection = connection:with({ cluster = cluster })
   end
-  local entries, attempts_of = {}, {}
-  for _, entry in ipairs(lookup.entries(connection, "--user=" .. folder.manifest.uid, cluster)) do
-    local job = wanted[key_of(entry.name, entry.element)]
-    if job and lookup.is_unfinished(entry) and entry.state ~= "COMPLETING" then
-      entries[#entries + 1], attempts_of[entry.id] = entry, job
+  local queue = jobs.queue_of(connection, { "name", "limit_seconds" }, uid, attempts)
+  local rows, attempts_of = {}, {}
+  for _, attempt in ipairs(attempts) do
+    for _, row in ipairs(jobs.rows_of(queue, attempt)) do
+      if not attempts_of[row.id] and not jobs.has_ended(row) and row.state ~= "COMPLETING" then
+        rows[#rows + 1], attempts_of[row.id] = row, attempt.job
+      end
     end
   end
-  table.sort(entries, function(a, b)
+  table.sort(rows, function(a, b)
     return attempts_of[a.id][1].trial.index < attempts_of[b.id][1].trial.index
   end)
-  return entries, attempts_of
-end
-
-local function open_trial_id(attempt)
-  if attempt.trial.open == attempt then
-    return attempt.trial.id
-  end
-end
-
-local function extend_on_cluster(connection, folder, attempts, seconds)
-  local cluster = attempts[1].submission.cluster
-  -- Naming a cluster needs slurmdbd, so this one goes unnamed.
-  if cluster and cluster == inventory.config(connection).ClusterName then
-    cluster = nil
-  end
-  local entries, attempts_of = unfinished_jobs(connection, folder, attempts, cluster)
-  return tables.map(time_limits.extend(connection, entries, seconds, cluster), function(job)
+  return tables.map(time_limits.extend(connection, rows, seconds), function(job)
     return tables.merge(job, { trials = tables.map(attempts_of[job.id], open_trial_id) })
   end)
 end
@@ -98,11 +89,11 @@ function M.run(folder, seconds, options)
     return attempt.submission.cluster or ""
   end)
 
-  local connection, jobs = connections.for_site(site_loader.trusted(folder, options.site)), {}
+  local connection, extended = connections.for_site(site_loader.trusted(folder, options.site)), {}
   for _, alike in ipairs(by_cluster) do
-    tables.extend(jobs, extend_on_cluster(connection, folder, alike, seconds))
+    tables.extend(extended, extend_on_cluster(connection, manifest.uid, alike, seconds))
   end
-  return { jobs = jobs, notes = notes_on(attempts, #pending - #attempts) }
+  return { jobs = extended, notes = notes_on(attempts, #pending - #attempts) }
 end
 
 return M

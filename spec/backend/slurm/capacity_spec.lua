@@ -1,4 +1,4 @@
-local capacity = require "tidemark.backend.slurm.capacity"
+local capacity = require "tidemark.backend.slurm.client.capacity"
 local inventory = require "tidemark.backend.slurm.inventory"
 local problem = require "tidemark.util.problem"
 local samples = require "spec.support.samples"

@@ -91,19 +91,6 @@ describe("tm.slurm, with no cluster", function()
     assert.equal("ENOGPU", select(3, devices("echo something else")))
   end)
 
-  it("reads both of squeue's spellings of an exit code", function()
-    local exit_of = require("tidemark.backend.slurm.client.lookup").exit_of
-    assert.same(
-      { { code = 3, signal = 0 }, { code = 3, signal = 0 } },
-      { exit_of("768"), exit_of("3:0") }
-    )
-    assert.same(
-      { { code = 0, signal = 9 }, { code = 0, signal = 9 } },
-      { exit_of("9"), exit_of("0:9") }
-    )
-    assert.is_nil(exit_of("soon"))
-  end)
-
   it("has help on every method", function()
     for name, method in pairs(require("tidemark.backend.slurm.client").methods) do
       assert.matches("^slurm:" .. name, manual.describe(method))
@@ -125,7 +112,7 @@ describe("a line for a login shell", function()
 
   for _, shell in ipairs({ "sh", "bash", "zsh", "fish" }) do
     it("keeps every word in " .. shell, function()
-      local line = require("tidemark.backend.slurm.client.relay").shell_line({
+      local line = require("tidemark.backend.slurm.client.executors").shell_line({
         "printf",
         "<%s>",
         table.unpack(words),

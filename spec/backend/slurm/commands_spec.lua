@@ -18,7 +18,7 @@ end)
 describe("--help", function()
   it("lists every file of cli/commands", function()
     local help = box:tidemark("--help").stdout
-    local files = fs.list("lua/tidemark/cli/commands")
+    local files = fs.list("lua/tidemark/frontend/cli/commands")
     assert.equal(#files, #cli.COMMANDS)
     for _, file in ipairs(files) do
       assert.matches("\n   " .. file:match("^[^.]+") .. " ", help)

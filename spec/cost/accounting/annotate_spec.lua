@@ -1,7 +1,7 @@
 local annotate = require "tidemark.cost.accounting.annotate"
 
 local function planned(admin, system, cost)
-  local row = { JobID = "1", AdminComment = admin, SystemComment = system }
+  local row = { id = "1", admin_comment = admin, system_comment = system }
   local annotation = annotate.plan_one(row, cost or { EUR = 12.5 })
   return { annotation.action, annotation.field, annotation.comment }
 end
@@ -18,7 +18,7 @@ describe("writing comments", function()
     end
     local annotations = {}
     for index, id in ipairs({ "4+0", "6+1", "8+0", "9_1", "12" }) do
-      annotations[index] = annotate.plan_one({ JobID = id }, { EUR = 1 })
+      annotations[index] = annotate.plan_one({ id = id }, { EUR = 1 })
     end
     annotate.apply(connection, annotations)
     assert.same({ "jobid=4+0,8+0", "jobid=6+1", "jobid=9_1,12" }, named)

@@ -1,15 +1,14 @@
 -- The readers of what Slurm's commands and nvidia-smi print, each given the input as the answer.
-local allocations = require "tidemark.backend.slurm.allocations"
+local allocations = require "tidemark.cost.allocations"
 local billing = require "tidemark.cost.billing"
-local devices = require "tidemark.backend.slurm.devices"
+local clusters = require "tidemark.frontend.doctor.cluster"
+local devices = require "tidemark.backend.slurm.client.devices"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
-local jobs = require "tidemark.backend.slurm.jobs"
 local json = require("tidemark.core").json
-local limits = require "tidemark.backend.slurm.limits"
-local refusal = require "tidemark.backend.slurm.refusal"
+local submit = require "tidemark.backend.slurm.submit"
 local support = require "spec.fuzz.support"
 
-local JOB_READERS = { jobs.queue, jobs.history, allocations.in_queue, allocations.in_accounts }
+local ATTEMPT = { submission = { name = "name", id = "7" }, element = 1 }
 
 local function row(cells)
   return (cells:gsub("|", "\31"))
@@ -18,10 +17,8 @@ end
 local M = {}
 
 M.seeds = {
-  row("7|1|RUNNING|None|0|1798761600|N/A|n[1-2]|p|a|\n"),
-  row("7_[1-3]|CANCELLED by 1|1798761600|n1|2048K|a|\n7.0|FAILED|Unknown|n1|9|b|\n"),
-  row("1|COMPLETED|0|n1|cpu=1|1-00:00:01|1798761600|10:00|p|q|a|u|name|\n"),
-  row("7_1|TIMEOUT|cpu=1|60|1798761600|UNLIMITED|p|q|a|u|name|\n"),
+  row("7|1|COMPLETED|0|1798761600|1-00:00:01|10:00|n1|cpu=1|p|q|a|u|name|\n"),
+  row("7_1|TIMEOUT|1798761600|60|UNLIMITED|cpu=1|p|q|a|u|name|\n"),
   "physics|p|normal,long|10|5|1-00:00:00|||\n",
   "0, 81920, 550.54, NVIDIA A100\n",
   "SelectTypeParameters = CR_CORE\nOverTimeLimit = 2 min\nJobDefaults = DefMemPerGPU=9\n"
@@ -36,16 +33,20 @@ function M.check(bytes)
   function connection.ask()
     return bytes
   end
-  -- These end up in the journal, which holds no infinity.
-  for _, read in ipairs(JOB_READERS) do
-    json.encode(support.attempt(read, connection, { "7" }) or {})
+  local function accounting_only(_, program)
+    return program == "sacct" and bytes or ""
+  end
+  -- Allocations end up in the journal, which holds no infinity.
+  for _, asked in ipairs({ connection, { ask = accounting_only } }) do
+    json.encode((support.attempt(allocations.of, asked, 1000, { ATTEMPT }) or {})[ATTEMPT] or {})
   end
   support.attempt(billing.read, connection)
   support.attempt(devices.gpus, connection)
-  support.attempt(limits.of_user, connection, "c", "u", {})
-  refusal.classify({ code = 1, stderr = bytes })
+  local cluster = { connection = connection, settings = { ClusterName = "c" } }
+  support.attempt(clusters.limits_of, cluster, "u", {})
+  submit.classify({ code = 1, stderr = bytes })
   diagnosis.cause(nil, bytes)
-  diagnosis.disturbance(bytes)
+  diagnosis.launcher_report(bytes)
 end
 
 return M

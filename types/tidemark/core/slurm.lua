@@ -11,8 +11,57 @@
 ---@field component? integer  of a heterogeneous job
 ---@field step? string  such as "batch" or "0"
 
+---A job, an element of an array or a step, as squeue or sacct shows it. A row has the fields down
+---to `state`, and those of the others that were asked for and have a value.
+---@class core.JobRow
+---@field id string  such as "812", "812_3" or, from sacct, "812+1"; it leaves out the step
+---@field job string  the number before `_` or `+`
+---@field element? integer  of an array
+---@field component? integer  of a heterogeneous job; sacct only
+---@field step? string  such as "batch" or "0"; sacct only
+---@field is_unparsed? true  the id is as Slurm wrote it: a range that was kept, or an unreadable id
+---@field state string  without sacct's "by UID"; "UNKNOWN" if Slurm gave none
+---@field reason? string  squeue only
+---@field restarts? integer  squeue only
+---@field exit_code? integer  of the script; 128 + N after signal N
+---@field start? integer  seconds since 1970, like the next two
+---@field ended? integer  for a job that still runs, squeue gives the end of its time limit
+---@field preempted? integer  when it was chosen for preemption; squeue only
+---@field seconds? integer  how long it has run
+---@field limit_seconds? number  math.huge for no limit; absent while Slurm has set none
+---@field nodelist? string  its hosts in Slurm's short form
+---@field hosts? string[]  empty if it has none, or if the list cannot be read
+---@field tres? string  what was allocated, for `slurm.tres`; absent if the job never started
+---@field peak_memory_bytes? integer  of a step; sacct only
+---@field partition? string
+---@field qos? string
+---@field account? string
+---@field user? string
+---@field admin_comment? string  sacct only
+---@field system_comment? string  sacct only
+---@field name? string
+
+---@class core.JobQuery
+---@field program "squeue"|"sacct"
+---@field fields? string[]  keys of core.JobRow; those that the program lacks are left out
+---@field filters? string[]  the flags that choose the jobs
+---@field keep_ranges? boolean  by default a range of array elements becomes one row for each
+
+---@class core.SlurmCommand
+---@field argv string[]
+---@field env? table<string, string>  added to this process's variables, less Slurm's options
+---@field stdin? string
+---@field timeout? number  seconds
+---@field on_wait? fun()  called twice a second; if it raises, the program is killed
+
+---@class core.SlurmVariables
+---@field prefixes string[]  a variable that starts with one of these and `_` is an option of Slurm
+---@field kept string[]  those among them that say where the cluster is and who is asking
+---@field formats table<string, string>  what squeue and sacct must run with for `query`
+
 ---Each parser returns `nil, message` for text that is not of its grammar.
 ---@class core.Slurm
+---@field variables core.SlurmVariables
 local slurm = {}
 
 ---@param hostlist string  such as "n[01-03],gpu7"
@@ -58,3 +107,20 @@ function slurm.rows(text, fields, delimiter) end
 ---@param text string
 ---@return table<string, string>[]
 function slurm.records(text) end
+
+---Runs a program on this machine, without the variables that Slurm's commands take as options.
+---@param command core.SlurmCommand
+---@return core.ProcessResult? result, string? message, string? code
+function slurm.run(command) end
+
+---Asks squeue or sacct about jobs, in one call of `ask`. That function carries the command to
+---wherever it runs, with the variables of `variables.formats`. It may raise or yield.
+---
+---Cells are delimited by the byte 31. A comment may hold any other byte. A name may hold that one
+---too, unless a newline follows it directly. Lines before a row's id are skipped. A value
+---that cannot be read is absent, or 0 for `restarts` and `seconds`. An answer is rejected if a row
+---has no id or the wrong number of cells, or if its ranges expand to more than 4000001 elements.
+---@param query core.JobQuery
+---@param ask fun(program: string, arguments: string[]): string  returns the program's output
+---@return core.JobRow[]? rows, string? message
+function slurm.query(query, ask) end

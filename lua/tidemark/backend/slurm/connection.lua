@@ -1,7 +1,6 @@
--- Runs Slurm's commands: by argv, with a deadline, and free of settings in the caller's shell that
--- would change what they do or print.
-local environment = require "tidemark.backend.slurm.environment"
-local executors = require "tidemark.backend.slurm.client.executors"
+-- A connection runs Slurm's commands: by argv, with a deadline, and free of the variables in the
+-- caller's shell that would change what they do or print.
+local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -14,14 +13,40 @@ local DEADLINE = 60
 ---sbatch itself retries a full queue for 120 s.
 local SBATCH_DEADLINE = 150
 
-M.is_foreign = environment.is_foreign
+---@param name string
+---@return boolean is_option  commands run without this variable
+function M.is_foreign(name)
+  return name:find("^SBATCH_") ~= nil
+end
+
+---@class Invocation: core.SlurmCommand
+---@field user? string  whom to run it as
+
+---An executor carries a command to where it runs. client/executors.lua has those for sudo and ssh.
+---@class Executor
+---@field run fun(invocation: Invocation): core.ProcessResult
+---@field is_here fun(user?: string): boolean  whether it runs as this process's user, in its folder
+
+---The local executor runs everything as this process's user, and leaves it to Slurm what that user
+---may do to the jobs of others.
+---@type Executor
+M.LOCAL = {
+  run = function(invocation)
+    local result, message = core.slurm.run(invocation)
+    return result or problem.check(result, "cannot run " .. message, "ENOSLURM")
+  end,
+  is_here = function(user)
+    return user == nil or user == core.system.user_name()
+  end,
+}
 
 ---@class ConnectionOptions
----@field commands? table<string, string>
+---@field commands? table<string, string>  paths of programs
 ---@field timeout? number  seconds for each call
 ---@field on_wait? fun()  called now and then during a call; it may raise to abandon the call
----@field executor? Executor  by default commands run here
----@field user? string  whom the executor runs them as
+---@field executor? Executor  by default the local one
+---@field user? string  whom the executor runs the commands as
+---@field cluster? string  another cluster than the executor's own
 ---@field job_env? table<string, string>  variables that sbatch passes to the job
 
 ---@class Connection: ConnectionOptions
@@ -32,7 +57,7 @@ Connection.__index = Connection
 ---@param options ConnectionOptions
 ---@return Connection
 function M.new(options)
-  return setmetatable(tables.merge({ executor = executors.here }, options), Connection)
+  return setmetatable(tables.merge({ executor = M.LOCAL }, options), Connection)
 end
 
 ---@param site table
@@ -53,26 +78,16 @@ end
 ---@param program string  a key of `commands`, such as "squeue" or "nvidia_smi"
 ---@return string
 function Connection:path_of(program)
-  local commands = self.commands or {}
-  return commands[program] or (program:gsub("_", "-"))
+  return (self.commands or {})[program] or (program:gsub("_", "-"))
 end
-
----@class CallOptions
----@field stdin? string
----@field cluster? string
 
 ---@param program string  such as "squeue"
 ---@param arguments string[]
----@param options? CallOptions
+---@param stdin? string
 ---@return core.ProcessResult
-function Connection:run(program, arguments, options)
-  options = options or {}
-  local argv = { self:path_of(program) }
-  if options.cluster then
-    argv[2] = "--clusters=" .. options.cluster
-  end
-
-  local env, timeout = environment.FORMATS, self.timeout or DEADLINE
+function Connection:run(program, arguments, stdin)
+  local argv = { self:path_of(program), self.cluster and "--clusters=" .. self.cluster }
+  local env, timeout = core.slurm.variables.formats, self.timeout or DEADLINE
   if program == "sbatch" then
     -- sbatch hands its environment to the job, which should not get Tidemark's formats.
     env, timeout = self.job_env or {}, self.timeout or SBATCH_DEADLINE
@@ -81,7 +96,7 @@ function Connection:run(program, arguments, options)
   local result = self.executor.run({
     argv = tables.extend(argv, arguments),
     env = env,
-    stdin = options.stdin,
+    stdin = stdin,
     user = self.user,
     timeout = timeout,
     on_wait = self.on_wait,
@@ -94,8 +109,11 @@ end
 
 ---@param program string
 ---@param result core.ProcessResult
----@return string message  on one line
-function M.complaint(program, result)
+---@return string? message  on one line; nil if the command succeeded
+function M.failure(program, result)
+  if result.code == 0 and not result.timed_out then
+    return nil
+  end
   local lines = tables.map(text.split(result.stderr, "\r\n"), function(line)
     return (line:gsub("^%S+: error: ", ""):gsub("^" .. program .. ": ", ""))
   end)
@@ -105,16 +123,14 @@ function M.complaint(program, result)
   return ("%s: %s"):format(program, table.concat(lines, "; "))
 end
 
----Like `run`, for a command that has to succeed.
+---Runs a command, and raises ESLURM unless it succeeds.
 ---@param program string
 ---@param arguments string[]
----@param options? CallOptions
 ---@return string stdout
-function Connection:ask(program, arguments, options)
-  local result = self:run(program, arguments, options)
-  if result.code ~= 0 or result.timed_out then
-    problem.raise("ESLURM", M.complaint(program, result))
-  end
+function Connection:ask(program, arguments)
+  local result = self:run(program, arguments)
+  local failure = M.failure(program, result)
+  problem.check(not failure, failure, "ESLURM")
   return (result.stdout:gsub("^CLUSTER: [^\n]*\n", ""))
 end
 

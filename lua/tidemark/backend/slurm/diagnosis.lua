@@ -1,9 +1,6 @@
--- Reads Slurm's states, reasons and messages as causes.
-local hardware = require "tidemark.backend.slurm.hardware"
+-- Tells why a job ended, from Slurm's state and from the messages in the job's log.
 local records = require "tidemark.job.records"
-local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -22,7 +19,7 @@ local CAUSES = {
   CANCELLED = { status = "cancelled", message = "the job was cancelled from outside Tidemark" },
 }
 
----What slurmstepd writes to a job's log, which outlasts the controller's memory of it.
+---slurmstepd writes these to a job's log, which is still there when the controller has forgotten.
 local LOGGED = {
   { "DUE TO TIME LIMIT", "TIMEOUT" },
   { "DUE TO NODE FAILURE", "NODE_FAIL" },
@@ -35,7 +32,7 @@ local LOGGED = {
 local MAY_HIDE_MEMORY = tables.set({ "CANCELLED", "FAILED", "UNKNOWN" })
 
 ---@param log string
----@return Cause?
+---@return Outcome?
 local function logged_cause(log)
   for _, logged in ipairs(LOGGED) do
     if log:find(logged[1], 1, true) then
@@ -44,9 +41,9 @@ local function logged_cause(log)
   end
 end
 
----@param row JobRow?  nil if neither the controller nor the accounting knows how it ended
----@param log string?  the job's; nil if there is none
----@return Cause?
+---@param row core.JobRow?  nil if neither the controller nor the accounting knows how it ended
+---@param log string?  the end of the job's log, if it has one
+---@return Outcome?
 function M.cause(row, log)
   local state = row and row.state or "UNKNOWN"
   if log and MAY_HIDE_MEMORY[state] and records.says_out_of_memory(log) then
@@ -55,10 +52,13 @@ function M.cause(row, log)
   local cause = CAUSES[state] or logged_cause(log or "")
   if not row then
     return cause
-  elseif cause and cause.reason == "node_failure" and row.hosts then
-    return tables.merge(cause, { message = ("%s (it ran on %s)"):format(cause.message, row.hosts) })
+  elseif cause and cause.reason == "node_failure" and row.nodelist then
+    return tables.merge(
+      cause,
+      { message = ("%s (it ran on %s)"):format(cause.message, row.nodelist) }
+    )
   elseif not cause and row.preempted then
-    -- It ended by itself in its time of grace.
+    -- The job ended by itself during the grace time of a preemption.
     return CAUSES.PREEMPTED
   elseif not cause and not log and row.reason == "JobLaunchFailure" then
     local advice = "can the compute nodes write to the run folder?"
@@ -67,10 +67,10 @@ function M.cause(row, log)
   return cause
 end
 
----What Slurm wrote among a trial's own errors. When a node fails, srun can exit with 0.
+---Reads srun's messages among a trial's own errors, since srun can exit with 0 when a node fails.
 ---@param stderr string
----@return Disturbance
-function M.disturbance(stderr)
+---@return LauncherReport
+function M.launcher_report(stderr)
   local found = {}
   found.signalled = (stderr:find("Job step aborted") or stderr:find(" CANCELLED AT ")) ~= nil
   for line in stderr:gmatch("srun: error: ([^\n]*)") do
@@ -82,79 +82,6 @@ function M.disturbance(stderr)
     end
   end
   return found
-end
-
-local EXPLANATIONS = {
-  PartitionTimeLimit = "its time limit is above the partition's",
-  PartitionNodeLimit = "it asks for more or fewer nodes than the partition allows",
-  PartitionConfig = "the partition has no nodes like those it asks for",
-  BadConstraints = "no nodes fit its constraints",
-  DependencyNeverSatisfied = "a job that it depends on has failed",
-  InvalidAccount = "its account is not valid",
-  InvalidQOS = "its QOS is not valid",
-  AccountNotAllowed = "its account may not use the partition",
-  QOSNotAllowed = "its QOS may not use the partition",
-  ["launch failed requeued held"] = "Slurm failed to launch it, and holds it",
-}
-
----Limits on one job hold whatever else runs; those on a user or a group lift as jobs end.
-local function is_limit_on_one_job(reason)
-  return reason:find("^QOSMin")
-    or reason:find("^%u%a+Max%a+PerJob")
-    or reason:find("^%u%a+Max%a+PerNode")
-end
-
----@param row JobRow  of a pending job
----@return Conclusion?
-function M.refused_for_good(row)
-  local reason = row.reason or ""
-  local why = EXPLANATIONS[reason]
-  if is_limit_on_one_job(reason) then
-    why = "it breaks a limit on single jobs"
-  end
-  -- With several partitions, the reason is that of only one.
-  if why and not (row.partition or ""):find(",") then
-    return failed("rejected", ("the job can never start: %s (%s)"):format(why, reason))
-  end
-end
-
----@param row JobRow  of a pending job
----@return boolean
-function M.waits_for_nodes(row)
-  local reason = row.reason or ""
-  return reason == "Resources"
-    or reason == "NodeDown"
-    or reason:find("^ReqNodeNotAvail") ~= nil
-    or reason:find("DOWN, DRAINED") ~= nil
-end
-
----@param wanted Request
----@return integer
-local function fewest_nodes(wanted)
-  if wanted.nodelist then
-    return #wanted.nodelist
-  end
-  return wanted.count or request.node_count(wanted) or 1
-end
-
----Maintenance ends by itself, and so does an outage of the whole cluster; a sick node may not.
----@param wanted Request
----@param inventory Inventory
----@return Conclusion?
-function M.lacks_nodes(wanted, inventory)
-  local candidates = hardware.candidates(inventory, wanted)
-  local broken = tables.filter(candidates, function(node)
-    return not node.usable and not node.in_maintenance
-  end)
-  local any_works = tables.any(inventory.nodes, tables.field("usable"))
-  if #broken == 0 or #candidates - #broken >= fewest_nodes(wanted) or not any_works then
-    return nil
-  end
-  local message = ("the job cannot start: %s is %s"):format(broken[1].name, broken[1].condition)
-  if #broken > 1 then
-    message = ("%s, with %s"):format(message, text.plural(#broken - 1, "other node"))
-  end
-  return failed("unavailable", message)
 end
 
 return M

@@ -1,12 +1,12 @@
--- Which nodes a request could get, and what they have in common.
+-- Finds the nodes that a request could get, and what those nodes have in common.
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----Reads Slurm's constraint syntax from left to right. Inside brackets, `&` joins the shares of
----different nodes, so one node needs only one of them.
+---Reads Slurm's constraint syntax from left to right. Inside brackets, `&` joins what different
+---nodes must have, so a single node needs only one of those features.
 local function satisfies(features, next_token, in_brackets)
   local result, is_alternative = true, false
   for token in next_token do
@@ -48,25 +48,21 @@ local function gpus_needed(wanted)
   return count or 0, kind
 end
 
-local function is_in_any(node, partitions)
+---@param node { partitions: string[] }
+---@param partitions table<string, true>
+---@return boolean
+function M.is_in_any(node, partitions)
   for _, partition in ipairs(node.partitions) do
     if partitions[partition] then
       return true
     end
   end
-  return next(partitions) == nil
-end
-
-local function gpus_of(node, kind)
-  if kind then
-    return node.gpu_types[kind] or 0
-  end
-  return node.gpus or 0
+  return false
 end
 
 ---@param inventory Inventory
 ---@param wanted Request
----@return Node[] nodes  also those that are down
+---@return Node[] nodes  including those that are down
 function M.candidates(inventory, wanted)
   local partition = wanted.partition or inventory.default_partition or ""
   local partitions = tables.set(text.split(partition, ","))
@@ -79,13 +75,14 @@ function M.candidates(inventory, wanted)
     elseif wanted.constraint and not M.has_features(node.features, wanted.constraint) then
       return false
     end
-    return is_in_any(node, partitions) and gpus_of(node, gpu_type) >= gpus
+    local own_gpus = gpu_type and (node.gpu_types[gpu_type] or 0) or node.gpus or 0
+    return own_gpus >= gpus and (next(partitions) == nil or M.is_in_any(node, partitions))
   end)
 end
 
 M.FACTS = { "cpus", "memory_bytes", "gpus", "gpu_type", "arch" }
 
----An amount is the least that any of the nodes has; a name must be the same on all.
+---Returns the least amount that any of the nodes has. A name must be the same on all of them.
 ---@param nodes Node[]
 ---@param fact string
 ---@return any value, string? message
@@ -138,11 +135,11 @@ function PAIRINGS.disjoint(names, add)
   end
 end
 
----A node in maintenance takes only the jobs of a reservation, such as tests before it goes back.
+---A node in maintenance takes only the jobs of a reservation, such as tests after a repair.
 ---@param node Node
 ---@param reservation? string
----@return string? why  it can take no job
-local function obstacle_of(node, reservation)
+---@return string? why  nil if it can take the job
+local function why_unusable(node, reservation)
   if not node.usable then
     return "is " .. node.condition
   elseif node.in_maintenance and not reservation then
@@ -150,7 +147,7 @@ local function obstacle_of(node, reservation)
   end
 end
 
----A pin for each usable node or pair of them, and a skipped one for each node that is left out.
+---Returns a pin for each usable node or pair, and a skipped pin for each node that is left out.
 ---@param nodes Node[]
 ---@param pairing? "all"|"ring"|"disjoint"
 ---@param reservation? string
@@ -164,17 +161,17 @@ function M.pins(nodes, pairing, reservation)
     end
   end
   local usable = tables.map(nodes, function(node)
-    return not obstacle_of(node, reservation) and node.name or nil
+    return not why_unusable(node, reservation) and node.name or nil
   end)
   if pairing then
     PAIRINGS[pairing](usable, add)
   end
   for _, node in ipairs(nodes) do
-    local obstacle = obstacle_of(node, reservation)
-    if not obstacle and not pairing then
+    local unusable = why_unusable(node, reservation)
+    if not unusable and not pairing then
       add(node.name)
     elseif not covered[node.name] then
-      local why = obstacle or "has no partner"
+      local why = unusable or "has no partner"
       pins[#pins + 1] = { hosts = { node.name }, skip = node.name .. " " .. why }
     end
   end

@@ -1,4 +1,4 @@
--- The cluster's nodes, partitions and settings, as scontrol shows them.
+-- Reads the cluster's nodes, partitions and settings from scontrol, and its limits from sacctmgr.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -37,13 +37,13 @@ local UNUSABLE = tables.set(
   text.split("DOWN DRAIN DRAINED DRAINING FAIL FAILING FUTURE INVAL INVALID_REG UNKNOWN ERROR", " ")
 )
 
-local function read(value, record, key)
+local function readable(value, record, key)
   local name = record.NodeName or record.PartitionName
   local message = ("scontrol: cannot read %s=%s of %s"):format(key, record[key], name)
   return problem.check(value, message, "ESLURM")
 end
 
----Slurm names a slice after its profile, as in "nvidia_a100_1g.5gb".
+---Slurm names a MIG slice after its profile, as in "nvidia_a100_1g.5gb".
 ---@param gpu_type string
 ---@return boolean
 function M.is_mig_slice(gpu_type)
@@ -52,7 +52,7 @@ end
 
 local function add_gpus(node, record)
   local types = {}
-  for _, resource in ipairs(read(core.slurm.gres(record.Gres or ""), record, "Gres")) do
+  for _, resource in ipairs(readable(core.slurm.gres(record.Gres or ""), record, "Gres")) do
     if resource.name == "gpu" then
       node.gpus = node.gpus + resource.count
       if resource.type then
@@ -67,31 +67,23 @@ local function add_gpus(node, record)
   end
 end
 
-local function first_fault(flags)
-  if flags.DRAIN then
-    return "drained"
-  end
-  for _, flag in ipairs(tables.keys(flags)) do
-    if UNUSABLE[flag] then
-      return flag
-    end
-  end
-end
-
--- Older Slurm marks with a suffix what newer Slurm spells as a flag.
+---A state is read in both spellings, since older Slurm has suffixes where newer Slurm has flags.
 local function add_state(node, record)
   local state = node.state:upper()
   ---@type table<string, true>
   local flags = tables.set(text.split(state, "+*~#!%%$@^-"))
-  local is_silent = flags.NOT_RESPONDING or state:find("*", 1, true)
+  local is_not_responding = flags.NOT_RESPONDING or state:find("*", 1, true)
   local awaits_reboot = state:find("REBOOT") or state:find("[@^]")
   local is_reserved_for_work = state:find("MAINT") or state:find("$", 1, true)
-  local fault = first_fault(flags)
-  if is_silent and not fault then
+  local fault = flags.DRAIN and "drained"
+    or tables.find(tables.keys(flags), function(flag)
+      return UNUSABLE[flag]
+    end)
+  if is_not_responding and not fault then
     fault = "not responding"
   end
 
-  node.responding = not is_silent
+  node.responding = not is_not_responding
   node.in_maintenance = awaits_reboot ~= nil or is_reserved_for_work ~= nil
   node.usable = fault == nil
   node.condition = (fault or state):lower()
@@ -108,13 +100,13 @@ function M.node(record)
   local cpu_key = record.CPUEfctv and "CPUEfctv" or "CPUTot"
   local node = {
     name = record.NodeName,
-    cpus = read(math.tointeger(tonumber(record[cpu_key])), record, cpu_key),
-    memory_bytes = read(core.slurm.size(record.RealMemory or ""), record, "RealMemory"),
+    cpus = readable(math.tointeger(tonumber(record[cpu_key])), record, cpu_key),
+    memory_bytes = readable(core.slurm.size(record.RealMemory or ""), record, "RealMemory"),
     gpus = 0,
     arch = record.Arch,
     features = text.split(record.AvailableFeatures or "", ","),
     partitions = text.split(record.Partitions or "", ", "),
-    state = read(record.State, record, "State"),
+    state = readable(record.State, record, "State"),
   }
   add_gpus(node, record)
   add_state(node, record)
@@ -123,17 +115,17 @@ end
 
 ---@param connection Connection
 ---@param kind "nodes"|"partitions"
----@param key string  the first of each record
 ---@return table<string, string>[] records
-function M.show(connection, kind, key)
+function M.show(connection, kind)
   local output = connection:ask("scontrol", { "--all", "--oneliner", "show", kind })
-  return tables.filter(core.slurm.records(output), tables.field(key))
+  local name_key = kind == "nodes" and "NodeName" or "PartitionName"
+  return tables.filter(core.slurm.records(output), tables.field(name_key))
 end
 
 ---@param connection Connection
 ---@return Node[]
 function M.nodes(connection)
-  return tables.map(M.show(connection, "nodes", "NodeName"), M.node)
+  return tables.map(M.show(connection, "nodes"), M.node)
 end
 
 ---@param record table<string, string>
@@ -141,17 +133,17 @@ end
 function M.partition(record)
   return {
     name = record.PartitionName,
-    state = read(record.State, record, "State"),
+    state = readable(record.State, record, "State"),
     qos = record.QoS,
     is_default = record.Default == "YES",
-    max_seconds = read(core.slurm.duration(record.MaxTime or "UNLIMITED"), record, "MaxTime"),
+    max_seconds = readable(core.slurm.duration(record.MaxTime or "UNLIMITED"), record, "MaxTime"),
   }
 end
 
 ---@param connection Connection
 ---@return Partition[]
 function M.partitions(connection)
-  return tables.map(M.show(connection, "partitions", "PartitionName"), M.partition)
+  return tables.map(M.show(connection, "partitions"), M.partition)
 end
 
 ---@param connection Connection
@@ -178,6 +170,17 @@ function M.largest_array(settings)
   local size = tonumber(settings.MaxArraySize) or 1
   local tasks = tonumber((settings.SchedulerParameters or ""):match("max_array_tasks=(%d+)"))
   return math.max(1, math.floor(math.min(size, tasks or size)))
+end
+
+---@param connection Connection
+---@param subject string[]  what to show, such as `{ "qos" }`
+---@param fields string[]  as sacctmgr names them
+---@return table<string, string>[] rows
+function M.sacctmgr(connection, subject, fields)
+  local arguments = tables.extend({ "--noheader", "--parsable", "show" }, subject)
+  table.insert(arguments, "format=" .. table.concat(fields, ","))
+  local rows, message = core.slurm.rows(connection:ask("sacctmgr", arguments), fields, "|")
+  return problem.check(rows, ("sacctmgr: %s"):format(message), "ESLURM")
 end
 
 return M

@@ -1,214 +1,136 @@
--- Submitting jobs, and asking the controller and the accounting about them.
-local connections = require "tidemark.backend.slurm.connection"
+-- Questions to the controller (squeue) and to the accounting (sacct) about jobs. The core builds
+-- each command and decodes its rows. A caller names the fields of core.JobRow that it needs.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
-local refusals = require "tidemark.backend.slurm.refusal"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----Names and reasons can hold `|` and newlines.
-local DELIMITER = "\31"
+---Linux allows 128 KiB in one argument, and a job's name can have 80 bytes.
+M.MOST_NAMES = 1000
+local MOST_IDS = 10000
 
----@class Receipt
----@field id string
----@field cluster? string
----@field notices string[]  what sbatch said besides
-
----A site's wrapper may drop --parsable.
----@param line string
----@return string? id, string? cluster
-local function id_in(line)
-  line = text.trim(line)
-  if line:find("^Submitted batch job %d") then
-    return line:match("%d+"), line:match(" on cluster (%S+)")
-  elseif line:find("^%d+$") then
-    return line
-  end
-  return line:match("^(%d+);([%w_.-]+)$")
-end
-
----@param connection Connection
----@param flags string[]
----@param script string
----@return Receipt? receipt, string? message, Refusal? refusal
-function M.submit(connection, flags, script)
-  local result =
-    connection:run("sbatch", tables.extend({ "--parsable" }, flags), { stdin = script })
-  local receipts, notices = {}, text.split(result.stderr, "\r\n")
-  for _, line in ipairs(text.split(result.stdout, "\r\n")) do
-    local id, cluster = id_in(line)
-    if id then
-      receipts[#receipts + 1] = { id = id, cluster = cluster, notices = notices }
-    else
-      notices[#notices + 1] = line
-    end
-  end
-  -- Of two lines that look like an id, one is a notice; only the queue can tell which.
-  if result.code == 0 and #receipts == 1 then
-    return receipts[1]
-  elseif result.code == 0 then
-    return nil, "sbatch: no clear job id in its answer", "unknown"
-  end
-  local refusal = #receipts > 0 and "unknown" or refusals.classify(result)
-  return nil, connections.complaint("sbatch", result), refusal
-end
-
----@class JobRow
----@field id string  of the job or its array
----@field element? integer
----@field step? string
----@field name? string
----@field state string
----@field reason? string
----@field partition? string
----@field hosts? string
----@field restarts integer
----@field ended? number
----@field preempted? number  when it was told to make way
----@field peak_memory_bytes? integer
-
-local function rows_of(program, output, fields)
-  local rows, message = core.slurm.rows(output, fields, DELIMITER)
-  return problem.check(rows, ("%s: %s"):format(program, message), "ESLURM")
-end
-
-local function instant(written)
-  return math.tointeger(tonumber(written))
-end
-
-local QUEUE_FIELDS = text.split(
-  "ArrayJobID ArrayTaskID State Reason RestartCnt EndTime PreemptTime NodeList Partition Name",
-  " "
-)
-
----@param connection Connection
----@param fields string[]  as squeue's --Format names them
----@param filters string[]  flags for squeue
----@param cluster? string
----@return table<string, string>[]
-function M.queue_rows(connection, fields, filters, cluster)
-  local format = table.concat(fields, ":" .. DELIMITER .. ",") .. ":" .. DELIMITER
-  local flags = { "--noheader", "--all", "--array", "--states=all", "--Format=" .. format }
-  local output = connection:ask("squeue", tables.extend(flags, filters), { cluster = cluster })
-  return rows_of("squeue", output, fields)
-end
-
----What the controller has, with jobs that ended in the last minutes.
----@param connection Connection
----@param filters string[]  flags for squeue
----@param cluster? string
----@return JobRow[]
-function M.queue(connection, filters, cluster)
-  return tables.map(M.queue_rows(connection, QUEUE_FIELDS, filters, cluster), function(row)
-    return {
-      id = row.ArrayJobID,
-      element = math.tointeger(tonumber(row.ArrayTaskID)),
-      name = row.Name,
-      state = row.State or "UNKNOWN",
-      reason = row.Reason,
-      partition = row.Partition,
-      hosts = row.NodeList,
-      restarts = math.tointeger(tonumber(row.RestartCnt)) or 0,
-      ended = instant(row.EndTime),
-      preempted = instant(row.PreemptTime),
-    }
-  end)
-end
-
-local HISTORY_FIELDS = text.split("JobID State End NodeList MaxRSS JobName", " ")
-
-local function peak_bytes(written)
-  -- With --noconvert, a bare number here is bytes.
-  return written and (math.tointeger(tonumber(written)) or core.slurm.size(written))
-end
-
----@param failure any  what sacct raised
-local function keeps_no_accounts(failure)
-  if not problem.is(failure) then
-    return false
-  end
-  return failure.code == "ENOSLURM" or failure.message:find("accounting storage is disabled")
-end
-
----@param row table  of sacct, which writes such as "CANCELLED by 1000"
----@return string state
-function M.state_in(row)
-  return (row.State or "UNKNOWN"):match("^[%u_]*")
-end
-
----A row of sacct can stand for many elements of an array.
----@param row table<string, string>
----@return JobRow[]
-local function jobs_in(row)
-  local id = core.slurm.job_id(row.JobID or "")
-  if not id then
-    return {}
-  end
-  local job = {
-    id = id.job,
-    step = id.step,
-    name = row.JobName,
-    state = M.state_in(row),
-    hosts = row.NodeList,
-    restarts = 0,
-    ended = instant(row.End),
-    peak_memory_bytes = peak_bytes(row.MaxRSS),
-  }
-  if not id.elements then
-    return { job }
-  end
-  return tables.map(id.elements, function(element)
-    return tables.merge(job, { element = element })
-  end)
-end
-
----@param connection Connection
----@param fields string[]  as sacct's --format names them
----@param filters string[]  flags for sacct
----@param cluster? string
----@return table<string, string>[]? rows  nil if the cluster keeps no accounts
-function M.history_rows(connection, fields, filters, cluster)
-  local flags = { "--noheader", "--parsable", "--noconvert", "--delimiter=" .. DELIMITER }
-  tables.extend(flags, { "--format=" .. table.concat(fields, ",") })
-  local options = { cluster = cluster }
-  local ok, output =
-    pcall(connection.ask, connection, "sacct", tables.extend(flags, filters), options)
-  if not ok and keeps_no_accounts(output) then
-    return nil
-  elseif not ok then
-    error(output, 0)
-  end
-  return rows_of("sacct", output, fields)
-end
-
----What the accounting has: a row for each job, array element and step.
----@param connection Connection
----@param filters string[]  flags for sacct
----@param cluster? string
----@return JobRow[]? rows  nil if the cluster keeps no accounts
-function M.history(connection, filters, cluster)
-  local rows, jobs = M.history_rows(connection, HISTORY_FIELDS, filters, cluster), {}
-  for _, row in ipairs(rows or {}) do
-    tables.extend(jobs, jobs_in(row))
-  end
-  return rows and jobs
-end
-
----@param connection Connection
----@param ids string[]
----@param cluster? string
-function M.cancel(connection, ids, cluster)
-  connection:ask("scancel", tables.extend({ "--quiet" }, ids), { cluster = cluster })
-end
-
----States that a job never leaves, unless it is requeued.
-M.ENDED = tables.set(
+local ENDED = tables.set(
   text.split(
     "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY DEADLINE BOOT_FAIL NODE_FAIL PREEMPTED",
     " "
   )
 )
+
+---@param row core.JobRow
+---@return boolean has_ended  the job stays in this state unless it is requeued
+function M.has_ended(row)
+  return ENDED[row.state] == true
+end
+
+---Raises if Slurm fails, or if its answer cannot be read.
+---@param connection Connection
+---@param query core.JobQuery
+---@return core.JobRow[]
+function M.query(connection, query)
+  local rows, message = core.slurm.query(query, function(program, arguments)
+    return connection:ask(program, arguments)
+  end)
+  return problem.check(rows, message and ("%s: %s"):format(query.program, message), "ESLURM")
+end
+
+---Returns the jobs that the controller has, which include those that ended in the last minutes.
+---@param connection Connection
+---@param fields string[]
+---@param filters string[]  flags for squeue
+---@return core.JobRow[]
+function M.queue(connection, fields, filters)
+  return M.query(connection, { program = "squeue", fields = fields, filters = filters })
+end
+
+---Returns the accounting's row for each job, array element and step.
+---@param connection Connection
+---@param fields string[]
+---@param filters string[]  flags for sacct
+---@return core.JobRow[]? rows  nil if the cluster keeps no accounts
+function M.history(connection, fields, filters)
+  local query = { program = "sacct", fields = fields, filters = filters }
+  local rows, failure = problem.attempt(M.query, connection, query)
+  if failure and failure.code ~= "ENOSLURM" then
+    local is_disabled = failure.message:find("accounting storage is disabled")
+    problem.check(is_disabled, failure.message, failure.code)
+  end
+  return rows
+end
+
+---Like `history`, for any number of ids.
+---@param connection Connection
+---@param fields string[]
+---@param ids string[]
+---@param flags? string[]  for sacct
+---@return core.JobRow[]? rows
+function M.history_of(connection, fields, ids, flags)
+  local rows = {}
+  for _, some in ipairs(tables.chunks(ids, MOST_IDS)) do
+    local filters = tables.extend({ "--jobs=" .. table.concat(some, ",") }, flags)
+    local found = M.history(connection, fields, filters)
+    if not found then
+      return nil
+    end
+    tables.extend(rows, found)
+  end
+  return rows
+end
+
+---@param connection Connection
+---@param ids string[]
+function M.cancel(connection, ids)
+  connection:ask("scancel", tables.extend({ "--quiet" }, ids))
+end
+
+---An index holds rows by the job's name and then by its array element, which is 0 outside an array.
+---A run finds its jobs by name, because its names are unique while Slurm uses ids again.
+---@alias JobIndex table<string, { id: string, [integer]: core.JobRow[] }>
+
+---@param rows core.JobRow[]  with the field `name`
+---@return JobIndex
+function M.index(rows)
+  local index = {}
+  for _, row in ipairs(rows) do
+    if row.name and not row.step and not row.is_unparsed then
+      local named, element = index[row.name] or { id = row.job }, row.element or 0
+      index[row.name], named[element] = named, named[element] or {}
+      table.insert(named[element], row)
+    end
+  end
+  return index
+end
+
+---@param index JobIndex
+---@param attempt Attempt
+---@return core.JobRow[] rows  of the attempt's job, in Slurm's order
+function M.rows_of(index, attempt)
+  local named = index[attempt.submission.name]
+  return named and named[attempt.element] or {}
+end
+
+---@param attempts Attempt[]
+---@return Submission[] submissions  each once
+function M.submissions_of(attempts)
+  return tables.map(tables.group(attempts, tables.field("submission")), function(alike)
+    return alike[1].submission
+  end)
+end
+
+---Asks the controller about the jobs of a run's attempts, in one call.
+---@param connection Connection
+---@param fields string[]  with `name`
+---@param uid integer  of the run's owner
+---@param attempts Attempt[]
+---@return JobIndex
+function M.queue_of(connection, fields, uid, attempts)
+  local filters = { "--user=" .. uid }
+  local names = tables.map(M.submissions_of(attempts), tables.field("name"))
+  if #names <= M.MOST_NAMES then
+    table.insert(filters, "--name=" .. table.concat(names, ","))
+  end
+  return M.index(M.queue(connection, fields, filters))
+end
 
 return M

@@ -1,27 +1,28 @@
--- Slurm at work on one run: equal requests go as one array, and all jobs are watched at once.
+-- A session submits and watches the Slurm jobs of one run. Equal requests go as one array, and all
+-- jobs are polled at once.
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
+local inventory_cache = require "tidemark.backend.slurm.inventory_cache"
 local jobs = require "tidemark.backend.slurm.jobs"
+local peak_memory = require "tidemark.backend.slurm.peak_memory"
 local polling = require "tidemark.backend.slurm.polling"
 local problem = require "tidemark.util.problem"
 local sbatch = require "tidemark.backend.slurm.sbatch"
-local slurm_facts = require "tidemark.backend.slurm.facts"
-local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
+local submit = require "tidemark.backend.slurm.submit"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
-local usage = require "tidemark.backend.slurm.usage"
-local watches = require "tidemark.backend.slurm.watch"
+local watch = require "tidemark.backend.slurm.watch"
 
 local M = {}
 
 local now = core.system.monotonic
 
----NFS may keep what it knows of a folder for 60 s.
-local OUTPUT_PATIENCE = "90s"
-local START_PATIENCE = "15s"
+---NFS may cache a folder's entries for 60 s.
+local OUTPUT_DELAY = "90s"
+local START_GRACE = "15s"
 
----With no more jobs than this in the queue, each that ends is replaced without delay.
+---While the queue has at most this many jobs, each one that ends is replaced without delay.
 local FEW_JOBS = 32
 
 ---A controller that has never answered is more likely absent than restarting.
@@ -30,45 +31,44 @@ local FIRST_CONTACT = 60
 ---A job that has just ended may still count against a limit.
 local LIMIT_LAG = 10
 
-local USAGE_INTERVAL = 60
+local PEAKS_INTERVAL = 60
 local MOST_CANCELLED_AT_ONCE = 5000
 
 ---@class SlurmSession: Session
 ---@field folder Folder
 ---@field connection Connection
----@field facts Facts
----@field pace Pace
+---@field cache InventoryCache
+---@field polling Polling
 ---@field watch Watch
----@field queued integer  jobs that Slurm had when last asked, and those given since
----@field finished table<Attempt, true>  whose status has shown up
----@field usage_time number
+---@field queued integer  jobs that Slurm had when last asked, plus those submitted since
+---@field finished table<Attempt, true>  attempts whose status file has appeared
+---@field peaks_asked number  when the accounting was last asked for peaks of memory
 ---@field has_had_jobs? boolean
----@field silence? string  why the last submission did not reach the controller
+---@field unreachable? string  why the last submission did not reach the controller
 local Session = { durable = true }
 Session.__index = Session
+
+---@param site table
+---@return number seconds  for which a file that a node wrote may stay unseen here
+function M.output_delay(site)
+  return (assert(units.time((site.patience or {}).output or OUTPUT_DELAY)))
+end
 
 ---@param folder Folder
 ---@param connection Connection
 ---@return Session
 function M.new(folder, connection)
-  local patience = folder.manifest.site.patience or {}
-  local start_patience = assert(units.time(patience.start or START_PATIENCE))
-  local facts = slurm_facts.new(connection)
+  local delays, cache = folder.manifest.site.patience or {}, inventory_cache.new(connection)
   return setmetatable({
     folder = folder,
     connection = connection,
-    facts = facts,
-    patience = units.time(patience.output or OUTPUT_PATIENCE),
-    pace = polling.new(now()),
-    watch = watches.new({
-      connection = connection,
-      folder = folder,
-      facts = facts,
-      prospects = stuck_jobs.new(facts, folder, start_patience),
-    }),
+    cache = cache,
+    patience = M.output_delay(folder.manifest.site),
+    polling = polling.new(now()),
+    watch = watch.new(folder, cache, assert(units.time(delays.start or START_GRACE))),
     queued = 0,
     finished = setmetatable({}, { __mode = "k" }),
-    usage_time = now(),
+    peaks_asked = now(),
   }, Session)
 end
 
@@ -76,14 +76,14 @@ end
 ---@param ahead boolean
 ---@return Limits
 function Session:limits(policy, ahead)
-  if self.silence and not self.has_had_jobs and now() - self.pace.began > FIRST_CONTACT then
-    problem.raise("ESLURM", self.silence)
+  if self.unreachable and not self.has_had_jobs and now() - self.polling.began > FIRST_CONTACT then
+    problem.raise("ESLURM", self.unreachable)
   end
   local parallel_jobs = policy.jobs or policy.max_parallel
-  local window = self.pace:room(now())
+  local window = self.polling:most_queued(now())
   if not ahead then
     window = math.min(window, parallel_jobs or math.huge)
-  elseif window > 0 and not self.pace.limited_at then
+  elseif window > 0 and not self.polling.limited_at then
     window = math.huge
   end
   return {
@@ -92,25 +92,26 @@ function Session:limits(policy, ahead)
     ahead = ahead,
     pack = policy.pack,
     array = function()
-      return math.min(self.pace.array, self.facts:largest_array())
+      return math.min(self.polling.array, self.cache:largest_array())
     end,
     longest = function(partition)
-      return self.facts:longest_time(partition)
+      return self.cache:longest_time(partition)
     end,
   }
 end
 
----A limit of the user's own that one job breaks in an empty queue will never lift.
+---A user's submit limit will never lift if a single job exceeds it while the queue is empty.
 ---@param submission Submission
 ---@param message string
 ---@return boolean
-function Session:is_barred(submission, message)
+function Session:is_limit_permanent(submission, message)
   if submission.size > 1 or self.queued > 0 or not message:find("MaxSubmitJob%a*Limit") then
     return false
   end
-  local rows = problem.catch(jobs.queue, self.connection, { "--user=" .. self.folder.manifest.uid })
+  local own = "--user=" .. self.folder.manifest.uid
+  local rows = problem.catch(jobs.queue, self.connection, { "ended" }, { own })
   for _, row in ipairs(rows or {}) do
-    if not jobs.ENDED[row.state] or (row.ended or 0) > core.system.now() - LIMIT_LAG then
+    if not jobs.has_ended(row) or (row.ended or 0) > core.system.now() - LIMIT_LAG then
       return false
     end
   end
@@ -124,25 +125,25 @@ end
 function Session:submit(submission, batch, after)
   local flags = sbatch.flags(self.folder, submission, batch, after)
   local script = sbatch.script(self.folder, submission, batch)
-  local receipt, message, refusal = jobs.submit(self.connection, flags, script)
-  self.silence = refusal == "unreachable" and message or nil
+  local receipt, message, refusal = submit.run(self.connection, flags, script)
+  self.unreachable = refusal == "unreachable" and message or nil
   if receipt then
     self.has_had_jobs = true
     self.queued = self.queued + submission.size
-    self.pace:note_accepted()
+    self.polling:note_accepted()
     return receipt
   end
   ---@cast message string
   if submission.size > 1 and message:find("Invalid job array") then
-    self.pace:note_too_large(submission.size)
+    self.polling:note_too_large(submission.size)
     return nil, message, "full"
-  elseif refusal == "full" and self:is_barred(submission, message) then
+  elseif refusal == "full" and self:is_limit_permanent(submission, message) then
     return nil, message, "rejected"
   elseif refusal == "full" then
-    self.pace:note_full(now(), submission.size, self.queued)
+    self.polling:note_full(now(), submission.size, self.queued)
     return nil, "the queue's limit on jobs is reached", refusal
   elseif refusal ~= "rejected" then
-    self.pace:hold_back(now())
+    self.polling:back_off(now())
   end
   return nil, message, refusal
 end
@@ -163,25 +164,24 @@ function Session:observe(attempts)
     self.queued = queued
   end
   self.has_had_jobs = true
-  self.pace:note_question(now(), any_ended)
+  self.polling:note_poll(now(), any_ended)
   return job_states, trouble
 end
 
 ---@param dir string  of an attempt that has its status
----@return Disturbance
+---@return LauncherReport
 function Session.disturbance(_, dir)
-  return diagnosis.disturbance(fs.read(dir .. "/stderr", -8192) or "")
+  return diagnosis.launcher_report(fs.read(dir .. "/stderr", -8192) or "")
 end
 
 ---@param attempts Attempt[]
 ---@return string? trouble
 function Session:cancel(attempts)
   local trouble
-  for _, alike in ipairs(self.watch:by_cluster(attempts)) do
-    local cluster = self.facts:route(alike[1].submission)
-    local ids = tables.keys(tables.set(tables.map(alike, watches.job_id)))
+  for connection, alike in self.cache:by_cluster(attempts) do
+    local ids = tables.keys(tables.set(tables.map(alike, watch.job_id)))
     for _, some in ipairs(tables.chunks(ids, MOST_CANCELLED_AT_ONCE)) do
-      local _, failure = problem.catch(jobs.cancel, self.connection, some, cluster)
+      local _, failure = problem.catch(jobs.cancel, connection, some)
       trouble = failure or trouble
     end
   end
@@ -197,12 +197,12 @@ function Session:may_be_over(attempt)
   return self.finished[attempt] or attempt.stopping ~= nil or not attempt.submission.id
 end
 
----Status files are free to look at, and tell when a question to Slurm is worth asking early:
----when all jobs are over, or when one is and more work waits for it.
+---Status files cost the controller nothing, so they decide whether to poll early. That is worth it
+---when all jobs are over, or when one is over and more work waits for it.
 ---@param attempts Attempt[]
 ---@param is_eager boolean
 ---@return boolean
-function Session:has_news(attempts, is_eager)
+function Session:is_worth_polling(attempts, is_eager)
   local one_is_enough = is_eager and self.queued <= FEW_JOBS
   local all_are_over = true
   for _, attempt in ipairs(attempts) do
@@ -223,9 +223,9 @@ end
 ---@param is_eager boolean
 ---@return boolean is_due
 function Session:wait(attempts, is_eager)
-  core.process.wait({}, math.min(1, self.pace:interval(now()) / 20))
-  return self.pace:is_due(now(), function()
-    return self:has_news(attempts, is_eager)
+  core.process.wait({}, math.min(1, self.polling:interval(now()) / 20))
+  return self.polling:is_due(now(), function()
+    return self:is_worth_polling(attempts, is_eager)
   end)
 end
 
@@ -233,11 +233,11 @@ end
 ---@param is_last boolean
 ---@return table<table, integer|false> peaks  false where none will come
 function Session:peaks(ended, is_last)
-  if not is_last and now() - self.usage_time < USAGE_INTERVAL then
+  if not is_last and now() - self.peaks_asked < PEAKS_INTERVAL then
     return {}
   end
-  self.usage_time = now()
-  return usage.peaks(self.connection, ended, self.facts:route(ended[1]), is_last)
+  self.peaks_asked = now()
+  return peak_memory.of(self.cache:connection_for(ended[1]), ended, is_last)
 end
 
 function Session.close() end

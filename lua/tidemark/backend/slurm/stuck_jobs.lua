@@ -1,38 +1,106 @@
 -- Tells a job that will never start from one that only has to wait.
 local core = require "tidemark.core"
-local diagnosis = require "tidemark.backend.slurm.diagnosis"
+local hardware = require "tidemark.backend.slurm.hardware"
 local inventories = require "tidemark.backend.slurm.inventory"
+local request = require "tidemark.recipe.request"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
 local INVENTORY_LIFETIME = 30
 
----@class Prospects
----@field facts Facts
----@field folder Folder
----@field patience number  seconds that a job which cannot start is left in the queue
----@field doubted table<Attempt, number|false>  since when each has looked hopeless
----@field inventory? Inventory
----@field shortages table<Request, Conclusion|false>  by that inventory
-local Prospects = {}
-Prospects.__index = Prospects
+local EXPLANATIONS = {
+  PartitionTimeLimit = "its time limit is above the partition's",
+  PartitionNodeLimit = "it asks for more or fewer nodes than the partition allows",
+  PartitionConfig = "the partition has no nodes like those it asks for",
+  BadConstraints = "no nodes fit its constraints",
+  DependencyNeverSatisfied = "a job that it depends on has failed",
+  InvalidAccount = "its account is not valid",
+  InvalidQOS = "its QOS is not valid",
+  AccountNotAllowed = "its account may not use the partition",
+  QOSNotAllowed = "its QOS may not use the partition",
+  ["launch failed requeued held"] = "Slurm failed to launch it, and holds it",
+}
 
----@param facts Facts
+---A limit on one job holds whatever else runs, while one on a user or a group lifts as jobs end.
+local function is_limit_on_one_job(reason)
+  return reason:find("^QOSMin")
+    or reason:find("^%u%a+Max%a+PerJob")
+    or reason:find("^%u%a+Max%a+PerNode")
+end
+
+---@param row core.JobRow  of a pending job
+---@return Outcome?
+local function refused_for_good(row)
+  local reason = row.reason or ""
+  local why = EXPLANATIONS[reason]
+  if is_limit_on_one_job(reason) then
+    why = "it breaks a limit on single jobs"
+  end
+  -- With several partitions, Slurm shows the reason of only one of them.
+  if why and not (row.partition or ""):find(",") then
+    local message = ("the job can never start: %s (%s)"):format(why, reason)
+    return { status = "failed", reason = "rejected", message = message }
+  end
+end
+
+---@param row core.JobRow  of a pending job
+---@return boolean
+local function waits_for_nodes(row)
+  local reason = row.reason or ""
+  return reason == "Resources"
+    or reason == "NodeDown"
+    or reason:find("^ReqNodeNotAvail") ~= nil
+    or reason:find("DOWN, DRAINED") ~= nil
+end
+
+---Only broken nodes count, because maintenance and an outage of the whole cluster end anyway.
+---@param wanted Request
+---@param inventory Inventory
+---@return Outcome?
+local function lacks_nodes(wanted, inventory)
+  local candidates = hardware.candidates(inventory, wanted)
+  local broken = tables.filter(candidates, function(node)
+    return not node.usable and not node.in_maintenance
+  end)
+  local any_works = tables.any(inventory.nodes, tables.field("usable"))
+  local fewest = wanted.nodelist and #wanted.nodelist or wanted.count or request.node_count(wanted)
+  if #broken == 0 or #candidates - #broken >= (fewest or 1) or not any_works then
+    return nil
+  end
+  local message = ("the job cannot start: %s is %s"):format(broken[1].name, broken[1].condition)
+  if #broken > 1 then
+    message = ("%s, with %s"):format(message, text.plural(#broken - 1, "other node"))
+  end
+  return { status = "failed", reason = "unavailable", message = message }
+end
+
+---@class StuckJobs
+---@field cache InventoryCache
+---@field folder Folder
+---@field grace number  seconds that a job which cannot start is left in the queue
+---@field stuck_since table<Attempt, number|false>  false if it did not look stuck last time
+---@field inventory? Inventory
+---@field shortages table<Request, Outcome|false>  as that inventory shows them
+local StuckJobs = {}
+StuckJobs.__index = StuckJobs
+
+---@param cache InventoryCache
 ---@param folder Folder
----@param patience number
----@return Prospects
-function M.new(facts, folder, patience)
-  local doubted = setmetatable({}, { __mode = "k" })
-  local fields = { facts = facts, folder = folder, patience = patience, doubted = doubted }
-  fields.shortages = {}
-  return setmetatable(fields, Prospects)
+---@param grace number
+---@return StuckJobs
+function M.new(cache, folder, grace)
+  local stuck_since = setmetatable({}, { __mode = "k" })
+  local fields = { cache = cache, folder = folder, grace = grace, stuck_since = stuck_since }
+  return setmetatable(fields, StuckJobs)
 end
 
 ---@param attempt Attempt
----@return Conclusion?
-function Prospects:shortage(attempt)
-  -- No older than the patience, or a node that has come back would still fail its jobs.
-  local inventory = self.facts:ask(inventories.read, math.min(INVENTORY_LIFETIME, self.patience))
+---@return Outcome?
+function StuckJobs:shortage(attempt)
+  -- An inventory older than the grace would fail the jobs of a node that has come back.
+  local inventory = self.cache:ask(inventories.read, math.min(INVENTORY_LIFETIME, self.grace))
   if not inventory then
     return nil
   elseif inventory ~= self.inventory then
@@ -40,34 +108,34 @@ function Prospects:shortage(attempt)
   end
   local wanted = self.folder:unit(attempt.trial).request
   if self.shortages[wanted] == nil then
-    self.shortages[wanted] = diagnosis.lacks_nodes(wanted, inventory) or false
+    self.shortages[wanted] = lacks_nodes(wanted, inventory) or false
   end
   return self.shortages[wanted] or nil
 end
 
----A reason is believed only when it has lasted, since Slurm shows some in passing. A driver that
----finds an old job waiting takes the reason to be as old: it may have only this one look.
+---A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
+---seen for the first time, its reason is taken to be as old, since there may be no second look.
 ---@param attempt Attempt
----@param row JobRow  of its pending job
----@param cluster string?  if that is on another one, whose nodes are not known
----@return Conclusion? hopeless
-function Prospects:judge(attempt, row, cluster)
+---@param row core.JobRow  of its pending job
+---@param cluster string?  if the job is on another cluster, whose nodes are not known
+---@return Outcome? outcome  if the job will never start
+function StuckJobs:judge(attempt, row, cluster)
   local now, submitted = core.system.now(), attempt.submission.time
-  local is_old = now - submitted >= self.patience
-  local conclusion = diagnosis.refused_for_good(row)
-  if not conclusion and is_old and not cluster and diagnosis.waits_for_nodes(row) then
-    conclusion = self:shortage(attempt)
+  local is_old = now - submitted >= self.grace
+  local outcome = refused_for_good(row)
+  if not outcome and is_old and not cluster and waits_for_nodes(row) then
+    outcome = self:shortage(attempt)
   end
-  if not conclusion then
-    self.doubted[attempt] = false
+  if not outcome then
+    self.stuck_since[attempt] = false
     return nil
   end
-  local since = self.doubted[attempt]
+  local since = self.stuck_since[attempt]
   if since == nil then
     since = submitted
   end
-  self.doubted[attempt] = since or now
-  return now - self.doubted[attempt] >= self.patience and conclusion or nil
+  self.stuck_since[attempt] = since or now
+  return now - self.stuck_since[attempt] >= self.grace and outcome or nil
 end
 
 return M

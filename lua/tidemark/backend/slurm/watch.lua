@@ -1,11 +1,11 @@
--- Finds out about all of a run's jobs with one question to the controller, and one to the
--- accounting if the controller has forgotten some.
+-- The watch finds the states of all of a run's jobs with one question to the controller, and one to
+-- the accounting if the controller has forgotten some.
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
-local lookup = require "tidemark.backend.slurm.lookup"
 local problem = require "tidemark.util.problem"
+local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -16,7 +16,13 @@ local LONGEST_COMPLETING = 20
 ---Slurm's times are whole seconds, on another machine's clock.
 local CLOCK_MARGIN = 1
 
+---The cluster's clock may be this many seconds off from this machine's.
+local CLOCK_SKEW = 300
+
 local LOG_TAIL = 8192
+
+local FIELDS = { "name", "ended", "nodelist" }
+local QUEUE_FIELDS = tables.extend({ "reason", "restarts", "preempted", "partition" }, FIELDS)
 
 local QUEUED = tables.set({
   "PENDING",
@@ -29,24 +35,34 @@ local QUEUED = tables.set({
 })
 
 ---@class Watch
----@field connection Connection
 ---@field folder Folder
----@field facts Facts
----@field prospects Prospects
+---@field cache InventoryCache
+---@field stuck StuckJobs
 local Watch = {}
 Watch.__index = Watch
 
----@class Answers  of one cluster
+---@class Poll  the answers of one cluster
 ---@field cluster? string
 ---@field asked number
----@field queue RowIndex
----@field accounts RowIndex
----@field trouble? string  with the accounting
+---@field queue JobIndex
+---@field accounts JobIndex
+---@field trouble? string  why the accounting did not answer
 
----@param fields { connection: Connection, folder: Folder, facts: Facts, prospects: Prospects }
+---@param folder Folder
+---@param cache InventoryCache
+---@param start_grace number  seconds that a job which cannot start is left in the queue
 ---@return Watch
-function M.new(fields)
-  return setmetatable(tables.merge(fields), Watch)
+function M.new(folder, cache, start_grace)
+  local stuck = stuck_jobs.new(cache, folder, start_grace)
+  return setmetatable({ folder = folder, cache = cache, stuck = stuck }, Watch)
+end
+
+---@param index JobIndex
+---@param attempt Attempt
+---@return core.JobRow?
+local function latest_row(index, attempt)
+  local rows = jobs.rows_of(index, attempt)
+  return rows[#rows]
 end
 
 ---@param attempt Attempt
@@ -61,12 +77,12 @@ function M.job_id(attempt, found)
 end
 
 ---@param attempt Attempt
----@param cause Cause
----@param row JobRow?
----@return number? time  after which a status may be the work of the kill
+---@param cause Outcome
+---@param row core.JobRow?
+---@return number? time  a status file that was written later may come from the job's being killed
 local function sound_until(attempt, cause, row)
   if cause.reason == "out_of_memory" then
-    -- A pack can outlive the step that ran out, and each trial's own output tells.
+    -- A pack can outlive the step that ran out of memory, so each trial's own output decides.
     return #attempt.job == 1 and -math.huge or nil
   elseif not row or not row.ended or cause.reason == "requeued" then
     return nil
@@ -75,11 +91,11 @@ local function sound_until(attempt, cause, row)
 end
 
 ---@param attempt Attempt
----@param row JobRow?
+---@param row core.JobRow?
 ---@return JobState
 function Watch:ended(attempt, row)
   local log
-  -- A pack that was requeued goes on to complete.
+  -- A pack's log is read even if it completed, since only the log shows that it was requeued.
   if not row or row.state ~= "COMPLETED" or #attempt.job > 1 then
     log = fs.read(self.folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
   end
@@ -92,7 +108,7 @@ function Watch:ended(attempt, row)
   }
 end
 
----@param row JobRow
+---@param row core.JobRow
 ---@param asked number
 ---@return JobState
 local function running(row, asked)
@@ -100,14 +116,14 @@ local function running(row, asked)
   if row.state ~= "RUNNING" and row.ended then
     alive_at = math.min(asked, row.ended)
   elseif row.state ~= "RUNNING" and row.restarts == 0 then
-    -- A requeue wipes the time of the end; without one, nothing is known yet.
+    -- Only a requeue erases the end time, so this job has not yet got one and nothing is known.
     alive_at = -math.huge
   end
   alive_at = math.min(alive_at, row.preempted or math.huge)
   return { phase = "running", sound_until = alive_at - CLOCK_MARGIN }
 end
 
----@param row JobRow?  the controller's
+---@param row core.JobRow?  the controller's
 ---@param now number
 local function needs_accounting(row, now)
   if not row then
@@ -116,83 +132,88 @@ local function needs_accounting(row, now)
   return row.state == "COMPLETING" and now - (row.ended or now) > LONGEST_COMPLETING
 end
 
----The accounting can show a job as running long after the controller has let it go.
 ---@param attempt Attempt
----@param answers Answers
----@return JobRow? row  that says how the job ended
-local function final_row(attempt, answers)
-  local row = lookup.row(answers.queue, attempt)
-  if needs_accounting(row, answers.asked) then
-    row = lookup.row(answers.accounts, attempt)
-  end
-  return row and jobs.ENDED[row.state] and row or nil
-end
-
----@param attempt Attempt
----@param answers Answers
+---@param poll Poll
 ---@return JobState
-function Watch:job_state(attempt, answers)
+function Watch:job_state(attempt, poll)
   local submission = attempt.submission
-  local live, final = lookup.row(answers.queue, attempt), final_row(attempt, answers)
-  local found = answers.queue[submission.name] or answers.accounts[submission.name]
+  local live = latest_row(poll.queue, attempt)
+  local final = live
+  if needs_accounting(live, poll.asked) then
+    final = latest_row(poll.accounts, attempt)
+  end
+  local found = poll.queue[submission.name] or poll.accounts[submission.name]
   local job_state
-  if final then
+  -- The accounting can show a job as running long after the controller has let it go.
+  if final and jobs.has_ended(final) then
     job_state = self:ended(attempt, final)
   elseif not live then
     job_state = self:ended(attempt, nil)
-    job_state.uncertain = answers.trouble ~= nil
+    job_state.uncertain = poll.trouble ~= nil
     if not found and not submission.id then
       job_state.phase = "missing"
     end
   elseif QUEUED[live.state] then
-    local hopeless = self.prospects:judge(attempt, live, answers.cluster)
+    local hopeless = self.stuck:judge(attempt, live, poll.cluster)
     job_state = { phase = "queued", why = live.reason, hopeless = hopeless }
   else
-    job_state = running(live, answers.asked)
+    job_state = running(live, poll.asked)
   end
   job_state.restarts = live and live.restarts
-  job_state.found = found and { id = found.id, cluster = answers.cluster }
+  job_state.found = found and { id = found.id, cluster = poll.cluster }
   job_state.job = M.job_id(attempt, found and found.id)
   return job_state
 end
 
----Raises if the controller does not answer.
+---A submission whose id never arrived is looked for by its name, from the time that it was made.
+---@param connection Connection
 ---@param attempts Attempt[]
----@param cluster string?
----@return Answers
-function Watch:ask(attempts, cluster)
-  local asked = core.system.now()
-  local queue = lookup.in_queue(self.connection, self.folder.manifest.uid, attempts, cluster)
-  local forgotten = tables.filter(attempts, function(attempt)
-    return needs_accounting(lookup.row(queue, attempt), asked)
-  end)
-  local accounts, trouble = problem.catch(lookup.in_accounts, self.connection, forgotten, cluster)
-  return {
-    cluster = cluster,
-    asked = asked,
-    queue = queue,
-    accounts = accounts or {},
-    trouble = trouble,
-  }
+---@return JobIndex
+local function ask_accounting(connection, attempts)
+  local ids, names, earliest = {}, {}, math.huge
+  for _, submission in ipairs(jobs.submissions_of(attempts)) do
+    if submission.id then
+      table.insert(ids, submission.id)
+    else
+      table.insert(names, submission.name)
+      earliest = math.min(earliest, submission.time)
+    end
+  end
+  local rows = jobs.history_of(connection, FIELDS, ids, { "--allocations" }) or {}
+  for _, some in ipairs(tables.chunks(names, jobs.MOST_NAMES)) do
+    local age = math.ceil(core.system.now() - earliest) + CLOCK_SKEW
+    local filters = { "--allocations", "--name=" .. table.concat(some, ",") }
+    table.insert(filters, ("--starttime=now-%d"):format(age))
+    tables.extend(rows, jobs.history(connection, FIELDS, filters))
+  end
+  return jobs.index(rows)
 end
 
+---Raises if the controller does not answer.
+---@param connection Connection
+---@param uid integer  of the run's owner
 ---@param attempts Attempt[]
----@return Attempt[][] groups  one for each cluster
-function Watch:by_cluster(attempts)
-  return tables.group(attempts, function(attempt)
-    return self.facts:route(attempt.submission) or ""
+---@return Poll
+function M.poll(connection, uid, attempts)
+  local poll = { cluster = connection.cluster, asked = core.system.now() }
+  poll.queue = jobs.queue_of(connection, QUEUE_FIELDS, uid, attempts)
+  local forgotten = tables.filter(attempts, function(attempt)
+    return needs_accounting(latest_row(poll.queue, attempt), poll.asked)
   end)
+  local accounts, trouble = problem.catch(ask_accounting, connection, forgotten)
+  poll.accounts, poll.trouble = accounts or {}, trouble
+  return poll
 end
 
 ---@param attempts Attempt[]
 ---@return table<Attempt, JobState> job_states, string? trouble
 function Watch:observe(attempts)
   local job_states, trouble = {}, nil
-  for _, alike in ipairs(self:by_cluster(attempts)) do
-    local answers = self:ask(alike, self.facts:route(alike[1].submission))
-    trouble = answers.trouble or trouble
+  for connection, alike in self.cache:by_cluster(attempts) do
+    local poll = M.poll(connection, self.folder.manifest.uid, alike)
+    trouble = poll.trouble or trouble
     for _, attempt in ipairs(alike) do
-      job_states[attempt] = self:job_state(attempt, answers)
+      job_states[attempt] = self:job_state(attempt, poll)
     end
   end
   return job_states, trouble

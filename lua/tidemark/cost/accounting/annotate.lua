@@ -1,27 +1,24 @@
--- Stores each finished job's cost in a comment of its record in SlurmDBD: `cost annotate`.
+-- `cost annotate` stores each finished job's cost in a comment of its record in SlurmDBD.
+local allocations = require "tidemark.cost.allocations"
 local amounts = require "tidemark.util.amounts"
-local core = require "tidemark.core"
+local charges = require "tidemark.cost.charges"
 local dumps = require "tidemark.cost.accounting.dump"
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
----In the order of preference. Users cannot write to either.
+---The cost goes into one of these, in this order of preference. Users cannot write to either.
 local COMMENTS = { "AdminComment", "SystemComment" }
+local KEYS = { AdminComment = "admin_comment", SystemComment = "system_comment" }
 
-local FIELDS = text.split(
-  "JobID State Start End ElapsedRaw Timelimit Partition QOS Account User AllocTRES "
-    .. table.concat(COMMENTS, " "),
-  " "
-)
+local FIELDS = tables.extend({ "ended", "admin_comment", "system_comment" }, allocations.FIELDS)
 
 local MAY_RECUR = tables.set({ "REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING" })
 local MOST_IDS = 500
 
-local UNKEEPABLE = "sacctmgr would change the capitals or quotes in both of its comments"
+local WOULD_CHANGE = "sacctmgr would change the capitals or quotes in both of its comments"
 
 ---@class Annotation
 ---@field job string
@@ -31,72 +28,54 @@ local UNKEEPABLE = "sacctmgr would change the capitals or quotes in both of its 
 ---@field comment? string  all that the field is to hold
 ---@field message? string
 
----Only an empty field is absent: a comment may well be "None".
----@return table<string, string>[]
+---Ranges of array elements are left unexpanded, since they never ran and can be very long.
+---@param connection Connection
+---@param filters string[]
+---@return core.JobRow[]
 local function rows_of(connection, filters)
-  local flags = { "--allusers", "--allocations", "--duplicates", "--noheader", "--noconvert" }
-  tables.extend(
-    flags,
-    { "--parsable", "--delimiter=\31", "--format=" .. table.concat(FIELDS, ",") }
-  )
-  local output =
-    connection:with({ timeout = dumps.DEADLINE }):ask("sacct", tables.extend(flags, filters))
-  local rows, count = {}, 0
-  for cell in output:gmatch("([^\31]*)\31") do
-    local column = count % #FIELDS + 1
-    if column == 1 then
-      problem.check(
-        count == 0 or cell:find("^\n"),
-        "sacct: a comment holds its delimiter",
-        "ESLURM"
-      )
-      rows[#rows + 1], cell = {}, text.trim(cell)
-    end
-    rows[#rows][FIELDS[column]], count = cell ~= "" and cell or nil, count + 1
-  end
-  return rows
+  return jobs.query(connection:with({ timeout = dumps.DEADLINE }), {
+    program = "sacct",
+    fields = FIELDS,
+    filters = tables.extend({ "--allusers", "--allocations", "--duplicates" }, filters),
+    keep_ranges = true,
+  })
 end
 
 ---@param connection Connection
 ---@param ids string[]
----@return table<string, table[]> records  by id, the earliest first
+---@return table<string, core.JobRow[]> records  by id, the earliest first
 local function records_of(connection, ids)
   local records = {}
   for _, some in ipairs(tables.chunks(ids, MOST_IDS)) do
     local is_wanted = tables.set(some)
     for _, row in ipairs(rows_of(connection, { "--jobs=" .. table.concat(some, ",") })) do
-      if is_wanted[row.JobID] then
-        records[row.JobID] = tables.extend(records[row.JobID] or {}, { row })
+      if is_wanted[row.id] then
+        records[row.id] = tables.extend(records[row.id] or {}, { row })
       end
     end
   end
   return records
 end
 
----@param row table<string, string>
+---@param row core.JobRow
 ---@param period Period
 local function ends_within(row, period)
-  local ended = tonumber(row.End)
-  local has_run = jobs.ENDED[jobs.state_in(row)] and row.AllocTRES
-  return has_run and ended and ended >= period.from and ended < period.to
+  local has_run = jobs.has_ended(row) and row.tres
+  return has_run and row.ended and row.ended >= period.from and row.ended < period.to
 end
 
 ---Slurm uses ids again, so earlier records count only while they led to a requeue.
 ---@param model CostModel
----@param records table[]
+---@param records core.JobRow[]
 ---@return Cost
 local function cost_of(model, records)
   local cost, last = {}, records[#records]
   for index = #records, 1, -1 do
     local row = records[index]
-    if row ~= last and not (MAY_RECUR[jobs.state_in(row)] and row.User == last.User) then
+    if row ~= last and not (MAY_RECUR[row.state] and row.user == last.user) then
       break
-    elseif row.AllocTRES then
-      local limit = core.slurm.duration(row.Timelimit or "")
-      local job = { partition = row.Partition, qos = row.QOS, account = row.Account }
-      job.user, job.start, job.seconds = row.User, tonumber(row.Start), tonumber(row.ElapsedRaw)
-      job.limit_seconds = text.is_finite(limit) and limit or nil
-      amounts.add(cost, model:of(model:allocation(row.AllocTRES, job)))
+    elseif row.tres then
+      amounts.add(cost, model:of(charges.shape_of(model, allocations.of_row(row))))
     end
   end
   return cost
@@ -129,25 +108,25 @@ local function entries_of(cost)
   return table.concat(words, " ")
 end
 
----@param row table<string, string>  the job's last record
+---@param row core.JobRow  the job's last record
 ---@param cost Cost
 ---@return Annotation
 function M.plan_one(row, cost)
   local chosen
   for _, field in ipairs(COMMENTS) do
-    local rest, has_entries = without_entries(row[field] or "")
+    local rest, has_entries = without_entries(row[KEYS[field]] or "")
     if has_entries or not chosen and survives(rest) then
       chosen = { field = field, rest = rest }
     end
   end
-  local annotation = { job = row.JobID, cost = cost, action = "skipped", message = UNKEEPABLE }
+  local annotation = { job = row.id, cost = cost, action = "skipped", message = WOULD_CHANGE }
   if chosen then
     local comment = (chosen.rest ~= "" and chosen.rest .. " " or "") .. entries_of(cost)
-    local present = " " .. (row[chosen.field] or "") .. " "
-    local is_there = present:find(" " .. entries_of(cost) .. " ", 1, true)
+    local present = row[KEYS[chosen.field]] or ""
+    local is_there = (" " .. present .. " "):find(" " .. entries_of(cost) .. " ", 1, true)
     if is_there or survives(comment) then
       annotation.field, annotation.message = chosen.field, nil
-      annotation.comment = is_there and row[chosen.field] or comment
+      annotation.comment = is_there and present or comment
       annotation.action = is_there and "unchanged" or "write"
     end
   end
@@ -162,8 +141,8 @@ function M.plan(connection, model, period)
   local ended = tables.filter(rows_of(connection, dumps.window(period)), function(row)
     return ends_within(row, period)
   end)
-  local ids = tables.map(tables.group(ended, tables.field("JobID")), function(alike)
-    return alike[1].JobID
+  local ids = tables.map(tables.group(ended, tables.field("id")), function(alike)
+    return alike[1].id
   end)
   local records = records_of(connection, ids)
   return tables.map(ids, function(id)
@@ -183,7 +162,7 @@ end
 ---@param connection Connection
 ---@param alike Annotation[]  with the same comment for the same field
 local function write(connection, alike)
-  -- Never JobIDRaw: for one element of each array, that names the whole array.
+  -- The ids are never JobIDRaw, since one element's raw id also names its whole array.
   local ids = table.concat(tables.map(alike, tables.field("job")), ",")
   local change = ('%s="%s"'):format(alike[1].field, alike[1].comment)
   connection:ask(
@@ -192,7 +171,7 @@ local function write(connection, alike)
   )
 end
 
----Given 4+0,6+1, Slurm changes 4+1 and 6+0 too, so the components in one call have one number.
+---One call names only components with the same number, since 4+0,6+1 also changes 4+1 and 6+0.
 ---@param annotation Annotation
 ---@return string key  the same for those that one call may write
 local function call_of(annotation)
@@ -200,7 +179,7 @@ local function call_of(annotation)
   return component .. annotation.field .. annotation.comment
 end
 
----Writes, and then reads back what Slurm has stored.
+---Writes the comments, and then reads back what Slurm has stored.
 ---@param connection Connection
 ---@param annotations Annotation[]  changed in place
 function M.apply(connection, annotations)
@@ -215,7 +194,7 @@ function M.apply(connection, annotations)
   local records = records_of(connection, tables.map(due, tables.field("job")))
   for _, annotation in ipairs(due) do
     local own = records[annotation.job] or { {} }
-    local stored = own[#own][annotation.field] or ""
+    local stored = own[#own][KEYS[annotation.field]] or ""
     annotation.action = stored == annotation.comment and "written" or "failed"
     annotation.message = stored ~= annotation.comment and ("Slurm has '%s'"):format(stored) or nil
   end

@@ -1,5 +1,5 @@
--- Where the rows of a report come from: a saved dump, or sacct, whose answer goes to a temporary
--- file and never into memory.
+-- A dump is a file of sacct's rows for a usage report. It is either one that the user saved, or a
+-- temporary one that sacct writes directly, since its answer may not fit in memory.
 local header = require "tidemark.cost.accounting.header"
 local tables = require "tidemark.util.tables"
 
@@ -8,7 +8,7 @@ local M = {}
 ---A year of a large cluster takes sacct many minutes.
 M.DEADLINE = 3600
 
----@class Dump  to be closed
+---@class Dump  closing it removes a temporary file
 ---@field path string
 ---@field title string  for messages
 
@@ -28,7 +28,7 @@ function M.saved(input)
   return setmetatable(dump, SAVED)
 end
 
----A local time would be ambiguous for an hour each autumn.
+---The times are seconds since 1970, because a local time is ambiguous for an hour each autumn.
 ---@param period Period  with both ends
 ---@return string[] flags  for sacct
 function M.window(period)
@@ -55,9 +55,8 @@ function M.of_sacct(connection, period, uid)
   local flags = { "--allocations", "--duplicates", "--parsable2", "--noconvert" }
   tables.extend(flags, { uid and "--user=" .. uid or "--allusers", "--format=" .. header.FIELDS })
   local dump = setmetatable({ path = os.tmpname(), title = "sacct" }, TEMPORARY)
-  local ok, failure = pcall(function()
-    redirected(connection, dump.path):ask("sacct", tables.extend(flags, M.window(period)))
-  end)
+  local to_file = redirected(connection, dump.path)
+  local ok, failure = pcall(to_file.ask, to_file, "sacct", tables.extend(flags, M.window(period)))
   if not ok then
     os.remove(dump.path)
     error(failure, 0)

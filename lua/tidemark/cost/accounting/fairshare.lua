@@ -1,6 +1,7 @@
 -- Computes fair share from the same jobs under today's prices and proposed ones: `cost fairshare`.
 local billing = require "tidemark.cost.billing"
 local core = require "tidemark.core"
+local inventory = require "tidemark.backend.slurm.inventory"
 local models = require "tidemark.cost.model"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
@@ -62,10 +63,12 @@ end
 ---@param connection Connection
 ---@return table<string, number> factors  by QOS; those that are not 1
 function M.usage_factors(connection)
-  local query = { "--noheader", "--parsable2", "show", "qos", "format=name,usagefactor" }
   local factors = {}
-  for name, factor in connection:ask("sacctmgr", query):gmatch("([^\n|]+)|([^\n]*)") do
-    factors[name] = tonumber(factor) ~= 1 and tonumber(factor) or nil
+  for _, row in ipairs(inventory.sacctmgr(connection, { "qos" }, { "Name", "UsageFactor" })) do
+    local factor = tonumber(row.UsageFactor)
+    if row.Name and factor ~= 1 then
+      factors[row.Name] = factor
+    end
   end
   return factors
 end

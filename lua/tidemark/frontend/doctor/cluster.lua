@@ -1,9 +1,8 @@
--- The doctor's questions to Slurm. Each check gives a status and a message, or raises a problem.
-local capacity = require "tidemark.backend.slurm.capacity"
+-- These are the doctor's checks of Slurm. Each returns a status and a message, or raises a problem.
+local capacity = require "tidemark.backend.slurm.client.capacity"
 local core = require "tidemark.core"
 local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
-local limits = require "tidemark.backend.slurm.limits"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -13,16 +12,16 @@ local M = {}
 
 local OLDEST_VERSION = 20.11
 
----@class ClusterFacts
+local ASSOCIATION_LIMITS = { "MaxSubmitJobs", "MaxJobs", "MaxWall", "GrpSubmitJobs", "GrpJobs" }
+local QOS_LIMITS =
+  { "MaxSubmitJobsPerUser", "MaxJobsPerUser", "MaxWall", "GrpSubmitJobs", "GrpJobs" }
+
+---@class CheckedCluster
 ---@field connection Connection
 ---@field settings table<string, string>
 ---@field partition? string
 
-local function keeps_accounts(settings)
-  return (settings.AccountingStorageType or ""):find("slurmdbd") ~= nil
-end
-
----@param cluster ClusterFacts
+---@param cluster CheckedCluster
 ---@return string status, string message
 function M.version(cluster)
   local settings = cluster.settings
@@ -39,19 +38,19 @@ function M.version(cluster)
   return "ok", found
 end
 
----@param cluster ClusterFacts
+---@param cluster CheckedCluster
 ---@return string status, string message
 function M.accounting(cluster)
   local loss = "once the controller forgets a job, only its own files tell how it ended"
   local filters = { "--allocations", "--starttime=now-60" }
-  local rows, message = problem.catch(jobs.history, cluster.connection, filters)
+  local rows, message = problem.catch(jobs.history, cluster.connection, {}, filters)
   if not rows then
     return "warning", ("%s; %s"):format(message or "there is none", loss)
   end
   return "ok", "sacct answers"
 end
 
----@param cluster ClusterFacts
+---@param cluster CheckedCluster
 ---@return string status, string message
 function M.queue_limits(cluster)
   local settings = cluster.settings
@@ -68,29 +67,54 @@ function M.queue_limits(cluster)
   return "ok", found
 end
 
----@param cluster ClusterFacts
+local function describe_limits(holder, row, names)
+  local limits = {}
+  for _, name in ipairs(names) do
+    limits[name] = row[name]
+  end
+  local found = next(limits) and text.assignments(limits)
+  return ("%s: %s"):format(holder, found or "no limit on the number or length of jobs")
+end
+
+---@param cluster CheckedCluster
+---@param user string
+---@param qos_names string[]  those that partitions impose on every job; the user's are added
+---@return string[] limits  of each association of the user, then each QOS; none without an account
+function M.limits_of(cluster, user, qos_names)
+  local subject = { "associations", "cluster=" .. cluster.settings.ClusterName, "user=" .. user }
+  local fields = tables.extend({ "Account", "Partition", "QOS" }, ASSOCIATION_LIMITS)
+  local found = tables.map(inventory.sacctmgr(cluster.connection, subject, fields), function(row)
+    tables.extend(qos_names, text.split(row.QOS or "", ","))
+    local where = row.Partition and " in " .. row.Partition or ""
+    return describe_limits(("account %s%s"):format(row.Account, where), row, ASSOCIATION_LIMITS)
+  end)
+  if #found == 0 then
+    return found
+  end
+  local applies, qos_fields = tables.set(qos_names), tables.extend({ "Name" }, QOS_LIMITS)
+  for _, row in ipairs(inventory.sacctmgr(cluster.connection, { "qos" }, qos_fields)) do
+    if applies[row.Name] then
+      found[#found + 1] = describe_limits("QOS " .. row.Name, row, QOS_LIMITS)
+    end
+  end
+  return found
+end
+
+---@param cluster CheckedCluster
 ---@return string status, string message
 function M.user_limits(cluster)
-  local connection, settings = cluster.connection, cluster.settings
-  if not keeps_accounts(settings) then
+  if not (cluster.settings.AccountingStorageType or ""):find("slurmdbd") then
     return "ok", "none, as the cluster keeps no accounts"
   end
   local user = core.system.user_name() or tostring(core.system.identity().uid)
-  local imposed = tables.map(inventory.partitions(connection), tables.field("qos"))
-  local sets, message =
-    problem.catch(limits.of_user, connection, settings.ClusterName, user, imposed)
-  if not sets then
+  local imposed = tables.map(inventory.partitions(cluster.connection), tables.field("qos"))
+  local limits, message = problem.catch(M.limits_of, cluster, user, imposed)
+  if not limits then
     return "warning", "not known: " .. message
-  elseif #sets == 0 then
+  elseif #limits == 0 then
     return "warning", ("%s has no account on this cluster, so it may refuse jobs"):format(user)
   end
-  local parts = tables.map(sets, function(set)
-    if next(set.limits) == nil then
-      return set.holder .. ": no limit on the number or length of jobs"
-    end
-    return set.holder .. ": " .. text.assignments(set.limits)
-  end)
-  return "ok", table.concat(parts, "; ")
+  return "ok", table.concat(limits, "; ")
 end
 
 local function describe_partition(partition)
@@ -107,7 +131,7 @@ local function describe_partition(partition)
   return ("%s (%s)"):format(partition.name, table.concat(notes, ", "))
 end
 
----@param cluster ClusterFacts
+---@param cluster CheckedCluster
 ---@return string status, string message
 function M.partitions(cluster)
   local described = tables.map(inventory.partitions(cluster.connection), describe_partition)

@@ -1,8 +1,8 @@
--- Finds out what works here and what is missing.
+-- The doctor finds out what works here and what is missing.
 local clusters = require "tidemark.frontend.doctor.cluster"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
-local devices = require "tidemark.backend.slurm.devices"
+local devices = require "tidemark.backend.slurm.client.devices"
 local fs = require "tidemark.util.fs"
 local inventory = require "tidemark.backend.slurm.inventory"
 local probe = require "tidemark.frontend.doctor.probe"
@@ -24,21 +24,21 @@ local SLURM_COMMANDS = { "sbatch", "srun", "squeue", "scancel", "scontrol", "sin
 ---@field no_job? boolean
 ---@field on_finding fun(finding: Finding)
 
----@class Examination
+---@class Doctor
 ---@field site Site
 ---@field connection Connection
 ---@field options DoctorOptions
 ---@field findings Finding[]
 ---@field scratch? string  a folder of the doctor's own, beside where runs would be
 ---@field node_facts? table<string, string[]>
-local Examination = {}
-Examination.__index = Examination
+local Doctor = {}
+Doctor.__index = Doctor
 
----A problem of the surroundings is a finding like any other.
+---A check that raises a problem gives a failed finding, so that the other checks still run.
 ---@param name string
 ---@param check fun(...): string, string
 ---@return boolean is_ok
-function Examination:check(name, check, ...)
+function Doctor:check(name, check, ...)
   local status, message, code = problem.catch(check, ...)
   if code == "EINTR" then
     problem.raise(code, message)
@@ -49,7 +49,7 @@ function Examination:check(name, check, ...)
   return status == "ok"
 end
 
-function Examination:__close()
+function Doctor:__close()
   if self.scratch then
     for _, name in ipairs(fs.list(self.scratch)) do
       os.remove(self.scratch .. "/" .. name)
@@ -73,7 +73,7 @@ local function job_tools()
 end
 
 ---A folder that does not exist yet would be made on the disk of its nearest parent.
-function Examination:run_folder()
+function Doctor:run_folder()
   local dir = fs.absolute(self.options.dir)
   while not fs.kind(dir) do
     dir = fs.dirname(dir)
@@ -86,7 +86,7 @@ function Examination:run_folder()
   return "ok", dir .. " can be written from here"
 end
 
-function Examination:slurm_commands()
+function Doctor:slurm_commands()
   local programs = tables.map(SLURM_COMMANDS, function(name)
     return self.connection:path_of(name)
   end)
@@ -100,16 +100,16 @@ function Examination:slurm_commands()
   return "failed", ("not found: %s; is Slurm's module loaded?"):format(table.concat(absent, ", "))
 end
 
-function Examination:shared_folder()
+function Doctor:shared_folder()
   if self.options.no_job then
     return "skipped", "no test job was wanted"
   end
-  local result = probe.run(self.connection, self.site, self.scratch, self.options)
-  self.node_facts = result.facts
-  return result.status, result.message
+  local status, message, facts = probe.run(self.connection, self.site, self.scratch, self.options)
+  self.node_facts = facts
+  return status, message
 end
 
-function Examination:runtimes()
+function Doctor:runtimes()
   local found, where = tables.filter(probe.RUNTIMES, fs.which), "on this machine"
   if self.node_facts then
     found, where = self.node_facts.runtime, "on " .. self.node_facts.host[1]
@@ -121,7 +121,7 @@ function Examination:runtimes()
   return "ok", ("found %s: %s"):format(where, table.concat(found, ", "))
 end
 
-function Examination:gpus()
+function Doctor:gpus()
   local found, where
   if self.node_facts then
     found, where = self.node_facts.gpu, "to the test job on " .. self.node_facts.host[1]
@@ -138,7 +138,7 @@ function Examination:gpus()
   return "ok", ("nvidia-smi shows %d %s: %s"):format(#found, where, models)
 end
 
-function Examination:default_partition()
+function Doctor:default_partition()
   local of_site = (self.site.resources or {}).partition
   if type(of_site) ~= "string" or of_site:find("{{", 1, true) then
     of_site = nil
@@ -147,7 +147,7 @@ function Examination:default_partition()
 end
 
 ---@param has_folder boolean
-function Examination:examine_cluster(has_folder)
+function Doctor:check_cluster(has_folder)
   local cluster = { connection = self.connection, partition = self:default_partition() }
   local answers = self:check("controller", function()
     cluster.settings = inventory.config(self.connection)
@@ -171,15 +171,15 @@ end
 ---@return Finding[] findings
 function M.examine(site, options)
   local fields = { site = site, options = options, connection = connections.for_site(site) }
-  local examination <close> = setmetatable(tables.merge(fields, { findings = {} }), Examination)
-  examination:check("tools", job_tools)
-  local has_folder = examination:check("run_folder", examination.run_folder, examination)
-  if examination:check("slurm", examination.slurm_commands, examination) then
-    examination:examine_cluster(has_folder)
+  local doctor <close> = setmetatable(tables.merge(fields, { findings = {} }), Doctor)
+  doctor:check("tools", job_tools)
+  local has_folder = doctor:check("run_folder", doctor.run_folder, doctor)
+  if doctor:check("slurm", doctor.slurm_commands, doctor) then
+    doctor:check_cluster(has_folder)
   end
-  examination:check("containers", examination.runtimes, examination)
-  examination:check("gpus", examination.gpus, examination)
-  return examination.findings
+  doctor:check("containers", doctor.runtimes, doctor)
+  doctor:check("gpus", doctor.gpus, doctor)
+  return doctor.findings
 end
 
 return M

@@ -1,13 +1,14 @@
--- A tiny real job that tells what a compute node sees of the folder for runs, and what it has.
+-- The probe is a tiny real job. It tells whether a compute node can use the folder for runs, and
+-- which container runtimes and GPUs that node has.
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
+local session = require "tidemark.backend.slurm.session"
 local submission = require "tidemark.backend.slurm.client.submission"
 local text = require "tidemark.util.text"
-local units = require "tidemark.util.units"
 local waiting = require "tidemark.backend.slurm.client.waiting"
 
 local M = {}
@@ -19,10 +20,7 @@ local NOT_VISIBLE, NOT_WRITABLE = 71, 72
 
 local JOB_SECONDS = 120
 
----NFS may keep what it knows of a folder for 60 s.
-local OUTPUT_PATIENCE = "90s"
-
----Those of the site's resources that decide where, and whether, a job may run.
+---These resources of the site decide where a job may run, and whether it may run at all.
 local PLACEMENT =
   text.split("partition account qos reservation constraint gres gpus gpus_per_node", " ")
 
@@ -46,11 +44,6 @@ done
 } >"$dir/answer" || exit %d
 ]=]
 
----@class ProbeResult
----@field status "ok"|"failed"|"unknown"
----@field message string
----@field facts? table<string, string[]>  host, runtime and gpu, as the node has them
-
 local function wanted_by(site, options)
   local fields = { time = JOB_SECONDS .. "s", count = 1, tasks = 1 }
   for _, name in ipairs(PLACEMENT) do
@@ -60,7 +53,7 @@ local function wanted_by(site, options)
       fields[name] = value
     end
   end
-  -- Should this process be killed, Slurm itself drops the job.
+  -- The deadline makes Slurm drop the job even if this process is killed.
   fields.sbatch = { ("--deadline=now+%d"):format(math.ceil(options.seconds) + 2 * JOB_SECONDS) }
   return arguments.to_request(fields, origin.named("the test job"))
 end
@@ -86,32 +79,24 @@ local function read_facts(path, seconds, on_wait)
   return facts
 end
 
-local function failed(format, ...)
-  return { status = "failed", message = format:format(...) }
-end
-
----@return string fate  of the job, for a message
-local function withdraw(connection, job)
-  local _, trouble = problem.catch(jobs.cancel, connection, { job.id }, job.cluster)
-  if trouble then
-    return ("it could not be cancelled (%s)"):format(trouble)
-  end
-  return "it was cancelled"
-end
-
----Cancels the job unless it ends in time, also when interrupted.
----@return Ending? ending, string? message
-local function await(connection, watchful, job, seconds)
-  local ended, outcome = pcall(waiting.wait, watchful, job, seconds)
+---Cancels the job unless it ends in time, and also when the user interrupts.
+---@return JobEnd? ending, string? message
+local function await(connection, id, seconds, on_wait)
+  local ended, outcome = pcall(waiting.wait, connection:with({ on_wait = on_wait }), id, seconds)
   if ended then
     return outcome
   end
-  local fate = withdraw(connection, job)
+  local _, trouble = problem.catch(jobs.cancel, connection, { id })
   local failure = outcome --[[@as Problem]]
   if not problem.is(failure) or failure.code == "EINTR" then
     error(failure, 0)
   end
+  local fate = trouble and ("it could not be cancelled (%s)"):format(trouble) or "it was cancelled"
   return nil, ("not checked: %s; %s. --wait gives it longer"):format(failure.message, fate)
+end
+
+local function failed(format, ...)
+  return "failed", format:format(...)
 end
 
 ---@class ProbeOptions
@@ -123,7 +108,8 @@ end
 ---@param site Site
 ---@param dir string  an empty folder of the doctor's own, inside the one in question
 ---@param options ProbeOptions
----@return ProbeResult
+---@return string status, string message
+---@return table<string, string[]>? facts  `host`, `runtime` and `gpu`, as the node has them
 function M.run(connection, site, dir, options)
   local guard <close> = core.signals.catch()
   local function stop_if_interrupted()
@@ -135,16 +121,14 @@ function M.run(connection, site, dir, options)
   local quote, home = core.template.quote, fs.dirname(dir)
   local runtimes, nvidia_smi = table.concat(M.RUNTIMES, " "), connection:path_of("nvidia_smi")
   problem.check(fs.write(dir .. "/question", "Can a compute node see this?\n"))
-  local job = submission.submit(connection, {
-    name = "tidemark-doctor",
-    body = SCRIPT:format(quote(dir), quote(nvidia_smi), NOT_VISIBLE, runtimes, NOT_WRITABLE),
-    request = wanted_by(site, options),
-  })
-  local watchful = connection:with({ on_wait = stop_if_interrupted })
-  local ending, message = await(connection, watchful, job, options.seconds)
+  local body = SCRIPT:format(quote(dir), quote(nvidia_smi), NOT_VISIBLE, runtimes, NOT_WRITABLE)
+  local fields = { name = "tidemark-doctor", body = body }
+  local job = submission.submit(connection, fields, wanted_by(site, options))
+  local on_cluster = connection:with({ cluster = job.cluster })
+  local ending, message = await(on_cluster, job.id, options.seconds, stop_if_interrupted)
 
   if not ending then
-    return { status = "unknown", message = assert(message) }
+    return "unknown", assert(message)
   elseif ending.exit_code == NOT_VISIBLE then
     return failed("a compute node cannot see %s; give runs a --dir on a shared disk", home)
   elseif ending.exit_code == NOT_WRITABLE then
@@ -152,13 +136,12 @@ function M.run(connection, site, dir, options)
   elseif not ending.ok then
     return failed("the test job %s ended as %s, code %d", job.id, ending.state, ending.exit_code)
   end
-  local patience = assert(units.time((site.patience or {}).output or OUTPUT_PATIENCE))
-  local facts = read_facts(dir .. "/answer", patience, stop_if_interrupted)
+  local facts = read_facts(dir .. "/answer", session.output_delay(site), stop_if_interrupted)
   if not facts then
     return failed("what a compute node wrote to %s did not show up here", home)
   end
   local found = ("%s can read and write %s (job %s)"):format(facts.host[1], home, job.id)
-  return { status = "ok", message = found, facts = facts }
+  return "ok", found, facts
 end
 
 return M

@@ -1,4 +1,4 @@
--- What the client's calls accept: checked here, and described for `help`.
+-- The types of the client's arguments, which both check a call and describe it for `help`.
 local T = require "tidemark.recipe.types"
 local programs = require "tidemark.recipe.fields.programs"
 local request = require "tidemark.recipe.request"
@@ -32,7 +32,7 @@ local job_id = T.refine(word, function(value, place)
   end
 end)
 
----A bare number would be minutes to Slurm's users and seconds to everyone else.
+---A time needs its unit, since a bare number would be minutes to Slurm but seconds to others.
 M.span = T.refine(word, function(value, place)
   if tonumber(value) then
     place:fail('give the unit, as in "%ss" or "%sm"', value, value)
@@ -88,7 +88,7 @@ local selector = T.record("JobSelector", {
 })
 M.selector = selector
 
----Jobs that the client has returned, which may be handed back with all their fields.
+---The jobs that the client has returned are remembered, since they may come back as selectors.
 ---@type table<table, true>
 M.returned = setmetatable({}, { __mode = "k" })
 

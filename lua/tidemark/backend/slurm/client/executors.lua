@@ -1,54 +1,66 @@
--- The ways to run a command as a given user: here, through sudo or ssh, or by a user's function.
+-- These executors run a command as another user or on another host: through sudo, through ssh, or
+-- by a function that the user wrote.
+local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
-local environment = require "tidemark.backend.slurm.environment"
 local problem = require "tidemark.util.problem"
-local relay = require "tidemark.backend.slurm.client.relay"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Invocation
----@field argv string[]
----@field env table<string, string>  on top of the user's own, neutralised environment
----@field stdin? string
----@field user? string
----@field timeout number
----@field on_wait? fun()
+local LOCAL = connections.LOCAL
 
----@class Executor
----@field run fun(invocation: Invocation): core.ProcessResult
----@field is_here fun(user?: string): boolean  whether it runs as this process's user, in its folder
+---The mark separates the command's output from whatever a login script printed before it.
+local MARK = "--tidemark-output--"
 
----@param argv string[]
+local TIMED_OUT, KILLED, NOT_FOUND = 124, 137, 127
+
+local OPTION_VARIABLES = tables.map(core.slurm.variables.prefixes, function(prefix)
+  return ("${!%s_@}"):format(prefix)
+end)
+
+---This script starts the command on the far side. It drops Slurm's option variables, and reads ours
+---from its input, where no process list shows them. It keeps the deadline, since another user's
+---process cannot be stopped from here. It is one line because csh cannot quote a newline, and it
+---looks programs up before our variables can change PATH.
+local SCRIPT = table.concat({
+  ("for tm_name in %s"):format(table.concat(OPTION_VARIABLES, " ")),
+  ('do case $tm_name in %s) ;; *) unset "$tm_name" ;; esac'):format(
+    table.concat(core.slurm.variables.kept, "|")
+  ),
+  "done",
+  "tm_timeout=$(type -P timeout) || { echo timeout is not installed >&2; exit 1; }",
+  ('tm_program=$(type -P -- "$2") || { echo %s; exit %d; }'):format(MARK, NOT_FOUND),
+  'tm_command=("$tm_timeout" -k 1 "$1" "$tm_program" "${@:3}")',
+  "cd 2>/dev/null",
+  'while IFS= read -r -d "" tm_pair && [[ $tm_pair ]]; do export "$tm_pair" || exit; done',
+  "echo " .. MARK,
+  'exec "${tm_command[@]}"',
+}, "; ")
+
 ---@param invocation Invocation
----@param settings { env: table<string, string>, stdin?: string }
----@param failure_code string  for a program that cannot be started
----@return core.ProcessResult
-local function run_process(argv, invocation, settings, failure_code)
-  local options = tables.merge(settings, { timeout = invocation.timeout, grace = 1 })
-  local started, message = core.process.spawn(argv, options)
-  local child <close> = problem.check(started, ("cannot run %s"):format(message), failure_code)
-  while not child:result() do
-    core.process.wait({ child }, 0.5)
-    if invocation.on_wait and not child:result() then
-      invocation.on_wait()
-    end
+---@return string[] argv, string stdin
+local function wrap(invocation)
+  local argv = { "bash", "-c", SCRIPT, "tidemark", ("%.3f"):format(invocation.timeout) }
+  local input = {}
+  for name, value in tables.sorted_pairs(invocation.env) do
+    input[#input + 1] = name .. "=" .. value .. "\0"
   end
-  return (assert(child:result()))
+  tables.extend(input, { "\0", invocation.stdin })
+  return tables.extend(argv, invocation.argv), table.concat(input)
 end
 
-local function run_here(invocation)
-  local env = tables.merge(environment.neutral(), invocation.env)
-  return run_process(
-    invocation.argv,
-    invocation,
-    { env = env, stdin = invocation.stdin },
-    "ENOSLURM"
-  )
+---Quotes a command for any login shell: sh, csh and fish all read this form the same way.
+---@param argv string[]
+---@return string line
+function M.shell_line(argv)
+  local words = tables.map(argv, function(word)
+    return "'" .. word:gsub("['\\!]", "'\\%0'") .. "'"
+  end)
+  return table.concat(words, " ")
 end
 
----@class FarCommand  what an executor function is given
+---@class ExecutorCommand  what an executor function is given
 ---@field argv string[]
 ---@field line string  `argv`, quoted for a shell
 ---@field stdin string
@@ -73,57 +85,53 @@ local function as_result(answer, message)
   }
 end
 
----@param transport fun(command: FarCommand): table?, string?  gives an argv to run, or the result
+---@param transport fun(command: ExecutorCommand): table?, string?  gives an argv or the result
 ---@param invocation Invocation
 ---@return core.ProcessResult
 local function run_relayed(transport, invocation)
-  local argv, stdin = relay.wrap(invocation)
+  local argv, stdin = wrap(invocation)
   local answer, message = transport({
     argv = argv,
-    line = relay.shell_line(argv),
+    line = M.shell_line(argv),
     stdin = stdin,
     user = invocation.user,
     timeout = invocation.timeout,
   })
   local result
   if type(answer) == "table" and answer[1] then
-    local settings = { env = environment.neutral(), stdin = stdin }
-    result = run_process(answer, invocation, settings, "EEXECUTOR")
+    local command = { argv = answer, stdin = stdin }
+    command.timeout, command.on_wait = invocation.timeout, invocation.on_wait
+    result, message = core.slurm.run(command)
+    result = problem.check(result, ("cannot run %s"):format(message), "EEXECUTOR")
   else
     result = as_result(answer, message)
   end
 
-  local outcome, program = relay.unwrap(result), invocation.argv[1]
-  if outcome == "not found" then
-    problem.raise("ENOSLURM", ("cannot run %s: the executor does not find it"):format(program))
-  elseif outcome == "not reached" and not result.timed_out then
+  local program, _, mark_end = invocation.argv[1], result.stdout:find(MARK .. "\n", 1, true)
+  if mark_end then
+    result.stdout = result.stdout:sub(mark_end + 1)
+    result.timed_out = result.timed_out or result.code == TIMED_OUT or result.code == KILLED
+    if result.code == NOT_FOUND and result.stdout == "" then
+      problem.raise("ENOSLURM", ("cannot run %s: the executor does not find it"):format(program))
+    end
+  elseif not result.timed_out then
     local said = text.printable(text.trim(result.stderr))
-    local complaint = "the executor did not get to run %s (exit code %d): %s"
-    problem.raise("EEXECUTOR", complaint:format(program, result.code, said))
+    local format = "the executor did not get to run %s (exit code %d): %s"
+    problem.raise("EEXECUTOR", format:format(program, result.code, said))
   end
   return result
 end
 
-local function is_this_user(user)
-  return user == nil or user == core.system.user_name()
-end
-
-local function never()
-  return false
-end
-
 local function relayed(transport)
   return {
-    is_here = never,
+    is_here = function()
+      return false
+    end,
     run = function(invocation)
       return run_relayed(transport, invocation)
     end,
   }
 end
-
----Runs everything as this process's user; Slurm decides what that user may do to others' jobs.
----@type Executor
-M.here = { run = run_here, is_here = is_this_user }
 
 local function sudo(options)
   local function transport(command)
@@ -133,10 +141,10 @@ local function sudo(options)
     return tables.extend(argv, command.argv)
   end
   local function run(invocation)
-    if is_this_user(invocation.user) then
-      return run_here(invocation)
+    if LOCAL.is_here(invocation.user) then
+      return LOCAL.run(invocation)
     end
-    -- sudo drops these, yet the other user must reach the same cluster.
+    -- sudo drops these variables, but the other user must reach the same cluster.
     local cluster = {
       SLURM_CONF = os.getenv("SLURM_CONF"),
       SLURM_CONF_SERVER = os.getenv("SLURM_CONF_SERVER"),
@@ -144,7 +152,7 @@ local function sudo(options)
     local env = tables.merge(cluster, invocation.env)
     return run_relayed(transport, tables.merge(invocation, { env = env }))
   end
-  return { run = run, is_here = is_this_user }
+  return { run = run, is_here = LOCAL.is_here }
 end
 
 local function ssh(options)
@@ -178,7 +186,7 @@ function M.new(given)
   elseif given[1] == "ssh" then
     return ssh(given)
   end
-  return M.here
+  return LOCAL
 end
 
 return M

@@ -1,10 +1,9 @@
--- `tm.slurm`: a client for Slurm that is useful by itself. docs/reference/slurm-client.md describes
--- it.
+-- `tm.slurm` is a client for plain Slurm jobs, which needs no recipe and keeps no run folder.
 local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
-local capacity = require "tidemark.backend.slurm.capacity"
+local capacity = require "tidemark.backend.slurm.client.capacity"
 local connections = require "tidemark.backend.slurm.connection"
-local devices = require "tidemark.backend.slurm.devices"
+local devices = require "tidemark.backend.slurm.client.devices"
 local executors = require "tidemark.backend.slurm.client.executors"
 local jobs = require "tidemark.backend.slurm.jobs"
 local lookup = require "tidemark.backend.slurm.client.lookup"
@@ -12,7 +11,6 @@ local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local submission = require "tidemark.backend.slurm.client.submission"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 local time_limits = require "tidemark.backend.slurm.client.time_limits"
 local units = require "tidemark.util.units"
 local waiting = require "tidemark.backend.slurm.client.waiting"
@@ -25,7 +23,7 @@ local M = {}
 ---@field package connection Connection
 local Client = {}
 
----The methods with the manners of the public interface.
+---These are the methods as users call them: misuse raises, and other failures are returned.
 ---@type table<string, function>
 M.methods = {}
 
@@ -40,7 +38,7 @@ local function checked(kind, given)
 end
 
 local function check_can_act_as(executor, user, field)
-  if executor == executors.here and not executor.is_here(user) then
+  if executor == connections.LOCAL and not executor.is_here(user) then
     local advice = 'set executor to "sudo", "ssh" or a function'
     origin.here():at(field):fail("the local executor cannot act as %s; %s", user, advice)
   end
@@ -72,9 +70,10 @@ function Client:health_check()
   return true
 end
 
----The job exists, so its id must reach the caller even if its end does not.
+---The job exists, so a failure to wait for it must still give the caller its id.
 local function wait_for_submitted(connection, job)
-  local ending, message, code = problem.catch(waiting.wait, connection, job)
+  local on_cluster = connection:with({ cluster = job.cluster })
+  local ending, message, code = problem.catch(waiting.wait, on_cluster, job.id)
   problem.check(ending, ("job %s was submitted, but: %s"):format(job.id, message), code)
   return tables.merge(job, ending)
 end
@@ -84,31 +83,20 @@ end
 function Client:submit(fields)
   fields = checked(arguments.job, fields)
   check_can_act_as(self.connection.executor, fields.user, "user")
-  local env = {}
-  for name, value in pairs(fields.env or {}) do
-    env[name] = text.scalar(value)
-  end
   local connection = self.connection:with({ user = fields.user })
-  local job = submission.submit(connection, {
-    body = fields.body,
-    request = arguments.to_request(fields, origin.here()),
-    name = fields.name,
-    prefix = fields.prefix,
-    dir = fields.dir,
-    env = env,
-    default_partition = self.partition,
-  })
+  local wanted = arguments.to_request(fields, origin.here())
+  local job = submission.submit(connection, fields, wanted, self.partition)
   if fields.wait then
     job = wait_for_submitted(connection, job)
   end
   return returned(job)
 end
 
----Asks as the job's owner, since a cluster may hide jobs from other users.
+---The connection acts as the job's owner, since a cluster may hide jobs from other users.
 ---@return JobSelector selector, Connection connection
 local function selected(client, which)
   local selector = arguments.to_selector(which, origin.here())
-  return selector, client.connection:with({ user = selector.user })
+  return selector, client.connection:with({ user = selector.user, cluster = selector.cluster })
 end
 
 ---@param which string|integer|JobSelector
@@ -128,10 +116,10 @@ function Client:wait(which, options)
   if selector.name then
     job.id = lookup.summary(lookup.find(connection, selector), selector).id
   else
-    -- Waiting outlasts failures, so a client that cannot work at all has to fail here.
-    lookup.entries(connection, "--jobs=" .. job.id, job.cluster)
+    -- Waiting goes on after failures, so a client that cannot work at all has to fail here.
+    lookup.rows(connection, {}, "--jobs=" .. job.id)
   end
-  local ending = waiting.wait(connection, job, timeout and units.time(timeout))
+  local ending = waiting.wait(connection, job.id, timeout and units.time(timeout))
   return returned(tables.merge(job, ending))
 end
 
@@ -140,11 +128,11 @@ end
 function Client:cancel(which)
   local selector, connection = selected(self, which)
   local job = lookup.summary(lookup.find_unfinished(connection, selector), selector)
-  jobs.cancel(connection, { job.id }, selector.cluster)
+  jobs.cancel(connection, { job.id })
   return returned(job)
 end
 
-local function insist_on_all(extensions)
+local function check_all_extended(extensions)
   local missed = tables.filter(extensions, tables.field("message"))
   if #missed == 0 then
     return
@@ -163,15 +151,14 @@ end
 function Client:extend(which, by)
   T.check(arguments.span, by, origin.here():at("by"))
   local selector, connection = selected(self, which)
-  local entries = lookup.find_unfinished(connection, selector)
+  local rows = lookup.find_unfinished(connection, selector)
   local privileged = connection:with({ user = self.admin })
-  local extensions =
-    time_limits.extend(privileged, entries, assert(units.time(by)), selector.cluster)
-  insist_on_all(extensions)
-  for index, entry in ipairs(entries) do
-    entry.limit_seconds = extensions[index].new_seconds or entry.limit_seconds
+  local extensions = time_limits.extend(privileged, rows, assert(units.time(by)))
+  check_all_extended(extensions)
+  for index, row in ipairs(rows) do
+    row.limit_seconds = extensions[index].new_seconds or row.limit_seconds
   end
-  return returned(lookup.summary(entries, selector))
+  return returned(lookup.summary(rows, selector))
 end
 
 ---@param filter? NodeFilter

@@ -1,24 +1,16 @@
--- Submits a script that the user wrote. What the caller states goes on sbatch's command line and
--- beats the script's own directives; defaults go above those directives, and lose to them.
+-- Submits a script that the user wrote. The caller's fields go on sbatch's command line, so they
+-- override the script's directives. Defaults go above those directives, which override them.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
-local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
+local submit = require "tidemark.backend.slurm.submit"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
 local CODES = { full = "EFULL", unreachable = "ESLURM", rejected = "EREJECTED" }
-
----@class RawJob
----@field body string
----@field request Request
----@field name? string
----@field prefix? string
----@field dir? string
----@field env? table<string, string>
----@field default_partition? string
 
 ---@class SubmittedJob
 ---@field id string
@@ -26,7 +18,7 @@ local CODES = { full = "EFULL", unreachable = "ESLURM", rejected = "EREJECTED" }
 ---@field user? string
 ---@field log? string
 ---@field notices string[]
----@field state? string  this and the next two once it has been waited for
+---@field state? string  this and the next two are set once the job has been waited for
 ---@field exit_code? integer
 ---@field ok? boolean
 
@@ -57,12 +49,12 @@ local function log_pattern(dir, prefix)
   return dir:gsub("%%", "%%%%") .. "/" .. file
 end
 
-local function script_of(job, dir)
+local function script_of(job, dir, default_partition)
   local interpreter, rest = job.body:match("^(#![^\n]*)\n?(.*)$")
   local lines = { interpreter or "#!/bin/bash" }
   lines[2] = request.directive("--output=" .. log_pattern(dir, job.prefix))
-  if job.default_partition then
-    lines[3] = request.directive("--partition=" .. job.default_partition)
+  if default_partition then
+    lines[3] = request.directive("--partition=" .. default_partition)
   end
   return table.concat(lines, "\n") .. "\n" .. (rest or job.body) .. "\n"
 end
@@ -81,19 +73,19 @@ local function flags_of(job, dir)
   if job.env and next(job.env) then
     flags[#flags + 1] = "--export=ALL"
   end
-  return tables.extend(flags, request.flags(job.request))
+  return flags
 end
 
----Asked of Slurm, since the script may have named its own.
+---The log's path is asked of Slurm, since the script may have named its own.
 ---@return string? path  nil where it depends on the array element or the node
 local function log_of(connection, receipt, dir, prefix)
-  local arguments = { "show", "job", receipt.id }
-  local output = connection:ask("scontrol", arguments, { cluster = receipt.cluster })
+  local on_cluster = connection:with({ cluster = receipt.cluster })
+  local output = on_cluster:ask("scontrol", { "show", "job", receipt.id })
   local record = core.slurm.records(output)[1]
   if not record or not record.StdOut or record.ArrayJobId then
     return nil
   end
-  -- scontrol takes a doubled % for a pattern, though the job itself does not.
+  -- scontrol expands a doubled % as a pattern, though the job itself does not.
   local file = log_file(prefix, receipt.id)
   if dir and dir:find("%", 1, true) and fs.basename(record.StdOut) == file then
     return dir .. "/" .. file
@@ -103,12 +95,18 @@ local function log_of(connection, receipt, dir, prefix)
 end
 
 ---@param connection Connection
----@param job RawJob
+---@param job table  the fields of `slurm:submit`, which `arguments.job` has accepted
+---@param wanted Request  the resources among those fields
+---@param default_partition? string
 ---@return SubmittedJob
-function M.submit(connection, job)
-  local dir = working_dir(connection, job)
-  local with_env = connection:with({ job_env = job.env })
-  local receipt, message, refusal = jobs.submit(with_env, flags_of(job, dir), script_of(job, dir))
+function M.submit(connection, job, wanted, default_partition)
+  local dir, env = working_dir(connection, job), {}
+  for name, value in pairs(job.env or {}) do
+    env[name] = text.scalar(value)
+  end
+  local flags = tables.extend(flags_of(job, dir), request.flags(wanted))
+  local script = script_of(job, dir, default_partition)
+  local receipt, message, refusal = submit.run(connection:with({ job_env = env }), flags, script)
   if not receipt and not CODES[refusal] then
     local advice = "the job may exist all the same, so look for it before you submit it again"
     problem.raise("EUNCERTAIN", ("%s; %s"):format(message, advice))

@@ -1,4 +1,4 @@
--- Raises the time limits of jobs, and reads back what Slurm made of it.
+-- Raises the time limits of jobs, and reads back the limits that Slurm has set.
 local connections = require "tidemark.backend.slurm.connection"
 local lookup = require "tidemark.backend.slurm.client.lookup"
 local problem = require "tidemark.util.problem"
@@ -19,85 +19,81 @@ local WHO_MAY = "a job's owner may raise its limit only while it is pending, up 
 ---@field new_seconds? number  as Slurm shows it afterwards
 ---@field message? string
 
-local function has_limit(entry)
-  return entry.limit_seconds ~= nil and entry.limit_seconds < math.huge
+local function has_limit(row)
+  return row.limit_seconds ~= nil and row.limit_seconds < math.huge
 end
 
-local function id_expression(entries)
-  if not entries[1].element then
-    return entries[1].id
+local function id_expression(rows)
+  if not rows[1].element then
+    return rows[1].id
   end
-  local elements = tables.map(entries, tables.field("element"))
+  local elements = tables.map(rows, tables.field("element"))
   table.sort(elements)
-  return ("%s_[%s]"):format(entries[1].job, table.concat(elements, ","))
+  return ("%s_[%s]"):format(rows[1].job, table.concat(elements, ","))
 end
 
----Sets the new limit outright: `TimeLimit+=` is refused for arrays, and adds twice if repeated.
----@return table<QueueEntry, string> complaints
-local function update(connection, entries, minutes, cluster)
-  local complaints = {}
-  local groups = tables.group(entries, function(entry)
-    return ("%s %s %s"):format(entry.job, entry.state, entry.limit_seconds)
+---The limit is set outright, since `TimeLimit+=` is refused for arrays and adds twice if repeated.
+---@return table<core.JobRow, string> failures
+local function update(connection, rows, minutes)
+  local failures = {}
+  local groups = tables.group(rows, function(row)
+    return ("%s %s %s"):format(row.job, row.state, row.limit_seconds)
   end)
   for _, alike in ipairs(groups) do
     local limit = ("TimeLimit=%d"):format(math.ceil(alike[1].limit_seconds / 60) + minutes)
     for _, some in ipairs(tables.chunks(alike, ELEMENTS_PER_CALL)) do
       local arguments = { "update", "JobId=" .. id_expression(some), limit }
-      local result = connection:run("scontrol", arguments, { cluster = cluster })
-      if result.code ~= 0 or result.timed_out then
-        local complaint = connections.complaint("scontrol", result)
-        for _, entry in ipairs(some) do
-          complaints[entry] = complaint
-        end
+      local failure = connections.failure("scontrol", connection:run("scontrol", arguments))
+      for _, row in ipairs(some) do
+        failures[row] = failure
       end
     end
   end
-  return complaints
+  return failures
 end
 
-local function current_limits(connection, entries, cluster)
-  local limits, ids = {}, tables.keys(tables.set(tables.map(entries, tables.field("job"))))
+local function current_limits(connection, rows)
+  local limits, ids = {}, tables.keys(tables.set(tables.map(rows, tables.field("job"))))
   if #ids > 0 then
     local filter = "--jobs=" .. table.concat(ids, ",")
-    for _, entry in ipairs(lookup.entries(connection, filter, cluster)) do
-      limits[entry.id] = entry.limit_seconds
+    for _, row in ipairs(lookup.rows(connection, { "limit_seconds" }, filter)) do
+      limits[row.id] = row.limit_seconds
     end
   end
   return limits
 end
 
 ---@return string outcome, string? message
-local function judge(entry, new_seconds, minutes, complaint)
-  if entry.limit_seconds == math.huge then
+local function judge(row, new_seconds, minutes, failure)
+  if row.limit_seconds == math.huge then
     return "unlimited"
-  elseif not entry.limit_seconds then
+  elseif not row.limit_seconds then
     return "failed", "Slurm has given it no time limit yet"
-  elseif new_seconds and new_seconds >= entry.limit_seconds + minutes * 60 then
+  elseif new_seconds and new_seconds >= row.limit_seconds + minutes * 60 then
     return "extended"
-  elseif complaint and complaint:find("permission denied", 1, true) then
+  elseif failure and failure:find("permission denied", 1, true) then
     return "refused", "Slurm refused: " .. WHO_MAY
   end
-  return "failed", complaint or "Slurm took the request, but did not set that limit"
+  return "failed", failure or "Slurm took the request, but did not set that limit"
 end
 
 ---@param connection Connection  of a user who may do it
----@param entries QueueEntry[]
+---@param rows core.JobRow[]  with `limit_seconds`
 ---@param seconds number  rounded up to minutes
----@param cluster? string
----@return Extension[] extensions  one for each entry
-function M.extend(connection, entries, seconds, cluster)
-  local minutes, limited = math.ceil(seconds / 60), tables.filter(entries, has_limit)
-  local complaints = update(connection, limited, minutes, cluster)
-  local limits, trouble = problem.catch(current_limits, connection, limited, cluster)
+---@return Extension[] extensions  one for each row
+function M.extend(connection, rows, seconds)
+  local minutes, limited = math.ceil(seconds / 60), tables.filter(rows, has_limit)
+  local failures = update(connection, limited, minutes)
+  local limits, trouble = problem.catch(current_limits, connection, limited)
   if not limits then
     local advice = "the limits may have been raised, so look at them before you try again"
     problem.raise("EUNCERTAIN", ("%s; %s"):format(trouble, advice))
   end
-  return tables.map(entries, function(entry)
-    local outcome, message = judge(entry, limits[entry.id], minutes, complaints[entry])
-    local extension = { id = entry.id, state = entry.state, outcome = outcome, message = message }
-    if has_limit(entry) then
-      extension.old_seconds, extension.new_seconds = entry.limit_seconds, limits[entry.id]
+  return tables.map(rows, function(row)
+    local outcome, message = judge(row, limits[row.id], minutes, failures[row])
+    local extension = { id = row.id, state = row.state, outcome = outcome, message = message }
+    if has_limit(row) then
+      extension.old_seconds, extension.new_seconds = row.limit_seconds, limits[row.id]
     end
     return extension
   end)

@@ -27,7 +27,7 @@ function M.declare(parser)
   flags.format(parser, { "table", "json" })
 end
 
-local function patience(written)
+local function wait_seconds(written)
   local seconds, complaint = units.time(written)
   if tonumber(written) then
     problem.usage("--wait: give the unit, as in %ss or %sm", written, written)
@@ -37,7 +37,7 @@ local function patience(written)
   return seconds
 end
 
----Line by line, since the test job may take a while.
+---Each finding is printed at once, since the test job may take a while.
 local function print_finding(finding)
   local message = text.printable(finding.message)
   terminal.emit(("%-8s %-14s %s"):format(finding.status, finding.name, message))
@@ -57,7 +57,7 @@ function M.run(arguments)
     dir = arguments.dir or require("tidemark.run.store.folder").HOME,
     partition = arguments.partition,
     account = arguments.account,
-    seconds = patience(arguments.wait),
+    seconds = wait_seconds(arguments.wait),
     no_job = arguments.no_job,
     on_finding = as_json and function() end or print_finding,
   })

@@ -50,7 +50,7 @@ local function listed(field)
   end
 end
 
----Nodes that would have equal rows share one.
+---Nodes that would have equal rows are shown in one row.
 local function rows_of(nodes)
   local compress_hosts = require("tidemark.core").slurm.compress_hosts
   local groups = tables.group(nodes, function(node)
@@ -97,7 +97,7 @@ end
 
 ---@param arguments table
 function M.run(arguments)
-  local capacity = require "tidemark.backend.slurm.capacity"
+  local capacity = require "tidemark.backend.slurm.client.capacity"
   local json = require("tidemark.core").json
   local site = require("tidemark.recipe.site_loader").find(arguments.site)
   local filter = { partition = arguments.partition }

@@ -1,5 +1,5 @@
 local connections = require "tidemark.backend.slurm.connection"
-local lookup = require "tidemark.backend.slurm.lookup"
+local watch = require "tidemark.backend.slurm.watch"
 
 describe("a question about very many submissions", function()
   it("fits in a command line", function()
@@ -11,13 +11,12 @@ describe("a question about very many submissions", function()
     -- One that cannot be started counts as absent, so the calls that succeed are counted.
     local connection = connections.new({ commands = { squeue = "true", sacct = "true" } })
     local ask, asked = connection.ask, 0
-    function connection.ask(self, program, arguments, options)
-      local output = ask(self, program, arguments, options)
+    function connection.ask(self, program, arguments)
+      local output = ask(self, program, arguments)
       asked = asked + 1
       return output
     end
-    lookup.in_queue(connection, 1000, attempts)
-    lookup.in_accounts(connection, attempts)
+    watch.poll(connection, 1000, attempts)
     assert.equal(1 + 4 + 5, asked)
   end)
 end)

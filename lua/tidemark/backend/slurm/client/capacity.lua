@@ -1,5 +1,6 @@
--- What a partition or the whole cluster has, added up from its nodes, and whether it takes jobs.
+-- Adds up the hardware of a partition or of the whole cluster, and checks that it takes jobs.
 local core = require "tidemark.core"
+local hardware = require "tidemark.backend.slurm.hardware"
 local inventory = require "tidemark.backend.slurm.inventory"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -70,14 +71,20 @@ local function find_partition(partitions, name)
   problem.raise("ENOPARTITION", ("there is no partition '%s'; %s"):format(name, advice))
 end
 
-local function in_partitions(nodes, names)
-  local is_wanted = tables.set(names)
+local function chosen_partitions(connection, names)
+  local partitions = inventory.partitions(connection)
+  if not names then
+    return tables.filter(partitions, tables.field("is_default"))
+  end
+  return tables.map(text.split(names, ","), function(name)
+    return find_partition(partitions, name)
+  end)
+end
+
+local function in_partitions(nodes, partitions)
+  local is_wanted = tables.set(tables.map(partitions, tables.field("name")))
   return tables.filter(nodes, function(node)
-    for _, name in ipairs(node.partitions) do
-      if is_wanted[name] then
-        return true
-      end
-    end
+    return hardware.is_in_any(node, is_wanted)
   end)
 end
 
@@ -87,11 +94,7 @@ end
 function M.nodes(connection, filter)
   local nodes = tables.map(inventory.nodes(connection), M.figures)
   if filter.partition then
-    local names, partitions = text.split(filter.partition, ","), inventory.partitions(connection)
-    for _, name in ipairs(names) do
-      find_partition(partitions, name)
-    end
-    nodes = in_partitions(nodes, names)
+    nodes = in_partitions(nodes, chosen_partitions(connection, filter.partition))
   end
   if filter.only then
     nodes = tables.filter(nodes, tables.field(filter.only))
@@ -102,14 +105,12 @@ end
 ---@param nodes NodeFigures[]
 ---@return Totals
 function M.totals(nodes)
-  local totals = { nodes = #nodes, gpu_types = {} }
-  for _, figure in ipairs({ "cpus", "memory_bytes", "gpus", "mig_slices" }) do
-    totals[figure] = 0
-    for _, node in ipairs(nodes) do
+  local totals = { nodes = #nodes, cpus = 0, memory_bytes = 0, gpus = 0, mig_slices = 0 }
+  totals.gpu_types = {}
+  for _, node in ipairs(nodes) do
+    for _, figure in ipairs({ "cpus", "memory_bytes", "gpus", "mig_slices" }) do
       totals[figure] = totals[figure] + node[figure]
     end
-  end
-  for _, node in ipairs(nodes) do
     for gpu_type, count in pairs(node.gpu_types) do
       totals.gpu_types[gpu_type] = (totals.gpu_types[gpu_type] or 0) + count
     end
@@ -117,20 +118,11 @@ function M.totals(nodes)
   return totals
 end
 
-local function chosen_partitions(partitions, names)
-  if not names then
-    return tables.filter(partitions, tables.field("is_default"))
-  end
-  return tables.map(text.split(names, ","), function(name)
-    return find_partition(partitions, name)
-  end)
-end
-
 ---Raises unless the controller answers, and the partition is up and has a usable node.
 ---@param connection Connection
 ---@param names? string  by default the cluster's default partition
 function M.check_health(connection, names)
-  local chosen = chosen_partitions(inventory.partitions(connection), names)
+  local chosen = chosen_partitions(connection, names)
   if #chosen == 0 then
     problem.raise("ENOPARTITION", "the cluster has no default partition; name one")
   end
@@ -139,7 +131,7 @@ function M.check_health(connection, names)
   for _, partition in ipairs(chosen) do
     if partition.state ~= "UP" then
       problem.raise("ECLOSED", ("the partition %s is %s"):format(partition.name, partition.state))
-    elseif #in_partitions(usable, { partition.name }) == 0 then
+    elseif #in_partitions(usable, { partition }) == 0 then
       problem.raise("ECLOSED", ("the partition %s has no usable node"):format(partition.name))
     end
   end

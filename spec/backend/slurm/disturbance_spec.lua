@@ -7,7 +7,7 @@ local function outcome(stderr, finished)
   local status = { code = 0, finished = finished, steps = { run = { code = 0, ranks = {} } } }
   local evidence = { claimed = true, followed = true, status = status }
   local job_state = { phase = "ended", sound_until = 99, cause = { status = "cancelled" } }
-  evidence = tables.merge(evidence, diagnosis.disturbance(stderr))
+  evidence = tables.merge(evidence, diagnosis.launcher_report(stderr))
   return outcomes.of({ job = { {}, {} }, position = 1 }, job_state, evidence, false)
 end
 

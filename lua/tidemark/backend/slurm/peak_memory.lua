@@ -1,24 +1,25 @@
--- Peaks of memory as Slurm sampled them, for jobs that could not measure their own.
+-- Reads the peak memory that Slurm sampled, for jobs that could not measure their own.
 local core = require "tidemark.core"
 local jobs = require "tidemark.backend.slurm.jobs"
-local lookup = require "tidemark.backend.slurm.lookup"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
+local FIELDS = { "peak_memory_bytes" }
+
 ---The accounting hears of a job's end a moment after the controller.
 local LAST_TRIES, PAUSE = 4, 1
 
----@param rows JobRow[]
+---@param rows core.JobRow[]
 ---@return table<string, integer|false> peaks  of jobs whose steps have all ended
 local function peaks_by_job(rows)
   local peaks, unfinished = {}, {}
   for _, row in ipairs(rows) do
-    local job = row.element and ("%s_%d"):format(row.id, row.element) or row.id
+    local job = row.element and row.id or row.job
     local peak = math.max(peaks[job] or 0, row.peak_memory_bytes or 0)
     peaks[job] = peak > 0 and peak
-    if not jobs.ENDED[row.state] then
+    if not jobs.has_ended(row) then
       table.insert(unfinished, job)
     end
   end
@@ -30,10 +31,9 @@ end
 
 ---@param connection Connection
 ---@param ended { job?: string }[]
----@param cluster string?
----@param is_last boolean  there will be no later question, so a short wait is worth while
+---@param is_last boolean  there will be no later question, so a short wait is worthwhile
 ---@return table<table, integer|false> peaks  false where none will come
-function M.peaks(connection, ended, cluster, is_last)
+function M.of(connection, ended, is_last)
   local ids = {}
   for _, item in ipairs(ended) do
     if item.job then
@@ -42,7 +42,7 @@ function M.peaks(connection, ended, cluster, is_last)
   end
   local found = {}
   for tries_left = is_last and LAST_TRIES - 1 or 0, 0, -1 do
-    local rows = problem.catch(lookup.history_of, connection, tables.keys(ids), {}, cluster)
+    local rows = problem.catch(jobs.history_of, connection, FIELDS, tables.keys(ids))
     local peaks, is_complete = peaks_by_job(rows or {}), true
     for _, item in ipairs(ended) do
       if rows and item.job then

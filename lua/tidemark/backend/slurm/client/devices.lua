@@ -1,4 +1,4 @@
--- The GPUs of one host as their driver reports them, whatever Slurm was told.
+-- Lists the GPUs of one host as nvidia-smi reports them, which may differ from Slurm's settings.
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
