@@ -21,7 +21,7 @@ CORE_LIBS := $(PCRE2_LIBS) $(YAML_LIBS) -lm -ldl
 HOST_SOURCES := $(wildcard csrc/host/*.c)
 CORE_SOURCES := $(filter-out $(HOST_SOURCES),$(wildcard csrc/*.c csrc/*/*.c))
 EMBEDDED := bin/tidemark $(sort $(shell find lua -type f ! -name '.*' \
-  \( -name '*.lua' -o -name '*.css' -o -name '*.js' \)))
+  \( -name '*.lua' -o -name '*.css' -o -name '*.js' -o -name '*.sh' \)))
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)
 HOST_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded.o
 

@@ -1,6 +1,6 @@
 /* embed FILE...: prints the C source that defines what csrc/host/embedded.h declares. It is linked
-   with the same Lua as the executable, so the bytecode fits; line numbers stay in it. Style
-   sheets and scripts for the browser go in as they are, and so does the Lua that plugins carry. */
+   with the same Lua as the executable, so the bytecode fits; line numbers stay in it. Files
+   that are not Lua go in as they are, and so does the Lua that plugins carry. */
 #include <lauxlib.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -46,7 +46,7 @@ static bool is_needed_as_text(const char *path) {
   if (strstr(path, "/portable/") != NULL)
     return true;
   const char *ending = strrchr(path, '.');
-  return ending != NULL && (strcmp(ending, ".css") == 0 || strcmp(ending, ".js") == 0);
+  return ending != NULL && strcmp(ending, ".lua") != 0;
 }
 
 int main(int argc, char **argv) {

@@ -2,10 +2,18 @@
 --   TIDEMARK_REWRITE_GOLDEN=1 busted --lua=lua5.4 spec/job/script_spec.lua
 local batch = require "tidemark.job.batch"
 local fs = require "tidemark.util.fs"
+local planning = require "spec.plan.planning"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
+local tables = require "tidemark.util.tables"
 
 local GOLDEN = sandbox.root .. "/spec/golden/"
+
+local RUNTIME_FOLLOWS = "\n# Below is Tidemark's runtime"
+
+local function head_of(script)
+  return script:sub(1, assert(script:find(RUNTIME_FOLLOWS, 1, true)) - 1)
+end
 
 local function assert_agreed(name, script)
   if os.getenv("TIDEMARK_REWRITE_GOLDEN") then
@@ -25,7 +33,7 @@ describe("job scripts", function()
   local box
 
   before_each(function()
-    box = sandbox.new()
+    box = planning.new()
   end)
 
   after_each(function()
@@ -41,11 +49,17 @@ describe("job scripts", function()
     return paths
   end
 
+  -- ShellCheck finds its settings beside the scripts.
+  local function shellcheck(paths)
+    box:write(".shellcheckrc", fs.read(GOLDEN .. ".shellcheckrc"))
+    runs.output(box:run({ "shellcheck", table.unpack(paths) }))
+  end
+
   for _, runtime in ipairs({ "apptainer", "singularity", "podman", "pyxis" }) do
     it("for " .. runtime .. " are as agreed", function()
       box.env.TIDEMARK_SITE = box:write("site.lua", ("return { runtime = %q }"):format(runtime))
       local paths = write_scripts(GOLDEN .. "contained.lua", "slurm", "scripts")
-      assert_agreed(("contained.%s.sh"):format(runtime), fs.read(paths[1]))
+      assert_agreed(("contained.%s.sh"):format(runtime), head_of(fs.read(paths[1])))
     end)
   end
 
@@ -55,7 +69,7 @@ describe("job scripts", function()
       [[nodes = 2, container = { image = "a.sif", stage = "keep" }, artifacts = "*.log",
       services = { etcd = tm.services.etcd {}, ray = tm.services.ray {} }, run = "true"]]
     )
-    runs.output(box:run({ "shellcheck", write_scripts(recipe, "slurm", "scripts")[1] }))
+    shellcheck(write_scripts(recipe, "slurm", "scripts"))
   end)
 
   for _, backend in ipairs({ "local", "slurm" }) do
@@ -63,7 +77,7 @@ describe("job scripts", function()
       it(("of the %s recipe for %s are as agreed"):format(name, backend), function()
         local paths = write_scripts(GOLDEN .. name .. ".lua", backend, "scripts")
         assert.equal(1, #paths)
-        assert_golden(("%s.%s.sh"):format(name, backend), fs.read(paths[1]))
+        assert_golden(("%s.%s.sh"):format(name, backend), head_of(fs.read(paths[1])))
       end)
     end
 
@@ -79,7 +93,7 @@ describe("job scripts", function()
       ]])
       local paths = write_scripts(recipe, backend, "my runs/#2 100%")
       assert.equal(2 * #runs.HOSTILE, #paths)
-      runs.output(box:run({ "shellcheck", table.unpack(paths) }))
+      shellcheck(paths)
     end)
   end
 
@@ -94,8 +108,68 @@ describe("job scripts", function()
       local recipe = runs.recipe(box, fields .. ', run = "true"')
       paths[index] = write_scripts(recipe, "slurm", "scripts" .. index)[1]
     end
-    runs.output(box:run({ "shellcheck", table.unpack(paths, 1, 4) }))
+    shellcheck(paths)
   end)
+
+  it("hold whole files of the runtime, and only those that the job needs", function()
+    local folder = sandbox.root .. "/lua/tidemark/job/runtime/"
+    local function runtime_of(fields, backend)
+      local recipe = runs.recipe(box, fields)
+      local script = fs.read(write_scripts(recipe, backend, "of-" .. recipe)[1])
+      local rest, names = script:sub(#head_of(script) + 2):match("\n(.*)"), {}
+      for _, name in ipairs(fs.list(folder)) do
+        local first, last = rest:find(fs.read(folder .. name), 1, true)
+        if first then
+          rest, names[#names + 1] = rest:sub(1, first - 1) .. rest:sub(last + 1), name
+        end
+      end
+      assert.equal('\ntm_main "$@"\n', rest)
+      table.sort(names)
+      return table.concat(names, " "):gsub("%.sh", "") .. ""
+    end
+    assert.equal("core", runtime_of('run = "true"', "local"))
+    assert.equal("core group sizes slurm tasks", runtime_of('run = "true"', "slurm"))
+    assert.equal(
+      "addresses background core group inputs node_agent services tasks",
+      runtime_of('run = "true", services = { s = { run = "sleep 9" } }', "local")
+    )
+  end)
+
+  it("quote a value once, and run a command exactly as it is written", function()
+    local command = "printf '%s|' \"it's\" {{v}} $LINENO\ncat <<END\nx\nEND\necho $LINENO 'a\\'"
+    local fields = ([[params = { v = "l'eau" }, env = { R = "'{{job.rank}}" }, run = %q]]):format(
+      command
+    )
+    local script = fs.read(write_scripts(runs.recipe(box, fields), "local", "scripts")[1])
+    assert.matches("\n" .. command:gsub("{{v}}", [['l'"'"'eau']]) .. "\n", script, 1, true)
+    assert.equal("it's|l'eau|1|x\n5 a\\\n", runs.passed(box, fields)[1].stdout)
+  end)
+
+  -- The first line of a command is in view, and all of it unless it is long.
+  local function assert_begins_with_recipe(path)
+    local head = head_of(fs.read(path))
+    local top = head:match("^" .. ("[^\n]*\n"):rep(30)) or head
+    local at = top:find("\ntm_run=") or top:find("\nmapfile %-d '' tm_run <<[^\n]*\n.")
+    at = at or top:find("\ntm_build=") or top:find("\nmapfile %-d '' tm_build <<[^\n]*\n.")
+    assert.is_number(at, top)
+    for _, start in ipairs({ "\n#SBATCH", "\ntm_modules()", "\ntm_environment()" }) do
+      assert.is_nil(head:find(start, at, true), top)
+    end
+    for _, start in ipairs({ "tm_service_", "tm_prepare", "tm_bind", "--container-image" }) do
+      assert.is_nil(head:sub(1, at):find(start, 1, true), top)
+    end
+  end
+
+  local recipes = fs.glob(sandbox.root, "recipes/*.lua")
+  for _, recipe in ipairs(tables.extend(recipes, fs.glob(sandbox.root, "spec/golden/*.lua"))) do
+    it("of " .. fs.basename(recipe) .. " show the recipe in their first 30 lines", function()
+      local paths = write_scripts(recipe, "slurm", "scripts")
+      assert.is_true(#paths > 0)
+      for _, path in ipairs(paths) do
+        assert_begins_with_recipe(path)
+      end
+    end)
+  end
 
   it("differ where points with one request differ", function()
     local recipe = runs.recipe(

@@ -1,4 +1,4 @@
--- Backends are found by module name, `tidemark.backend.NAME`, so another rock can add one.
+-- Finds a backend by its module name, `tidemark.backend.NAME`, so that another rock can add one.
 local fs = require "tidemark.util.fs"
 local optional = require "tidemark.util.optional"
 local origin = require "tidemark.recipe.lua.origin"
@@ -13,6 +13,9 @@ local M = {}
 ---@field name string
 ---@field can Capabilities
 ---@field flags? fun(wanted: Request): string[]  what its scheduler is asked for, as `plan` shows it
+---@field directives? fun(wanted: Request): string[]  lines for the top of a job script
+---@field variables fun(job: Job, commands: table<string, string>): JobVariables
+---@field launch fun(job: Job, tasks: Tasks, commands: table<string, string>): Start?  nil for none
 ---@field warning? fun(): string?  is printed before a run starts
 ---@field obstacle fun(wanted: Request): string?  why it cannot run such a point
 ---@field inventory fun(site: table): Inventory?, string?
@@ -26,11 +29,20 @@ local M = {}
 ---@field detach? boolean  its jobs go on when Tidemark's process, or its machine, is gone
 ---@field use_pyxis? boolean  it launches through srun, which can start containers
 
+---@class JobVariables  shell code, which a job script evaluates when it starts
+---@field head string  a word for the host that runs the script
+---@field node_count string  a word, which the script keeps in $tm_nodes
+---@field nodelist string  a word for the hosts, with commas; the head comes first
+---@field list_hosts? string  a command that prints each host on a line, if `nodelist` is shortened
+---@field rank string  the name of the variable in which the launcher gives a task its rank
+---@field setup? string[]  commands that run before anything of the recipe
+---@field functions? string  definitions that those commands and the launcher need
+
 ---@class SessionContext
 ---@field folder Folder
 ---@field site table  says how the scheduler is reached
 ---@field on_wait? fun()  to be called during anything slow
----@field is_brief? boolean  someone waits for an answer
+---@field is_brief? boolean  a user is waiting, so calls to the scheduler get a short time limit
 
 local function refuse(name)
   local advice = text.suggest(name, { "local", "slurm" })
@@ -39,7 +51,7 @@ end
 
 ---A backend gets what it leaves out from the local one. A backend that was written for 0.1.0 leaves
 ---out all of these, and sets `on_slurm` if it wants those of Slurm.
-local DEFAULTED = { "can", "flags", "warning" }
+local DEFAULTED = { "can", "flags", "directives", "variables", "launch", "warning" }
 
 ---@type table<table, Backend>  by the module
 local completed = tables.memo(function(given)
@@ -47,6 +59,10 @@ local completed = tables.memo(function(given)
   local defaults = require("tidemark.backend." .. (given.on_slurm and "slurm" or "local"))
   for _, name in ipairs(DEFAULTED) do
     backend[name] = given[name] or defaults[name]
+  end
+  if backend.can.span_nodes and not given.on_slurm and not (given.launch and given.variables) then
+    local cause = "the backend '%s' sets can.span_nodes, so it needs its own launch and variables"
+    problem.usage(cause, given.name)
   end
   function backend.obstacle(wanted)
     local reason = given.obstacle and given.obstacle(wanted)
@@ -62,7 +78,7 @@ end)
 ---@param name string
 ---@return Backend
 function M.get(name)
-  -- A run folder gives this name, and after a semicolon `require` would take any path.
+  -- The name may come from a run folder, and `require` would take any path after a semicolon.
   if not name:find("^[%w_-]+$") then
     refuse(name)
   end
@@ -96,12 +112,12 @@ local function cluster_request(variant)
 end
 
 ---@return Place?
-local function first_cluster_request(site, blocks)
+local function first_cluster_request(site, variants)
   if site.commands and site.commands.sbatch then
     return origin.named("the site"):at("commands"):at("sbatch")
   end
-  for _, block in ipairs(blocks) do
-    local place = cluster_request(block.variant)
+  for _, variant in ipairs(variants) do
+    local place = cluster_request(variant)
     if place then
       return place
     end
@@ -111,16 +127,16 @@ end
 ---Work that asks for a cluster never lands on this machine by accident: it may be a login node.
 ---@param name string?  from the command line
 ---@param site Site
----@param blocks Block[]
+---@param variants Variant[]
 ---@param preview? boolean  nothing will run
 ---@return Backend
-function M.choose(name, site, blocks, preview)
+function M.choose(name, site, variants, preview)
   if name or site.backend then
     return M.get(name or site.backend)
   elseif fs.which((site.commands or {}).sbatch or "sbatch") then
     return M.get("slurm")
   end
-  local place = first_cluster_request(site, blocks)
+  local place = first_cluster_request(site, variants)
   if place and not preview then
     local fix = "load Slurm's module, or say --backend local to run it on this machine"
     place:fail("this asks for a cluster, but sbatch was not found; %s", fix)

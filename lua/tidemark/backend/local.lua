@@ -1,7 +1,9 @@
--- Runs jobs as processes of this machine, one at a time unless asked: trials disturb each other.
+-- Runs jobs as processes of this machine. They run one at a time unless -j says otherwise,
+-- because trials disturb each other.
 local batch = require "tidemark.job.batch"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local launch = require "tidemark.job.launch"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
@@ -9,12 +11,12 @@ local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
 
-local M = { name = "local", on_slurm = false, can = {} }
+local M = { name = "local", can = {} }
 
----Seconds for a teardown after a trial is told to stop.
+---A teardown gets this many seconds after its trial is told to stop.
 local GRACE = 10
 
----The longest that a request to cancel, or a process of an earlier driver, goes unnoticed.
+---A request to cancel, or the end of an earlier driver's process, is noticed within these seconds.
 local TICK = 0.2
 
 ---@param wanted Request
@@ -23,6 +25,32 @@ function M.obstacle(wanted)
   local count = wanted.count or request.node_count(wanted) or 1
   if count > 1 then
     return ("needs %d nodes, and the local backend has one"):format(count)
+  end
+end
+
+---@return JobVariables
+function M.variables()
+  local host = '"$HOSTNAME"'
+  return { head = host, node_count = "1", nodelist = host, rank = "TIDEMARK_JOB_RANK" }
+end
+
+---This command starts $0 copies of its arguments. The first copy to fail ends the others.
+local COPIES =
+  'for ((tm_n = 0; tm_n < $0; tm_n++)); do TIDEMARK_JOB_RANK=$tm_n "$@" || kill 0 & done; wait'
+
+---@param job Job
+---@param tasks Tasks
+---@return Start? start  nil for a single task
+function M.launch(job, tasks)
+  local wanted, launcher = job.request, tasks.launcher --[[@as Launcher]]
+  local count = tasks.on == "tasks" and (request.task_count(wanted) or wanted.tasks_per_node) or 1
+  if launcher.name == "mpirun" then
+    return launch.mpirun({ "mpirun -np " .. count }, launcher.args)
+  elseif count > 1 and launcher.needs_mpi then
+    return launch.mpirun({ "mpirun -np " .. count })
+  elseif count > 1 then
+    local words = { '"$BASH" -c', core.template.quote(COPIES), tostring(count) }
+    return { words = words, rank_variables = "TIDEMARK_JOB_RANK", needs_group = true }
   end
 end
 
@@ -67,7 +95,8 @@ end
 local Session = { patience = 0, durable = false }
 Session.__index = Session
 
----Loading a locale is a tenth of a short trial. The script takes these back for its commands.
+---Loading a locale takes a tenth of a short trial, so the job script starts without one. The
+---script removes both variables before it starts the recipe's commands.
 ---@return table<string, string>? env  nil for this process's own
 local function without_locale()
   local env = core.system.environment()
@@ -99,7 +128,7 @@ end
 function Session:submit(submission, work)
   local attempt = submission.attempts[1]
   local argv = tables.extend({ self.bash }, batch.arguments(self.folder:launch(attempt)))
-  -- Here the claim is one call; in the script it is a third program, a sixth of a short trial.
+  -- The folder is claimed here, since the script's mkdir would take a sixth of a short trial.
   if lfs.mkdir(self.folder:attempt_path(attempt)) then
     argv[#argv + 1] = "claimed"
   end
@@ -157,18 +186,18 @@ local function processes_in(dirs)
 end
 
 ---@param attempt Attempt
----@param found Evidence
----@return integer? pid  of the script that an earlier driver started for it, if that still runs
-function Session:orphan_of(attempt, found)
+---@param found AttemptRecords
+---@return integer? pid  of the script that an earlier driver started, if it still runs
+function Session:orphan_pid(attempt, found)
   local candidates = { found.pid }
   if found.claimed and not found.pid then
-    -- It may be too young to have written its number down.
+    -- The script may not have written its process id yet.
     candidates = processes_in({ self.folder.path, self.folder:attempt_path(attempt) })
   end
-  local launch = self.folder:launch(attempt)
+  local started = self.folder:launch(attempt)
   for _, pid in ipairs(candidates) do
     local arguments = fs.read(("/proc/%d/cmdline"):format(pid)) or ""
-    if arguments:find(launch.script .. "\0" .. launch.dir .. "\0", 1, true) then
+    if arguments:find(started.script .. "\0" .. started.dir .. "\0", 1, true) then
       return pid
     end
   end
@@ -176,18 +205,19 @@ end
 
 local INTERRUPTED = { status = "pending", message = "interrupted" }
 
----Its deadline died with the earlier driver, so it is held to it here, even after the fact.
+---An orphan is a script that an earlier driver started. That driver enforced its time limit, so
+---the limit is checked here, even if the script has ended since.
 ---@param attempt Attempt
 ---@return JobState
-function Session:sight_orphan(attempt)
+function Session:orphan_state(attempt)
   local found = records.inspect(self.folder:attempt_path(attempt))
   local limit = self:time_limit(attempt)
   local deadline = attempt.submission.time + (limit or math.huge)
-  if self:orphan_of(attempt, found) then
+  if self:orphan_pid(attempt, found) then
     local is_late = core.system.now() > deadline
     return { phase = "running", hopeless = is_late and timed_out(limit) or nil }
   end
-  -- It may have ended since the first look.
+  -- The script may have ended since its records were read.
   local status = records.inspect(self.folder:attempt_path(attempt)).status
   if status and status.finished > deadline then
     return { phase = "ended", cause = timed_out(limit), sound_until = deadline }
@@ -197,10 +227,10 @@ end
 
 ---@param attempt Attempt
 ---@return JobState
-function Session:sight(attempt)
+function Session:state_of(attempt)
   local child = self.children[attempt]
   if not child then
-    return self:sight_orphan(attempt)
+    return self:orphan_state(attempt)
   end
   local result = child:result()
   if not result then
@@ -216,14 +246,14 @@ end
 function Session:observe(attempts)
   local job_states = {}
   for _, attempt in ipairs(attempts) do
-    job_states[attempt] = self:sight(attempt)
+    job_states[attempt] = self:state_of(attempt)
   end
   return job_states
 end
 
 ---@param attempt Attempt
 function Session:stop_orphan(attempt)
-  local pid = self:orphan_of(attempt, records.inspect(self.folder:attempt_path(attempt)))
+  local pid = self:orphan_pid(attempt, records.inspect(self.folder:attempt_path(attempt)))
   if pid then
     core.process.signal_session(pid, self.warned[attempt] and "KILL" or "TERM")
     self.warned[attempt] = true

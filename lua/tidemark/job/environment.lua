@@ -1,14 +1,8 @@
--- The shell code that gives a job's commands their variables, modules and files.
-local core = require "tidemark.core"
-local fs = require "tidemark.util.fs"
-local skeleton = require "tidemark.job.skeleton"
-local wrap = require "tidemark.job.wrap"
+-- Gives a job's commands the recipe's variables.
+local shell = require "tidemark.job.shell"
+local tables = require "tidemark.util.tables"
 
 local M = {}
-
-local quote = core.template.quote
-
-local EXEC_OPENING, EXEC_CLOSING = "\ntm_exec() {\n", '  exec "$@"\n}\n'
 
 ---srun sets these anew for each task of a job with GPUs.
 local IS_SET_BY_SRUN = {
@@ -19,7 +13,7 @@ local IS_SET_BY_SRUN = {
 }
 
 ---@param variable Variable
----@return string? assignment  nil if it is to be unset
+---@return string? assignment  nil if the variable is to be unset
 local function assignment(variable)
   if variable.secret then
     return ('%s="${%s?is not set}"'):format(variable.name, variable.secret)
@@ -37,30 +31,17 @@ end
 
 ---@param variable Variable
 ---@return boolean
-local function differs_by_rank(variable)
+local function is_set_in_each_task(variable)
   for name in (variable.word or ""):gmatch("TIDEMARK_JOB_(%u+)") do
     if name == "RANK" or name == "HOST" or name == "ADDRESS" then
       return true
     end
   end
-  return false
+  return IS_SET_BY_SRUN[variable.name] or is_for_command_only(variable)
 end
 
 ---@param env Variable[]
----@return string code  to go before a command, on its first line so that line numbers stay true
-function M.command_prefix(env)
-  local code = ""
-  for _, variable in ipairs(env) do
-    local is_reset = IS_SET_BY_SRUN[variable.name]
-    if is_reset or is_for_command_only(variable) or differs_by_rank(variable) then
-      code = code .. M.inline({ variable })
-    end
-  end
-  return code
-end
-
----@param env Variable[]
----@return string code  that sets them, for the first line of a command
+---@return string code  that sets them on a command's first line, so its line numbers stay true
 function M.inline(env)
   local code = ""
   for _, variable in ipairs(env) do
@@ -70,12 +51,21 @@ function M.inline(env)
   return code
 end
 
----All go in one export, so that no value depends on another variable of the recipe.
 ---@param env Variable[]
----@return string definition  of tm_exec, which replaces its shell with a program
-function M.exec_function(env)
+---@return string assignment  of what the runtime puts before each command; empty if nothing
+function M.of_each_task(env)
+  local code = env[1] and M.inline(tables.filter(env, is_set_in_each_task)) or ""
+  return code ~= "" and shell.assign_prefix("tm_task_environment", code) or ""
+end
+
+local NO_VARIABLES = shell.define("tm_environment", {})
+
+---The variables go in one `export`, so that no value depends on another variable of the recipe.
+---@param env Variable[]
+---@return string definition  of tm_environment
+function M.define(env)
   if #env == 0 then
-    return EXEC_OPENING .. EXEC_CLOSING
+    return NO_VARIABLES
   end
   local export, unset = { "export" }, { "unset -v" }
   for _, variable in ipairs(env) do
@@ -86,57 +76,10 @@ function M.exec_function(env)
       export[#export + 1] = word
     end
   end
-  local code = EXEC_OPENING
-  if #export > 1 then
-    code = code .. wrap(export, "  ") .. " || exit\n"
-  end
-  if #unset > 1 then
-    code = code .. wrap(unset, "  ") .. " || exit\n"
-  end
-  return code .. EXEC_CLOSING
-end
-
----@param commands string[]
----@param ... string  pieces of one command, whose failure ends the preparation
-local function add(commands, ...)
-  commands[#commands + 1] = wrap({ ... }, "  ") .. " || return\n"
-end
-
----@param commands string[]
----@param file JobFile
-local function add_file(commands, file)
-  local path, dir = quote("./" .. file.name), fs.dirname(file.name)
-  if dir ~= "." then
-    add(commands, "mkdir -p", quote("./" .. dir))
-  end
-  if file.word then
-    add(commands, "printf %s", file.word, ">" .. path)
-  else
-    add(commands, "cp", quote(file.stored), path)
-  end
-end
-
----@param job Job
----@return string commands  for the body of tm_prepare; empty if there is nothing to do
-function M.preparation(job)
   local commands = {}
-  if job.log_names then
-    commands[1] = require("tidemark.job.log_names").commands(job.log_names)
-  end
-  if job.work_dir then
-    commands[#commands + 1] = ("  local tm_dir=%s\n"):format(quote(job.work_dir))
-    add(commands, 'rm -rf "$tm_dir" && mkdir -p "$tm_dir" && cd "$tm_dir"')
-  end
-  for _, file in ipairs(job.files) do
-    add_file(commands, file)
-  end
-  if #job.modules > 0 then
-    commands[#commands + 1] = skeleton.FIND_MODULE
-  end
-  for _, words in ipairs(job.modules) do
-    add(commands, "module load", words)
-  end
-  return table.concat(commands)
+  commands[#commands + 1] = export[2] and shell.command(export)
+  commands[#commands + 1] = unset[2] and shell.command(unset)
+  return shell.define("tm_environment", commands)
 end
 
 return M

@@ -1,11 +1,13 @@
 -- The parts of a job script that only a job with containers, datasets or services has.
-local background = require "tidemark.job.background"
 local core = require "tidemark.core"
-local node_agent = require "tidemark.job.node_agent"
-local services = require "tidemark.job.services"
-local skeleton = require "tidemark.job.skeleton"
+local environment = require "tidemark.job.environment"
+local fs = require "tidemark.util.fs"
+local launch = require "tidemark.job.launch"
+local runtime = require "tidemark.job.runtime"
+local shell = require "tidemark.job.shell"
+local steps = require "tidemark.job.steps"
 local tables = require "tidemark.util.tables"
-local wrap = require "tidemark.job.wrap"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -16,77 +18,281 @@ local quote = core.template.quote
 ---@field size integer
 ---@field modified integer
 
----@class SupplyCode
----@field functions string
----@field before_files string  lines of tm_prepare
----@field after_modules string  likewise
----@field after_run string
----@field after_teardown string
+---@class ContainerWords  what goes before a command to run it in a container
+---@field preparation string[]  commands that the words rely on
+---@field words string[]
+---@field is_prefix? boolean  the command itself says where they go, with {{contain}}
 
----@type SupplyCode
-local NONE =
-  { functions = "", before_files = "", after_modules = "", after_run = "", after_teardown = "" }
+---@class JobCommand: Command
+---@field container_call? ContainerWords
 
-local function or_fail(test, message)
-  return wrap({ test .. " ||", "tm_fail stage " .. message }, "  ") .. " || return\n"
+---@class StagedCopy
+---@field variable string  that holds the copy's path
+---@field asset Asset
+---@field keep boolean
+---@field writable? boolean
+
+---@class NodeAgent  gives a job a scratch folder, staged copies, an address and ports on each node
+---@field scratch string  a shell word for the folder that scratch folders are made in
+---@field interface? string
+---@field needs_address boolean
+---@field needs_token boolean
+---@field ports string[]  variables
+---@field staged StagedCopy[]
+---@field required string[]  paths that only the nodes can see
+---@field artifacts string[]  shell words
+
+---@class Readiness
+---@field kind "port"|"log"|"match"|"run"|"started"
+---@field word? string  a shell word: the port or the text
+---@field probe? JobCommand  for "run"
+---@field seconds number
+
+---@class Service: JobCommand
+---@field name string
+---@field prefix string  of the variables that tell where it is
+---@field on string
+---@field after string[]
+---@field env? Variable[]  its own, on top of the recipe's
+---@field ready Readiness
+---@field wait? boolean
+---@field limit? number
+---@field srun_flags? string[]
+
+---@type table<string, { hosts: string, count: string }>  shell words, by the value of `on`
+local PLACEMENTS = {
+  first = { hosts = '"$TIDEMARK_JOB_HEAD"', count = "1" },
+  last = { hosts = '"${TIDEMARK_JOB_HOSTS##* }"', count = "1" },
+  each = { hosts = '"$TIDEMARK_JOB_HEAD"', count = '"$tm_nodes"' },
+  rest = { hosts = '"${TIDEMARK_JOB_HOSTS#* }"', count = '"$((tm_nodes - 1))"' },
+}
+
+---@param parts ScriptParts
+---@param name string  of a file of the runtime
+local function include(parts, name)
+  parts.runtime = parts.runtime .. runtime[name]
 end
 
----@param runtime Runtime
-local function find_runtime(runtime)
-  local searches = tables.map(runtime.programs, function(program)
-    return "type -P " .. program
-  end)
-  local search = ("%s=$(%s)"):format(runtime.variable, table.concat(searches, " || "))
-  local message = '"%s is not on the PATH of $TIDEMARK_JOB_HOST; does the site lack a module?"'
-  return or_fail(search, message:format(runtime.programs[1]))
-    .. ("  export %s TIDEMARK_HOST_PATH=$PATH\n"):format(runtime.variable)
+---@param parts ScriptParts
+---@param definition string
+local function define(parts, definition)
+  parts.definitions = parts.definitions .. definition
 end
 
----@param stamp ImageStamp
-local function check_stamp(stamp)
-  local test = "[[ $(stat -L -c '%%s %%Y' %s) == '%d %d' ]]"
-  local message =
-    quote(stamp.path .. " has changed since the run began, or this node cannot see it")
-  return or_fail(test:format(quote(stamp.path), stamp.size, stamp.modified), message)
-end
-
+---A staged image is verified by its checksums, so only the others are checked by their stamps.
+---@param parts ScriptParts
 ---@param job Job
----@return ImageStamp[] stamps  of the images that it does not stage, and so does not verify
-local function stamps_of(job)
+local function check_images(parts, job)
   local copies = job.node_agent and job.node_agent.staged or {}
   local is_staged = tables.set(tables.map(copies, tables.field("asset")))
-  return tables.map(job.assets, function(asset)
-    return not is_staged[asset] and asset.stamp or nil
-  end)
+  for _, asset in ipairs(job.assets) do
+    local stamp = not is_staged[asset] and asset.stamp
+    if stamp then
+      local numbers = ("%d %d"):format(stamp.size, stamp.modified)
+      shell.add(parts.prepare, "tm_check_image", quote(stamp.path), numbers)
+    end
+  end
 end
 
+---@param parts ScriptParts
+---@param copy StagedCopy
+---@param supply string[]  the commands of tm_supply, which each node agent runs
+local function add_staged_copy(parts, copy, supply)
+  local asset, target = copy.asset, ('"$%s"'):format(copy.variable)
+  local name, checksums = quote(fs.basename(asset.path)), quote(asset.checksums)
+  if copy.keep then
+    shell.add(parts.prepare, "tm_name_kept_copy", copy.variable, name, asset.key, checksums)
+  else
+    shell.add(parts.prepare, "tm_name_copy", copy.variable, name)
+  end
+  shell.add(supply, "tm_stage", quote(asset.path), checksums, target, tostring(asset.entries or 0))
+  if copy.writable then
+    shell.add(supply, "chmod -R u+w", target)
+  end
+end
+
+---@param agent NodeAgent
+---@param backend Backend
+---@return string arguments  of tm_tell_address
+local function address_source(agent, backend)
+  if not backend.can.span_nodes then
+    return "loopback"
+  end
+  return agent.interface and "interface " .. quote(agent.interface) or "name"
+end
+
+---@param parts ScriptParts
 ---@param job Job
 ---@param setting ScriptSetting
----@return SupplyCode
-function M.code(job, setting)
-  if not job.has_inputs then
-    return NONE
+local function add_node_agent(parts, job, setting)
+  local agent = job.node_agent --[[@as NodeAgent]]
+  local prepare, supply, collect = parts.prepare, {}, {}
+  include(parts, "background")
+  include(parts, "node_agent")
+  shell.add(prepare, "tm_open_answers")
+  shell.add(prepare, "tm_root=" .. agent.scratch, "&& tm_name_scratch")
+  if agent.needs_token then
+    shell.add(prepare, "tm_make_token")
   end
-  local code = tables.merge(NONE, {
-    functions = skeleton.FAULTS,
-    before_files = table.concat(tables.map(stamps_of(job), check_stamp)),
-    after_modules = table.concat(tables.map(job.runtimes, find_runtime)),
-  })
+  for _, path in ipairs(agent.required) do
+    shell.add(supply, "tm_require", quote(path))
+  end
+  for _, copy in ipairs(agent.staged) do
+    add_staged_copy(parts, copy, supply)
+  end
+  if #agent.staged > 0 then
+    include(parts, "staging")
+  end
+
+  local tasks = { name = "node agent", on = "each", in_background = true, needs_no_gpus = true }
+  local start = launch.start(job, tasks, setting)
+  prepare[#prepare + 1] = shell.command(tables.extend({ "tm_start_agent" }, start and start.words))
+  if agent.needs_address then
+    include(parts, "addresses")
+    shell.add(supply, "tm_tell_address", address_source(agent, setting.backend))
+    shell.add(prepare, "tm_export_addresses")
+  end
+  if #agent.ports > 0 then
+    include(parts, "ports")
+    shell.add(prepare, "tm_reserve", table.unpack(agent.ports))
+  end
+  if #agent.artifacts > 0 then
+    include(parts, "artifacts")
+    shell.add(collect, "tm_copy_artifacts", table.unpack(agent.artifacts))
+  end
+  define(parts, shell.define("tm_supply", supply) .. shell.define("tm_collect", collect))
+  parts.after_teardown = "  tm_stop_agent\n"
+end
+
+---A service that the trial waits for must not get round the recipe's timeout.
+---@param job Job
+---@param service Service
+---@return number seconds  0 for no limit
+local function limit_of(job, service)
+  local run = launch.run_step(job)
+  if service.limit or not service.wait or not run.limit then
+    return service.limit or 0
+  end
+  local seconds = run.limit
+  for _, other in ipairs(job.services) do
+    seconds = seconds + other.ready.seconds
+  end
+  return seconds
+end
+
+---@param parts ScriptParts
+---@param job Job
+---@param service Service
+---@param setting ScriptSetting
+---@return string command  that starts it
+local function add_service(parts, job, service, setting)
+  local name, ready, exports = service.name, service.ready, ""
+  if service.env and #service.env > 0 then
+    define(parts, shell.assign_prefix("tm_exports_" .. name, environment.inline(service.env)))
+    exports = "$tm_exports_" .. name
+  end
+  local function script_word(variable, command)
+    define(parts, steps.assign(variable, command))
+    return ('"%s$%s"'):format(exports, variable)
+  end
+  local tasks =
+    { name = "service", on = service.on, srun_flags = service.srun_flags, in_background = true }
+  local start = launch.start(job, tasks, setting) or { words = {} }
+  local words = {
+    "tm_start_service " .. name,
+    PLACEMENTS[service.on].count,
+    quote(start.rank_variables or setting.backend.variables(job, setting.commands).rank),
+    service.wait and "itself" or "told",
+    text.scalar(limit_of(job, service)),
+    script_word("tm_service_" .. name, service),
+    ready.kind,
+    ready.probe and script_word("tm_ready_" .. name, ready.probe) or ready.word,
+    tostring(math.ceil(ready.seconds)),
+  }
+  table.insert(tables.extend(words, start.words), launch.bash(service))
+  return shell.command(words)
+end
+
+---Services that do not wait for each other start at the same time. The last is stopped first.
+---@param parts ScriptParts
+---@param job Job
+---@param setting ScriptSetting
+local function add_services(parts, job, setting)
+  local starts, stops = {}, ""
+  include(parts, "services")
+  for _, service in ipairs(job.services) do
+    shell.add(parts.prepare, "tm_locate", service.prefix, PLACEMENTS[service.on].hosts)
+    for _, name in ipairs(service.after) do
+      shell.add(starts, "tm_await", name, "ready")
+    end
+    starts[#starts + 1] = add_service(parts, job, service, setting)
+    if service.wait then
+      local line = ("  ((tm_code)) || tm_await %s ended || tm_code=1\n"):format(service.name)
+      parts.after_run = parts.after_run .. line
+    end
+    stops = ("  tm_stop %s\n"):format(service.name) .. stops
+  end
+  for _, service in ipairs(job.services) do
+    shell.add(starts, "tm_await", service.name, "ready")
+  end
+  shell.add(starts, "[[ -z $tm_alarm ]]")
+  define(parts, shell.define("tm_start_services", starts))
+  parts.after_run = parts.after_run .. stops
+end
+
+---Adds what must be on the nodes before the job's files are written, since those may name it.
+---@param parts ScriptParts
+---@param job Job
+---@param setting ScriptSetting
+function M.add_to_nodes(parts, job, setting)
+  include(parts, "inputs")
+  check_images(parts, job)
   if job.node_agent then
-    code.functions = code.functions
-      .. background.FUNCTIONS
-      .. node_agent.functions(job.node_agent, setting)
-    code.before_files = code.before_files .. node_agent.start(job, setting)
-    code.after_teardown = node_agent.FINISH
+    add_node_agent(parts, job, setting)
   end
   if job.services then
-    code.functions = code.functions .. services.functions(job, setting)
-    code.before_files = code.before_files .. services.locate(job.services)
-    code.after_run = services.stop(job.services)
+    add_services(parts, job, setting)
   end
-  code.after_run = code.after_run .. "tm_alarm=''\n"
-  code.after_teardown = code.after_teardown .. "[[ -z $tm_faulty ]] || tm_code=1\n"
-  return code
+  parts.after_run = parts.after_run .. "  tm_alarm=''\n"
+  parts.after_teardown = parts.after_teardown .. "  [[ -z $tm_faulty ]] || tm_code=1\n"
+end
+
+---@param parts ScriptParts
+---@param variable string  that holds the command
+---@param command? JobCommand
+local function enclose(parts, variable, command)
+  local call = command and command.container_call
+  if not command or not call then
+    return
+  end
+  local commands = tables.map(call.preparation, function(line)
+    return "  " .. line
+  end)
+  local words = tables.extend({ "tm_contain=(" }, call.words)
+  commands[#commands + 1] = shell.command(words) .. " )"
+  define(parts, shell.define(variable .. "_container", commands))
+  local form = call.is_prefix and "prefix" or command.words and "words" or "script"
+  shell.add(parts.prepare, "tm_enclose", variable, form)
+end
+
+---Adds the containers. Their runtime is looked for after the modules, which may bring it.
+---@param parts ScriptParts
+---@param job Job
+function M.add_containers(parts, job)
+  local count_before = #parts.prepare
+  for _, wanted in ipairs(job.runtimes) do
+    shell.add(parts.prepare, "tm_find_runtime", wanted.variable, table.unpack(wanted.programs))
+  end
+  for _, step in ipairs(job.steps) do
+    enclose(parts, steps.variable_of(step), step)
+  end
+  for _, service in ipairs(job.services or {}) do
+    enclose(parts, "tm_service_" .. service.name, service)
+    enclose(parts, "tm_ready_" .. service.name, service.ready.probe)
+  end
+  if #parts.prepare > count_before then
+    include(parts, "container")
+  end
 end
 
 return M

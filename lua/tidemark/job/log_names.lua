@@ -1,5 +1,5 @@
--- Further names for an attempt's output, in the patterns of sbatch's --output. They are links: the
--- files themselves stay where judging and `logs` look for them.
+-- Turns a pattern of sbatch's --output into a shell word. The script makes a link of that name, so
+-- that the file itself stays where the parsers and `logs` look for it.
 local core = require "tidemark.core"
 local text = require "tidemark.util.text"
 
@@ -7,7 +7,7 @@ local M = {}
 
 local quote = core.template.quote
 
----Without Slurm, the script's process stands for the job.
+---Without Slurm, the script's process id stands for the job's id.
 local PATTERNS = {
   A = "${SLURM_ARRAY_JOB_ID:-${SLURM_JOB_ID:-$$}}",
   a = "${SLURM_ARRAY_TASK_ID:-0}",
@@ -23,20 +23,6 @@ local PATTERNS = {
 
 local IS_NUMBER = "^[AaJjnt]$"
 local WIDEST_NUMBER = 10
-
-local DEFINE_LINK = [=[
-  # tm_link FILE NAME replaces nothing, and its failure costs no trial.
-  tm_link() {
-    local tm_name=$2 tm_taken=0
-    [[ $tm_name != /* && -f ../../run.json ]] && tm_name=../../logs/$tm_name
-    local tm_free=$tm_name
-    mkdir -p -- "$(dirname -- "$tm_name")" || return 0
-    until ln -srT -- "$1" "$tm_free" 2>/dev/null; do
-      [[ -e $tm_free || -L $tm_free ]] || { echo "cannot make the link $tm_free" >&2; break; }
-      tm_free=$tm_name.$((++tm_taken))
-    done
-  }
-]=]
 
 local function expansion(width, letter)
   if letter == "%" then
@@ -67,18 +53,6 @@ function M.word(name)
     word = word .. (plain ~= "" and quote(plain) or "") .. code
   end
   return word
-end
-
----@param words { stdout?: string, stderr?: string }
----@return string commands  for tm_prepare
-function M.commands(words)
-  local code = DEFINE_LINK
-  for _, file in ipairs({ "stdout", "stderr" }) do
-    if words[file] then
-      code = code .. ("  tm_link %s %s\n"):format(file, words[file])
-    end
-  end
-  return code
 end
 
 return M

@@ -18,7 +18,7 @@ local LATEST_TIME = 1e12
 ---@class StatusRecord
 ---@field steps table<string, StepRecord>
 ---@field sizes table<string, integer>
----@field fault? Conclusion  the first thing that went wrong around the steps
+---@field fault? Outcome  the first thing that went wrong around the steps
 ---@field attempt? string  the name of the folder that it was written in
 ---@field stopped boolean  the script was told to end
 ---@field code integer
@@ -33,14 +33,14 @@ local LATEST_TIME = 1e12
 ---@field driver? string
 ---@field record? table<string, string>
 
----@class Evidence
+---@class AttemptRecords
 ---@field claimed boolean  a job has made the folder
 ---@field pid? integer
----@field restarts? integer  of the job, when it did
+---@field restarts? integer  how often the job had been requeued when it made the folder
 ---@field hosts? string[]
 ---@field hardware? HostFacts[]
----@field status? StatusRecord  only if it is whole, and so are the files that it lists
----@field shortfall? string  what is not whole
+---@field status? StatusRecord  set only if the record and the files that it lists are whole
+---@field shortfall? string  otherwise, which of them is not
 ---@field expired? boolean  its pack stopped it at its time limit
 ---@field out_of_memory? boolean
 
@@ -50,7 +50,7 @@ local function seconds(written)
   return time and time >= 0 and time < LATEST_TIME and time or nil
 end
 
----Too many digits still make a number, so that a damaged exit code remains a failure.
+---A number with too many digits counts as the largest, so a damaged exit code remains a failure.
 local function integer(digits)
   return math.tointeger(tonumber(digits)) or math.maxinteger
 end
@@ -62,8 +62,9 @@ function STATUS_LINES.attempt(status, rest)
   status.attempt = status.attempt or rest
 end
 
----Of several steps of a setup or teardown, the first to fail is kept.
-local function is_settled(status, name)
+---A later line never replaces a step's result, except that a setup or teardown may have several
+---steps, of which the first to fail counts.
+local function has_result(status, name)
   local step = status.steps[name]
   local may_follow = name == "setup" or name == "teardown"
   return step and not (may_follow and step.code == 0 and #step.ranks == 0)
@@ -71,7 +72,7 @@ end
 
 function STATUS_LINES.step(status, rest)
   local name, code, began, ended, limit = rest:match("^(%a+) (%d+) (%S+) (%S+) (%S+)$")
-  if not name or is_settled(status, name) or not seconds(began) or not seconds(ended) then
+  if not name or has_result(status, name) or not seconds(began) or not seconds(ended) then
     return
   end
   local elapsed = math.floor((seconds(ended) - seconds(began)) * 1e6 + 0.5) / 1e6
@@ -153,22 +154,22 @@ local function add_fact(facts, key, value)
   end
 end
 
-local function read_start(evidence, content)
+local function read_start(records, content)
   local pid, restarts, nodelist = content:match("^started (%d+) (%d+) (%S+)\n")
   if not pid then
     return
   end
-  evidence.pid, evidence.restarts = integer(pid), integer(restarts)
-  evidence.hosts, evidence.hardware = core.slurm.expand_hosts(nodelist) or { nodelist }, {}
+  records.pid, records.restarts = integer(pid), integer(restarts)
+  records.hosts, records.hardware = core.slurm.expand_hosts(nodelist) or { nodelist }, {}
   local by_host = {}
-  for index, host in ipairs(evidence.hosts) do
-    evidence.hardware[index] = { host = host }
-    by_host[host] = evidence.hardware[index]
+  for index, host in ipairs(records.hosts) do
+    records.hardware[index] = { host = host }
+    by_host[host] = records.hardware[index]
   end
   for host, key, value in content:gmatch("\nfact (%S+) (%S+) ([^\n]*)") do
-    if #evidence.hosts == 1 then
+    if #records.hosts == 1 then
       -- A local job inside an allocation has two names for its one host.
-      add_fact(evidence.hardware[1], key, value)
+      add_fact(records.hardware[1], key, value)
     elseif by_host[host] then
       add_fact(by_host[host], key, value)
     end
@@ -177,19 +178,19 @@ end
 
 ---@param dir string
 ---@param status StatusRecord
----@return string? complaint  about a file that is shorter here than the job left it
+---@return string? message  about a file that is shorter here than the job left it
 local function shortfall(dir, status)
   for name, size in pairs(status.sizes) do
     local seen = lfs.attributes(fs.absolute(name, dir), "size")
     if not seen or seen < size then
-      local complaint = "the job wrote %d bytes to %s, and %d can be read here"
-      return complaint:format(size, name, seen or 0)
+      local message = "the job wrote %d bytes to %s, and %d can be read here"
+      return message:format(size, name, seen or 0)
     end
   end
 end
 
 ---@param dir string
----@return StatusRecord? status, string? complaint
+---@return StatusRecord? status, string? message
 local function read_status(dir)
   local content = fs.read(dir .. "/.status")
   if not content then
@@ -201,9 +202,9 @@ local function read_status(dir)
   elseif status.attempt and status.attempt ~= dir:match("[^/]*$") then
     return nil, "its status record is a copy of another attempt's"
   end
-  local complaint = shortfall(dir, status)
-  if complaint then
-    return nil, complaint
+  local message = shortfall(dir, status)
+  if message then
+    return nil, message
   end
   return status
 end
@@ -223,24 +224,24 @@ function M.says_out_of_memory(log)
 end
 
 ---@param dir string
----@return Evidence
+---@return AttemptRecords
 function M.inspect(dir)
-  local evidence = { claimed = fs.kind(dir) == "directory" }
-  if not evidence.claimed then
-    return evidence
+  local records = { claimed = fs.kind(dir) == "directory" }
+  if not records.claimed then
+    return records
   end
-  -- The status first: whatever is read after it is then at least as new.
-  evidence.status, evidence.shortfall = read_status(dir)
-  read_start(evidence, fs.read(dir .. "/.started") or "")
-  if not evidence.status or evidence.status.code ~= 0 then
-    evidence.expired = fs.kind(dir .. "/.expired") ~= nil
-    evidence.out_of_memory = M.says_out_of_memory(fs.read(dir .. "/stderr", -8192) or "")
+  -- The status is read first, so that whatever is read after it is at least as new.
+  records.status, records.shortfall = read_status(dir)
+  read_start(records, fs.read(dir .. "/.started") or "")
+  if not records.status or records.status.code ~= 0 then
+    records.expired = fs.kind(dir .. "/.expired") ~= nil
+    records.out_of_memory = M.says_out_of_memory(fs.read(dir .. "/stderr", -8192) or "")
   end
-  return evidence
+  return records
 end
 
----Takes the attempt's name with a plain file, so that a job that turns up late cannot claim it.
----Unlike a look at the folder, this asks the file server and not a cache.
+---Puts a plain file where the attempt's folder would be, so that a late job cannot claim the
+---attempt. Unlike a check for the folder, this asks the file server and not a cache.
 ---@param dir string
 ---@return boolean fenced  false if a job came first
 function M.fence(dir)

@@ -1,9 +1,11 @@
--- The script of one point or build. It can be given to sbatch, or to bash, by hand.
+-- Writes the script of one point or build, which sbatch or bash also takes by hand. Its head holds
+-- what the recipe says, and then tm_main, which calls the runtime. The runtime's files follow.
 local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
-local inputs = require "tidemark.job.inputs"
-local layouts = require "tidemark.job.layout"
-local skeleton = require "tidemark.job.skeleton"
+local fs = require "tidemark.util.fs"
+local runtime = require "tidemark.job.runtime"
+local shell = require "tidemark.job.shell"
+local steps = require "tidemark.job.steps"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -23,7 +25,7 @@ local quote = core.template.quote
 ---@field shares_allocation? boolean  it may share an allocation with points on other hosts
 ---@field watched? string[]  globs of files that metrics read
 ---@field work_dir? string  in place of the attempt's folder
----@field has_inputs? boolean  it has any of the rest
+---@field has_inputs? boolean  it has any of the fields below
 ---@field runtimes? Runtime[]  to be found on the node
 ---@field assets? Asset[]
 ---@field has_srun_flags? boolean  srun makes its containers
@@ -31,45 +33,114 @@ local quote = core.template.quote
 ---@field services? Service[]  in the order of their start
 
 ---@class ScriptSetting
----@field on_slurm boolean
+---@field backend Backend
 ---@field commands table<string, string>  the site's programs
 
----@param job Job
----@return string lines  for the end of tm_describe
-local function records(job)
-  if not job.record then
-    return ""
-  end
-  local prefix, lines = environment.command_prefix(job.env), {}
-  for name, script in tables.sorted_pairs(job.record) do
-    lines[#lines + 1] = skeleton.RECORD:format(quote(prefix .. script), name)
-  end
-  return table.concat(lines)
-end
+---@class ScriptParts  what the fields of a job add to its script
+---@field definitions string  of variables and functions, for the head
+---@field prepare string[]  commands of tm_prepare
+---@field after_run string  lines of tm_main
+---@field after_teardown string  likewise
+---@field runtime string
 
+local RUNTIME_FOLLOWS =
+  "}\n\n# Below is Tidemark's runtime. It records how each step ended in the file .status.\n"
+
+---The run comes first, since a setup may be long.
 ---@param job Job
 ---@return string assignments  of each step's script to a variable
 local function commands(job)
-  local prefix, code = environment.command_prefix(job.env), ""
+  local code = ""
   for _, step in ipairs(job.steps) do
-    code = code .. layouts.variable_of(step) .. "=" .. quote(prefix .. step.script) .. "\n"
+    local assignment = steps.assign(steps.variable_of(step), step)
+    code = step.name == "run" and assignment .. code or code .. assignment
   end
   return code
 end
 
----@param job Job
----@param layout Layout
----@param supply SupplyCode
----@return string definition, string call
-local function preparation(job, layout, supply)
-  local body = layout.list_hosts
-    .. supply.before_files
-    .. environment.preparation(job)
-    .. supply.after_modules
-  if body == "" then
-    return "", "tm_code=0\n"
+---@param modules string[]
+---@return string definition
+local function define_modules(modules)
+  if #modules == 0 then
+    return ""
   end
-  return "\ntm_prepare() {\n" .. body .. "}\n", "tm_step prepare 0 tm_prepare\ntm_code=$?\n"
+  return shell.define(
+    "tm_modules",
+    tables.map(modules, function(words)
+      return "  module load " .. words
+    end)
+  )
+end
+
+---@param parts ScriptParts
+---@param record table<string, string>
+local function add_records(parts, record)
+  local items = {}
+  for index, name in ipairs(tables.keys(record)) do
+    parts.definitions = parts.definitions .. shell.assign("tm_record" .. index, record[name])
+    items[index] = ('%s "$tm_record%d"'):format(quote(name), index)
+  end
+  parts.definitions = parts.definitions .. "tm_records=(" .. table.concat(items, " ") .. ")\n"
+  parts.runtime = parts.runtime .. runtime.record
+end
+
+---@param parts ScriptParts
+---@param job Job
+local function add_files_and_modules(parts, job)
+  local prepare = parts.prepare
+  if job.log_names then
+    for _, file in ipairs({ "stdout", "stderr" }) do
+      local name = job.log_names[file]
+      prepare[#prepare + 1] = name and shell.command({ "tm_link", file, name })
+    end
+    parts.runtime = parts.runtime .. runtime.log_names
+  end
+  if job.work_dir then
+    shell.add(prepare, "local tm_dir=" .. quote(job.work_dir))
+    shell.add(prepare, 'rm -rf "$tm_dir" && mkdir -p "$tm_dir" && cd "$tm_dir"')
+  end
+  for _, file in ipairs(job.files) do
+    local path, dir = quote("./" .. file.name), fs.dirname(file.name)
+    if dir ~= "." then
+      shell.add(prepare, "mkdir -p", quote("./" .. dir))
+    end
+    if file.word then
+      shell.add(prepare, "printf %s", file.word, ">" .. path)
+    else
+      shell.add(prepare, "cp", quote(file.stored), path)
+    end
+  end
+  if #job.modules > 0 then
+    shell.add(prepare, "tm_load_modules")
+    parts.runtime = parts.runtime .. runtime.modules
+  end
+end
+
+---@param job Job
+---@param setting ScriptSetting
+---@param lines StepLines
+---@return ScriptParts
+local function parts_of(job, setting, lines)
+  local parts = {
+    definitions = environment.of_each_task(job.env),
+    prepare = { lines.list_hosts },
+    after_run = "",
+    after_teardown = "",
+    runtime = "",
+  }
+  if job.record then
+    add_records(parts, job.record)
+  end
+  -- This module is loaded late, since most plans have no containers, datasets or services.
+  local inputs = job.has_inputs and require "tidemark.job.inputs"
+  if inputs then
+    inputs.add_to_nodes(parts, job, setting)
+  end
+  add_files_and_modules(parts, job)
+  if inputs then
+    inputs.add_containers(parts, job)
+  end
+  return parts
 end
 
 ---@param glob string
@@ -79,20 +150,15 @@ local function glob_word(glob)
   return (glob:gsub("[^*?%[%]!-]+", quote))
 end
 
-local OWN_FILES = "stdout stderr .started"
-local OWN_SIZES = skeleton.SIZES:format(OWN_FILES)
+local NOTE_SIZES = "tm_note_sizes stdout stderr .started"
 
 ---@param job Job
----@param setting ScriptSetting
----@return string
-local function sizes(job, setting)
-  if not setting.on_slurm then
-    return ""
-  elseif not job.watched then
-    return OWN_SIZES
+---@return string line  of tm_main
+local function note_sizes(job)
+  if not job.watched then
+    return "  " .. NOTE_SIZES .. "\n"
   end
-  local watched = table.concat(tables.map(job.watched, glob_word), " ")
-  return skeleton.SIZES:format(OWN_FILES .. " " .. watched)
+  return shell.command(tables.extend({ NOTE_SIZES }, tables.map(job.watched, glob_word))) .. "\n"
 end
 
 ---@param job Job
@@ -100,35 +166,37 @@ end
 ---@param setting ScriptSetting
 ---@return string
 function M.render(job, title, setting)
-  local layout = layouts.of(job, setting)
-  local supply = inputs.code(job, setting)
-  local define_prepare, prepare = preparation(job, layout, supply)
+  local lines, can = steps.of(job, setting), setting.backend.can
+  local parts = parts_of(job, setting, lines)
+  local has_preparation = job.has_inputs or #parts.prepare > 0
+  local is_remote = can.choose_nodes or can.span_nodes
   -- A chain of .. copies each part once; table.concat would copy it again as its buffer grows.
   return "#!/bin/bash\n# Tidemark: "
     .. text.printable(title)
     .. "\n"
-    .. layout.directives
-    .. layout.opening
-    .. layout.define_describe
-    .. records(job)
-    .. "}\n"
-    .. environment.exec_function(job.env)
-    .. supply.functions
-    .. define_prepare
-    .. "\n"
+    .. lines.directives
+    .. (lines.directives == "" and "\n" or "\n\n")
+    .. define_modules(job.modules)
+    .. environment.define(job.env)
     .. commands(job)
-    .. "\n"
-    .. layout.launchers
-    .. prepare
-    .. layout.describe
-    .. skeleton.KEEP_START
-    .. layout.chain
-    .. supply.after_run
-    .. layout.teardown
-    .. supply.after_teardown
-    .. skeleton.RESTORE
-    .. sizes(job, setting)
-    .. skeleton.FINISH
+    .. parts.definitions
+    .. (has_preparation and shell.define("tm_prepare", parts.prepare) or "")
+    .. "\ntm_main() {\n"
+    .. lines.opening
+    .. (has_preparation and "  tm_step prepare 0 tm_prepare\n  tm_code=$?\n" or "")
+    .. lines.describe
+    .. lines.run
+    .. parts.after_run
+    .. lines.teardown
+    .. parts.after_teardown
+    .. "  tm_restore\n"
+    .. (is_remote and note_sizes(job) or "")
+    .. "  tm_finish\n"
+    .. RUNTIME_FOLLOWS
+    .. lines.runtime
+    .. parts.runtime
+    .. (is_remote and runtime.sizes or "")
+    .. '\ntm_main "$@"\n'
 end
 
 return M

@@ -5,15 +5,18 @@ local fs = require "tidemark.util.fs"
 local inventories = require "tidemark.backend.slurm.inventory"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
+local script = require "tidemark.backend.slurm.script"
 local sessions = require "tidemark.backend.slurm.session"
 local tables = require "tidemark.util.tables"
 
+---`on_slurm` is there for wrappers that were written for 0.1.0, and copy it from this table.
 local M = { name = "slurm", on_slurm = true }
 
 M.can = { span_nodes = true, choose_nodes = true, pack = true, detach = true, use_pyxis = true }
 M.flags = request.flags
+M.directives, M.variables, M.launch = script.directives, script.variables, script.launch
 
----Seconds for each call on behalf of someone who only looks.
+---A command that only shows a run gives each call to Slurm this many seconds.
 local BRIEF_DEADLINE = 5
 
 function M.obstacle() end
@@ -21,7 +24,7 @@ function M.obstacle() end
 ---@return string?
 function M.warning()
   local ignored = tables.filter(tables.keys(core.system.environment()), function(name)
-    return name:find("^SBATCH_") and connections.is_foreign(name)
+    return name:find("^SBATCH_")
   end)
   if #ignored > 0 then
     local names = table.concat(ignored, ", ")

@@ -1,11 +1,11 @@
--- The flags and the script of one submission.
+-- Makes the flags and the script that sbatch gets for one submission.
 local batches = require "tidemark.job.batch"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Of two --dependency flags Slurm takes the last, so the recipe's own is joined.
+---Slurm takes only the last --dependency flag, so the recipe's own is joined to this one.
 ---@param flags string[]
 ---@param after string[]
 local function add_dependencies(flags, after)

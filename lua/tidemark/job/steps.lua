@@ -1,0 +1,167 @@
+-- The lines of a job script that depend on where and how its steps run. Most points share them.
+local core = require "tidemark.core"
+local launch = require "tidemark.job.launch"
+local request = require "tidemark.recipe.request"
+local runtime = require "tidemark.job.runtime"
+local shell = require "tidemark.job.shell"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local quote = core.template.quote
+
+---@class StepLines  all but the first and the last two are lines of tm_main
+---@field directives string
+---@field opening string  claims the attempt's folder, and sets the job's variables
+---@field describe string  notes the hardware
+---@field run string  the steps up to the run, each only if the one before it has succeeded
+---@field teardown string
+---@field list_hosts? string  the first command of tm_prepare
+---@field runtime string  the functions that all of these need
+
+---@param step Step
+---@return string name  of the variable that holds its script
+function M.variable_of(step)
+  return "tm_" .. step.name .. (step.number or "")
+end
+
+---A container's words go before an argv, in the place of the `exec` that its script begins with.
+---@param variable string
+---@param command JobCommand|Step
+---@return string assignment
+function M.assign(variable, command)
+  local call = command.container_call
+  return shell.assign(variable, call and not call.is_prefix and command.words or command.script)
+end
+
+---@param job Job
+---@param step Step
+---@param setting ScriptSetting
+---@param rank string  the backend's variable
+---@param needs table<string, boolean>  gets the files of the runtime that the step needs
+---@return string[] words
+local function step_words(job, step, setting, rank, needs)
+  local start = launch.start(job, step, setting)
+  local is_interruptible = step.limit or job.services and step.name == "run"
+  local has_group = is_interruptible or start and start.needs_group
+  local starter = has_group and "tm_start_group" or "tm_start"
+  local arguments = ('%s %s "$%s"'):format(
+    step.name,
+    text.scalar(step.limit or 0),
+    M.variable_of(step)
+  )
+  local words = { "tm_here " .. arguments, starter }
+  if start then
+    words = { "tm_launch " .. arguments, quote(start.rank_variables or rank), start.guard }
+    words[#words + 1] = starter
+    table.insert(tables.extend(words, start.words), launch.bash(step))
+  end
+  needs.tasks = needs.tasks or start ~= nil
+  needs.group = needs.group or has_group or start and start.guard
+  if step.name == "setup" or step.name == "teardown" then
+    words[#words + 1] = ("%s%s.log"):format(step.number and "&>>" or "&>", step.name)
+  end
+  return words
+end
+
+---@param job Job
+---@param setting ScriptSetting
+---@return StepLines
+local function make(job, setting)
+  local backend, commands = setting.backend, setting.commands
+  local variables = backend.variables(job, commands)
+  local may_spread = backend.can.span_nodes and request.node_count(job.request) ~= 1
+  local needs = { hosts = may_spread or job.shares_allocation }
+  needs.tasks = needs.hosts or job.services
+
+  local opening = { '  tm_claim "$@"' }
+  shell.add(opening, "tm_set_hosts", variables.head, variables.node_count, variables.nodelist)
+  for _, command in ipairs(variables.setup or {}) do
+    shell.add(opening, command)
+  end
+  shell.add(opening, "tm_nvidia_smi=" .. quote(commands.nvidia_smi or "nvidia-smi"))
+
+  local describe = { "tm_note_hardware tm_describe" }
+  local on_each = needs.hosts and launch.start(job, { name = "describe", on = "each" }, setting)
+  if on_each then
+    local rank = quote(on_each.rank_variables or variables.rank)
+    describe = tables.extend({ "tm_note_hardware tm_describe_hosts", rank }, on_each.words)
+  end
+
+  local run, teardown = { "  ((tm_code == 0))" }, ""
+  for _, step in ipairs(job.steps) do
+    local command = shell.command(step_words(job, step, setting, variables.rank, needs))
+    if step.name == "teardown" then
+      teardown = teardown .. (job.has_inputs and "  tm_is_prepared &&\n" or "") .. command .. "\n"
+    else
+      run[#run + 1] = step.name == "run" and job.services and "  tm_start_services" or nil
+      run[#run + 1] = command
+    end
+  end
+
+  return {
+    directives = backend.directives and table.concat(backend.directives(job.request), "\n") or "",
+    opening = table.concat(opening, "\n") .. "\n",
+    describe = shell.command(describe) .. "\n",
+    run = table.concat(run, " &&\n") .. "\n  tm_code=$?\n",
+    teardown = teardown,
+    list_hosts = may_spread and variables.list_hosts and "  tm_list_hosts " .. variables.list_hosts
+      or nil,
+    runtime = runtime.core
+      .. (needs.group and runtime.group or "")
+      .. (needs.tasks and runtime.tasks or "")
+      .. (needs.hosts and runtime.hosts or "")
+      .. (variables.functions or ""),
+  }
+end
+
+---Whether two jobs that have one request and one setting have the same lines.
+---@param a Job
+---@param b Job
+---@return boolean
+local function are_alike(a, b)
+  if a.has_inputs or b.has_inputs then
+    return false
+  elseif a.shares_allocation ~= b.shares_allocation or #a.steps ~= #b.steps or #a.env ~= #b.env then
+    return false
+  end
+  for index, step in ipairs(a.steps) do
+    local other = b.steps[index]
+    if step.name ~= other.name or step.on ~= other.on or step.limit ~= other.limit then
+      return false
+    elseif step.launcher or other.launcher then
+      return false
+    end
+  end
+  for index, variable in ipairs(a.env) do
+    if variable.name ~= b.env[index].name then
+      return false
+    end
+  end
+  local first, second = a.launcher, b.launcher
+  if not first or not second then
+    return first == second
+  end
+  return first.name == second.name
+    and first.mpi == second.mpi
+    and first.needs_mpi == second.needs_mpi
+    and first.args == second.args
+end
+
+---@type table<Request, { job: Job, setting: ScriptSetting, lines: StepLines }>
+local latest = setmetatable({}, { __mode = "k" })
+
+---@param job Job
+---@param setting ScriptSetting
+---@return StepLines
+function M.of(job, setting)
+  local known = latest[job.request]
+  if not known or known.setting ~= setting or not are_alike(job, known.job) then
+    known = { job = job, setting = setting, lines = make(job, setting) }
+    latest[job.request] = known
+  end
+  return known.lines
+end
+
+return M
