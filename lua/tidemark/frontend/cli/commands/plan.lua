@@ -1,5 +1,5 @@
 local flags = require "tidemark.frontend.cli.flags"
-local planning = require "tidemark.plan.planning"
+local planning = require "tidemark.plan"
 local plans = require "tidemark.report.terminal.plan"
 local problem = require "tidemark.util.problem"
 local terminal = require "tidemark.util.terminal"
