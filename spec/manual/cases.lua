@@ -8,9 +8,6 @@
 --   script      entries for the prompt, with the block in place of %s
 --   prints      a pattern for what that prints
 --   on_cluster  it is run on the test cluster
-local COPY_BENCH = { ["bin/copy-bench"] = 'echo "size 8: 95.5 MB/s"; echo Validates' }
-local TRIVIAL = 'return tm.recipe { run = "true" }'
-
 return {
   ["README.md"] = {
     {
@@ -19,34 +16,37 @@ return {
       passed = 12,
     },
   },
-  ["docs/accounting.md"] = {
-    { has = "sacct -aXDP", unchecked = "Slurm's own command, over a month of a real cluster" },
-    { has = "Licenses=credit", unchecked = "part of a slurm.conf" },
-  },
-  ["docs/comparing.md"] = {
-    { has = "sick node", unchecked = "output, without the run that gave it" },
-  },
-  ["docs/cost.md"] = {
-    { has = "cost:of", script = "%s", prints = "384" },
-  },
-  ["docs/extending.md"] = {
-    { has = "local function sizes", files = COPY_BENCH, passed = 1 },
-    { has = "tm.workloads.disk_probe", passed = 2 },
-  },
   ["docs/install.md"] = {
     { has = "--lua-dir=", unchecked = "needs an environment from conda-forge" },
     { has = "spec/support/cluster", unchecked = "starts and stops the cluster that specs run on" },
   },
-  ["docs/lua.md"] = {
-    {
-      has = "tm.sh",
-      files = { ["bin/nvidia-smi"] = "echo GPU 0" },
-      script = "%s",
-      prints = "GPU 0.*triad",
-    },
+  ["docs/guides/accounting.md"] = {
+    { has = "JobID|", unchecked = "not here: setups.lua saves it for the page's commands" },
   },
-  ["docs/recipes.md"] = {
+  ["docs/guides/from-jube.md"] = {
+    { has = "<jube>", unchecked = "needs JUBE" },
+  },
+  ["docs/guides/from-reframe.md"] = {
+    { has = "rfm.simple_test", unchecked = "needs ReFrame" },
+  },
+  ["docs/guides/regressions.md"] = {
+    { has = "precision", fields = [[run = "echo 1", metrics = { latency = "(.+)" }]], passed = 6 },
+  },
+  ["docs/reference/accounting.md"] = {
+    { has = "sacct -aXDP", unchecked = "Slurm's own command, over a month of a real cluster" },
+    { has = "Licenses=credit", unchecked = "part of a slurm.conf" },
+  },
+  ["docs/reference/cost.md"] = {
+    { has = "cost:of", script = "%s", prints = "384" },
+  },
+  ["docs/reference/extending.md"] = {
+    { has = "local RATE", unchecked = "not here: the command below it loads it by its name" },
+    { has = "tm.workloads.disk_probe", passed = 2 },
+  },
+  ["docs/reference/recipes.md"] = {
     { has = "tm.doubling", fields = [[run = "true", nodes = { 1, 2 }]] },
+  },
+  ["docs/reference/metrics.md"] = {
     {
       has = "latency",
       fields = [[nodes = { { label = "a100" } }, run = "bench"]],
@@ -59,11 +59,7 @@ return {
       passed = 1,
     },
   },
-  ["docs/reframe.md"] = {
-    { has = "rfm.simple_test", unchecked = "needs ReFrame" },
-    { has = "tm.recipe", files = COPY_BENCH, passed = 2 },
-  },
-  ["docs/reports.md"] = {
+  ["docs/reference/reports.md"] = {
     {
       has = "r:plot",
       script = [[
@@ -78,10 +74,7 @@ return {
       prints = "triad by size.*<svg",
     },
   },
-  ["docs/search.md"] = {
-    { has = "bayes", files = { ["bin/transfer"] = 'echo "${2#*=} GB/s"' }, passed = 25 },
-  },
-  ["docs/slurm-client.md"] = {
+  ["docs/reference/slurm-client.md"] = {
     {
       has = "slurm:submit",
       files = { train = "true" },
@@ -99,7 +92,7 @@ return {
       prints = "exec %-i %-u me login ",
     },
   },
-  ["docs/statistics.md"] = {
+  ["docs/reference/statistics.md"] = {
     {
       has = "precision",
       fields = [[run = "echo 1", metrics = { busbw = "(.+)" }]],
@@ -119,11 +112,5 @@ return {
         metrics = { elapsed = { match = "(.+)", unit = "s", better = "lower" } }
       ]],
     },
-  },
-  ["docs/tutorial.md"] = {
-    { has = "# pack.sh", unchecked = "not here: tutorial_spec.lua runs it" },
-  },
-  ["docs/suites.md"] = {
-    { has = "tm.suite", files = { ["health.lua"] = TRIVIAL, ["nccl.lua"] = TRIVIAL } },
   },
 }

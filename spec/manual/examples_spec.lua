@@ -1,4 +1,5 @@
 -- Every block of the README and docs/ is checked here, or has a reason in cases.lua why it is not.
+-- Console blocks, and the files that they use, are left to the specs that follow whole pages.
 local cases = require "spec.manual.cases"
 local cli = require "tidemark.frontend.cli"
 local cluster = require "spec.support.cluster"
@@ -51,15 +52,22 @@ local function succeed(result)
   return result
 end
 
--- A block whose first line is a comment with a path is that file, for all blocks of its page.
-local function file_name(block)
-  return block.text:match("^%-%- (%S+%.lua)\n")
+-- Whether the block is a file that the page's commands use, themselves or through a recipe.
+local function is_followed(page, block)
+  local name = pages.file_name(block)
+  if not name then
+    return false
+  end
+  return tables.any(page.blocks, function(other)
+    local uses_it = other ~= block and other.text:find(name, 1, true)
+    return uses_it and (other.language == "console" or is_followed(page, other))
+  end)
 end
 
 local function furnish(box, page, case)
   for _, block in ipairs(page.blocks) do
-    if file_name(block) then
-      box:write(file_name(block), block.text)
+    if pages.file_name(block) then
+      box:write(pages.file_name(block), block.text)
     end
   end
   box.env.LUA_PATH = box:path("?.lua")
@@ -97,7 +105,7 @@ local function check_recipe(box, block, case)
 end
 
 local function check_lua(box, block, case)
-  local workload = (file_name(block) or ""):match("^tidemark/workloads/(.*)%.lua$")
+  local workload = (pages.file_name(block) or ""):match("^tidemark/workloads/(.*)%.lua$")
   if case.script then
     stay_on_this_machine(box)
     check_script(box, block, case)
@@ -113,8 +121,6 @@ end
 local function check(page, block, case)
   if block.language == "sh" then
     check_shell(block.text)
-  elseif block.language == "console" then
-    check_shell(table.concat(tables.map(pages.transcript(block), tables.field("command")), "\n"))
   elseif block.language == "lua" then
     local box = case.on_cluster and cluster.sandbox() or laptop.new()
     furnish(box, page, case)
@@ -131,7 +137,8 @@ local function declare(it, on_cluster)
   for _, page in ipairs(MANUAL) do
     for _, block in ipairs(page.blocks) do
       local case = case_of(block)
-      if not case.unchecked and case.on_cluster == on_cluster then
+      local is_elsewhere = block.language == "console" or is_followed(page, block)
+      if not is_elsewhere and not case.unchecked and case.on_cluster == on_cluster then
         it(block.place, function()
           check(page, block, case)
         end)
@@ -181,7 +188,8 @@ describe("the manual", function()
     end
     local faults = {}
     for _, page in ipairs(MANUAL) do
-      for file, fragment in page.prose:gmatch("%]%(([%w_./-]*)#?([%w_-]*)%)") do
+      local prose = page.prose:gsub('<img src="(.-)"', "](%1)")
+      for file, fragment in prose:gmatch("%]%(([%w_./-]*)#?([%w_-]*)%)") do
         local path = file == "" and page.path or fs.dirname(page.path) .. "/" .. file
         local is_there = fs.kind(path)
         if is_there and fragment ~= "" then
@@ -195,9 +203,12 @@ describe("the manual", function()
     assert.same({}, faults)
   end)
 
-  it("lists every page in the README", function()
-    for index = 2, #MANUAL do
-      laptop.contains(MANUAL[1].prose, "(" .. MANUAL[index].path .. ")")
+  it("lists every page in its index", function()
+    local index = pages.read("docs/README.md")
+    for _, page in ipairs(MANUAL) do
+      if not page.path:find("README%.md$") then
+        laptop.contains(index.prose, "(" .. page.path:gsub("^docs/", "") .. ")")
+      end
     end
   end)
 end)

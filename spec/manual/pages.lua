@@ -29,10 +29,18 @@ end
 
 function M.all()
   local pages = { M.read("README.md") }
-  for _, path in ipairs(fs.glob("docs", "*.md")) do
-    table.insert(pages, M.read(path))
+  for _, pattern in ipairs({ "*.md", "*/*.md" }) do
+    for _, path in ipairs(fs.glob("docs", pattern)) do
+      table.insert(pages, M.read(path))
+    end
   end
   return pages
+end
+
+-- A block whose first line is a comment with a file's name is that file, for its whole page.
+function M.file_name(block)
+  local marker, name = block.text:match("^(%S+) ([%w_/]+%.%l+)%s")
+  return (marker == "--" or marker == "#" or marker == "//") and name or nil
 end
 
 -- The commands of a console block, each with the lines that are shown after it.
@@ -45,6 +53,20 @@ function M.transcript(block)
       table.insert(steps, { command = command, code = code, shown = {} })
     else
       table.insert(steps[#steps].shown, line)
+    end
+  end
+  return steps
+end
+
+-- The steps of all the console blocks of a page.
+function M.steps(page)
+  local steps = {}
+  for _, block in ipairs(page.blocks) do
+    if block.language == "console" then
+      for _, step in ipairs(M.transcript(block)) do
+        step.heading = block.heading
+        table.insert(steps, step)
+      end
     end
   end
   return steps
