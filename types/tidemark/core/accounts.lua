@@ -13,7 +13,7 @@
 ---@field may_quote? boolean  cells may be in double quotes
 
 ---One run of a job on its nodes; a requeued job has several. An empty cell gives no field.
----@class core.Stay
+---@class core.JobRun
 ---@field tres string
 ---@field seconds integer
 ---@field line integer
@@ -24,19 +24,19 @@
 ---@field user? string
 ---@field limit? string
 
----@class core.StayRate
+---@class core.JobRunRate
 ---@field unit integer  from 1 to 8
 ---@field per_hour number
 ---@field least_seconds? number
 ---@field least_amount? number
 
----@class core.StayPrice
+---@class core.JobRunPrice
 ---@field columns core.DumpColumn[]  the price is reused for runs that are equal in these columns
 ---@field cpus number
 ---@field gpus? number
 ---@field gpu_type? integer
 ---@field reads_gpus? boolean
----@field rates? core.StayRate[]  at most 4; none if the price is not known
+---@field rates? core.JobRunRate[]  at most 4; none if the price is not known
 
 ---@class core.TallyOptions
 ---@field from? number  seconds since 1970
@@ -45,7 +45,7 @@
 ---@field by (core.DumpColumn|"gpu_type")[]
 ---@field dates? integer[]  the times at which prices change; at most 1024
 ---@field on_header fun(line: string, number: integer): core.DumpLayout?  nil skips the line
----@field on_shape fun(stay: core.Stay): core.StayPrice?, string?  a price, or why the row is bad
+---@field on_shape fun(run: core.JobRun): core.JobRunPrice?, string?  a price, or why the row is bad
 ---@field on_damage fun(line: integer, message: string)
 
 ---@class core.Sum

@@ -105,7 +105,7 @@ end
 
 ---@param reader DumpReader
 ---@param rate Rate
----@return core.StayRate
+---@return core.JobRunRate
 local function rate_for_core(reader, rate)
   local rule = rate.rule
   if rate.is_recorded then
@@ -127,7 +127,7 @@ end
 
 ---@param reader DumpReader
 ---@param job JobShape
----@param price core.StayPrice  gains its rates, if they are known
+---@param price core.JobRunPrice  gains its rates, if they are known
 ---@param line integer
 local function add_rates(reader, job, price, line)
   local options, was_read = reader.options, {}
@@ -153,8 +153,8 @@ local function add_rates(reader, job, price, line)
 end
 
 ---@param reader DumpReader
----@param stay core.Stay
----@return core.StayPrice? price, string? damage
+---@param stay core.JobRun
+---@return core.JobRunPrice? price, string? damage
 local function price_of(reader, stay)
   local job, message = shapes.from_tres(stay.tres)
   if not job then
