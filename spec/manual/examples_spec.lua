@@ -11,6 +11,7 @@ local tables = require "tidemark.util.tables"
 
 local MANUAL = pages.all()
 local MAKEFILE = assert(fs.read("Makefile"))
+local SOURCE_FOLDERS = tables.set({ "csrc", "lua", "spec", "tools" })
 
 local function case_of(block)
   for _, case in ipairs(cases[block.page] or {}) do
@@ -197,6 +198,18 @@ describe("the manual", function()
         end
         if not is_there then
           table.insert(faults, ("%s: %s#%s"):format(page.path, file, fragment))
+        end
+      end
+    end
+    assert.same({}, faults)
+  end)
+
+  it("names only files of the repository that exist", function()
+    local faults = {}
+    for _, page in ipairs(MANUAL) do
+      for path, top in page.prose:gmatch("`((%l+)/[%l%d_./-]*)`") do
+        if SOURCE_FOLDERS[top] and not fs.kind(path) then
+          table.insert(faults, ("%s: %s"):format(page.path, path))
         end
       end
     end
