@@ -1,8 +1,8 @@
 -- Which chart the data gets, and what it shows.
 local charts = require "tidemark.report.plot.chart"
-local choose = require "tidemark.report.plot.choose"
-local costs = require "tidemark.report.plot.costs"
-local in_text = require "tidemark.report.plot.text"
+local plot = require "tidemark.report.plot"
+local scatter = require "tidemark.report.plot.scatter"
+local text_plot = require "tidemark.report.plot.text"
 local markup = require "tidemark.util.markup"
 local quantities = require "tidemark.report.plot.quantities"
 local svg = require "tidemark.report.plot.svg"
@@ -45,7 +45,7 @@ end
 describe("the chart for", function()
   it("sizes is lines on a log scale, in the order of their amounts", function()
     local chart =
-      choose.charts(measured(grid_of({ "a", "b" }, { "1M", "4K", "64M" }, function(algo, size)
+      plot.default_charts(measured(grid_of({ "a", "b" }, { "1M", "4K", "64M" }, function(algo, size)
         return { { algo = algo, size = size }, #size + #algo }
       end)))[1]
     assert.same({ "lines", "bw by size", true }, { chart.kind, chart.title, chart.x.is_log })
@@ -55,10 +55,11 @@ describe("the chart for", function()
   end)
 
   it("even steps is linear, and versions are no numbers", function()
-    local steps = choose.charts(measured({ { { n = 1 }, 1 }, { { n = 5 }, 2 }, { { n = 9 }, 3 } }))
+    local steps =
+      plot.default_charts(measured({ { { n = 1 }, 1 }, { { n = 5 }, 2 }, { { n = 9 }, 3 } }))
     assert.is_false(steps[1].x.is_log)
     local versions = { { { v = "1.9" }, 1 }, { { v = "1.10" }, 2 }, { { v = "1.11" }, 3 } }
-    local chart = choose.charts(measured(versions))[1]
+    local chart = plot.default_charts(measured(versions))[1]
     assert.equal("bars", chart.kind)
     assert.same({ "v=1.9", "v=1.10", "v=1.11" }, each(chart.series[1].marks, "label"))
   end)
@@ -68,7 +69,7 @@ describe("the chart for", function()
       local nodes = { count = count, label = count > 3 and "h100" or "a100" }
       return { { ranks = 4 * count }, count, { nodes = nodes } }
     end)
-    local chart = choose.charts(measured(rows))[1]
+    local chart = plot.default_charts(measured(rows))[1]
     assert.same(
       { "bw by nodes", "a100", "h100" },
       { chart.title, table.unpack(each(chart.series, "name")) }
@@ -80,11 +81,11 @@ describe("the chart for", function()
     local rows = tables.map({ 3, 1, 4, 2, 5 }, function(a)
       return { { a = a, b = a * 7 % 5 }, a }
     end)
-    assert.equal("bars", choose.charts(measured(rows))[1].kind)
+    assert.equal("bars", plot.default_charts(measured(rows))[1].kind)
   end)
 
   it("many lines is several, which hold each value once and share their axes", function()
-    local all = choose.charts(measured(grid_of(count_to(9), count_to(10), function(kind, n)
+    local all = plot.default_charts(measured(grid_of(count_to(9), count_to(10), function(kind, n)
       return { { kind = "k" .. kind, n = n }, 100 * kind + n }
     end)))
     assert.same({ 2, 7, 2 }, { #all, #all[1].series, #all[2].series })
@@ -94,7 +95,7 @@ describe("the chart for", function()
   end)
 
   it("a failed point has a gap, and an unranked one is left out", function()
-    local chart = choose.charts(measured({
+    local chart = plot.default_charts(measured({
       { { n = 1 }, 1 },
       { { n = 2 }, 2 },
       { { n = 3 }, false },
@@ -110,14 +111,15 @@ describe("the chart for", function()
   end)
 
   it("a line stays whole where another has failed throughout", function()
-    local chart = choose.charts(measured(grid_of({ "a", "b" }, { 1, 2, 3 }, function(algo, n)
+    local chart = plot.default_charts(measured(grid_of({ "a", "b" }, { 1, 2, 3 }, function(algo, n)
       return { { algo = algo, n = n }, algo == "a" and n }
     end)))[1]
-    assert.same({ 3, {} }, { #chart.series[1].marks, each(chart.series[1].marks, "starts_anew") })
+    assert.same({ 3, {} }, { #chart.series[1].marks, each(chart.series[1].marks, "starts_line") })
   end)
 
   it("a value that only one point has says which", function()
-    local chart = choose.charts(measured({ { { algo = "a" }, false }, { { algo = "b" }, 1 } }))[1]
+    local chart =
+      plot.default_charts(measured({ { { algo = "a" }, false }, { { algo = "b" }, 1 } }))[1]
     assert.equal("algo=b", chart.subtitle)
   end)
 
@@ -125,25 +127,25 @@ describe("the chart for", function()
     local rows = tables.map(count_to(100), function(index)
       return { {}, index == 50 and 9 or 1, { nodes = { hosts = { "n" .. index } } } }
     end)
-    local chart = choose.charts(measured(rows, "lower"))[1]
+    local chart = plot.default_charts(measured(rows, "lower"))[1]
     assert.same({ 30, "n50" }, { #chart.series[1].marks, chart.series[1].marks[30].label })
     assert.equal("The 15 highest and 15 lowest of 100 values.", chart.notes[2])
   end)
 
   it("pairs is a heat map, in which only a real loss is dark", function()
     local function map_of(worst)
-      return choose.charts(measured({
+      return plot.default_charts(measured({
         { {}, 100, { nodes = { hosts = { "n2", "n10" } } } },
         { {}, worst, { nodes = { hosts = { "n1", "n10" } } } },
         { {}, false, { nodes = { hosts = { "n1", "n2" } } } },
       }))[1]
     end
     local sick, healthy = map_of(50), map_of(99)
-    assert.same({ 0, 1 }, { charts.badness(sick, 100), charts.badness(sick, 50) })
-    assert.near(0.04, charts.badness(healthy, 99), 1e-9)
+    assert.same({ 0, 1 }, { charts.darkness(sick, 100), charts.darkness(sick, 50) })
+    assert.near(0.04, charts.darkness(healthy, 99), 1e-9)
     assert.same(
       { "     n1   n2  n10", "n1    -    ×   50", "n2    ×    -  100", "n10  50  100    -" },
-      { table.unpack(in_text.draw(sick), 3, 6) }
+      { table.unpack(text_plot.draw(sick), 3, 6) }
     )
     local picture = markup.render((svg.draw(sick)))
     assert.matches('fill="#1b2a6b"><title>n10 and n1: 50<', picture, 1, true)
@@ -157,7 +159,8 @@ describe("the chart for", function()
       local point = { nodes = { label = label }, cost_per_hour = { EUR = price } }
       return { { size = size, threads = price }, value, point }
     end)
-    local rates, times = costs.charts(measured(rows)), costs.charts(measured(rows, "lower"))
+    local rates, times =
+      scatter.against_cost(measured(rows)), scatter.against_cost(measured(rows, "lower"))
     assert.same({ "size=1M", "size=2M" }, each(rates, "subtitle"))
     assert.equal("cost per hour (EUR)", rates[1].x.title)
     assert.same({ 1, 9 }, each(rates[1].series[4].marks, "x"))
@@ -168,7 +171,7 @@ end)
 describe("drawing", function()
   it("cuts a wild interval off, so that the medians can still be read", function()
     local rows = { { { a = "x" }, 10, ci = { -900, 900 } }, { { a = "y" }, 8, ci = { 7, 11 } } }
-    local scale = charts.y_scale(choose.charts(measured(rows))[1])
+    local scale = charts.y_scale(plot.default_charts(measured(rows))[1])
     assert.same({ 0, 12 }, { scale.low, scale.high })
   end)
 
@@ -178,7 +181,7 @@ describe("drawing", function()
       "a=x           │████████████████████ 20",
       "a=y           │█████                5",
       "a=z ██████████│                     -10",
-    }, { table.unpack(in_text.draw(choose.charts(measured(rows))[1], 39), 2, 4) })
+    }, { table.unpack(text_plot.draw(plot.default_charts(measured(rows))[1], 39), 2, 4) })
   end)
 
   it("copes with any finite values", function()
@@ -193,8 +196,8 @@ describe("drawing", function()
       for _, places in ipairs(PLACES) do
         local rows = { { places[1], pair[1], ci = { -1.7e308, 1.7e308 } }, { places[2], pair[2] } }
         rows[3] = { places[3], pair[1] }
-        local chart = choose.charts(measured(rows, "lower"))[1]
-        local drawn = markup.render((svg.draw(chart))) .. table.concat(in_text.draw(chart), "\n")
+        local chart = plot.default_charts(measured(rows, "lower"))[1]
+        local drawn = markup.render((svg.draw(chart))) .. table.concat(text_plot.draw(chart), "\n")
         assert.is_nil(drawn:find("%f[%a]nan%f[%A]") or drawn:find("%f[%a]inf%f[%A]"), drawn)
       end
     end

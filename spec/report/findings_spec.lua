@@ -1,6 +1,6 @@
-local changes = require "tidemark.report.page.outline.changes"
+local comparison = require "tidemark.report.page.comparison"
 local comparing = require "spec.support.comparing"
-local html_table = require "tidemark.report.page.html.table"
+local html = require "tidemark.report.page.html"
 local laptop = require "spec.commands.laptop"
 local markup = require "tidemark.util.markup"
 local tables = require "tidemark.util.tables"
@@ -28,7 +28,7 @@ describe("a report", function()
       for index, value in ipairs({ 100, 101, 99, 100, last }) do
         points[index] = { hosts = { "n" .. index }, values = { value, value + 1, value - 1 } }
       end
-      return changes.of_hosts(comparing.results(points), {})
+      return comparison.of_hosts(comparing.results(points), {})
     end
     local verdict, section = judge(50)
     assert.same({ "bad", "Sick node n5" }, { verdict.tone, verdict.headline })
@@ -54,14 +54,14 @@ describe("a report", function()
     assert.matches("### broken\n\n[^\n]*seconds |\n[^\n]*\n| broken [^\n]*\n\n", shown)
   end)
 
-  it("cuts a table to its room, and says so", function()
+  it("cuts a table to its share of bytes, and says so", function()
     local cells = {}
     for row = 1, 1000 do
       cells[row] = ("x"):rep(100)
     end
     local block = { columns = { { title = "a", cells = cells } }, rows = 1000 }
-    local sizes = tables.map({ 50000, 500000 }, function(room)
-      local written = markup.render(html_table.write(block, room))
+    local sizes = tables.map({ 50000, 500000 }, function(bytes)
+      local written = markup.render(html.table(block, bytes))
       local _, rows = written:gsub(cells[1], "")
       return { rows, written:match("only the first (%d+) of 1000") }
     end)

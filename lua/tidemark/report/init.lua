@@ -1,10 +1,9 @@
--- Reports for other tools and other people. Each format is one module.
+-- The formats of `tidemark report`. Only the one that is asked for is loaded.
 local M = {}
 
----The first is the default.
+---The first format is the default.
 M.FORMATS = { "html", "markdown", "text", "junit", "tensorboard" }
 
-local IS_EXPORT = { junit = true, tensorboard = true }
 local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 
 ---@class ReportSubject
@@ -24,7 +23,10 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 ---@return ReportFormat
 function M.format(name, path)
   name = name or BY_ENDING[(path or ""):lower():match("%.(%a+)$")] or M.FORMATS[1]
-  return (require(("tidemark.report.%s.%s"):format(IS_EXPORT[name] and "export" or "page", name)))
+  if name == "markdown" or name == "text" then
+    return require("tidemark.report.page.text")[name]
+  end
+  return (require("tidemark.report." .. (name == "html" and "page." or "export.") .. name))
 end
 
 return M

@@ -1,16 +1,15 @@
--- What the commands that end in results print.
+-- Prints the results, for the commands that end with them.
 local csv = require "tidemark.report.export.csv"
 local folders = require "tidemark.run.store.folder"
 local json = require "tidemark.report.export.json"
 local peers = require "tidemark.results.compare.peers"
 local problem = require "tidemark.util.problem"
-local results_of = require "tidemark.results"
+local results_table = require "tidemark.report.terminal.results"
 local runs = require "tidemark.frontend.api.run"
-local searches = require "tidemark.report.terminal.search"
+local search = require "tidemark.report.terminal.search"
+local status_text = require "tidemark.report.terminal.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
-local terminal_results = require "tidemark.report.terminal.results"
-local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -22,10 +21,10 @@ local EXIT = problem.EXIT
 ---@param results Results
 ---@return string[] sentences  none unless enough hosts are pinned to tell
 local function host_sentences(results)
-  local pinned = tables.filter(results.points, function(point)
+  local has_hosts = tables.any(results.points, function(point)
     return point.nodes.hosts
   end)
-  local report = pinned[1] and require("tidemark.results.compare.hosts").of(results)
+  local report = has_hosts and require("tidemark.results.compare.hosts").of(results)
   if not report or #report.judged + #report.unjudged < peers.LEAST then
     return {}
   end
@@ -41,18 +40,17 @@ function M.results(results, format, per_cost)
   elseif format == "csv" then
     csv.write(results, terminal.write)
   elseif format == "markdown" then
-    local legend = terminal_results.legend(results, per_cost)
-    local grid = terminal_results.table(results, true, per_cost)
+    local legend = results_table.legend(results, per_cost)
+    local grid = results_table.table(results, true, per_cost)
     terminal.emit(table.concat({ grid, table.unpack(legend) }, "\n\n"))
   else
-    terminal.emit(terminal_results.table(results, false, per_cost))
-    for _, sentence in ipairs(terminal_results.legend(results, per_cost)) do
+    terminal.emit(results_table.table(results, false, per_cost))
+    for _, sentence in ipairs(results_table.legend(results, per_cost)) do
       terminal.say(sentence)
     end
   end
-  for _, search in ipairs(results.searches) do
-    local source = results_of.source(results, search.run).manifest.measure.source
-    for _, sentence in ipairs(searches.findings(search, source)) do
+  for _, one in ipairs(results.searches) do
+    for _, sentence in ipairs(search.findings(results, one)) do
       terminal.say(sentence)
     end
   end
@@ -61,7 +59,7 @@ function M.results(results, format, per_cost)
   end
 end
 
----A trial that met one of Tidemark's limits says nothing against the benchmark.
+---A trial that exceeded Tidemark's output limit counts as bad input, and not as a failed benchmark.
 ---@param results Results  of which not all passed
 ---@return integer code
 function M.failure_code(results)
@@ -71,7 +69,7 @@ function M.failure_code(results)
   return is_past_limit and EXIT.BAD_INPUT or EXIT.FAILED
 end
 
----A limit on jobs only means that the rest has to wait.
+---A limit on the number of jobs (EFULL) is no failure, since the rest only has to wait.
 ---@param results Results
 ---@param status Status
 ---@param trouble? string
@@ -104,7 +102,7 @@ function M.drive(folder, arguments, only)
   if status.finished or arguments.format ~= "table" then
     M.results(results, arguments.format, arguments.per_cost)
   end
-  terminal_status.say_ending(results, status)
+  status_text.say_ending(results, status)
   if not status.finished then
     return report_detached(results, status, trouble, trouble_code)
   end

@@ -1,10 +1,11 @@
--- Results as tidy CSV: a row for each trial, metric and key. A trial without metrics has one row,
--- with no value. The rows are gone through twice, for the names of the columns and for the cells,
--- so that none has to be kept.
-local json = require "tidemark.report.export.json"
+-- Writes results as tidy CSV: a row for each trial, metric and key. A trial without metrics has one
+-- row, with no value. There are two passes over the rows, for the names of the columns and then for
+-- the cells, so that no row has to be kept in memory.
+local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
 local scaling = require "tidemark.results.scaling"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
@@ -13,6 +14,45 @@ local LEADING = "run,trial,point,repetition,status,reason"
 local TRAILING = "metric,value,unit,better,seconds,attempts,job,dir,message,unranked"
 local NO_METRICS, NOTHING = { { key = {} } }, {}
 local BLOCK_LINES = 1000
+
+local function looks_like_formula(written)
+  if written:find("^[\t\r]") then
+    return true
+  end
+  return written:find("^%s*[=+@-]") and not core.scan.number(written)
+end
+
+---@param value any
+---@return string
+local function cell_of(value)
+  if value == nil then
+    return ""
+  elseif text.is_finite(value) then
+    return text.scalar(value)
+  end
+  local written = type(value) == "table" and core.json.encode(value) or text.scalar(value)
+  if written:find("^%w[%w_./]*$") then
+    return written
+  elseif looks_like_formula(written) then
+    -- The apostrophe keeps a spreadsheet from running the text as a formula.
+    written = "'" .. written
+  end
+  if written:find('[",;\r\n]') then
+    return '"' .. written:gsub('"', '""') .. '"'
+  end
+  return written
+end
+
+---@param values any[]  with gaps for empty cells
+---@param count integer
+---@return string
+function M.line(values, count)
+  local cells = {}
+  for index = 1, count do
+    cells[index] = cell_of(values[index])
+  end
+  return table.concat(cells, ",")
+end
 
 ---@class CsvSection  neighbouring columns that only some runs have, all from one table
 ---@field source fun(trial: TrialResult, metric: Metric): any  nil or false for empty cells
@@ -135,12 +175,12 @@ local function named_sections(results)
   end)
 end
 
----Most values and sources recur in many rows, and are spelled once.
+---Most values and sources recur in many rows, so the formatter remembers their text.
 ---@param sections CsvSection[]
 ---@return fun(trial: TrialResult, metric: Metric): string line_of
-local function new_speller(sections)
-  local cell, middle = tables.memo(json.csv_cell), {}
-  local spelled = tables.map(sections, function(section)
+local function new_formatter(sections)
+  local cell, middle = tables.memo(cell_of), {}
+  local formatted = tables.map(sections, function(section)
     local names, cells = assert(section.names), {}
     return tables.memo(function(source)
       local fields = source and section.fields(source) or NOTHING
@@ -154,7 +194,7 @@ local function new_speller(sections)
   local form = ("%s,"):rep(16) .. "%s"
   return function(trial, metric)
     for index = 1, #sections do
-      middle[index] = spelled[index][sections[index].source(trial, metric) or false]
+      middle[index] = formatted[index][sections[index].source(trial, metric) or false]
     end
     return form:format(
       cell[trial.run],
@@ -183,14 +223,14 @@ end
 function M.write(results, write)
   local sections, titles = named_sections(results), {}
   for index, section in ipairs(sections) do
-    titles[index] = json.csv_line(section.names, #section.names)
+    titles[index] = M.line(section.names, #section.names)
   end
   local lines = { table.concat({ LEADING, table.concat(titles, ","), TRAILING }, ",") }
-  local line_of = new_speller(sections)
+  local line_of = new_formatter(sections)
   each_row(results, function(trial, metric)
     if #lines == BLOCK_LINES then
       write(table.concat(lines, "\n") .. "\n")
-      lines, line_of = {}, new_speller(sections)
+      lines, line_of = {}, new_formatter(sections)
     end
     lines[#lines + 1] = line_of(trial, metric)
   end)

@@ -1,14 +1,13 @@
--- Results for programs: JSON with every key present, and the cells of CSV.
+-- Writes JSON for programs. Every key is present, and is null where there is no value.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
 local json = core.json
 
 ---@param names string  separated by spaces
----@return table blank  to merge a value over, so that it has all those keys
+---@return table nulls  a value that is merged over them has all those keys
 function M.nulls(names)
   local fields = {}
   for name in names:gmatch("%S+") do
@@ -27,15 +26,15 @@ local SUMMARY = M.nulls("unit better stddev ci")
 local SEARCH = M.nulls("member metric unit best")
 local STEP = M.nulls("predicted value reward best_reward")
 
----@param blank table  nulls for the optional fields of a point or trial
----@param blank_metric? table
+---@param nulls table  nulls for the optional fields of a point or trial
+---@param metric_nulls? table
 ---@return fun(item: table): table complete
-function M.completer(blank, blank_metric)
+function M.completer(nulls, metric_nulls)
   local function complete_metric(metric)
-    return json.filled(metric, blank_metric or {})
+    return json.filled(metric, metric_nulls or {})
   end
   return function(item)
-    item = json.filled(item, blank)
+    item = json.filled(item, nulls)
     item.nodes = json.filled(item.nodes or NODES, NODES)
     item.metrics = item.metrics and json.mapped(item.metrics, complete_metric)
     return item
@@ -43,11 +42,11 @@ function M.completer(blank, blank_metric)
 end
 
 ---@param list table[]  of points or trials
----@param blank table
----@param blank_metric? table
+---@param nulls table
+---@param metric_nulls? table
 ---@return table[]
-function M.described(list, blank, blank_metric)
-  return json.array(tables.map(list, M.completer(blank, blank_metric)))
+function M.described(list, nulls, metric_nulls)
+  return json.array(tables.map(list, M.completer(nulls, metric_nulls)))
 end
 
 ---@param trials TrialResult[]
@@ -70,7 +69,7 @@ function M.json(value)
   return json.encode(value, { indent = 2 })
 end
 
----For documents too large to hold as text.
+---The text is written in pieces, since a document can be too large to hold in memory as text.
 ---@param value any
 ---@param write fun(piece: string)
 function M.write_json(value, write)
@@ -90,45 +89,6 @@ function M.results(results)
     points = json.mapped(results.points, M.completer(POINT, SUMMARY)),
     searches = json.array(tables.map(results.searches, described_search)),
   }
-end
-
-local function looks_like_formula(written)
-  if written:find("^[\t\r]") then
-    return true
-  end
-  return written:find("^%s*[=+@-]") and not core.scan.number(written)
-end
-
----@param value any
----@return string
-function M.csv_cell(value)
-  if value == nil then
-    return ""
-  elseif text.is_finite(value) then
-    return text.scalar(value)
-  end
-  local written = type(value) == "table" and json.encode(value) or text.scalar(value)
-  if written:find("^%w[%w_./]*$") then
-    return written
-  elseif looks_like_formula(written) then
-    -- The apostrophe keeps a spreadsheet from running it.
-    written = "'" .. written
-  end
-  if written:find('[",;\r\n]') then
-    return '"' .. written:gsub('"', '""') .. '"'
-  end
-  return written
-end
-
----@param values any[]  with gaps for empty cells
----@param count integer
----@return string
-function M.csv_line(values, count)
-  local cells = {}
-  for index = 1, count do
-    cells[index] = M.csv_cell(values[index])
-  end
-  return table.concat(cells, ",")
 end
 
 return M

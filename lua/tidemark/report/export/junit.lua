@@ -1,28 +1,27 @@
--- JUnit XML for CI: a suite for each run or member, and a case for each trial. Whatever makes
--- `run` fail, or leaves it unfinished, fails here too.
-local comparisons = require "tidemark.report.terminal.comparison"
-local failures = require "tidemark.report.page.outline.failures"
+-- Writes JUnit XML for CI: a suite for each run or member, and a case for each trial. Whatever
+-- makes `run` fail, or leaves it unfinished, fails here too.
+local causes = require "tidemark.report.causes"
+local comparison_text = require "tidemark.report.terminal.comparison"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
 local markup = require "tidemark.util.markup"
-local quantities = require "tidemark.report.plot.quantities"
-local results_of = require "tidemark.results"
+local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local verdicts = require "tidemark.report.page.outline.verdict"
+local wording = require "tidemark.report.wording"
 
 local M = { default_path = "report.xml" }
 
 local element = markup.element
 
----Reading more logs would make the file too large for a CI server.
+---More logs than this would make the file too large for a CI server.
 local MOST_LOGS = 200
 
----The benchmark never had its chance, so these are errors and not failures.
-local SURROUNDINGS = tables.set(text.split("node_failure preempted requeued lost rejected", " "))
+---These reasons are errors and not failures, because the benchmark is not at fault.
+local CLUSTER_FAULTS = tables.set(text.split("node_failure preempted requeued lost rejected", " "))
 
----What `compare` could not decide has not passed.
+---A row that `compare` could not decide is skipped, so that it does not count as passed.
 local OUTCOMES =
   { worse = "failure", inconclusive = "skipped", missing = "skipped", new = "skipped" }
 
@@ -43,12 +42,13 @@ local function outcome_of(trial)
   elseif trial.status == "skipped" then
     return "skipped"
   end
-  return trial.status == "failed" and not SURROUNDINGS[trial.reason] and "failure" or "error"
+  return trial.status == "failed" and not CLUSTER_FAULTS[trial.reason] and "failure" or "error"
 end
 
 local function output_of(trial)
   local lines = tables.map(trial.metrics, function(metric)
-    local name = text.trim(quantities.title(metric) .. " " .. text.assignments(metric.key))
+    local name =
+      text.trim(wording.bracketed(metric.name, metric.unit) .. " " .. text.assignments(metric.key))
     return name .. ": " .. text.scalar(metric.value)
   end)
   lines[#lines + 1] = trial.unranked and "unranked: " .. trial.unranked
@@ -56,10 +56,10 @@ local function output_of(trial)
   return lines
 end
 
-local function details_of(results, trial)
+local function details_of(source, trial)
   local lines = { trial.dir and ("folder: %s/%s"):format(trial.run, trial.dir) }
   lines[#lines + 1] = trial.nodes.hosts and "hosts: " .. table.concat(trial.nodes.hosts, " ")
-  for _, log in ipairs(failures.logs(results, trial)) do
+  for _, log in ipairs(causes.logs(source, trial)) do
     for _, line in ipairs(log.lines) do
       lines[#lines + 1] = log.name .. " | " .. line
     end
@@ -68,18 +68,18 @@ local function details_of(results, trial)
 end
 
 ---Names come from the plan and not from where a trial ran, so that CI can follow them over time.
----@param results Results
+---@param source ResultSource
 ---@param trials TrialResult[]
 ---@return Case[]
-local function cases_of(results, trials)
+local function cases_of(source, trials)
   local logs = 0
   return tables.map(trials, function(trial)
-    local title = failures.title(results, trial)
+    local title = causes.point_title(source, trial)
     local case = { name = ("%s #%d"):format(title, trial.repetition), seconds = trial.seconds }
     case.outcome, case.output = outcome_of(trial), output_of(trial)
     case.type, case.message = trial.reason or trial.status, trial.message or trial.status
     if case.outcome and case.outcome ~= "skipped" and logs < MOST_LOGS then
-      case.details, logs = details_of(results, trial), logs + 1
+      case.details, logs = details_of(source, trial), logs + 1
     end
     return case
   end)
@@ -152,15 +152,17 @@ end
 ---@param trials TrialResult[]  of one run
 ---@return CaseSuite[]
 local function suites_of(results, trials)
-  local manifest = results_of.source(results, trials[1].run).manifest
-  -- Servers merge cases of one name, and a pass could then hide a failure.
+  local source = source_of(results, trials[1].run)
+  local manifest = source.manifest
+  -- Several runs are told apart by name, because CI servers merge cases of one name, and a pass
+  -- could then hide a failure.
   local stem = results.run and manifest.name or trials[1].run
   local members = tables.group(trials, function(trial)
     return trial.member or ""
   end)
   return tables.map(members, function(own)
     local name = own[1].member and stem .. "." .. own[1].member or stem
-    return { name = name, manifest = manifest, cases = cases_of(results, own) }
+    return { name = name, manifest = manifest, cases = cases_of(source, own) }
   end)
 end
 
@@ -169,9 +171,9 @@ end
 local function change_case(row)
   local name = ("%s: %s %s"):format(labels.title(row), row.metric, text.assignments(row.key))
   local case = { name = text.trim(name), outcome = OUTCOMES[row.verdict], type = "regression" }
-  case.message = comparisons.verdict(row)
+  case.message = comparison_text.verdict(row)
   if row.change then
-    local figures = { grid.number(row.base), grid.number(row.new), comparisons.percent(row.change) }
+    local figures = { grid.number(row.base), grid.number(row.new), wording.percent(row.change) }
     case.message = ("%s: from %s to %s, %s"):format(case.message, table.unpack(figures))
   end
   case.output = { case.message }
@@ -184,10 +186,10 @@ local function comparison_suite(comparison)
   local whole = { name = "no regression", type = "regression" }
   local has_verdict = comparison.counts.same + comparison.counts.better > 0
   whole.outcome = not comparison.ok and "failure" or not has_verdict and "skipped" or nil
-  whole.message = comparisons.headline(comparison)
-  whole.details = comparisons.failure_lines(comparison.failures)
+  whole.message = comparison_text.headline(comparison)
+  whole.details = comparison_text.failure_lines(comparison.failures)
   whole.output =
-    tables.extend({ whole.message }, comparisons.difference_lines(comparison.differences))
+    tables.extend({ whole.message }, comparison_text.difference_lines(comparison.differences))
   return {
     name = "comparison",
     cases = tables.extend({ whole }, tables.map(comparison.rows, change_case)),
@@ -201,15 +203,15 @@ function M.render(subject)
   for _, trials in ipairs(tables.group(results.trials, tables.field("run"))) do
     tables.extend(suites, suites_of(results, trials))
   end
-  local unsound = tables.map(verdicts.unexplained(subject), function(sentence)
+  local failed = tables.map(wording.failed_runs(subject), function(sentence)
     return { name = sentence, outcome = "error", type = "run", message = sentence }
   end)
-  suites[#suites + 1] = unsound[1] and { name = "runs", cases = unsound }
+  suites[#suites + 1] = failed[1] and { name = "runs", cases = failed }
   suites[#suites + 1] = subject.comparison and comparison_suite(subject.comparison)
   local cases, lines = {}, {}
   for _, suite in ipairs(suites) do
     tables.extend(cases, suite.cases)
-    lines[#lines + 1] = write_suite(suite, verdicts.selection(subject))
+    lines[#lines + 1] = write_suite(suite, wording.selection(subject))
   end
   local totals = tables.merge(totals_of(cases), { name = "tidemark" })
   totals.skipped = nil

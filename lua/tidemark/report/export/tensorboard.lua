@@ -1,20 +1,83 @@
--- Results as TensorBoard's runs: a folder for each point, and one for each curve of `scaling`.
-local event_files = require "tidemark.report.export.event_files"
+-- Writes TensorBoard's event files: a folder for each point, and for each curve of `scaling`.
+local by_point = require("tidemark.results").by_point
+local curves_of = require("tidemark.results").curves
 local fs = require "tidemark.util.fs"
 local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
-local results_of = require "tidemark.results"
+local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = { default_path = "tensorboard" }
 
 local LONGEST_NAME = 120
 local LARGEST_FLOAT = 3.4028234e38
 
----@class Board  what TensorBoard calls a run
+local CRC32C_POLYNOMIAL, MASK_OFFSET, WORD = 0x82F63B78, 0xA282EAD8, 0xFFFFFFFF
+local VARINT, DOUBLE, BYTES, FLOAT = 0, 1, 2, 5
+local EVENT = { wall_time = 1, step = 2, file_version = 3, summary = 5 }
+local SUMMARY_VALUE, VALUE_TAG, VALUE_NUMBER = 1, 1, 2
+
+local CRC_OF_BYTE = {}
+for byte = 0, 255 do
+  local crc = byte
+  for _ = 1, 8 do
+    crc = (crc >> 1) ~ ((crc & 1) * CRC32C_POLYNOMIAL)
+  end
+  CRC_OF_BYTE[byte] = crc
+end
+
+local function with_checksum(bytes)
+  local crc = WORD
+  for index = 1, #bytes do
+    crc = (crc >> 8) ~ CRC_OF_BYTE[(crc ~ bytes:byte(index)) & 0xFF]
+  end
+  crc = crc ~ WORD
+  local masked = ((crc >> 15 | crc << 17) + MASK_OFFSET) & WORD
+  return bytes .. string.pack("<I4", masked)
+end
+
+local function varint(number)
+  local bytes = ""
+  while number >> 7 ~= 0 do
+    bytes, number = bytes .. string.char(number & 0x7F | 0x80), number >> 7
+  end
+  return bytes .. string.char(number)
+end
+
+local function field(number, encoding, bytes)
+  local length = encoding == BYTES and varint(#bytes) or ""
+  return varint(number << 3 | encoding) .. length .. bytes
+end
+
+local function record(time, fields)
+  local event = field(EVENT.wall_time, DOUBLE, string.pack("<d", time)) .. fields
+  return with_checksum(string.pack("<I8", #event)) .. with_checksum(event)
+end
+
+---@class Scalar
+---@field tag string
+---@field step integer
+---@field value number  kept to about seven digits
+
+---@param scalars Scalar[]
+---@param time number
+---@return string content  of an event file: checksummed records, each a protocol buffer
+local function encode(scalars, time)
+  local records = { record(time, field(EVENT.file_version, BYTES, "brain.Event:2")) }
+  for _, scalar in ipairs(scalars) do
+    local number = field(VALUE_NUMBER, FLOAT, string.pack("<f", scalar.value))
+    local value = field(VALUE_TAG, BYTES, scalar.tag) .. number
+    local summary = field(EVENT.summary, BYTES, field(SUMMARY_VALUE, BYTES, value))
+    table.insert(records, record(time, field(EVENT.step, VARINT, varint(scalar.step)) .. summary))
+  end
+  return table.concat(records)
+end
+
+---@class EventFile  the scalars of one folder, which TensorBoard calls a run
 ---@field run string
 ---@field title string
 ---@field scalars Scalar[]
@@ -24,7 +87,7 @@ local function as_step(value)
 end
 
 local function tag_of(name, unit, key)
-  local tag = unit and ("%s (%s)"):format(name, unit) or name
+  local tag = wording.bracketed(name, unit)
   return text.printable(next(key) and tag .. " " .. text.assignments(key) or tag)
 end
 
@@ -36,11 +99,7 @@ local function scalars_of(sample, prefix)
   local metric, scalars = sample.metric, {}
   local axis, position = next(metric.key)
   if axis and as_step(position) and next(metric.key, axis) == nil then
-    local tag = ("%s%s by %s"):format(
-      prefix,
-      tag_of(metric.name, metric.unit, {}),
-      text.printable(axis)
-    )
+    local tag = prefix .. tag_of(metric.name, metric.unit, {}) .. " by " .. text.printable(axis)
     return { { tag = tag, step = as_step(position), value = stats.median(sample.values) } }
   end
   local tag = prefix .. tag_of(metric.name, metric.unit, metric.key)
@@ -50,8 +109,8 @@ local function scalars_of(sample, prefix)
   return scalars
 end
 
----@return Board
-local function point_board(point, trials)
+---@return EventFile
+local function point_file(point, trials)
   local scalars = {}
   local unranked = tables.filter(trials, tables.field("unranked"))
   for prefix, chosen in pairs({ [""] = summaries.ranked(trials), ["unranked/"] = unranked }) do
@@ -62,17 +121,16 @@ local function point_board(point, trials)
   return { run = point.run, title = labels.title(point), scalars = scalars }
 end
 
----Steps are whole numbers, so an axis that has fractions is counted off instead.
+---TensorBoard's steps are whole numbers, so on an axis with fractions they are 1, 2, 3 and so on.
 ---@param steps ScalingStep[]  of one curve and key
----@return Board
-local function curve_board(steps)
+---@return EventFile
+local function curve_file(steps)
   table.sort(steps, function(a, b)
     return a.entry.at < b.entry.at
   end)
-  local is_whole = true
-  for _, step in ipairs(steps) do
-    is_whole = is_whole and as_step(step.entry.at) ~= nil
-  end
+  local is_whole = not tables.any(steps, function(step)
+    return not as_step(step.entry.at)
+  end)
   local scalars, first = {}, steps[1].entry
   for index, step in ipairs(steps) do
     local entry, summary = step.entry, step.summary
@@ -89,13 +147,13 @@ local function curve_board(steps)
 end
 
 ---@param results Results
----@return Board[]
-local function boards_of(results)
-  local boards = {}
-  for index, trials in ipairs(results_of.by_point(results)) do
-    boards[index] = point_board(results.points[index], trials)
+---@return EventFile[]
+local function files_of(results)
+  local files = {}
+  for index, trials in ipairs(by_point(results)) do
+    files[index] = point_file(results.points[index], trials)
   end
-  return tables.extend(boards, tables.map(results_of.curves(results), curve_board))
+  return tables.extend(files, tables.map(curves_of(results), curve_file))
 end
 
 ---@return string name  of one folder, whatever the title holds
@@ -124,18 +182,18 @@ function M.write(subject, path)
     problem.usage("%s is a file; TensorBoard's events go in a folder", path)
   end
   local uses, too_large = {}, 0
-  for _, board in ipairs(boards_of(subject.results)) do
-    local scalars = tables.filter(board.scalars, fits)
-    too_large = too_large + #board.scalars - #scalars
+  for _, file in ipairs(files_of(subject.results)) do
+    local scalars = tables.filter(file.scalars, fits)
+    too_large = too_large + #file.scalars - #scalars
     if #scalars > 0 then
-      local dir = ("%s/%s/%s"):format(path, folder_name(board.run), folder_name(board.title))
+      local dir = ("%s/%s/%s"):format(path, folder_name(file.run), folder_name(file.title))
       uses[dir] = (uses[dir] or 0) + 1
       dir = uses[dir] > 1 and ("%s~%d"):format(dir, uses[dir]) or dir
-      local created = results_of.source(subject.results, board.run).manifest.created
-      local file = ("%s/events.out.tfevents.%d.tidemark"):format(dir, math.floor(created))
+      local created = source_of(subject.results, file.run).manifest.created
+      local name = ("%s/events.out.tfevents.%d.tidemark"):format(dir, math.floor(created))
       table.sort(scalars, in_tag_and_step_order)
       problem.check(fs.make_dirs(dir))
-      problem.check(fs.replace(file, event_files.encode(scalars, created)))
+      problem.check(fs.replace(name, encode(scalars, created)))
     end
   end
   if next(uses) == nil then

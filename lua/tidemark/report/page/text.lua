@@ -1,22 +1,118 @@
--- A report for a terminal, with its plots in characters.
-local brief = require "tidemark.report.page.brief"
+-- Writes a report as plain text or as Markdown. Both leave out the detail and limit the rest, so
+-- that it fits a terminal, a pull request or a ticket.
 local grid = require "tidemark.util.grid"
+local markdown = require "tidemark.util.markdown"
+local outline = require "tidemark.report.page.outline"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local texts = require "tidemark.report.plot.text"
+local text_plot = require "tidemark.report.plot.text"
 
-local M = { default_path = "-" }
+local MOST_ROWS = 100
+
+---@class Dialect  each function takes plain text
+---@field heading fun(words: string, level: integer): string
+---@field paragraph fun(words: string): string
+---@field emphasis fun(words: string): string
+---@field item fun(words: string): string
+---@field verbatim fun(lines: string[]): string
+---@field is_markdown? boolean
+---@field width? integer  of a chart
+
+local function list(dialect, items)
+  return items[1] and table.concat(tables.map(items, dialect.item), "\n")
+end
+
+---@type table<string, fun(block: ReportBlock, dialect: Dialect): string[]>
+local WRITERS = {}
+
+function WRITERS.paragraph(block, dialect)
+  return { dialect.paragraph(block.words) }
+end
+
+function WRITERS.heading(block, dialect)
+  return { dialect.heading(block.words, 3) }
+end
+
+function WRITERS.verbatim(block, dialect)
+  return { dialect.paragraph(block.words .. ":"), dialect.verbatim(block.lines) }
+end
+
+function WRITERS.facts(block, dialect)
+  local items = tables.map(block.facts, function(fact)
+    return fact[1] .. ": " .. fact[2]
+  end)
+  return { list(dialect, items) }
+end
+
+function WRITERS.fold(block, dialect)
+  local has_charts = block.blocks[1].charts
+  return { has_charts and dialect.paragraph(("The HTML report has %s."):format(block.words)) }
+end
+
+function WRITERS.table(block, dialect)
+  local rows = math.min(assert(block.rows), MOST_ROWS)
+  local parts = { grid.render(block.columns, rows, dialect.is_markdown) }
+  if block.rows > MOST_ROWS then
+    parts[2] = dialect.paragraph(("The first %d of %d rows."):format(MOST_ROWS, block.rows))
+  end
+  return parts
+end
+
+function WRITERS.charts(block, dialect)
+  return tables.map(block.charts, function(chart)
+    local lines = text_plot.draw(chart, dialect.width)
+    return dialect.is_markdown and dialect.verbatim(lines) or table.concat(lines, "\n")
+  end)
+end
+
+---@param subject ReportSubject
+---@param dialect Dialect
+---@return string
+local function render(subject, dialect)
+  local report = outline.of(subject)
+  local verdict = report.verdict
+  local parts = { dialect.heading(report.title, 1), dialect.emphasis(verdict.headline .. ".") }
+  parts[#parts + 1] = verdict.remarks[1] and dialect.paragraph(table.concat(verdict.remarks, " "))
+  parts[#parts + 1] = report.description and dialect.paragraph(report.description)
+  local highlights = tables.map(report.highlights, function(highlight)
+    local amount = text.trim(highlight.value .. " " .. highlight.unit)
+    return ("%s: %s (%s)"):format(highlight.title, amount, highlight.place)
+  end)
+  parts[#parts + 1] = list(dialect, highlights)
+  for _, section in ipairs(report.sections) do
+    parts[#parts + 1] = dialect.heading(section.title, 2)
+    for _, block in ipairs(section.blocks) do
+      tables.extend(parts, WRITERS[block.kind](block, dialect))
+    end
+  end
+  return table.concat(parts, "\n\n") .. "\n"
+end
+
+---@type Dialect
+local MARKDOWN = {
+  is_markdown = true,
+  paragraph = markdown.paragraph,
+  verbatim = markdown.verbatim,
+  heading = function(words, level)
+    return ("#"):rep(level) .. " " .. markdown.escape(words)
+  end,
+  emphasis = function(words)
+    return "**" .. markdown.escape(words) .. "**"
+  end,
+  item = function(words)
+    return "- " .. markdown.paragraph(words)
+  end,
+}
 
 local UNDERLINES = { "=", "-" }
 
----@param subject ReportSubject
----@return string
-function M.render(subject)
-  local width = texts.terminal_width()
+---@return Dialect
+local function plain_dialect()
+  local width = text_plot.terminal_width()
   local function paragraph(words)
     return table.concat(text.wrap(words, width), "\n")
   end
-  return brief.render(subject, {
+  return {
     width = width,
     paragraph = paragraph,
     emphasis = paragraph,
@@ -30,7 +126,21 @@ function M.render(subject)
     verbatim = function(lines)
       return "  | " .. table.concat(tables.map(lines, text.printable), "\n  | ")
     end,
-  })
+  }
 end
 
-return M
+---@type table<string, ReportFormat>
+return {
+  markdown = {
+    default_path = "report.md",
+    render = function(subject)
+      return render(subject, MARKDOWN)
+    end,
+  },
+  text = {
+    default_path = "-",
+    render = function(subject)
+      return render(subject, plain_dialect())
+    end,
+  },
+}

@@ -1,12 +1,11 @@
--- A bar for each value, named by all that tells it from the others.
+-- A bar for each value, named by the dimensions that tell it from the others.
 local dimensions = require "tidemark.report.plot.dimensions"
 local quantities = require "tidemark.report.plot.quantities"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
----Beyond this, the plan's order is less use than a ranking.
+---More bars than this are ranked, since the plan's order is then of little use.
 local MOST_UNSORTED = 12
 
 local MOST_BARS = 30
@@ -26,21 +25,19 @@ local function ranked(observations, better)
   return sorted
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@param first? string  the dimension that leads each name
 ---@return Chart
 function M.chart(quantity, first)
   local observations = quantity.observations
-  local named = tables.without(dimensions.varying(observations), { first })
+  local named = dimensions.varying(observations, first)
   if first then
     table.insert(named, 1, first)
   elseif tables.set(named)["nodes.hosts"] then
     named = tables.without(named, { "nodes.count" })
   end
-  local notes = { quantities.method(observations), table.unpack(quantity.notes) }
-  if #quantity.gaps > 0 then
-    notes[#notes + 1] = ("No value for %s."):format(text.plural(#quantity.gaps, "point"))
-  end
+  local notes = quantities.notes(quantity)
+  notes[#notes + 1] = quantities.gap_note(quantity.gaps)
   if #observations > MOST_UNSORTED then
     observations = ranked(observations, quantity.better)
   end
@@ -57,7 +54,7 @@ function M.chart(quantity, first)
   return {
     kind = "bars",
     title = quantity.name,
-    subtitle = dimensions.describe(observations[1].at, quantities.setting(quantity)),
+    subtitle = dimensions.describe(observations[1].at, quantities.fixed(quantity)),
     notes = notes,
     x = {},
     y = { title = quantities.title(quantity), from_zero = true },

@@ -6,7 +6,7 @@ local M = {}
 
 local MOST_CHARTS, MOST_BARS = 4, 16
 
----Each bar's name ends in its verdict, so colour is not all that tells.
+---A bar's name ends in its verdict too, for readers who cannot tell the colours apart.
 local STYLES = { worse = 2, better = 3, same = 1, inconclusive = 5 }
 
 local function percent(share)
@@ -51,7 +51,7 @@ local function chart_of(rows, threshold)
   }
 end
 
----@param rows ComparisonRow[]  the gravest first
+---@param rows ComparisonRow[]  the worst first
 ---@param threshold number
 ---@return Chart[] charts  of the first few metrics
 function M.charts(rows, threshold)

@@ -1,11 +1,11 @@
--- A chart as data, which plot/svg and plot/text both draw.
+-- A chart as data, and what its two drawings share: plot/svg and plot/text.
 local grid = require "tidemark.util.grid"
 local scales = require "tidemark.report.plot.scale"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----As many as there are colours and shapes that can be told apart.
+---A chart has only as many series as there are colours and shapes that can be told apart.
 M.MOST_SERIES = 7
 
 ---@class Mark
@@ -14,7 +14,7 @@ M.MOST_SERIES = 7
 ---@field ci? number[]
 ---@field label string  where it was measured
 ---@field caption? string  written beside it
----@field starts_anew? boolean  no line leads to it
+---@field starts_line? boolean  no line leads to it
 ---@field style? integer  of a bar that stands out
 
 ---@class ChartSeries
@@ -79,7 +79,7 @@ end
 ---@param chart Chart
 ---@param mark Mark
 ---@return string words  its value and interval
-function M.reading(chart, mark)
+function M.with_interval(chart, mark)
   local value, ci = M.spell(chart, mark.y), mark.ci
   if not ci or ci[1] == ci[2] then
     return value
@@ -90,14 +90,14 @@ end
 ---@param chart Chart  a heat map
 ---@param value number
 ---@return number share  0 for the best value, 1 for the worst
-function M.badness(chart, value)
+function M.darkness(chart, value)
   local best, worst = assert(chart.best), assert(chart.worst)
   local low, high = math.min(best, worst), math.max(best, worst)
   local share = scales.share({ low = low, high = high, ticks = {} }, value)
   return best <= worst and share or 1 - share
 end
 
----Labels tend to differ at their ends, so the middle goes.
+---The middle of a label is cut out, because labels tend to differ at their ends.
 ---@param label string  printable
 ---@param most integer  characters
 ---@return string

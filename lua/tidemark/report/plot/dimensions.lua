@@ -1,5 +1,5 @@
--- What tells one plotted value from another. Dimensions are named as the CSV's columns are: `run`,
--- `nodes.count`, `params.size`, `key.block`.
+-- A dimension is anything that tells one plotted value from another. Each has the name of its
+-- column in the CSV: `run`, `nodes.count`, `params.size`, `key.block`.
 local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -9,15 +9,13 @@ local M = {}
 
 ---@alias Coordinates table<string, string|number>  a value for each dimension
 
----@class Placed
+---@class Located
 ---@field at Coordinates
 
-local SHORT_NAMES = { ["nodes.count"] = "nodes" }
-
----Their values speak for themselves.
+---These dimensions are described by their value alone, without `name=`.
 local UNNAMED = tables.set({ "run", "member", "curve", "nodes.label", "nodes.hosts" })
 
----Readers look for these first.
+---Dimensions are listed in this order, since readers look for the member and nodes first.
 local RANKS = { member = 1, ["nodes.label"] = 2, ["nodes.hosts"] = 3, ["nodes.count"] = 4, run = 9 }
 local OTHER_RANK = 5
 
@@ -52,7 +50,7 @@ end
 ---@param name string
 ---@return string title
 function M.title(name)
-  return SHORT_NAMES[name] or name:match("^%a+%.(.+)$") or name
+  return name == "nodes.count" and "nodes" or name:match("^%a+%.(.+)$") or name
 end
 
 ---Sizes such as "64M" have an amount. A version such as "1.10" has none.
@@ -91,7 +89,7 @@ function M.describe(place, names)
   return table.concat(words, ", ")
 end
 
----@param items Placed[]
+---@param items Located[]
 ---@return string[] names  of the dimensions that any of them has
 function M.names(items)
   local seen = {}
@@ -108,10 +106,11 @@ function M.names(items)
   return names
 end
 
----@param items Placed[]
+---@param items Located[]
+---@param except? string
 ---@return string[] names  of the dimensions in which they differ
-function M.varying(items)
-  return tables.filter(M.names(items), function(name)
+function M.varying(items, except)
+  return tables.filter(tables.without(M.names(items), { except }), function(name)
     for _, item in ipairs(items) do
       if item.at[name] ~= items[1].at[name] then
         return true
@@ -120,7 +119,16 @@ function M.varying(items)
   end)
 end
 
----@param items Placed[]
+---A point without a value has no keys, so it can be matched only by the other dimensions.
+---@param names string[]
+---@return string[] names  without those of a series' key
+function M.without_keys(names)
+  return tables.filter(names, function(name)
+    return not name:find("^key%.")
+  end)
+end
+
+---@param items Located[]
 ---@param name string
 ---@return boolean
 function M.is_numeric(items, name)
@@ -153,7 +161,8 @@ function M.group(items, names)
   end)
 end
 
----A search meets values in any order. Numbers are put in theirs; names keep the plan's.
+---The groups are sorted by their numbers, since a search measures points in any order. Names keep
+---the order of the plan.
 ---@param items Observation[]
 ---@param names string[]
 ---@return Observation[][] groups

@@ -3,16 +3,17 @@ local dimensions = require "tidemark.report.plot.dimensions"
 local quantities = require "tidemark.report.plot.quantities"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
 ---The colours span at least this share of the best value, or noise would look like a fault.
 local LEAST_SPAN = 0.25
 
----Beyond this a cell is smaller than a pixel or two.
+---With more hosts, a cell would be smaller than a pixel or two.
 local MOST_HOSTS = 200
 
----A long ring would leave the map nearly empty.
+---At least this share of the pairs must be measured. A long ring would leave the map nearly empty.
 local LEAST_FILLED = 0.1
 
 local function pair_of(item)
@@ -29,18 +30,13 @@ local function hosts_of(quantity)
     end
   end
   local hosts = tables.keys(tables.set(all))
-  local function padded(host)
-    return host:gsub("%d+", function(digits)
-      return ("0"):rep(20 - #digits) .. digits
-    end) .. " " .. host
-  end
   table.sort(hosts, function(a, b)
-    return padded(a) < padded(b)
+    return text.natural_key(a) .. " " .. a < text.natural_key(b) .. " " .. b
   end)
   return hosts
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@return boolean
 function M.suits(quantity)
   local observations = quantity.observations
@@ -83,27 +79,25 @@ local function cells_of(items, hosts)
   return cells
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@return Chart[]
 function M.charts(quantity)
   local hosts = hosts_of(quantity)
-  local apart = tables.without(dimensions.varying(quantity.observations), { "nodes.hosts" })
-  local of_points = tables.filter(apart, function(name)
-    return not name:find("^key%.")
-  end)
-  local setting = tables.extend(quantities.setting(quantity), apart)
+  local apart = dimensions.varying(quantity.observations, "nodes.hosts")
+  local of_points = dimensions.without_keys(apart)
+  local fixed = tables.extend(quantities.fixed(quantity), apart)
   return tables.map(dimensions.group(quantity.observations, apart), function(facet)
     local key = dimensions.key(facet[1].at, of_points)
     local gaps = tables.filter(quantity.gaps, function(gap)
       return pair_of(gap) and dimensions.key(gap.at, of_points) == key
     end)
-    local notes = { quantities.method(facet, true), table.unpack(quantity.notes) }
+    local notes = quantities.notes(quantity, facet)
     notes[#notes + 1] = gaps[1] and "× marks a pair without a value."
     local best, worst = ends_of(facet, quantity.better)
     return {
       kind = "heat",
       title = quantity.name .. " between hosts",
-      subtitle = dimensions.describe(facet[1].at, setting),
+      subtitle = dimensions.describe(facet[1].at, fixed),
       notes = notes,
       x = {},
       y = { title = quantities.title(quantity) },

@@ -6,19 +6,18 @@ local quantities = require "tidemark.report.plot.quantities"
 local scales = require "tidemark.report.plot.scale"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
 local MOST_TICKS_AT_VALUES = 40
 
----Values that span more than this along a logarithmic axis get one of their own.
+---On a logarithmic x axis, y is logarithmic too if its values span more than this factor.
 local WIDE_SPAN = 200
 
----@class Course  how observations are joined
+---@class LineLayout  how observations are joined into lines
 ---@field x string
 ---@field others string[]  the dimensions that tell lines apart
----@field followers string[]  those that change along with x
+---@field derived string[]  those that change along with x
 ---@field lines? integer
 ---@field order? table<string, integer>  places for an x that is no number
 
@@ -34,7 +33,7 @@ local function sorted_along(line, position_of)
 end
 
 ---@return boolean  whether `name` only rises, only falls or stays, as x rises
-local function is_steady(line, x, name)
+local function is_monotonic(line, x, name)
   local _, positions = sorted_along(line, function(item)
     return dimensions.amount(item.at[x])
   end)
@@ -51,10 +50,10 @@ local function is_steady(line, x, name)
   return true
 end
 
-local function follows(observations, x, names, others)
+local function are_derived(observations, x, names, others)
   for _, line in ipairs(dimensions.group(observations, others)) do
     for _, name in ipairs(names) do
-      if not is_steady(line, x, name) then
+      if not is_monotonic(line, x, name) then
         return false
       end
     end
@@ -62,44 +61,44 @@ local function follows(observations, x, names, others)
   return true
 end
 
----A number that is derived from x, as ranks are from nodes, would leave each value alone on its
----line, so it makes none.
+---A dimension that is derived from x, as ranks are from nodes, does not separate lines. If it did,
+---each value would be alone on its line.
 ---@param observations Observation[]
 ---@param x string  a numeric dimension
----@return Course
-function M.course(observations, x)
-  local others, followers = tables.without(dimensions.varying(observations), { x }), {}
+---@return LineLayout
+function M.layout(observations, x)
+  local others, derived = dimensions.varying(observations, x), {}
   local lines = #dimensions.group(observations, others)
   for _, name in ipairs(others) do
     local rest = tables.without(others, { name })
-    local names = { name, table.unpack(followers) }
-    if dimensions.is_numeric(observations, name) and follows(observations, x, names, rest) then
+    local names = { name, table.unpack(derived) }
+    if dimensions.is_numeric(observations, name) and are_derived(observations, x, names, rest) then
       local fewer = #dimensions.group(observations, rest)
       if fewer < lines then
-        others, followers, lines = rest, names, fewer
+        others, derived, lines = rest, names, fewer
       end
     end
   end
-  return { x = x, others = others, followers = followers, lines = lines }
+  return { x = x, others = others, derived = derived, lines = lines }
 end
 
-local function position_in(course, item)
-  local value = item.at[course.x]
-  return course.order and course.order[value] or dimensions.amount(value)
+local function position_in(layout, item)
+  local value = item.at[layout.x]
+  return layout.order and layout.order[value] or dimensions.amount(value)
 end
 
 ---@param observations Observation[]
----@param course Course
+---@param layout LineLayout
 ---@return Axis
-local function x_axis(observations, course)
+local function x_axis(observations, layout)
   local labels = {}
   for _, observation in ipairs(observations) do
-    labels[position_in(course, observation)] = dimensions.spell(course.x, observation.at[course.x])
+    labels[position_in(layout, observation)] = dimensions.spell(layout.x, observation.at[layout.x])
   end
   local rising = tables.keys(labels)
-  local axis = { title = dimensions.title(course.x) }
-  axis.is_log = not course.order and scales.is_geometric(rising)
-  if course.order or #rising <= MOST_TICKS_AT_VALUES then
+  local axis = { title = dimensions.title(layout.x) }
+  axis.is_log = not layout.order and scales.is_geometric(rising)
+  if layout.order or #rising <= MOST_TICKS_AT_VALUES then
     axis.ticks = tables.map(rising, function(value)
       return { value = value, label = labels[value] }
     end)
@@ -107,7 +106,7 @@ local function x_axis(observations, course)
   return axis
 end
 
----The dimensions with the fewest values share a chart, and so do runs.
+---Lines share a chart if they differ in the run, or in the dimensions that have the fewest values.
 ---@return string[]
 local function sharing_a_chart(observations, others)
   local counts, by_count = {}, table.move(others, 1, #others, 1, {})
@@ -127,16 +126,14 @@ local function sharing_a_chart(observations, others)
 end
 
 ---@param gaps Gap[]
----@param course Course
+---@param layout LineLayout
 ---@return fun(line: Observation[]): number[] places  along x at which a line lacks a point
-local function gap_finder(gaps, course)
-  local of_points = tables.filter(course.others, function(name)
-    return not name:find("^key%.")
-  end)
+local function gap_finder(gaps, layout)
+  local of_points = dimensions.without_keys(layout.others)
   local places = {}
   for _, gap in ipairs(gaps) do
     local key = dimensions.key(gap.at, of_points)
-    places[key] = tables.extend(places[key] or {}, { position_in(course, gap) })
+    places[key] = tables.extend(places[key] or {}, { position_in(layout, gap) })
   end
   for _, list in pairs(places) do
     table.sort(list)
@@ -146,19 +143,20 @@ local function gap_finder(gaps, course)
   end
 end
 
----A line is broken where a point has no value, so that it suggests none.
+---A line is broken where a point has no value, so that it does not suggest one.
 ---@return Mark[]
-local function marks_of(line, course, gaps, named)
+local function marks_of(line, layout, gaps, named)
   local _, positions = sorted_along(line, function(item)
-    return position_in(course, item)
+    return position_in(layout, item)
   end)
   local next_gap, previous = 1, nil
   return tables.map(line, function(observation)
     local mark = { x = positions[observation], y = observation.value, ci = observation.ci }
     mark.label = dimensions.describe(observation.at, named)
     while gaps[next_gap] and gaps[next_gap] < mark.x do
-      -- A gap where the line has a value belongs to another line, which has none at all.
-      mark.starts_anew = mark.starts_anew or gaps[next_gap] ~= previous or nil
+      -- A gap at an x where this line has a value belongs to another line, which has no values at
+      -- all.
+      mark.starts_line = mark.starts_line or gaps[next_gap] ~= previous or nil
       next_gap = next_gap + 1
     end
     previous = mark.x
@@ -187,22 +185,20 @@ local function assign_styles(all)
   end
 end
 
----@param quantity Plotted
----@param course Course
+---@param quantity PlotQuantity
+---@param layout LineLayout
 ---@return string[]
-local function notes_on(quantity, course)
-  local notes = { quantities.method(quantity.observations), table.unpack(quantity.notes) }
-  for _, name in ipairs(course.followers) do
+local function notes_on(quantity, layout)
+  local notes = quantities.notes(quantity)
+  for _, name in ipairs(layout.derived) do
     local note = "%s changes with %s."
-    notes[#notes + 1] = note:format(dimensions.title(name), dimensions.title(course.x))
+    notes[#notes + 1] = note:format(dimensions.title(name), dimensions.title(layout.x))
   end
-  if #quantity.gaps > 0 then
-    notes[#notes + 1] = ("No value for %s."):format(text.plural(#quantity.gaps, "point"))
-  end
+  notes[#notes + 1] = quantities.gap_note(quantity.gaps)
   return notes
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@param x Axis
 ---@return Axis
 local function y_axis(quantity, x)
@@ -213,27 +209,26 @@ local function y_axis(quantity, x)
   return { title = quantities.title(quantity), is_log = is_log, from_zero = true }
 end
 
----@param quantity Plotted
----@param course Course
+---@param quantity PlotQuantity
+---@param layout LineLayout
 ---@param sharing? string[]  the dimensions whose lines share a chart
 ---@return Chart[] charts  with the same axes
-function M.charts(quantity, course, sharing)
+function M.charts(quantity, layout, sharing)
   local observations = quantity.observations
-  sharing = sharing or sharing_a_chart(observations, course.others)
-  local apart = tables.without(course.others, sharing)
-  local named = tables.extend(tables.extend({ course.x }, course.followers), sharing)
-  local x, gaps_of = x_axis(observations, course), gap_finder(quantity.gaps, course)
+  sharing = sharing or sharing_a_chart(observations, layout.others)
+  local apart = tables.without(layout.others, sharing)
+  local named = tables.extend(tables.extend({ layout.x }, layout.derived), sharing)
+  local x, gaps_of = x_axis(observations, layout), gap_finder(quantity.gaps, layout)
   local common = { kind = "lines", x = x, y = y_axis(quantity, x), range = {} }
-  common.title, common.notes = quantity.name .. " by " .. x.title, notes_on(quantity, course)
+  common.title, common.notes = quantity.name .. " by " .. x.title, notes_on(quantity, layout)
 
-  local all, setting = {}, tables.extend(quantities.setting(quantity), apart)
+  local all, fixed = {}, tables.extend(quantities.fixed(quantity), apart)
   for _, facet in ipairs(dimensions.group_in_order(observations, apart)) do
-    local subtitle = dimensions.describe(facet[1].at, setting)
-    for _, lines in
-      ipairs(tables.chunks(dimensions.group_in_order(facet, sharing), charts.MOST_SERIES))
-    do
+    local subtitle = dimensions.describe(facet[1].at, fixed)
+    local ordered = dimensions.group_in_order(facet, sharing)
+    for _, lines in ipairs(tables.chunks(ordered, charts.MOST_SERIES)) do
       local series = tables.map(lines, function(line)
-        local marks = marks_of(line, course, gaps_of(line), named)
+        local marks = marks_of(line, layout, gaps_of(line), named)
         tables.extend(common.range, marks)
         return { name = dimensions.describe(line[1].at, sharing), marks = marks }
       end)

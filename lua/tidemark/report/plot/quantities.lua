@@ -1,23 +1,25 @@
--- Results, rearranged for plotting: each metric with all its medians and where they were measured.
+-- Groups results for plotting. A quantity is one metric with all its medians, and the coordinates
+-- at which each was measured.
+local by_point = require("tidemark.results").by_point
 local dimensions = require "tidemark.report.plot.dimensions"
-local results_of = require "tidemark.results"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.results.units"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
----@class Observation: Placed
+---@class Observation: Located
 ---@field point PointResult
 ---@field value number
 ---@field ci? number[]
 ---@field n? integer  trials behind it
 
----@class Gap: Placed  a point of which no trial has passed
+---@class Gap: Located  a point of which no trial has passed
 ---@field point PointResult
 
----@class Plotted
+---@class PlotQuantity
 ---@field name string
 ---@field unit? string
 ---@field better? "higher"|"lower"
@@ -26,10 +28,10 @@ local M = {}
 ---@field notes string[]
 ---@field axes? string[]  the dimensions in which the points of the results differ
 
----@param quantity Plotted|Metric
+---@param quantity PlotQuantity
 ---@return string
 function M.title(quantity)
-  return quantity.unit and ("%s (%s)"):format(quantity.name, quantity.unit) or quantity.name
+  return wording.bracketed(quantity.name, quantity.unit)
 end
 
 ---@param trials TrialResult[]  of one point
@@ -47,9 +49,10 @@ local function time_taken(trials)
   return summary
 end
 
----Unranked values are shown only where there are no others to be set against.
----@param quantity Plotted
-local function set_unranked_apart(quantity)
+---Unranked values must not be compared with ranked ones, so they are shown only if there are no
+---others.
+---@param quantity PlotQuantity
+local function drop_unranked(quantity)
   local all = quantity.observations
   local ranked = tables.filter(all, function(observation)
     return not observation.point.unranked
@@ -65,7 +68,7 @@ end
 
 ---@param points PointResult[]
 ---@param summaries_of fun(index: integer): table[]
----@return Plotted[]
+---@return PlotQuantity[]
 local function collect(points, summaries_of)
   local quantities, by_id, gaps, places = {}, {}, {}, {}
   for index, point in ipairs(points) do
@@ -91,7 +94,7 @@ local function collect(points, summaries_of)
   local axes = dimensions.varying(places)
   for _, quantity in ipairs(quantities) do
     quantity.axes = axes
-    set_unranked_apart(quantity)
+    drop_unranked(quantity)
   end
   return quantities
 end
@@ -113,7 +116,8 @@ local function in_known_unit(summary, known)
   return summary
 end
 
----A run that measured in another unit would otherwise drop out of a history.
+---Units are converted, because a run that measured in another unit would otherwise drop out of a
+---history.
 ---@param points PointResult[]
 ---@return Summary[][] summaries  of each point, in the last unit that they convert to
 local function in_common_units(points)
@@ -128,7 +132,7 @@ local function in_common_units(points)
 end
 
 ---@param results Results
----@return Plotted[] quantities  one for each metric and unit
+---@return PlotQuantity[] quantities  one for each metric and unit
 function M.metrics(results)
   local converted = not results.run and in_common_units(results.points)
   return collect(results.points, function(index)
@@ -137,17 +141,17 @@ function M.metrics(results)
 end
 
 ---@param results Results
----@return Plotted? seconds  unless nothing has passed
+---@return PlotQuantity? seconds  unless nothing has passed
 function M.seconds(results)
-  local trials = results_of.by_point(results)
+  local trials = by_point(results)
   return collect(results.points, function(index)
     return { time_taken(trials[index]) }
   end)[1]
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@param keep fun(item: Observation|Gap): any
----@return Plotted
+---@return PlotQuantity
 function M.narrowed(quantity, keep)
   return tables.merge(quantity, {
     observations = tables.filter(quantity.observations, keep),
@@ -155,17 +159,17 @@ function M.narrowed(quantity, keep)
   })
 end
 
----What only some points measured must say which.
----@param quantity Plotted
+---These dimensions make the subtitle, which says which points measured the quantity.
+---@param quantity PlotQuantity
 ---@return string[] names  of the dimensions in which its values agree, though the points differ
-function M.setting(quantity)
+function M.fixed(quantity)
   return tables.without(quantity.axes or {}, dimensions.varying(quantity.observations))
 end
 
 ---@param observations Observation[]
 ---@param is_bare? boolean  the chart has no room for intervals
 ---@return string sentence  on what the marks stand for
-function M.method(observations, is_bare)
+local function describe_method(observations, is_bare)
   local counts = tables.map(observations, tables.field("n"))
   local least, most = stats.min(counts), stats.max(counts)
   if most == 1 then
@@ -178,6 +182,20 @@ function M.method(observations, is_bare)
     return ("Medians of %s trials, too few for an interval."):format(trials)
   end
   return ("Medians of %s trials, with 95%% intervals."):format(trials)
+end
+
+---@param quantity PlotQuantity
+---@param observations? Observation[]  of a heat map, which shows no intervals
+---@return string[] sentences  that stand below its chart
+function M.notes(quantity, observations)
+  local method = describe_method(observations or quantity.observations, observations ~= nil)
+  return { method, table.unpack(quantity.notes) }
+end
+
+---@param gaps Gap[]
+---@return string? sentence
+function M.gap_note(gaps)
+  return gaps[1] and ("No value for %s."):format(text.plural(#gaps, "point"))
 end
 
 return M

@@ -22,10 +22,11 @@ local M = {}
 
 local INTERVALS = 5
 
----A wild interval is cut off at the edge, so that it does not flatten the medians.
+---An interval may stretch the axis by this share. A wider one is cut off at the edge, so that it
+---does not flatten the medians.
 local MOST_STRETCH = 0.6
 
----Beyond this, the distance between two values could overflow.
+---The distance between two values that are larger than this could overflow.
 local LARGEST = 1e307
 
 local PREFIXES = { { 1e12, "T" }, { 1e9, "G" }, { 1e6, "M" }, { 1e3, "k" } }
@@ -46,8 +47,8 @@ end
 local function linear_ticks(low, high)
   local size = math.max(math.abs(low), math.abs(high))
   if high - low <= math.max(size * 1e-8, 1e-300) then
-    local room = size > 1e-290 and size / 10 or 1
-    low, high = low == 0 and 0 or low - room, high + room
+    local slack = size > 1e-290 and size / 10 or 1
+    low, high = low == 0 and 0 or low - slack, high + slack
   end
   local rough = (high - low) / INTERVALS
   local power = 10.0 ^ math.floor(math.log(rough, 10))
@@ -79,20 +80,20 @@ local function logarithmic_ticks(low, high)
 end
 
 ---@return number low, number high
-local function extent(axis, values, reaches)
+local function extent(axis, values, bounds)
   local low, high = stats.min(values) + 0.0, stats.max(values) + 0.0
   local floor = low >= 0 and 0 or -LARGEST
   if axis.from_zero and not axis.is_log then
     low, high = math.min(low, 0), math.max(high, 0)
   end
-  local room = MOST_STRETCH * math.max(high - low, math.abs(high) / 2, math.abs(low) / 2)
-  local least, most = math.max(low - room, floor), high + room
+  local slack = MOST_STRETCH * math.max(high - low, math.abs(high) / 2, math.abs(low) / 2)
+  local least, most = math.max(low - slack, floor), high + slack
   if axis.is_log then
     least, most = low / 3, high * 3
   end
-  for _, reach in ipairs(reaches) do
-    if reach >= least and reach <= most then
-      low, high = math.min(low, reach), math.max(high, reach)
+  for _, bound in ipairs(bounds) do
+    if bound >= least and bound <= most then
+      low, high = math.min(low, bound), math.max(high, bound)
     end
   end
   return math.max(-LARGEST, math.min(low, LARGEST)), math.max(-LARGEST, math.min(high, LARGEST))
@@ -100,14 +101,14 @@ end
 
 ---@param axis Axis
 ---@param values number[]  at least one; all above 0 for a logarithmic axis
----@param reaches? number[]  the ends of intervals
+---@param bounds? number[]  the ends of intervals
 ---@return Scale
-function M.fit(axis, values, reaches)
+function M.fit(axis, values, bounds)
   local given = axis.ticks
   if given then
     return { low = given[1].value, high = given[#given].value, is_log = axis.is_log, ticks = given }
   end
-  local low, high = extent(axis, values, reaches or {})
+  local low, high = extent(axis, values, bounds or {})
   local round = (axis.is_log and logarithmic_ticks or linear_ticks)(low, high)
   local largest = math.max(math.abs(round[1]), math.abs(round[#round]))
   local ticks = tables.map(round, function(value)
@@ -127,7 +128,7 @@ function M.share(scale, value)
   elseif scale.is_log then
     low, high, value = math.log(low), math.log(high), math.log(value)
   end
-  -- In halves, which cannot overflow.
+  -- The difference of halves cannot overflow.
   local span = high / 2 - low / 2
   if span == math.huge then
     -- The change between two finite values can be infinite.
@@ -155,7 +156,7 @@ function M.legible_ticks(scale, length, width_of)
   return kept
 end
 
----Whether values would lie more evenly on a logarithmic axis, as doublings do.
+---Returns whether the values would lie more evenly on a logarithmic axis, as doublings do.
 ---@param rising number[]  distinct
 ---@return boolean
 function M.is_geometric(rising)

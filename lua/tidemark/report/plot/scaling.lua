@@ -1,9 +1,9 @@
--- Speed-up and efficiency beside the ideal.
+-- Lines of speed-up or efficiency, each chart with the ideal as a dashed line.
 local dimensions = require "tidemark.report.plot.dimensions"
 local lines = require "tidemark.report.plot.lines"
-local results_of = require "tidemark.results"
+local quantities = require "tidemark.report.plot.quantities"
+local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -57,7 +57,7 @@ local function gaps_in(results, curves, x)
     tables.extend(gaps, is_drawn and own or nil)
   end
   for run in tables.sorted_pairs(drawn) do
-    for _, wanted in ipairs(results_of.source(results, run).scalings) do
+    for _, wanted in ipairs(source_of(results, run).scalings) do
       for _, curve in ipairs(wanted.curves) do
         add_gaps(run, curve)
       end
@@ -87,13 +87,13 @@ local function charts_of(results, curves, field)
   end
   local gaps = gaps_in(results, curves, x)
   local quantity = { name = measure.name, observations = observations, gaps = gaps, notes = {} }
-  local others = tables.without(dimensions.varying(observations), { x })
-  local all = lines.charts(quantity, { x = x, others = others, followers = {} })
+  local others = dimensions.varying(observations, x)
+  local all = lines.charts(quantity, { x = x, others = others, derived = {} })
   local base = dimensions.describe({ [x] = first.base }, { x })
   for _, chart in ipairs(all) do
     chart.title = ("%s: %s"):format(first.metric, measure.name)
     chart.notes = { ("Ratios of medians, against %s."):format(base) }
-    chart.notes[2] = gaps[1] and ("No value for %s."):format(text.plural(#gaps, "point"))
+    chart.notes[2] = quantities.gap_note(gaps)
     chart.y.suffix, chart.y.is_log = measure.suffix, field == "speedup" and chart.x.is_log
     add_ideal(chart, function(at)
       return field == "speedup" and at / first.base or measure.factor

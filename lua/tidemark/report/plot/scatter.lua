@@ -3,6 +3,7 @@ local charts = require "tidemark.report.plot.chart"
 local dimensions = require "tidemark.report.plot.dimensions"
 local quantities = require "tidemark.report.plot.quantities"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -30,7 +31,7 @@ local function telling_apart(alike)
   return names
 end
 
----@param quantity Plotted
+---@param quantity PlotQuantity
 ---@param x_title string
 ---@param x_of fun(observation: Observation): number  for each of the quantity's
 ---@return Chart
@@ -42,7 +43,7 @@ function M.chart(quantity, x_title, x_of)
     local captioned = #observations <= MOST_CAPTIONS and telling_apart(alike)
     local marks = tables.map(alike, function(observation)
       local mark = { x = x_of(observation), y = observation.value, ci = observation.ci }
-      mark.label, mark.starts_anew = dimensions.describe(observation.at, varying), true
+      mark.label, mark.starts_line = dimensions.describe(observation.at, varying), true
       mark.caption = captioned and dimensions.describe(observation.at, captioned) or nil
       return mark
     end)
@@ -52,12 +53,90 @@ function M.chart(quantity, x_title, x_of)
   return {
     kind = "scatter",
     title = ("%s against %s"):format(quantity.name, x_title),
-    subtitle = dimensions.describe(observations[1].at, quantities.setting(quantity)),
-    notes = { quantities.method(observations), table.unpack(quantity.notes) },
+    subtitle = dimensions.describe(observations[1].at, quantities.fixed(quantity)),
+    notes = quantities.notes(quantity),
     x = { title = x_title, from_zero = true },
     y = { title = quantities.title(quantity), from_zero = true },
     series = series,
   }
+end
+
+---@param chart Chart
+---@param better "higher"|"lower"
+---@return Mark[] marks  that none beats in both cost and performance, the cheapest first
+local function frontier(chart, better)
+  local sign, marks, front = better == "higher" and 1 or -1, charts.marks(chart.series), {}
+  table.sort(marks, function(a, b)
+    return a.x < b.x or a.x == b.x and sign * a.y > sign * b.y
+  end)
+  for _, mark in ipairs(marks) do
+    if #front == 0 or sign * mark.y > sign * front[#front].y then
+      front[#front + 1] = { x = mark.x, y = mark.y, label = mark.label }
+    end
+  end
+  return front
+end
+
+---@param observations Observation[]
+---@return string[] names  of the dimensions that set the work, and are not derived from the nodes
+local function work_of(observations)
+  local varying = dimensions.varying(observations)
+  local of_nodes = tables.filter(varying, function(name)
+    return name:find("^nodes%.")
+  end)
+  local kinds = #dimensions.group(observations, of_nodes)
+  return tables.filter(tables.without(varying, of_nodes), function(name)
+    return #dimensions.group(observations, { name, table.unpack(of_nodes) }) > kinds
+  end)
+end
+
+---@param quantity PlotQuantity  that has a direction
+---@param unit string
+---@return Chart[]
+local function charts_in(quantity, unit)
+  local function cost_of(observation)
+    return (observation.point.cost_per_hour or {})[unit]
+  end
+  local priced = tables.filter(quantity.observations, cost_of)
+  local work, unpriced = work_of(priced), #quantity.observations - #priced
+  local axes = tables.extend(tables.without(quantity.axes, work), work)
+  return tables.map(dimensions.group(priced, work), function(facet)
+    local of_hosts = facet[1].at["nodes.hosts"]
+    if #facet < 2 or of_hosts and #tables.group(facet, cost_of) < 2 then
+      return nil
+    end
+    local title = ("cost per hour (%s)"):format(unit)
+    local own = tables.merge(quantity, { observations = facet, axes = axes })
+    local chart = M.chart(own, title, cost_of)
+    chart.title = quantity.name .. " against cost"
+    local front = frontier(chart, quantity.better)
+    local guide = { name = "best at its price", style = 1, is_guide = true, marks = front }
+    chart.series[#chart.series + 1] = front[2] and guide
+    local is_estimated = tables.any(facet, function(observation)
+      return observation.point.cost_estimated
+    end)
+    chart.notes[#chart.notes + 1] = is_estimated and "Some costs are estimates." or nil
+    if unpriced > 0 then
+      table.insert(chart.notes, text.plural(unpriced, "value") .. " without a price left out.")
+    end
+    return chart
+  end)
+end
+
+---A chart holds only points that do the same work on different nodes.
+---@param quantity PlotQuantity  that has a direction
+---@return Chart[] charts  for each unit of cost; none if the run has no prices
+function M.against_cost(quantity)
+  local units, all = {}, {}
+  for _, observation in ipairs(quantity.observations) do
+    for unit in pairs(observation.point.cost_per_hour or {}) do
+      units[unit] = true
+    end
+  end
+  for _, unit in ipairs(tables.keys(units)) do
+    tables.extend(all, charts_in(quantity, unit))
+  end
+  return all
 end
 
 return M

@@ -1,4 +1,4 @@
--- The course of a search: each step's reward, and the best up to there.
+-- The progress of a search: each step's reward, and the best reward up to that step.
 local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -15,7 +15,7 @@ function M.chart(search)
   local marks, best = {}, {}
   for index, step in ipairs(rewarded) do
     local label = ("step %d, %s"):format(step.step, labels.title(step))
-    marks[index] = { x = step.step, y = step.reward, label = label, starts_anew = true }
+    marks[index] = { x = step.step, y = step.reward, label = label, starts_line = true }
     best[#best + 1] = best[1] and { x = step.step, y = best[#best].y, label = "" }
     best[#best + 1] = { x = step.step, y = step.best_reward, label = "" }
   end

@@ -1,4 +1,4 @@
--- What to do about the failures that nearly every first recipe has.
+-- Advice on the failures that are common in a first recipe.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
@@ -44,7 +44,8 @@ local function missed_file(line)
   end
 end
 
----Slurm's last words at a time limit come after these, a few for each node.
+---This many lines are searched, because at a time limit Slurm adds a few lines for each node after
+---srun's warning.
 local SRUN_LINES = 200
 
 ---@param dir string  of an attempt

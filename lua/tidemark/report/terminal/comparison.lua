@@ -1,13 +1,13 @@
--- A comparison as a table, in words and as JSON.
+-- What `compare` prints for two runs: a table, sentences, or JSON.
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
 local labels = require "tidemark.plan.labels"
 local stats = require "tidemark.util.stats"
-local status = require "tidemark.report.terminal.status"
 local tables = require "tidemark.util.tables"
-local terminal_points = require "tidemark.report.terminal.points"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -31,19 +31,10 @@ local ADVICE = {
     .. '"lower", and run `results --reparse`.',
 }
 
----@param share number
----@return string text  such as "+4.2%"
-function M.percent(share)
-  if math.abs(share) < 0.0005 then
-    return "0.0%"
-  end
-  return (math.abs(share) < 1e4 and "%+.1f%%" or "%+.0e%%"):format(100 * share)
-end
-
 ---@param row ComparisonRow
 ---@return string? text
 local function interval(row)
-  return row.ci and ("%s to %s"):format(M.percent(row.ci[1]), M.percent(row.ci[2]))
+  return row.ci and ("%s to %s"):format(wording.percent(row.ci[1]), wording.percent(row.ci[2]))
 end
 
 ---@param row ComparisonRow
@@ -56,31 +47,22 @@ function M.verdict(row)
   return form:format(row.verdict, REASONS[row.reason] or row.reason)
 end
 
-local function figure_column(title, rows, write)
-  local column = grid.column(title, rows, function(row)
-    return row[title] and write(row[title])
-  end)
-  column.is_numeric = true
-  return column
-end
-
 ---@param rows ComparisonRow[]
 ---@param titles? string[]  of the two medians
 ---@return Column[]
 function M.columns(rows, titles)
-  local columns = terminal_points.columns(rows)
-  tables.extend(columns, terminal_points.columns_of(tables.map(rows, tables.field("key"))))
-  local base, new =
-    figure_column("base", rows, grid.number), figure_column("new", rows, grid.number)
-  base.title, new.title = table.unpack(titles or { "base", "new" })
-  return tables.extend(columns, {
+  local function figures(title, name, spell)
+    return tabulate.numbers(title or name, rows, function(row)
+      return row[name] and spell(row[name])
+    end)
+  end
+  return tables.extend(tables.extend(tabulate.points(rows), tabulate.keys(rows)), {
     grid.column("metric", rows, function(row)
-      local has_unit = row.unit and row.reason ~= "unit"
-      return has_unit and ("%s (%s)"):format(row.metric, row.unit) or row.metric
+      return wording.bracketed(row.metric, row.reason ~= "unit" and row.unit)
     end),
-    base,
-    new,
-    figure_column("change", rows, M.percent),
+    figures(titles and titles[1], "base", grid.number),
+    figures(titles and titles[2], "new", grid.number),
+    figures(nil, "change", wording.percent),
     grid.column("interval", rows, interval),
     grid.column("verdict", rows, M.verdict),
   })
@@ -94,27 +76,16 @@ function M.table(rows, as_markdown, titles)
   return #rows > 0 and grid.render(M.columns(rows, titles), #rows, as_markdown) or "no values"
 end
 
----@param items string[]
----@param most integer
----@return string[] items  the first few, and how many more there are
-function M.abridged(items, most)
-  local shown = table.move(items, 1, math.min(#items, most), 1, {})
-  shown[#shown + 1] = #items > most and ("and %d more"):format(#items - most) or nil
-  return shown
-end
-
 local function listed(name, values)
   if #values == 0 then
     return "none"
   elseif name == "host" then
     return text.hosts(values)
   end
-  return table.concat(
-    tables.map(M.abridged(values, MOST_VALUES), function(value)
-      return grid.clip(text.printable(value), LONGEST_VALUE)
-    end),
-    ", "
-  )
+  local shown = wording.abridged(values, MOST_VALUES, function(value)
+    return grid.clip(text.printable(value), LONGEST_VALUE)
+  end)
+  return table.concat(shown, ", ")
 end
 
 ---@param differences Difference[]
@@ -125,7 +96,7 @@ function M.difference_lines(differences)
     local name = difference.name
     if name == "recipe" then
       for _, side in ipairs({ { "-", difference.base }, { "+", difference.new } }) do
-        for _, line in ipairs(M.abridged(side[2], MOST_VALUES)) do
+        for _, line in ipairs(wording.abridged(side[2], MOST_VALUES)) do
           table.insert(lines, ("recipe: %s %s"):format(side[1], line))
         end
       end
@@ -142,18 +113,20 @@ end
 function M.failure_lines(failures)
   local regressed, others = {}, {}
   for _, failure in ipairs(failures) do
-    local before, after = status.counts(failure.base), status.counts(failure.new)
+    local before, after = wording.counts(failure.base), wording.counts(failure.new)
     local line = ("%s: %s -> %s"):format(labels.title(failure), before, after)
-    line = failure.message and ("%s (%s)"):format(line, failure.message) or line
-    table.insert(failure.regressed and regressed or others, line)
+    table.insert(
+      failure.regressed and regressed or others,
+      wording.bracketed(line, failure.message)
+    )
   end
-  return M.abridged(tables.extend(regressed, others), MOST_FAILURES)
+  return wording.abridged(tables.extend(regressed, others), MOST_FAILURES)
 end
 
 ---@param comparison Comparison
 ---@param side "base"|"new"
 ---@return string? words  such as "the new run is unfinished (2 running, 1 pending)"
-local function shortfall(comparison, side)
+local function unfinished(comparison, side)
   local left = { running = 0, pending = 0, cancelled = 0 }
   for _, failure in ipairs(comparison.failures) do
     for name, count in pairs(left) do
@@ -161,7 +134,7 @@ local function shortfall(comparison, side)
     end
   end
   if left.running + left.pending + left.cancelled > 0 then
-    return ("the %s run is unfinished (%s)"):format(side, status.counts(left))
+    return ("the %s run is unfinished (%s)"):format(side, wording.counts(left))
   end
 end
 
@@ -192,12 +165,12 @@ end
 ---@param comparison Comparison
 ---@return string
 local function outcome(comparison)
-  local found, lack = regression(comparison), shortfall(comparison, "new")
-  if lack and not found then
-    return "No verdict, since " .. lack
+  local found, caveat = regression(comparison), unfinished(comparison, "new")
+  if caveat and not found then
+    return "No verdict, since " .. caveat
   end
-  found, lack = found or outcome_so_far(comparison), lack or shortfall(comparison, "base")
-  return lack and ("%s; %s"):format(found, lack) or found
+  found, caveat = found or outcome_so_far(comparison), caveat or unfinished(comparison, "base")
+  return caveat and ("%s; %s"):format(found, caveat) or found
 end
 
 ---@param comparison Comparison
@@ -264,7 +237,7 @@ end
 local ROW = json.nulls("member unit better base new change ci ci_method reason")
 
 ---@param rows ComparisonRow[]
----@return table[] rows  with every key present
+---@return table[] rows  for JSON, with every key present
 function M.complete(rows)
   return json.described(rows, ROW)
 end

@@ -1,8 +1,9 @@
--- What runs cost, and what they gave for it, as columns and sentences.
+-- The columns and sentences on what runs cost, and on their performance per cost.
 local amounts = require "tidemark.util.amounts"
 local grid = require "tidemark.util.grid"
-local results_of = require "tidemark.results"
+local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -11,19 +12,6 @@ local NO_RATES = "There is no performance per cost: it takes a trial that passed
   .. "record of an allocation of its own."
 local NO_DIRECTION = "%s is not set against the cost, since its `better` is not given."
 local RATIOS = "`per` divides a median by the job's hourly price, and `×` multiplies it."
-
----@class CostRow
----@field subject PointResult
----@field summaries Summary[]
-
----@param columns table<string, Column>  by title; the titles in order are its list
-local function put(columns, title, row, cell)
-  if not columns[title] then
-    columns[title] = { title = title, cells = {}, is_numeric = true, is_whole = true }
-    table.insert(columns, columns[title])
-  end
-  columns[title].cells[row] = cell
-end
 
 ---A rate such as GB/s is better when higher, whether or not the recipe says so.
 ---@param summary Summary
@@ -44,27 +32,27 @@ local function ratio(summary, unit, per_hour)
   end
 end
 
----@param rows CostRow[]
+---@param rows ResultRow[]
 ---@return Column[]
 function M.columns(rows)
-  local columns = {}
+  local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
   for index, row in ipairs(rows) do
     local point = row.subject
     for unit, amount in tables.sorted_pairs(point.trial_cost or {}) do
       local mark = point.cost_estimated and "~" or ""
-      put(columns, unit .. " a trial", index, mark .. grid.number(amount))
+      put(unit .. " a trial", index, mark .. grid.number(amount))
     end
     for unit, per_hour in tables.sorted_pairs(point.cost_per_hour or {}) do
-      put(columns, unit .. "/h", index, grid.number(per_hour))
+      put(unit .. "/h", index, grid.number(per_hour))
       for _, summary in ipairs(point.unranked and {} or row.summaries) do
         local title, value = ratio(summary, unit, per_hour)
         if value then
-          put(columns, title, index, grid.number(value))
+          put(title, index, grid.number(value))
         end
       end
     end
   end
-  return tables.extend({}, columns)
+  return columns
 end
 
 ---@param results Results
@@ -92,7 +80,7 @@ end
 function M.legend(results, per_cost)
   local sentences, remarks = per_cost and on_ratios(results) or {}, {}
   for _, points in ipairs(tables.group(results.points, tables.field("run"))) do
-    tables.extend(remarks, results_of.source(results, points[1].run).costs.remarks)
+    tables.extend(remarks, source_of(results, points[1].run).costs.remarks)
   end
   if results.cost and next(results.cost) then
     local mark = results.cost_estimated and "~" or ""

@@ -1,17 +1,16 @@
--- Sick nodes and links, in words and as JSON.
-local comparisons = require "tidemark.report.terminal.comparison"
+-- What `compare --by host` prints: the sick nodes and links, in sentences or as JSON.
+local comparison = require "tidemark.report.terminal.comparison"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
 local peers = require "tidemark.results.compare.peers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
 local MOST_FINDINGS, MOST_DOUBTS = 50, 5
-
-local compress = text.hosts
 
 local DOUBTS = {
   noise = "may be noise; more repeats would tell",
@@ -23,11 +22,11 @@ local DOUBTS = {
 local function evidence(row)
   local key = next(row.key) and " at " .. text.assignments(row.key) or ""
   local unit = row.unit and " " .. row.unit or ""
-  local remarks = { row.change and comparisons.percent(row.change) }
+  local remarks = { row.change and wording.percent(row.change) }
   remarks[#remarks + 1] = row.new_n == 1 and "one trial" or nil
   local words = ("%s%s is %s%s"):format(row.metric, key, grid.number(row.new), unit)
   words = ("%s against %s"):format(words, grid.number(row.base))
-  return remarks[1] and ("%s (%s)"):format(words, table.concat(remarks, ", ")) or words
+  return wording.bracketed(words, remarks[1] and table.concat(remarks, ", "))
 end
 
 ---@param finding HostFinding
@@ -42,7 +41,7 @@ local function describe(finding)
     local advice = 'to tell which end, or the link, run with pairs = "all"'
     return ("bad pair %s: %s; %s"):format(who, cause, advice)
   elseif finding.partners[1] then
-    return ("sick node %s, with %s: %s"):format(who, compress(finding.partners), cause)
+    return ("sick node %s, with %s: %s"):format(who, text.hosts(finding.partners), cause)
   end
   return ("sick node %s: %s"):format(who, cause)
 end
@@ -56,21 +55,19 @@ end
 ---@param report HostReport
 ---@return string[] sentences  not yet made printable; none if no point is pinned
 function M.sentences(report)
-  local sentences = comparisons.abridged(tables.map(report.findings, describe), MOST_FINDINGS)
-  tables.extend(sentences, comparisons.abridged(tables.map(report.doubtful, doubt), MOST_DOUBTS))
+  local sentences = wording.abridged(report.findings, MOST_FINDINGS, describe)
+  tables.extend(sentences, wording.abridged(report.doubtful, MOST_DOUBTS, doubt))
   if report.unjudged[1] then
     local why = ("no result, or fewer than %d alike in work and hardware"):format(peers.LEAST)
-    table.insert(sentences, ("not judged: %s (%s)"):format(compress(report.unjudged), why))
+    table.insert(sentences, ("not judged: %s (%s)"):format(text.hosts(report.unjudged), why))
   end
   if report.exclude ~= "" then
     table.insert(sentences, "to keep jobs away: --exclude=" .. report.exclude)
   elseif report.ok then
     local form = report.doubtful[1] and "none of %s is surely" or "none of %s is"
     local closing = form .. " more than %g%% worse than its like"
-    table.insert(
-      sentences,
-      closing:format(text.plural(#report.judged, "host"), 100 * report.threshold)
-    )
+    local judged = text.plural(#report.judged, "host")
+    table.insert(sentences, closing:format(judged, 100 * report.threshold))
   end
   return sentences
 end
@@ -79,8 +76,8 @@ end
 ---@param as_markdown? boolean
 ---@return string
 function M.report(report, as_markdown)
-  local parts = { comparisons.table(report.rows, as_markdown, { "like", "own" }) }
-  parts[2] = comparisons.list("Hosts", M.sentences(report), as_markdown)
+  local parts = { comparison.table(report.rows, as_markdown, { "like", "own" }) }
+  parts[2] = comparison.list("Hosts", M.sentences(report), as_markdown)
   return table.concat(parts, "\n\n")
 end
 
@@ -89,13 +86,13 @@ end
 function M.json(report)
   local null = core.json.null
   local findings = tables.map(report.findings, function(finding)
-    local worst = comparisons.complete({ finding.worst })[1]
+    local worst = comparison.complete({ finding.worst })[1]
     return tables.merge({ message = null }, finding, { worst = worst or null })
   end)
   return json.json(tables.merge({ run = null }, report, {
     findings = core.json.array(findings),
-    doubtful = comparisons.complete(report.doubtful),
-    rows = comparisons.complete(report.rows),
+    doubtful = comparison.complete(report.doubtful),
+    rows = comparison.complete(report.rows),
   }))
 end
 

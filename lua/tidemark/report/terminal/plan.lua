@@ -1,11 +1,11 @@
--- A plan as data and as a table.
+-- What `plan` prints and `tm.plan` returns: the points, their flags for sbatch and their cost.
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local backend = require "tidemark.backend"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local plans = require "tidemark.plan"
 local tables = require "tidemark.util.tables"
-local terminal_points = require "tidemark.report.terminal.points"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -39,7 +39,7 @@ local PLACES = { ["local"] = "this machine", slurm = "Slurm" }
 
 ---@class Preview  a plan with its prices
 ---@field plan Plan
----@field outlook Estimate
+---@field estimate Estimate
 ---@field flags? table<Request, string[]>  for sbatch, if the backend has a scheduler
 local Preview = {}
 Preview.__index = Preview
@@ -120,21 +120,21 @@ function M.summary(plan)
   return table.concat(tables.extend(lines, tables.map(searches, describe_search)), "\n")
 end
 
----Slurm is asked for its prices.
+---A preview asks Slurm for the prices, if the plan runs there or has a budget.
 ---@param plan Plan
 ---@param budget? GivenBudget
 ---@return Preview
 function M.preview(plan, budget)
-  local outlook = { by_point = {}, notes = {} }
+  local estimate = { by_point = {}, notes = {} }
   if plan.backend == "slurm" or budget then
-    outlook = require("tidemark.cost.estimate").of(plan, budget)
+    estimate = require("tidemark.cost.estimate").of(plan, budget)
   end
   local flags_of = backend.get(plan.backend).flags
   local flags = flags_of
     and tables.memo(function(request)
       return array(flags_of(request))
     end)
-  return setmetatable({ plan = plan, outlook = outlook, flags = flags }, Preview)
+  return setmetatable({ plan = plan, estimate = estimate, flags = flags }, Preview)
 end
 
 ---@param point PlannedPoint
@@ -146,8 +146,8 @@ end
 ---@param point PlannedPoint
 ---@return Cost?
 function Preview:max_cost(point)
-  local lot = self.outlook.by_point[point.id]
-  return lot and lot.max_cost
+  local priced = self.estimate.by_point[point.id]
+  return priced and priced.max_cost
 end
 
 ---@param preview Preview
@@ -176,26 +176,23 @@ end
 function Preview:table(as_markdown)
   local points = self.plan.points
   local ids = { title = "point", cells = tables.map(points, tables.field("id")) }
-  local columns = tables.extend({ ids }, terminal_points.columns(points))
-  local predicted = grid.column("predicted", points, function(point)
+  local predicted = tabulate.numbers("predicted", points, function(point)
     return point.search and point.search.predicted and grid.number(point.search.predicted)
   end)
-  predicted.is_numeric = true
   local costs, flags = slurm_columns(self)
-  local skipped = grid.column("skipped", points, tables.field("skip"))
-  for _, column in ipairs({ costs, predicted, flags, skipped }) do
-    column.is_whole = true
-    if next(column.cells) then
-      columns[#columns + 1] = column
-    end
-  end
+  local skipped = tabulate.field("skipped", points, "skip")
+  local columns = tables.extend({ ids }, tabulate.points(points))
+  tables.extend(
+    columns,
+    tables.map(tabulate.filled({ costs, predicted, flags, skipped }), tabulate.whole)
+  )
   return grid.render(columns, #points, as_markdown)
 end
 
 ---@return string[] lines  that follow the table
 function Preview:remarks()
   local lines = tables.extend({ M.summary(self.plan) }, self.plan.notes)
-  return tables.extend(lines, self.outlook.notes)
+  return tables.extend(lines, self.estimate.notes)
 end
 
 ---@return PlanView
@@ -228,10 +225,10 @@ function Preview:data()
     members = plan.members and array(tables.map(plan.members, member_view)),
     searches = array(tables.map(plans.parts(plan), search_view)),
     points = array(points),
-    max_cost = self.outlook.max_cost,
-    max_cost_with_overrun = self.outlook.with_overrun,
+    max_cost = self.estimate.max_cost,
+    max_cost_with_overrun = self.estimate.with_overrun,
     notes = array(plan.notes),
-    cost_notes = array(self.outlook.notes),
+    cost_notes = array(self.estimate.notes),
   }, { __name = "tm.plan", __tostring = as_text })
 end
 

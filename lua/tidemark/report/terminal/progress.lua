@@ -1,11 +1,12 @@
--- Progress on stderr: one line that is redrawn on a terminal, and plain lines anywhere else.
+-- Shows progress on stderr: one line that is redrawn on a terminal, and plain lines anywhere else.
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
-local status = require "tidemark.report.terminal.status"
-local statuses = require "tidemark.results.status"
+local tally_of = require("tidemark.results.status").tally
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
+local waiting_words = require("tidemark.report.terminal.status").waiting
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -16,7 +17,7 @@ local MOST_RETRIES_TOLD = 10
 ---@field quiet boolean
 ---@field began number
 ---@field shown_at? number
----@field shown? string  the news in the last line
+---@field shown? string  the last line, without its timing
 ---@field first_done? { at: number, count: integer }
 ---@field first_failure? string
 ---@field told table<string, true>
@@ -63,7 +64,8 @@ local function count_done(counts)
   return counts.passed + counts.failed + counts.cancelled + counts.skipped
 end
 
----The time left comes from the pace since work began: a wait in the queue does not count.
+---The time left is estimated from the rate since work began, so that a wait in the queue does not
+---count.
 ---@param counts table<string, integer>
 ---@param now number
 ---@return string? words
@@ -80,7 +82,8 @@ function Progress:timing(counts, now)
   return elapsed > 0 and units.format_time(elapsed) .. " so far" or nil
 end
 
----Plain lines stay, so a short run has none and a long one has them ever more rarely.
+---Plain lines are not erased, so a short run prints none, and a long one prints them ever more
+---rarely.
 ---@param now number
 ---@param redraws boolean
 ---@return boolean
@@ -109,21 +112,21 @@ function Progress:update(state, trouble)
   if self.quiet or not self:is_due(now, width ~= nil) then
     return
   end
-  local tally = statuses.tally(state)
+  local tally = tally_of(state)
   local counts, done = tally.counts, count_done(tally.counts)
   local total = done + counts.pending + counts.running
-  local head = ("[%d/%d] %s"):format(done, total, status.counts(counts))
-  local waiting = status.waiting(tally.waiting)
+  local head = ("[%d/%d] %s"):format(done, total, wording.counts(counts))
+  local waiting = waiting_words(tally.waiting)
   trouble = trouble and text.printable(trouble)
 
-  local news = join(head, tally.phase, waiting, trouble)
+  local untimed = join(head, tally.phase, waiting, trouble)
   local line = join(head, self:timing(counts, now), tally.phase, waiting, trouble)
   if width then
     terminal.redraw(grid.clip(join(line, self.first_failure), width - 1))
-  elseif news ~= self.shown then
+  elseif untimed ~= self.shown then
     terminal.say(line)
   end
-  self.shown, self.shown_at = news, now
+  self.shown, self.shown_at = untimed, now
 end
 
 return M

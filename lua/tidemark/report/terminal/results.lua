@@ -1,25 +1,27 @@
--- Results as a table: a row for each point, and for each key of its series.
+-- The table that `results` prints: a row for each point, and for each key of its series.
+local by_point = require("tidemark.results").by_point
 local costs = require "tidemark.report.terminal.costs"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
+local path_of = require("tidemark.results").path_of
 local precision = require "tidemark.run.engine.precision"
-local result_summaries = require "tidemark.results.summaries"
-local results_of = require "tidemark.results"
 local scaling = require "tidemark.results.scaling"
-local searches = require "tidemark.report.terminal.search"
+local search = require "tidemark.report.terminal.search"
+local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
-local status = require "tidemark.report.terminal.status"
+local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
-local terminal_points = require "tidemark.report.terminal.points"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
----Without metrics, what the command printed is the result; for a few points it is worth a look.
+---A recipe without metrics shows what its command printed, if it has at most this many rows.
 local MOST_OUTPUTS = 100
 local OUTPUT_LINES = 4
 
----In percent; less would print as 0.0.
+---The margin is in percent, and a smaller one would print as 0.0.
 local LEAST_MARGIN = 0.1
 
 local MARGIN = "Values are medians; ± spans the 95% confidence interval."
@@ -30,30 +32,38 @@ local IMPRECISE = "The precision that `repeats` asks for is not reached at %s."
 local NO_SPEEDUP = "No speed-up: it takes two points along %s with a value of %s above 0, "
   .. "and for a time the `kind` of scaling."
 
+---@class ResultRow
+---@field subject any  a point, or the key of a group
+---@field trials TrialResult[]
+---@field passed integer
+---@field counts string
+---@field summaries Summary[]
+---@field key table
+
 local function has_passed(trial)
   return trial.status == "passed"
 end
 
 local ALL_PASSED = tables.memo(function(count)
-  return status.counts({ passed = count })
+  return wording.counts({ passed = count })
 end)
 
 ---@param trials TrialResult[]
----@return string standing, integer passed
+---@return string counts, integer passed
 local function tally(trials)
   local counts = { passed = 0 }
   for _, trial in ipairs(trials) do
     counts[trial.status] = (counts[trial.status] or 0) + 1
   end
-  local unranked = #trials - #result_summaries.ranked(trials)
+  local unranked = #trials - #summaries.ranked(trials)
   if counts.passed == #trials and unranked == 0 then
     return ALL_PASSED[#trials], #trials
   end
   local mark = unranked == counts.passed and " (unranked)" or (" (%d unranked)"):format(unranked)
-  return status.counts(counts) .. (unranked > 0 and mark or ""), counts.passed
+  return wording.counts(counts) .. (unranked > 0 and mark or ""), counts.passed
 end
 
----How far the interval reaches from the median, on its longer side.
+---The margin is how far the interval reaches from the median, on its longer side.
 ---@param summary Summary
 local function margin(summary)
   local reach = math.max(summary.ci[2] - summary.median, summary.median - summary.ci[1])
@@ -65,7 +75,8 @@ local function margin(summary)
   return (" ±%.1f%%"):format(math.max(100 * reach / math.abs(summary.median), LEAST_MARGIN))
 end
 
----What follows a median: its margin, the count if some trials lack the metric, and outliers.
+---The remark follows a median. It has the margin, the count if some trials lack the metric, and the
+---outliers.
 ---@param summary Summary
 local function remark(summary, passed)
   local words = summary.ci and margin(summary) or ""
@@ -81,7 +92,7 @@ end
 local NO_KEY = {}
 
 local function key_text(summary)
-  return result_summaries.key_text(summary.key)
+  return summaries.key_text(summary.key)
 end
 
 ---@param metrics Summary[]
@@ -95,66 +106,56 @@ local function split_by_key(metrics)
   return { metrics }
 end
 
----@param rows table[]  which gain those of the subject
+---@param rows ResultRow[]  to which the subject's rows are added
 ---@param subject any
 ---@param trials TrialResult[]
 ---@param metrics Summary[]
 local function add_rows(rows, subject, trials, metrics)
-  local standing, passed = tally(trials)
-  for _, summaries in ipairs(split_by_key(metrics)) do
+  local counts, passed = tally(trials)
+  for _, of_key in ipairs(split_by_key(metrics)) do
     rows[#rows + 1] = {
       subject = subject,
       trials = trials,
       passed = passed,
-      standing = standing,
-      summaries = summaries,
-      key = summaries[1] and summaries[1].key or NO_KEY,
+      counts = counts,
+      summaries = of_key,
+      key = of_key[1] and of_key[1].key or NO_KEY,
     }
   end
 end
 
----Remarks are padded alike, so that the medians line up.
----@param title string
----@param found { medians: table<integer, number>, remarks: table<integer, string> }  by row
-local function metric_column(title, found)
-  local column, widest = { title = title, cells = {}, is_numeric = true, is_whole = true }, 0
-  for _, words in pairs(found.remarks) do
-    widest = math.max(widest, utf8.len(words) or 0)
-  end
-  for row, words in pairs(found.remarks) do
-    local padding = (" "):rep(widest - utf8.len(words))
-    column.cells[row] = grid.number(found.medians[row]) .. words .. padding
-  end
-  return column
-end
-
+---Remarks are padded to one width in each column, so that the medians line up.
 local function metric_columns(rows)
-  local by_title = {}
+  local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
   for index, row in ipairs(rows) do
     for _, summary in ipairs(row.summaries) do
-      local title = summary.unit and ("%s (%s)"):format(summary.name, summary.unit) or summary.name
-      local found = by_title[title] or { medians = {}, remarks = {} }
-      found.medians[index], found.remarks[index] = summary.median, remark(summary, row.passed)
-      by_title[title] = found
+      local cell = grid.number(summary.median) .. remark(summary, row.passed)
+      put(wording.bracketed(summary.name, summary.unit), index, cell)
     end
   end
-  return tables.map(tables.keys(by_title), function(title)
-    return metric_column(title, by_title[title])
-  end)
+  for _, column in ipairs(columns) do
+    local widths, widest = {}, 0
+    for row, cell in pairs(column.cells) do
+      widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
+      widest = math.max(widest, widths[row])
+    end
+    for row, width in pairs(widths) do
+      column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
+    end
+  end
+  return tabulate.sorted(columns)
 end
 
 local function seconds_column(rows)
-  local column = grid.column("seconds", rows, function(row)
+  return tabulate.numbers("seconds", rows, function(row)
     local seconds = tables.map(tables.filter(row.trials, has_passed), tables.field("seconds"))
     return seconds[1] and ("%.3f"):format(stats.median(seconds))
   end)
-  column.is_numeric = true
-  return column
 end
 
 local function measured_columns(rows)
-  local columns = terminal_points.columns_of(tables.map(rows, tables.field("key")))
-  columns[#columns + 1] = grid.column("trials", rows, tables.field("standing"))
+  local columns = tabulate.keys(rows)
+  columns[#columns + 1] = tabulate.field("trials", rows, "counts")
   local metrics = metric_columns(rows)
   if #metrics == 0 then
     return tables.extend(columns, { seconds_column(rows) }), false
@@ -164,24 +165,23 @@ end
 
 ---@return Column[]
 local function scaling_columns(rows)
-  local speedup = { title = "speed-up", cells = {}, is_numeric = true }
-  local efficiency = { title = "efficiency", cells = {}, is_numeric = true }
+  local columns, put = tabulate.collect({ is_numeric = true })
   local entries_of = tables.memo(scaling.entries)
   for index, row in ipairs(rows) do
     local entry = row.subject.scaling[1] and tables.map(row.summaries, entries_of[row.subject])[1]
     if entry then
-      speedup.cells[index] = ("%.2f"):format(entry.speedup)
-      efficiency.cells[index] = ("%.0f%%"):format(100 * entry.efficiency)
+      put("speed-up", index, ("%.2f"):format(entry.speedup))
+      put("efficiency", index, ("%.0f%%"):format(100 * entry.efficiency))
     end
   end
-  return next(speedup.cells) and { speedup, efficiency } or {}
+  return columns
 end
 
 local function output_column(results, rows)
   return grid.column("output", rows, function(row)
     local trial = tables.find(row.trials, has_passed)
     if trial then
-      local lines = fs.tail(results_of.path_of(results, trial) .. "/stdout", OUTPUT_LINES)
+      local lines = fs.tail(path_of(results, trial) .. "/stdout", OUTPUT_LINES)
       return lines[1] and table.concat(lines, " | ")
     end
   end)
@@ -192,24 +192,21 @@ end
 ---@return Column[] columns, integer rows
 function M.columns(results, per_cost)
   local rows = {}
-  for index, trials in ipairs(results_of.by_point(results)) do
+  for index, trials in ipairs(by_point(results)) do
     add_rows(rows, results.points[index], trials, results.points[index].metrics)
   end
   local points = tables.map(rows, tables.field("subject"))
-  local columns = terminal_points.columns(points)
+  local columns = tabulate.points(points)
   if not results.run then
-    local runs = grid.column("run", points, tables.field("run"))
-    runs.is_whole = true
-    table.insert(columns, 1, runs)
+    table.insert(columns, 1, tabulate.whole(tabulate.field("run", points)))
   end
   local measured, has_metrics = measured_columns(rows)
   tables.extend(columns, measured)
   tables.extend(columns, scaling_columns(rows))
   tables.extend(columns, per_cost and costs.columns(rows) or nil)
-  tables.extend(columns, searches.columns(results.searches, points))
+  tables.extend(columns, search.columns(results.searches, points))
   if not has_metrics and #rows <= MOST_OUTPUTS then
-    local output = output_column(results, rows)
-    columns[#columns + 1] = next(output.cells) and output or nil
+    tables.extend(columns, tabulate.filled({ output_column(results, rows) }))
   end
   return columns, #rows
 end
@@ -233,13 +230,12 @@ local function scaling_gaps(results)
     return point.run .. "\0" .. (point.member or "")
   end
   return tables.map(tables.group(results.points, recipe_of), function(points)
-    local wanted = tables.find(results_of.source(results, points[1].run).scalings, function(one)
+    local wanted = tables.find(source_of(results, points[1].run).scalings, function(one)
       return one.member == points[1].member
     end)
-    local is_scaled = false
-    for _, point in ipairs(points) do
-      is_scaled = is_scaled or #point.scaling > 0
-    end
+    local is_scaled = tables.any(points, function(point)
+      return point.scaling[1]
+    end)
     if wanted and not is_scaled then
       return text.printable(NO_SPEEDUP:format(wanted.over, wanted.metric))
     end
@@ -247,14 +243,14 @@ local function scaling_gaps(results)
 end
 
 ---@param point PointResult
----@param aim Precision
-local function is_precise(point, aim)
+---@param target Precision
+local function is_precise(point, target)
   local watched = tables.filter(point.metrics, function(summary)
-    return summary.name == (aim.metric or summary.name)
+    return summary.name == (target.metric or summary.name)
   end)
   for _, summary in ipairs(watched) do
     local ci = summary.ci or {}
-    if not precision.is_tight(summary.median, ci[1], ci[2], aim.share) then
+    if not precision.is_tight(summary.median, ci[1], ci[2], target.share) then
       return false
     end
   end
@@ -265,13 +261,13 @@ end
 ---@return string? sentence
 local function imprecision(results)
   local short = tables.filter(results.points, function(point)
-    local aim = results_of.source(results, point.run).precisions[point.member or ""]
-    return aim and not is_precise(point, aim)
+    local target = source_of(results, point.run).precisions[point.member or ""]
+    return target and not is_precise(point, target)
   end)
   return short[1] and IMPRECISE:format(text.plural(#short, "point"))
 end
 
----What a reader of the table needs to know.
+---The legend follows the table, and explains what it shows or lacks.
 ---@param results Results
 ---@param per_cost? boolean
 ---@return string[] sentences
@@ -303,9 +299,9 @@ end
 function M.groups(title, order, groups)
   local rows = {}
   for _, key in ipairs(order) do
-    add_rows(rows, key, groups[key].trials, result_summaries.of(groups[key].trials))
+    add_rows(rows, key, groups[key].trials, summaries.of(groups[key].trials))
   end
-  local columns = { grid.column(title, rows, tables.field("subject")) }
+  local columns = { tabulate.field(title, rows, "subject") }
   return grid.render(tables.extend(columns, (measured_columns(rows))), #rows)
 end
 

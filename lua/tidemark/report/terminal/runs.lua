@@ -1,12 +1,13 @@
--- A list of runs. It reads their journals and asks Slurm nothing.
+-- The list that `runs` prints. It comes from the journals alone, so Slurm is not asked.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local journal = require "tidemark.run.store.journal"
 local problem = require "tidemark.util.problem"
-local status = require "tidemark.report.terminal.status"
-local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
+local tally_of = require("tidemark.results.status").tally
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -22,21 +23,17 @@ function M.rows(folders)
       created = os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(manifest.created)),
       backend = manifest.backend,
       tags = manifest.tags,
-      counts = state and statuses.tally(state).counts,
+      counts = state and tally_of(state).counts,
     }
   end))
 end
 
 local function tags_of(row)
-  local words = {}
-  for name, value in tables.sorted_pairs(row.tags) do
-    words[#words + 1] = value == "" and name or ("%s=%s"):format(name, value)
-  end
-  return words[1] and table.concat(words, " ")
+  return next(row.tags) and table.concat(wording.tags(row.tags), " ")
 end
 
 local function counts_of(row)
-  return row.counts and status.counts(row.counts) or "damaged journal"
+  return row.counts and wording.counts(row.counts) or "damaged journal"
 end
 
 ---@param rows table[]
@@ -48,18 +45,14 @@ function M.table(rows)
   local folder = grid.column("folder", rows, function(row)
     return fs.relative(row.dir)
   end)
-  folder.is_whole = true
   local columns = {
-    folder,
-    grid.column("created", rows, tables.field("created")),
-    grid.column("backend", rows, tables.field("backend")),
+    tabulate.whole(folder),
+    tabulate.field("created", rows),
+    tabulate.field("backend", rows),
     grid.column("trials", rows, counts_of),
+    grid.column("tags", rows, tags_of),
   }
-  local tags = grid.column("tags", rows, tags_of)
-  if next(tags.cells) then
-    columns[#columns + 1] = tags
-  end
-  return grid.render(columns, #rows)
+  return grid.render(tabulate.filled(columns), #rows)
 end
 
 return M

@@ -1,42 +1,48 @@
--- A search, in columns and in words.
+-- The columns that a search adds to the results, and the sentences on its best point.
 local advice = require "tidemark.report.terminal.advice"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
+local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
----@param title string
----@return Column
-local function numbers(title)
-  return { title = title, cells = {}, is_numeric = true }
-end
-
 ---@param all SearchResult[]
 ---@param rows PointResult[]  a point with a series has several
 ---@return Column[]
 function M.columns(all, rows)
-  local find, value = trajectory.finder(all), numbers("measured")
-  local order, predicted, reward = numbers("step"), numbers("predicted"), numbers("reward")
-  local mark = { title = "", cells = {} }
-  for index, point in ipairs(#all > 0 and rows or {}) do
-    local step, search = find(point.run, point.id)
-    mark.cells[index] = ""
-    if step and search then
-      order.cells[index] = tostring(step.step)
-      reward.cells[index] = step.reward and grid.number(step.reward)
-      predicted.cells[index] = step.predicted and grid.number(step.predicted)
-      -- The metric's own column does not hold it if it was made of a series.
-      value.cells[index] = step.predicted and step.value and grid.number(step.value)
-      mark.cells[index] = search.best and search.best.point == step.point and "best" or ""
-    end
+  if #all == 0 then
+    return {}
   end
-  return tables.filter({ value, predicted, reward, order, mark }, function(column)
-    return next(column.cells)
+  local find, steps, marks = trajectory.finder(all), {}, {}
+  for index, point in ipairs(rows) do
+    local step, search = find(point.run, point.id)
+    steps[index] = step or {}
+    marks[index] = step and search and search.best and search.best.point == step.point and "best"
+      or ""
+  end
+  local function figures(name)
+    return tabulate.numbers(name, steps, function(step)
+      return step[name] and grid.number(step[name])
+    end)
+  end
+  -- The measured value stands beside a prediction, because the metric's own column lacks a value
+  -- that was reduced from a series.
+  local measured = tabulate.numbers("measured", steps, function(step)
+    return step.predicted and step.value and grid.number(step.value)
   end)
+  local best = { title = "", cells = marks }
+  return tabulate.filled({
+    measured,
+    figures("predicted"),
+    figures("reward"),
+    figures("step"),
+    best,
+  })
 end
 
 ---@param search SearchResult
@@ -61,7 +67,8 @@ local function describe_best(search, best)
   )
 end
 
----No flag is the first word of a command, so none can be taken for an assignment.
+---A word with `=` needs no quotes here: the shell takes it for an assignment only before the
+---command.
 ---@param word string
 local function quoted(word)
   return word:find("^[%w_.:=-]+$") and word or core.template.quote(word)
@@ -75,12 +82,13 @@ local function describe_rerun(best, source)
   return "to measure it again: " .. table.concat(words, " ")
 end
 
----@param search SearchResult
----@param source? MeasureSource  of the run
+---@param results Results
+---@param search SearchResult  one of theirs
 ---@return string[] sentences
-function M.findings(search, source)
+function M.findings(results, search)
   local best = search.best
   if best then
+    local source = source_of(results, search.run).manifest.measure.source
     return tables.map({ describe_best(search, best), describe_rerun(best, source) }, text.printable)
   elseif not search.finished then
     return {}

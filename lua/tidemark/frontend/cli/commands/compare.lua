@@ -1,13 +1,13 @@
 local compare = require "tidemark.results.compare"
-local comparisons = require "tidemark.report.terminal.comparison"
+local comparison_text = require "tidemark.report.terminal.comparison"
 local failures = require "tidemark.results.compare.failures"
 local flags = require "tidemark.frontend.cli.flags"
 local gather = require "tidemark.frontend.cli.gather"
 local hosts = require "tidemark.results.compare.hosts"
+local hosts_text = require "tidemark.report.terminal.hosts"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
-local terminal_hosts = require "tidemark.report.terminal.hosts"
 
 local M = { summary = "Set a run against an earlier one, or its hosts against each other." }
 
@@ -31,10 +31,8 @@ function M.declare(parser)
   flags.format(parser, { "table", "json", "markdown" })
 end
 
-local function show(display, data, format)
-  terminal.emit(
-    format == "json" and display.json(data) or display.report(data, format == "markdown")
-  )
+local function show(writer, data, format)
+  terminal.emit(format == "json" and writer.json(data) or writer.report(data, format == "markdown"))
 end
 
 ---@param path? string
@@ -52,7 +50,7 @@ local function compare_hosts(arguments)
   if #report.judged + #report.unjudged == 0 then
     problem.usage('no point of this run is pinned to hosts; give it each = "node" or pairs')
   end
-  show(terminal_hosts, report, arguments.format)
+  show(hosts_text, report, arguments.format)
   if #report.judged == 0 then
     return EXIT.BAD_INPUT
   end
@@ -67,9 +65,9 @@ local function compare_runs(arguments)
     terminal.say("BASE and NEW are the same run")
   end
   local comparison = compare.results(base, new, arguments)
-  show(comparisons, comparison, arguments.format)
+  show(comparison_text, comparison, arguments.format)
   if arguments.format == "json" then
-    terminal.say(comparisons.headline(comparison))
+    terminal.say(comparison_text.headline(comparison))
   end
   if comparison.matched == 0 and not failures.fail_comparison(comparison.failures) then
     return EXIT.BAD_INPUT

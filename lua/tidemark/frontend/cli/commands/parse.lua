@@ -57,7 +57,7 @@ end
 
 ---The columns are named as in `tidemark results`. Without metrics, one row holds the verdict.
 local function as_csv(parsed)
-  local json_export = require "tidemark.report.export.json"
+  local csv = require "tidemark.report.export.csv"
   local flatten = require("tidemark.plan.labels").flatten
   local rows, key_columns = {}, {}
   for index, metric in ipairs(#parsed.metrics > 0 and parsed.metrics or { {} }) do
@@ -67,13 +67,13 @@ local function as_csv(parsed)
   end
   local names = tables.extend({ "status" }, tables.keys(key_columns))
   tables.extend(names, { "metric", "value", "unit", "better", "message", "unranked" })
-  local lines = { json_export.csv_line(names, #names) }
+  local lines = { csv.line(names, #names) }
   for _, row in ipairs(rows) do
     local values = {}
     for index, name in ipairs(names) do
       values[index] = row[name]
     end
-    lines[#lines + 1] = json_export.csv_line(values, #names)
+    lines[#lines + 1] = csv.line(values, #names)
   end
   return table.concat(lines, "\n")
 end

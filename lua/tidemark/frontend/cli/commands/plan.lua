@@ -1,6 +1,6 @@
 local flags = require "tidemark.frontend.cli.flags"
 local planning = require "tidemark.plan"
-local plans = require "tidemark.report.terminal.plan"
+local preview_of = require("tidemark.report.terminal.plan").preview
 local problem = require "tidemark.util.problem"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -19,7 +19,7 @@ function M.declare(parser)
   flags.format(parser, { "table", "json", "markdown" })
 end
 
--- What only some flags need is loaded late: planning has to start quickly.
+-- The modules that only some flags need are loaded late, so that `plan` starts quickly.
 
 local function write_scripts(plan, dir)
   if require("tidemark.run.store.folder").enclosing(dir) then
@@ -43,7 +43,7 @@ function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
   local plan = arguments.scripts and planning.make(recipe, options, arguments.scripts, "scripts")
     or planning.preview(recipe, options)
-  local preview = plans.preview(plan, options.budget)
+  local preview = preview_of(plan, options.budget)
   if arguments.scripts then
     table.insert(plan.notes, write_scripts(plan, arguments.scripts))
   end

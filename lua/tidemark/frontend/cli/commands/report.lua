@@ -2,9 +2,9 @@ local compare = require "tidemark.results.compare"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
 local gather = require "tidemark.frontend.cli.gather"
-local parts = require "tidemark.report.page.outline.parts"
 local problem = require "tidemark.util.problem"
-local reports = require "tidemark.report"
+local report = require "tidemark.report"
+local run_order = require "tidemark.report.run_order"
 local terminal = require "tidemark.util.terminal"
 local thresholds = require "tidemark.results.compare.threshold"
 
@@ -28,7 +28,7 @@ function M.declare(parser)
   flags.only(parser, "trials")
   parser
     :option("--format", "By default html, unless PATH ends in .md, .txt or .xml.")
-    :choices(reports.FORMATS)
+    :choices(report.FORMATS)
 end
 
 local function check_path(format, path)
@@ -60,7 +60,7 @@ end
 
 ---@param arguments table
 function M.run(arguments)
-  local format = reports.format(arguments.format, arguments.output)
+  local format = report.format(arguments.format, arguments.output)
   local path = arguments.output or format.default_path
   check_path(format, path)
   thresholds.read(arguments.threshold)
@@ -71,10 +71,10 @@ function M.run(arguments)
   local subject = { results = results, statuses = statuses, only = arguments.only }
   subject.judging = { threshold = arguments.threshold, ignore = arguments.ignore }
   if arguments.base then
-    local base, base_standings = gather.runs({ arguments.base }, arguments.only)
-    local comparison = compare.results(base, parts.newest_run(results), subject.judging)
-    -- Folders in different places may have one name.
-    comparison.base = comparison.base == comparison.new and base_standings[1].dir or comparison.base
+    local base, base_statuses = gather.runs({ arguments.base }, arguments.only)
+    local comparison = compare.results(base, run_order.newest(results), subject.judging)
+    -- The base is named by its path if both folders have the same name.
+    comparison.base = comparison.base == comparison.new and base_statuses[1].dir or comparison.base
     subject.comparison = comparison
   end
   write(format, subject, path)

@@ -1,14 +1,12 @@
 local core = require "tidemark.core"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
-local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
-local points = require "tidemark.report.terminal.points"
+local narrow = require("tidemark.results.status").narrow
 local runs = require "tidemark.frontend.api.run"
-local statuses = require "tidemark.results.status"
+local status_text = require "tidemark.report.terminal.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
-local terminal_status = require "tidemark.report.terminal.status"
 
 local M = { summary = "Show how a run stands, why jobs wait and what failed." }
 
@@ -24,18 +22,6 @@ function M.declare(parser)
   flags.format(parser, { "table", "json" })
 end
 
-local function listing(trials)
-  local columns = { grid.column("trial", trials, tables.field("id")) }
-  tables.extend(columns, points.columns(trials))
-  for _, name in ipairs({ "status", "job", "dir" }) do
-    local column = grid.column(name, trials, tables.field(name))
-    if next(column.cells) then
-      columns[#columns + 1] = column
-    end
-  end
-  return grid.render(columns, #trials)
-end
-
 local function as_json(status)
   local fields = tables.merge({ driver = core.json.null }, status)
   fields.problems = json.trials(status.problems)
@@ -49,7 +35,7 @@ local function status_of(folder, only)
     return runs.status(folder)
   end
   local results, status = runs.read(folder, only)
-  statuses.narrow(status, results.trials)
+  narrow(status, results.trials)
   return status
 end
 
@@ -59,9 +45,9 @@ function M.run(arguments)
   if arguments.format == "json" then
     return terminal.emit(as_json(status))
   elseif status.trials and #status.trials > 0 then
-    terminal.emit(listing(status.trials))
+    terminal.emit(status_text.table(status.trials))
   end
-  terminal.emit(terminal_status.report(status))
+  terminal.emit(status_text.report(status))
 end
 
 return M

@@ -4,6 +4,7 @@ local core = require "tidemark.core"
 local dumps = require "tidemark.cost.accounting.dump"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local csv = require "tidemark.report.export.csv"
 local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
@@ -97,7 +98,7 @@ local function as_csv(report)
   for _, unit in ipairs(units) do
     table.insert(titles, "cost." .. unit)
   end
-  local lines = { json.csv_line(titles, #titles) }
+  local lines = { csv.line(titles, #titles) }
   for _, row in ipairs(report.rows) do
     local values = {}
     for index, name in ipairs(names) do
@@ -106,7 +107,7 @@ local function as_csv(report)
     for index, unit in ipairs(units) do
       values[#names + index] = cost_in(row, unit)
     end
-    lines[#lines + 1] = json.csv_line(values, #titles)
+    lines[#lines + 1] = csv.line(values, #titles)
   end
   return table.concat(lines, "\n")
 end

@@ -1,4 +1,4 @@
--- Bars that lie sideways, which leaves room for their names.
+-- Draws bars that lie sideways, which leaves space for their names.
 local charts = require "tidemark.report.plot.chart"
 local markup = require "tidemark.util.markup"
 local scales = require "tidemark.report.plot.scale"
@@ -13,8 +13,6 @@ local ROW, THICKNESS, CAP = 24, 16, 3
 ---Longer names stand above their bars.
 local LONGEST_NAME, NAME_HEIGHT = 250, 15
 
-local TO_THE_LEFT, CENTRED = { ["text-anchor"] = "end" }, { ["text-anchor"] = "middle" }
-
 ---@class BarFrame
 ---@field left number
 ---@field length number
@@ -27,7 +25,7 @@ local function across(frame, value)
   return frame.left + frame.length * share, is_beyond
 end
 
----An end that lies beyond the axis is an arrow.
+---An interval ends in an arrow where it is cut off at the end of the axis.
 local function whisker(frame, y, ci)
   local path = step("M", across(frame, ci[1]), y) .. step("H", (across(frame, ci[2])))
   for index, inwards in ipairs({ 5, -5 }) do
@@ -50,9 +48,9 @@ local function draw_bar(chart, frame, mark, y)
     height = THICKNESS,
     fill = "currentColor",
     opacity = "0.7",
-  }, element("title", nil, ("%s: %s"):format(mark.label, charts.reading(chart, mark))))
+  }, element("title", nil, ("%s: %s"):format(mark.label, charts.with_interval(chart, mark))))
   local name = shapes.fitted(mark.label, shapes.WIDTH - 2 * shapes.MARGIN - 12)
-  local strong = tables.merge(TO_THE_LEFT, { class = "strong" })
+  local strong = tables.merge(shapes.RIGHT_ALIGNED, { class = "strong" })
   return {
     frame.is_stacked and shapes.text(frame.left + 4, y - 12, name, { class = "strong" })
       or shapes.text(frame.left - 8, y + 4, name, strong),
@@ -85,13 +83,13 @@ return function(chart, top)
     local x = across(frame, tick.value)
     parts[#parts + 1] = {
       shapes.stroke(tick.value == 0 and "axis" or "rule", step("M", x, top) .. step("V", bottom)),
-      shapes.text(x, bottom + 16, tick.label, CENTRED),
+      shapes.text(x, bottom + 16, tick.label, shapes.CENTRED),
     }
   end
   for index, mark in ipairs(marks) do
     parts[#parts + 1] = draw_bar(chart, frame, mark, top + row * index - ROW / 2)
   end
   local title = shapes.fitted(chart.y.title or "", frame.length + 60)
-  parts[#parts + 1] = shapes.text(frame.left + frame.length / 2, bottom + 34, title, CENTRED)
+  parts[#parts + 1] = shapes.text(frame.left + frame.length / 2, bottom + 34, title, shapes.CENTRED)
   return parts, bottom + 38
 end

@@ -1,4 +1,4 @@
--- A square of hosts. The colours darken steadily, so they read the same in grey.
+-- Draws a heat map of hosts. The colours darken steadily, so they read the same in grey.
 local charts = require "tidemark.report.plot.chart"
 local grid = require "tidemark.util.grid"
 local markup = require "tidemark.util.markup"
@@ -11,19 +11,20 @@ local element, step = markup.element, shapes.step
 local RAMP = { { 226, 240, 217 }, { 134, 203, 190 }, { 46, 134, 178 }, { 27, 42, 107 } }
 local SHADES = 24
 
----Light on a dark page too, where the worst cells would otherwise vanish.
-local GROUND = "#f6f7f9"
+---The background is light on a dark page too, or the worst cells would vanish.
+local BACKGROUND = "#f6f7f9"
 
 local LARGEST_CELL, LARGEST_SIDE, LONGEST_NAME = 64, 400, 100
 local KEY_WIDTH, KEY_HEIGHT = 192, 10
 
----Smaller cells have no room for a number, and the smallest are too many for a tip each.
+---A cell needs these sizes for a number and for a tooltip. Smaller cells are too many to have a
+---tooltip each.
 local LEAST_FOR_NUMBER, LEAST_FOR_TIP = 42, 10
 
----@param badness number  from 0 to 1
+---@param darkness number  from 0 to 1
 ---@return string
-local function colour_of(badness)
-  local position = math.floor(badness * (SHADES - 1) + 0.5) / (SHADES - 1) * (#RAMP - 1)
+local function colour_of(darkness)
+  local position = math.floor(darkness * (SHADES - 1) + 0.5) / (SHADES - 1) * (#RAMP - 1)
   local index = math.min(math.floor(position), #RAMP - 2) + 1
   local colour, share = "#", position - (index - 1)
   for channel, from in ipairs(RAMP[index]) do
@@ -54,7 +55,7 @@ local function outline_of(chart, square, cell)
   elseif shapes.width_of(grid.number(cell.value)) > side or square.cell < LEAST_FOR_NUMBER then
     return outline, ""
   end
-  centre.fill = charts.badness(chart, cell.value) > 0.6 and "#fff" or "#000"
+  centre.fill = charts.darkness(chart, cell.value) > 0.6 and "#fff" or "#000"
   return outline, shapes.text(x + side / 2, y + side / 2 + 4, grid.number(cell.value), centre)
 end
 
@@ -65,7 +66,7 @@ local function cells(chart, square)
   for index, cell in ipairs(chart.cells) do
     local outline
     outline, labels[index] = outline_of(chart, square, cell)
-    local colour = cell.value and colour_of(charts.badness(chart, cell.value))
+    local colour = cell.value and colour_of(charts.darkness(chart, cell.value))
     if colour and square.cell >= LEAST_FOR_TIP then
       local pair = chart.hosts[cell.row] .. " and " .. chart.hosts[cell.column]
       local tip = element("title", nil, pair .. ": " .. grid.number(cell.value))
@@ -81,7 +82,7 @@ local function cells(chart, square)
   end
   local side = square.cell * #chart.hosts + (square.cell >= LEAST_FOR_TIP and 2 or 4)
   local ground = { x = square.left - 2, y = square.top - 2, width = side, height = side }
-  return { element("rect", tables.merge(ground, { fill = GROUND })), parts, labels }
+  return { element("rect", tables.merge(ground, { fill = BACKGROUND })), parts, labels }
 end
 
 local function names(chart, square, is_upright)
@@ -112,12 +113,13 @@ local function colour_key(chart, left, top)
       fill = colour_of((shade - 1) / (SHADES - 1)),
     })
   end
-  local baseline, room = top + KEY_HEIGHT + 14, shapes.WIDTH - shapes.MARGIN - left - KEY_WIDTH - 10
+  local baseline, space =
+    top + KEY_HEIGHT + 14, shapes.WIDTH - shapes.MARGIN - left - KEY_WIDTH - 10
   return {
     parts,
     shapes.text(left, baseline, grid.number(chart.best)),
-    shapes.text(left + KEY_WIDTH, baseline, grid.number(chart.worst), { ["text-anchor"] = "end" }),
-    shapes.text(left + KEY_WIDTH + 10, top + KEY_HEIGHT, shapes.fitted(chart.y.title, room)),
+    shapes.text(left + KEY_WIDTH, baseline, grid.number(chart.worst), shapes.RIGHT_ALIGNED),
+    shapes.text(left + KEY_WIDTH + 10, top + KEY_HEIGHT, shapes.fitted(chart.y.title, space)),
   }
 end
 

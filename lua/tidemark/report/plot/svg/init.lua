@@ -1,4 +1,4 @@
--- A chart as an SVG picture that holds its own title, legend and notes.
+-- Draws a chart as an SVG picture that holds its own title, legend and notes.
 local markup = require "tidemark.util.markup"
 local shapes = require "tidemark.report.plot.svg.shapes"
 local text = require "tidemark.util.text"
@@ -7,7 +7,7 @@ local M = {}
 
 local element = markup.element
 local MARGIN, WIDTH = shapes.MARGIN, shapes.WIDTH
-local ROOM = WIDTH - 2 * MARGIN
+local INNER_WIDTH = WIDTH - 2 * MARGIN
 local LINE_HEIGHT, SAMPLE_WIDTH = 17, 26
 local TITLE_SIZE, NOTE_LETTERS = 15, 92
 
@@ -17,7 +17,7 @@ local BUTTON_WIDTH = 60
 local NAMESPACE = "http://www.w3.org/2000/svg"
 local FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 
----Each draws from `top` down, and says where it ended.
+---Each function draws from `top` down, and returns where it ended.
 ---@type table<string, fun(chart: Chart, top: number): Content, number>
 local BODIES = {
   lines = require "tidemark.report.plot.svg.plane",
@@ -31,12 +31,12 @@ local BODIES = {
 local function heading(chart, top)
   local baseline = top + MARGIN + 10
   local title =
-    shapes.fitted(chart.title, (ROOM - BUTTON_WIDTH) * shapes.FONT_SIZE / (TITLE_SIZE + 1))
+    shapes.fitted(chart.title, (INNER_WIDTH - BUTTON_WIDTH) * shapes.FONT_SIZE / (TITLE_SIZE + 1))
   local bold = { class = "strong", ["font-size"] = TITLE_SIZE, ["font-weight"] = 600 }
   local parts = { shapes.text(MARGIN, baseline, title, bold) }
   if chart.subtitle ~= "" then
     baseline = baseline + LINE_HEIGHT + 1
-    parts[2] = shapes.text(MARGIN, baseline, shapes.fitted(chart.subtitle, ROOM))
+    parts[2] = shapes.text(MARGIN, baseline, shapes.fitted(chart.subtitle, INNER_WIDTH))
   end
   return parts, baseline + 6
 end
@@ -57,7 +57,7 @@ local function legend(chart, top)
   local parts, x, baseline = {}, MARGIN, top + LINE_HEIGHT - 2
   for _, series in ipairs(chart.series) do
     if series.name ~= "" then
-      local name = shapes.fitted(series.name, ROOM - SAMPLE_WIDTH)
+      local name = shapes.fitted(series.name, INNER_WIDTH - SAMPLE_WIDTH)
       local width = SAMPLE_WIDTH + shapes.width_of(name)
       if x > MARGIN and x + width > WIDTH - MARGIN then
         x, baseline = MARGIN, baseline + LINE_HEIGHT

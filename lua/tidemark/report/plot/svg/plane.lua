@@ -1,4 +1,4 @@
--- Lines and scattered marks between two axes.
+-- Draws lines and scattered marks between two axes.
 local charts = require "tidemark.report.plot.chart"
 local markup = require "tidemark.util.markup"
 local scales = require "tidemark.report.plot.scale"
@@ -33,9 +33,9 @@ local function up(plane, value)
 end
 
 ---@param axis Axis
-local function title_of(axis, room)
+local function title_of(axis, space)
   local remark = axis.is_log and ", log scale" or ""
-  return shapes.fitted(axis.title or "", room - shapes.width_of(remark)) .. remark
+  return shapes.fitted(axis.title or "", space - shapes.width_of(remark)) .. remark
 end
 
 ---@param chart Chart
@@ -46,7 +46,7 @@ local function axes(chart, plane)
   for index, tick in ipairs(plane.y.ticks) do
     local y = up(plane, tick.value)
     rules[index] = step("M", plane.left, y) .. step("H", plane.right)
-    parts[#parts + 1] = shapes.text(plane.left - 7, y + 4, tick.label, { ["text-anchor"] = "end" })
+    parts[#parts + 1] = shapes.text(plane.left - 7, y + 4, tick.label, shapes.RIGHT_ALIGNED)
   end
   local ticks = scales.legible_ticks(plane.x, plane.right - plane.left - 2 * INSET, function(label)
     return math.min(shapes.width_of(label), LONGEST_TICK) + 8
@@ -56,20 +56,19 @@ local function axes(chart, plane)
     local half = shapes.width_of(label) / 2
     local centre = math.max(half, math.min(x, shapes.WIDTH - 4 - half))
     notches[#notches + 1] = step("M", x, plane.bottom) .. "v4"
-    parts[#parts + 1] =
-      shapes.text(centre, plane.bottom + 18, label, { ["text-anchor"] = "middle" })
+    parts[#parts + 1] = shapes.text(centre, plane.bottom + 18, label, shapes.CENTRED)
   end
-  local middle, room = (plane.left + plane.right) / 2, plane.right - plane.left
+  local middle, space = (plane.left + plane.right) / 2, plane.right - plane.left
   return {
     shapes.stroke("rule", table.concat(rules)),
     shapes.stroke("axis", table.concat(notches)),
     markup.element("g", { class = "ticks" }, parts),
-    shapes.text(shapes.MARGIN, plane.top - 13, title_of(chart.y, room)),
-    shapes.text(middle, plane.bottom + 36, title_of(chart.x, room), { ["text-anchor"] = "middle" }),
+    shapes.text(shapes.MARGIN, plane.top - 13, title_of(chart.y, space)),
+    shapes.text(middle, plane.bottom + 36, title_of(chart.x, space), shapes.CENTRED),
   }
 end
 
----An end that lies beyond the axis is an arrow.
+---An interval ends in an arrow where it is cut off at the end of the axis.
 local function whisker(plane, x, ci)
   local path = step("M", x, (up(plane, ci[1]))) .. step("V", (up(plane, ci[2])))
   for index, inwards in ipairs({ -5, 5 }) do
@@ -83,7 +82,7 @@ end
 local function path_through(plane, marks)
   local steps = {}
   for index, mark in ipairs(marks) do
-    local command = (index == 1 or mark.starts_anew) and "M" or "L"
+    local command = (index == 1 or mark.starts_line) and "M" or "L"
     steps[index] = step(command, across(plane, mark.x), (up(plane, mark.y)))
   end
   return table.concat(steps)
@@ -100,7 +99,7 @@ local function draw_series(chart, plane, series)
   local is_dense, whiskers, markers = #marks > MOST_MARKERS, {}, {}
   for index, mark in ipairs(marks) do
     local x, y = across(plane, mark.x), up(plane, mark.y)
-    local is_alone = mark.starts_anew and (not marks[index + 1] or marks[index + 1].starts_anew)
+    local is_alone = mark.starts_line and (not marks[index + 1] or marks[index + 1].starts_line)
     if mark.ci and is_dense then
       local stroke = step("M", x, (up(plane, mark.ci[1]))) .. step("V", (up(plane, mark.ci[2])))
       whiskers[#whiskers + 1] = stroke
@@ -108,7 +107,7 @@ local function draw_series(chart, plane, series)
       whiskers[#whiskers + 1] = whisker(plane, x, mark.ci)
     end
     if not is_dense or is_alone or index == 1 or index == #marks then
-      local tip = ("%s: %s"):format(mark.label, charts.reading(chart, mark))
+      local tip = ("%s: %s"):format(mark.label, charts.with_interval(chart, mark))
       markers[#markers + 1] = shapes.marker(series.style, x, y, tip)
     end
   end
@@ -121,10 +120,10 @@ local function draw_series(chart, plane, series)
   })
 end
 
----@alias Footprint { left: number, right: number, y: number }
+---@alias TextBox { left: number, right: number, y: number }
 
----@param wanted Footprint
----@param taken Footprint[]
+---@param wanted TextBox
+---@param taken TextBox[]
 local function is_free(plane, wanted, taken)
   for _, box in ipairs(taken) do
     local is_level = math.abs(box.y - wanted.y) < shapes.FONT_SIZE - 1
@@ -135,7 +134,7 @@ local function is_free(plane, wanted, taken)
   return wanted.left > plane.left and wanted.right < shapes.WIDTH and wanted.y < plane.bottom - 4
 end
 
----A caption that would cover another, or a mark, is left to its mark's tip.
+---A caption is left out if it would cover another one or a mark. The mark's tooltip still has it.
 local function captions(chart, plane)
   local marks = tables.filter(charts.marks(chart.series), tables.field("caption"))
   local taken = tables.map(marks, function(mark)

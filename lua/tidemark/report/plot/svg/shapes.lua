@@ -12,12 +12,15 @@ local element = markup.element
 
 M.WIDTH, M.MARGIN, M.FONT_SIZE = 560, 18, 12
 
----Fonts differ, so this is on the wide side.
+---The estimate is on the wide side, since fonts differ.
 local LETTER_WIDTH = 6.7
+
+M.CENTRED, M.RIGHT_ALIGNED = { ["text-anchor"] = "middle" }, { ["text-anchor"] = "end" }
 
 local INKS = { strong = "#1b2430", soft = "#556070", rule = "#e1e5ea", axis = "#98a2b0" }
 
----Okabe and Ito's colours for the colour-blind, less the yellow that white paper swallows.
+---These are Okabe and Ito's colours for the colour-blind, without the yellow that is hard to see on
+---white.
 local COLOURS = { "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1b2430" }
 
 ---Shapes tell series apart in grey too.
@@ -38,11 +41,11 @@ function M.width_of(words)
 end
 
 ---@param words string
----@param room number
+---@param width number
 ---@return string
-function M.fitted(words, room)
+function M.fitted(words, width)
   local printable = text.printable(words)
-  local share = room / math.max(M.width_of(printable), 1)
+  local share = width / math.max(M.width_of(printable), 1)
   return charts.shorten(printable, math.floor(share * utf8.len(printable) + 1e-6))
 end
 

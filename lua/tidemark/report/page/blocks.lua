@@ -1,4 +1,6 @@
--- What a report is made of, whatever it is written as. Every string in a block is plain text.
+-- The blocks that a report is made of, in any format. Every string in a block is plain text.
+local tables = require "tidemark.util.tables"
+
 local M = {}
 
 ---@class ReportBlock
@@ -15,7 +17,7 @@ local M = {}
 ---@field title string
 ---@field blocks ReportBlock[]
 
----The commands word their findings without capitals.
+---The sentences that the commands print start in lower case, and a report capitalizes them.
 ---@param sentence string
 ---@return string
 function M.capitalized(sentence)
@@ -57,14 +59,13 @@ end
 ---@param facts string[][]  those without a value are left out
 ---@return ReportBlock
 function M.facts(facts)
-  local known = {}
-  for _, fact in ipairs(facts) do
-    known[#known + 1] = fact[2] and fact[2] ~= "" and fact or nil
-  end
+  local known = tables.filter(facts, function(fact)
+    return fact[2] and fact[2] ~= ""
+  end)
   return { kind = "facts", facts = known }
 end
 
----Detail, which a page shows on request and the short formats leave out.
+---A fold holds detail, which the HTML page shows on request and the text formats leave out.
 ---@param title string
 ---@param blocks ReportBlock[]
 ---@return ReportBlock

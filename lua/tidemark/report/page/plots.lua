@@ -1,13 +1,13 @@
--- The charts of a report, chosen from what was measured.
-local blocks = require "tidemark.report.page.outline.blocks"
-local choose = require "tidemark.report.plot.choose"
-local costs = require "tidemark.report.plot.costs"
+-- The sections of charts, which are chosen from what was measured.
+local blocks = require "tidemark.report.page.blocks"
+local curves_of = require("tidemark.results").curves
 local history = require "tidemark.report.plot.history"
-local results = require "tidemark.results"
+local plot = require "tidemark.report.plot"
 local scaling = require "tidemark.report.plot.scaling"
+local scatter = require "tidemark.report.plot.scatter"
 local search_plot = require "tidemark.report.plot.search"
+local search_text = require "tidemark.report.terminal.search"
 local tables = require "tidemark.util.tables"
-local terminal_search = require "tidemark.report.terminal.search"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -32,7 +32,7 @@ end
 ---@param subjects T[]
 ---@param charts_of fun(subject: T): Chart[]
 ---@return ReportBlock[]
-local function gallery(subjects, charts_of)
+local function chart_blocks(subjects, charts_of)
   local charts, left_out = {}, 0
   for index = 1, math.min(#subjects, MOST_QUANTITIES) do
     local all = charts_of(subjects[index])
@@ -55,34 +55,33 @@ local function gallery(subjects, charts_of)
   return content
 end
 
----@param part Part
+---@param part RecipeResults
 ---@return ReportBlock[]
 function M.measurements(part)
-  return gallery(part.current, function(quantity)
+  return chart_blocks(part.current, function(quantity)
     local is_lone_value = #quantity.observations == 1
-    return is_lone_value and {} or choose.charts(quantity)
+    return is_lone_value and {} or plot.default_charts(quantity)
   end)
 end
 
----@param part Part
+---@param part RecipeResults
 ---@return ReportBlock[]
 function M.scaling(part)
-  local curves = tables.filter(results.curves(part.results), function(steps)
+  local curves = tables.filter(curves_of(part.results), function(steps)
     return part.is_current(steps[1].point)
   end)
-  return gallery({ "speedup", "efficiency" }, function(field)
+  return chart_blocks({ "speedup", "efficiency" }, function(field)
     return scaling.charts(part.results, curves, field)
   end)
 end
 
----@param part Part
+---@param part RecipeResults
 ---@return ReportBlock[]
 function M.search(part)
   local content = {}
   for _, search in ipairs(part.searches) do
     local chart, run = search_plot.chart(search), part.searches[2] and search.run .. ": " or ""
-    local source = results.source(part.results, search.run).manifest.measure.source
-    for _, sentence in ipairs(terminal_search.findings(search, source)) do
+    for _, sentence in ipairs(search_text.findings(part.results, search)) do
       table.insert(content, blocks.paragraph(run .. blocks.capitalized(sentence)))
     end
     content[#content + 1] = chart and blocks.charts({ chart })
@@ -90,16 +89,16 @@ function M.search(part)
   return content
 end
 
----@param part Part
+---@param part RecipeResults
 ---@return ReportBlock[]
 function M.costs(part)
-  return gallery(tables.filter(part.current, tables.field("better")), costs.charts)
+  return chart_blocks(tables.filter(part.current, tables.field("better")), scatter.against_cost)
 end
 
----@param part Part
+---@param part RecipeResults
 ---@return ReportBlock[]
 function M.history(part)
-  return gallery(part.past, function(quantity)
+  return chart_blocks(part.past, function(quantity)
     return history.charts(part.results, quantity)
   end)
 end

@@ -1,20 +1,21 @@
--- What `compare` finds, for a report: changes since another run, and hosts that stand out.
-local blocks = require "tidemark.report.page.outline.blocks"
+-- The sections on what `compare` finds: changes since another run, and hosts that stand out.
+local blocks = require "tidemark.report.page.blocks"
 local changes = require "tidemark.report.plot.changes"
 local compare = require "tidemark.results.compare"
-local comparisons = require "tidemark.report.terminal.comparison"
+local comparison_text = require "tidemark.report.terminal.comparison"
 local hosts = require "tidemark.results.compare.hosts"
+local hosts_text = require "tidemark.report.terminal.hosts"
 local tables = require "tidemark.util.tables"
-local terminal_hosts = require "tidemark.report.terminal.hosts"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
-local GRAVITY = { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, same = 6 }
+local RANKS = { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, same = 6 }
 
 ---@param rows ComparisonRow[]
 ---@return ComparisonRow[] rows  the worst first
-local function by_gravity(rows)
+local function worst_first(rows)
   local sorted, index_of = {}, {}
   for index, row in ipairs(rows) do
     sorted[index], index_of[row] = row, index
@@ -22,7 +23,7 @@ local function by_gravity(rows)
   table.sort(sorted, function(a, b)
     local size_a, size_b = math.abs(a.change or 0), math.abs(b.change or 0)
     if a.verdict ~= b.verdict then
-      return GRAVITY[a.verdict] < GRAVITY[b.verdict]
+      return RANKS[a.verdict] < RANKS[b.verdict]
     end
     return size_a > size_b or size_a == size_b and index_of[a] < index_of[b]
   end)
@@ -35,24 +36,24 @@ function M.of_runs(comparison)
   if not comparison then
     return nil, { title = "Comparison", blocks = {} }
   end
-  local counts, rows = comparison.counts, by_gravity(comparison.rows)
+  local counts, rows = comparison.counts, worst_first(comparison.rows)
   local regressed = tables.filter(comparison.failures, tables.field("regressed"))
   local is_known = comparison.ok and counts.missing + counts.inconclusive == 0
   local pair = ("%s against %s"):format(comparison.new, comparison.base)
   local verdict = {
     tone = counts.worse + #regressed > 0 and "bad" or is_known and "good" or "doubtful",
-    headline = comparisons.headline(comparison):gsub("%.$", ""),
+    headline = comparison_text.headline(comparison):gsub("%.$", ""),
     remarks = { ("That is %s."):format(pair) },
   }
 
-  local legend = table.concat(comparisons.legend(comparison), " ")
+  local legend = table.concat(comparison_text.legend(comparison), " ")
   local content = { blocks.paragraph(("%s. %s"):format(pair, legend)) }
   local charts = changes.charts(rows, comparison.threshold)
   content[#content + 1] = charts[1] and blocks.charts(charts)
-  content[#content + 1] = rows[1] and blocks.table(comparisons.columns(rows), #rows)
+  content[#content + 1] = rows[1] and blocks.table(comparison_text.columns(rows), #rows)
   local lists = {
-    { "Not all passed", comparisons.failure_lines(comparison.failures) },
-    { "What differed", comparisons.difference_lines(comparison.differences) },
+    { "Not all passed", comparison_text.failure_lines(comparison.failures) },
+    { "What differed", comparison_text.difference_lines(comparison.differences) },
   }
   for _, list in ipairs(lists) do
     content[#content + 1] = list[2][1] and blocks.verbatim(list[1], list[2])
@@ -60,8 +61,8 @@ function M.of_runs(comparison)
   return verdict, { title = "Comparison", blocks = content }
 end
 
----Nobody said that the earlier run is a baseline, so a loss is no regression. But it must not
----be shown in green.
+---A loss since the previous run is only doubtful, because that run was not given as a baseline. It
+---must still not be shown in green.
 ---@param previous? Results
 ---@param newest Results
 ---@param judging tm.HostsOptions
@@ -96,7 +97,7 @@ local function verdict_on_hosts(report)
       table.insert(titles, text.plural(#report.unjudged, "host") .. " not judged")
     end
   end
-  local listed = table.concat(comparisons.abridged(titles, 3), ", ")
+  local listed = table.concat(wording.abridged(titles, 3), ", ")
   local headline = tone == "bad" and blocks.capitalized(listed) or "Unclear: " .. listed
   return titles[1] and { tone = tone, headline = headline, remarks = {} }
 end
@@ -106,14 +107,14 @@ end
 ---@return ReportVerdict? verdict  unless all hosts are sound, or none can be judged
 ---@return Section
 function M.of_hosts(results, judging)
-  local pinned = tables.filter(results.points, function(point)
+  local has_hosts = tables.any(results.points, function(point)
     return point.nodes.hosts
   end)
-  if #pinned == 0 then
+  if not has_hosts then
     return nil, { title = "Hosts", blocks = {} }
   end
   local report = hosts.of(results, judging)
-  local content = tables.map(terminal_hosts.sentences(report), function(sentence)
+  local content = tables.map(hosts_text.sentences(report), function(sentence)
     return blocks.paragraph(blocks.capitalized(sentence))
   end)
   return verdict_on_hosts(report), { title = "Hosts", blocks = content }

@@ -1,13 +1,16 @@
--- Where the numbers came from: who ran what, when, and on which hardware.
-local blocks = require "tidemark.report.page.outline.blocks"
+-- The section on where the numbers came from: who ran what, when, and on which hardware.
+local blocks = require "tidemark.report.page.blocks"
+local by_point = require("tidemark.results").by_point
 local core = require "tidemark.core"
 local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
-local history = require "tidemark.report.plot.history"
-local results_of = require "tidemark.results"
+local run_order = require "tidemark.report.run_order"
+local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -17,15 +20,6 @@ local MOST_LINES, LONGEST_LINE, MOST_RECIPES = 300, 300, 10
 ---@return string
 function M.date(manifest)
   return os.date("!%Y-%m-%d %H:%M UTC", math.floor(manifest.created)) --[[@as string]]
-end
-
-local function tags_of(manifest)
-  return table.concat(
-    tables.map(tables.keys(manifest.tags), function(name)
-      return manifest.tags[name] == "" and name or name .. "=" .. manifest.tags[name]
-    end),
-    ", "
-  )
 end
 
 ---@param source ResultSource
@@ -38,7 +32,7 @@ local function facts_of(source)
     { "By", ("%s on %s"):format(manifest.user or manifest.uid, manifest.host) },
     { "Backend", manifest.backend },
     { "Site", manifest.site.name },
-    { "Tags", tags_of(manifest) },
+    { "Tags", table.concat(wording.tags(manifest.tags), ", ") },
     { "Tidemark", manifest.tidemark },
   }
 end
@@ -46,14 +40,10 @@ end
 ---@param rows string[][][]  facts for each row
 ---@return ReportBlock
 local function table_of(rows)
-  local columns, by_title = {}, {}
+  local columns, put = tabulate.collect({ is_whole = true })
   for row, facts in ipairs(rows) do
     for _, fact in ipairs(blocks.facts(facts).facts) do
-      if not by_title[fact[1]] then
-        by_title[fact[1]] = { title = fact[1], cells = {}, is_whole = true }
-        columns[#columns + 1] = by_title[fact[1]]
-      end
-      by_title[fact[1]].cells[row] = grid.clip(text.printable(fact[2]), LONGEST_LINE)
+      put(fact[1], row, grid.clip(text.printable(fact[2]), LONGEST_LINE))
     end
   end
   return blocks.table(columns, #rows)
@@ -66,13 +56,10 @@ local function listed(rows)
 end
 
 local function gpus_of(host)
-  local by_model = tables.group(host.gpus or {}, tostring)
-  return table.concat(
-    tables.map(by_model, function(alike)
-      return #alike .. " × " .. alike[1]
-    end),
-    ", "
-  )
+  local models = tables.map(tables.group(host.gpus or {}, tostring), function(alike)
+    return #alike .. " × " .. alike[1]
+  end)
+  return table.concat(models, ", ")
 end
 
 ---A host that changed between trials is listed with each of its states.
@@ -106,21 +93,16 @@ end
 ---@return string[][][] rows  one for each image and dataset
 local function inputs_of(results)
   local rows = {}
-  for _, trials in ipairs(results_of.by_point(results)) do
+  local function add(kind, source, digest)
+    rows[#rows + 1] = { { "Input", kind }, { "Source", source }, { "Digest", digest } }
+  end
+  for _, trials in ipairs(by_point(results)) do
     local container = trials[1].container
     if container then
-      local kind = ("image (%s)"):format(container.runtime)
-      table.insert(
-        rows,
-        { { "Input", kind }, { "Source", container.image }, { "Digest", container.digest } }
-      )
+      add(("image (%s)"):format(container.runtime), container.image, container.digest)
     end
     for name, dataset in tables.sorted_pairs(trials[1].datasets or {}) do
-      local kind = "dataset " .. name
-      table.insert(
-        rows,
-        { { "Input", kind }, { "Source", dataset.source }, { "Digest", dataset.digest } }
-      )
+      add("dataset " .. name, dataset.source, dataset.digest)
     end
   end
   return tables.map(tables.group(rows, text.canonical), tables.field(1))
@@ -136,8 +118,8 @@ local function lines_of(recipe)
   return shown
 end
 
----Only what the run's own checksum vouches for is shown: not a text that was edited since, nor
----another file that a copied folder points to.
+---A recipe is shown only if it matches the run's checksum. That keeps out a text that was edited
+---since, and any other file that a copied folder points to.
 ---@param sources ResultSource[]  the oldest first
 ---@return ReportBlock[] folds  one for each distinct text
 local function recipes_of(sources)
@@ -165,8 +147,8 @@ end
 ---@param results Results
 ---@return Section
 function M.section(results)
-  local sources = tables.map(history.runs(results), function(run)
-    return results_of.source(results, run)
+  local sources = tables.map(run_order.all(results), function(run)
+    return source_of(results, run)
   end)
   local content =
     tables.map({ tables.map(sources, facts_of), hardware_of(results), inputs_of(results) }, listed)

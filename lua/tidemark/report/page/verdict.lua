@@ -1,31 +1,31 @@
--- What a reader who stops after one line should know.
+-- The top of a report: the verdict in one line, and the best value of the first few metrics.
 local dimensions = require "tidemark.report.plot.dimensions"
 local grid = require "tidemark.util.grid"
-local history = require "tidemark.report.plot.history"
 local labels = require "tidemark.plan.labels"
 local quantities = require "tidemark.report.plot.quantities"
+local run_order = require "tidemark.report.run_order"
 local tables = require "tidemark.util.tables"
-local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
 local MOST_HIGHLIGHTS = 4
 
----@alias Tone "good"|"doubtful"|"bad"
+---@alias Severity "good"|"doubtful"|"bad"
 
 ---@class ReportVerdict
----@field tone Tone
+---@field tone Severity
 ---@field headline string
 ---@field remarks string[]
 
----@class Highlight
+---@class BestValue
 ---@field title string
 ---@field value string
 ---@field unit string
 ---@field place string
 
-local GRAVITY = { "bad", "doubtful", "good" }
+local WORST_FIRST = { "bad", "doubtful", "good" }
 
 local function counts_of(trials)
   local counts = { passed = 0, failed = 0, cancelled = 0, skipped = 0, running = 0, pending = 0 }
@@ -35,8 +35,8 @@ local function counts_of(trials)
   return counts
 end
 
----@return Tone, string headline
-local function standing_of(counts, total)
+---@return Severity, string headline
+local function judge_counts(counts, total)
   local of_all = " of " .. text.plural(total, "trial")
   if counts.failed > 0 then
     return "bad", counts.failed .. of_all .. " failed"
@@ -53,8 +53,8 @@ local function standing_of(counts, total)
 end
 
 ---@param results Results
----@return string[] sentences  on what a pass does not tell
-local function cautions(results)
+---@return string[] sentences  on outliers, retries and unranked trials
+local function warnings(results)
   local outliers = {}
   for _, point in ipairs(results.points) do
     for _, summary in ipairs(point.metrics) do
@@ -71,8 +71,8 @@ local function cautions(results)
     { #tables.keys(outliers), "%s gave an outlier; none was dropped." },
     { #retried, "%s took more than one attempt." },
     { #unranked, "%s unranked: not to be set against others." },
-  }, function(caution)
-    return caution[1] > 0 and caution[2]:format(text.plural(caution[1], "trial")) or nil
+  }, function(warning)
+    return warning[1] > 0 and warning[2]:format(text.plural(warning[1], "trial")) or nil
   end)
 end
 
@@ -81,67 +81,38 @@ end
 function M.of_trials(subject)
   local results, remarks = subject.results, {}
   local counts = counts_of(results.trials)
-  local tone, headline = standing_of(counts, #results.trials)
+  local tone, headline = judge_counts(counts, #results.trials)
   local others = tables.filter(tables.keys(counts), function(status)
     return status ~= "passed" and counts[status] > 0
   end)
   if #others > 1 then
-    remarks[1] = terminal_status.counts(counts) .. "."
+    remarks[1] = wording.counts(counts) .. "."
   end
-  local unexplained = M.unexplained(subject)
-  if unexplained[1] and tone ~= "bad" then
+  local failed_runs = wording.failed_runs(subject)
+  if failed_runs[1] and tone ~= "bad" then
     table.insert(remarks, 1, headline .. ".")
-    tone, headline = "bad", table.concat(unexplained, "; ")
+    tone, headline = "bad", table.concat(failed_runs, "; ")
   end
-  local runs = history.runs(results)
+  local runs = run_order.all(results)
   if #runs > 1 then
     local newest = tables.filter(results.trials, function(trial)
       return trial.run == runs[#runs]
     end)
-    local words = "The newest of %d runs, %s: %s."
-    table.insert(
-      remarks,
-      words:format(#runs, runs[#runs], terminal_status.counts(counts_of(newest)))
-    )
+    local words, tally = "The newest of %d runs, %s: %s.", wording.counts(counts_of(newest))
+    table.insert(remarks, words:format(#runs, runs[#runs], tally))
   end
-  remarks[#remarks + 1] = M.selection(subject)
+  remarks[#remarks + 1] = wording.selection(subject)
   for _, status in ipairs(subject.statuses) do
     tables.extend(remarks, status.notes)
   end
-  return { tone = tone, headline = headline, remarks = tables.extend(remarks, cautions(results)) }
-end
-
----A run can fail with no trial to blame, as when all are skipped.
----@param subject ReportSubject
----@return string[] sentences  one for each such run
-function M.unexplained(subject)
-  return tables.map(subject.statuses, function(status)
-    local counts = status.counts
-    if status.finished and not status.ok and counts.failed + counts.cancelled == 0 then
-      return ("%s did not pass (%s)"):format(status.run, terminal_status.counts(counts))
-    end
-  end)
-end
-
----A report of some trials must not pass for one of them all.
----@param subject ReportSubject
----@return string? sentence
-function M.selection(subject)
-  local counts = {}
-  for _, status in ipairs(subject.statuses) do
-    for name, count in pairs(status.counts) do
-      counts[name] = (counts[name] or 0) + count
-    end
-  end
-  local words = "Only the trials where %s are shown. In all there are: %s."
-  return subject.only and words:format(subject.only, terminal_status.counts(counts))
+  return { tone = tone, headline = headline, remarks = tables.extend(remarks, warnings(results)) }
 end
 
 ---@param verdicts ReportVerdict[]
----@return ReportVerdict verdict  led by the gravest
-function M.gravest(verdicts)
+---@return ReportVerdict verdict  with the headline of the worst; the others become its remarks
+function M.combine(verdicts)
   local joined
-  for _, tone in ipairs(GRAVITY) do
+  for _, tone in ipairs(WORST_FIRST) do
     for _, verdict in ipairs(verdicts) do
       if verdict.tone == tone and joined then
         tables.extend(tables.extend(joined.remarks, { verdict.headline .. "." }), verdict.remarks)
@@ -153,12 +124,12 @@ function M.gravest(verdicts)
   return joined
 end
 
-local function backing(trials)
+local function sample_size(trials)
   return trials == 1 and "one trial" or "median of " .. trials
 end
 
----@param quantity Plotted
----@return Highlight?
+---@param quantity PlotQuantity
+---@return BestValue?
 local function highlight_of(quantity)
   local observations = quantity.observations
   if #observations > 1 and not quantity.better or observations[1].point.unranked then
@@ -171,9 +142,9 @@ local function highlight_of(quantity)
     best = is_better and observation or best
   end
   local superlative = quantity.better == "higher" and ", highest" or ", lowest"
-  local named = tables.extend(dimensions.varying(observations), quantities.setting(quantity))
+  local named = tables.extend(dimensions.varying(observations), quantities.fixed(quantity))
   local place = { dimensions.describe(best.at, named) }
-  place[place[1] == "" and 1 or 2] = backing(best.n)
+  place[place[1] == "" and 1 or 2] = sample_size(best.n)
   return {
     title = quantity.name .. (#observations > 1 and superlative or ""),
     value = grid.number(best.value),
@@ -182,9 +153,10 @@ local function highlight_of(quantity)
   }
 end
 
----The highest value need not win a search, whose reward may have a constraint.
+---A search shows its own best point, which need not have the highest value, since a reward may have
+---a constraint.
 ---@param search SearchResult
----@return Highlight?
+---@return BestValue?
 local function winner_of(search)
   local best = search.best
   return best
@@ -192,12 +164,12 @@ local function winner_of(search)
       title = (best.value and search.metric or "reward") .. ", best of the search",
       value = grid.number(best.value or assert(best.reward)),
       unit = best.value and search.unit or "",
-      place = labels.title(best) .. "; " .. backing(best.n),
+      place = labels.title(best) .. "; " .. sample_size(best.n),
     }
 end
 
----@param parts Part[]
----@return Highlight[] highlights  the best value of the first few metrics
+---@param parts RecipeResults[]
+---@return BestValue[] highlights  the best value of the first few metrics
 function M.highlights(parts)
   local highlights = {}
   for _, part in ipairs(parts) do

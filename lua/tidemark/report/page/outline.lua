@@ -1,0 +1,196 @@
+-- What a report says, and in which order. HTML, Markdown and text differ only in how they write it.
+local blocks = require "tidemark.report.page.blocks"
+local comparison = require "tidemark.report.page.comparison"
+local failures = require "tidemark.report.page.failures"
+local filter = require("tidemark.results").filter
+local listings = require "tidemark.report.page.listings"
+local plots = require "tidemark.report.page.plots"
+local provenance = require "tidemark.report.page.provenance"
+local quantities = require "tidemark.report.plot.quantities"
+local run_order = require "tidemark.report.run_order"
+local source_of = require("tidemark.results").source
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local verdict = require "tidemark.report.page.verdict"
+
+local M = {}
+
+---@class ReportOutline
+---@field title string
+---@field description? string
+---@field byline string
+---@field verdict ReportVerdict
+---@field highlights BestValue[]
+---@field sections Section[]
+
+---Two runs can share a chart. From three on, a point has a history.
+local MOST_SIDE_BY_SIDE = 2
+
+---@class RecipeResults  the runs of one recipe, or of one member of a suite
+---@field title string
+---@field results Results
+---@field current PlotQuantity[]  without the runs that are history; the likeliest to matter first
+---@field past PlotQuantity[]  of the points that have a history
+---@field searches SearchResult[]
+---@field is_current fun(point: PointResult): boolean
+
+---@param results Results
+---@return table<string, string> newest  run of each point that has a history
+local function latest_runs(results)
+  local age, newest = {}, {}
+  for index, run in ipairs(run_order.all(results)) do
+    age[run] = -index
+  end
+  for _, alike in ipairs(tables.group(results.points, tables.field("id"))) do
+    for _, point in ipairs(#alike > MOST_SIDE_BY_SIDE and alike or {}) do
+      local other = newest[point.id]
+      newest[point.id] = other and age[other] < age[point.run] and other or point.run
+    end
+  end
+  return newest
+end
+
+---@param results Results
+---@return PlotQuantity[] quantities  those with `scaling` first, then those with a direction
+local function quantities_of(results)
+  local scaled = {}
+  for _, point in ipairs(results.points) do
+    scaled[point.scaling[1] and point.scaling[1].metric or ""] = true
+  end
+  local tiers = { {}, {}, {} }
+  for _, quantity in ipairs(quantities.metrics(results)) do
+    table.insert(tiers[scaled[quantity.name] and 1 or quantity.better and 2 or 3], quantity)
+  end
+  local all = tables.extend(tables.extend(tiers[1], tiers[2]), tiers[3])
+  return all[1] and all or { quantities.seconds(results) }
+end
+
+local function narrowed(all, keep)
+  return tables.map(all, function(quantity)
+    local kept = quantities.narrowed(quantity, function(item)
+      return keep(item.point)
+    end)
+    return kept.observations[1] and kept
+  end)
+end
+
+---Searches are picked by recipe, because filtered results keep those of all recipes.
+---@param results Results
+---@return SearchResult[]
+local function searches_of(results)
+  local function recipe_of(item)
+    return item.run .. "\0" .. (item.member or "")
+  end
+  local is_own = tables.set(tables.map(results.points, recipe_of))
+  return tables.filter(results.searches, function(search)
+    return is_own[recipe_of(search)]
+  end)
+end
+
+---@return RecipeResults
+local function part_of(title, results)
+  local all, newest = quantities_of(results), latest_runs(results)
+  local function is_current(point)
+    return (newest[point.id] or point.run) == point.run
+  end
+  return {
+    title = title,
+    results = results,
+    is_current = is_current,
+    searches = searches_of(results),
+    current = narrowed(all, is_current),
+    past = narrowed(all, function(point)
+      return newest[point.id]
+    end),
+  }
+end
+
+---@param results Results
+---@return RecipeResults[]
+local function split_by_recipe(results)
+  local names = tables.group(results.points, function(point)
+    return source_of(results, point.run).manifest.name
+  end)
+  local function title_of(trial)
+    local name = source_of(results, trial.run).manifest.name
+    if trial.member and #names > 1 then
+      return name .. ": " .. trial.member
+    end
+    return trial.member or name
+  end
+  local groups = tables.group(results.trials, title_of)
+  return tables.map(groups, function(trials)
+    local is_own = tables.set(trials)
+    local own = #groups == 1 and results
+      or filter(results, function(scope)
+        return is_own[scope.trial]
+      end)
+    return part_of(title_of(trials[1]), own)
+  end)
+end
+
+---@param title string
+---@param parts RecipeResults[]
+---@param blocks_of fun(part: RecipeResults): ReportBlock[]
+---@return Section
+local function section_of(title, parts, blocks_of)
+  local content = {}
+  for _, part in ipairs(parts) do
+    local own = blocks_of(part)
+    content[#content + 1] = #parts > 1 and own[1] and blocks.heading(part.title) or nil
+    tables.extend(content, own)
+  end
+  return { title = title, blocks = content }
+end
+
+---@param manifests Manifest[]  the oldest first
+---@return string
+local function byline_of(manifests)
+  local oldest, newest = manifests[1], manifests[#manifests]
+  if #manifests == 1 then
+    return table.concat({ newest.run, provenance.date(newest), newest.site.name }, " · ")
+  end
+  local runs = text.plural(#manifests, "run")
+  return ("%s · %s to %s"):format(runs, provenance.date(oldest), provenance.date(newest))
+end
+
+---@param subject ReportSubject
+---@return ReportOutline
+function M.of(subject)
+  local results, parts = subject.results, split_by_recipe(subject.results)
+  local manifests = tables.map(run_order.all(results), function(run)
+    return source_of(results, run).manifest
+  end)
+  local names = tables.keys(tables.set(tables.map(manifests, tables.field("name"))))
+  local newest = run_order.newest(results)
+  local host_verdict, hosts = comparison.of_hosts(newest, subject.judging)
+  local run_verdict, changes = comparison.of_runs(subject.comparison)
+  local found =
+    { run_verdict or comparison.since(run_order.previous(results), newest, subject.judging) }
+  found[#found + 1] = host_verdict
+  found[#found + 1] = verdict.of_trials(subject)
+  local sections = {
+    changes,
+    hosts,
+    section_of("Search", parts, plots.search),
+    section_of("Measurements", parts, plots.measurements),
+    section_of("Scaling", parts, plots.scaling),
+    section_of("Cost", parts, plots.costs),
+    section_of("History", parts, plots.history),
+    section_of("Results", parts, listings.of),
+    failures.section(results),
+    provenance.section(results),
+  }
+  return {
+    title = table.concat(names, ", "),
+    description = #names == 1 and manifests[#manifests].description or nil,
+    byline = byline_of(manifests),
+    verdict = verdict.combine(found),
+    highlights = verdict.highlights(parts),
+    sections = tables.filter(sections, function(section)
+      return section.blocks[1]
+    end),
+  }
+end
+
+return M

@@ -1,0 +1,82 @@
+-- Phrases that the terminal, the page, the plots and the exports share.
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local STATUSES = { "passed", "failed", "cancelled", "skipped", "running", "pending" }
+
+---@param counts table<string, integer>  trials by status
+---@param paint? fun(style: string, text: string): string
+---@return string words  such as "8 passed, 1 failed"
+function M.counts(counts, paint)
+  local parts = {}
+  for _, status in ipairs(STATUSES) do
+    if (counts[status] or 0) > 0 then
+      local words = counts[status] .. " " .. status
+      parts[#parts + 1] = paint and paint(status, words) or words
+    end
+  end
+  return #parts > 0 and table.concat(parts, ", ") or "no trials"
+end
+
+---@param words string
+---@param remark? string|false
+---@return string words  such as "bw (GB/s)" or "failed (timeout)"
+function M.bracketed(words, remark)
+  return remark and ("%s (%s)"):format(words, remark) or words
+end
+
+---@param share number
+---@return string text  such as "+4.2%"
+function M.percent(share)
+  if math.abs(share) < 0.0005 then
+    return "0.0%"
+  end
+  return (math.abs(share) < 1e4 and "%+.1f%%" or "%+.0e%%"):format(100 * share)
+end
+
+---@param items any[]
+---@param most integer
+---@param spell? fun(item: any): string
+---@return string[] phrases  for the first few items, and one that counts the rest
+function M.abridged(items, most, spell)
+  local shown = tables.map(table.move(items, 1, most, 1, {}), spell or tostring)
+  shown[#shown + 1] = #items > most and ("and %d more"):format(#items - most) or nil
+  return shown
+end
+
+---@param tags table<string, string>
+---@return string[] words  NAME=VALUE for each tag, or NAME alone if it has no value
+function M.tags(tags)
+  return tables.map(tables.keys(tags), function(name)
+    return tags[name] == "" and name or ("%s=%s"):format(name, tags[name])
+  end)
+end
+
+---A run can fail although no trial did, as when all are skipped.
+---@param subject ReportSubject
+---@return string[] sentences  one for each such run
+function M.failed_runs(subject)
+  return tables.map(subject.statuses, function(status)
+    local counts = status.counts
+    if status.finished and not status.ok and counts.failed + counts.cancelled == 0 then
+      return ("%s did not pass (%s)"):format(status.run, M.counts(counts))
+    end
+  end)
+end
+
+---A report that --only has narrowed says so, or it could be taken for a report of all trials.
+---@param subject ReportSubject
+---@return string? sentence
+function M.selection(subject)
+  local counts = {}
+  for _, status in ipairs(subject.statuses) do
+    for name, count in pairs(status.counts) do
+      counts[name] = (counts[name] or 0) + count
+    end
+  end
+  local words = "Only the trials where %s are shown. In all there are: %s."
+  return subject.only and words:format(subject.only, M.counts(counts))
+end
+
+return M
