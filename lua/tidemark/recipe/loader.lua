@@ -1,9 +1,11 @@
--- Finds and reads the recipe that a user names: a file, a bundled one, or another tool's files.
+-- Finds and reads the recipe or the site that a user names. Either can be a file, one that comes
+-- with Tidemark, or another tool's files.
 local T = require "tidemark.recipe.types"
 local fs = require "tidemark.util.fs"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
+local sites = require "tidemark.recipe.site"
 local source = require "tidemark.recipe.lua.source"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -40,12 +42,12 @@ end
 function M.import(paths, flags)
   local given = tables.merge(flags)
   function given.load_site()
-    return require("tidemark.recipe.site_loader").find(given.site)
+    return M.site(given.site)
   end
   return recipes.from_import(require("tidemark.recipe.import").translate(paths, given), paths)
 end
 
-local function is_foreign(path)
+local function is_of_another_tool(path)
   return not path:find("%.lua$") and require("tidemark.recipe.import").find({ path })
 end
 
@@ -55,7 +57,7 @@ end
 function M.load_all(names, flags)
   local name = names[1]
   local path = find(name)
-  if #names > 1 or is_foreign(path or name) then
+  if #names > 1 or is_of_another_tool(path or name) then
     return M.import(names, flags)
   elseif not path then
     local advice = text.suggest(name, tables.keys(M.bundled()))
@@ -65,14 +67,14 @@ function M.load_all(names, flags)
   return recipes.from_text(origin.named("recipe"):check(text_file.read(path)), path)
 end
 
----A file that names the bundled recipe of its own name does not mean itself.
+---A file that is being loaded is passed over, so that hello.lua can derive from the bundled `hello`.
 ---@param name string  as a user's file spells it
 ---@param dir string  of that file
 ---@return string? path
 ---@return boolean is_circular  there is no path because the file is being loaded already
 function M.find_beside(name, dir)
   local file = find(fs.absolute(name, dir))
-  if file and not source.is_under_way(file) then
+  if file and not source.is_loading(file) then
     return fs.relative(file), false
   end
   local bundled = M.bundled()[name]
@@ -107,6 +109,61 @@ function M.coerce(given)
     return M.load(given)
   end
   return recipes.from_table(given)
+end
+
+local function variable(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---@param given? string
+---@return string? path  of the site that is given, or else set up on this machine
+---@return string named_by  for messages
+function M.site_path(given)
+  if given then
+    return given, "--site"
+  elseif variable("TIDEMARK_SITE") then
+    return variable("TIDEMARK_SITE"), "$TIDEMARK_SITE"
+  end
+  local config = variable("XDG_CONFIG_HOME") or (variable("HOME") or "") .. "/.config"
+  return tables.find({ config .. "/tidemark/site.lua", "/etc/tidemark/site.lua" }, fs.kind), "site"
+end
+
+---A bare name that is no file may be one of the example sites.
+local function example_site_or_file(name)
+  local is_bare = not name:find("[/.]") and not fs.kind(name)
+  local dir = is_bare and require("tidemark.recipe.bundled").dir()
+  local example = dir and ("%s/sites/%s.lua"):format(dir, name)
+  return example and fs.kind(example) and example or name
+end
+
+---@param given? string|table  a file or a site; by default the one that is set up here, if any
+---@return Site
+function M.site(given)
+  if type(given) == "table" then
+    return sites.new(given)
+  end
+  local name, named_by = M.site_path(given)
+  if not name then
+    return sites.empty()
+  end
+  local path = example_site_or_file(name)
+  if path:lower():find("%.toml$") and fs.kind(path) then
+    return require("tidemark.recipe.import.cloudai").site(path)
+  end
+  return sites.from_text(origin.named(named_by):check(text_file.read(path)), path)
+end
+
+---Returns the site through which a run's jobs are reached. A folder that was made elsewhere could
+---name any program as Slurm's, so the user's own site is used for it.
+---@param folder Folder
+---@param given? string
+---@return table
+function M.trusted_site(folder, given)
+  if not given and folder:is_own() then
+    return folder.manifest.site
+  end
+  return M.site(given)
 end
 
 return M

@@ -273,6 +273,13 @@ function M.gpus_per_node(request)
   return M.split_gpus(request.gpus_per_node)
 end
 
+---Slurm also reads a time as D-H or D-H:M, which other tools' files may hold.
+---@param written string
+---@return string time  as D-H:M:S if it had one of those forms
+function M.complete_days(written)
+  return (written:gsub("^%d+%-%d+$", "%0:00"):gsub("^%d+%-%d+:%d+$", "%0:00"))
+end
+
 ---@param request Request
 ---@return string[] flags  for sbatch; a field that is not set gives none
 function M.flags(request)

@@ -1,4 +1,4 @@
--- What is particular to one cluster, so that recipes stay portable.
+-- A site holds what is particular to one cluster, so that recipes stay portable.
 local T = require "tidemark.recipe.types"
 local fs = require "tidemark.util.fs"
 local origin = require "tidemark.recipe.lua.origin"
@@ -18,13 +18,13 @@ local places = setmetatable({}, { __mode = "k" })
 ---@type table<Site, { text: string, path: string }>
 local sources = setmetatable({}, { __mode = "k" })
 
----Jobs start in other folders, so a relative path must be settled now.
-local function anchor_commands(commands, place)
-  local anchored = {}
+---A relative path is made absolute now, because jobs start in other folders.
+local function with_absolute_paths(commands, place)
+  local absolute = {}
   for name, program in pairs(commands) do
-    anchored[name] = program:find("/") and fs.absolute(program, place:dir()) or program
+    absolute[name] = program:find("/") and fs.absolute(program, place:dir()) or program
   end
-  return anchored
+  return absolute
 end
 
 ---@param fields table
@@ -34,7 +34,7 @@ function M.new(fields)
   place:refuse_repeated_keys()
   T.check(schema.site, fields, place)
   local site = tables.merge(fields)
-  site.commands = site.commands and anchor_commands(site.commands, place)
+  site.commands = site.commands and with_absolute_paths(site.commands, place)
   if site.cache and not site.cache:find("^~") then
     site.cache = fs.absolute(site.cache, place:dir())
   end
@@ -68,33 +68,7 @@ function M.from_text(code, path)
   return site
 end
 
-local function variable(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
-
-local function standard_path()
-  local config = variable("XDG_CONFIG_HOME") or (variable("HOME") or "") .. "/.config"
-  for _, dir in ipairs({ config, "/etc" }) do
-    if fs.kind(dir .. "/tidemark/site.lua") then
-      return dir .. "/tidemark/site.lua"
-    end
-  end
-end
-
----@param given? string
----@return string? path  of the site that is given, or else set up here
----@return string named_by
-function M.path(given)
-  if given then
-    return given, "--site"
-  elseif variable("TIDEMARK_SITE") then
-    return variable("TIDEMARK_SITE"), "$TIDEMARK_SITE"
-  end
-  return standard_path(), "site"
-end
-
----@return Site site  for where none is given or set up
+---@return Site site  the one that is used if none is given or set up
 function M.empty()
   local empty = {}
   places[empty] = origin.named("the site")

@@ -130,4 +130,13 @@ M.log_names = T.record("LogNames", {
   { "stderr", T.text, "A name for the errors." },
 })
 
+local PROGRAMS = "sbatch srun squeue scancel scontrol sinfo sacct sacctmgr sshare nvidia_smi"
+
+M.programs = T.record(
+  "Commands",
+  tables.map(text.split(PROGRAMS, " "), function(name)
+    return { name, T.text, ("This program is run in place of `%s`."):format(name:gsub("_", "-")) }
+  end)
+)
+
 return M

@@ -9,7 +9,7 @@ local M = {}
 
 ---The files that are being run, each loaded by the one before it.
 ---@type string[]
-local under_way = {}
+local loading = {}
 
 ---Lua's own order differs from process to process, and a run needs the same recipe in each.
 local function pairs_in_order(map)
@@ -80,11 +80,11 @@ function M.evaluate(text, path)
     return problem.usage("%s", explain_syntax(complaint))
   end
   origin.file(path):refuse_repeated_keys()
-  table.insert(under_way, path)
+  table.insert(loading, path)
   local ok, value = xpcall(chunk, function(raised)
     return locate_error(raised, path)
   end)
-  table.remove(under_way)
+  table.remove(loading)
   if not ok then
     error(value, 0)
   end
@@ -93,15 +93,15 @@ end
 
 ---@return string? dir  of the file that is being run, if any is
 function M.current_dir()
-  local path = under_way[#under_way]
+  local path = loading[#loading]
   return path and chunks.dir(chunks.of_file(path))
 end
 
 ---@param path string  of a file that exists
 ---@return boolean
-function M.is_under_way(path)
+function M.is_loading(path)
   local real = core.system.realpath(path)
-  return tables.any(under_way, function(other)
+  return tables.any(loading, function(other)
     return core.system.realpath(other) == real
   end)
 end

@@ -7,11 +7,11 @@ local M = {}
 
 ---@class CloudaiArgument
 ---@field name string  with dots, if it is in a table of its own
----@field node TomlValue
+---@field node FileValue
 ---@field is_swept boolean
 
----@param node TomlValue  a list
----@param value_of fun(item: TomlValue): any
+---@param node FileValue  a list
+---@param value_of fun(item: FileValue): any
 ---@return any[]
 function M.axis(node, value_of)
   local values, seen = {}, {}
@@ -33,8 +33,8 @@ function M.typed(written)
   return tostring(integer) == written and integer or written
 end
 
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@return any
 function M.scalar(node, variables)
   if type(node:scalar()) ~= "string" then
@@ -45,7 +45,7 @@ function M.scalar(node, variables)
 end
 
 ---@param argument CloudaiArgument
----@param value_of fun(item: TomlValue): any
+---@param value_of fun(item: FileValue): any
 ---@return any value  a list for a sweep
 function M.value(argument, value_of)
   if argument.is_swept then
@@ -68,7 +68,7 @@ local function is_excluded(name, paths)
   end) > 0
 end
 
----@param test TomlValue
+---@param test FileValue
 ---@return CloudaiArgument[]
 function M.of(test)
   local arguments, excluded = {}, excluded_paths(test:at("dse_excluded_args"))
@@ -103,8 +103,8 @@ function M.refuse_if_swept(argument)
   end
 end
 
----@param test TomlValue
----@param variables table<string, TomlValue>
+---@param test FileValue
+---@param variables table<string, FileValue>
 ---@return string[] words  of `extra_cmd_args`: each key, and its value unless that is empty
 function M.extra_words(test, variables)
   local words = {}

@@ -92,7 +92,7 @@ local function bound_of(command)
   })
 end
 
----@param reference TomlValue  the hook's name
+---@param reference FileValue  the hook's name
 ---@param scenario CloudaiFile
 ---@param context CloudaiContext
 ---@return Written[]? steps, number seconds

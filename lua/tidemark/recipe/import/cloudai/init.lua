@@ -3,6 +3,7 @@ local backends = require "tidemark.backend"
 local chunks = require "tidemark.recipe.lua.chunks"
 local fs = require "tidemark.util.fs"
 local libraries = require "tidemark.recipe.import.cloudai.library"
+local loader = require "tidemark.recipe.loader"
 local problem = require "tidemark.util.problem"
 local recipe = require "tidemark.recipe.import.cloudai.recipe"
 local scenarios = require "tidemark.recipe.import.cloudai.scenario"
@@ -89,7 +90,7 @@ end
 ---@param flags ImportFlags
 ---@return Translation
 function M.translate(paths, flags)
-  local site_path = sites.path(flags.site)
+  local site_path = loader.site_path(flags.site)
   local is_system = site_path ~= nil and libraries.is_toml(site_path)
   local library = libraries.open(tables.extend({ is_system and site_path or nil }, paths))
   local scenario, alone = library:subject()
@@ -103,7 +104,7 @@ function M.translate(paths, flags)
     )
   end
   local system = systems.read(file and file.root or first.root:only(""))
-  local system_path = file and fs.absolute(file.root.path)
+  local system_path = file and fs.absolute(file.root.file.path)
   is_told[system_path or ""] = true
   local site = flags.load_site()
   local site_tasks = (site.resources or {}).tasks_per_node

@@ -8,8 +8,8 @@ local writer = require "tidemark.recipe.lua.writer"
 local M = {}
 
 ---As for Pyxis, a name that is no path is in a registry.
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@return string
 function M.image(node, variables)
   local written = shell.expand(node, variables)
@@ -25,7 +25,7 @@ function M.image(node, variables)
   return shell.path(written == "" and "no-image" or written)
 end
 
----@param node TomlValue
+---@param node FileValue
 ---@param written string
 local function mount_of(node, written)
   local source, target, flags = written:match("^([^:]+):?([^:]*):?([^:]*)$")
@@ -77,7 +77,7 @@ function M.mounts(test, system)
   return mounts[1] and mounts
 end
 
----@param node TomlValue  a `git_repo`
+---@param node FileValue  a `git_repo`
 ---@return WrittenEntry[] fields  that say which files to fetch
 function M.repository(node)
   node:warn_of_others("url commit init_submodules mount_as", "installed_path")
@@ -90,7 +90,7 @@ function M.repository(node)
   }
 end
 
----@param test TomlValue
+---@param test FileValue
 ---@return Written? datasets
 function M.datasets(test)
   local datasets = {}

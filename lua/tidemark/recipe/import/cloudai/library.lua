@@ -1,6 +1,6 @@
 -- The files of one import: which is to run, and where the tests and hooks that it names are.
 local core = require "tidemark.core"
-local document = require "tidemark.recipe.import.cloudai.document"
+local document = require "tidemark.recipe.import.document"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -18,7 +18,7 @@ local NEIGHBOURS = {
 
 ---@class CloudaiFile
 ---@field kind "test"|"scenario"|"system"
----@field root TomlValue
+---@field root FileValue
 ---@field name string
 ---@field dir string  absolute, without links
 ---@field is_named? boolean  on the command line, by itself
@@ -71,7 +71,7 @@ end
 local function load_file(library, path)
   local real = core.system.realpath(path) or path
   if library.by_path[real] == nil then
-    local root, message = document.read(path, library.warnings)
+    local root, message = document.read_toml(path, library.warnings)
     if not root then
       return nil, message
     end
@@ -124,7 +124,7 @@ end
 
 local function listing(files)
   return table.concat(tables.map(files, function(file)
-    return "\n  " .. text.printable(fs.relative(file.root.path))
+    return "\n  " .. text.printable(fs.relative(file.root.file.path))
   end))
 end
 
@@ -140,7 +140,7 @@ end
 
 local function neighbours(library, kind, from)
   local dirs = tables.map(NEIGHBOURS[kind], function(relative)
-    return fs.dirname(from.root.path) .. "/" .. relative
+    return fs.dirname(from.root.file.path) .. "/" .. relative
   end)
   if kind == "scenario" then
     dirs[#dirs + 1] = "conf/hook"
@@ -157,7 +157,7 @@ end
 
 ---Files that were named come first, then folders that were, then the neighbours of `from`.
 ---@param kind "test"|"scenario"
----@param reference TomlValue  the name
+---@param reference FileValue  the name
 ---@param from CloudaiFile  the scenario that has it
 ---@return CloudaiFile
 function Library:resolve(kind, reference, from)

@@ -1,6 +1,7 @@
 -- Where a case runs, and for how long: `num_nodes`, `nodes`, `exclude_nodes` and `time_limit`.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 local core = require "tidemark.core"
+local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -10,7 +11,7 @@ local M = {}
 
 local WEEK_DAYS = 7
 
----@param node TomlValue
+---@param node FileValue
 ---@return number? seconds
 function M.seconds(node)
   local written = node:text()
@@ -71,7 +72,7 @@ local function usable_of(hosts, inventory)
   return tables.extend(idle, busy)
 end
 
----@param node TomlValue
+---@param node FileValue
 ---@param context CloudaiContext
 ---@param taken string[]
 ---@return NodeGroup
@@ -108,7 +109,7 @@ local function left_to_slurm(group, inventory)
   return { partition = group.partition, count = group.count, exclude = exclude }
 end
 
----@param list TomlValue
+---@param list FileValue
 ---@param context CloudaiContext
 ---@param excluded string[]
 local function listed_nodes(list, context, excluded)
@@ -141,18 +142,12 @@ local function compressed(hosts)
   return hosts and hosts[1] and writer.literal(core.slurm.compress_hosts(hosts))
 end
 
----@param seconds number
-local function clock(seconds)
-  local whole = math.ceil(seconds)
-  return ("%02d:%02d:%02d"):format(whole // 3600, whole % 3600 // 60, whole % 60)
-end
-
 ---@class CloudaiPlacement
 ---@field entry Written  a node entry
 ---@field is_swept boolean
 ---@field most_nodes integer
 
----@param case TomlValue
+---@param case FileValue
 ---@param context CloudaiContext
 ---@return CloudaiPlacement
 function M.of(case, context)
@@ -180,7 +175,7 @@ function M.of(case, context)
       { "count", chosen.count },
       { "nodelist", compressed(chosen.nodelist) },
       { "exclude", compressed(chosen.exclude) },
-      { "time", seconds and clock(seconds + context.hook_seconds) },
+      { "time", seconds and request.by_name.time.kind.spell(seconds + context.hook_seconds) },
     }),
     is_swept = is_swept,
     most_nodes = is_swept and math.max(table.unpack(chosen.count)) or chosen.count,

@@ -7,7 +7,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
----@param node TomlValue
+---@param node FileValue
 ---@return string? position  unless the files do not have it
 local function origin_of(node)
   return node.kind ~= "missing" and node:position() or nil

@@ -25,7 +25,7 @@ local LONG_NAMES = {
   x = "exclude",
 }
 
----@param node TomlValue
+---@param node FileValue
 ---@param words string[]
 ---@return { name: string, value?: string }[] flags
 local function flags_in(node, words)
@@ -47,15 +47,10 @@ local function flags_in(node, words)
   return flags
 end
 
----To Slurm, 10:30 is minutes and seconds, and 1-12 is days and hours.
-local function full_time(written)
-  written = written:gsub("^%d+%-%d+$", "%0:00"):gsub("^%d+%-%d+:%d+$", "%0:00")
-  return (written:gsub("^(%d+):(%d+)$", "%1m%2s"))
-end
-
 local function set_resource(resources, field, value, node)
   if field.name == "time" and value then
-    value = full_time(value)
+    -- Slurm reads 10:30 as minutes and seconds.
+    value = request.complete_days(value):gsub("^(%d+):(%d+)$", "%1m%2s")
   end
   local parsed, message = field.kind.parse(value or true)
   if parsed == nil then
@@ -66,7 +61,7 @@ local function set_resource(resources, field, value, node)
 end
 
 ---@param resources table  gains them
----@param node TomlValue  for messages
+---@param node FileValue  for messages
 ---@param words string[]
 function M.add(resources, node, words)
   for _, flag in ipairs(flags_in(node, words)) do
@@ -86,8 +81,8 @@ function M.add(resources, node, words)
 end
 
 ---CloudAI also gives the job the reservation that it finds among srun's arguments.
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@return string[] words, string? reservation
 function M.srun_arguments(node, variables)
   local words, reservation = shell.literal_words(node, variables), nil

@@ -11,8 +11,8 @@ local M = {}
 local ORDERS =
   { start_post_comp = "after", start_post_init = "after_start", end_post_comp = "until_done" }
 
----@param cases TomlValue[]
----@return table<string, TomlValue>
+---@param cases FileValue[]
+---@return table<string, FileValue>
 local function by_id(cases)
   local found = {}
   for _, case in ipairs(cases) do
@@ -27,10 +27,10 @@ local function by_id(cases)
   return found
 end
 
----@param case TomlValue
----@param cases table<string, TomlValue>
+---@param case FileValue
+---@param cases table<string, FileValue>
 ---@param trail string[]  the ids that lead here
----@param is_sound table<TomlValue, true>
+---@param is_sound table<FileValue, true>
 local function check_dependencies(case, cases, trail, is_sound)
   table.insert(trail, case:at("id"):text())
   for _, dependency in ipairs(is_sound[case] and {} or case:at("dependencies"):items()) do
@@ -58,7 +58,7 @@ local function check_dependencies(case, cases, trail, is_sound)
   is_sound[case] = true
 end
 
----@param case TomlValue
+---@param case FileValue
 ---@param needs_success fun(id: string): boolean
 ---@return WrittenEntry[]
 local function order_of(case, needs_success)

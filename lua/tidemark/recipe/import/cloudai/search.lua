@@ -24,7 +24,7 @@ local REWARDS = { inverse = "inverse", negative = "negative", identity = "identi
 
 local CLOUDAI_SEED = 42
 
----@param node TomlValue
+---@param node FileValue
 ---@param choices table<string, string>
 local function chosen(node, choices)
   local name = node:text()
@@ -43,7 +43,7 @@ local function metric_of(test, metrics)
   return names[1] and chosen(names[1], metrics) or metrics.default
 end
 
----@param test TomlValue
+---@param test FileValue
 ---@param metrics? table<string, string>  Tidemark's name for each that an agent may ask for
 ---@param is_swept boolean
 ---@return Written? search

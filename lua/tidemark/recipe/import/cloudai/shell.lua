@@ -12,8 +12,8 @@ local function has_code(written)
 end
 
 ---Fills `$NAME` and `${NAME}` in from the test's own variables, or else from this shell's.
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@param written? string  a part of the node's text
 ---@return string
 function M.expand(node, variables, written)
@@ -44,8 +44,8 @@ function M.path(written)
 end
 
 ---Splits at blanks outside quotes.
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@param written? string  in place of the node's text
 ---@return string[] words
 function M.words(node, variables, written)
@@ -77,8 +77,8 @@ function M.words(node, variables, written)
 end
 
 ---The words of `extra_srun_args` and its like, for a field that is a template.
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 ---@param written? string
 ---@return string[]
 function M.literal_words(node, variables, written)

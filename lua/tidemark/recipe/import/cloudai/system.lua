@@ -25,7 +25,7 @@ local RESOURCES = {
 }
 
 ---@class CloudaiSystem
----@field root TomlValue
+---@field root FileValue
 ---@field backend? string
 ---@field resources table
 ---@field srun_args string[]
@@ -62,7 +62,7 @@ local function path_in(node)
   return node:text() and shell.path(node:text())
 end
 
----@param root TomlValue  of the kind "missing" where no system is given
+---@param root FileValue  of the kind "missing" where no system is given
 ---@return CloudaiSystem
 function M.read(root)
   root:warn_of_others(USED, IDLE)
@@ -86,7 +86,7 @@ function M.read(root)
 end
 
 ---@param system CloudaiSystem
----@return TomlValue[] fields  that only CloudAI's own tests can take from it
+---@return FileValue[] fields  that only CloudAI's own tests can take from it
 function M.beyond_a_site(system)
   local fields = variables.read(system.root:at("global_env_vars")).coded
   return tables.extend(fields, { system.root:find("extra_srun_args") })

@@ -19,7 +19,7 @@ local M = {}
 ---@field image? string
 ---@field is_mpi? boolean
 ---@field sign? string  what it prints when it has run to its end
----@field least? TomlValue  a bound on the number after the sign
+---@field least? FileValue  a bound on the number after the sign
 
 ---@class CloudaiTemplate
 ---@field maker string  the function that makes its recipe
@@ -30,8 +30,8 @@ local M = {}
 ---@field hook? fun(test: CloudaiTest): CloudaiHookCommand
 
 ---@class CloudaiTest
----@field root TomlValue  the test's fields, with the case's on top
----@field case TomlValue  the rest of the case
+---@field root FileValue  the test's fields, with the case's on top
+---@field case FileValue  the rest of the case
 ---@field template CloudaiTemplate
 ---@field arguments CloudaiArgument[]
 ---@field variables CloudaiVariables
@@ -50,7 +50,7 @@ local CASE_FIELDS = [[id test_name num_nodes nodes exclude_nodes time_limit iter
   extra_srun_args]]
 local IDLE_CASE_FIELDS = "weight sol ideal_perf"
 
----@param root TomlValue
+---@param root FileValue
 ---@return CloudaiTemplate
 local function template_of(root)
   local node = root:need("test_template_name")
@@ -89,7 +89,7 @@ function M.alone(file, context)
   return complete(file.root, file.root:only(""), context)
 end
 
----@param case TomlValue
+---@param case FileValue
 ---@param scenario CloudaiFile
 ---@param context CloudaiContext
 ---@return CloudaiTest

@@ -7,10 +7,10 @@ local writer = require "tidemark.recipe.lua.writer"
 local M = {}
 
 ---@class CloudaiVariables
----@field by_name table<string, TomlValue>
+---@field by_name table<string, FileValue>
 ---@field env WrittenEntry[]
 ---@field params WrittenEntry[]  an axis for each variable that is swept
----@field coded TomlValue[]  those that hold shell code
+---@field coded FileValue[]  those that hold shell code
 ---@field prologue? string  sets these in each task, where `$PATH` is the container's
 
 local function is_code(node)
@@ -32,7 +32,7 @@ local function code_of(node)
 end
 
 ---@param variables CloudaiVariables
----@param node TomlValue
+---@param node FileValue
 ---@return string? export
 local function add(variables, node)
   local is_swept = node.kind == "list"
@@ -54,8 +54,8 @@ local function add(variables, node)
   table.insert(variables.env, { node.key, template })
 end
 
----@param global TomlValue  the system's table
----@param own? TomlValue  a test's, which wins
+---@param global FileValue  the system's table
+---@param own? FileValue  a test's, which wins
 ---@return CloudaiVariables
 function M.read(global, own)
   local variables, exports = { by_name = {}, env = {}, params = {}, coded = {} }, {}

@@ -1,182 +1,194 @@
--- OSCAR's config.yaml: its sections, and the values in them with their lines.
+-- Reads OSCAR's config.yaml, which has a section for each architecture and each model.
 local core = require "tidemark.core"
+local document = require "tidemark.recipe.import.document"
 local faults = require "tidemark.util.formats.fault"
 local fs = require "tidemark.util.fs"
+local log_names = require "tidemark.job.log_names"
+local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local yaml = require "tidemark.util.formats.yaml"
+local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
 local TOP_KEYS = { "destination", "num_runs", "arch", "model" }
 
+---These resources have OSCAR's and sbatch's names. The others have Tidemark's.
+local RESOURCES = {
+  nodes = "count",
+  ntasks = "tasks",
+  ntasks_per_node = "tasks_per_node",
+  mem = "memory",
+  mem_per_cpu = "memory_per_cpu",
+}
+
+local LOGS = { output_file_name = "stdout", error_file_name = "stderr" }
+
+local ARCH_KEYS =
+  tables.keys(tables.merge(RESOURCES, LOGS, request.by_name, { container_image = true }))
+
 ---@class OscarConfig
----@field path string
----@field warnings string[]
 ---@field runs integer
 ---@field destination? string
----@field sections table<"arch"|"model", YamlEntry[]>
-local Config = {}
-Config.__index = Config
+---@field arch FileValue
+---@field model FileValue
 
----@param key string
+---@class OscarArch  a section of `arch`, as the fields of a node entry
+---@field name string
+---@field resources table<string, any>
+---@field log_names table<string, string>
+---@field image? string
+---@field position string  of the section
+---@field positions table<string, string>  of its keys, by the names of the resources
+
+---@param node FileValue
 ---@return string key  as OSCAR spells it
-function M.normal_key(key)
-  return (text.trim(key):lower():gsub("[%s-]", "_"))
+function M.normal_key(node)
+  return (text.trim(node.key):lower():gsub("[%s-]", "_"))
 end
 
----@param entry { key: string, line: integer }
----@param message string
-function Config:fail(entry, message)
-  faults.raise(self.path, entry.line, "%s: %s", text.printable(entry.key), message)
-end
-
----@param entry { line: integer }
----@return string
-function Config:position(entry)
-  return ("%s:%d"):format(self.path, entry.line)
-end
-
----@param entry { key: string, line: integer }
----@param message string
-function Config:warn(entry, message)
-  local warning = ("%s: %s %s"):format(self:position(entry), text.printable(entry.key), message)
-  if not tables.set(self.warnings)[warning] then
-    table.insert(self.warnings, warning)
-  end
-end
-
----Word processors bend quotes, and YAML then takes them for a part of the value.
-local function without_bent_quotes(written)
-  return written:match("^“(.*)”$") or written:match("^‘(.*)’$") or written
-end
-
----As it was typed, so that the account 007 and the time 01:00:00 stay what they are.
----@param entry YamlEntry
----@return string? text  nil if it is empty
-function Config:text(entry)
-  if entry.value.kind ~= "scalar" then
-    self:fail(entry, "expected one value, not a " .. entry.value.kind)
-  end
-  local written = without_bent_quotes(text.trim(entry.value.text))
-  return written ~= "" and not yaml.is_null(entry.value) and written or nil
-end
-
----@param entry YamlEntry
----@return string|number|boolean|nil value  a number only if that loses nothing of its text
-function Config:value(entry)
-  local written = self:text(entry)
-  local value = written and yaml.value(entry.value)
-  local number = written and core.scan.number(written)
-  if type(value) == "boolean" then
-    return value
-  end
-  return number and text.scalar(number) == written and number or written
-end
-
----@param entry YamlEntry
+---@param node FileValue
 ---@return string? path  absolute, from the folder of the file; an image's address stays as it is
-function Config:path_in(entry)
-  local written = self:text(entry)
+function M.path_in(node)
+  local written = node:text()
   if not written or written:find("^%a[%w+.-]*://") then
     return written
   elseif written:find("%$[%a_{]") then
-    self:fail(entry, "variables are not filled in; write the path out")
+    node:fail("variables are not filled in; write the path out")
   elseif written == "~" or written:find("^~/") then
     return (os.getenv("HOME") or "~") .. written:sub(2)
   end
-  local folder = fs.dirname(self.path)
+  local folder = fs.dirname(node.file.path)
   return fs.absolute(written, core.system.realpath(folder) or fs.absolute(folder))
 end
 
----@param entry YamlEntry
----@return YamlEntry[]
-function Config:entries(entry)
-  if entry.value.kind ~= "map" and not yaml.is_null(entry.value) then
-    self:fail(entry, "expected keys below it, indented, as key: value")
-  end
-  return entry.value.entries or {}
-end
-
----Keys that YAML tells apart may still be one here, such as `Time` and `time`.
----@param entries YamlEntry[]
----@param name_of fun(entry: YamlEntry): string
----@return table<string, YamlEntry>
-function Config:by_name(entries, name_of)
+---Keys that differ in YAML may mean the same here, as `Time` and `time` do, and that is refused.
+---@param nodes FileValue[]
+---@param name_of fun(node: FileValue): string
+---@return table<string, FileValue>
+function M.by_name(nodes, name_of)
   local by_name = {}
-  for _, entry in ipairs(entries) do
-    local name = name_of(entry)
+  for _, node in ipairs(nodes) do
+    local name = name_of(node)
     if by_name[name] then
-      self:fail(entry, ("line %d says the same; keep one"):format(by_name[name].line))
+      node:fail("line %d says the same; keep one", by_name[name].line)
     end
-    by_name[name] = entry
+    by_name[name] = node
   end
   return by_name
 end
 
----@param section "arch"|"model"
----@param name string  from the table
----@return YamlEntry? entry, string? message
-function Config:find(section, name)
-  local entries = self.sections[section]
-  local alike = tables.filter(entries, function(entry)
-    return entry.key:lower() == name:lower()
+---@param config OscarConfig
+---@param kind "arch"|"model"
+---@param name string  from the table of jobs; its case matters only if two sections differ in that
+---@return FileValue? section, string? message
+function M.section(config, kind, name)
+  local sections = config[kind]:entries()
+  local alike = tables.filter(sections, function(section)
+    return section.key:lower() == name:lower()
   end)
-  for _, entry in ipairs(alike) do
-    if entry.key == name or #alike == 1 then
-      return entry
+  for _, section in ipairs(alike) do
+    if section.key == name or #alike == 1 then
+      return section
     end
   end
-  local choices = table.concat(tables.map(entries, tables.field("key")), ", ")
-  local message = ("unknown %s '%s'; %s has: %s"):format(section:upper(), name, self.path, choices)
-  return nil, text.printable(message)
+  local choices = table.concat(tables.map(sections, tables.field("key")), ", ")
+  local message = "unknown %s '%s'; %s has: %s"
+  return nil, text.printable(message:format(kind:upper(), name, config[kind].file.name, choices))
 end
 
-local function check_other_key(config, entry)
-  local advice = text.suggest(entry.key, TOP_KEYS)
-  if entry.value.anchor then
-    return
-  elseif advice:find("^did you mean") then
-    config:fail(entry, "unknown key; " .. advice)
+local function set_resource(arch, name, node, written)
+  local kind = request.by_name[name].kind
+  local parsed, message = kind.parse(written)
+  if parsed == nil then
+    node:fail("%s", message)
+  elseif type(parsed) == "boolean" then
+    arch.resources[name] = parsed
+  else
+    local number = kind.numeric and math.tointeger(tonumber(written))
+    arch.resources[name] = number or writer.literal(written)
   end
-  config:warn(entry, "has no effect here; " .. advice)
 end
 
-local function read_runs(config, entry)
-  local written = entry and config:text(entry) or "1"
+---@param arch OscarArch
+---@param node FileValue
+local function read_arch_key(arch, name, node)
+  local written = node:text()
+  if not written then
+    return
+  elseif name == "container_image" then
+    arch.image = M.path_in(node)
+  elseif LOGS[name] then
+    local _, message = log_names.word(written)
+    arch.log_names[LOGS[name]] = message and node:fail("%s", message) or writer.literal(written)
+  elseif name == "count" and written:find("^%d+%-%d+$") then
+    set_resource(arch, "count", node, written:match("^%d+"))
+    set_resource(arch, "max_count", node, written:match("%d+$"))
+  else
+    set_resource(arch, name, node, name == "time" and request.complete_days(written) or written)
+  end
+end
+
+---@param section FileValue
+---@return OscarArch
+function M.read_arch(section)
+  local arch = { name = section.key, resources = {}, log_names = {}, positions = {} }
+  arch.position = section:position()
+  local by_name = M.by_name(section:entries(), function(node)
+    local key = M.normal_key(node)
+    if not tables.set(ARCH_KEYS)[key] then
+      node:fail("unknown key; %s", text.suggest(key, ARCH_KEYS))
+    end
+    return RESOURCES[key] or key
+  end)
+  for name, node in tables.sorted_pairs(by_name) do
+    read_arch_key(arch, name, node)
+    arch.positions[name] = node:position()
+  end
+  return arch
+end
+
+local function check_other_key(node)
+  local advice = text.suggest(node.key, TOP_KEYS)
+  if advice:find("^did you mean") then
+    node:fail("unknown key; %s", advice)
+  end
+  node:warn("has no effect here; %s", advice)
+end
+
+local function read_runs(node)
+  local written = node and node:text() or "1"
   local runs = math.tointeger(core.scan.number(written))
   if not runs or runs < 1 then
-    config:fail(entry, ("expected a whole number from 1 up, got '%s'"):format(written))
+    node:fail("expected a whole number from 1 up, got '%s'", written)
   end
   return runs
 end
 
 ---@param bytes string
 ---@param path string
----@param warnings string[]  gains the file's
+---@param warnings string[]  the file's warnings are added to it
 ---@return OscarConfig
 function M.read(bytes, path, warnings)
-  local config = setmetatable({ path = path, warnings = warnings, sections = {} }, Config)
-  local root = yaml.parse(bytes, path)
-  local entries = root and root.entries or {}
-  local top = config:by_name(entries, function(entry)
-    return M.normal_key(entry.key)
-  end)
-  for _, entry in ipairs(entries) do
-    if not tables.set(TOP_KEYS)[M.normal_key(entry.key)] then
-      check_other_key(config, entry)
+  local nodes = document.parse_yaml(bytes, path, warnings):entries()
+  local top = M.by_name(nodes, M.normal_key)
+  for _, node in ipairs(nodes) do
+    if not tables.set(TOP_KEYS)[M.normal_key(node)] and not node.has_anchor then
+      check_other_key(node)
     end
   end
-  for _, section in ipairs({ "arch", "model" }) do
-    config.sections[section] = top[section] and config:entries(top[section]) or {}
-    if #config.sections[section] == 0 then
-      local line = top[section] and top[section].line or 1
-      faults.raise(path, line, "expected '%s:', with a section below it for each one", section)
+  for _, kind in ipairs({ "arch", "model" }) do
+    if not top[kind] or #top[kind]:entries() == 0 then
+      local line = top[kind] and top[kind].line or 1
+      faults.raise(path, line, "expected '%s:', with a section below it for each one", kind)
     end
   end
-  config.runs = read_runs(config, top.num_runs)
-  config.destination = top.destination and config:path_in(top.destination)
-  return config
+  return {
+    arch = top.arch,
+    model = top.model,
+    runs = read_runs(top.num_runs),
+    destination = top.destination and M.path_in(top.destination),
+  }
 end
 
 return M

@@ -1,4 +1,4 @@
--- The two files of oscar_benchmarking: hardware and models in YAML, and a table of jobs.
+-- Imports the two files of oscar_benchmarking: hardware and models in YAML, and a table of jobs.
 local configs = require "tidemark.recipe.import.oscar.config"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
@@ -22,7 +22,7 @@ function M.recognises(path)
 end
 
 ---@return string config_path, string table_path
-local function tell_apart(paths)
+local function config_and_table(paths)
   if #paths ~= 2 or is_yaml(paths[1]) == is_yaml(paths[2]) then
     local names = text.printable(table.concat(paths, ", "))
     problem.usage(
@@ -52,10 +52,10 @@ end
 ---@param paths string[]
 ---@return Translation
 function M.translate(paths)
-  local config_path, table_path = tell_apart(paths)
+  local config_path, table_path = config_and_table(paths)
   local warnings = {}
   local config = configs.read(read(config_path), config_path, warnings)
-  local rows = jobs.join(config, sheet.read(read(table_path), table_path, warnings), table_path)
+  local rows = jobs.join(config, sheet.read(read(table_path), table_path, warnings))
   local code, origins = recipe.write(rows, config.runs)
   return {
     code = code,

@@ -1,5 +1,4 @@
 -- Joins each row of the table with its sections of the YAML file, and with its workload.
-local archs = require "tidemark.recipe.import.oscar.arch"
 local configs = require "tidemark.recipe.import.oscar.config"
 local core = require "tidemark.core"
 local faults = require "tidemark.util.formats.fault"
@@ -11,8 +10,7 @@ local M = {}
 
 local WORKLOAD_OF = { mlperf_inference = "mlperf" }
 
----What a workload's `from_oscar` is given.
----@class OscarJob
+---@class OscarJob  the argument of a workload's `from_oscar`
 ---@field model string
 ---@field backend? string
 ---@field keys table<string, string|number|boolean>  of the model's section; nested ones are dotted
@@ -30,16 +28,10 @@ local WORKLOAD_OF = { mlperf_inference = "mlperf" }
 ---@field position string
 ---@field image_position? string
 
----@class Joining
----@field config OscarConfig
----@field path string  of the table
----@field archs table<YamlEntry, OscarArch>
-
----@param joining Joining
 ---@param row OscarRow
-local function check(joining, row, value, message)
+local function check(row, value, message)
   if not value then
-    faults.raise(joining.path, row.line, "%s", message)
+    faults.raise(row.path, row.line, "%s", message)
   end
   return value
 end
@@ -57,85 +49,80 @@ local function workload_for(benchmark)
 end
 
 ---`adr: { compiler: { tags: gcc } }` and `adr.compiler.tags: gcc` say the same.
----@param config OscarConfig
----@return YamlEntry[] flat
-local function flatten(config, section, prefix, flat)
-  for _, entry in ipairs(config:entries(section)) do
-    local key = prefix .. text.trim(entry.key)
-    if entry.value.kind == "map" then
-      flatten(config, entry, key .. ".", flat)
+---@param section FileValue
+---@return FileValue[] flat
+local function flatten(section, prefix, flat)
+  for _, node in ipairs(section:entries()) do
+    local key = prefix .. text.trim(node.key)
+    if node.kind == "table" then
+      flatten(node, key .. ".", flat)
     else
-      flat[#flat + 1] = tables.merge(entry, { key = key })
+      flat[#flat + 1] = node:with({ key = key, title = text.printable(key) })
     end
   end
   return flat
 end
 
----@param joining Joining
 ---@param row OscarRow
----@param section YamlEntry
+---@param section FileValue
 ---@param arch OscarArch
----@return OscarJob job, YamlEntry? image
-local function job_of(joining, row, section, arch)
-  local config, keys = joining.config, {}
-  local entries = config:by_name(flatten(config, section, "", {}), function(entry)
-    local key = configs.normal_key(entry.key)
-    return (key == "container_image" or key == "data_path") and key or entry.key
+---@return OscarJob job, FileValue? image
+local function job_of(row, section, arch)
+  local nodes = configs.by_name(flatten(section, "", {}), function(node)
+    local key = configs.normal_key(node)
+    return (key == "container_image" or key == "data_path") and key or node.key
   end)
-  for key, entry in tables.sorted_pairs(entries) do
+  local job = { model = section.key, backend = row.BACKEND, keys = {}, resources = arch.resources }
+  for key, node in tables.sorted_pairs(nodes) do
     if key == "data_path" then
-      keys[key] = config:path_in(entry)
+      job.keys[key] = configs.path_in(node)
     elseif key ~= "container_image" then
-      keys[key] = config:value(entry)
+      job.keys[key] = node:scalar()
     end
   end
-  local function entry_of(key)
-    return entries[key] or { key = key, line = section.line }
+  local function node_of(key)
+    return nodes[key] or section:with({ title = text.printable(key) })
   end
-  local job =
-    { model = section.key, backend = row.BACKEND, keys = keys, resources = arch.resources }
   function job.fail(key, message)
-    check(joining, row, entries[key] or key ~= "backend", "BACKEND " .. message)
-    config:fail(entry_of(key), message)
+    check(row, nodes[key] or key ~= "backend", "BACKEND " .. message)
+    node_of(key):fail("%s", message)
   end
   function job.warn(key, message)
-    config:warn(entry_of(key), message)
+    node_of(key):warn("%s", message)
   end
-  return job, entries.container_image
+  return job, nodes.container_image
 end
 
----@param joining Joining
 ---@param row OscarRow
 ---@param arch OscarArch
-local function check_node(joining, row, arch)
+local function check_node(row, arch)
   local hosts, message = core.slurm.expand_hosts(row.NODE)
-  check(joining, row, hosts, ("NODE: %s"):format(message))
+  check(row, hosts, ("NODE: %s"):format(message))
   local most = arch.resources.max_count or arch.resources.count or #hosts
   local excess = ("NODE names %d nodes, but its ARCH has only %d"):format(#hosts, most)
-  check(joining, row, #hosts <= most, excess)
-  check(joining, row, not arch.resources.nodelist, "NODE clashes with the nodelist of its ARCH")
+  check(row, #hosts <= most, excess)
+  check(row, not arch.resources.nodelist, "NODE clashes with the nodelist of its ARCH")
 end
 
----@param joining Joining
 ---@param row OscarRow
+---@param config OscarConfig
+---@param archs table<FileValue, OscarArch>
 ---@return JoinedRow
-local function join(joining, row)
-  local config = joining.config
-  local workload = check(joining, row, workload_for(row.BENCHMARK))
-  local arch_section = check(joining, row, config:find("arch", row.ARCH))
-  local model_section = check(joining, row, config:find("model", row.MODEL))
-  check(joining, row, not row.RUN_ID:find("{{", 1, true), "a RUN_ID cannot hold {{")
-  joining.archs[arch_section] = joining.archs[arch_section] or archs.read(config, arch_section)
-  local arch = joining.archs[arch_section]
-  local job, image_entry = job_of(joining, row, model_section, arch)
-  local image = image_entry and config:path_in(image_entry)
+local function join(row, config, archs)
+  local workload = check(row, workload_for(row.BENCHMARK))
+  local arch_section = check(row, configs.section(config, "arch", row.ARCH))
+  local model_section = check(row, configs.section(config, "model", row.MODEL))
+  check(row, not row.RUN_ID:find("{{", 1, true), "a RUN_ID cannot hold {{")
+  local arch = archs[arch_section]
+  local job, image_node = job_of(row, model_section, arch)
+  local image = image_node and configs.path_in(image_node)
   if image and arch.image and image ~= arch.image then
     job.warn("container_image", ("is used in place of that of %s"):format(arch.name))
   elseif not image and not arch.image then
-    config:warn(arch_section, "has no container_image, so its jobs run on the nodes themselves")
+    arch_section:warn("has no container_image, so its jobs run on the nodes themselves")
   end
   if row.NODE then
-    check_node(joining, row, arch)
+    check_node(row, arch)
   end
   return {
     id = row.RUN_ID,
@@ -144,20 +131,19 @@ local function join(joining, row)
     arch = arch,
     image = image or arch.image,
     node = row.NODE,
-    position = ("%s:%d"):format(joining.path, row.line),
-    image_position = image and image_entry and config:position(image_entry)
+    position = ("%s:%d"):format(row.path, row.line),
+    image_position = image and image_node and image_node:position()
       or arch.positions.container_image,
   }
 end
 
 ---@param config OscarConfig
 ---@param rows OscarRow[]
----@param path string  of the table
 ---@return JoinedRow[]
-function M.join(config, rows, path)
-  local joining = { config = config, path = path, archs = {} }
+function M.join(config, rows)
+  local archs = tables.memo(configs.read_arch)
   return tables.map(rows, function(row)
-    return join(joining, row)
+    return join(row, config, archs)
   end)
 end
 

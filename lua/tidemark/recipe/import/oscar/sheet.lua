@@ -1,4 +1,4 @@
--- OSCAR's run_config.csv: one row for each job.
+-- Reads OSCAR's run_config.csv, which has one row for each job.
 local csv = require "tidemark.util.formats.csv"
 local encoding = require "tidemark.util.formats.encoding"
 local faults = require "tidemark.util.formats.fault"
@@ -10,10 +10,11 @@ local M = {}
 local COLUMNS = { "RUN_ID", "BENCHMARK", "MODEL", "BACKEND", "ARCH", "NODE" }
 local REQUIRED = { "RUN_ID", "BENCHMARK", "MODEL", "ARCH" }
 
----What people and pandas write where there is no value.
+---People and pandas write these where a cell has no value.
 local IS_BLANK = tables.set({ "", "-", "–", "—", "n/a", "#n/a", "na", "nan", "none", "null" })
 
 ---@class OscarRow
+---@field path string
 ---@field line integer
 ---@field RUN_ID string
 ---@field BENCHMARK string
@@ -62,7 +63,7 @@ end
 
 ---@return OscarRow
 local function row_of(record, header, path)
-  local row = { line = record.line }
+  local row = { path = path, line = record.line }
   for index, title in ipairs(header.cells) do
     local column, cell = column_of(title), encoding.trim(record.cells[index] or "")
     if column and not IS_BLANK[cell:lower()] then
@@ -98,7 +99,7 @@ end
 
 ---@param bytes string
 ---@param path string
----@param warnings string[]  gains the table's
+---@param warnings string[]  the file's warnings are added to it
 ---@return OscarRow[]
 function M.read(bytes, path, warnings)
   local sheet = csv.parse(bytes, { title = path, is_column = column_of })

@@ -87,7 +87,7 @@ local function settings_of(test)
   return settings, args
 end
 
----@param node TomlValue
+---@param node FileValue
 local function predictor_of(node)
   if node.kind == "missing" then
     return nil

@@ -38,8 +38,8 @@ local function matches_any(written, patterns)
 end
 
 ---@param name string
----@param node TomlValue
----@param variables table<string, TomlValue>
+---@param node FileValue
+---@param variables table<string, FileValue>
 local function value_of(name, node, variables)
   local variable = node:text():match("^%${?([%a_][%w_]*)}?$")
   if name == "image" or name == "etcd_image" then
@@ -71,7 +71,11 @@ local function arguments_of(test)
   for _, node in ipairs(test.root:at("extra_cmd_args"):entries()) do
     local name, value = node.key:match("^%-*([^=%s]*)[=%s]*(.*)$")
     value = value ~= "" and value or node:scalar()
-    add({ name = name, node = node:replaced(value == "" or value), is_swept = false })
+    add({
+      name = name,
+      node = node:with({ kind = "scalar", value = value == "" or value }),
+      is_swept = false,
+    })
   end
   return all
 end

@@ -1,22 +1,31 @@
--- A TOML file as a tree of values that know their file and line, also after a merge.
+-- Another tool's TOML or YAML file, as a tree of values that know their file and line, also after
+-- a merge.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local text_file = require "tidemark.util.formats.text_file"
+local yaml = require "tidemark.util.formats.yaml"
 
 local M = {}
 
----@class TomlValue
+---@class ImportedFile
+---@field path string
+---@field name string  the path as messages show it
+---@field is_yaml? boolean
+---@field warnings string[]  shared by all files of one import
+
+---@class FileValue
 ---@field kind "table"|"list"|"scalar"|"missing"
 ---@field value? string|number|boolean  of a scalar
+---@field written? string  the text of a scalar, where `value` would lose its spelling
 ---@field key any  its name or position in its parent
----@field children TomlValue[]  as written
+---@field children FileValue[]  as written
 ---@field title string  such as "Tests[2].cmd_args"
----@field path string  of its file
+---@field file ImportedFile
 ---@field line integer
----@field warnings string[]  shared by all files of one import
+---@field has_anchor? boolean  in YAML, where other values may then refer to it
 local Value = {}
 Value.__index = Value
 
@@ -25,12 +34,15 @@ local function child_of(parent, key, fields)
   if type(key) == "string" then
     title = (parent.title == "" and "" or parent.title .. ".") .. text.printable(key)
   end
-  local child = { key = key, title = title, children = {} }
-  child.path, child.line, child.warnings = parent.path, parent.line, parent.warnings
+  local child = { key = key, title = title, children = {}, file = parent.file, line = parent.line }
   return setmetatable(tables.merge(child, fields), Value)
 end
 
-local function fill(node, decoded, lines, keys)
+local function new_root(file)
+  return setmetatable({ kind = "table", title = "", file = file, line = 1, children = {} }, Value)
+end
+
+local function fill_from_toml(node, decoded, lines, keys)
   if not lines[decoded] then
     node.kind = "scalar"
     node.value = decoded
@@ -42,15 +54,15 @@ local function fill(node, decoded, lines, keys)
   node.kind = keys[decoded] and "table" or "list"
   for index, key in ipairs(keys[decoded] or tables.keys(decoded)) do
     local child = child_of(node, key, { line = lines[decoded][key] })
-    node.children[index] = fill(child, decoded[key], lines, keys)
+    node.children[index] = fill_from_toml(child, decoded[key], lines, keys)
   end
   return node
 end
 
 ---@param path string
 ---@param warnings string[]
----@return TomlValue? root, string? message
-function M.read(path, warnings)
+---@return FileValue? root, string? message
+function M.read_toml(path, warnings)
   local content, failure = text_file.read(path)
   if not content then
     return nil, failure
@@ -60,17 +72,57 @@ function M.read(path, warnings)
     local line, rest = lines:match("^line (%d+), (.*)$")
     return nil, text.printable(("%s:%s: %s"):format(path, line, rest))
   end
-  local root = { title = "", path = path, line = 1, children = {}, warnings = warnings }
-  return fill(setmetatable(root, Value), decoded, lines, keys)
+  local file = { path = path, name = text.printable(fs.relative(path)), warnings = warnings }
+  return fill_from_toml(new_root(file), decoded, lines, keys)
+end
+
+---A scalar stays as it was typed, so that the account 007 and the time 01:00:00 are kept. It is a
+---number only if that loses nothing of its text.
+---@param source YamlNode
+local function fill_scalar_from_yaml(node, source)
+  local written, value = text.trim(source.text), yaml.value(source)
+  -- Word processors curl quotes, and YAML then takes them for a part of the value.
+  written = written:match("^“(.*)”$") or written:match("^‘(.*)’$") or written
+  local number = core.scan.number(written)
+  if yaml.is_null(source) then
+    node.kind = "missing"
+  elseif type(value) == "boolean" then
+    node.value, node.written = value, written
+  elseif written ~= "" then
+    node.value = number and text.scalar(number) == written and number or written
+  end
+end
+
+---The items of a list are left out, since no importer reads them.
+---@param entries YamlEntry[]
+local function fill_from_yaml(node, entries)
+  for index, entry in ipairs(entries) do
+    local source = entry.value
+    local kind = source.kind == "map" and "table" or source.kind
+    local child = child_of(node, entry.key, { kind = kind, line = entry.line })
+    child.title, child.has_anchor = text.printable(entry.key), source.anchor ~= nil
+    if kind == "scalar" then
+      fill_scalar_from_yaml(child, source)
+    end
+    node.children[index] = fill_from_yaml(child, source.entries or {})
+  end
+  return node
+end
+
+---@param bytes string
+---@param path string
+---@param warnings string[]
+---@return FileValue root  an empty table unless the file holds a map
+function M.parse_yaml(bytes, path, warnings)
+  local source = yaml.parse(bytes, path)
+  local root = new_root({ path = path, name = path, is_yaml = true, warnings = warnings })
+  return fill_from_yaml(root, source and source.entries or {})
 end
 
 ---@param key string
----@return TomlValue? child
+---@return FileValue? child
 function Value:find(key)
-  if self.kind ~= "table" and self.kind ~= "missing" then
-    self:refuse("a table")
-  end
-  for _, child in ipairs(self.children) do
+  for _, child in ipairs(self:entries()) do
     if child.key == key then
       return child
     end
@@ -78,24 +130,24 @@ function Value:find(key)
 end
 
 ---@param key string
----@return TomlValue child  of the kind "missing" if there is none
+---@return FileValue child  of the kind "missing" if there is none
 function Value:at(key)
   return self:find(key) or child_of(self, key, { kind = "missing" })
 end
 
 ---@param key string
----@return TomlValue
+---@return FileValue
 function Value:need(key)
   return self:find(key) or self:fail("the field '%s' is missing", key)
 end
 
 ---@return string
 function Value:position()
-  return ("%s:%d"):format(text.printable(fs.relative(self.path)), self.line)
+  return ("%s:%d"):format(self.file.name, self.line)
 end
 
-local function message_at(node, format, ...)
-  local title = node.title == "" and "" or node.title .. ": "
+local function message_at(node, separator, format, ...)
+  local title = node.title == "" and "" or node.title .. separator
   return ("%s: %s%s"):format(node:position(), title, text.printable(format:format(...)))
 end
 
@@ -103,23 +155,28 @@ end
 ---@param ... any
 ---@return any never
 function Value:fail(format, ...)
-  problem.usage("%s", message_at(self, format, ...))
+  problem.usage("%s", message_at(self, ": ", format, ...))
 end
 
----A test that several cases use is warned about once.
+---Each warning is given once, although several cases may use one test. In YAML the key is the
+---subject of the sentence.
 ---@param format string
 ---@param ... any
 function Value:warn(format, ...)
-  local message = message_at(self, format, ...)
-  if not tables.set(self.warnings)[message] then
-    table.insert(self.warnings, message)
+  local message = message_at(self, self.file.is_yaml and " " or ": ", format, ...)
+  if not tables.set(self.file.warnings)[message] then
+    table.insert(self.file.warnings, message)
   end
 end
 
 ---@param expected string
 function Value:refuse(expected)
   local got = "a " .. self.kind
-  if self.kind == "scalar" then
+  if self.file.is_yaml and expected == "a table" then
+    self:fail("expected keys below it, indented, as key: value")
+  elseif self.file.is_yaml and expected == "one value" then
+    self:fail("expected one value, not a %s", self.kind == "table" and "map" or self.kind)
+  elseif self.kind == "scalar" then
     got = (type(self.value) == "string" and '"%s"' or "%s"):format(self.value)
   end
   self:fail("expected %s, got %s", expected, got)
@@ -127,11 +184,11 @@ end
 
 ---Warns about each field of a table that is not among those that are `used`.
 ---@param used string  names, with blanks between them
----@param idle? string  fields that CloudAI has, so that no misspelling is suspected
-function Value:warn_of_others(used, idle)
+---@param ignored? string  fields that the other tool has, so that no misspelling is suspected
+function Value:warn_of_others(used, ignored)
   local names = text.split(used, "%s")
   for _, child in ipairs(self:entries()) do
-    if tables.set(text.split(idle or "", "%s"))[child.key] then
+    if tables.set(text.split(ignored or "", "%s"))[child.key] then
       child:warn("has no effect in Tidemark")
     elseif not tables.set(names)[child.key] then
       child:warn("unknown field, so it has no effect; %s", text.suggest(child.key, names))
@@ -139,7 +196,7 @@ function Value:warn_of_others(used, idle)
   end
 end
 
----@return TomlValue[]
+---@return FileValue[]
 function Value:entries()
   if self.kind ~= "table" and self.kind ~= "missing" then
     self:refuse("a table")
@@ -147,7 +204,7 @@ function Value:entries()
   return self.children
 end
 
----@return TomlValue[]
+---@return FileValue[]
 function Value:items()
   if self.kind ~= "list" and self.kind ~= "missing" then
     self:refuse("a list")
@@ -172,7 +229,7 @@ end
 ---@return any text
 function Value:text()
   if self:scalar() ~= nil then
-    return text.scalar(self.value)
+    return self.written or text.scalar(self.value)
   end
 end
 
@@ -196,16 +253,18 @@ function Value:integer(least)
   return integer
 end
 
-local TRUTHS = { ["true"] = true, yes = true, on = true, ["1"] = true }
-local FALSEHOODS = { ["false"] = true, no = true, off = true, ["0"] = true }
+local BOOLEANS = { ["true"] = true, yes = true, on = true, ["1"] = true }
+for _, word in ipairs({ "false", "no", "off", "0" }) do
+  BOOLEANS[word] = false
+end
 
 ---@return boolean?
 function Value:boolean()
   local word = self:text() and self:text():lower()
-  if word and not TRUTHS[word] and not FALSEHOODS[word] then
+  if word and BOOLEANS[word] == nil then
     self:refuse("true or false")
   end
-  return word and TRUTHS[word] == true
+  return BOOLEANS[word]
 end
 
 ---@return string[]
@@ -224,9 +283,9 @@ function Value:mentions(pattern)
   end)
 end
 
----CloudAI's rule: tables merge at any depth; otherwise `over` wins, so a list is replaced whole.
----@param over TomlValue
----@return TomlValue
+---Tables merge at any depth, as in CloudAI. Otherwise `over` wins, so a list is replaced whole.
+---@param over FileValue
+---@return FileValue
 function Value:merged(over)
   if self.kind ~= "table" or over.kind ~= "table" then
     return over
@@ -240,23 +299,23 @@ function Value:merged(over)
       children[#children + 1] = child
     end
   end
-  return setmetatable(tables.merge(self, { children = children }), Value)
+  return self:with({ children = children })
 end
 
----@param value string|boolean
----@return TomlValue scalar  at the same place
-function Value:replaced(value)
-  return setmetatable(tables.merge(self, { kind = "scalar", value = value }), Value)
+---@param changes table
+---@return FileValue copy  at the same place
+function Value:with(changes)
+  return setmetatable(tables.merge(self, changes), Value)
 end
 
 ---@param names string  with blanks between them
----@return TomlValue table  with only those fields
+---@return FileValue table  with only those fields
 function Value:only(names)
   local wanted = tables.set(text.split(names, "%s"))
   local children = tables.filter(self:entries(), function(child)
     return wanted[child.key]
   end)
-  return setmetatable(tables.merge(self, { children = children }), Value)
+  return self:with({ children = children })
 end
 
 return M
