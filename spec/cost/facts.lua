@@ -1,9 +1,9 @@
 -- A cluster as scontrol would show it, for specs that need no Slurm.
 local billing = require "tidemark.cost.billing"
 local core = require "tidemark.core"
+local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local problem = require "tidemark.util.problem"
-local site_loader = require "tidemark.recipe.site_loader"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
 
@@ -43,7 +43,7 @@ function M.model(rules, ...)
 end
 
 function M.offline(site)
-  return models.new(site_loader.find(site), function()
+  return models.new(loader.site(site), function()
     problem.raise("ESLURM", "scontrol: not here")
   end)
 end

@@ -3,686 +3,686 @@
 -- luacheck: no max line length
 
 ---@class tm.RecipeFields
----By default the file's name.
+---The name is shown in results and starts the name of the run folder. The default is the name of the recipe's file.
 ---@field name? string
----One line on what it measures.
+---This line says what the recipe measures. `tidemark list` shows it for the bundled recipes.
 ---@field description? string
----Words or pairs, kept with each run.
+---These words, or pairs of name and value, are kept with each run, so that `tidemark runs --tag` can find it.
 ---@field tags? string[]|table<string, string|number|boolean>
----A list is an axis, a function derives a value, the rest are constants.
+---Templates and functions read these parameters by name. A list is an axis, whose values are all tried. A `function(p)` derives a value from the point's other parameters. Anything else is a constant.
 ---@field params? table<string, string|number|boolean|table|function>
----Explicit rows, where the work is a list and not a product.
+---Use these rows when the work is a list of cases and not every combination. Each row adds parameters to the recipe's, and may have its own nodes.
 ---@field points? tm.Row[]
----`function(p)`; keeps the points for which it is true.
+---This `function(p)` is called for each point, and only the points for which it returns true are kept.
 ---@field where? function
----Node counts, classes of the site, or node entries.
+---Each item is an allocation to try: a number of nodes, the name of one of the site's classes, or a node entry.
 ---@field nodes? (integer|string|tm.NodeEntry)[]|integer|string|tm.NodeEntry
----What every job asks for.
+---Every job asks Slurm for these. They override the site's, and a node entry overrides them.
 ---@field resources? tm.Resources
----Variables; `false` unsets one, and `tm.secret` passes one by name.
+---These environment variables are set for the commands. `false` unsets one, and `tm.secret "NAME"` passes one on from your shell without writing its value to a file.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
----Environment modules to load.
+---These environment modules are loaded before the commands run.
 ---@field modules? string|string[]
----Files for the attempt's folder: text to render, a template or a copy.
+---These files are written into each attempt's folder, where the commands start. A string is the file's text, and may have placeholders.
 ---@field files? table<string, string|tm.File>
----Runs once per distinct text and hardware, in `{{build_dir}}`.
+---This command compiles the benchmark in `{{build_dir}}`, as a job of its own. Points share a build when its text and their hardware are the same.
 ---@field build? string|(string|number)[]|tm.Step
----Runs before each trial, untimed; several steps run in turn.
+---This command, or these steps in turn, run before each trial and are not timed. If one fails, so does the trial.
 ---@field setup? tm.Step[]|string|(string|number)[]|tm.Step
----A list is an argv; text is a bash script under `set -e`; `function(p)` gives either.
+---This command is the benchmark. A string is a bash script that runs under `set -e`, a list is a program with its arguments, and a `function(p)` returns either. Leave srun out, since the launcher adds it.
 ---@field run string|(string|number)[]|function
----Runs after each trial, untimed, also after a failure.
+---This command, or these steps in turn, run after each trial, also after a failure. They are not timed, and cannot fail the trial.
 ---@field teardown? tm.Step[]|string|(string|number)[]|tm.Step
----Where `run` runs; by default as all `"tasks"`.
+---By default `run` is started once for every task. It can instead run once on each node, on the first, on the last, or on all but the first (`"rest"`).
 ---@field on? "tasks"|"each"|"first"|"last"|"rest"
----What starts the tasks; by default `"srun"`.
+---This program starts the tasks, by default `"srun"`. With `"none"`, `run` is started once, on the first node, and can put `{{launch}}` before its parallel parts.
 ---@field launcher? "srun"|"mpirun"|"none"|tm.Launcher
----The longest that `run` may take.
+---The trial fails if `run` takes longer than this.
 ---@field timeout? string|number
----Links to each attempt's output, named as for sbatch.
+---Each attempt's output also gets these names, as links in the run's `logs/` unless they are absolute. They take the patterns of sbatch's `--output`.
 ---@field log_names? tm.LogNames
----Commands whose output is kept for each host.
+---Each of these commands runs on every node before the trial, and its output is kept with the results. Use it for versions and settings.
 ---@field record? table<string, string|(string|number)[]>
----The image that commands run in.
+---The build, the setup, the benchmark, the teardown and the services run in this container. A string names its image, and a `function(p)` returns that name.
 ---@field container? string|function|false|tm.Container
----By name; `{{datasets.NAME}}` is the path that a command sees.
+---These files and folders are made ready before the trial, and a string is a path. A command reads the path of one as `{{datasets.NAME}}`.
 ---@field datasets? table<string, string|tm.Dataset>
----By name, what runs beside `run`; `function(p)` gives such a table.
+---These servers start before the benchmark of each trial, and are stopped after it. A `function(p)` returns such a table.
 ---@field services? table<string, tm.Service>|function
----Names for ports that are free on all nodes: `{{ports.NAME}}`.
+---For each of these names a port is found that is free on all of the job's nodes. Commands read it as `{{ports.NAME}}`.
 ---@field ports? string[]
----Globs in `{{job.scratch}}`, to bring back to `artifacts/`.
+---Files in `{{job.scratch}}` that match these globs are copied to `artifacts/` in the attempt's folder, also after a failure.
 ---@field artifacts? string|string[]
----A prefix for `run`, such as `{ "perf", "stat" }`, or `"nsys"`.
+---Each task runs under this profiler: `"nsys"`, a table with its options, or a command such as `{ "perf", "stat" }` to put before `run`.
 ---@field profile? "nsys"|(string|number)[]|tm.Profile
----Parsers of the output, which give metrics and a verdict.
+---These parsers read the output of a standard benchmark. They give its metrics, and fail the trial if it reports a failure.
 ---@field parse? string|function|(string|function|tm.ParseEntry)[]|tm.ParseEntry
----What to read from the output.
+---These numbers are read from each trial's output. A trial fails if one is missing that is not optional.
 ---@field metrics? table<string, string|tm.Metric>
----`function(m, p, trial)` that returns `ok, message`.
+---This `function(m, p, trial)` returns true if the trial passes, or else false and a message.
 ---@field check? function
----Why results must not be compared with others: text, or `function(m, p, trial)` giving it.
+---This is the reason why the results must not be compared with others, as for a short test run. A `function(m, p, trial)` returns such a reason, or nothing.
 ---@field unranked? string|function
----Bounds that metrics must keep.
+---A trial fails if a metric is outside one of these bounds.
 ---@field expect? tm.Expectation[]
----Adds speed-up and efficiency to the results.
+---With this, the results also show each point's speed-up and parallel efficiency.
 ---@field scaling? tm.Scaling
----Looks for the best point, and need not measure them all.
+---With this, the run looks for the best point, and need not measure them all.
 ---@field search? tm.Search
----Trials of each point, by default 1; or as many as a precision takes.
+---Each point gets this many trials, by default 1. With a table it gets as many as a given precision takes.
 ---@field repeats? integer|tm.Repeats
----Draws the order of the points in each repeat; by default 1.
+---From the second repeat on, the points run in a random order that this number fixes. The default is 1.
 ---@field seed? integer
----Unmeasured runs of each point before its first trial.
+---Each point runs this many times before its first trial, without being measured. On Slurm these are separate jobs, perhaps on other nodes.
 ---@field warmup? integer
----Further attempts after a fault of the cluster; by default 0.
+---A trial is tried again this many times after a fault of the cluster, such as a node failure, but never after a fault of its own. The default is 0.
 ---@field retries? integer
----The most jobs that run at once.
+---At most this many of the recipe's jobs run at once.
 ---@field max_parallel? integer
----Trials in each Slurm job; `true` is 100.
+---Up to this many trials run one after another in each Slurm job, which saves waiting in the queue. `true` means 100.
 ---@field pack? integer|boolean
 
 ---@class tm.Row
----Names the row in the results.
+---Results show this name for the row.
 ---@field label? string|number
----Parameters on top of the recipe's.
+---These parameters override the recipe's.
 ---@field params? table<string, string|number|boolean|table|function>
----In place of the recipe's `nodes`.
+---The row runs on these nodes in place of the recipe's.
 ---@field nodes? (integer|string|tm.NodeEntry)[]|integer|string|tm.NodeEntry
 
 ---@class tm.NodeEntry
----The site's class to start from.
+---The entry starts from this class of the site.
 ---@field class? string|string[]
----Names this hardware in results; by default the class, else the partition.
+---Results show this name for the entry. The default is its class, or else its partition.
 ---@field label? string|number
----A point for each node that fits the entry.
+---The entry gives one point for each node that fits it, and that point runs on that node.
 ---@field each? "node"
----A point for each such pair of those nodes.
+---The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the next (`"ring"`), or each node in only one pair (`"disjoint"`).
 ---@field pairs? "all"|"ring"|"disjoint"
----Variables on top of the recipe's.
+---These environment variables override the recipe's.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
----Modules to load after the recipe's.
+---These environment modules are loaded after the recipe's.
 ---@field modules? string|string[]
----Names on top of the recipe's.
+---These names override those in the recipe's `log_names`.
 ---@field log_names? tm.LogNames
----Parameters on top of the recipe's.
+---These parameters override the recipe's.
 ---@field params? table<string, string|number|boolean|table|function>
----An image, or fields on top of those of the recipe's container.
+---This image, or these fields, override those of the recipe's container.
 ---@field container? string|function|false|tm.Container
----Mounts after the container's own.
+---These paths are mounted in the container, after its own mounts.
 ---@field mounts? (string|tm.Mount)[]
----The partition. (`--partition`)
+---The job runs in this partition (`--partition`).
 ---@field partition? string|number|boolean|function|(string|number|boolean|function)[]
----The account that is charged. (`--account`)
+---This account is charged (`--account`).
 ---@field account? string|number|boolean|function|(string|number|boolean|function)[]
----The quality of service. (`--qos`)
+---The job has this quality of service (`--qos`).
 ---@field qos? string|number|boolean|function|(string|number|boolean|function)[]
----A reservation to run in. (`--reservation`)
+---The job runs in this reservation (`--reservation`).
 ---@field reservation? string|number|boolean|function|(string|number|boolean|function)[]
----Features that the nodes must have. (`--constraint`)
+---The nodes must have these features (`--constraint`).
 ---@field constraint? string|number|boolean|function|(string|number|boolean|function)[]
----Hosts to run on: a list, or Slurm's short form. (`--nodelist`)
+---The job runs on all of these nodes (`--nodelist`).
 ---@field nodelist? string|number|boolean|function|string[]
----Hosts to stay off. (`--exclude`)
+---The job stays off these nodes (`--exclude`).
 ---@field exclude? string|number|boolean|function|string[]
----Whole nodes, shared with no other job. (`--exclusive`)
+---If true, the job shares its nodes with no other job (`--exclusive`).
 ---@field exclusive? string|number|boolean|function|(string|number|boolean|function)[]
----The time limit of one trial, with its set-up. (`--time`)
+---The job may run this long; in a pack, each trial may (`--time`).
 ---@field time? string|number|boolean|function|(string|number|boolean|function)[]
----The number of nodes. (`--nodes`)
+---The job gets this many nodes (`--nodes`).
 ---@field count? string|number|boolean|function|(string|number|boolean|function)[]
----Lets Slurm give from `count` up to this many nodes.
+---Slurm may give the job from `count` up to this many nodes.
 ---@field max_count? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks in all. (`--ntasks`)
+---The job has this many tasks in all (`--ntasks`).
 ---@field tasks? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks on each node. (`--ntasks-per-node`)
+---Each node runs this many tasks (`--ntasks-per-node`).
 ---@field tasks_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs for each task. (`--cpus-per-task`)
+---Each task gets this many CPUs (`--cpus-per-task`).
 ---@field cpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs on each node, at least. (`--mincpus`)
+---The job gets at least this many CPUs on each node (`--mincpus`).
 ---@field cpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----Memory on each node; a number is MiB, and 0 is all of it. (`--mem`)
+---The job gets this much memory on each node; 0 is all of it (`--mem`).
 ---@field memory? string|number|boolean|function|(string|number|boolean|function)[]
----Memory for each CPU, in place of `memory`. (`--mem-per-cpu`)
+---Each CPU gets this much, in place of `memory` (`--mem-per-cpu`).
 ---@field memory_per_cpu? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs in all: a number, or a type and number such as "a100:2". (`--gpus`)
+---The job gets this many GPUs in all (`--gpus`).
 ---@field gpus? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs on each node. (`--gpus-per-node`)
+---The job gets this many GPUs on each node (`--gpus-per-node`).
 ---@field gpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs for each task. (`--gpus-per-task`)
+---Each task gets this many GPUs (`--gpus-per-task`).
 ---@field gpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----Generic resources on each node, as Slurm spells them. (`--gres`)
+---The job gets these generic resources on each node (`--gres`).
 ---@field gres? string|number|boolean|function|(string|number|boolean|function)[]
----Any other flags: `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
+---These flags, which have no field of their own, are passed to sbatch. Write `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
 ---@field sbatch? string[]|table<string, string|number|boolean|function>|function
 
 ---@class tm.LogNames
----A name for the output, such as `"%j.out"`.
+---The standard output also gets this name, such as `"%j.out"`.
 ---@field stdout? string
----A name for the errors.
+---The standard error also gets this name.
 ---@field stderr? string
 
 ---@class tm.Container
----A path, `docker://`, `oras://` or a definition file; or one for each architecture.
+---The image is a path, a `docker://` or `oras://` address, or an Apptainer definition file. A table gives an image for each architecture, such as `x86_64`, and a `function(p)` one for each point.
 ---@field image? string|function|table<string, string>
----Each `"SOURCE[:TARGET[:ro]]"`, or a table; `function(p)` gives such a list.
+---These paths of the node are mounted in the container. Each is `"SOURCE"`, `"SOURCE:TARGET"`, `"SOURCE:TARGET:ro"` or a table. A `function(p)` returns such a list.
 ---@field mounts? (string|tm.Mount)[]|function
----By default the site's, else the one that is installed.
+---This runtime starts the container. The default is the site's, or else the first installed one that can use the image.
 ---@field runtime? "apptainer"|"singularity"|"pyxis"|"podman"
----The architecture to pull for; by default that of the nodes.
+---The image is pulled for this architecture. The default is that of the nodes.
 ---@field arch? string
----Let commands change the image's files; the changes are dropped.
+---If true, commands may change the image's files. The changes are not kept.
 ---@field writable? boolean
----Copy it to each node's scratch disk: for the `"job"`, or to `"keep"` there.
+---The image is first copied to each node's scratch disk. With `"job"` or `true` the copy is removed when the job ends, and with `"keep"` it stays for later jobs.
 ---@field stage? "job"|"keep"|boolean
----The path exists only on compute nodes, so it is looked for there.
+---If true, the image's path exists only on the compute nodes, and is looked for there.
 ---@field remote? boolean
----Where commands start; by default in the attempt's folder.
+---Commands start in this folder of the container. The default is the attempt's folder.
 ---@field workdir? string
----Further arguments for the runtime.
+---These arguments are passed to the container runtime.
 ---@field args? (string|number)[]
 
 ---@class tm.Mount
----A path on the node.
+---This path on the node is mounted.
 ---@field source string
----Its path in the container; by default the same.
+---The container sees it at this path. The default is the same as `source`.
 ---@field target? string
----Refuse writes.
+---If true, the container cannot write to it.
 ---@field read_only? boolean
 
 ---@class tm.Resources
----The partition. (`--partition`)
+---The job runs in this partition (`--partition`).
 ---@field partition? string|number|boolean|function|(string|number|boolean|function)[]
----The account that is charged. (`--account`)
+---This account is charged (`--account`).
 ---@field account? string|number|boolean|function|(string|number|boolean|function)[]
----The quality of service. (`--qos`)
+---The job has this quality of service (`--qos`).
 ---@field qos? string|number|boolean|function|(string|number|boolean|function)[]
----A reservation to run in. (`--reservation`)
+---The job runs in this reservation (`--reservation`).
 ---@field reservation? string|number|boolean|function|(string|number|boolean|function)[]
----Features that the nodes must have. (`--constraint`)
+---The nodes must have these features (`--constraint`).
 ---@field constraint? string|number|boolean|function|(string|number|boolean|function)[]
----Hosts to run on: a list, or Slurm's short form. (`--nodelist`)
+---The job runs on all of these nodes (`--nodelist`).
 ---@field nodelist? string|number|boolean|function|string[]
----Hosts to stay off. (`--exclude`)
+---The job stays off these nodes (`--exclude`).
 ---@field exclude? string|number|boolean|function|string[]
----Whole nodes, shared with no other job. (`--exclusive`)
+---If true, the job shares its nodes with no other job (`--exclusive`).
 ---@field exclusive? string|number|boolean|function|(string|number|boolean|function)[]
----The time limit of one trial, with its set-up. (`--time`)
+---The job may run this long; in a pack, each trial may (`--time`).
 ---@field time? string|number|boolean|function|(string|number|boolean|function)[]
----The number of nodes. (`--nodes`)
+---The job gets this many nodes (`--nodes`).
 ---@field count? string|number|boolean|function|(string|number|boolean|function)[]
----Lets Slurm give from `count` up to this many nodes.
+---Slurm may give the job from `count` up to this many nodes.
 ---@field max_count? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks in all. (`--ntasks`)
+---The job has this many tasks in all (`--ntasks`).
 ---@field tasks? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks on each node. (`--ntasks-per-node`)
+---Each node runs this many tasks (`--ntasks-per-node`).
 ---@field tasks_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs for each task. (`--cpus-per-task`)
+---Each task gets this many CPUs (`--cpus-per-task`).
 ---@field cpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs on each node, at least. (`--mincpus`)
+---The job gets at least this many CPUs on each node (`--mincpus`).
 ---@field cpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----Memory on each node; a number is MiB, and 0 is all of it. (`--mem`)
+---The job gets this much memory on each node; 0 is all of it (`--mem`).
 ---@field memory? string|number|boolean|function|(string|number|boolean|function)[]
----Memory for each CPU, in place of `memory`. (`--mem-per-cpu`)
+---Each CPU gets this much, in place of `memory` (`--mem-per-cpu`).
 ---@field memory_per_cpu? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs in all: a number, or a type and number such as "a100:2". (`--gpus`)
+---The job gets this many GPUs in all (`--gpus`).
 ---@field gpus? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs on each node. (`--gpus-per-node`)
+---The job gets this many GPUs on each node (`--gpus-per-node`).
 ---@field gpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs for each task. (`--gpus-per-task`)
+---Each task gets this many GPUs (`--gpus-per-task`).
 ---@field gpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----Generic resources on each node, as Slurm spells them. (`--gres`)
+---The job gets these generic resources on each node (`--gres`).
 ---@field gres? string|number|boolean|function|(string|number|boolean|function)[]
----Any other flags: `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
+---These flags, which have no field of their own, are passed to sbatch. Write `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
 ---@field sbatch? string[]|table<string, string|number|boolean|function>|function
 
 ---@class tm.File
----A file to render, relative to the recipe.
+---This file, relative to the recipe, is written with its placeholders filled in.
 ---@field template? string
----A file to copy as it is, relative to the recipe.
+---This file, relative to the recipe, is copied as it is.
 ---@field copy? string
 
 ---@class tm.Step
----A list is an argv; text is a bash script.
+---The step runs this command. A string is a bash script, and a list is a program with its arguments.
 ---@field run string|(string|number)[]
----Where it runs; by default once, on the `"first"` node.
+---The step runs once on the first node by default. The choices are those of the recipe's `on`.
 ---@field on? "tasks"|"each"|"first"|"last"|"rest"
----In place of the recipe's; `false` runs it on the node itself.
+---The step runs in this container and not in the recipe's. With `false` it runs on the node itself.
 ---@field container? boolean|string|function|false|tm.Container
----srun's `--mpi`, for a step that is an MPI program.
+---For a step that is an MPI program, this is passed to srun as `--mpi`.
 ---@field mpi? string
----Further arguments for the srun that starts it.
+---These arguments are passed to the srun that starts the step.
 ---@field srun_args? (string|number)[]
----Its own time limit.
+---The step may take at most this long.
 ---@field time? string|number
 
 ---@class tm.Launcher
----Which launcher.
+---The first item names the launcher.
 ---@field [1] "srun"|"mpirun"|"none"
----srun's `--mpi`; by default the site's.
+---This is passed to srun as `--mpi`. The default is the site's.
 ---@field mpi? string
----Further arguments for the launcher.
+---These arguments are passed to the launcher.
 ---@field args? (string|number)[]
 
 ---@class tm.Dataset
----A file or folder, relative to the recipe.
+---The dataset is this file or folder, relative to the recipe. A `function(p)` may return false for a point that needs none.
 ---@field path? string|function
----A file to download.
+---The dataset is downloaded from this address into the cache.
 ---@field url? string
----The checksum of that file.
+---The download must have this checksum.
 ---@field sha256? string
----It is a tar or zip archive, and the dataset is what it holds.
+---If true, the download is a tar or zip archive, and the dataset is what it holds.
 ---@field unpack? boolean
----A repository.
+---The dataset is a checkout of this repository.
 ---@field git? string
----The full id of one of its commits.
+---The commit with this full id is checked out.
 ---@field commit? string
----In place of `commit`: a tag, branch or short id, as first fetched.
+---This tag, branch or short id is checked out in place of `commit`. It is not looked up again while it is in the cache.
 ---@field ref? string
----Check its submodules out too.
+---If true, the repository's submodules are checked out too.
 ---@field submodules? boolean
----One of the site's datasets; with no source, that of the same name.
+---The dataset is the site's of this name. With no `path`, `url`, `git` or `name`, the site's dataset of the same name is used.
 ---@field name? string
----Its path in a container; by default the same as outside.
+---A container sees the dataset at this path. The default is the same path as outside.
 ---@field mount? string
----Copy it to each node's scratch disk: for the `"job"`, or to `"keep"` there.
+---The dataset is first copied to each node's scratch disk. With `"job"` or `true` the copy is removed when the job ends, and with `"keep"` it stays for later jobs.
 ---@field stage? "job"|"keep"|boolean
----Allow writes; for a path, or with `stage = "job"`.
+---If true, commands may write to the dataset. That is allowed with `stage = "job"`, and for a `path` that is not staged.
 ---@field writable? boolean
----The path exists only on compute nodes, so it is looked for there.
+---If true, the path exists only on the compute nodes, and is looked for there.
 ---@field remote? boolean
 
 ---@class tm.Service
----It must stay in the foreground.
+---This command is the service. It must stay in the foreground.
 ---@field run string|(string|number)[]
----Its nodes; by default the `"first"`.
+---The service runs on the job's first node (the default), on its last, on each, or on all but the first (`"rest"`).
 ---@field on? "first"|"last"|"each"|"rest"
----Services that must be ready before it starts.
+---The service starts when these services are ready.
 ---@field after? string|string[]
----In place of the recipe's; `false` is the node itself.
+---The service runs in this container and not in the recipe's. With `false` it runs on the node itself.
 ---@field container? string|function|false|tm.Container
----Variables on top of the recipe's.
+---These environment variables are set for the service, on top of the recipe's.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
----Variables for all of the trial's commands, beneath the recipe's.
+---These environment variables are set for all of the trial's commands, for example to tell them the service's address. The recipe's own override them.
 ---@field provides? table<string, string|number|boolean|{ variable: string }|function>
----Names for free ports: `{{ports.NAME}}` in its own fields.
+---A free port is found for each of these names. The service's own fields read it as `{{ports.NAME}}`, and others as `{{services.SERVICE.ports.NAME}}`.
 ---@field ports? string[]
----By default, when its first port is open; with none, at once.
+---This says how to tell that the service is ready. By default it is when its first port is open, or at once if it has no ports.
 ---@field ready? tm.Ready
----It must end by itself, with 0, and the trial waits for that.
+---If true, the service must end by itself with exit code 0, and the trial waits for that.
 ---@field wait? boolean
----The longest that it may run.
+---The service may run for at most this long.
 ---@field timeout? string|number
 
 ---@class tm.Ready
----Something listens on this port, named or fixed.
+---The service is ready when something listens on this port, which is one of its `ports` or a number.
 ---@field port? string|integer
----A line holds this text.
+---The service is ready when a line of its output holds this text.
 ---@field log? string
----A line matches this `grep -E`.
+---The service is ready when a line of its output matches this regular expression, as for `grep -E`.
 ---@field match? string
----This command succeeds, beside the service.
+---The service is ready when this command succeeds. It runs on the service's nodes.
 ---@field run? string|(string|number)[]
----How long that may take; by default 2m.
+---The trial fails if the service is not ready after this long. The default is 2m.
 ---@field timeout? string|number
 
 ---@class tm.Profile
----Options for Nsight Systems.
+---Each task runs under Nsight Systems, with these options.
 ---@field nsys tm.Nsys
 
 ---@class tm.Nsys
----`false` runs the command as it is.
+---If false, the command runs without the profiler.
 ---@field enable? boolean
----By default `nsys`.
+---This program is the profiler. The default is `nsys`.
 ---@field nsys_binary? string
----By default `profile`.
+---This subcommand of nsys is run. The default is `profile`.
 ---@field task? string
----The report's name, to which the rank is added; by default `profile`.
+---The report gets this name, followed by the task's rank. The default is `profile`.
 ---@field output? string
----`--sample`
+---This is passed to nsys as `--sample`.
 ---@field sample? string
----`--trace`
+---This is passed to nsys as `--trace`.
 ---@field trace? string
----`--force-overwrite`
+---This is passed to nsys as `--force-overwrite`.
 ---@field force_overwrite? boolean
----`--capture-range`
+---This is passed to nsys as `--capture-range`.
 ---@field capture_range? string
----`--capture-range-end`
+---This is passed to nsys as `--capture-range-end`.
 ---@field capture_range_end? string
----`--cuda-graph-trace`
+---This is passed to nsys as `--cuda-graph-trace`.
 ---@field cuda_graph_trace? string
----`--gpu-metrics-devices`
+---This is passed to nsys as `--gpu-metrics-devices`.
 ---@field gpu_metrics_devices? string|number
----Further arguments.
+---These further arguments are passed to nsys.
 ---@field extra_args? (string|number)[]
 
 ---@class tm.ParseEntry
----A parser's name, or `function(text, p, trial)`.
+---The output is read by the parser of this name, or by this `function(text, p, trial)`.
 ---@field format string|function
----A name or glob in the attempt's folder; by default the parser's, or stdout.
+---The parser reads this file, or these if it is a glob, in the attempt's folder. The default is the parser's usual file, or else the standard output.
 ---@field file? string
----Put before the name of each metric.
+---This text is put before the name of each metric.
 ---@field prefix? string
----For `loadgen`: the accuracy must meet this model's target.
+---For the parser `loadgen`, the accuracy must meet the target of this MLPerf model.
 ---@field model? string
----For `loadgen`: `"closed"` by default; `"open"` has no target.
+---For the parser `loadgen`, this is `"closed"` (the default) or `"open"`, which has no accuracy target.
 ---@field division? string
 
 ---@class tm.Metric
----PCRE2, tried on each line; its first group is the number.
+---This regular expression (PCRE2) is tried on each line, and its first group is the number. Give exactly one of `match`, `json`, `value` and `from`.
 ---@field match? string
----A path into JSON, such as `jobs[0].read.bw` or `runs[*].time`.
+---The number is at this path in JSON output, such as `jobs[0].read.bw`. Lists count from 0, and `[*]` takes every item.
 ---@field json? string
----`function(m, p, trial)` that computes it from the other metrics.
+---This `function(m, p, trial)` computes the metric.
 ---@field value? function
----A metric of `parse`, which this one replaces: to rename or scale it.
+---The metric replaces this one of a parser, in order to rename or scale it.
 ---@field from? string
----Where to look: a name or glob in the attempt's folder; by default stdout.
+---The metric is read from this file, or these if it is a glob, in the attempt's folder. The default is the standard output.
 ---@field file? string
----What several matches give; by default the last. `all` is a series.
+---This makes one value of several matches. The default is `"last"`, and `"all"` keeps them as a series.
 ---@field reduce? "last"|"first"|"min"|"max"|"mean"|"median"|"sum"|"count"|"all"
----Matches to pass over first.
+---This many matches are ignored at the start, for example those of warm-up iterations.
 ---@field skip? integer
----A factor for the value.
+---The value is multiplied by this number.
 ---@field scale? number
----The unit, after scaling.
+---Results show this unit, which is that of the value after scaling.
 ---@field unit? string
----Which direction is good.
+---This says which direction is an improvement. Comparisons need it to call a change better or worse.
 ---@field better? "higher"|"lower"
----The trial may pass without it.
+---If true, a trial can pass without this metric.
 ---@field optional? boolean
 
 ---@class tm.Expectation
----The metric's name.
+---The bounds apply to the metric of this name.
 ---@field metric string
----Only the values of a series with this key.
+---Of a series, only the values with this key are checked, as in `{ size = "64M" }`.
 ---@field key? table<string, string|number|boolean>
----Only points with this label.
+---Only the points with this label are checked.
 ---@field label? string|number
----The lowest value that passes.
+---A lower value fails the trial.
 ---@field min? number
----The highest value that passes.
+---A higher value fails the trial.
 ---@field max? number
 
 ---@class tm.Scaling
----A time, or a rate of the whole job.
+---The speed-up is worked out from this metric, which is a time or a rate of the whole job.
 ---@field metric string
----A numeric parameter, derived or not; by default `"nodes.count"`.
+---Points are compared along this numeric parameter, which may be derived. The default is `"nodes.count"`.
 ---@field over? string
----Whether the work is fixed or grows with `over`. A time needs it.
+---Scaling is strong if the work is fixed, and weak if it grows with `over`. This is required if the metric is a time.
 ---@field kind? "strong"|"weak"
 
 ---@class tm.Search
----How points are chosen.
+---`"grid"` takes the points in order, `"random"` draws them, and `"bayes"` chooses each by the results so far.
 ---@field method "grid"|"random"|"bayes"
----The most points to measure; `grid` takes all by default.
+---At most this many points are measured. Only `"grid"` can do without it, and then takes all.
 ---@field steps? integer
----What is to be improved.
+---The search improves this metric. It is required unless `reward` is a function.
 ---@field metric? string
----Of a series, only the values with this key.
+---If the metric is a series, only the values with this key count.
 ---@field key? table<string, string|number|boolean>
----Makes one number of a series.
+---If the metric is a series, this makes one number of its values.
 ---@field reduce? "mean"|"median"|"min"|"max"
----Of `metric`, or `function(m, p, trial)`; the highest wins. By default as `better` says.
+---The point with the highest reward wins. That is the metric itself, 1 divided by it, its negative, or what a `function(m, p, trial)` returns. The default follows the metric's `better`.
 ---@field reward? "identity"|"inverse"|"negative"|function
----`function(p)` that estimates `metric`; promising points go first.
+---This `function(p)` estimates the metric before a point has run, so that promising points go first.
 ---@field predict? function
----For `random` and `bayes`; by default the recipe's.
+---This number fixes the choices of `"random"` and `"bayes"`. The default is the recipe's `seed`.
 ---@field seed? integer
----Points that `bayes` has in flight; by default `-j`, or else 4.
+---`"bayes"` measures this many points at once. The default is the value of `-j`, or else 4.
 ---@field parallel? integer
 
 ---@class tm.Repeats
----Trials that every point gets; by default 6, or `max` if less.
+---Every point gets at least this many trials. The default is 6, or `max` if that is less.
 ---@field min? integer
----The most trials of a point.
+---No point gets more trials than this.
 ---@field max integer
----How far the interval may reach from the median, as `"2%"` or 0.02.
+---A point gets more trials until the 95% interval of its median reaches no further from it than this.
 ---@field precision string|number
----The metric that must be so precise; by default all.
+---This metric must reach the precision. By default all must, or the time if there are no metrics.
 ---@field metric? string
 
----@class tm.SiteFields
----The site's name, kept with each run.
----@field name? string
----`"slurm"` or `"local"`.
----@field backend? string
----Defaults for every job.
----@field resources? tm.Resources
----Node entries by name, so that recipes need not know partitions.
----@field classes? table<string, tm.NodeClass>
----srun's `--mpi`.
----@field mpi? string
----Variables beneath every recipe's.
----@field env? table<string, string|number|boolean|{ variable: string }|function>
----Modules to load before every recipe's.
----@field modules? string|string[]
----Programs off the PATH, or wrappers; relative to the site file.
----@field commands? tm.Commands
----How long to wait before drawing conclusions.
----@field patience? tm.Patience
----Prices; by default each partition's `TRESBillingWeights`.
----@field cost? tm.CostRule[]
----The container runtime.
----@field runtime? "apptainer"|"singularity"|"pyxis"|"podman"
----Mounts for every container.
----@field mounts? (string|tm.Mount)[]
----Datasets that recipes can name.
----@field datasets? table<string, string|tm.Dataset>
----For images and datasets; by default `~/.cache/tidemark`.
----@field cache? string
----A disk on each node; by default `$TMPDIR`. `$NAME` is read in the job.
----@field scratch? string
----The network interface that services use, such as `ib0`.
----@field interface? string
-
----@class tm.NodeClass
----Another class to start from.
----@field class? string
----Names this hardware in results; by default the class, else the partition.
----@field label? string|number
----A point for each node that fits the entry.
----@field each? "node"
----A point for each such pair of those nodes.
----@field pairs? "all"|"ring"|"disjoint"
----Variables on top of the recipe's.
----@field env? table<string, string|number|boolean|{ variable: string }|function>
----Modules to load after the recipe's.
----@field modules? string|string[]
----Names on top of the recipe's.
----@field log_names? tm.LogNames
----Parameters on top of the recipe's.
----@field params? table<string, string|number|boolean|table|function>
----An image, or fields on top of those of the recipe's container.
----@field container? string|function|false|tm.Container
----Mounts after the container's own.
----@field mounts? (string|tm.Mount)[]
----The partition. (`--partition`)
----@field partition? string|number|boolean|function|(string|number|boolean|function)[]
----The account that is charged. (`--account`)
----@field account? string|number|boolean|function|(string|number|boolean|function)[]
----The quality of service. (`--qos`)
----@field qos? string|number|boolean|function|(string|number|boolean|function)[]
----A reservation to run in. (`--reservation`)
----@field reservation? string|number|boolean|function|(string|number|boolean|function)[]
----Features that the nodes must have. (`--constraint`)
----@field constraint? string|number|boolean|function|(string|number|boolean|function)[]
----Hosts to run on: a list, or Slurm's short form. (`--nodelist`)
----@field nodelist? string|number|boolean|function|string[]
----Hosts to stay off. (`--exclude`)
----@field exclude? string|number|boolean|function|string[]
----Whole nodes, shared with no other job. (`--exclusive`)
----@field exclusive? string|number|boolean|function|(string|number|boolean|function)[]
----The time limit of one trial, with its set-up. (`--time`)
----@field time? string|number|boolean|function|(string|number|boolean|function)[]
----The number of nodes. (`--nodes`)
----@field count? string|number|boolean|function|(string|number|boolean|function)[]
----Lets Slurm give from `count` up to this many nodes.
----@field max_count? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks in all. (`--ntasks`)
----@field tasks? string|number|boolean|function|(string|number|boolean|function)[]
----Tasks on each node. (`--ntasks-per-node`)
----@field tasks_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs for each task. (`--cpus-per-task`)
----@field cpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----CPUs on each node, at least. (`--mincpus`)
----@field cpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----Memory on each node; a number is MiB, and 0 is all of it. (`--mem`)
----@field memory? string|number|boolean|function|(string|number|boolean|function)[]
----Memory for each CPU, in place of `memory`. (`--mem-per-cpu`)
----@field memory_per_cpu? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs in all: a number, or a type and number such as "a100:2". (`--gpus`)
----@field gpus? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs on each node. (`--gpus-per-node`)
----@field gpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
----GPUs for each task. (`--gpus-per-task`)
----@field gpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
----Generic resources on each node, as Slurm spells them. (`--gres`)
----@field gres? string|number|boolean|function|(string|number|boolean|function)[]
----Any other flags: `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
----@field sbatch? string[]|table<string, string|number|boolean|function>|function
-
----@class tm.Commands
----The path of `sbatch`.
----@field sbatch? string
----The path of `srun`.
----@field srun? string
----The path of `squeue`.
----@field squeue? string
----The path of `scancel`.
----@field scancel? string
----The path of `scontrol`.
----@field scontrol? string
----The path of `sinfo`.
----@field sinfo? string
----The path of `sacct`.
----@field sacct? string
----The path of `sacctmgr`.
----@field sacctmgr? string
----The path of `sshare`.
----@field sshare? string
----The path of `nvidia-smi`.
----@field nvidia_smi? string
-
----@class tm.Patience
----How late a shared file system may show a job's files; by default 90s.
----@field output? string|number
----How long a job that can never start is left in the queue; by default 15s.
----@field start? string|number
----The deadline of each call to Slurm; by default 60s, and 150s for sbatch.
----@field command? string|number
-
----@class tm.CostRule
----Where it holds; by default in the partitions that no rule names.
----@field partition? string|string[]
----The currency; by default `"billing"`.
----@field unit? string
----For jobs that start on or after this date, such as `"2027-01-01"`.
----@field from? string
----The price of an hour of `cpu`, `gpu`, `memory_gib` and `node`; or `TRESBillingWeights` text.
----@field weights? table<string, number|table<string, number>>|string
----How the weighted terms combine, as under Slurm's `PriorityFlags`; by default their sum.
----@field combine? "sum"|"max_tres"|"max_tres_gres"
----`function(job)`; the price of an hour, in place of `weights`.
----@field rate? function
----A factor for each QOS; others have 1.
----@field qos? table<string, number>
----The least that a job pays: an amount, or the price of a time such as `"15m"`.
----@field minimum? number|string
-
----@class tm.RunOptions
----`"local"` or `"slurm"` (`--backend`).
----@field backend? string
----A site, or its file (`--site`).
----@field site? string|table
----Parameters on top of the recipe's (`--set`, `--value`).
----@field params? table<string, string|number|boolean|table|function>
----Resources on top of all others; a list is an axis (`--resource`).
----@field resources? table
----Keeps the points for which it is true (`--only`).
----@field only? string|function
----In place of the recipe's (`--repeats`).
----@field repeats? integer
----The most jobs that run at once (`-j`).
----@field jobs? integer
----The run folder, which must not hold anything yet (`--dir`).
----@field dir? string
----Where the run folder is made, if there is no `dir` (`--runs-dir`).
----@field runs_dir? string
----Kept with the run (`--tag`).
----@field tags? table<string, string|number|boolean>
----The most that the run may cost (`--budget`).
----@field budget? number|string|table
----Submit and return (`--detach`).
----@field detach? boolean
----Show no progress (`--quiet`).
----@field quiet? boolean
-
 ---@class tm.SuiteFields
----By default the file's name.
+---The name is shown in results and starts the name of the run folder. The default is the name of the suite's file.
 ---@field name? string
----One line on what it measures.
+---This line says what the suite measures.
 ---@field description? string
----Words or pairs, kept with each run.
+---These words, or pairs of name and value, are kept with each run.
 ---@field tags? string[]|table<string, string|number|boolean>
----The most jobs that run at once, over all members.
+---At most this many jobs run at once, over all members. Members that must run beside another are counted apart.
 ---@field max_parallel? integer
----The first failure stops all members but those with `after_end`.
+---If true, the first failure stops every member except those that have `after_end`.
 ---@field fail_fast? boolean
 
 ---@class tm.MemberFields
----By default the recipe's name.
+---Other members, and the results, know the member by this id. The default is the name of its recipe.
 ---@field id? string
----A recipe, its fields, a file beside the suite, or a bundled name.
+---The member runs this recipe: one that is loaded, a table of its fields, a file beside the suite, or the name of a bundled recipe.
 ---@field recipe string|table
----Starts when these members have passed.
+---The member starts when all trials of the members with these ids have passed. If one fails, it is skipped.
 ---@field after? string|string[]
----Starts when each of these has a trial running.
+---The member starts when each of these members has a trial running, or has passed.
 ---@field after_start? string|string[]
----Starts when these have ended, passed or not.
+---The member starts when these members have ended, whether or not they passed.
 ---@field after_end? string|string[]
----Is stopped when all of these have ended.
+---The member is stopped when all of these members have ended. Use it for a background load.
 ---@field until_done? string|string[]
 
----@class tm.EtcdOptions
----By default `etcd`.
----@field program? string
----Further arguments for the program.
----@field args? (string|number)[]
----As for any service.
----@field container? string|function|false|tm.Container
----As for any service.
+---@class tm.SiteFields
+---The site's name is kept with each run.
+---@field name? string
+---Jobs run on this backend, `"slurm"` or `"local"`, unless `--backend` names another.
+---@field backend? string
+---Every job asks for these resources, unless its recipe sets them.
+---@field resources? tm.Resources
+---A class is a node entry with a name. Recipes use the name in `nodes`, so they need not know the cluster's partitions.
+---@field classes? table<string, tm.NodeClass>
+---This is passed to srun as `--mpi`, unless the recipe's launcher has its own.
+---@field mpi? string
+---These environment variables are set for every recipe. A recipe's own override them.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
----As for any service.
+---These environment modules are loaded before the recipe's own.
+---@field modules? string|string[]
+---These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper. A relative path starts at the folder of the site's file.
+---@field commands? tm.Commands
+---These limits say how long Tidemark waits for a slow file system or a slow Slurm.
+---@field patience? tm.Patience
+---These rules give the prices of jobs. Without them, each partition's `TRESBillingWeights` apply.
+---@field cost? tm.CostRule[]
+---Containers are started by this runtime, unless a recipe names another.
+---@field runtime? "apptainer"|"singularity"|"pyxis"|"podman"
+---These paths are mounted in every container.
+---@field mounts? (string|tm.Mount)[]
+---Recipes can use these datasets by name, without knowing where they are.
+---@field datasets? table<string, string|tm.Dataset>
+---Fetched images and datasets are kept in this folder, which compute nodes must see. The default is `~/.cache/tidemark`.
+---@field cache? string
+---Each job gets a private folder in this folder on each of its nodes. A `$NAME` in it is read in the job. The default is `$TMPDIR`, or else `/tmp`.
+---@field scratch? string
+---`{{job.address}}`, which services use, is the node's address on this network interface, such as `ib0`.
+---@field interface? string
+
+---@class tm.NodeClass
+---The class starts from this other class.
+---@field class? string
+---Results show this name for the entry. The default is its class, or else its partition.
+---@field label? string|number
+---The entry gives one point for each node that fits it, and that point runs on that node.
+---@field each? "node"
+---The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the next (`"ring"`), or each node in only one pair (`"disjoint"`).
+---@field pairs? "all"|"ring"|"disjoint"
+---These environment variables override the recipe's.
+---@field env? table<string, string|number|boolean|{ variable: string }|function>
+---These environment modules are loaded after the recipe's.
+---@field modules? string|string[]
+---These names override those in the recipe's `log_names`.
+---@field log_names? tm.LogNames
+---These parameters override the recipe's.
+---@field params? table<string, string|number|boolean|table|function>
+---This image, or these fields, override those of the recipe's container.
+---@field container? string|function|false|tm.Container
+---These paths are mounted in the container, after its own mounts.
+---@field mounts? (string|tm.Mount)[]
+---The job runs in this partition (`--partition`).
+---@field partition? string|number|boolean|function|(string|number|boolean|function)[]
+---This account is charged (`--account`).
+---@field account? string|number|boolean|function|(string|number|boolean|function)[]
+---The job has this quality of service (`--qos`).
+---@field qos? string|number|boolean|function|(string|number|boolean|function)[]
+---The job runs in this reservation (`--reservation`).
+---@field reservation? string|number|boolean|function|(string|number|boolean|function)[]
+---The nodes must have these features (`--constraint`).
+---@field constraint? string|number|boolean|function|(string|number|boolean|function)[]
+---The job runs on all of these nodes (`--nodelist`).
+---@field nodelist? string|number|boolean|function|string[]
+---The job stays off these nodes (`--exclude`).
+---@field exclude? string|number|boolean|function|string[]
+---If true, the job shares its nodes with no other job (`--exclusive`).
+---@field exclusive? string|number|boolean|function|(string|number|boolean|function)[]
+---The job may run this long; in a pack, each trial may (`--time`).
+---@field time? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets this many nodes (`--nodes`).
+---@field count? string|number|boolean|function|(string|number|boolean|function)[]
+---Slurm may give the job from `count` up to this many nodes.
+---@field max_count? string|number|boolean|function|(string|number|boolean|function)[]
+---The job has this many tasks in all (`--ntasks`).
+---@field tasks? string|number|boolean|function|(string|number|boolean|function)[]
+---Each node runs this many tasks (`--ntasks-per-node`).
+---@field tasks_per_node? string|number|boolean|function|(string|number|boolean|function)[]
+---Each task gets this many CPUs (`--cpus-per-task`).
+---@field cpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets at least this many CPUs on each node (`--mincpus`).
+---@field cpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets this much memory on each node; 0 is all of it (`--mem`).
+---@field memory? string|number|boolean|function|(string|number|boolean|function)[]
+---Each CPU gets this much, in place of `memory` (`--mem-per-cpu`).
+---@field memory_per_cpu? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets this many GPUs in all (`--gpus`).
+---@field gpus? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets this many GPUs on each node (`--gpus-per-node`).
+---@field gpus_per_node? string|number|boolean|function|(string|number|boolean|function)[]
+---Each task gets this many GPUs (`--gpus-per-task`).
+---@field gpus_per_task? string|number|boolean|function|(string|number|boolean|function)[]
+---The job gets these generic resources on each node (`--gres`).
+---@field gres? string|number|boolean|function|(string|number|boolean|function)[]
+---These flags, which have no field of their own, are passed to sbatch. Write `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.
+---@field sbatch? string[]|table<string, string|number|boolean|function>|function
+
+---@class tm.Commands
+---This program is run in place of `sbatch`.
+---@field sbatch? string
+---This program is run in place of `srun`.
+---@field srun? string
+---This program is run in place of `squeue`.
+---@field squeue? string
+---This program is run in place of `scancel`.
+---@field scancel? string
+---This program is run in place of `scontrol`.
+---@field scontrol? string
+---This program is run in place of `sinfo`.
+---@field sinfo? string
+---This program is run in place of `sacct`.
+---@field sacct? string
+---This program is run in place of `sacctmgr`.
+---@field sacctmgr? string
+---This program is run in place of `sshare`.
+---@field sshare? string
+---This program is run in place of `nvidia-smi`.
+---@field nvidia_smi? string
+
+---@class tm.Patience
+---A job's files may take this long to appear on a shared file system. The default is 90s.
+---@field output? string|number
+---A job that can never start is cancelled after this long in the queue. The default is 15s.
+---@field start? string|number
+---Each call to a Slurm command may take this long. The default is 60s, and 150s for sbatch.
+---@field command? string|number
+
+---@class tm.CostRule
+---The rule applies in these partitions. By default it applies in those that no rule names.
+---@field partition? string|string[]
+---Prices are in this unit, such as `"EUR"` or `"GPU-hours"`. The default is `"billing"`.
+---@field unit? string
+---The rule applies to jobs that start on or after this date.
+---@field from? string
+---These are the prices of one hour of a `cpu`, a `gpu`, a `memory_gib` and a `node`, and `gpu` may be a table by type. A string is read as Slurm reads `TRESBillingWeights`. Give either `weights` or `rate`.
+---@field weights? table<string, number|table<string, number>>|string
+---The weighted resources are added up by default. The other two choices work like Slurm's `PriorityFlags` of the same names.
+---@field combine? "sum"|"max_tres"|"max_tres_gres"
+---This `function(job)` returns the price of one hour of a job, which has the fields of `tm.CostJob`. It must not return less for a job that has more.
+---@field rate? function
+---The price of a job in one of these QOSs is multiplied by its factor.
+---@field qos? table<string, number>
+---A job pays at least this amount, or at least the price of this much time.
+---@field minimum? number|string
+
+---@class tm.EtcdOptions
+---This program is started. The default is `etcd`.
+---@field program? string
+---These arguments are passed to the program.
+---@field args? (string|number)[]
+---The service runs in this container and not in the recipe's. With `false` it runs on the node itself.
+---@field container? string|function|false|tm.Container
+---These environment variables are set for the service, on top of the recipe's.
+---@field env? table<string, string|number|boolean|{ variable: string }|function>
+---The service starts when these services are ready.
 ---@field after? string|string[]
----How long it may take to start; by default 2m.
+---The trial fails if the service is not ready after this long. The default is 2m.
 ---@field ready_timeout? string|number
 
 ---@class tm.RayOptions
----By default `ray`.
+---This program starts Ray. The default is `ray`.
 ---@field program? string
----The Python that has Ray; by default `python3`.
+---This Python must be able to import Ray. The default is `python3`.
 ---@field python? string
----For each node; by default the job's.
+---Each node offers Ray this many CPUs. The default is the number that the job has there.
 ---@field cpus? integer|string
----The same for the first node; 0 keeps work off it.
+---The first node offers this many CPUs in place of `cpus`. With 0, no work runs on it.
 ---@field head_cpus? integer|string
----For each node; by default the job's.
+---Each node offers Ray this many GPUs. The default is the number that the job has there.
 ---@field gpus? integer|string
----For each node, such as `"8G"`; by default the job's.
+---Each node offers Ray this much memory, such as `"8G"`. The default is what the job has there.
 ---@field memory? string|number
----By default 30% of that, as far as /dev/shm has room.
+---Ray's object store takes this much of that memory. The default is 30%, or less if /dev/shm is too small.
 ---@field object_store_memory? string|number
----Further arguments for the program.
+---These arguments are passed to the program.
 ---@field args? (string|number)[]
----As for any service.
+---The service runs in this container and not in the recipe's. With `false` it runs on the node itself.
 ---@field container? string|function|false|tm.Container
----As for any service.
+---These environment variables are set for the service, on top of the recipe's.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
----As for any service.
+---The service starts when these services are ready.
 ---@field after? string|string[]
----How long it may take to start; by default 2m.
+---The trial fails if the service is not ready after this long. The default is 2m.
 ---@field ready_timeout? string|number
+
+---@class tm.RunOptions
+---Jobs run on this backend, `"slurm"` or `"local"` (`--backend`).
+---@field backend? string
+---This site, or the one in this file, is used in place of the one that is set up (`--site`).
+---@field site? string|table
+---These parameters override the recipe's (`--set`, `--value`).
+---@field params? table<string, string|number|boolean|table|function>
+---These resources override all others, and a list is an axis (`--resource`).
+---@field resources? table
+---Only the points for which this expression or `function(p)` is true are kept (`--only`).
+---@field only? string|function
+---Each point gets this many trials, whatever the recipe says (`--repeats`).
+---@field repeats? integer
+---At most this many jobs run at once (`-j`).
+---@field jobs? integer
+---This becomes the run folder. It must be empty or absent (`--dir`).
+---@field dir? string
+---Without `dir`, the run folder is made inside this folder. The default is `tidemark-runs` (`--runs-dir`).
+---@field runs_dir? string
+---These tags are kept with the run, beside the recipe's (`--tag`).
+---@field tags? table<string, string|number|boolean>
+---The run may cost at most this much: an amount, a string such as `"500EUR"`, or a table of amounts by unit (`--budget`).
+---@field budget? number|string|table
+---If true, the call returns as soon as the jobs are submitted (`--detach`).
+---@field detach? boolean
+---If true, no progress is shown (`--quiet`).
+---@field quiet? boolean
 
 ---@class tm.RunFilter
 ---Of the recipe (`--name`).
@@ -691,6 +691,12 @@
 ---@field tags? table<string, string|number|boolean>
 ---Made before this date, or before the run in this folder (`--before`).
 ---@field before? string
+
+---@class tm.HostsOptions
+---The least loss that matters; by default `"5%"`.
+---@field threshold? string|number
+---Parameters in which like hosts may differ, or metrics to leave out.
+---@field ignore? string|string[]
 
 ---@class tm.CompareOptions
 ---The least change that matters, as `"5%"` (the default) or 0.05 (`--threshold`).
@@ -702,40 +708,144 @@
 ---Missing and inconclusive rows fail it too (`--strict`).
 ---@field strict? boolean
 
----@class tm.HostsOptions
----The least loss that matters; by default `"5%"`.
----@field threshold? string|number
----Parameters in which like hosts may differ, or metrics to leave out.
----@field ignore? string|string[]
+---@class tm.SlurmOptions
+---Where jobs go by default, and whose nodes are counted.
+---@field partition? string
+---A Slurm operator or administrator, as whom `extend` runs.
+---@field admin? string
+---"local", "sudo", `{ "ssh", host = ... }` or a function.
+---@field executor? "local"|"sudo"|"ssh"|tm.Executor|function
+---Programs that are not on the PATH, or wrappers for them.
+---@field commands? tm.Commands
+---The deadline of each command; by default 60s, and 150s for sbatch.
+---@field timeout? string|number
+
+---@class tm.Executor
+---Which executor.
+---@field [1] "local"|"sudo"|"ssh"
+---For ssh: a host that has Slurm's commands.
+---@field host? string
+---For ssh: whom to log in as when a call names no user.
+---@field user? string
+---For ssh: the port.
+---@field port? integer
+---For ssh: the file of the private key.
+---@field identity? string
+---The path of `ssh` or `sudo`.
+---@field program? string
+---Further arguments for it.
+---@field args? string[]
+
+---@class tm.JobFields
+---The script; bash unless it starts with `#!`.
+---@field body string
+---The job's name.
+---@field name? string
+---Who submits it, through the executor.
+---@field user? string
+---The job's comment, and the start of its log's name.
+---@field prefix? string
+---Variables for the job.
+---@field env? table<string, string|number|boolean>
+---Its working folder, which gets the log and must be on a shared disk.
+---@field dir? string
+---Return when it has ended, with `exit_code`.
+---@field wait? boolean
+---Any other flags, such as `{ "--hint=nomultithread" }`.
+---@field sbatch? string[]
+---The job runs in this partition (`--partition`).
+---@field partition? string|number|boolean
+---This account is charged (`--account`).
+---@field account? string|number|boolean
+---The job has this quality of service (`--qos`).
+---@field qos? string|number|boolean
+---The job runs in this reservation (`--reservation`).
+---@field reservation? string|number|boolean
+---The nodes must have these features (`--constraint`).
+---@field constraint? string|number|boolean
+---The job runs on all of these nodes (`--nodelist`).
+---@field nodelist? string|string[]
+---The job stays off these nodes (`--exclude`).
+---@field exclude? string|string[]
+---If true, the job shares its nodes with no other job (`--exclusive`).
+---@field exclusive? string|number|boolean
+---The job may run this long; in a pack, each trial may (`--time`).
+---@field time? string|number|boolean
+---The job gets this many nodes (`--nodes`).
+---@field count? string|number|boolean
+---Slurm may give the job from `count` up to this many nodes.
+---@field max_count? string|number|boolean
+---The job has this many tasks in all (`--ntasks`).
+---@field tasks? string|number|boolean
+---Each node runs this many tasks (`--ntasks-per-node`).
+---@field tasks_per_node? string|number|boolean
+---Each task gets this many CPUs (`--cpus-per-task`).
+---@field cpus_per_task? string|number|boolean
+---The job gets at least this many CPUs on each node (`--mincpus`).
+---@field cpus_per_node? string|number|boolean
+---The job gets this much memory on each node; 0 is all of it (`--mem`).
+---@field memory? string|number|boolean
+---Each CPU gets this much, in place of `memory` (`--mem-per-cpu`).
+---@field memory_per_cpu? string|number|boolean
+---The job gets this many GPUs in all (`--gpus`).
+---@field gpus? string|number|boolean
+---The job gets this many GPUs on each node (`--gpus-per-node`).
+---@field gpus_per_node? string|number|boolean
+---Each task gets this many GPUs (`--gpus-per-task`).
+---@field gpus_per_task? string|number|boolean
+---The job gets these generic resources on each node (`--gres`).
+---@field gres? string|number|boolean
+
+---@class tm.JobSelector
+---The job's id.
+---@field id? string|number
+---The job's exact name.
+---@field name? string
+---Its owner; with a name, by default the executor's own user.
+---@field user? string
+---Passes over jobs that are not running.
+---@field running? boolean
+---Another cluster than the executor's.
+---@field cluster? string
+
+---@class tm.WaitOptions
+---When to give up waiting; by default never.
+---@field timeout? string|number
+
+---@class tm.NodeFilter
+---Leaves out the other nodes.
+---@field only? "responding"|"usable"
+---In place of the client's.
+---@field partition? string
 
 ---@class tm.CostJob
----How long it ran.
+---The job ran for this many seconds.
 ---@field seconds number
----CPUs in all, as Slurm counts them: a hardware thread may be one.
+---The job has this many CPUs in all, as Slurm counts them, so a hardware thread may be one.
 ---@field cpus? number
----Cores in all; equal to `cpus` unless Slurm says that cores have threads.
+---The job has this many cores in all. That equals `cpus`, unless Slurm says that cores have several threads.
 ---@field cores? number
----GPUs in all; by default none.
+---The job has this many GPUs in all. The default is none.
 ---@field gpus? number
----In lower case; `"a100+h100"` for a job that has both.
+---The GPUs are of this type, in lower case. A job with two types has `"a100+h100"`.
 ---@field gpu_type? string
----GPUs by type.
+---The job has this many GPUs of each type.
 ---@field gpu_types? table<string, number>
----Memory in all.
+---The job has this many GiB of memory in all.
 ---@field memory_gib? number
----By default 1.
+---The job has this many nodes. The default is 1.
 ---@field nodes? number
----Other resources, such as `{ ["gres/nvme"] = 100 }`.
+---The job has these other resources, as in `{ ["gres/nvme"] = 100 }`.
 ---@field tres? table<string, number>
----By default the site's, else the cluster's.
+---The job runs in this partition. The default is the site's, or else the cluster's.
 ---@field partition? string
----The quality of service.
+---The job has this quality of service.
 ---@field qos? string
----The account that is charged.
+---This account is charged.
 ---@field account? string
----The job's owner.
+---The job belongs to this user.
 ---@field user? string
----Its time limit.
+---The job's time limit is this many seconds.
 ---@field limit_seconds? number
----A date, or seconds since 1970; by default now.
+---The job starts at this date, or this many seconds after the start of 1970. The default is now.
 ---@field start? number|string

@@ -1,4 +1,5 @@
--- What a job asks of Slurm: the resource fields, their spellings and their flags.
+-- A request is what a job asks of Slurm. This file has its fields, their spellings and their flags.
+-- Copies of the local backend of release 0.1.0 call `node_count`, so that must stay.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -27,6 +28,7 @@ local MIB = 1 << 20
 ---@field [string] any
 
 ---@class ResourceKind
+---@field name string  for people
 ---@field parse fun(value: any): any, string?  false asks for nothing; nil is an error
 ---@field spell? fun(value: any): string
 ---@field list? boolean  a list is one value, not an axis
@@ -36,6 +38,7 @@ local MIB = 1 << 20
 local KINDS = {}
 
 KINDS.name = {
+  name = "a string",
   parse = function(value)
     local name = text.scalar(value)
     if type(value) == "boolean" or name == "" or name:find("%c") then
@@ -46,6 +49,7 @@ KINDS.name = {
 }
 
 KINDS.count = {
+  name = "a whole number from 1 up",
   numeric = true,
   parse = function(value)
     local count = math.tointeger(tonumber(value))
@@ -57,6 +61,7 @@ KINDS.count = {
 }
 
 KINDS.gpus = {
+  name = 'a number, or a type and a number such as "a100:2"',
   numeric = true,
   parse = function(value)
     local count = math.tointeger(tonumber(value))
@@ -73,6 +78,7 @@ KINDS.gpus = {
 }
 
 KINDS.memory = {
+  name = 'a size such as "4G", or a number of MiB',
   numeric = true,
   parse = function(value)
     local bytes, message = units.size(value, MIB)
@@ -90,6 +96,7 @@ KINDS.memory = {
 }
 
 KINDS.time = {
+  name = 'a time such as "10m", or a number of minutes',
   parse = units.time,
   spell = function(seconds)
     local whole = math.ceil(seconds)
@@ -98,6 +105,7 @@ KINDS.time = {
 }
 
 KINDS.hosts = {
+  name = 'a list of names, or a string such as "n[01-04]"',
   list = true,
   parse = function(value)
     if type(value) == "table" then
@@ -113,6 +121,7 @@ KINDS.hosts = {
 }
 
 KINDS.switch = {
+  name = 'true, false, "user" or "mcs"',
   parse = function(value)
     if value == "user" or value == "mcs" then
       return value
@@ -135,46 +144,47 @@ M.fields = {}
 ---@type table<string, ResourceField>
 M.by_name = {}
 
-local function field(name, flag, kind, doc)
+local function field(name, flag, kind, sentence)
+  local doc = flag and ("%s (`%s`)."):format(sentence, flag) or sentence .. "."
   M.by_name[name] = { name = name, flag = flag, kind = KINDS[kind], doc = doc }
   table.insert(M.fields, M.by_name[name])
 end
 
-field("partition", "--partition", "name", "The partition.")
-field("account", "--account", "name", "The account that is charged.")
-field("qos", "--qos", "name", "The quality of service.")
-field("reservation", "--reservation", "name", "A reservation to run in.")
-field("constraint", "--constraint", "name", "Features that the nodes must have.")
-field("nodelist", "--nodelist", "hosts", "Hosts to run on: a list, or Slurm's short form.")
-field("exclude", "--exclude", "hosts", "Hosts to stay off.")
-field("exclusive", "--exclusive", "switch", "Whole nodes, shared with no other job.")
-field("time", "--time", "time", "The time limit of one trial, with its set-up.")
-field("count", "--nodes", "count", "The number of nodes.")
-field("max_count", nil, "count", "Lets Slurm give from `count` up to this many nodes.")
-field("tasks", "--ntasks", "count", "Tasks in all.")
-field("tasks_per_node", "--ntasks-per-node", "count", "Tasks on each node.")
-field("cpus_per_task", "--cpus-per-task", "count", "CPUs for each task.")
-field("cpus_per_node", "--mincpus", "count", "CPUs on each node, at least.")
-field("memory", "--mem", "memory", "Memory on each node; a number is MiB, and 0 is all of it.")
-field("memory_per_cpu", "--mem-per-cpu", "memory", "Memory for each CPU, in place of `memory`.")
-field("gpus", "--gpus", "gpus", 'GPUs in all: a number, or a type and number such as "a100:2".')
-field("gpus_per_node", "--gpus-per-node", "gpus", "GPUs on each node.")
-field("gpus_per_task", "--gpus-per-task", "gpus", "GPUs for each task.")
-field("gres", "--gres", "name", "Generic resources on each node, as Slurm spells them.")
+field("partition", "--partition", "name", "The job runs in this partition")
+field("account", "--account", "name", "This account is charged")
+field("qos", "--qos", "name", "The job has this quality of service")
+field("reservation", "--reservation", "name", "The job runs in this reservation")
+field("constraint", "--constraint", "name", "The nodes must have these features")
+field("nodelist", "--nodelist", "hosts", "The job runs on all of these nodes")
+field("exclude", "--exclude", "hosts", "The job stays off these nodes")
+field("exclusive", "--exclusive", "switch", "If true, the job shares its nodes with no other job")
+field("time", "--time", "time", "The job may run this long; in a pack, each trial may")
+field("count", "--nodes", "count", "The job gets this many nodes")
+field("max_count", nil, "count", "Slurm may give the job from `count` up to this many nodes")
+field("tasks", "--ntasks", "count", "The job has this many tasks in all")
+field("tasks_per_node", "--ntasks-per-node", "count", "Each node runs this many tasks")
+field("cpus_per_task", "--cpus-per-task", "count", "Each task gets this many CPUs")
+field("cpus_per_node", "--mincpus", "count", "The job gets at least this many CPUs on each node")
+field("memory", "--mem", "memory", "The job gets this much memory on each node; 0 is all of it")
+field("memory_per_cpu", "--mem-per-cpu", "memory", "Each CPU gets this much, in place of `memory`")
+field("gpus", "--gpus", "gpus", "The job gets this many GPUs in all")
+field("gpus_per_node", "--gpus-per-node", "gpus", "The job gets this many GPUs on each node")
+field("gpus_per_task", "--gpus-per-task", "gpus", "Each task gets this many GPUs")
+field("gres", "--gres", "name", "The job gets these generic resources on each node")
 
----Flags that decide whether Tidemark finds its jobs again.
+---Users cannot set these flags, since Tidemark relies on them to find its jobs and their output.
 local RESERVED = text.split(
   "--array --job-name --output --error --chdir --wrap --wait --parsable --test-only --requeue "
     .. "--open-mode --export --export-file --quiet",
   " "
 )
 
----sbatch takes any unambiguous start of a flag for the flag.
+---sbatch accepts any unambiguous abbreviation of a flag.
 local function abbreviates(name, flag)
   return flag ~= nil and flag:sub(1, #name) == name
 end
 
----A raw flag that says what a field says would leave the results with the wrong description.
+---A flag that has a field is refused, since the results would then describe the job wrongly.
 ---@param flag string  such as "--hint=nomultithread"
 ---@return string? name  such as "--hint"
 ---@return string? message

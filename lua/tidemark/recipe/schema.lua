@@ -1,5 +1,5 @@
--- Every field of a recipe and a site, once; the groups are in fields/. Validation, the reference
--- pages and the editor annotations all come from here.
+-- Defines every field of a recipe and a site once, in groups that are in fields/. Validation, the
+-- reference pages and the editor annotations all come from these definitions.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local cost = require "tidemark.recipe.fields.cost"
@@ -7,10 +7,7 @@ local inputs = require "tidemark.recipe.fields.inputs"
 local measure = require "tidemark.recipe.fields.measure"
 local nodes = require "tidemark.recipe.fields.nodes"
 local policy = require "tidemark.recipe.fields.policy"
-local programs = require "tidemark.recipe.fields.programs"
 local request = require "tidemark.recipe.request"
-local scaling = require "tidemark.recipe.fields.scaling"
-local search = require "tidemark.recipe.fields.search"
 local tables = require "tidemark.util.tables"
 local work = require "tidemark.recipe.fields.work"
 
@@ -26,82 +23,100 @@ for _, field in ipairs(request.fields) do
 end
 
 local recipe_rows = {
-  { "name", common.not_empty(T.text, "the name is empty"), "By default the file's name." },
-  { "description", T.text, "One line on what it measures." },
-  { "tags", T.either(T.list(T.text), T.map(T.scalar)), "Words or pairs, kept with each run." },
-  {
-    "params",
-    common.params,
-    "A list is an axis, a function derives a value, the rest are constants.",
-  },
-  {
+  T.field("name", common.not_empty(T.text, "the name is empty")) [[
+    The name is shown in results and starts the name of the run folder. The default is the name of
+    the recipe's file.]],
+  T.field("description", T.text) [[
+    This line says what the recipe measures. `tidemark list` shows it for the bundled recipes.]],
+  T.field("tags", T.either(T.list(T.text), T.map(T.scalar))) [[
+    These words, or pairs of name and value, are kept with each run, so that `tidemark runs --tag`
+    can find it.]],
+  T.field("params", common.params) [[
+    Templates and functions read these parameters by name. A list is an axis, whose values are all
+    tried. A `function(p)` derives a value from the point's other parameters. Anything else is a
+    constant.]],
+  T.field(
     "points",
     common.not_empty(
       T.list(nodes.row, "a list of rows"),
       "the matrix is empty; give at least one row"
-    ),
-    "Explicit rows, where the work is a list and not a product.",
-  },
-  { "where", T.func, "`function(p)`; keeps the points for which it is true." },
-  { "nodes", nodes.nodes, "Node counts, classes of the site, or node entries." },
-  { "resources", nodes.resources, "What every job asks for." },
+    )
+  ) [[
+    Use these rows when the work is a list of cases and not every combination. Each row adds
+    parameters to the recipe's, and may have its own nodes.]],
+  T.field("where", T.func) [[
+    This `function(p)` is called for each point, and only the points for which it returns true are
+    kept.]],
+  T.field("nodes", nodes.nodes) [[
+    Each item is an allocation to try: a number of nodes, the name of one of the site's classes, or
+    a node entry.]],
+  T.field("resources", nodes.resources) [[
+    Every job asks Slurm for these. They override the site's, and a node entry overrides them.]],
 }
-for _, group in ipairs({ work, inputs, measure, scaling, search, policy }) do
+for _, group in ipairs({ work, inputs, measure, policy }) do
   tables.extend(recipe_rows, group.rows)
 end
 
 M.recipe = T.record("RecipeFields", recipe_rows, recipe_hints)
 
-local patience = T.record("Patience", {
-  {
-    "output",
-    common.span,
-    "How late a shared file system may show a job's files; by default 90s.",
-  },
-  {
-    "start",
-    common.span,
-    "How long a job that can never start is left in the queue; by default 15s.",
-  },
-  {
-    "command",
-    common.span,
-    "The deadline of each call to Slurm; by default 60s, and 150s for sbatch.",
-  },
+local waiting_times = T.record("Patience", {
+  T.field("output", common.span) [[
+    A job's files may take this long to appear on a shared file system. The default is 90s.]],
+  T.field("start", common.span) [[
+    A job that can never start is cancelled after this long in the queue. The default is 15s.]],
+  T.field("command", common.span) [[
+    Each call to a Slurm command may take this long. The default is 60s, and 150s for sbatch.]],
 })
 
 local site_rows = {
-  { "name", T.text, "The site's name, kept with each run." },
-  { "backend", T.text, '`"slurm"` or `"local"`.' },
-  { "resources", nodes.resources, "Defaults for every job." },
-  {
-    "classes",
-    T.map(nodes.class),
-    "Node entries by name, so that recipes need not know partitions.",
-  },
-  { "mpi", T.text, "srun's `--mpi`." },
-  { "env", common.env, "Variables beneath every recipe's." },
-  { "modules", common.texts, "Modules to load before every recipe's." },
-  { "commands", programs, "Programs off the PATH, or wrappers; relative to the site file." },
-  { "patience", patience, "How long to wait before drawing conclusions." },
-  { "cost", cost.rules, "Prices; by default each partition's `TRESBillingWeights`." },
+  T.field("name", T.text) "The site's name is kept with each run.",
+  T.field("backend", T.text) [[
+    Jobs run on this backend, `"slurm"` or `"local"`, unless `--backend` names another.]],
+  T.field("resources", nodes.resources) [[
+    Every job asks for these resources, unless its recipe sets them.]],
+  T.field("classes", T.map(nodes.class)) [[
+    A class is a node entry with a name. Recipes use the name in `nodes`, so they need not know the
+    cluster's partitions.]],
+  T.field("mpi", T.text) [[
+    This is passed to srun as `--mpi`, unless the recipe's launcher has its own.]],
+  T.field("env", common.env) [[
+    These environment variables are set for every recipe. A recipe's own override them.]],
+  T.field("modules", common.texts) "These environment modules are loaded before the recipe's own.",
+  T.field("commands", common.programs) [[
+    These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper. A
+    relative path starts at the folder of the site's file.]],
+  T.field("patience", waiting_times) [[
+    These limits say how long Tidemark waits for a slow file system or a slow Slurm.]],
+  T.field("cost", cost.rules) [[
+    These rules give the prices of jobs. Without them, each partition's `TRESBillingWeights`
+    apply.]],
 }
 M.site = T.record("SiteFields", tables.extend(site_rows, inputs.site_rows))
 
 M.options = T.record("RunOptions", {
-  { "backend", T.text, '`"local"` or `"slurm"` (`--backend`).' },
-  { "site", T.either(T.text, T.table), "A site, or its file (`--site`)." },
-  { "params", common.params, "Parameters on top of the recipe's (`--set`, `--value`)." },
-  { "resources", T.table, "Resources on top of all others; a list is an axis (`--resource`)." },
-  { "only", T.either(T.text, T.func), "Keeps the points for which it is true (`--only`)." },
-  { "repeats", T.integer(1), "In place of the recipe's (`--repeats`)." },
-  { "jobs", T.integer(1), "The most jobs that run at once (`-j`)." },
-  { "dir", T.text, "The run folder, which must not hold anything yet (`--dir`)." },
-  { "runs_dir", T.text, "Where the run folder is made, if there is no `dir` (`--runs-dir`)." },
-  { "tags", T.map(T.scalar), "Kept with the run (`--tag`)." },
-  { "budget", cost.budget, "The most that the run may cost (`--budget`)." },
-  { "detach", T.boolean, "Submit and return (`--detach`)." },
-  { "quiet", T.boolean, "Show no progress (`--quiet`)." },
+  T.field("backend", T.text) 'Jobs run on this backend, `"slurm"` or `"local"` (`--backend`).',
+  T.field("site", T.either(T.text, T.table)) [[
+    This site, or the one in this file, is used in place of the one that is set up (`--site`).]],
+  T.field("params", common.params) "These parameters override the recipe's (`--set`, `--value`).",
+  T.field("resources", T.table) [[
+    These resources override all others, and a list is an axis (`--resource`).]],
+  T.field("only", T.either(T.text, T.func)) [[
+    Only the points for which this expression or `function(p)` is true are kept (`--only`).]],
+  T.field("repeats", T.integer(1)) [[
+    Each point gets this many trials, whatever the recipe says (`--repeats`).]],
+  T.field("jobs", T.integer(1)) "At most this many jobs run at once (`-j`).",
+  T.field("dir", T.text) "This becomes the run folder. It must be empty or absent (`--dir`).",
+  T.field("runs_dir", T.text) [[
+    Without `dir`, the run folder is made inside this folder. The default is `tidemark-runs`
+    (`--runs-dir`).]],
+  T.field("tags", T.map(T.scalar)) [[
+    These tags are kept with the run, beside the recipe's (`--tag`).]],
+  T.field("budget", cost.budget) [[
+    The run may cost at most this much: an amount, a string such as `"500EUR"`, or a table of
+    amounts by unit (`--budget`).]],
+  T.field("detach", T.boolean) [[
+    If true, the call returns as soon as the jobs are submitted (`--detach`).]],
+  T.field("quiet", T.boolean) "If true, no progress is shown (`--quiet`).",
 })
 
 return M

@@ -1,4 +1,4 @@
--- The vocabulary of the schema. A type checks values and can describe itself.
+-- The types that the schema is made of. A type checks values, and can describe itself.
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -10,6 +10,7 @@ local M = {}
 ---@field annotation string  for editors: "string[]"
 ---@field fits fun(value: any): any  whether the value has this shape, looking no deeper
 ---@field inspect? fun(value: any, place: Place)  fails on what is wrong inside
+---@field shape? "list"|"map"|"either"  how it is made of its parts
 ---@field fields? Field[]
 ---@field by_name? table<any, Field>
 ---@field parts? Type[]  the types that this one is made of
@@ -17,7 +18,7 @@ local M = {}
 ---@class Field
 ---@field name string
 ---@field type Type
----@field doc string
+---@field doc string  Markdown, in which line breaks mean nothing
 ---@field required? boolean
 
 local function describe(value)
@@ -118,7 +119,7 @@ function M.choice(...)
   return choice
 end
 
----The first alternative whose shape fits decides.
+---A value is checked against the first alternative whose shape it fits.
 ---@param ... Type
 ---@return Type
 function M.either(...)
@@ -133,6 +134,7 @@ function M.either(...)
   return {
     name = table.concat(tables.map(parts, tables.field("name")), ", or "),
     annotation = table.concat(tables.map(parts, tables.field("annotation")), "|"),
+    shape = "either",
     parts = parts,
     fits = fitting,
     inspect = function(value, place)
@@ -151,6 +153,7 @@ function M.list(item, name)
   return {
     name = name or ("a list of " .. item.name),
     annotation = form:format(item.annotation),
+    shape = "list",
     parts = { item },
     fits = tables.is_list,
     inspect = function(list, place)
@@ -168,6 +171,7 @@ function M.map(item, check_name)
   return {
     name = "a table of name = value",
     annotation = ("table<string, %s>"):format(item.annotation),
+    shape = "map",
     parts = { item },
     fits = M.table.fits,
     inspect = function(map, place)
@@ -183,8 +187,34 @@ function M.map(item, check_name)
   }
 end
 
+---@alias FieldRow { [1]: string|integer, [2]: Type, [3]: string, required?: boolean }
+
+---Makes a row of a record, as in `T.field("name", T.text) [[The description.]]`.
+---@param name string|integer
+---@param kind Type
+---@param required? boolean
+---@return fun(doc: string): FieldRow
+function M.field(name, kind, required)
+  return function(doc)
+    return { name, kind, doc, required = required }
+  end
+end
+
+---@param name string|integer
+---@param kind Type
+---@return fun(doc: string): FieldRow
+function M.required(name, kind)
+  return M.field(name, kind, true)
+end
+
+---@param doc string
+---@return string doc  on one line
+function M.unwrap(doc)
+  return (text.trim(doc):gsub("%s*\n%s*", " "))
+end
+
 ---@param class string  the name that editors and the reference know it by
----@param rows { [1]: string|integer, [2]: Type, [3]: string, required?: boolean }[]
+---@param rows FieldRow[]
 ---@param hints? table<string, string>  advice for names that people are likely to try
 ---@return Type
 function M.record(class, rows, hints)
@@ -209,7 +239,7 @@ function M.record(class, rows, hints)
     end
     for _, field in ipairs(fields) do
       if field.required and record[field.name] == nil then
-        place:fail("the field '%s' is missing. %s", field.name, field.doc)
+        place:fail("the field '%s' is missing. %s", field.name, M.unwrap(field.doc))
       end
     end
   end

@@ -4,12 +4,12 @@ local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local calendar = require "tidemark.util.calendar"
 local cost_fields = require "tidemark.recipe.fields.cost"
+local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local nodes = require "tidemark.recipe.fields.nodes"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local shapes = require "tidemark.cost.shape"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -31,7 +31,7 @@ local OPTIONS = T.record("CostOptions", {
 ---@return Prices
 function M.new(options)
   T.check(OPTIONS, options or {}, origin.here())
-  return setmetatable({ model = models.new(site_loader.find((options or {}).site)) }, METATABLE)
+  return setmetatable({ model = models.new(loader.site((options or {}).site)) }, METATABLE)
 end
 
 local function lower_keys(map)

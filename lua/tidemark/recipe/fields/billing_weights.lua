@@ -1,4 +1,4 @@
--- Slurm's TRESBillingWeights, as terms of a rule.
+-- Reads Slurm's TRESBillingWeights as the terms of a cost rule.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -8,7 +8,8 @@ local POWER_OF = { K = 1, M = 2, G = 3, T = 4, P = 5 }
 local PLAIN_TRES = tables.set({ "cpu", "mem", "node", "energy", "billing", "vmem", "pages" })
 local MIB, GIB = 1 << 20, 1 << 30
 
----Slurm counts memory and burst buffers in MiB; a job's shape has GiB and bytes.
+---A weight is scaled because Slurm counts memory and burst buffers in MiB, and Tidemark counts them
+---in GiB and in bytes.
 local function scaled(tres, weight, power)
   if tres == "mem" then
     return weight * (GIB / 1024 ^ math.max(power, POWER_OF.M))

@@ -9,11 +9,9 @@ local M = {}
 
 local DEEPEST_PARAMETER = 32
 
-local scalar = T.scalar
-
 M.word = T.either(T.text, T.number)
 
----A list whose items all apply at once.
+---A list of this type cannot be an axis, since all its items apply at once.
 ---@param item Type
 ---@param name? string
 ---@return Type
@@ -51,7 +49,7 @@ M.time = T.refine(M.word, function(value, place)
   place:check(units.time(value))
 end, "a time")
 
--- Slurm's habit says minutes and everyone else's says seconds.
+-- A bare number is refused, since it means minutes to Slurm's users and seconds to everyone else.
 M.span = T.refine(M.word, function(value, place)
   if tonumber(value) then
     place:fail('give the unit, as in "%ss" or "%sm"', value, value)
@@ -69,7 +67,7 @@ local function check_data(value, place, depth, may_have_axes)
   elseif depth > DEEPEST_PARAMETER then
     place:fail("is nested too deeply, or holds itself")
   elseif type(value) ~= "table" then
-    return T.check(scalar, value, place)
+    return T.check(T.scalar, value, place)
   end
   T.check(T.table, value, place)
   local is_list = tables.is_list(value)
@@ -82,14 +80,14 @@ local function check_data(value, place, depth, may_have_axes)
   end
 end
 
-local parameter = T.refine(T.either(scalar, T.table, T.func), function(value, place)
+local parameter = T.refine(T.either(T.scalar, T.table, T.func), function(value, place)
   if type(value) ~= "function" then
     check_data(value, place, 1, true)
   end
 end)
 
----What the function of a derived parameter may return.
-M.derived = T.refine(T.either(scalar, T.table), function(value, place)
+---The function of a derived parameter must return a value of this type.
+M.derived = T.refine(T.either(T.scalar, T.table), function(value, place)
   check_data(value, place, 1, false)
 end)
 
@@ -115,7 +113,7 @@ function M.check_identifier(name, place)
   end
 end
 
-M.variable = T.refine(T.either(scalar, secret), function(value, place)
+M.variable = T.refine(T.either(T.scalar, secret), function(value, place)
   if type(value) == "string" and value:find("\0", 1, true) then
     place:fail("a variable cannot hold a NUL byte")
   end
@@ -126,8 +124,8 @@ M.env = T.map(T.either(M.variable, T.func), M.check_identifier)
 M.command = M.not_empty(T.either(T.text, M.words), "the command is empty")
 
 M.log_names = T.record("LogNames", {
-  { "stdout", T.text, 'A name for the output, such as `"%j.out"`.' },
-  { "stderr", T.text, "A name for the errors." },
+  T.field("stdout", T.text) 'The standard output also gets this name, such as `"%j.out"`.',
+  T.field("stderr", T.text) "The standard error also gets this name.",
 })
 
 local PROGRAMS = "sbatch srun squeue scancel scontrol sinfo sacct sacctmgr sshare nvidia_smi"

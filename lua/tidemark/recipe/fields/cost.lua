@@ -1,4 +1,4 @@
--- The site's `cost` field, and the job that a rate is worked out for.
+-- The site's field `cost`, and the description of a job that is to be priced.
 local T = require "tidemark.recipe.types"
 local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local calendar = require "tidemark.util.calendar"
@@ -11,7 +11,7 @@ local M = {}
 
 M.DEFAULT_UNIT = "billing"
 
----The names that a table of weights may use, beside Slurm's own such as "gres/nvme".
+---A table of weights may use these names, and also Slurm's own, such as "gres/nvme".
 M.TRES_OF = { cpu = "cpu", gpu = "gres/gpu", memory_gib = "mem", node = "node" }
 
 local amount = T.refine(T.number, function(value, place)
@@ -61,30 +61,25 @@ local least_time = T.refine(T.text, function(value, place)
 end, "a time with its unit")
 
 local rule_fields = T.record("CostRule", {
-  {
-    "partition",
-    common.not_empty(common.texts, "names no partition"),
-    "Where it holds; by default in the partitions that no rule names.",
-  },
-  { "unit", unit, 'The currency; by default `"billing"`.' },
-  { "from", date, 'For jobs that start on or after this date, such as `"2027-01-01"`.' },
-  {
-    "weights",
-    T.either(weight_table, weight_text),
-    "The price of an hour of `cpu`, `gpu`, `memory_gib` and `node`; or `TRESBillingWeights` text.",
-  },
-  {
-    "combine",
-    T.choice("sum", "max_tres", "max_tres_gres"),
-    "How the weighted terms combine, as under Slurm's `PriorityFlags`; by default their sum.",
-  },
-  { "rate", T.func, "`function(job)`; the price of an hour, in place of `weights`." },
-  { "qos", T.map(amount), "A factor for each QOS; others have 1." },
-  {
-    "minimum",
-    T.either(amount, least_time),
-    'The least that a job pays: an amount, or the price of a time such as `"15m"`.',
-  },
+  T.field("partition", common.not_empty(common.texts, "names no partition")) [[
+    The rule applies in these partitions. By default it applies in those that no rule names.]],
+  T.field("unit", unit) [[
+    Prices are in this unit, such as `"EUR"` or `"GPU-hours"`. The default is `"billing"`.]],
+  T.field("from", date) "The rule applies to jobs that start on or after this date.",
+  T.field("weights", T.either(weight_table, weight_text)) [[
+    These are the prices of one hour of a `cpu`, a `gpu`, a `memory_gib` and a `node`, and `gpu` may
+    be a table by type. A string is read as Slurm reads `TRESBillingWeights`. Give either `weights`
+    or `rate`.]],
+  T.field("combine", T.choice("sum", "max_tres", "max_tres_gres")) [[
+    The weighted resources are added up by default. The other two choices work like Slurm's
+    `PriorityFlags` of the same names.]],
+  T.field("rate", T.func) [[
+    This `function(job)` returns the price of one hour of a job, which has the fields of
+    `tm.CostJob`. It must not return less for a job that has more.]],
+  T.field("qos", T.map(amount)) [[
+    The price of a job in one of these QOSs is multiplied by its factor.]],
+  T.field("minimum", T.either(amount, least_time)) [[
+    A job pays at least this amount, or at least the price of this much time.]],
 })
 
 local rule = T.refine(rule_fields, function(fields, place)
@@ -106,7 +101,7 @@ function M.partitions_of(fields)
   return named
 end
 
-local function refuse_rivals(rules, place)
+local function refuse_duplicates(rules, place)
   local first_with = {}
   for index, fields in ipairs(rules) do
     local from = fields.from and calendar.instant(fields.from) or "always"
@@ -121,26 +116,34 @@ local function refuse_rivals(rules, place)
   end
 end
 
-M.rules = T.refine(T.list(rule, "a list of rules, as in { { weights = ... } }"), refuse_rivals)
+M.rules = T.refine(T.list(rule, "a list of rules, as in { { weights = ... } }"), refuse_duplicates)
 
 M.budget = T.either(amount, T.text, T.table)
 
 M.job = T.record("CostJob", {
-  { "seconds", amount, "How long it ran.", required = true },
-  { "cpus", amount, "CPUs in all, as Slurm counts them: a hardware thread may be one." },
-  { "cores", amount, "Cores in all; equal to `cpus` unless Slurm says that cores have threads." },
-  { "gpus", amount, "GPUs in all; by default none." },
-  { "gpu_type", T.text, 'In lower case; `"a100+h100"` for a job that has both.' },
-  { "gpu_types", T.map(amount), "GPUs by type." },
-  { "memory_gib", amount, "Memory in all." },
-  { "nodes", amount, "By default 1." },
-  { "tres", T.map(amount), 'Other resources, such as `{ ["gres/nvme"] = 100 }`.' },
-  { "partition", T.text, "By default the site's, else the cluster's." },
-  { "qos", T.text, "The quality of service." },
-  { "account", T.text, "The account that is charged." },
-  { "user", T.text, "The job's owner." },
-  { "limit_seconds", amount, "Its time limit." },
-  { "start", T.either(amount, date), "A date, or seconds since 1970; by default now." },
+  T.required("seconds", amount) "The job ran for this many seconds.",
+  T.field("cpus", amount) [[
+    The job has this many CPUs in all, as Slurm counts them, so a hardware thread may be one.]],
+  T.field("cores", amount) [[
+    The job has this many cores in all. That equals `cpus`, unless Slurm says that cores have
+    several threads.]],
+  T.field("gpus", amount) "The job has this many GPUs in all. The default is none.",
+  T.field("gpu_type", T.text) [[
+    The GPUs are of this type, in lower case. A job with two types has `"a100+h100"`.]],
+  T.field("gpu_types", T.map(amount)) "The job has this many GPUs of each type.",
+  T.field("memory_gib", amount) "The job has this many GiB of memory in all.",
+  T.field("nodes", amount) "The job has this many nodes. The default is 1.",
+  T.field("tres", T.map(amount)) [[
+    The job has these other resources, as in `{ ["gres/nvme"] = 100 }`.]],
+  T.field("partition", T.text) [[
+    The job runs in this partition. The default is the site's, or else the cluster's.]],
+  T.field("qos", T.text) "The job has this quality of service.",
+  T.field("account", T.text) "This account is charged.",
+  T.field("user", T.text) "The job belongs to this user.",
+  T.field("limit_seconds", amount) "The job's time limit is this many seconds.",
+  T.field("start", T.either(amount, date)) [[
+    The job starts at this date, or this many seconds after the start of 1970. The default is
+    now.]],
 })
 
 return M

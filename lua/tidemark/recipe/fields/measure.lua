@@ -25,17 +25,29 @@ local reduce = T.choice("last", "first", "min", "max", "mean", "median", "sum", 
 
 local metric = T.refine(
   T.record("Metric", {
-    { "match", regex, "PCRE2, tried on each line; its first group is the number." },
-    { "json", json_path, "A path into JSON, such as `jobs[0].read.bw` or `runs[*].time`." },
-    { "value", T.func, "`function(m, p, trial)` that computes it from the other metrics." },
-    { "from", T.text, "A metric of `parse`, which this one replaces: to rename or scale it." },
-    { "file", T.text, "Where to look: a name or glob in the attempt's folder; by default stdout." },
-    { "reduce", reduce, "What several matches give; by default the last. `all` is a series." },
-    { "skip", T.integer(0), "Matches to pass over first." },
-    { "scale", T.number, "A factor for the value." },
-    { "unit", T.text, "The unit, after scaling." },
-    { "better", T.choice("higher", "lower"), "Which direction is good." },
-    { "optional", T.boolean, "The trial may pass without it." },
+    T.field("match", regex) [[
+      This regular expression (PCRE2) is tried on each line, and its first group is the number. Give
+      exactly one of `match`, `json`, `value` and `from`.]],
+    T.field("json", json_path) [[
+      The number is at this path in JSON output, such as `jobs[0].read.bw`. Lists count from 0, and
+      `[*]` takes every item.]],
+    T.field("value", T.func) "This `function(m, p, trial)` computes the metric.",
+    T.field("from", T.text) [[
+      The metric replaces this one of a parser, in order to rename or scale it.]],
+    T.field("file", T.text) [[
+      The metric is read from this file, or these if it is a glob, in the attempt's folder. The
+      default is the standard output.]],
+    T.field("reduce", reduce) [[
+      This makes one value of several matches. The default is `"last"`, and `"all"` keeps them as a
+      series.]],
+    T.field("skip", T.integer(0)) [[
+      This many matches are ignored at the start, for example those of warm-up iterations.]],
+    T.field("scale", T.number) "The value is multiplied by this number.",
+    T.field("unit", T.text) "Results show this unit, which is that of the value after scaling.",
+    T.field("better", T.choice("higher", "lower")) [[
+      This says which direction is an improvement. Comparisons need it to call a change better or
+      worse.]],
+    T.field("optional", T.boolean) "If true, a trial can pass without this metric.",
   }, { pattern = "did you mean 'match'?", regex = "did you mean 'match'?" }),
   function(value, place)
     local sources = tables.filter({ "match", "json", "value", "from" }, function(name)
@@ -51,11 +63,12 @@ local metric = T.refine(
 
 local expectation = T.refine(
   T.record("Expectation", {
-    { "metric", T.text, "The metric's name.", required = true },
-    { "key", T.map(T.scalar), "Only the values of a series with this key." },
-    { "label", common.word, "Only points with this label." },
-    { "min", T.number, "The lowest value that passes." },
-    { "max", T.number, "The highest value that passes." },
+    T.required("metric", T.text) "The bounds apply to the metric of this name.",
+    T.field("key", T.map(T.scalar)) [[
+      Of a series, only the values with this key are checked, as in `{ size = "64M" }`.]],
+    T.field("label", common.word) "Only the points with this label are checked.",
+    T.field("min", T.number) "A lower value fails the trial.",
+    T.field("max", T.number) "A higher value fails the trial.",
   }),
   function(value, place)
     if not value.min and not value.max then
@@ -74,15 +87,17 @@ local parser = T.either(parser_name, T.func)
 
 local parse_entry = T.refine(
   T.record("ParseEntry", {
-    { "format", parser, "A parser's name, or `function(text, p, trial)`.", required = true },
-    {
-      "file",
-      T.text,
-      "A name or glob in the attempt's folder; by default the parser's, or stdout.",
-    },
-    { "prefix", T.text, "Put before the name of each metric." },
-    { "model", T.text, "For `loadgen`: the accuracy must meet this model's target." },
-    { "division", T.text, 'For `loadgen`: `"closed"` by default; `"open"` has no target.' },
+    T.required("format", parser) [[
+      The output is read by the parser of this name, or by this `function(text, p, trial)`.]],
+    T.field("file", T.text) [[
+      The parser reads this file, or these if it is a glob, in the attempt's folder. The default is
+      the parser's usual file, or else the standard output.]],
+    T.field("prefix", T.text) "This text is put before the name of each metric.",
+    T.field("model", T.text) [[
+      For the parser `loadgen`, the accuracy must meet the target of this MLPerf model.]],
+    T.field("division", T.text) [[
+      For the parser `loadgen`, this is `"closed"` (the default) or `"open"`, which has no accuracy
+      target.]],
   }, { parser = "did you mean 'format'?" }),
   function(entry, place)
     require("tidemark.recipe.parse_entries").check(entry, place)
@@ -94,23 +109,36 @@ local parse_entries = common.not_empty(
   "the list is empty"
 )
 
+local scaling = T.record("Scaling", {
+  T.required("metric", T.text) [[
+    The speed-up is worked out from this metric, which is a time or a rate of the whole job.]],
+  T.field("over", T.text) [[
+    Points are compared along this numeric parameter, which may be derived. The default is
+    `"nodes.count"`.]],
+  T.field("kind", T.choice("strong", "weak")) [[
+    Scaling is strong if the work is fixed, and weak if it grows with `over`. This is required if
+    the metric is a time.]],
+})
+
 M.rows = {
-  {
-    "parse",
-    T.either(parser, parse_entries, parse_entry),
-    "Parsers of the output, which give metrics and a verdict.",
-  },
-  { "metrics", T.map(T.either(regex, metric)), "What to read from the output." },
-  { "check", T.func, "`function(m, p, trial)` that returns `ok, message`." },
-  {
-    "unranked",
-    T.either(T.text, T.func),
-    "Why results must not be compared with others: text, or `function(m, p, trial)` giving it.",
-  },
-  { "expect", T.list(expectation, "a list of bounds"), "Bounds that metrics must keep." },
+  T.field("parse", T.either(parser, parse_entries, parse_entry)) [[
+    These parsers read the output of a standard benchmark. They give its metrics, and fail the trial
+    if it reports a failure.]],
+  T.field("metrics", T.map(T.either(regex, metric))) [[
+    These numbers are read from each trial's output. A trial fails if one is missing that is not
+    optional.]],
+  T.field("check", T.func) [[
+    This `function(m, p, trial)` returns true if the trial passes, or else false and a message.]],
+  T.field("unranked", T.either(T.text, T.func)) [[
+    This is the reason why the results must not be compared with others, as for a short test run. A
+    `function(m, p, trial)` returns such a reason, or nothing.]],
+  T.field("expect", T.list(expectation, "a list of bounds")) [[
+    A trial fails if a metric is outside one of these bounds.]],
+  T.field("scaling", scaling) [[
+    With this, the results also show each point's speed-up and parallel efficiency.]],
 }
 
----What one field says of another.
+---Checks the fields that name a metric or need a parser.
 ---@param fields table  of a recipe
 ---@param place Place
 function M.check_references(fields, place)

@@ -1,4 +1,4 @@
--- The fields that say on what a point runs.
+-- The fields that say which nodes and resources a point runs on.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local inputs = require "tidemark.recipe.fields.inputs"
@@ -8,17 +8,17 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----What `sbatch` must be once its functions have been called.
+---The field `sbatch` must have this type once its functions have been called.
 M.raw_flags = T.either(common.together(T.text, "a list of flags"), T.map(T.scalar))
 
 local one_resource = T.either(T.scalar, T.func)
 
-local function resource_list(field, may_be_axis)
-  local item = field.kind.list and T.text or one_resource
+local function resource_list(resource, may_be_axis)
+  local item = resource.kind.list and T.text or one_resource
   return T.refine(T.list(item), function(list, place)
-    local is_axis = markers.kind(list) == "axis" or not field.kind.list
+    local is_axis = markers.kind(list) == "axis" or not resource.kind.list
     if is_axis and not may_be_axis then
-      local fix = ("nodes = { { %s = { ... } } }"):format(field.name)
+      local fix = ("nodes = { { %s = { ... } } }"):format(resource.name)
       place:fail("a list of values is an axis, which belongs in a node entry: %s", fix)
     end
   end, "a list")
@@ -26,14 +26,14 @@ end
 
 local function resource_rows(may_be_axes)
   local rows = {}
-  for _, field in ipairs(request.fields) do
-    local kind = T.either(one_resource, resource_list(field, may_be_axes))
-    local flag = field.flag and (" (`%s`)"):format(field.flag) or ""
-    rows[#rows + 1] = { field.name, kind, field.doc .. flag }
+  for _, resource in ipairs(request.fields) do
+    local kind = T.either(one_resource, resource_list(resource, may_be_axes))
+    rows[#rows + 1] = { resource.name, kind, resource.doc }
   end
   local flags = T.either(common.together(T.text, "a list of flags"), T.map(one_resource), T.func)
-  local doc = 'Any other flags: `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.'
-  rows[#rows + 1] = { "sbatch", flags, doc }
+  rows[#rows + 1] = T.field("sbatch", flags) [[
+    These flags, which have no field of their own, are passed to sbatch. Write
+    `{ "--hint=nomultithread" }` or `{ hint = "nomultithread" }`.]]
   return rows
 end
 
@@ -50,17 +50,17 @@ M.resources = T.record("Resources", resource_rows(false), RESOURCE_HINTS)
 M.overrides = T.record("ResourceOverrides", resource_rows(true), RESOURCE_HINTS)
 
 local entry_rows = {
-  {
-    "label",
-    common.label,
-    "Names this hardware in results; by default the class, else the partition.",
-  },
-  { "each", T.choice("node"), "A point for each node that fits the entry." },
-  { "pairs", T.choice("all", "ring", "disjoint"), "A point for each such pair of those nodes." },
-  { "env", common.env, "Variables on top of the recipe's." },
-  { "modules", common.texts, "Modules to load after the recipe's." },
-  { "log_names", common.log_names, "Names on top of the recipe's." },
-  { "params", common.params, "Parameters on top of the recipe's." },
+  T.field("label", common.label) [[
+    Results show this name for the entry. The default is its class, or else its partition.]],
+  T.field("each", T.choice("node")) [[
+    The entry gives one point for each node that fits it, and that point runs on that node.]],
+  T.field("pairs", T.choice("all", "ring", "disjoint")) [[
+    The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the
+    next (`"ring"`), or each node in only one pair (`"disjoint"`).]],
+  T.field("env", common.env) "These environment variables override the recipe's.",
+  T.field("modules", common.texts) "These environment modules are loaded after the recipe's.",
+  T.field("log_names", common.log_names) "These names override those in the recipe's `log_names`.",
+  T.field("params", common.params) "These parameters override the recipe's.",
 }
 tables.extend(entry_rows, inputs.entry_rows)
 tables.extend(entry_rows, resource_rows(true))
@@ -68,13 +68,17 @@ tables.extend(entry_rows, resource_rows(true))
 local entry_hints = tables.merge(RESOURCE_HINTS)
 entry_hints.resources = "an entry holds its resources directly, as in { partition = ... }"
 
-local function entry_type(name, class_row)
-  return T.record(name, tables.extend({ class_row }, entry_rows), entry_hints)
+local function entry_type(name, class_type, class_doc)
+  return T.record(
+    name,
+    tables.extend({ { "class", class_type, class_doc } }, entry_rows),
+    entry_hints
+  )
 end
 
 local class_names = T.either(T.text, common.not_empty(T.list(T.text), "the axis has no values"))
-local entry = entry_type("NodeEntry", { "class", class_names, "The site's class to start from." })
-M.class = entry_type("NodeClass", { "class", T.text, "Another class to start from." })
+local entry = entry_type("NodeEntry", class_names, "The entry starts from this class of the site.")
+M.class = entry_type("NodeClass", T.text, "The class starts from this other class.")
 
 local one_entry = T.either(T.integer(1), T.text, entry)
 M.nodes = common.not_empty(
@@ -83,9 +87,9 @@ M.nodes = common.not_empty(
 )
 
 M.row = T.record("Row", {
-  { "label", common.label, "Names the row in the results." },
-  { "params", common.params, "Parameters on top of the recipe's." },
-  { "nodes", M.nodes, "In place of the recipe's `nodes`." },
+  T.field("label", common.label) "Results show this name for the row.",
+  T.field("params", common.params) "These parameters override the recipe's.",
+  T.field("nodes", M.nodes) "The row runs on these nodes in place of the recipe's.",
 })
 
 return M

@@ -12,23 +12,24 @@ local launcher_name = T.choice("srun", "mpirun", "none")
 local launcher = T.either(
   launcher_name,
   T.record("Launcher", {
-    { 1, launcher_name, "Which launcher.", required = true },
-    { "mpi", T.text, "srun's `--mpi`; by default the site's." },
-    { "args", common.words, "Further arguments for the launcher." },
+    T.required(1, launcher_name) "The first item names the launcher.",
+    T.field("mpi", T.text) "This is passed to srun as `--mpi`. The default is the site's.",
+    T.field("args", common.words) "These arguments are passed to the launcher.",
   })
 )
 
 local step_fields = T.record("Step", {
-  { "run", common.command, "A list is an argv; text is a bash script.", required = true },
-  { "on", placement, 'Where it runs; by default once, on the `"first"` node.' },
-  {
-    "container",
-    T.either(T.boolean, inputs.container),
-    "In place of the recipe's; `false` runs it on the node itself.",
-  },
-  { "mpi", T.text, "srun's `--mpi`, for a step that is an MPI program." },
-  { "srun_args", common.words, "Further arguments for the srun that starts it." },
-  { "time", common.time, "Its own time limit." },
+  T.required("run", common.command) [[
+    The step runs this command. A string is a bash script, and a list is a program with its
+    arguments.]],
+  T.field("on", placement) [[
+    The step runs once on the first node by default. The choices are those of the recipe's `on`.]],
+  T.field("container", T.either(T.boolean, inputs.container)) [[
+    The step runs in this container and not in the recipe's. With `false` it runs on the node
+    itself.]],
+  T.field("mpi", T.text) "For a step that is an MPI program, this is passed to srun as `--mpi`.",
+  T.field("srun_args", common.words) "These arguments are passed to the srun that starts the step.",
+  T.field("time", common.time) "The step may take at most this long.",
 })
 
 local step = T.either(common.command, step_fields)
@@ -43,8 +44,9 @@ local steps = T.either(step_list, step)
 
 local file = T.refine(
   T.record("File", {
-    { "template", T.text, "A file to render, relative to the recipe." },
-    { "copy", T.text, "A file to copy as it is, relative to the recipe." },
+    T.field("template", T.text) [[
+      This file, relative to the recipe, is written with its placeholders filled in.]],
+    T.field("copy", T.text) "This file, relative to the recipe, is copied as it is.",
   }),
   function(value, place)
     if (value.template == nil) == (value.copy == nil) then
@@ -65,27 +67,39 @@ local files = T.map(T.either(T.text, file), function(name, place)
 end)
 
 M.rows = {
-  { "env", common.env, "Variables; `false` unsets one, and `tm.secret` passes one by name." },
-  { "modules", common.texts, "Environment modules to load." },
-  { "files", files, "Files for the attempt's folder: text to render, a template or a copy." },
-  { "build", step, "Runs once per distinct text and hardware, in `{{build_dir}}`." },
-  { "setup", steps, "Runs before each trial, untimed; several steps run in turn." },
-  {
-    "run",
-    T.either(common.command, T.func),
-    "A list is an argv; text is a bash script under `set -e`; `function(p)` gives either.",
-    required = true,
-  },
-  { "teardown", steps, "Runs after each trial, untimed, also after a failure." },
-  { "on", placement, 'Where `run` runs; by default as all `"tasks"`.' },
-  { "launcher", launcher, 'What starts the tasks; by default `"srun"`.' },
-  { "timeout", common.span, "The longest that `run` may take." },
-  { "log_names", common.log_names, "Links to each attempt's output, named as for sbatch." },
-  {
-    "record",
-    T.map(common.command, common.check_identifier),
-    "Commands whose output is kept for each host.",
-  },
+  T.field("env", common.env) [[
+    These environment variables are set for the commands. `false` unsets one, and `tm.secret "NAME"`
+    passes one on from your shell without writing its value to a file.]],
+  T.field("modules", common.texts) "These environment modules are loaded before the commands run.",
+  T.field("files", files) [[
+    These files are written into each attempt's folder, where the commands start. A string is the
+    file's text, and may have placeholders.]],
+  T.field("build", step) [[
+    This command compiles the benchmark in `{{build_dir}}`, as a job of its own. Points share a
+    build when its text and their hardware are the same.]],
+  T.field("setup", steps) [[
+    This command, or these steps in turn, run before each trial and are not timed. If one fails, so
+    does the trial.]],
+  T.required("run", T.either(common.command, T.func)) [[
+    This command is the benchmark. A string is a bash script that runs under `set -e`, a list is a
+    program with its arguments, and a `function(p)` returns either. Leave srun out, since the
+    launcher adds it.]],
+  T.field("teardown", steps) [[
+    This command, or these steps in turn, run after each trial, also after a failure. They are not
+    timed, and cannot fail the trial.]],
+  T.field("on", placement) [[
+    By default `run` is started once for every task. It can instead run once on each node, on the
+    first, on the last, or on all but the first (`"rest"`).]],
+  T.field("launcher", launcher) [[
+    This program starts the tasks, by default `"srun"`. With `"none"`, `run` is started once, on the
+    first node, and can put `{{launch}}` before its parallel parts.]],
+  T.field("timeout", common.span) "The trial fails if `run` takes longer than this.",
+  T.field("log_names", common.log_names) [[
+    Each attempt's output also gets these names, as links in the run's `logs/` unless they are
+    absolute. They take the patterns of sbatch's `--output`.]],
+  T.field("record", T.map(common.command, common.check_identifier)) [[
+    Each of these commands runs on every node before the trial, and its output is kept with the
+    results. Use it for versions and settings.]],
 }
 
 return M

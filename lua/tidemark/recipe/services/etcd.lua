@@ -6,7 +6,7 @@ local tables = require "tidemark.util.tables"
 local M = {}
 
 M.options = inputs.service_options("EtcdOptions", {
-  { "program", T.text, "By default `etcd`." },
+  T.field("program", T.text) "This program is started. The default is `etcd`.",
 })
 
 local CLIENT_URL = "http://{{tm.job.address}}:{{tm.ports.client}}"

@@ -17,13 +17,19 @@ local MIB = 1 << 20
 local count = T.either(T.integer(0), T.text)
 
 M.options = inputs.service_options("RayOptions", {
-  { "program", T.text, "By default `ray`." },
-  { "python", T.text, "The Python that has Ray; by default `python3`." },
-  { "cpus", count, "For each node; by default the job's." },
-  { "head_cpus", count, "The same for the first node; 0 keeps work off it." },
-  { "gpus", count, "For each node; by default the job's." },
-  { "memory", common.word, 'For each node, such as `"8G"`; by default the job\'s.' },
-  { "object_store_memory", common.word, "By default 30% of that, as far as /dev/shm has room." },
+  T.field("program", T.text) "This program starts Ray. The default is `ray`.",
+  T.field("python", T.text) "This Python must be able to import Ray. The default is `python3`.",
+  T.field("cpus", count) [[
+    Each node offers Ray this many CPUs. The default is the number that the job has there.]],
+  T.field("head_cpus", count) [[
+    The first node offers this many CPUs in place of `cpus`. With 0, no work runs on it.]],
+  T.field("gpus", count) [[
+    Each node offers Ray this many GPUs. The default is the number that the job has there.]],
+  T.field("memory", common.word) [[
+    Each node offers Ray this much memory, such as `"8G"`. The default is what the job has there.]],
+  T.field("object_store_memory", common.word) [[
+    Ray's object store takes this much of that memory. The default is 30%, or less if /dev/shm is
+    too small.]],
 })
 
 -- The scripts keep to POSIX, since an image may have no bash.

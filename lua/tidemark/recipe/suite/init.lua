@@ -1,14 +1,48 @@
--- A suite: several recipes with an order between them.
+-- A suite is several recipes with an order between them.
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local T = require "tidemark.recipe.types"
-local fields = require "tidemark.recipe.suite.fields"
+local common = require "tidemark.recipe.fields.common"
+local loader = require "tidemark.recipe.loader"
 local order = require "tidemark.recipe.suite.order"
 local origin = require "tidemark.recipe.lua.origin"
-local recipe_loader = require "tidemark.recipe.loader"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
 
 local M = {}
+
+local member_ids = T.either(T.text, T.list(T.text))
+
+M.member_fields = T.record("MemberFields", {
+  T.field("id", common.not_empty(T.text, "the id is empty")) [[
+    Other members, and the results, know the member by this id. The default is the name of its
+    recipe.]],
+  T.required("recipe", T.either(T.text, T.table)) [[
+    The member runs this recipe: one that is loaded, a table of its fields, a file beside the suite,
+    or the name of a bundled recipe.]],
+  T.field("after", member_ids) [[
+    The member starts when all trials of the members with these ids have passed. If one fails, it is
+    skipped.]],
+  T.field("after_start", member_ids) [[
+    The member starts when each of these members has a trial running, or has passed.]],
+  T.field("after_end", member_ids) [[
+    The member starts when these members have ended, whether or not they passed.]],
+  T.field("until_done", member_ids) [[
+    The member is stopped when all of these members have ended. Use it for a background load.]],
+})
+
+M.fields = T.record("SuiteFields", {
+  T.field("name", common.not_empty(T.text, "the name is empty")) [[
+    The name is shown in results and starts the name of the run folder. The default is the name of
+    the suite's file.]],
+  T.field("description", T.text) "This line says what the suite measures.",
+  T.field("tags", T.either(T.list(T.text), T.map(T.scalar))) [[
+    These words, or pairs of name and value, are kept with each run.]],
+  T.field("max_parallel", T.integer(1)) [[
+    At most this many jobs run at once, over all members. Members that must run beside another are
+    counted apart.]],
+  T.field("fail_fast", T.boolean) [[
+    If true, the first failure stops every member except those that have `after_end`.]],
+})
 
 ---@class SuiteMember: MemberRules
 ---@field id string
@@ -22,13 +56,13 @@ local Suite = { __name = "tm.suite" }
 ---@param place Place
 ---@return Recipe
 local function load_beside(name, place)
-  local path, is_circular = recipe_loader.find_beside(name, place:dir())
+  local path, is_circular = loader.find_beside(name, place:dir())
   if is_circular then
     place:fail("%s is a suite; a member is one recipe", name)
   elseif not path then
     place:fail("%s is no file beside the suite, and no bundled recipe", name)
   end
-  return recipe_loader.load_all({ path })
+  return loader.load_all({ path })
 end
 
 ---@param entry table
@@ -38,9 +72,9 @@ local function member_of(entry, place)
   if type(entry) == "table" and getmetatable(entry) == recipes.methods then
     entry = { recipe = entry }
   end
-  T.check(fields.member, entry, place)
+  T.check(M.member_fields, entry, place)
   local given, at = entry.recipe, place:at("recipe")
-  local recipe = type(given) == "string" and load_beside(given, at) or recipe_loader.coerce(given)
+  local recipe = type(given) == "string" and load_beside(given, at) or loader.coerce(given)
   if recipes.is_suite(recipe) then
     at:fail("this is a suite; a member is one recipe")
   elseif not entry.id and not recipe.name and not recipes.source(recipe) then
@@ -65,7 +99,7 @@ function M.new(given, place)
   for index in ipairs(given) do
     suite[index] = nil
   end
-  T.check(fields.suite, suite, place)
+  T.check(M.fields, suite, place)
   if #given == 0 then
     place:fail('the suite has no members; list them as { id = "a", recipe = "a.lua" }')
   end

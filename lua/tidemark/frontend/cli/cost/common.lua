@@ -1,9 +1,9 @@
 -- What the `cost` commands share.
 local json = require "tidemark.report.export.json"
+local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -32,7 +32,7 @@ end
 ---@param arguments table
 ---@return CostModel
 function M.model(arguments)
-  return models.new(site_loader.find(arguments.site))
+  return models.new(loader.site(arguments.site))
 end
 
 ---@param model CostModel

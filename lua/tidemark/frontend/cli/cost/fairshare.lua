@@ -6,12 +6,12 @@ local dumps = require "tidemark.cost.accounting.dump"
 local fairshare = require "tidemark.cost.accounting.fairshare"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
+local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local origin = require "tidemark.recipe.lua.origin"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local shares = require "tidemark.cost.accounting.shares"
-local site_loader = require "tidemark.recipe.site_loader"
 local terminal = require "tidemark.util.terminal"
 local text_file = require "tidemark.util.formats.text_file"
 local units = require "tidemark.util.units"
@@ -41,7 +41,7 @@ end
 
 ---@return CostModel
 local function proposal(arguments)
-  local site = site_loader.find(arguments.site)
+  local site = loader.site(arguments.site)
   if arguments.weights then
     origin.named("--weights"):check(billing_weights.parse(arguments.weights))
     site.cost = { { weights = arguments.weights } }
