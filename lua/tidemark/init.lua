@@ -51,7 +51,7 @@ end
 tm.plan = public(function(recipe, options)
   recipe = require("tidemark.recipe.loader").coerce(recipe)
   options = recipes.options(recipe, checked(options))
-  local plan = require("tidemark.plan.planning").preview(recipe, options)
+  local plan = require("tidemark.plan").preview(recipe, options)
   return require("tidemark.report.terminal.plan").preview(plan, options.budget):data()
 end)
 

@@ -181,7 +181,7 @@ function M.search(survey, method, steps, seed, parallel)
   local left = order.of(survey.points, method, steps, seed)
   local seen, flying, heights, best = {}, {}, {}, nil
   local function launch()
-    local is_guided = method == "bayes" and #seen + #flying >= order.opening(steps)
+    local is_guided = method == "bayes" and #seen + #flying >= order.initial_steps(steps)
     local place = tables.field("place")
     local index = is_guided
       and bayes.choose(survey.axes, seen, tables.map(flying, place), tables.map(left, place))

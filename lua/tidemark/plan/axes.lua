@@ -72,7 +72,7 @@ local function refuse_repeats(choices, place)
   end
 end
 
----A list is an axis at the top, and a value further down.
+---A list is an axis when it is a whole parameter, and a plain value when it is inside one.
 local function is_top_axis(value)
   return tables.is_list(value) and markers.kind(value) ~= "value"
 end

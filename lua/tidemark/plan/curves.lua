@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
 local limits = require "tidemark.recipe.limits"
 local recipes = require "tidemark.recipe"
+local repeats = require "tidemark.plan.repeats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -12,7 +13,7 @@ local NODE_COUNT = "nodes.count"
 
 ---@class Curve
 ---@field title string  what tells it from the others; empty if it is the only one
----@field at table<string, number>  the place on the axis, by the id of each point
+---@field at table<string, number>  the value on the axis, by the id of each point
 
 ---@class Scaling
 ---@field member? string  of a suite
@@ -21,20 +22,16 @@ local NODE_COUNT = "nodes.count"
 ---@field kind? "weak"|"strong"
 ---@field curves Curve[]  of two points or more
 
----@class Located
+---@class CurvePoint
 ---@field point PlannedPoint
 ---@field at number
 ---@field axes table<string, any>  by dotted name: all that tells points apart
 
----What a parser finds is known only when it has read something.
 local function check_metric(recipe, place)
   local name, metrics = recipe.scaling.metric, recipe.metrics or {}
   local better = type(metrics[name]) == "table" and metrics[name].better
-  if not metrics[name] and not recipe.parse then
-    place
-      :at("metric")
-      :fail("unknown metric '%s'; %s", name, text.suggest(name, tables.keys(metrics)))
-  elseif metrics[name] and not better then
+  repeats.check_metric(recipe, "scaling")
+  if metrics[name] and not better then
     place:at("metric"):fail('give the metric \'%s\' better = "higher" or "lower"', name)
   elseif better == "lower" and not recipe.scaling.kind then
     place:fail('say whether the work is fixed (kind = "strong") or grows (kind = "weak")')
@@ -46,7 +43,7 @@ local function coordinates(params, nodes)
 end
 
 ---@return number? at  nil if the point could not be planned to the end, and so will not run
-local function place_on_axis(point, over, place)
+local function value_on_axis(point, over, place)
   local known = coordinates(point.params, point.nodes)
   local value = known[over]
   local at = type(value) == "string" and core.scan.number(value) or value
@@ -70,7 +67,7 @@ end
 
 ---@param plan Plan
 ---@param variants Variant[]
----@return Located[]
+---@return CurvePoint[]
 local function locate(plan, variants, over, place)
   local derived = {}
   for _, variant in ipairs(variants) do
@@ -83,14 +80,14 @@ local function locate(plan, variants, over, place)
         given[name] = value
       end
     end
-    local at = place_on_axis(point, over, place)
+    local at = value_on_axis(point, over, place)
     return at and { point = point, at = at, axes = coordinates(given, point.nodes) }
   end)
 end
 
----@param located Located[]
+---@param located CurvePoint[]
 ---@param names string[]
----@return Located[][] groups  whose points differ only in those axes
+---@return CurvePoint[][] groups  whose points differ only in those axes
 local function along(located, names)
   local ignored = tables.set(names)
   ignored["nodes.hosts"] = ignored[NODE_COUNT]
@@ -114,7 +111,7 @@ local function moves_with(located, name)
   return false
 end
 
----@param located Located[]
+---@param located CurvePoint[]
 ---@return string[] names  of the axes that are not the same in all
 local function varying_axes(located)
   local varying = {}
@@ -129,7 +126,8 @@ local function varying_axes(located)
   return tables.keys(varying)
 end
 
----A derived parameter stands for the axes that it follows; the node count comes before others.
+---A derived parameter stands for the axes that it changes with. If one is the node count, it stands
+---for that alone.
 local function axes_followed(located, over)
   local varying = varying_axes(located)
   if tables.set(varying)[over] then
@@ -142,7 +140,7 @@ local function axes_followed(located, over)
   end)
 end
 
----@param group Located[]
+---@param group CurvePoint[]
 ---@param varying string[]
 ---@return Curve
 local function curve_of(group, varying, place)

@@ -1,4 +1,4 @@
--- How a point is described to people and to a recipe's functions.
+-- The title of a point, and its parameters as flat columns.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 

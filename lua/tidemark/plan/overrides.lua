@@ -1,4 +1,4 @@
--- `--set`, `--value` and `--resource`: changes to a recipe from the command line.
+-- Reads `--set`, `--value` and `--resource`, which change a recipe from the command line.
 local core = require "tidemark.core"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
@@ -9,7 +9,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----Typed text, whose type is decided by the parameter that it replaces.
+---Text from `--set` has this metatable. Its type is decided by the parameter that it replaces.
 local Typed = {}
 
 ---@param assignment string
@@ -160,7 +160,8 @@ local function advice_for(name, declared)
   return text.suggest(name, tables.keys(declared))
 end
 
----Adds the names that only the flags give. One that no template uses would change nothing.
+---Adds the names that only the flags give. A name that no template uses is refused, since it would
+---change nothing.
 ---@param params table<string, any>
 ---@param recipe Recipe
 ---@param declared table<string, true>

@@ -7,14 +7,16 @@ local units = require "tidemark.util.units"
 
 local M = {}
 
----Stopping sooner, as soon as an interval is tight, makes it hold less than 95% of the time.
+---An interval holds less than 95% of the time if a point may stop after fewer trials than this.
 local DEFAULT_MIN = 6
 
----What a parser finds is known only when it has read something.
-local function check_metric(recipe, name)
-  local metrics = recipe.metrics or {}
+---A parser's metrics cannot be checked, since they are known only once it has read a log.
+---@param recipe Recipe
+---@param field "repeats"|"scaling"  a table that may name a `metric`
+function M.check_metric(recipe, field)
+  local name, metrics = recipe[field].metric, recipe.metrics or {}
   if name and not metrics[name] and not recipe.parse then
-    local place = recipes.place(recipe):at("repeats"):at("metric")
+    local place = recipes.place(recipe):at(field):at("metric")
     place:fail("unknown metric '%s'; %s", name, text.suggest(name, tables.keys(metrics)))
   end
 end
@@ -27,7 +29,7 @@ function M.of(recipe, override)
   if type(given) ~= "table" then
     return math.tointeger(given), nil
   end
-  check_metric(recipe, given.metric)
+  M.check_metric(recipe, "repeats")
   local least = math.tointeger(given.min or math.min(given.max, DEFAULT_MIN))
   local precision = { min = least, share = units.share(given.precision), metric = given.metric }
   return math.tointeger(given.max), precision

@@ -1,4 +1,5 @@
--- Lays site, recipe, class, entry and flags over each other, and expands the axes of node entries.
+-- Merges the site, the recipe, a class, a node entry and the flags into variants, each level over
+-- the one before. An entry whose resources are lists gives a variant for each combination.
 local axes = require "tidemark.plan.axes"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
@@ -33,7 +34,7 @@ local M = {}
 ---@field described? { nodes: table, canonical: string }  likewise
 ---@field spell? fun(given: table, rest: string): string  what the ids of its points hash
 
-local function lay_resources(variant, fields, place)
+local function merge_resources(variant, fields, place)
   if fields.memory or fields.memory_per_cpu then
     variant.resources.memory, variant.resources.memory_per_cpu = nil, nil
   end
@@ -47,7 +48,7 @@ local function lay_resources(variant, fields, place)
   end
 end
 
-local function lay_software(variant, fields, place)
+local function merge_software(variant, fields, place)
   origin.overlay(variant.env, fields.env, place:at("env"))
   origin.overlay(variant.params, fields.params, place:at("params"))
   if fields.log_names then
@@ -60,15 +61,15 @@ local function lay_software(variant, fields, place)
   end
 end
 
-local function lay_container(variant, fields, place)
+local function merge_container(variant, fields, place)
   if fields.container ~= nil then
     require("tidemark.job.containers").overlay(variant, fields.container, place:at("container"))
   end
 end
 
-local lay_entry
+local merge_entry
 
-local function lay_class(variant, name, place, site, depth)
+local function merge_class(variant, name, place, site, depth)
   local classes = site.classes or {}
   local names = tables.keys(classes)
   if #names == 0 then
@@ -79,18 +80,18 @@ local function lay_class(variant, name, place, site, depth)
     place:fail("the class '%s' starts from itself", name)
   end
   local class = classes[name]
-  lay_entry(variant, class, sites.place(site):at("classes"):at(name), site, depth + 1)
+  merge_entry(variant, class, sites.place(site):at("classes"):at(name), site, depth + 1)
   -- The label of a class that this one starts from names other hardware.
   variant.class, variant.label = name, class.label and text.scalar(class.label)
 end
 
-function lay_entry(variant, entry, place, site, depth)
+function merge_entry(variant, entry, place, site, depth)
   if entry.class then
-    lay_class(variant, entry.class, place:at("class"), site, depth)
+    merge_class(variant, entry.class, place:at("class"), site, depth)
   end
-  lay_resources(variant, entry, place)
-  lay_software(variant, entry, place)
-  lay_container(variant, entry, place)
+  merge_resources(variant, entry, place)
+  merge_software(variant, entry, place)
+  merge_container(variant, entry, place)
   if entry.mounts then
     table.insert(variant.mounts, { value = entry.mounts, place = place:at("mounts") })
   end
@@ -111,8 +112,8 @@ local function is_axis(name, value)
   return type(value) == "table"
 end
 
----One value in place of an axis stays an axis, so that the point keeps its id.
-local function lay_overrides(variant, overrides)
+---A single value that replaces an axis becomes an axis of one, so that the point keeps its id.
+local function merge_overrides(variant, overrides)
   local fields = tables.merge(overrides)
   for name, value in pairs(overrides) do
     local old = variant.resources[name]
@@ -120,7 +121,7 @@ local function lay_overrides(variant, overrides)
       fields[name] = markers.axis({ value })
     end
   end
-  lay_resources(variant, fields, origin.named("--resource"))
+  merge_resources(variant, fields, origin.named("--resource"))
 end
 
 local function any_varies(settings)
@@ -180,9 +181,9 @@ local function entries_of(nodes, place)
   return entries
 end
 
-local function lay_defaults(variant, fields, place)
-  lay_resources(variant, fields.resources or {}, place:at("resources"))
-  lay_software(variant, fields, place)
+local function merge_defaults(variant, fields, place)
+  merge_resources(variant, fields.resources or {}, place:at("resources"))
+  merge_software(variant, fields, place)
 end
 
 ---@param recipe Recipe
@@ -199,12 +200,12 @@ function M.of(recipe, site, overrides)
       base.place, base.mounts = entry.place, {}
       base.listed_at = recipe.points and row_place or entry.place
       base.row_label = row.label and text.scalar(row.label)
-      lay_defaults(base, site, sites.place(site))
-      lay_defaults(base, recipe, place)
-      lay_container(base, recipe, place)
-      lay_entry(base, entry.value, entry.place, site, 0)
+      merge_defaults(base, site, sites.place(site))
+      merge_defaults(base, recipe, place)
+      merge_container(base, recipe, place)
+      merge_entry(base, entry.value, entry.place, site, 0)
       origin.overlay(base.params, row.params, row_place:at("params"))
-      lay_overrides(base, overrides)
+      merge_overrides(base, overrides)
       base.env_names = tables.keys(base.env)
       tables.extend(variants, expand(base))
     end

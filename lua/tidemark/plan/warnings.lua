@@ -1,4 +1,4 @@
--- Notes on a recipe that will run, but whose results may mislead.
+-- Warns of a recipe that will run, but whose results may mislead.
 local markers = require "tidemark.recipe.markers"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
@@ -40,7 +40,7 @@ local function note_unused_axes(plan, variants, used)
 end
 
 ---A bound that applies to no point would let every trial pass.
-local function note_idle_bounds(plan)
+local function note_unused_bounds(plan)
   if not plan.recipe.expect then
     return
   end
@@ -61,7 +61,8 @@ local function note_idle_bounds(plan)
   end
 end
 
----A pipe ends with the code of its last program. Other pipes may be meant to cut the first short.
+---A pipe has the exit code of its last program. Only `tee` is noted, since a pipe into a program
+---such as `head` may be meant to end the first one early.
 local function note_tee(plan)
   local script = plan.recipe.run
   if type(script) ~= "string" or script:find("pipefail") or script:find("PIPESTATUS") then
@@ -76,7 +77,7 @@ end
 ---@param variants Variant[]
 ---@param used table<string, true>  the parameters that a template or function has read
 function M.add(plan, variants, used)
-  note_idle_bounds(plan)
+  note_unused_bounds(plan)
   note_unused_axes(plan, variants, used)
   note_tee(plan)
 end

@@ -33,6 +33,8 @@ local MISTAKES = {
     'nodes = 2, resources = { gpus = 4 }, services = { a = { run = "x", on = "each" } }',
     "ask for gpus_per_node",
   },
+  { 'datasets = { d = "{{datasets.d}}/x" }', "depends on itself: datasets.d -> datasets.d" },
+  { "services = function(p) return p.services.a end", "depends on itself: services -> services" },
   { 'artifacts = "../x"', "stay inside it" },
   { 'files = { ["service.a.log"] = "x" }', "writes a file of this name itself" },
 }
@@ -76,6 +78,13 @@ describe("planning containers, datasets and services", function()
     local script = scripts([[run = "true", datasets = { d = "/lustre/d" },
       container = { image = "/a.sqsh", runtime = "pyxis", mounts = { "/lustre" } }]])
     assert.matches("mounts=/lustre:/lustre,/lustre/d:/lustre/d:ro,", script, 1, true)
+  end)
+
+  it("lets a container mount a dataset that lies in another", function()
+    local script = scripts([[run = "ls {{datasets.b}}",
+      datasets = { a = "/a", b = "{{datasets.a}}/b" },
+      container = { image = "/a.sqsh", runtime = "pyxis", mounts = { "{{datasets.b}}:/b" } }]])
+    assert.matches("/a/b:/b", script, 1, true)
   end)
 
   it("builds once for each image", function()

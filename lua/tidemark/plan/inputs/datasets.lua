@@ -55,7 +55,8 @@ local function add(inputs, renderer, name)
     return inputs.datasets[name]
   end
   local place = inputs.context.place:at("datasets"):at(name)
-  local fields, source_place = fields_of(renderer, name, place)
+  local inner = inputs.inside(renderer, "datasets." .. name, place)
+  local fields, source_place = fields_of(inner, name, place)
   local spec = {}
   for _, field in ipairs(SOURCE_FIELDS) do
     spec[field] = fields[field]

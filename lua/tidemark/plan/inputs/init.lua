@@ -100,6 +100,19 @@ function Inputs:container(renderer, given, place)
   return self.main_container or nil
 end
 
+---A dataset or the services may need the container, whose fields may need them in turn. That is no
+---circle, since they are then computed for the host, which needs no container.
+---@param renderer Renderer
+---@param title string
+---@param place Place
+---@return Renderer inner  for computing the input; it fails if that depends on itself
+function Inputs.inside(renderer, title, place)
+  return renderer:inside(
+    renderer.in_container == false and title .. " (on the host)" or title,
+    place
+  )
+end
+
 ---@param path? string  with variables of the job
 ---@return string word
 local function scratch_word(path)

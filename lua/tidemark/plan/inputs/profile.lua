@@ -28,12 +28,12 @@ local function nsys_prefix(options)
   return tables.extend(words, options.extra_args)
 end
 
--- The profiler's stderr goes to a file, and the command gets the trial's back.
+---The profiler's stderr goes to a file, and the command gets the trial's back.
 local SPLIT = [[exec -- %s sh -c 'exec "$@" 2>&9 9>&-' run %s 9>&2 2>%s]]
 local LOG = '"$TIDEMARK_TRIAL_DIR/profile.$TIDEMARK_JOB_RANK.log"'
 
--- `perf stat` exits 0 if a signal ends its command, so a shell stays to make that an exit code.
--- Other profilers do without it, since not all of them follow a child.
+---`perf stat` exits 0 if a signal ends its command, so a shell in between gives an exit code.
+---Other profilers do without it, since not all of them follow a child.
 local AS_CHILD = [[sh -c '"$@"; exit $?' run ]]
 
 ---@param renderer Renderer

@@ -19,7 +19,7 @@ function M.declared(inputs, renderer)
   if not inputs.services then
     local given, place = inputs.context.recipe.services or {}, inputs.context.place:at("services")
     if type(given) == "function" then
-      given = renderer:evaluate(given, place) or {}
+      given = inputs.inside(renderer, "services", place):evaluate(given, place) or {}
       T.check(input_fields.services, given, place)
     end
     inputs.services = given

@@ -6,20 +6,20 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----Fitting takes the cube of this in time.
+---The time for a fit grows with the cube of the number of observations.
 local MOST_OBSERVATIONS = 300
 
----Log-normal priors. They decide while there are few observations, which would fit anything.
-local LENGTH = { typical = 0.6, doubt = 1, least = 0.05, most = 50 }
-local UNORDERED_LENGTH = { typical = 2, doubt = 1, least = 0.2, most = 50 }
-local QUIRKS = { typical = 0.05, doubt = 2.5, least = 1e-5, most = 100 }
-local NOISE = { typical = 1e-3, doubt = 3, least = 1e-6, most = 1 }
+---These log-normal priors decide while there are so few observations that anything would fit.
+local LENGTH = { median = 0.6, sigma = 1, least = 0.05, most = 50 }
+local UNORDERED_LENGTH = { median = 2, sigma = 1, least = 0.2, most = 50 }
+local QUIRKS = { median = 0.05, sigma = 2.5, least = 1e-5, most = 100 }
+local NOISE = { median = 1e-3, sigma = 3, least = 1e-6, most = 1 }
 
----The steps of the fit, in units of each prior's doubt.
-local STRIDES = { 0.8, 0.8, 0.4, 0.2 }
+---The steps of the fit, in units of each prior's sigma.
+local STEP_SIZES = { 0.8, 0.8, 0.4, 0.2 }
 
 ---@class SearchObservation
----@field place number[]
+---@field place number[]  on each axis
 ---@field reward? number  absent if the point failed
 
 ---@param observation SearchObservation
@@ -28,8 +28,8 @@ local function reward_of(observation)
   return observation.reward and observation.reward / 4
 end
 
----The better half keeps its distances, and the worse half is drawn in: a few dreadful points
----would otherwise make all good ones look alike. A failure counts as the worst reward.
+---Rewards above the median are scaled linearly and those below it logarithmically, since a few very
+---bad points would otherwise make all good ones look alike. A failure counts as the worst reward.
 ---@param observations SearchObservation[]
 ---@return number[]? values  nil while the rewards tell no points apart
 local function values_of(observations)
@@ -43,8 +43,8 @@ local function values_of(observations)
     return nil
   end
   local function value_of(reward)
-    local lead = unit > 0 and (reward - middle) / unit or 0
-    return lead >= 0 and lead or -math.log(1 - math.max(lead, -1e6))
+    local excess = unit > 0 and (reward - middle) / unit or 0
+    return excess >= 0 and excess or -math.log(1 - math.max(excess, -1e6))
   end
   local failure = math.min(value_of(worst), -1)
   return tables.map(observations, function(observation)
@@ -63,7 +63,7 @@ local function kernel_of(axes, settings)
   return kernel
 end
 
----Climbs towards the likeliest settings, one at a time.
+---Finds likely settings for the kernel by hill climbing, one setting at a time.
 ---@param axes SearchAxis[]
 ---@param places number[][]
 ---@param values number[]
@@ -73,30 +73,30 @@ local function likeliest_kernel(axes, places, values)
     return axis.ordered and LENGTH or UNORDERED_LENGTH
   end)
   tables.extend(priors, { QUIRKS, NOISE })
-  local function merit_of(settings)
-    local _, merit = gaussian.fit(kernel_of(axes, settings), places, values)
-    merit = merit or -math.huge
+  local function likelihood_of(settings)
+    local _, likelihood = gaussian.fit(kernel_of(axes, settings), places, values)
+    likelihood = likelihood or -math.huge
     for index, prior in ipairs(priors) do
-      merit = merit - (math.log(settings[index] / prior.typical) / prior.doubt) ^ 2 / 2
+      likelihood = likelihood - (math.log(settings[index] / prior.median) / prior.sigma) ^ 2 / 2
     end
-    return merit
+    return likelihood
   end
-  local settings = tables.map(priors, tables.field("typical"))
-  local merit = merit_of(settings)
-  local function try(index, stride)
+  local settings = tables.map(priors, tables.field("median"))
+  local likelihood = likelihood_of(settings)
+  local function try(index, step)
     local prior = priors[index]
-    local moved = settings[index] * math.exp(stride * prior.doubt)
+    local moved = settings[index] * math.exp(step * prior.sigma)
     local changed = tables.merge(settings, { [index] = moved })
-    local new_merit = moved >= prior.least and moved <= prior.most and merit_of(changed)
-    if new_merit and new_merit > merit then
-      settings, merit = changed, new_merit
+    local new_likelihood = moved >= prior.least and moved <= prior.most and likelihood_of(changed)
+    if new_likelihood and new_likelihood > likelihood then
+      settings, likelihood = changed, new_likelihood
       return true
     end
   end
-  for _, stride in ipairs(STRIDES) do
+  for _, step in ipairs(STEP_SIZES) do
     for index in ipairs(priors) do
-      if not try(index, stride) then
-        try(index, -stride)
+      if not try(index, step) then
+        try(index, -step)
       end
     end
   end
@@ -105,15 +105,15 @@ end
 
 ---@param observations SearchObservation[]  oldest first
 ---@return SearchObservation[] kept  the best, and as many of the newest
-local function thinned(observations)
+local function subsample(observations)
   if #observations <= MOST_OBSERVATIONS then
     return observations
   end
   local rewards, half = tables.map(observations, tables.field("reward")), MOST_OBSERVATIONS // 2
   table.sort(rewards)
-  local bar, kept = rewards[#rewards - half] or -math.huge, {}
+  local threshold, kept = rewards[#rewards - half] or -math.huge, {}
   for index, observation in ipairs(observations) do
-    local is_good = observation.reward and observation.reward > bar
+    local is_good = observation.reward and observation.reward > threshold
     kept[#kept + 1] = (is_good or index > #observations - half) and observation or nil
   end
   return kept
@@ -125,7 +125,7 @@ end
 ---@param candidates number[][]  the places of those that can be chosen
 ---@return integer? index  among the candidates; nil while there is nothing to go by
 function M.choose(axes, observations, in_flight, candidates)
-  observations = thinned(observations)
+  observations = subsample(observations)
   local values = values_of(observations)
   if not values then
     return nil
@@ -134,16 +134,16 @@ function M.choose(axes, observations, in_flight, candidates)
   local kernel = likeliest_kernel(axes, places, values)
   local model = assert(gaussian.fit(kernel, places, values))
   if #in_flight > 0 then
-    -- Taking the model at its word on those leaves nothing to learn beside them.
+    -- Points in flight get the model's own estimate, so that the next choice is not beside them.
     for _, place in ipairs(in_flight) do
       places[#places + 1], values[#values + 1] = place, model:belief(place)
     end
     model = assert(gaussian.fit(kernel, places, values))
   end
-  local bar, choice, most = stats.max(values), nil, -1
+  local threshold, choice, most = stats.max(values), nil, -1
   for index, place in ipairs(candidates) do
     local mean, deviation = model:belief(place)
-    local improvement = gaussian.improvement(mean, deviation, bar)
+    local improvement = gaussian.improvement(mean, deviation, threshold)
     if improvement > most then
       choice, most = index, improvement
     end

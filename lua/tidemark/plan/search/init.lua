@@ -15,7 +15,7 @@ local M = {}
 
 local array = core.json.array
 
----Each has a script in the run folder, and is weighed at every step.
+---Each candidate has a script in the run folder, and is weighed at every step.
 local MOST_CANDIDATES = 20000
 
 ---@class SearchRules
@@ -31,24 +31,26 @@ local MOST_CANDIDATES = 20000
 ---@class PointSearch
 ---@field predicted? number
 ---@field place? number[]  on the axes of `bayes`
----@field role? "tentative"|"spare"  its trials may get another point; it has none yet
+---@field role? "tentative"|"spare"  a tentative point may lose its trials to a spare one
 ---@field build? integer  as frozen
 
----@class PlannedCandidate: Candidate
+---@class Candidate
+---@field id string
 ---@field point PlannedPoint
 ---@field given table<string, any>
 ---@field predicted? number
+---@field predicted_reward? number
 
 ---@class Searcher
 ---@field search tm.Search
 ---@field place Place
----@field promise_of? fun(value: number): number?
----@field candidates PlannedCandidate[]
----@field census Census
+---@field reward_of? fun(value: number): number?
+---@field candidates Candidate[]
+---@field variation Variation
 local Searcher = {}
 Searcher.__index = Searcher
 
----What a parser finds is known only when it has read something.
+---A parser's metrics cannot be checked, since they are known only once it has read a log.
 ---@param recipe Recipe
 ---@param place Place
 ---@return string? reward  the named one that agrees with the search on which values are good
@@ -80,9 +82,9 @@ function M.new(recipe)
   return setmetatable({
     search = recipe.search,
     place = place,
-    promise_of = rewards.NAMED[check_metric(recipe, place)],
+    reward_of = rewards.NAMED[check_metric(recipe, place)],
     candidates = {},
-    census = rerun.census(),
+    variation = { params = {}, by_id = false },
   }, Searcher)
 end
 
@@ -106,7 +108,7 @@ end
 ---@param planned? PlannedPoint  if it stays in the plan
 function Searcher:add(renderer, planned)
   local point = renderer.point
-  self.census:add(point)
+  rerun.compare(self.variation, point)
   if planned and not planned.skip then
     local predicted = self.search.predict and predict(self, renderer, planned)
     table.insert(self.candidates, {
@@ -114,26 +116,26 @@ function Searcher:add(renderer, planned)
       point = planned,
       given = point.given,
       predicted = predicted,
-      promise = predicted and self.promise_of(predicted),
+      predicted_reward = predicted and self.reward_of(predicted),
     })
   end
 end
 
 ---The prediction is one more axis, so the model finds out how far it can be trusted.
----@param candidate PlannedCandidate
-local function description_of(candidate, least_promise)
+---@param candidate Candidate
+local function description_of(candidate, least_reward)
   local row = labels.flatten(candidate.given, "params.")
-  row.predicted = candidate.promise or least_promise
+  row.predicted = candidate.predicted_reward or least_reward
   return labels.flatten(candidate.point.nodes, "nodes.", row)
 end
 
----@param candidates PlannedCandidate[]
+---@param candidates Candidate[]
 ---@param steps integer
 ---@return SearchAxis[]
 local function prepare_model(candidates, steps)
   local least
-  for _, promise in ipairs(tables.map(candidates, tables.field("promise"))) do
-    least = math.min(least or promise, promise)
+  for _, reward in ipairs(tables.map(candidates, tables.field("predicted_reward"))) do
+    least = math.min(least or reward, reward)
   end
   local axes, places = space.of(tables.map(candidates, function(candidate)
     return description_of(candidate, least)
@@ -141,7 +143,7 @@ local function prepare_model(candidates, steps)
   for index, candidate in ipairs(candidates) do
     local search = assert(candidate.point.search)
     search.place = array(places[index])
-    if index > order.opening(steps) then
+    if index > order.initial_steps(steps) then
       search.role = index > steps and "spare" or "tentative"
     end
   end
@@ -149,7 +151,7 @@ local function prepare_model(candidates, steps)
 end
 
 ---@param plan Plan
-local function drop_idle_builds(plan)
+local function drop_unused_builds(plan)
   local kept, renumbered = {}, {}
   for _, point in ipairs(plan.points) do
     if point.build and not renumbered[point.build] then
@@ -181,7 +183,7 @@ function Searcher:narrow(plan, options)
   local steps = math.floor(math.min(search.steps or count, count))
   local rules = { method = search.method, steps = steps, candidates = count }
   rules.seed, rules.parallel = math.floor(search.seed or plan.policy.seed or 1), search.parallel
-  rules.metric, rules.rerun = search.metric, self.census:rerun(options)
+  rules.metric, rules.rerun = search.metric, rerun.of(self.variation, options)
   local ordered = order.of(self.candidates, search.method, steps, rules.seed)
   local most = math.max(MOST_CANDIDATES, steps)
   if #ordered > most then
@@ -195,7 +197,7 @@ function Searcher:narrow(plan, options)
   rules.axes = search.method == "bayes" and prepare_model(ordered, steps) or nil
   note_unavailable(plan)
   plan.points, plan.policy.search = tables.map(ordered, tables.field("point")), rules
-  drop_idle_builds(plan)
+  drop_unused_builds(plan)
 end
 
 return M

@@ -1,5 +1,5 @@
--- Gives the tentative steps of a search their points, each as late as it can, so that the choice
--- rests on as many rewards as there can be.
+-- Chooses the point of each tentative step of a search. It chooses as late as it can, so that the
+-- choice rests on as many rewards as possible.
 local bayes = require "tidemark.plan.search.bayes"
 local scores = require "tidemark.plan.search.scores"
 local steps = require "tidemark.plan.search.steps"
@@ -11,13 +11,12 @@ local PARALLEL = 4
 
 local IS_OBSERVED = tables.set({ "rewarded", "unrewarded", "failed" })
 
----Whether a further point could start at once.
 ---@param member Member
 ---@param policy Policy  the member's
 ---@param window number
 ---@param parallel integer
 ---@param need_of fun(trial: Trial): string?
-local function has_room(member, policy, window, parallel, need_of)
+local function can_start_another(member, policy, window, parallel, need_of)
   local busy = tables.filter(member.trials, function(trial)
     local is_pending = trial.kind == "trial" and trial.status == "pending"
     return is_pending and not steps.is_tentative(trial) and need_of(trial) ~= "held"
@@ -35,12 +34,12 @@ local function most_promising(member, rules, points)
     return points[index].search.place
   end
   local observations, in_flight, taken = {}, {}, {}
-  for _, standing in ipairs(scores.of(member)) do
-    local place = place_of(standing.point)
-    taken[standing.point] = true
-    if IS_OBSERVED[standing.status] then
-      table.insert(observations, { place = place, reward = standing.reward })
-    elseif standing.status == "pending" then
+  for _, score in ipairs(scores.of(member)) do
+    local place = place_of(score.point)
+    taken[score.point] = true
+    if IS_OBSERVED[score.status] then
+      table.insert(observations, { place = place, reward = score.reward })
+    elseif score.status == "pending" then
       table.insert(in_flight, place)
     end
   end
@@ -58,12 +57,12 @@ end
 ---@param member Member
 ---@param window number  the most jobs to have with the backend
 ---@param sorter fun(): fun(trial: Trial): string?  tells which repeats are held back
-function M.steer(driver, member, window, sorter)
+function M.choose(driver, member, window, sorter)
   local policy = member.policy or driver.policy
   local rules = assert(policy.search)
   local parallel = rules.parallel or driver.policy.jobs or PARALLEL
   for _, step in ipairs(steps.open(member)) do
-    if not has_room(member, policy, window, parallel, sorter()) then
+    if not can_start_another(member, policy, window, parallel, sorter()) then
       return
     end
     driver.checkpoint()
@@ -72,11 +71,13 @@ function M.steer(driver, member, window, sorter)
     local build = points[index].search.build
     local built = build and driver.state.by_id["build-" .. build]
     if built and built.status == "cancelled" then
-      -- It was cancelled with the steps that needed it then.
+      -- The build was cancelled together with the steps that needed it at the time.
       driver:record({ event = "reopen", trials = { built.id } })
     end
     driver:record({ event = "choose", trial = first.id, point = index, build = build })
   end
 end
+
+M.steer = M.choose
 
 return M

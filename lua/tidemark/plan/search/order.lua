@@ -4,42 +4,36 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
-local LONGEST_OPENING, SHORTEST_OPENING = 10, 3
+local MOST_INITIAL, FEWEST_INITIAL = 10, 3
 
----@class Candidate
----@field id string
----@field promise? number  the reward that `predict` expects
-
----A hash and not a generator: a seed then means the same in every release, and a point that is
----added to the matrix does not change the order of the others.
----@generic T: Candidate
----@param candidates T[]
+---The order comes from a hash, so that a seed means the same in every release, and so that a point
+---that is added to the matrix does not change the order of the others.
+---@param candidates Candidate[]
 ---@param seed integer
----@return T[]
+---@return Candidate[]
 local function shuffled(candidates, seed)
-  local by_lot = {}
+  local by_hash = {}
   for _, candidate in ipairs(candidates) do
-    by_lot[core.system.sha256(("%d %s"):format(seed, candidate.id))] = candidate
+    by_hash[core.system.sha256(("%d %s"):format(seed, candidate.id))] = candidate
   end
-  return tables.map(tables.keys(by_lot), function(lot)
-    return by_lot[lot]
+  return tables.map(tables.keys(by_hash), function(hash)
+    return by_hash[hash]
   end)
 end
 
----Equals keep their order, and those without a promise come last.
----@generic T: Candidate
----@param candidates T[]
----@return T[]
-local function by_promise(candidates)
+---Candidates with equal predictions keep their order, and those without one come last.
+---@param candidates Candidate[]
+---@return Candidate[]
+local function by_prediction(candidates)
   local sorted, position = tables.extend({}, candidates), {}
   for index, candidate in ipairs(candidates) do
     position[candidate] = index
   end
   table.sort(sorted, function(a, b)
-    if a.promise == b.promise then
+    if a.predicted_reward == b.predicted_reward then
       return position[a] < position[b]
     end
-    return (a.promise or -math.huge) > (b.promise or -math.huge)
+    return (a.predicted_reward or -math.huge) > (b.predicted_reward or -math.huge)
   end)
   return sorted
 end
@@ -50,33 +44,26 @@ end
 
 ---@param steps integer
 ---@return integer count  of the steps that `bayes` takes without a model
-function M.opening(steps)
-  return math.min(steps, LONGEST_OPENING, math.max(SHORTEST_OPENING, steps // 3))
+function M.initial_steps(steps)
+  return math.min(steps, MOST_INITIAL, math.max(FEWEST_INITIAL, steps // 3))
 end
 
----@generic T: Candidate
----@param candidates T[]  in the order of the matrix
+---@param candidates Candidate[]  in the order of the matrix
 ---@param method "grid"|"random"|"bayes"
 ---@param steps integer
 ---@param seed integer
----@return T[] ordered  those that are taken; for `bayes`, all that could be
+---@return Candidate[] ordered  those that are taken; for `bayes`, all that could be
 function M.of(candidates, method, steps, seed)
   if method == "grid" then
-    return first(by_promise(candidates), steps)
+    return first(by_prediction(candidates), steps)
   end
   local drawn = shuffled(candidates, seed)
   if method == "random" then
-    return by_promise(first(drawn, steps))
+    return by_prediction(first(drawn, steps))
   end
-  -- The other half of the opening stays random, in case the predictions mislead.
-  local favoured = first(by_promise(drawn), (M.opening(steps) + 1) // 2)
-  local is_favoured = tables.set(favoured)
-  return tables.extend(
-    favoured,
-    tables.filter(drawn, function(candidate)
-      return not is_favoured[candidate]
-    end)
-  )
+  -- The other half of the initial steps stays random, in case the predictions mislead.
+  local favoured = first(by_prediction(drawn), (M.initial_steps(steps) + 1) // 2)
+  return tables.extend(favoured, tables.without(drawn, favoured))
 end
 
 return M

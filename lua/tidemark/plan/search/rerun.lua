@@ -9,31 +9,26 @@ local M = {}
 
 ---@class Rerun  what the flags of all points have in common
 ---@field params string[]  those to set
----@field by_id boolean  setting them does not single a point out
+---@field by_id boolean  the parameters alone do not identify a point
 ---@field words string[]  the run's own flags
 
----@class Census  of the whole matrix, before `where` and `--only`
+---@class Variation  how the points of the whole matrix differ, before `where` and `--only`
 ---@field first? Point
----@field varying table<string, true>
----@field by_id boolean
-local Census = {}
-Census.__index = Census
+---@field params table<string, true>  those that vary
+---@field by_id boolean  the points differ in more than `--set` can give
 
----@return Census
-function M.census()
-  return setmetatable({ varying = {}, by_id = false }, Census)
-end
-
+---@param variation Variation  is updated with how this point differs from the first
 ---@param point Point
-function Census:add(point)
-  local first = self.first or point
-  self.first, self.by_id = first, self.by_id or point.variant ~= first.variant or point.pin ~= nil
-  for name, value in pairs(self.by_id and {} or point.given) do
+function M.compare(variation, point)
+  local first = variation.first or point
+  variation.first = first
+  variation.by_id = variation.by_id or point.variant ~= first.variant or point.pin ~= nil
+  for name, value in pairs(variation.by_id and {} or point.given) do
     local other = first.given[name]
     if value ~= other and text.canonical(value) ~= text.canonical(other) then
-      self.varying[name] = true
+      variation.params[name] = true
       local is_plain = type(value) == type(other) and type(value) ~= "table" and not name:find("=")
-      self.by_id = self.by_id or not is_plain
+      variation.by_id = variation.by_id or not is_plain
     end
   end
 end
@@ -58,11 +53,12 @@ local function own_flags(options)
   return words
 end
 
+---@param variation Variation
 ---@param options PlanOptions
 ---@return Rerun
-function Census:rerun(options)
-  local by_id = self.by_id or options.is_member == true
-  local params = tables.keys(tables.merge(options.params, not by_id and self.varying or nil))
+function M.of(variation, options)
+  local by_id = variation.by_id or options.is_member == true
+  local params = tables.keys(tables.merge(options.params, not by_id and variation.params or nil))
   local array = core.json.array
   return { params = array(params), by_id = by_id, words = array(own_flags(options)) }
 end

@@ -1,4 +1,4 @@
--- What a trial that passed is worth to a search.
+-- The reward of a trial that passed, which a search tries to make as high as it can.
 local problem = require "tidemark.util.problem"
 local series = require "tidemark.recipe.series"
 local stats = require "tidemark.util.stats"
@@ -26,7 +26,7 @@ M.NAMED = {
   negative = function(value)
     return 0 - value
   end,
-  -- A time of 0 was not measured, and below 0 the order would turn round.
+  -- A time of 0 was not really measured, and the inverse would reverse the order below 0.
   inverse = function(value)
     return value > 0 and 1 / value or nil
   end,
@@ -47,7 +47,7 @@ end
 ---@param objective Objective
 ---@param rows Metric[]
 ---@return Metric[]? chosen
----@return string? lack
+---@return string? message
 local function rows_for(objective, rows)
   local name = objective.metric
   local named = tables.filter(rows, function(row)
@@ -61,11 +61,11 @@ local function rows_for(objective, rows)
       text.suggest(name, tables.keys(tables.set(tables.map(rows, tables.field("name")))))
     return nil, ("the search finds no '%s'; %s"):format(name, advice)
   elseif #chosen == 0 then
-    local lack = "the search finds no '%s' with %s; its keys are %s"
-    return nil, lack:format(name, text.assignments(objective.key), series.some_keys(named))
+    local message = "the search finds no '%s' with %s; its keys are %s"
+    return nil, message:format(name, text.assignments(objective.key), series.some_keys(named))
   elseif #chosen > 1 and not objective.reduce then
-    local lack = "'%s' has %d values (%s); give the search a `key`, or `reduce`"
-    return nil, lack:format(name, #chosen, series.some_keys(chosen))
+    local message = "'%s' has %d values (%s); give the search a `key`, or `reduce`"
+    return nil, message:format(name, #chosen, series.some_keys(chosen))
   end
   return chosen
 end
@@ -91,9 +91,9 @@ end
 function M.score(objective, found, p, trial)
   local score, reward, mistake = {}, objective.reward, nil
   if objective.metric then
-    local rows, lack = rows_for(objective, found.rows)
+    local rows, message = rows_for(objective, found.rows)
     if not rows then
-      return nil, lack
+      return nil, message
     end
     score.value = stats[objective.reduce or "max"](tables.map(rows, tables.field("value")))
     score.unit, reward = rows[1].unit, reward or M.BY_DIRECTION[rows[1].better]

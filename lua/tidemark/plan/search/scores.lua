@@ -6,7 +6,7 @@ local M = {}
 
 local BY_PRECEDENCE = { "tentative", "pending", "failed", "unrewarded", "rewarded" }
 
----@class Standing
+---@class PointScore
 ---@field point integer  its place in the plan
 ---@field status "tentative"|"pending"|"failed"|"unrewarded"|"unmeasured"|"rewarded"
 ---@field scores SearchScore[]  of the trials that passed
@@ -14,21 +14,21 @@ local BY_PRECEDENCE = { "tentative", "pending", "failed", "unrewarded", "rewarde
 
 ---A fault of the cluster says nothing about the point.
 ---@param trial Trial
-local function is_points_failure(trial)
+local function failed_by_itself(trial)
   local verdict = trial.verdict
   return trial.status == "failed" and verdict ~= nil and not verdict.fault
 end
 
 ---@param trials Trial[]  of one point, with its warm-ups
----@return Standing
-local function standing_of(trials)
+---@return PointScore
+local function score_of(trials)
   local scores, seen = {}, {}
   for _, trial in ipairs(trials) do
     if trial.step and not trial.step.is_chosen then
       seen.tentative = true
     elseif trial.status == "pending" then
       seen.pending = true
-    elseif is_points_failure(trial) then
+    elseif failed_by_itself(trial) then
       seen.failed = true
     elseif trial.status == "passed" and trial.kind == "trial" then
       local score = trial.verdict.score or {}
@@ -38,20 +38,22 @@ local function standing_of(trials)
   local status = tables.find(BY_PRECEDENCE, function(name)
     return seen[name]
   end)
-  local standing = { point = trials[1].point, status = status or "unmeasured", scores = scores }
-  if status == "rewarded" then
-    standing.reward = stats.median(tables.map(scores, tables.field("reward")))
-  end
-  return standing
+  local reward = status == "rewarded" and stats.median(tables.map(scores, tables.field("reward")))
+  return {
+    point = trials[1].point,
+    status = status or "unmeasured",
+    scores = scores,
+    reward = reward or nil,
+  }
 end
 
 ---@param member Member
----@return Standing[] standings  in the order of the steps
+---@return PointScore[] scores  in the order of the steps
 function M.of(member)
   local trials = tables.filter(member.trials, function(trial)
     return trial.kind ~= "build"
   end)
-  return tables.map(tables.group(trials, tables.field("point")), standing_of)
+  return tables.map(tables.group(trials, tables.field("point")), score_of)
 end
 
 return M

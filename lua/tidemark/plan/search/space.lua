@@ -18,7 +18,7 @@ local function amount_of(value)
   return type(value) == "number" and value or nil
 end
 
----Ranks and not amounts, so that 1, 2, 4, 8 are as evenly spaced as whoever listed them meant.
+---Values are placed by their rank, so that 1, 2, 4 and 8 are evenly spaced, as their author meant.
 ---@param amounts table<string, number>  by level
 ---@return table<string, number> positions
 local function spread(amounts)

@@ -5,7 +5,7 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class SteeredStep
+---@class AdaptiveStep
 ---@field trials Trial[]  its warm-ups, then its trials
 ---@field is_chosen boolean
 
@@ -21,14 +21,14 @@ local function is_pending(trial)
 end
 
 ---@param member Member
----@return SteeredStep[] steps  that wait for their points
+---@return AdaptiveStep[] steps  that wait for their points
 function M.open(member)
   return tables.filter(member.steps, function(step)
     return not step.is_chosen and tables.any(step.trials, is_pending)
   end)
 end
 
----@param step SteeredStep
+---@param step AdaptiveStep
 ---@param point integer
 local function move(step, point)
   for _, trial in ipairs(step.trials) do
@@ -36,8 +36,8 @@ local function move(step, point)
   end
 end
 
----A step that had this point gets the one that is given up.
----@param step SteeredStep
+---If another step has this point, the two steps swap their points.
+---@param step AdaptiveStep
 ---@param point integer
 ---@param build? string  the id of the trial that builds it
 function M.choose(step, point, build)
@@ -57,8 +57,8 @@ function M.choose(step, point, build)
   end
 end
 
----A step that never started, as when the budget ran out, is chosen anew when it is taken up again.
----@param step SteeredStep
+---A step that never started, as when the budget ran out, is chosen anew when the run resumes.
+---@param step AdaptiveStep
 function M.reconsider(step)
   step.is_chosen = tables.any(step.trials, function(trial)
     return trial.serial > 0

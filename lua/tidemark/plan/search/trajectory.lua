@@ -33,20 +33,20 @@ local M = {}
 ---@field best? SearchStep
 ---@field trajectory SearchStep[]
 
----@param standing Standing
+---@param score PointScore
 ---@param point FrozenPoint
 ---@return SearchStep
-local function step_of(standing, point, number)
-  local values = standing.status ~= "failed" and tables.map(standing.scores, tables.field("value"))
+local function step_of(score, point, number)
+  local values = score.status ~= "failed" and tables.map(score.scores, tables.field("value"))
   return {
     step = number,
     point = point.id,
     params = point.params,
     nodes = point.nodes,
-    status = standing.status,
-    n = #standing.scores,
+    status = score.status,
+    n = #score.scores,
     value = values and values[1] and stats.median(values) or nil,
-    reward = standing.reward,
+    reward = score.reward,
   }
 end
 
@@ -67,16 +67,16 @@ local function result_of(member, rules, points, metric)
     trajectory = core.json.array({}),
   }
   local best_point
-  for number, standing in ipairs(scores.of(member)) do
-    local point = points[standing.point]
-    local step = step_of(standing, point, number)
+  for number, score in ipairs(scores.of(member)) do
+    local point = points[score.point]
+    local step = step_of(score, point, number)
     step.predicted = metric == rules.metric and point.search and point.search.predicted or nil
     if step.reward and (not result.best or step.reward > result.best.reward) then
       result.best, best_point = step, point
     end
     step.best_reward = result.best and result.best.reward
-    result.unit = result.unit or standing.scores[1] and standing.scores[1].unit
-    result.trajectory[#result.trajectory + 1] = standing.status ~= "tentative" and step or nil
+    result.unit = result.unit or score.scores[1] and score.scores[1].unit
+    result.trajectory[#result.trajectory + 1] = score.status ~= "tentative" and step or nil
   end
   if result.best then
     result.best = tables.merge(result.best, { flags = rerun.flags(rules.rerun, best_point) })
@@ -97,7 +97,7 @@ local function points_of(folder, member)
   return points
 end
 
----Always of the whole run: with a point's failures filtered out, it could win.
+---A search is always judged on the whole run, since a point could win if a filter hid its failures.
 ---@param folder Folder
 ---@param state State
 ---@return SearchResult[] searches  at most one for each recipe

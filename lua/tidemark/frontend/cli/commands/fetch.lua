@@ -3,7 +3,7 @@ local fetch = require "tidemark.job.cache.fetch"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
-local planning = require "tidemark.plan.planning"
+local plans = require "tidemark.plan"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
@@ -46,7 +46,7 @@ end
 ---@param arguments table
 function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
-  local needed = fetch.of(planning.preview(recipe, options), true)
+  local needed = fetch.of(plans.preview(recipe, options), true)
   fetch.fetch(needed, options.quiet)
   local rows = tables.map(needed, row_of)
   if arguments.format == "json" then

@@ -5,7 +5,7 @@ local GPU_FLAG = '"$([[ -e /dev/kfd && ! -e /dev/nvidiactl ]] && echo --rocm || 
 local DEFINE_BIND = [[tm_bind() { tm_mounts+=(--mount ]]
   .. [["type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3"); }]]
 
----These win over the image's own variables.
+---A variable with one of these prefixes wins over the image's own.
 local ENV_PREFIXES = { "APPTAINERENV_", "SINGULARITYENV_" }
 
 ---Apptainer refuses to pass HOME on, and drops a carriage return at the end of a line.

@@ -4,7 +4,7 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----From the kernel's names to those of registries.
+---The kernel and the registries have different names for an architecture.
 M.ARCHITECTURES = {
   x86_64 = "amd64",
   aarch64 = "arm64",
@@ -39,7 +39,7 @@ local function sif_runtime(program)
       "IMAGE.sif docker-archive:IMAGE.tar"
     ),
     pull = function(pull)
-      -- Its own cache would hold a second copy, against the same quota.
+      -- Apptainer's own cache would hold a second copy, against the same quota.
       local argv = with_arch({ program, "pull", "--disable-cache" }, M.ARCHITECTURES[pull.arch])
       pull.run(tables.extend(argv, { pull.file, pull.reference }))
     end,

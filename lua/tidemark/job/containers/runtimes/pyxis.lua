@@ -1,4 +1,4 @@
--- Pyxis: flags of srun, which starts each task inside the image.
+-- Pyxis is a plugin of Slurm. Given these flags, srun starts each task inside the image.
 local tables = require "tidemark.util.tables"
 
 ---@param mount Mount

@@ -1,3 +1,4 @@
+-- Singularity takes the same flags as Apptainer.
 local apptainer = require "tidemark.job.containers.runtimes.apptainer"
 
 ---@type Runtime
