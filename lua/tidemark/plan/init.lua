@@ -8,6 +8,7 @@ local gc = require "tidemark.util.gc"
 local identity = require "tidemark.plan.identity"
 local jobs = require "tidemark.plan.jobs"
 local labels = require "tidemark.plan.labels"
+local loader = require "tidemark.recipe.loader"
 local matrix = require "tidemark.plan.matrix"
 local metric_settings = require "tidemark.recipe.metric_settings"
 local nodes = require "tidemark.recipe.fields.nodes"
@@ -18,7 +19,6 @@ local renderers = require "tidemark.plan.renderer"
 local repeats = require "tidemark.plan.repeats"
 local schema = require "tidemark.recipe.schema"
 local selections = require "tidemark.plan.selection"
-local site_loader = require "tidemark.recipe.site_loader"
 local sites = require "tidemark.recipe.site"
 local text = require "tidemark.util.text"
 local warnings = require "tidemark.plan.warnings"
@@ -200,7 +200,7 @@ end
 ---@return Plan plan  without points if it is a member's, and `--only` keeps none
 function M.of_recipe(recipe, options, root, purpose)
   local _ <close> = gc.relaxed()
-  local site = site_loader.find(options.site)
+  local site = loader.site(options.site)
   local variants, declared = matrix.variants(recipe, site, options)
   local backend = M.choose_backend(options, site, variants, purpose)
   local plan = {
@@ -213,7 +213,7 @@ function M.of_recipe(recipe, options, root, purpose)
     builds = {},
     stored = {},
     secrets = {},
-    setting = { backend = backend, on_slurm = backend.on_slurm, commands = site.commands or {} },
+    setting = { backend = backend, commands = site.commands or {} },
     policy = policy_of(recipe, options, backend),
     notes = {},
   }

@@ -5,8 +5,8 @@ local drive = require "tidemark.run.drive"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
+local loader = require "tidemark.recipe.loader"
 local problem = require "tidemark.util.problem"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
@@ -30,7 +30,7 @@ end
 ---@param ids? integer[]
 ---@return string? trouble
 local function cancel_jobs(folder, ids)
-  local context = { folder = folder, site = site_loader.trusted(folder) }
+  local context = { folder = folder, site = loader.trusted_site(folder) }
   local session = backends.get(folder.manifest.backend).open(context)
   local trials = unfinished(journal.read(folder), ids)
   return session:cancel(tables.map(trials, tables.field("open")))

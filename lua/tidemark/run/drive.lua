@@ -7,10 +7,10 @@ local folders = require "tidemark.run.store.folder"
 local frozen = require "tidemark.run.measure.frozen"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
+local loader = require "tidemark.recipe.loader"
 local measures = require "tidemark.run.measure"
 local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
@@ -208,7 +208,7 @@ end
 ---@return table site
 local function prepare(folder, state, options, notes)
   if options.mode == "cancel" then
-    return measures.lazy_judge(folder, state, notes), site_loader.trusted(folder)
+    return measures.lazy_judge(folder, state, notes), loader.trusted_site(folder)
   end
   check_can_go_on(folder, state)
   local may_submit = options.failed or options.budget or state.unsettled > #state:open_attempts()

@@ -4,8 +4,8 @@ local connections = require "tidemark.backend.slurm.connection"
 local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
 local journal = require "tidemark.run.store.journal"
+local loader = require "tidemark.recipe.loader"
 local problem = require "tidemark.util.problem"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local time_limits = require "tidemark.backend.slurm.client.time_limits"
@@ -89,7 +89,7 @@ function M.run(folder, seconds, options)
     return attempt.submission.cluster or ""
   end)
 
-  local connection, extended = connections.for_site(site_loader.trusted(folder, options.site)), {}
+  local connection, extended = connections.for_site(loader.trusted_site(folder, options.site)), {}
   for _, alike in ipairs(by_cluster) do
     tables.extend(extended, extend_on_cluster(connection, manifest.uid, alike, seconds))
   end

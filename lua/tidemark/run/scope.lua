@@ -1,9 +1,9 @@
 -- The scope `p` of a point that is frozen in a run folder, for `check`, metrics and `--reparse`.
 local backends = require "tidemark.backend"
 local cluster = require "tidemark.plan.cluster"
+local loader = require "tidemark.recipe.loader"
 local nodes_view = require "tidemark.plan.nodes_view"
 local scope = require "tidemark.recipe.scope"
-local site_loader = require "tidemark.recipe.site_loader"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -27,7 +27,7 @@ local function nodes_of(folder, point)
   end
   function source.candidates()
     folder.cluster = folder.cluster
-      or cluster.new(backends.get(folder.manifest.backend), site_loader.trusted(folder), false)
+      or cluster.new(backends.get(folder.manifest.backend), loader.trusted_site(folder), false)
     return folder.cluster:candidates(point.request)
   end
   return nodes_view.new(source)

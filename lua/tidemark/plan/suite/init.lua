@@ -3,11 +3,11 @@ local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local flags = require "tidemark.plan.suite.flags"
 local fs = require "tidemark.util.fs"
+local loader = require "tidemark.recipe.loader"
 local origin = require "tidemark.recipe.lua.origin"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
-local site_loader = require "tidemark.recipe.site_loader"
 local suites = require "tidemark.recipe.suite"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -105,7 +105,7 @@ end
 ---@param purpose Purpose
 ---@return Plan
 function M.make(suite, options, root, purpose)
-  local site, members = site_loader.find(options.site), suites.members(suite)
+  local site, members = loader.site(options.site), suites.members(suite)
   local shares, variants = flags.share(members, site, options), {}
   for _, share in ipairs(shares) do
     tables.extend(variants, share.variants)

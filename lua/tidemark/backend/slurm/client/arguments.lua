@@ -1,6 +1,6 @@
 -- The types of the client's arguments, which both check a call and describe it for `help`.
 local T = require "tidemark.recipe.types"
-local programs = require "tidemark.recipe.fields.programs"
+local common = require "tidemark.recipe.fields.common"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -70,7 +70,7 @@ M.client = T.record("SlurmOptions", {
   { "partition", partition, "Where jobs go by default, and whose nodes are counted." },
   { "admin", user, "A Slurm operator or administrator, as whom `extend` runs." },
   { "executor", executor, '"local", "sudo", `{ "ssh", host = ... }` or a function.' },
-  { "commands", programs, "Programs that are not on the PATH, or wrappers for them." },
+  { "commands", common.programs, "Programs that are not on the PATH, or wrappers for them." },
   { "timeout", M.span, "The deadline of each command; by default 60s, and 150s for sbatch." },
 })
 

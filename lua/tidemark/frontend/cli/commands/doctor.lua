@@ -52,7 +52,7 @@ function M.run(arguments)
     end
   end
   local as_json = arguments.format == "json"
-  local site = require("tidemark.recipe.site_loader").find(arguments.site)
+  local site = require("tidemark.recipe.loader").site(arguments.site)
   local findings = require("tidemark.frontend.doctor").examine(site, {
     dir = arguments.dir or require("tidemark.run.store.folder").HOME,
     partition = arguments.partition,

@@ -99,7 +99,7 @@ end
 function M.run(arguments)
   local capacity = require "tidemark.backend.slurm.client.capacity"
   local json = require("tidemark.core").json
-  local site = require("tidemark.recipe.site_loader").find(arguments.site)
+  local site = require("tidemark.recipe.loader").site(arguments.site)
   local filter = { partition = arguments.partition }
   if arguments.usable then
     filter.only = "usable"
