@@ -2,8 +2,8 @@ local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
-local terminal_status = require "tidemark.report.terminal.status"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = { summary = "Stop the trials of a run that have not finished." }
 
@@ -22,7 +22,7 @@ function M.run(arguments)
   local folder = folders.open(arguments.folder)
   runs.cancel(folder, arguments.only)
   local status = runs.status(folder)
-  terminal.say(("%s: %s"):format(text.printable(status.run), terminal_status.counts(status.counts)))
+  terminal.say(("%s: %s"):format(text.printable(status.run), wording.counts(status.counts)))
 end
 
 return M
