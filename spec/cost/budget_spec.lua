@@ -96,7 +96,7 @@ describe("a budget", function()
           run.advance()
         end
       end
-      assert.equal(0, run.state.unsettled, "seed " .. seed)
+      assert.equal(0, run.state.unfinished, "seed " .. seed)
       for _, trial in ipairs(policy.pack and {} or run.state.trials) do
         assert.is_true(trial.status == "passed" or spent + times[trial.point] > budget)
       end

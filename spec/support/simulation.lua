@@ -68,7 +68,7 @@ local function until_precise(draw, aim, most)
     }
   end
   for index, trial in ipairs(trials) do
-    if precision.sorter()(trial) == "spare" then
+    if precision.classifier()(trial) == "spare" then
       break
     end
     values[index] = draw()

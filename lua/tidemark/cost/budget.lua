@@ -2,7 +2,6 @@
 -- every job in flight can cost, still fits.
 local amounts = require "tidemark.util.amounts"
 local batches = require "tidemark.run.engine.batches"
-local ledgers = require "tidemark.run.engine.ledger"
 local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
 local tables = require "tidemark.util.tables"
@@ -114,13 +113,13 @@ end
 ---@param worst_of fun(trials: Trial[]): Cost?, string?
 ---@return Spending
 local function spending_so_far(state, worst_of)
-  local ledger = state.ledger
-  local spending = { budget = ledger.budget, spent = tables.merge(ledger.spent), reserved = {} }
-  for _, booking in tables.sorted_pairs(ledger.unpriced) do
-    for index, job in ipairs(booking.jobs) do
-      local charge = booking.charges[index - 1]
+  local charged = state.charges
+  local spending = { budget = charged.budget, spent = tables.merge(charged.spent), reserved = {} }
+  for _, submission in tables.sorted_pairs(charged.unpriced) do
+    for index, job in ipairs(submission.jobs) do
+      local charge = submission.charges[index - 1]
       if not charge or not charge.cost then
-        local cost, why = worst_of(ledgers.trials_of(job))
+        local cost, why = worst_of(batches.trials_of(job))
         amounts.add(charge and spending.spent or spending.reserved, cost or {})
         spending.unknown = spending.unknown or why
       end
@@ -170,8 +169,8 @@ local function consider(spending, cost)
 end
 
 ---Returns the test that each job must pass to be submitted. It is valid for one decision only.
----@param state State  whose ledger has a budget
----@param unit_of fun(trial: Trial): Unit
+---@param state State  that has a budget
+---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param worst WorstCase
 ---@param on_hold fun()  called for each job that has to wait
 ---@return Admission

@@ -37,7 +37,7 @@ local function add(total, part, share)
 end
 
 ---A trial that shares an allocation uses only some of its nodes, so it lacks a rate of its own.
----@param unit Unit
+---@param unit FrozenPoint
 ---@param detail ChargeDetail
 ---@return Cost? rate  a copy, since equal rates are read into one table
 local function own_rate(unit, detail)
@@ -82,7 +82,7 @@ local function overheads_of(folder, state, by_id)
   local overheads, users = {}, {}
   for _, trial in ipairs(state.trials) do
     local point = trial.kind ~= "build" and folder:unit(trial).id
-    local before = trial.after and state.by_id[trial.after]
+    local before = trial.after
     if point and not overheads[point] then
       overheads[point] = nothing()
       if before and before.kind == "build" then
@@ -112,9 +112,9 @@ function M.of(folder, state)
   for _, trial in ipairs(state.trials) do
     by_id[trial.id] = nothing()
   end
-  for _, booking in tables.sorted_pairs(state.ledger.bookings) do
-    for index, job in ipairs(booking.jobs) do
-      local charge = booking.charges[index - 1] or {}
+  for _, submission in tables.sorted_pairs(state.charges.submissions) do
+    for index, job in ipairs(submission.jobs) do
+      local charge = submission.charges[index - 1] or {}
       divide(folder, job, charge, by_id)
       remarks[#remarks + 1] = remark_on(charge, job)
     end

@@ -7,7 +7,6 @@ local charges = require "tidemark.cost.charges"
 local core = require "tidemark.core"
 local frozen = require "tidemark.cost.frozen"
 local fs = require "tidemark.util.fs"
-local ledgers = require "tidemark.run.engine.ledger"
 local models = require "tidemark.cost.model"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
@@ -81,7 +80,7 @@ function CostTracker:charge_of(job, found)
   local times = tables.map(needs_times and job or {}, function(attempt)
     return time_of(self.folder, attempt)
   end)
-  local request = batches.request_of(ledgers.trials_of(job), self.driver.unit_of)
+  local request = batches.request_of(batches.trials_of(job), self.driver.unit_of)
   local ended = tables.merge(found, { request = request, times = times })
   local charge = charges.of(self:model(), ended, core.system.now())
   charge.element = job[1].element
@@ -93,7 +92,7 @@ end
 function CostTracker:record(attempts, found)
   local name = attempts[1].submission.name
   local event = { event = "charge", name = name, jobs = {}, detail = {} }
-  local earlier = self.driver.state.ledger.bookings[name].charges
+  local earlier = self.driver.state.charges.submissions[name].charges
   for _, attempt in ipairs(attempts) do
     if found[attempt] and (found[attempt].allocations or not earlier[attempt.element]) then
       local charge = self:charge_of(attempt.job, found[attempt])
@@ -137,23 +136,23 @@ end
 
 ---Slurm is asked seldom, unless a job or a budget's first decision waits for the answer.
 function CostTracker:collect()
-  local ledger = self.driver.state.ledger
-  local is_urgent = self.is_holding or ledger.budget and not self.worst
+  local charged = self.driver.state.charges
+  local is_urgent = self.is_holding or charged.budget and not self.worst
   if core.system.monotonic() - self.asked < (is_urgent and self.gap or INTERVAL) then
     return
   end
-  local due = ledger:due()
+  local due = charged:due()
   if #due > 0 then
     self:ask(due)
-    local charged_none = #ledger:due() == #due
+    local charged_none = #charged:due() == #due
     self.gap = charged_none and math.min(INTERVAL, math.max(PAUSE, 2 * self.gap)) or 0
   end
 end
 
 ---The last question is repeated for a moment, since there will be no later one.
 function CostTracker:finish()
-  local ledger = self.driver.state.ledger
-  local due = ledger:due(core.system.now())
+  local charged = self.driver.state.charges
+  local due = charged:due(core.system.now())
   for try = 1, LAST_TRIES do
     if #due == 0 or try > 1 and self.trouble then
       return
@@ -161,7 +160,7 @@ function CostTracker:finish()
       core.process.wait({}, PAUSE * 2 ^ (try - 2))
     end
     self:ask(due)
-    due = ledger:due()
+    due = charged:due()
   end
 end
 
@@ -175,7 +174,7 @@ function CostTracker:set_budget(given)
   end)
   local budget = budgets.check(given, self:model(), requests)
   self.driver:record(
-    { event = "budget", amounts = tables.merge(state.ledger.budget, budget) },
+    { event = "budget", amounts = tables.merge(state.charges.budget, budget) },
     true
   )
   local again = budgets.to_reopen(state)
@@ -195,7 +194,7 @@ end
 ---@return Limits limits  with the budget's check of each job, if there is a budget
 function CostTracker:restrict(limits)
   local driver = self.driver
-  if driver.state.ledger.budget and limits.window > 0 then
+  if driver.state.charges.budget and limits.window > 0 then
     self.worst, self.is_holding = self.worst or budgets.worst_cases(self:model()), false
     limits.admit = budgets.admission(driver.state, driver.unit_of, self.worst, function()
       self.is_holding = true

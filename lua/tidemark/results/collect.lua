@@ -31,18 +31,17 @@ local NOTHING = {}
 ---@field metrics Metric[]
 
 ---A trial that never ran shows the folder of the build or warm-up that kept it from running.
----@param state State
 ---@param trial Trial
 ---@return string? dir
-local function dir_of(state, trial)
+local function dir_of(trial)
   if trial.open then
     return trial.open.is_running and folders.attempt_dir(trial, trial.serial) or nil
   elseif trial.verdict and trial.verdict.counts then
     return folders.attempt_dir(trial, trial.verdict.serial)
   end
-  local before = trial.status ~= "pending" and trial.after and state.by_id[trial.after]
+  local before = trial.status ~= "pending" and trial.after
   if before and before.status ~= "passed" then
-    return dir_of(state, before)
+    return dir_of(before)
   end
 end
 
@@ -75,11 +74,10 @@ local function shared_with_hosts()
 end
 
 ---@param folder Folder
----@param state State
 ---@param trial Trial
 ---@param nodes_of? NodesOf
 ---@return TrialResult
-function M.trial(folder, state, trial, nodes_of)
+function M.trial(folder, trial, nodes_of)
   local point, verdict, open = folder:unit(trial), trial.verdict or NOTHING, trial.open
   local detail = verdict.detail or NOTHING
   local is_running = open and open.is_running
@@ -102,7 +100,7 @@ function M.trial(folder, state, trial, nodes_of)
     earlier_attempts = earlier_attempts(trial),
     seconds = detail.seconds,
     hardware = detail.hardware or array({}),
-    dir = dir_of(state, trial),
+    dir = dir_of(trial),
     metrics = trial.status == "passed" and detail.metrics or array({}),
   }
   result.member, result.container, result.datasets = point.member, point.container, point.datasets
@@ -119,7 +117,7 @@ end
 function M.trials(folder, state)
   local nodes_of = shared_with_hosts()
   return tables.map(state.trials, function(trial)
-    return trial.kind == "trial" and M.trial(folder, state, trial, nodes_of) or nil
+    return trial.kind == "trial" and M.trial(folder, trial, nodes_of) or nil
   end)
 end
 

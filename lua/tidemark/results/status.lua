@@ -107,7 +107,7 @@ function M.of(folder, state, extras)
     ok = finished and not (has_failure or unblocked) and state.counts.passed > 0,
     driver = extras.driver and { host = extras.driver.host, pid = extras.driver.pid },
     problems = core.json.array(tables.map(problems, function(trial)
-      return collect.trial(folder, state, trial)
+      return collect.trial(folder, trial)
     end)),
     notes = core.json.array(tables.extend({ unblocked or tally.phase }, extras.notes)),
   }

@@ -146,7 +146,7 @@ local function loop(folder, driver, options, progress, tracker)
     end
     local pass_is_over = not tables.any(open, awaits_confirmation)
       or core.system.monotonic() > deadline
-    if state.unsettled == 0 or options.mode and pass_is_over then
+    if state.unfinished == 0 or options.mode and pass_is_over then
       return
     end
     progress:update(state, driver.trouble or tracker and tracker:hindrance())
@@ -211,7 +211,7 @@ local function prepare(folder, state, options, notes)
     return measures.lazy_judge(folder, state, notes), loader.trusted_site(folder)
   end
   check_can_go_on(folder, state)
-  local may_submit = options.failed or options.budget or state.unsettled > #state:open_attempts()
+  local may_submit = options.failed or options.budget or state.unfinished > #state:open_attempts()
   if may_submit and not folder.has_fresh_inputs then
     fetch.confirm(folder:plan().assets, options.quiet)
   end
@@ -241,7 +241,7 @@ function M.run(folder, options, hooks)
   local state = journal.read(folder)
   if options.budget and not folder.manifest.prices then
     problem.usage("--budget needs Slurm; this run's trials cost nothing")
-  elseif state.unsettled == 0 and not options.failed and not options.budget then
+  elseif state.unfinished == 0 and not options.failed and not options.budget then
     folder:take_requests(function() end)
     return state
   end

@@ -20,7 +20,7 @@ local M = {}
 ---@field notes string[]  on limits that stay as they were
 
 local function open_trial_id(attempt)
-  return attempt.trial.open == attempt and attempt.trial.id or nil
+  return attempt.is_open and attempt.trial.id or nil
 end
 
 ---@param connection Connection

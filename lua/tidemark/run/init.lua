@@ -89,7 +89,7 @@ function M.refresh(folder, hooks, with_details)
   local state, notes = journal.read(folder, with_details), {}
   -- Slurm is asked for charges only if they can be saved, or are about to be shown.
   local is_priced = is_online and folder.manifest.prices and (lease or with_details)
-  if next(state.submissions) or is_priced and next(state.ledger.unsure) then
+  if next(state.submissions) or is_priced and next(state.charges.provisional) then
     local driver = require("tidemark.run.driver_io").new_driver(folder, {
       state = state,
       lease = lease,

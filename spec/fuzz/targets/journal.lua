@@ -47,7 +47,7 @@ local function check_no_circle(state)
   for _, trial in ipairs(state.trials) do
     local before, steps = trial, 0
     while before do
-      before, steps = state.by_id[before.after], steps + 1
+      before, steps = before.after, steps + 1
       assert(steps <= #state.trials, "trials wait for each other")
     end
   end

@@ -31,7 +31,7 @@ local function check_search(case, state, seen)
   for _, trial in ipairs(measured) do
     local point, link = case.points[trial.point], trial
     while link.after do
-      link = state.by_id[link.after]
+      link = link.after
       assert(link.kind == "build" or link.point == trial.point, "another point warmed it up")
     end
     if trial.status == "passed" then

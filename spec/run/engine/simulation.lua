@@ -145,7 +145,7 @@ local function drive(case, cluster, journal)
     return new_driver(case, cluster, journal, case.drivers)
   end
   local driver = successor()
-  while driver.state.unsettled > 0 do
+  while driver.state.unfinished > 0 do
     assert(cluster.time < LONGEST_RUN, "the run never ends")
     local ok, raised = pcall(one_pass, case, cluster, driver)
     if not ok then
@@ -180,7 +180,7 @@ local function retries_of(case, trial)
   return (trial.member.policy or case.policy).retries
 end
 
-local function check_runs(case, trial, runs, state)
+local function check_runs(case, trial, runs)
   for index, run in ipairs(runs) do
     local is_doubted = run.killed_by or is_too_close(run) or may_be_premature(case, trial)
     assert(index == #runs or is_doubted, "it ran again after running to its end")
@@ -197,7 +197,7 @@ local function check_runs(case, trial, runs, state)
   end
   assert(trial.faults <= retries_of(case, trial) + 1, "it was retried too often")
   if trial.after and trial.status == "passed" then
-    assert(state.by_id[trial.after].status == "passed", "it passed without its predecessor")
+    assert(trial.after.status == "passed", "it passed without its predecessor")
   end
 end
 
@@ -246,7 +246,7 @@ function M.run(case, seen)
       return run.trial == trial.id
     end)
     local ok, message = pcall(function()
-      check_runs(case, trial, trial.runs, state)
+      check_runs(case, trial, trial.runs)
       check_verdict(case, trial, trial.runs[#trial.runs])
     end)
     assert(ok, ("trial %s: %s"):format(trial.id, message))

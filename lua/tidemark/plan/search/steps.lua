@@ -39,7 +39,7 @@ end
 ---If another step has this point, the two steps swap their points.
 ---@param step AdaptiveStep
 ---@param point integer
----@param build? string  the id of the trial that builds it
+---@param build? Trial  the one that builds it
 function M.choose(step, point, build)
   local first = step.trials[1]
   for _, other in ipairs(first.member.steps) do

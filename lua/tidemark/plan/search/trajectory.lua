@@ -63,7 +63,7 @@ local function result_of(member, rules, points, metric)
     steps = rules.steps,
     candidates = rules.candidates,
     metric = metric,
-    finished = member.unsettled == 0,
+    finished = member.unfinished == 0,
     trajectory = core.json.array({}),
   }
   local best_point

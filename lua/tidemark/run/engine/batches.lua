@@ -3,12 +3,6 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Unit  a point or a build, as plan.json holds it
----@field id string
----@field request Request
----@field group integer  equal for units whose jobs can be in one array
----@field guest? boolean  in a pack, it shares an allocation with points on other hosts
-
 ---@class Batch  jobs that are to become one submission
 ---@field request Request
 ---@field trial_seconds? number
@@ -20,9 +14,15 @@ local M = {}
 ---@field follows? string[]  members whose open attempts must end first
 
 ---@return string? name  of the open submission that the trial has to wait for
-local function awaited(state, trial)
-  local before = trial.after and state.by_id[trial.after]
-  return before and before.open and before.open.submission.name
+local function awaited(trial)
+  local before = trial.after and trial.after.open
+  return before and before.submission.name
+end
+
+---@param attempts Attempt[]
+---@return Trial[]
+function M.trials_of(attempts)
+  return tables.map(attempts, tables.field("trial"))
 end
 
 ---A pack gets these seconds beyond the limits of its trials, for starting and between trials.
@@ -55,7 +55,7 @@ local function hosts_of(trials, unit_of)
 end
 
 ---@param trials Trial[]  that share a job
----@param unit_of fun(trial: Trial): Unit
+---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param size? integer  the trials that its time limit must allow for; by default its own
 ---@return Request
 function M.request_of(trials, unit_of, size)
@@ -71,16 +71,15 @@ function M.request_of(trials, unit_of, size)
 end
 
 ---Repeats of a point go into different packs, so that one slow node does not affect them all.
----@param state State
 ---@param ready Trial[]
----@param unit_of fun(trial: Trial): Unit
+---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param limits Limits
 ---@return Trial[][] jobs
-function M.jobs(state, ready, unit_of, limits)
+function M.jobs(ready, unit_of, limits)
   local jobs = {}
   local rounds = tables.group(ready, function(trial)
     local round = limits.pack and trial.kind .. trial.repetition or ""
-    return ("%d %s %s"):format(unit_of(trial).group, awaited(state, trial), round)
+    return ("%d %s %s"):format(unit_of(trial).group, awaited(trial), round)
   end)
   for _, round in ipairs(rounds) do
     local size = round[1].kind == "build" and 1 or pack_size(unit_of(round[1]).request, limits)
@@ -94,39 +93,30 @@ function M.jobs(state, ready, unit_of, limits)
   return jobs
 end
 
----@param state State
 ---@param jobs Trial[][]
----@param unit_of fun(trial: Trial): Unit
----@return Batch
-local function new_batch(state, jobs, unit_of)
-  local first, longest = jobs[1], 1
-  for _, job in ipairs(jobs) do
-    longest = math.max(longest, #job)
-  end
-  return {
-    request = M.request_of(first, unit_of, longest),
-    trial_seconds = unit_of(first[1]).request.time,
-    jobs = jobs,
-    after = { awaited(state, first[1]) },
-  }
-end
-
----@param state State
----@param jobs Trial[][]
----@param unit_of fun(trial: Trial): Unit
+---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param limits Limits
 ---@return Batch[]
-function M.form(state, jobs, unit_of, limits)
+function M.form(jobs, unit_of, limits)
   local groups = tables.group(jobs, function(job)
     local hosts = table.concat(hosts_of(job, unit_of), ",")
     -- A short pack in an array of long ones would get more time than it was admitted with.
     local length = limits.admit and #job or 0
-    return ("%d %s %s %d"):format(unit_of(job[1]).group, awaited(state, job[1]), hosts, length)
+    return ("%d %s %s %d"):format(unit_of(job[1]).group, awaited(job[1]), hosts, length)
   end)
   local batches = {}
   for _, alike in ipairs(groups) do
     for _, chunk in ipairs(tables.chunks(alike, #alike > 1 and limits.array() or 1)) do
-      table.insert(batches, new_batch(state, chunk, unit_of))
+      local first, longest = chunk[1], 1
+      for _, job in ipairs(chunk) do
+        longest = math.max(longest, #job)
+      end
+      table.insert(batches, {
+        request = M.request_of(first, unit_of, longest),
+        trial_seconds = unit_of(first[1]).request.time,
+        jobs = chunk,
+        after = { awaited(first[1]) },
+      })
     end
   end
   return batches
@@ -135,8 +125,8 @@ end
 ---Slurm throttles only within an array, so arrays go in waves, each waiting for the one before.
 ---@param batches Batch[]
 ---@param parallel_jobs number
----@param occupants string[]  the submissions that use up that limit now
-function M.throttle(batches, parallel_jobs, occupants)
+---@param running string[]  the submissions that use up that limit now
+function M.throttle(batches, parallel_jobs, running)
   local previous, wave, free = nil, {}, parallel_jobs
   for _, batch in ipairs(batches) do
     if free == 0 then
@@ -145,7 +135,7 @@ function M.throttle(batches, parallel_jobs, occupants)
     batch.throttle = math.min(free, #batch.jobs)
     batch.waits_for_wave = previous
     if not previous then
-      batch.after = tables.keys(tables.set(tables.extend(batch.after, occupants)))
+      batch.after = tables.keys(tables.set(tables.extend(batch.after, running)))
     end
     wave[#wave + 1], free = batch, free - batch.throttle
   end

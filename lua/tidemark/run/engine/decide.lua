@@ -35,6 +35,14 @@ local M = {}
 ---@class Decision
 ---@field stops { trials: Trial[], outcome: Outcome }[]
 ---@field batches Batch[]
+---@field package state State
+---@field package unit_of fun(trial: Trial): FrozenPoint
+---@field package limits Limits
+---@field package background table<Member, true>
+---@field package jobs table<Member, integer>  with the backend, or about to be
+---@field package shared integer  how many of those count against the run's window
+local Decision = {}
+Decision.__index = Decision
 
 ---@type MemberOrder
 local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
@@ -63,12 +71,12 @@ local function may_follow(before, ahead)
   return ahead and before.open and before.open.submission.id ~= nil
 end
 
----The search stops once it has the wanted number of ready trials, unless that number is 0.
+---Sorts a member's waiting trials, and stops once `wanted` of them are ready, unless that is 0.
 ---@return Trial[] ready, Trial[] blocked, Trial[] spare
-local function sort_waiting(state, member, wanted, ahead)
-  local ready, blocked, spare, need_of = {}, {}, {}, precision.sorter()
+local function sort_waiting(member, wanted, ahead)
+  local ready, blocked, spare, need_of = {}, {}, {}, precision.classifier()
   for trial in member:waiting() do
-    local before = trial.after and state.by_id[trial.after]
+    local before = trial.after
     local need = steps.is_tentative(trial) and "held" or need_of(trial)
     local is_blocked = before and before.status ~= "passed" and before.status ~= "pending"
     if need == "spare" then
@@ -85,35 +93,11 @@ local function sort_waiting(state, member, wanted, ahead)
   return ready, blocked, spare
 end
 
----@class DecisionContext  what is known while one decision is made
----@field decision Decision
----@field state State
----@field unit_of fun(trial: Trial): Unit
----@field limits Limits
----@field open Attempt[]
----@field background table<Member, true>
----@field jobs table<Member, integer>  with the backend, or about to be
----@field shared integer  how many of those count against the run's window
-
----@param context DecisionContext
 ---@param member Member
 ---@param count integer
-local function count_jobs(context, member, count)
-  context.jobs[member] = (context.jobs[member] or 0) + count
-  context.shared = context.shared + (context.background[member] and 0 or count)
-end
-
----@return DecisionContext
-local function new_context(unit_of, state, limits, background)
-  local context = { state = state, unit_of = unit_of, limits = limits, jobs = {}, shared = 0 }
-  context.decision = { stops = {}, batches = {} }
-  context.open, context.background = state:open_attempts(), background
-  local seen = {}
-  for _, attempt in ipairs(context.open) do
-    count_jobs(context, attempt.trial.member, seen[attempt.job] and 0 or 1)
-    seen[attempt.job] = true
-  end
-  return context
+function Decision:count_jobs(member, count)
+  self.jobs[member] = (self.jobs[member] or 0) + count
+  self.shared = self.shared + (self.background[member] and 0 or count)
 end
 
 ---@param member Member
@@ -122,40 +106,37 @@ local function max_parallel(member)
   return member.policy and member.policy.max_parallel or math.huge
 end
 
----@param context DecisionContext
 ---@param member Member
 ---@return number jobs  that the member may submit now
-local function free_slots(context, member)
-  local own = context.jobs[member] or 0
-  local slots = context.limits.window - (context.background[member] and own or context.shared)
-  if not context.limits.ahead then
+function Decision:free_slots(member)
+  local own = self.jobs[member] or 0
+  local slots = self.limits.window - (self.background[member] and own or self.shared)
+  if not self.limits.ahead then
     slots = math.min(slots, max_parallel(member) - own)
   end
   return math.max(0, slots)
 end
 
----@param context DecisionContext
 ---@param trials Trial[]
 ---@param outcome Outcome
-local function stop(context, trials, outcome)
+function Decision:stop(trials, outcome)
   if #trials > 0 then
-    table.insert(context.decision.stops, { trials = trials, outcome = outcome })
+    table.insert(self.stops, { trials = trials, outcome = outcome })
   end
 end
 
----@param context DecisionContext
 ---@param jobs Trial[][]
 ---@param slots number
----@return Trial[][]
-local function admitted(context, jobs, slots)
-  local admit, kept = context.limits.admit, {}
+---@return Trial[][] jobs  that fit into the slots and the budget
+function Decision:admit(jobs, slots)
+  local admit, kept = self.limits.admit, {}
   for _, job in ipairs(jobs) do
     if #kept >= slots then
       break
     end
     local answer = not admit or admit(job)
     if type(answer) == "table" then
-      stop(context, job, answer)
+      self:stop(job, answer)
     elseif answer then
       table.insert(kept, job)
     end
@@ -163,57 +144,54 @@ local function admitted(context, jobs, slots)
   return kept
 end
 
----@param context DecisionContext
----@param ids table<string, true>  of members
+---@param state State
+---@param ids string[]  of members
 ---@return string[] names
-local function submissions_of(context, ids)
-  return tables.keys(tables.set(tables.map(context.open, function(attempt)
-    return ids[attempt.trial.member.id] and attempt.submission.name or nil
+local function submissions_of(state, ids)
+  return tables.keys(tables.set(tables.map(state:open_attempts(ids), function(attempt)
+    return attempt.submission.name
   end)))
 end
 
 ---No driver will stay, so the backend has to keep the order and the limit on parallel jobs.
----@param context DecisionContext
 ---@param member Member
 ---@param order MemberOrder
 ---@param formed Batch[]
-local function add_dependencies(context, member, order, formed)
-  local awaits, follows = order.awaits, order.follows
-  local earlier = submissions_of(context, tables.merge(tables.set(awaits), tables.set(follows)))
+function Decision:add_dependencies(member, order, formed)
+  local state, awaits, follows = self.state, order.awaits, order.follows
+  local earlier = submissions_of(state, tables.extend(tables.merge(awaits), follows))
   for _, batch in ipairs(formed) do
     batch.awaits, batch.follows = awaits[1] and awaits, follows[1] and follows
     tables.extend(batch.after, earlier)
   end
-  local parallel_jobs = math.min(context.limits.parallel_jobs or math.huge, max_parallel(member))
-  if context.limits.parallel_jobs then
-    batches.throttle(formed, parallel_jobs, tables.keys(context.state.submissions))
+  local parallel_jobs = math.min(self.limits.parallel_jobs or math.huge, max_parallel(member))
+  if self.limits.parallel_jobs then
+    batches.throttle(formed, parallel_jobs, tables.keys(state.submissions))
   elseif parallel_jobs < math.huge then
-    batches.throttle(formed, parallel_jobs, submissions_of(context, { [member.id] = true }))
+    batches.throttle(formed, parallel_jobs, submissions_of(state, { member.id }))
   end
 end
 
----@param context DecisionContext
----@param member Member
+---@param member Member  that may submit
 ---@param order MemberOrder
-local function decide_for(context, member, order)
-  local state, unit_of, slots = context.state, context.unit_of, free_slots(context, member)
-  if slots == 0 and context.limits.window > 0 then
+function Decision:add_member(member, order)
+  local unit_of, slots = self.unit_of, self:free_slots(member)
+  if slots == 0 and self.limits.window > 0 then
     return
   end
-  local limits = tables.merge(context.limits, { pack = member.policy and member.policy.pack })
-  local wanted = slots * (limits.pack or 1)
-  local ready, blocked, spare = sort_waiting(state, member, wanted, limits.ahead)
-  stop(context, spare, precision.SPARE)
+  local limits = tables.merge(self.limits, { pack = member.policy and member.policy.pack })
+  local ready, blocked, spare = sort_waiting(member, slots * (limits.pack or 1), limits.ahead)
+  self:stop(spare, precision.SPARE)
   for _, trials in ipairs(tables.group(blocked, tables.field("after"))) do
-    stop(context, trials, outcome_after(state.by_id[trials[1].after]))
+    self:stop(trials, outcome_after(trials[1].after))
   end
-  local jobs = admitted(context, batches.jobs(state, ready, unit_of, limits), slots)
-  count_jobs(context, member, #jobs)
-  local formed = batches.form(state, jobs, unit_of, limits)
+  local jobs = self:admit(batches.jobs(ready, unit_of, limits), slots)
+  self:count_jobs(member, #jobs)
+  local formed = batches.form(jobs, unit_of, limits)
   if limits.ahead then
-    add_dependencies(context, member, order, formed)
+    self:add_dependencies(member, order, formed)
   end
-  tables.extend(context.decision.batches, formed)
+  tables.extend(self.batches, formed)
 end
 
 ---@param trial Trial
@@ -222,29 +200,35 @@ local function is_undecided(trial)
   return trial.status == "pending" and (not stopping or stopping.status == "pending")
 end
 
----@param unit_of fun(trial: Trial): Unit
+---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param state State
 ---@param limits Limits
 ---@return Decision
 function M.next(unit_of, state, limits)
   local suite_order = state.members[1].id and require "tidemark.run.engine.suite_order"
-  local background = suite_order and suite_order.background(state) or {}
-  local context = new_context(unit_of, state, limits, background)
+  local decision = setmetatable({ stops = {}, batches = {}, jobs = {}, shared = 0 }, Decision)
+  decision.state, decision.unit_of, decision.limits = state, unit_of, limits
+  decision.background = suite_order and suite_order.background(state) or {}
+  local seen = {}
+  for _, attempt in ipairs(state:open_attempts()) do
+    decision:count_jobs(attempt.trial.member, seen[attempt.job] and 0 or 1)
+    seen[attempt.job] = true
+  end
   for _, member in ipairs(state.members) do
     local order = {}
-    if member.unsettled > 0 then
+    if member.unfinished > 0 then
       order = suite_order and suite_order.of(state, member, limits.ahead) or UNORDERED
     end
     -- Batches under one limit on parallel jobs wait for each other by name, and they get their
     -- names only when they are submitted. So each decision has the batches of one member.
-    local must_wait = limits.ahead and limits.parallel_jobs and context.decision.batches[1]
+    local must_wait = limits.ahead and limits.parallel_jobs and decision.batches[1]
     if order.skip then
-      stop(context, tables.filter(member.trials, is_undecided), order.skip)
+      decision:stop(tables.filter(member.trials, is_undecided), order.skip)
     elseif order.may_submit and not must_wait then
-      decide_for(context, member, order)
+      decision:add_member(member, order)
     end
   end
-  return context.decision
+  return decision
 end
 
 return M

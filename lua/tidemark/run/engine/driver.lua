@@ -1,6 +1,7 @@
 -- The driver is the process that works on a run. Its steps are: observe, judge, decide, journal,
 -- act. Every action is journalled first, so a driver can die at any line and the next one finds out
 -- what happened.
+local batches = require "tidemark.run.engine.batches"
 local decide = require "tidemark.run.engine.decide"
 local precision = require "tidemark.run.engine.precision"
 local problem = require "tidemark.util.problem"
@@ -32,7 +33,7 @@ local MOST_VANISHED = 5
 ---@field policy Policy
 ---@field name string  unique to this driver; names of submissions start with it
 ---@field session Session
----@field unit_of fun(trial: Trial): Unit
+---@field unit_of fun(trial: Trial): FrozenPoint
 ---@field points fun(): FrozenPoint[]  all that a search can choose from
 ---@field write fun(event: table, durable: boolean?)
 ---@field inspect fun(attempt: Attempt): AttemptRecords
@@ -76,7 +77,7 @@ function Driver:stop(trials, outcome)
   local chosen, others = tables.set(trials), {}
   for _, trial in ipairs(trials) do
     for _, other in ipairs(trial.open and trial.open.job or {}) do
-      if other.trial.open == other and not chosen[other.trial] then
+      if other.is_open and not chosen[other.trial] then
         chosen[other.trial], others[#others + 1] = true, other.trial.id
       end
     end
@@ -127,15 +128,10 @@ function Driver:observe()
 end
 
 ---@param attempt Attempt
-local function is_open(attempt)
-  return attempt.trial.open == attempt
-end
-
----@param attempt Attempt
 ---@return string? message
 local function why_stuck(attempt)
   local hopeless = attempt.job_state and attempt.job_state.hopeless
-  return is_open(attempt) and not attempt.stopping and hopeless and hopeless.message or nil
+  return attempt.is_open and not attempt.stopping and hopeless and hopeless.message or nil
 end
 
 ---A requeued job stays in the queue after all its attempts have verdicts, so it is cancelled too.
@@ -149,14 +145,14 @@ local function is_unwanted(attempt)
   end
   local is_requeued = attempt.job_state and (attempt.job_state.restarts or 0) > 0
   local may_start = phase == "queued" or is_requeued
-  return may_start and not is_open(attempt) and not tables.any(attempt.job, is_open)
+  return may_start and not attempt.is_open and not tables.any(attempt.job, tables.field("is_open"))
 end
 
 ---Gives up on jobs that can never start, and cancels those whose results nobody waits for.
 ---@param attempts Attempt[]
 function Driver:cancel_unwanted(attempts)
   for _, alike in ipairs(tables.group(tables.filter(attempts, why_stuck), why_stuck)) do
-    self:stop(tables.map(alike, tables.field("trial")), alike[1].job_state.hopeless)
+    self:stop(batches.trials_of(alike), alike[1].job_state.hopeless)
   end
   local now, unwanted = self.now(), {}
   for _, attempt in ipairs(attempts) do
@@ -187,22 +183,21 @@ local function awaited_ids(state, batch, names)
   return #ids == #awaited and ids or nil
 end
 
----@param driver Driver
 ---@param submission Submission
 ---@param refusal Refusal?
 ---@param message string?
-local function handle_refusal(driver, submission, refusal, message)
+function Driver:handle_refusal(submission, refusal, message)
   if refusal == "unknown" then
-    driver.vanished = driver.vanished + 1
-    if driver.vanished > MOST_VANISHED then
+    self.vanished = self.vanished + 1
+    if self.vanished > MOST_VANISHED then
       problem.raise("ESLURM", ("submissions keep failing; the last time, %s"):format(message))
     end
     return
   end
-  driver:record({ event = "withdraw", name = submission.name })
+  self:record({ event = "withdraw", name = submission.name })
   if refusal == "rejected" then
-    local trials = tables.map(submission.attempts, tables.field("trial"))
-    driver:stop(trials, { status = "failed", reason = "rejected", message = message })
+    local trials = batches.trials_of(submission.attempts)
+    self:stop(trials, { status = "failed", reason = "rejected", message = message })
   end
 end
 
@@ -227,7 +222,7 @@ function Driver:submit(batch, names)
   self.trouble = refusal ~= "rejected" and message or nil
   self.trouble_code = refusal == "full" and "EFULL" or nil
   if not receipt then
-    handle_refusal(self, submission, refusal, message)
+    self:handle_refusal(submission, refusal, message)
     return false
   end
   names[batch] = name
@@ -238,13 +233,12 @@ function Driver:submit(batch, names)
   return true
 end
 
----@param driver Driver
 ---@param limits Limits
-local function choose_search_points(driver, limits)
-  for _, member in ipairs(limits.window > 0 and driver.state.members or {}) do
+function Driver:choose_search_points(limits)
+  for _, member in ipairs(limits.window > 0 and self.state.members or {}) do
     if member.steps[1] then
       local next_point = require "tidemark.plan.search.next_point"
-      next_point.steer(driver, member, limits.window, precision.sorter)
+      next_point.steer(self, member, limits.window, precision.classifier)
     end
   end
 end
@@ -254,7 +248,7 @@ end
 function Driver:advance(limits)
   repeat
     local before, allowed = self.state.submitted, limits()
-    choose_search_points(self, allowed)
+    self:choose_search_points(allowed)
     local decision, names = decide.next(self.unit_of, self.state, allowed), {}
     for _, stop in ipairs(decision.stops) do
       self:stop(stop.trials, stop.outcome)

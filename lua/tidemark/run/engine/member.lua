@@ -19,7 +19,7 @@ local M = {}
 ---@field precision? Precision
 ---@field steps AdaptiveStep[]  of a search that chooses as it goes
 ---@field cursor integer  no trial before this place is waiting to be submitted
----@field unsettled integer  pending trials of all kinds
+---@field unfinished integer  pending trials of all kinds
 ---@field passed integer  measured trials
 ---@field failed integer  measured trials
 ---@field unsuccessful integer  measured trials for which `is_unsuccessful` holds
@@ -32,7 +32,7 @@ M.SKIPPED_BY_PLAN = tables.set({ "unavailable", "until_done" })
 ---@param rules table
 ---@return Member
 function M.new(rules)
-  local member = { trials = {}, steps = {}, cursor = 1, unsettled = 0 }
+  local member = { trials = {}, steps = {}, cursor = 1, unfinished = 0 }
   member.passed, member.failed, member.unsuccessful = 0, 0, 0
   member.id, member.policy, member.fail_fast = rules.id, rules.policy, rules.fail_fast
   for _, relation in ipairs(RELATIONS) do

@@ -74,27 +74,28 @@ end
 ---@return integer wanted  the repetitions that may run now
 ---@return boolean is_final  no further ones will be needed
 local function repetitions_wanted(trials, precision)
-  local settled, wanted = 0, precision.min
-  while trials[settled + 1] and trials[settled + 1].status ~= "pending" do
-    if trials[settled + 1].kind == "spare" then
-      return settled, true
+  local ended, wanted = 0, precision.min
+  while trials[ended + 1] and trials[ended + 1].status ~= "pending" do
+    if trials[ended + 1].kind == "spare" then
+      return ended, true
     end
-    settled = settled + 1
+    ended = ended + 1
   end
-  while wanted < settled do
+  while wanted < ended do
     wanted = next_round(wanted)
   end
-  if wanted > settled then
+  if wanted > ended then
     return wanted, false
-  elseif are_enough(trials, settled, precision.share) then
+  elseif are_enough(trials, ended, precision.share) then
     return wanted, true
   end
   return next_round(wanted), false
 end
 
----The function keeps its answers, so it serves for one decision only.
+---Returns a function that tells whether a waiting trial is to run now, must wait for the results of
+---earlier repeats, or is not needed. It keeps its answers, so it serves for one decision only.
 ---@return fun(trial: Trial): "due"|"held"|"spare"
-function M.sorter()
+function M.classifier()
   local wanted, is_final = {}, {}
   return function(trial)
     local siblings, precision = trial.siblings, trial.member.precision

@@ -4,12 +4,6 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Schedulable  the fields of a point that its trials depend on
----@field build? integer
----@field skip? string
----@field member? string
----@field search? PointSearch
-
 ---@class Numbering  the last ids that were given out
 ---@field trial integer
 ---@field warmup integer
@@ -38,7 +32,7 @@ end
 
 ---Every point has its first trial before any has its second, and each later round is shuffled, so
 ---that drift in the machine does not look like the effect of a parameter.
----@param points Schedulable[]
+---@param points PlannedPoint[]
 ---@param own integer[]  those to declare
 ---@param id? string  of the member
 ---@param policy Policy
@@ -82,7 +76,7 @@ local function declare(points, own, id, policy, last)
   return tables.extend({ declaration }, skip_events(skipped))
 end
 
----@param points Schedulable[]
+---@param points PlannedPoint[]
 ---@param id? string  of the member
 ---@param policy Policy
 ---@param last Numbering
@@ -104,7 +98,7 @@ local function member_events(points, id, policy, last)
   return events
 end
 
----@param points Schedulable[]
+---@param points PlannedPoint[]
 ---@param policy Policy
 ---@param members? MemberRules[]  of a suite, each after those that it waits for
 ---@return table[] events

@@ -4,13 +4,12 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@param state State
 ---@param trial Trial
 ---@return Trial[] chain  the trial, then what it needs, nearest first
-local function chain_of(state, trial)
+local function chain_of(trial)
   local chain = { trial }
   while chain[#chain].after do
-    table.insert(chain, state.by_id[chain[#chain].after])
+    table.insert(chain, chain[#chain].after)
   end
   return chain
 end
@@ -24,7 +23,7 @@ function M.to_cancel(state, ids)
   for _, trial in ipairs(state.trials) do
     local stays = chosen and trial.kind == "trial" and not chosen[trial.id]
     if stays and trial.status == "pending" then
-      for _, link in ipairs(chain_of(state, trial)) do
+      for _, link in ipairs(chain_of(trial)) do
         needed[link] = true
       end
     end
@@ -68,7 +67,7 @@ function M.to_repeat(state, ids)
   local function add(trials, test)
     for _, trial in ipairs(trials) do
       if trial.kind == "trial" and test(trial) then
-        for _, link in ipairs(chain_of(state, trial)) do
+        for _, link in ipairs(chain_of(trial)) do
           if link.status == "pending" or link.status == "passed" and link ~= trial then
             break
           end
@@ -81,7 +80,7 @@ function M.to_repeat(state, ids)
     end
   end
   add(state.trials, function(trial)
-    local has_failed = tables.any(chain_of(state, trial), members.is_unsuccessful)
+    local has_failed = tables.any(chain_of(trial), members.is_unsuccessful)
     return (not chosen or chosen[trial.id]) and trial.status ~= "pending" and has_failed
   end)
   -- The list grows during this loop, so the members of members are reached too.

@@ -1,6 +1,6 @@
 -- The state of a run is its journal's events, applied in order. A driver and a reader of the
 -- journal both come through State:apply, so they cannot disagree.
-local ledgers = require "tidemark.run.engine.ledger"
+local charges = require "tidemark.run.engine.charges"
 local limits = require "tidemark.recipe.limits"
 local members = require "tidemark.run.engine.member"
 local steps = require "tidemark.plan.search.steps"
@@ -18,7 +18,7 @@ local M = {}
 ---@field repetition integer
 ---@field siblings? Trial[]  all repeats of its point, if the recipe asks for a precision
 ---@field step? AdaptiveStep  of a search; the trial's point can change until the step is chosen
----@field after? integer|string  the trial that must pass first
+---@field after? Trial  the build or warm-up that must pass first
 ---@field status TrialStatus
 ---@field serial integer  numbers the folder of its newest attempt
 ---@field attempts integer  those that ran, or that the cluster lost
@@ -34,6 +34,7 @@ local M = {}
 ---@field element integer  its job's index in the array, from 0
 ---@field job Attempt[]  all attempts that run in its job, in order
 ---@field position integer  in `job`
+---@field is_open boolean  it has no verdict yet
 ---@field awaits? Attempt[]  open attempts that it needs; its job checks that they passed
 ---@field missed? boolean  the backend has once been asked and had no trace of its job
 ---@field gone_at? number  when its job was first seen to be over
@@ -68,8 +69,9 @@ local M = {}
 ---@field members Member[]  each after those that it waits for; a plain recipe has one
 ---@field member_by_id table<string, Member>
 ---@field counts table<string, integer>  measured trials by status
----@field unsettled integer  pending trials of all kinds
----@field ledger Ledger
+---@field unfinished integer  pending trials of all kinds
+---@field is_free? boolean  the run has no prices, so `charges` stays empty
+---@field charges RunCharges
 ---@field measure? Measure  replaces the manifest's after a reparse
 local State = {}
 State.__index = State
@@ -86,8 +88,9 @@ function M.new(is_free)
     members = {},
     member_by_id = {},
     counts = counts,
-    unsettled = 0,
-    ledger = ledgers.new(is_free),
+    unfinished = 0,
+    is_free = is_free,
+    charges = charges.new(),
   }
   return setmetatable(state, State)
 end
@@ -97,7 +100,7 @@ end
 local function count(state, trial, change)
   local status, member = trial.status, trial.member
   if status == "pending" then
-    state.unsettled, member.unsettled = state.unsettled + change, member.unsettled + change
+    state.unfinished, member.unfinished = state.unfinished + change, member.unfinished + change
     if trial.place < member.cursor then
       member.cursor = trial.place
     end
@@ -115,23 +118,17 @@ local function count(state, trial, change)
 end
 
 ---@param verdict? Outcome  nil makes the trial pending
-local function set_verdict(state, trial, verdict)
+---@param kind? "spare"|"trial"  its new kind; a spare trial appears in no count and no result
+local function set_verdict(state, trial, verdict, kind)
   count(state, trial, -1)
+  trial.kind = kind or trial.kind
   trial.status, trial.verdict = verdict and verdict.status or "pending", verdict
   count(state, trial, 1)
 end
 
----A spare trial appears in no count and no result.
----@param verdict? Outcome  nil makes it an ordinary pending trial again
-local function set_spare(state, trial, verdict)
-  count(state, trial, -1)
-  trial.kind = verdict and "spare" or "trial"
-  count(state, trial, 1)
-  set_verdict(state, trial, verdict)
-end
-
 local function close(state, trial)
   local submission = trial.open.submission
+  trial.open.is_open = false
   trial.open, submission.open = nil, submission.open - 1
   if submission.open == 0 then
     state.submissions[submission.name] = nil
@@ -199,7 +196,7 @@ function EVENTS.declare(state, event)
       place = place,
       point = row[2],
       repetition = row[3],
-      after = after,
+      after = by_id[after],
       status = "pending",
       serial = 0,
       attempts = 0,
@@ -230,16 +227,7 @@ function EVENTS.choose(state, event)
   elseif build and (state.by_id[build].after or state.by_id[build].step) then
     error(("%s waits for a trial"):format(build), 0)
   end
-  steps.choose(trial.step, event.point, build)
-end
-
----@param ids string[]  of members
----@return Attempt[]
-local function open_in(state, ids)
-  local chosen = tables.set(ids)
-  return tables.filter(state:open_attempts(), function(attempt)
-    return chosen[attempt.trial.member.id]
-  end)
+  steps.choose(trial.step, event.point, state.by_id[build])
 end
 
 ---A local run has one submission for each trial, so this makes as few tables as it can: the event's
@@ -255,9 +243,9 @@ function EVENTS.submit(state, event)
     size = size,
     attempts = attempts,
     open = 0,
-    follows = event.follows and open_in(state, event.follows),
+    follows = event.follows and state:open_attempts(event.follows),
   }
-  local awaited = event.awaits and open_in(state, event.awaits)
+  local awaited = event.awaits and state:open_attempts(event.awaits)
   for element = 1, size do
     local job = jobs[element]
     for position = 1, #job do
@@ -267,7 +255,7 @@ function EVENTS.submit(state, event)
       elseif trial.status ~= "pending" then
         set_verdict(state, trial, nil)
       end
-      local before, serial = trial.after and by_id[trial.after].open, trial.serial + 1
+      local before, serial = trial.after and trial.after.open, trial.serial + 1
       local attempt = {
         trial = trial,
         serial = serial,
@@ -275,6 +263,7 @@ function EVENTS.submit(state, event)
         element = element - 1,
         job = job,
         position = position,
+        is_open = true,
         awaits = before and tables.extend({ before }, awaited) or awaited,
       }
       opened = opened + 1
@@ -282,8 +271,8 @@ function EVENTS.submit(state, event)
     end
   end
   submission.open = opened
-  if not state.ledger.is_free then
-    state.ledger:add(submission)
+  if not state.is_free then
+    state.charges:add(submission)
   end
   state.submissions[event.name], state.submitted = submission, state.submitted + 1
 end
@@ -300,11 +289,11 @@ end
 
 ---The backend certainly has no such job, so the names of the attempts' folders are used again.
 function EVENTS.withdraw(state, event)
-  state.ledger:remove(event.name)
+  state.charges:remove(event.name)
   local submission = state.submissions[event.name]
   for _, attempt in ipairs(submission and submission.attempts or {}) do
     local trial = attempt.trial
-    if trial.open == attempt then
+    if attempt.is_open then
       close(state, trial)
       trial.serial = trial.serial - 1
       set_verdict(state, trial, nil)
@@ -312,6 +301,7 @@ function EVENTS.withdraw(state, event)
   end
 end
 
+---The backend was asked about these attempts, and had no trace of their jobs.
 function EVENTS.missed(state, event)
   for _, id in ipairs(event.trials) do
     local attempt = state.by_id[id].open
@@ -321,6 +311,7 @@ function EVENTS.missed(state, event)
   end
 end
 
+---The jobs of these attempts are over, but their files may still be on their way.
 function EVENTS.gone(state, event)
   for _, id in ipairs(event.trials) do
     local attempt = state.by_id[id].open
@@ -359,7 +350,7 @@ function EVENTS.stop(state, event)
       local earlier = trial.open.stopping
       trial.open.stopping = earlier and earlier.status ~= "pending" and earlier or outcome
     elseif trial.status == "pending" and event.reason == "spare" then
-      set_spare(state, trial, outcome)
+      set_verdict(state, trial, outcome, "spare")
     elseif trial.status == "pending" and event.status ~= "pending" then
       set_verdict(state, trial, outcome)
     end
@@ -377,18 +368,20 @@ function EVENTS.reopen(state, event)
     end
     for _, sibling in ipairs(trial.siblings or {}) do
       if sibling.kind == "spare" then
-        set_spare(state, sibling, nil)
+        set_verdict(state, sibling, nil, "trial")
       end
     end
   end
 end
 
 function EVENTS.charge(state, event)
-  state.ledger:charge(event)
+  if not state.is_free then
+    state.charges:record(event)
+  end
 end
 
 function EVENTS.budget(state, event)
-  state.ledger.budget = event.amounts
+  state.charges.budget = event.amounts
 end
 
 local function verdict_on(state, event)
@@ -427,12 +420,15 @@ function State:apply(event)
   handler(self, event)
 end
 
+---@param member_ids? string[]  by default those of all members are returned
 ---@return Attempt[] attempts  in the order of work
-function State:open_attempts()
-  local open = {}
+function State:open_attempts(member_ids)
+  local open, chosen = {}, member_ids and tables.set(member_ids)
   for _, submission in pairs(self.submissions) do
     for _, attempt in ipairs(submission.attempts) do
-      open[#open + 1] = attempt.trial.open == attempt and attempt or nil
+      if attempt.is_open and (not chosen or chosen[attempt.trial.member.id]) then
+        open[#open + 1] = attempt
+      end
     end
   end
   table.sort(open, function(a, b)

@@ -24,38 +24,26 @@ end
 
 ---@param member Member
 local function has_ended(member)
-  return member.unsettled == 0
-end
-
----@param member Member
----@param test fun(trial: Trial): any
----@return Trial?
-local function find_measured(member, test)
-  return tables.find(member.trials, function(trial)
-    return trial.kind == "trial" and test(trial)
-  end)
-end
-
----@param trial Trial
-local function has_run(trial)
-  return trial.verdict and trial.verdict.counts
+  return member.unfinished == 0
 end
 
 ---@param member Member
 local function has_run_any(member)
-  return member.passed > 0 or find_measured(member, has_run) ~= nil
+  return member.passed > 0
+    or tables.any(member.trials, function(trial)
+      return trial.kind == "trial" and trial.verdict and trial.verdict.counts
+    end)
 end
 
----@param state State
 ---@param member Member
-local function has_started(state, member)
-  for _, attempt in ipairs(member.passed == 0 and state:open_attempts() or {}) do
-    local trial = attempt.trial
-    if trial.member == member and trial.kind == "trial" and attempt.is_running then
-      return true
-    end
+---@param state State
+local function has_started(member, state)
+  if member.passed > 0 or has_ended(member) then
+    return has_run_any(member)
   end
-  return member.passed > 0 or has_ended(member) and has_run_any(member)
+  return tables.any(state:open_attempts({ member.id }), function(attempt)
+    return attempt.trial.kind == "trial" and attempt.is_running
+  end)
 end
 
 ---@param member Member
@@ -68,7 +56,10 @@ local ENDED_AS = { failed = "failed", cancelled = "was cancelled", skipped = "wa
 ---@param needed Member
 ---@return Outcome? skip  for the members that need it
 local function skip_for_lack_of(needed)
-  local culprit = needed.unsuccessful > 0 and find_measured(needed, members.is_unsuccessful)
+  local culprit = needed.unsuccessful > 0
+    and tables.find(needed.trials, function(trial)
+      return trial.kind == "trial" and members.is_unsuccessful(trial)
+    end)
   if culprit then
     local message = "it needs '%s', whose trial %d %s"
     return skipped("dependency", message, needed.id, culprit.id, ENDED_AS[culprit.status])
@@ -79,10 +70,10 @@ end
 
 ---@param state State
 ---@param ids string[]
----@param test fun(member: Member): any
+---@param test fun(member: Member, state: State): any
 local function holds_for_all(state, ids, test)
   for _, id in ipairs(ids) do
-    if not test(state.member_by_id[id]) then
+    if not test(state.member_by_id[id], state) then
       return false
     end
   end
@@ -115,13 +106,13 @@ local function skip_of(state, member)
 end
 
 ---Jobs can be told to wait for a member only once the backend has all that is left of it.
----@param state State
 ---@param member Member
-local function is_fully_submitted(state, member)
-  local confirmed = tables.filter(state:open_attempts(), function(attempt)
-    return attempt.trial.member == member and attempt.submission.id
+---@param state State
+local function is_fully_submitted(member, state)
+  local confirmed = tables.filter(state:open_attempts({ member.id }), function(attempt)
+    return attempt.submission.id
   end)
-  return #confirmed == member.unsettled
+  return #confirmed == member.unfinished
 end
 
 ---@param state State
@@ -143,17 +134,14 @@ end
 ---@param member Member
 ---@param order MemberOrder
 local function may_submit_ahead(state, member, order)
-  local function is_with_backend(other)
-    return is_fully_submitted(state, other)
-  end
   local checks = 0
   for _, id in ipairs(order.awaits) do
-    checks = checks + state.member_by_id[id].unsettled * member.unsettled
+    checks = checks + state.member_by_id[id].unfinished * member.unfinished
   end
   return checks <= MOST_CHECKS
     and holds_for_all(state, order.awaits, is_unchecked)
-    and holds_for_all(state, order.awaits, is_with_backend)
-    and holds_for_all(state, order.follows, is_with_backend)
+    and holds_for_all(state, order.awaits, is_fully_submitted)
+    and holds_for_all(state, order.follows, is_fully_submitted)
 end
 
 ---@param state State
@@ -165,13 +153,10 @@ function M.of(state, member, ahead)
   if skip then
     return { skip = skip }
   end
-  local function is_under_way(other)
-    return has_started(state, other)
-  end
   local order =
     { awaits = unended(state, member.after), follows = unended(state, member.after_end) }
   local is_free = #order.awaits + #order.follows == 0
-  order.may_submit = holds_for_all(state, member.after_start, is_under_way)
+  order.may_submit = holds_for_all(state, member.after_start, has_started)
     and (is_free or ahead and may_submit_ahead(state, member, order))
   return order
 end

@@ -30,7 +30,7 @@ end
 local function are_final(earlier, must_pass)
   for _, attempt in ipairs(earlier or {}) do
     local trial = attempt.trial
-    if trial.open == attempt then
+    if attempt.is_open then
       return nil
     elseif trial.status == "pending" or trial.serial ~= attempt.serial then
       return false

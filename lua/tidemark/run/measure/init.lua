@@ -164,7 +164,7 @@ end
 ---@param ran { trial: Trial, serial: integer, attempt: integer, detail: table }
 ---@return Outcome, Metric[]
 function M.assess(judge, folder, ran)
-  local point = folder:unit(ran.trial) --[[@as FrozenPoint]]
+  local point = folder:unit(ran.trial)
   return judge:assess(point, scopes.new(folder, point), {
     id = ran.trial.id,
     repetition = ran.trial.repetition,

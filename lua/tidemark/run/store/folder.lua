@@ -36,7 +36,10 @@ M.HOME = "tidemark-runs"
 ---@field secrets string[]
 ---@field measure Measure
 
----@class FrozenPoint: Unit, PointDescription
+---@class FrozenPoint: PointDescription  as plan.json holds it; a build has no params or nodes
+---@field request Request
+---@field group integer  equal for points whose jobs can be in one array
+---@field guest? boolean  in a pack, it shares an allocation with points on other hosts
 ---@field search? PointSearch
 ---@field metric_files? table<string, string>
 ---@field container? table
@@ -44,7 +47,7 @@ M.HOME = "tidemark-runs"
 
 ---@class FrozenPlan  plan.json
 ---@field points FrozenPoint[]
----@field builds Unit[]
+---@field builds FrozenPoint[]
 ---@field assets Asset[]
 ---@field scalings? Scaling[]
 
@@ -232,7 +235,7 @@ function Folder:plan()
 end
 
 ---@param trial Trial
----@return FrozenPoint|Unit
+---@return FrozenPoint point  or build, that the trial runs
 function Folder:unit(trial)
   local field = trial.kind == "build" and "builds" or "points"
   local unit = self:plan()[field][trial.point]

@@ -1,4 +1,4 @@
--- The ledger is the part of a run's state that keeps every submission, and what its jobs cost.
+-- The part of a run's state that says what its jobs cost, and which are still to be priced.
 local amounts = require "tidemark.util.amounts"
 local tables = require "tidemark.util.tables"
 
@@ -23,44 +23,42 @@ local M = {}
 ---@field uncharged? integer  jobs without a charge
 ---@field unpriced? integer  jobs without a cost
 
----@class Ledger
----@field bookings table<string, Submission>  all of them by name, also after their verdicts
+---@class RunCharges
+---@field submissions table<string, Submission>  all of them by name, also after their verdicts
 ---@field unpriced table<string, Submission>  those whose cost is not all known
----@field unsure table<string, Submission>  those with a charge to come, or one that may be replaced
+---@field provisional table<string, Submission>  those with a charge that is to come, or may change
 ---@field spent Cost
 ---@field budget? Cost
----@field is_free? boolean  the run has no prices, so nothing is booked
-local Ledger = {}
-Ledger.__index = Ledger
+local RunCharges = {}
+RunCharges.__index = RunCharges
 
----@param is_free? boolean
----@return Ledger
-function M.new(is_free)
-  local ledger = { bookings = {}, unpriced = {}, unsure = {}, spent = {}, is_free = is_free }
-  return setmetatable(ledger, Ledger)
+---@return RunCharges
+function M.new()
+  return setmetatable({ submissions = {}, unpriced = {}, provisional = {}, spent = {} }, RunCharges)
 end
 
 ---@param submission Submission
-function Ledger:add(submission)
+function RunCharges:add(submission)
   local name, size = submission.name, submission.size
   submission.charges, submission.uncharged, submission.unpriced = {}, size, size
-  self.bookings[name], self.unpriced[name], self.unsure[name] = submission, submission, submission
+  self.submissions[name] = submission
+  self.unpriced[name], self.provisional[name] = submission, submission
 end
 
 ---@param name string  of a submission that never became jobs
-function Ledger:remove(name)
-  self.bookings[name], self.unpriced[name], self.unsure[name] = nil, nil, nil
+function RunCharges:remove(name)
+  self.submissions[name], self.unpriced[name], self.provisional[name] = nil, nil, nil
 end
 
----@param ledger Ledger
+---@param spent Cost
 ---@param submission Submission
 ---@param charge Charge
 ---@param change 1|-1
-local function count(ledger, submission, charge, change)
+local function count(spent, submission, charge, change)
   submission.uncharged = submission.uncharged - change
   if charge.cost then
     submission.unpriced = submission.unpriced - change
-    amounts.add(ledger.spent, charge.cost, change)
+    amounts.add(spent, charge.cost, change)
   end
 end
 
@@ -75,47 +73,33 @@ local function may_change(submission)
 end
 
 ---@param event { name: string, jobs: Charge[], detail?: ChargeDetail[] }
-function Ledger:charge(event)
-  if self.is_free then
-    return
-  end
-  local submission = self.bookings[event.name]
+function RunCharges:record(event)
+  local submission = self.submissions[event.name]
   for index, charge in ipairs(event.jobs) do
     if submission.charges[charge.element] then
-      count(self, submission, submission.charges[charge.element], -1)
+      count(self.spent, submission, submission.charges[charge.element], -1)
     end
     charge.detail = event.detail and event.detail[index]
     if charge.detail then
       charge.detail.allocations = nil
     end
     submission.charges[charge.element] = charge
-    count(self, submission, charge, 1)
+    count(self.spent, submission, charge, 1)
   end
   self.unpriced[event.name] = submission.unpriced > 0 and submission or nil
-  self.unsure[event.name] = may_change(submission) and submission or nil
-end
-
----@param job Attempt[]
----@return Trial[]
-function M.trials_of(job)
-  return tables.map(job, tables.field("trial"))
-end
-
----@param attempt Attempt
-local function is_open(attempt)
-  return attempt.trial.open == attempt
+  self.provisional[event.name] = may_change(submission) and submission or nil
 end
 
 ---Returns the jobs to ask Slurm about: their attempts have verdicts, but their charges are missing.
 ---@param now? number  with it, also those whose estimates may still be replaced
 ---@return Attempt[][] jobs
-function Ledger:due(now)
+function RunCharges:due(now)
   local due = {}
-  for _, submission in tables.sorted_pairs(self.unsure) do
+  for _, submission in tables.sorted_pairs(self.provisional) do
     for index, job in ipairs(submission.jobs) do
       local charge = submission.charges[index - 1]
       local is_wanted = not charge or now and now < (charge.expires or 0)
-      if is_wanted and not tables.any(job, is_open) then
+      if is_wanted and not tables.any(job, tables.field("is_open")) then
         due[#due + 1] = job
       end
     end
