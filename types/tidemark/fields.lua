@@ -685,73 +685,73 @@
 ---@field quiet? boolean
 
 ---@class tm.RunFilter
----Of the recipe (`--name`).
+---The run's recipe has this name (`--name`).
 ---@field name? string
----Each must have this value; `""` is any (`--tag`).
+---The run has these tags, where `""` is any value (`--tag`).
 ---@field tags? table<string, string|number|boolean>
----Made before this date, or before the run in this folder (`--before`).
+---The run was made before this date, or before the run in this folder (`--before`).
 ---@field before? string
 
 ---@class tm.HostsOptions
----The least loss that matters; by default `"5%"`.
+---A smaller loss does not matter. The default is `"5%"`.
 ---@field threshold? string|number
----Parameters in which like hosts may differ, or metrics to leave out.
+---Hosts are peers even if they differ in these parameters, and these metrics are left out.
 ---@field ignore? string|string[]
 
 ---@class tm.CompareOptions
----The least change that matters, as `"5%"` (the default) or 0.05 (`--threshold`).
+---A smaller change than this does not matter. Write it as `"5%"`, which is the default, or as 0.05 (`--threshold`).
 ---@field threshold? string|number
----Parameters that need not agree for points to match, or metrics to leave out (`--ignore`).
+---These parameters need not agree for points to match, and these metrics are left out (`--ignore`).
 ---@field ignore? string|string[]
----Sets each host against itself in the other run (`--by`).
+---Each host is compared with itself in the other run (`--by`).
 ---@field by? "host"
----Missing and inconclusive rows fail it too (`--strict`).
+---If true, missing and inconclusive rows fail the comparison too (`--strict`).
 ---@field strict? boolean
 
 ---@class tm.SlurmOptions
----Where jobs go by default, and whose nodes are counted.
+---Jobs go to this partition by default, and only its nodes are counted.
 ---@field partition? string
----A Slurm operator or administrator, as whom `extend` runs.
+---`extend` runs as this user, who is an operator or administrator of Slurm.
 ---@field admin? string
----"local", "sudo", `{ "ssh", host = ... }` or a function.
+---This says where, and as whom, the commands of Slurm run. The default is `"local"`.
 ---@field executor? "local"|"sudo"|"ssh"|tm.Executor|function
----Programs that are not on the PATH, or wrappers for them.
+---These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper.
 ---@field commands? tm.Commands
----The deadline of each command; by default 60s, and 150s for sbatch.
+---Each command may take this long. The default is 60s, and 150s for sbatch.
 ---@field timeout? string|number
 
 ---@class tm.Executor
----Which executor.
+---The first item names the executor.
 ---@field [1] "local"|"sudo"|"ssh"
----For ssh: a host that has Slurm's commands.
+---`ssh` connects to this host, which has Slurm's commands.
 ---@field host? string
----For ssh: whom to log in as when a call names no user.
+---`ssh` logs in as this user when a call names no user.
 ---@field user? string
----For ssh: the port.
+---`ssh` connects to this port.
 ---@field port? integer
----For ssh: the file of the private key.
+---`ssh` reads the private key from this file.
 ---@field identity? string
----The path of `ssh` or `sudo`.
+---This program is run in place of `ssh` or `sudo`.
 ---@field program? string
----Further arguments for it.
+---These arguments are passed to that program.
 ---@field args? string[]
 
 ---@class tm.JobFields
----The script; bash unless it starts with `#!`.
+---The job runs this script, with bash unless it starts with `#!`.
 ---@field body string
----The job's name.
+---The job gets this name.
 ---@field name? string
----Who submits it, through the executor.
+---The executor submits the job as this user.
 ---@field user? string
----The job's comment, and the start of its log's name.
+---This is the job's comment, and the start of its log's name.
 ---@field prefix? string
----Variables for the job.
+---These environment variables are set for the job.
 ---@field env? table<string, string|number|boolean>
----Its working folder, which gets the log and must be on a shared disk.
+---The job starts in this folder, which gets the log and must be on a shared disk.
 ---@field dir? string
----Return when it has ended, with `exit_code`.
+---If true, the call returns when the job has ended, with its `exit_code`.
 ---@field wait? boolean
----Any other flags, such as `{ "--hint=nomultithread" }`.
+---These further flags are passed to sbatch, as in `{ "--hint=nomultithread" }`.
 ---@field sbatch? string[]
 ---The job runs in this partition (`--partition`).
 ---@field partition? string|number|boolean
@@ -797,25 +797,25 @@
 ---@field gres? string|number|boolean
 
 ---@class tm.JobSelector
----The job's id.
+---The job has this id.
 ---@field id? string|number
----The job's exact name.
+---The job has exactly this name.
 ---@field name? string
----Its owner; with a name, by default the executor's own user.
+---The job belongs to this user. With `name`, the default is the executor's own user.
 ---@field user? string
----Passes over jobs that are not running.
+---If true, only a running job is found.
 ---@field running? boolean
----Another cluster than the executor's.
+---The job is on this cluster, and not on the executor's.
 ---@field cluster? string
 
 ---@class tm.WaitOptions
----When to give up waiting; by default never.
+---The call waits at most this long. By default it has no limit.
 ---@field timeout? string|number
 
 ---@class tm.NodeFilter
----Leaves out the other nodes.
+---Only the nodes that respond, or that are usable, are included.
 ---@field only? "responding"|"usable"
----In place of the client's.
+---This partition is used in place of the client's.
 ---@field partition? string
 
 ---@class tm.CostJob

@@ -16,7 +16,7 @@ local M = {}
 ---@field parts? Type[]  the types that this one is made of
 
 ---@class Field
----@field name string
+---@field name string|integer
 ---@field type Type
 ---@field doc string  Markdown, in which line breaks mean nothing
 ---@field required? boolean
@@ -187,22 +187,20 @@ function M.map(item, check_name)
   }
 end
 
----@alias FieldRow { [1]: string|integer, [2]: Type, [3]: string, required?: boolean }
-
----Makes a row of a record, as in `T.field("name", T.text) [[The description.]]`.
+---Makes a field of a record, as in `T.field("name", T.text) [[The description.]]`.
 ---@param name string|integer
 ---@param kind Type
 ---@param required? boolean
----@return fun(doc: string): FieldRow
+---@return fun(doc: string): Field
 function M.field(name, kind, required)
   return function(doc)
-    return { name, kind, doc, required = required }
+    return { name = name, type = kind, doc = doc, required = required }
   end
 end
 
 ---@param name string|integer
 ---@param kind Type
----@return fun(doc: string): FieldRow
+---@return fun(doc: string): Field
 function M.required(name, kind)
   return M.field(name, kind, true)
 end
@@ -214,17 +212,14 @@ function M.unwrap(doc)
 end
 
 ---@param class string  the name that editors and the reference know it by
----@param rows FieldRow[]
+---@param fields Field[]
 ---@param hints? table<string, string>  advice for names that people are likely to try
 ---@return Type
-function M.record(class, rows, hints)
-  local fields, by_name, names = {}, {}, {}
-  for index, row in ipairs(rows) do
-    fields[index] = { name = row[1], type = row[2], doc = row[3], required = row.required }
-    by_name[row[1]] = fields[index]
-    if type(row[1]) == "string" then
-      names[#names + 1] = row[1]
-    end
+function M.record(class, fields, hints)
+  local by_name, names = {}, {}
+  for _, field in ipairs(fields) do
+    by_name[field.name] = field
+    names[#names + 1] = type(field.name) == "string" and field.name or nil
   end
   hints = hints or {}
   local function inspect(record, place)

@@ -24,7 +24,7 @@ M.methods = {}
 local METATABLE = { __name = "tm.cost", __index = M.methods }
 
 local OPTIONS = T.record("CostOptions", {
-  { "site", T.either(T.text, T.table), "A site, or its file." },
+  T.field("site", T.either(T.text, T.table)) "The prices are those of this site or site file.",
 })
 
 ---@param options? { site?: string|table }

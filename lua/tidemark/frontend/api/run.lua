@@ -17,16 +17,16 @@ local terminal = require "tidemark.util.terminal"
 local M = {}
 
 local WAIT_OPTIONS = T.record("WaitOptions", {
-  { "failed", T.boolean, "Also repeat trials that failed or were cancelled." },
-  { "only", T.either(T.text, T.func, T.table), "Which of those." },
-  { "jobs", T.integer(1), "The most jobs that run at once." },
-  { "budget", cost_fields.budget, "A new budget for the whole run." },
-  { "detach", T.boolean, "Submit and return." },
-  { "quiet", T.boolean, "Show no progress." },
+  T.field("failed", T.boolean) "If true, failed and cancelled trials are repeated too.",
+  T.field("only", T.either(T.text, T.func, T.table)) "Only these of them are repeated.",
+  T.field("jobs", T.integer(1)) "At most this many jobs run at once.",
+  T.field("budget", cost_fields.budget) "This becomes the budget of the whole run.",
+  T.field("detach", T.boolean) "If true, the call returns once the jobs are submitted.",
+  T.field("quiet", T.boolean) "If true, no progress is shown.",
 })
 
 local RESULTS_OPTIONS = T.record("ResultsOptions", {
-  { "reparse", T.either(T.text, T.table), "A recipe to judge the stored output by." },
+  T.field("reparse", T.either(T.text, T.table)) "This recipe judges the stored output anew.",
 })
 
 ---@class Run

@@ -133,7 +133,9 @@ local PROGRAMS = "sbatch srun squeue scancel scontrol sinfo sacct sacctmgr sshar
 M.programs = T.record(
   "Commands",
   tables.map(text.split(PROGRAMS, " "), function(name)
-    return { name, T.text, ("This program is run in place of `%s`."):format(name:gsub("_", "-")) }
+    return T.field(name, T.text)(
+      ("This program is run in place of `%s`."):format(name:gsub("_", "-"))
+    )
   end)
 )
 

@@ -28,7 +28,7 @@ local function resource_rows(may_be_axes)
   local rows = {}
   for _, resource in ipairs(request.fields) do
     local kind = T.either(one_resource, resource_list(resource, may_be_axes))
-    rows[#rows + 1] = { resource.name, kind, resource.doc }
+    rows[#rows + 1] = T.field(resource.name, kind)(resource.doc)
   end
   local flags = T.either(common.together(T.text, "a list of flags"), T.map(one_resource), T.func)
   rows[#rows + 1] = T.field("sbatch", flags) [[
@@ -68,17 +68,18 @@ tables.extend(entry_rows, resource_rows(true))
 local entry_hints = tables.merge(RESOURCE_HINTS)
 entry_hints.resources = "an entry holds its resources directly, as in { partition = ... }"
 
-local function entry_type(name, class_type, class_doc)
-  return T.record(
-    name,
-    tables.extend({ { "class", class_type, class_doc } }, entry_rows),
-    entry_hints
-  )
+---@param class Field
+local function entry_type(name, class)
+  return T.record(name, tables.extend({ class }, entry_rows), entry_hints)
 end
 
 local class_names = T.either(T.text, common.not_empty(T.list(T.text), "the axis has no values"))
-local entry = entry_type("NodeEntry", class_names, "The entry starts from this class of the site.")
-M.class = entry_type("NodeClass", T.text, "The class starts from this other class.")
+local entry = entry_type(
+  "NodeEntry",
+  T.field("class", class_names) "The entry starts from this class of the site."
+)
+M.class =
+  entry_type("NodeClass", T.field("class", T.text) "The class starts from this other class.")
 
 local one_entry = T.either(T.integer(1), T.text, entry)
 M.nodes = common.not_empty(

@@ -16,12 +16,10 @@ local M = {}
 local array = core.json.array
 
 M.options = T.record("HostsOptions", {
-  { "threshold", T.either(T.text, T.number), 'The least loss that matters; by default `"5%"`.' },
-  {
-    "ignore",
-    T.either(T.text, T.list(T.text)),
-    "Parameters in which like hosts may differ, or metrics to leave out.",
-  },
+  T.field("threshold", T.either(T.text, T.number)) [[
+    A smaller loss does not matter. The default is `"5%"`.]],
+  T.field("ignore", T.either(T.text, T.list(T.text))) [[
+    Hosts are peers even if they differ in these parameters, and these metrics are left out.]],
 })
 
 ---@class HostFinding

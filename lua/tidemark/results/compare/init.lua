@@ -13,18 +13,15 @@ local M = {}
 local array = core.json.array
 
 M.options = T.record("CompareOptions", {
-  {
-    "threshold",
-    T.either(T.text, T.number),
-    'The least change that matters, as `"5%"` (the default) or 0.05 (`--threshold`).',
-  },
-  {
-    "ignore",
-    T.either(T.text, T.list(T.text)),
-    "Parameters that need not agree for points to match, or metrics to leave out (`--ignore`).",
-  },
-  { "by", T.choice("host"), "Sets each host against itself in the other run (`--by`)." },
-  { "strict", T.boolean, "Missing and inconclusive rows fail it too (`--strict`)." },
+  T.field("threshold", T.either(T.text, T.number)) [[
+    A smaller change than this does not matter. Write it as `"5%"`, which is the default, or as 0.05
+    (`--threshold`).]],
+  T.field("ignore", T.either(T.text, T.list(T.text))) [[
+    These parameters need not agree for points to match, and these metrics are left out
+    (`--ignore`).]],
+  T.field("by", T.choice("host")) "Each host is compared with itself in the other run (`--by`).",
+  T.field("strict", T.boolean) [[
+    If true, missing and inconclusive rows fail the comparison too (`--strict`).]],
 })
 
 ---@class Comparison

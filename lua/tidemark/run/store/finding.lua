@@ -10,9 +10,10 @@ local text = require "tidemark.util.text"
 local M = {}
 
 M.filter = T.record("RunFilter", {
-  { "name", T.text, "Of the recipe (`--name`)." },
-  { "tags", T.map(T.scalar), 'Each must have this value; `""` is any (`--tag`).' },
-  { "before", T.text, "Made before this date, or before the run in this folder (`--before`)." },
+  T.field("name", T.text) "The run's recipe has this name (`--name`).",
+  T.field("tags", T.map(T.scalar)) 'The run has these tags, where `""` is any value (`--tag`).',
+  T.field("before", T.text) [[
+    The run was made before this date, or before the run in this folder (`--before`).]],
 })
 
 ---@param given string

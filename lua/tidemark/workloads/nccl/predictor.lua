@@ -11,14 +11,14 @@ local text = require "tidemark.util.text"
 local M = {}
 
 M.fields = T.record("Predictor", {
-  { "git", T.text, "Its repository.", required = true },
-  { "commit", T.text, "As for a dataset." },
-  { "ref", T.text, "As for a dataset." },
-  { "submodules", T.boolean, "As for a dataset." },
-  { "program", T.text, "Its name in the environment's bin.", required = true },
-  { "subpath", T.text, "The project's folder in the repository." },
-  { "venv", T.text, "An environment that has it installed already." },
-  { "from_requirements", T.boolean, "Prefer requirements.txt to pyproject.toml." },
+  T.required("git", T.text) "The predictor is in this repository.",
+  T.field("commit", T.text) "This works as for a dataset.",
+  T.field("ref", T.text) "This works as for a dataset.",
+  T.field("submodules", T.boolean) "This works as for a dataset.",
+  T.required("program", T.text) "The environment's bin has this program.",
+  T.field("subpath", T.text) "The project is in this folder of the repository.",
+  T.field("venv", T.text) "This environment has the predictor installed already.",
+  T.field("from_requirements", T.boolean) "If true, requirements.txt wins over pyproject.toml.",
 })
 
 local SECONDS = 1800

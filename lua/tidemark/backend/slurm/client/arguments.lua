@@ -43,13 +43,13 @@ end, "a time with its unit")
 local executor_name = T.choice("local", "sudo", "ssh")
 
 local executor_table = T.record("Executor", {
-  { 1, executor_name, "Which executor.", required = true },
-  { "host", host, "For ssh: a host that has Slurm's commands." },
-  { "user", user, "For ssh: whom to log in as when a call names no user." },
-  { "port", T.integer(1), "For ssh: the port." },
-  { "identity", T.text, "For ssh: the file of the private key." },
-  { "program", T.text, "The path of `ssh` or `sudo`." },
-  { "args", T.list(T.text), "Further arguments for it." },
+  T.required(1, executor_name) "The first item names the executor.",
+  T.field("host", host) "`ssh` connects to this host, which has Slurm's commands.",
+  T.field("user", user) "`ssh` logs in as this user when a call names no user.",
+  T.field("port", T.integer(1)) "`ssh` connects to this port.",
+  T.field("identity", T.text) "`ssh` reads the private key from this file.",
+  T.field("program", T.text) "This program is run in place of `ssh` or `sudo`.",
+  T.field("args", T.list(T.text)) "These arguments are passed to that program.",
 })
 
 local executor = T.refine(T.either(executor_name, executor_table, T.func), function(value, place)
@@ -67,24 +67,31 @@ local executor = T.refine(T.either(executor_name, executor_table, T.func), funct
 end)
 
 M.client = T.record("SlurmOptions", {
-  { "partition", partition, "Where jobs go by default, and whose nodes are counted." },
-  { "admin", user, "A Slurm operator or administrator, as whom `extend` runs." },
-  { "executor", executor, '"local", "sudo", `{ "ssh", host = ... }` or a function.' },
-  { "commands", common.programs, "Programs that are not on the PATH, or wrappers for them." },
-  { "timeout", M.span, "The deadline of each command; by default 60s, and 150s for sbatch." },
+  T.field("partition", partition) [[
+    Jobs go to this partition by default, and only its nodes are counted.]],
+  T.field("admin", user) [[
+    `extend` runs as this user, who is an operator or administrator of Slurm.]],
+  T.field("executor", executor) [[
+    This says where, and as whom, the commands of Slurm run. The default is `"local"`.]],
+  T.field("commands", common.programs) [[
+    These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper.]],
+  T.field("timeout", M.span) [[
+    Each command may take this long. The default is 60s, and 150s for sbatch.]],
 })
 
 M.filter = T.record("NodeFilter", {
-  { "only", T.choice("responding", "usable"), "Leaves out the other nodes." },
-  { "partition", partition, "In place of the client's." },
+  T.field("only", T.choice("responding", "usable")) [[
+    Only the nodes that respond, or that are usable, are included.]],
+  T.field("partition", partition) "This partition is used in place of the client's.",
 })
 
 local selector = T.record("JobSelector", {
-  { "id", job_id, "The job's id." },
-  { "name", line, "The job's exact name." },
-  { "user", user, "Its owner; with a name, by default the executor's own user." },
-  { "running", T.boolean, "Passes over jobs that are not running." },
-  { "cluster", prefix, "Another cluster than the executor's." },
+  T.field("id", job_id) "The job has this id.",
+  T.field("name", line) "The job has exactly this name.",
+  T.field("user", user) [[
+    The job belongs to this user. With `name`, the default is the executor's own user.]],
+  T.field("running", T.boolean) "If true, only a running job is found.",
+  T.field("cluster", prefix) "The job is on this cluster, and not on the executor's.",
 })
 M.selector = selector
 
@@ -109,7 +116,7 @@ function M.to_selector(given, place)
 end
 
 M.wait = T.record("WaitOptions", {
-  { "timeout", M.span, "When to give up waiting; by default never." },
+  T.field("timeout", M.span) "The call waits at most this long. By default it has no limit.",
 })
 
 local variable_value = T.refine(scalar, function(value, place)
@@ -135,18 +142,22 @@ local body = T.refine(T.text, function(script, place)
 end)
 
 local job_rows = {
-  { "body", body, "The script; bash unless it starts with `#!`.", required = true },
-  { "name", line, "The job's name." },
-  { "user", user, "Who submits it, through the executor." },
-  { "prefix", prefix, "The job's comment, and the start of its log's name." },
-  { "env", T.map(variable_value, check_variable_name), "Variables for the job." },
-  { "dir", T.text, "Its working folder, which gets the log and must be on a shared disk." },
-  { "wait", T.boolean, "Return when it has ended, with `exit_code`." },
-  { "sbatch", T.list(T.text), 'Any other flags, such as `{ "--hint=nomultithread" }`.' },
+  T.required("body", body) "The job runs this script, with bash unless it starts with `#!`.",
+  T.field("name", line) "The job gets this name.",
+  T.field("user", user) "The executor submits the job as this user.",
+  T.field("prefix", prefix) "This is the job's comment, and the start of its log's name.",
+  T.field("env", T.map(variable_value, check_variable_name)) [[
+    These environment variables are set for the job.]],
+  T.field("dir", T.text) [[
+    The job starts in this folder, which gets the log and must be on a shared disk.]],
+  T.field("wait", T.boolean) [[
+    If true, the call returns when the job has ended, with its `exit_code`.]],
+  T.field("sbatch", T.list(T.text)) [[
+    These further flags are passed to sbatch, as in `{ "--hint=nomultithread" }`.]],
 }
 for _, field in ipairs(request.fields) do
   local kind = field.kind.list and T.either(T.text, T.list(T.text)) or scalar
-  job_rows[#job_rows + 1] = { field.name, kind, field.doc }
+  job_rows[#job_rows + 1] = T.field(field.name, kind)(field.doc)
 end
 
 M.job = T.record("JobFields", job_rows, {
