@@ -94,6 +94,16 @@ void binding_push_buffer(lua_State *L, const Buffer *buffer) {
   binding_push_span(L, span_of_buffer(buffer));
 }
 
+void binding_push_joined(lua_State *L, const Span *words, size_t count) {
+  luaL_Buffer joined;
+  luaL_buffinit(L, &joined);
+  for (size_t i = 0; i < count; i++) {
+    luaL_addstring(&joined, i > 0 ? " " : "");
+    luaL_addlstring(&joined, words[i].at, span_length(words[i]));
+  }
+  luaL_pushresult(&joined);
+}
+
 size_t binding_count_keys(lua_State *L, int table) {
   size_t count = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))

@@ -51,6 +51,14 @@ static inline void binding_push_number(lua_State *L, Number number) {
     lua_pushnumber(L, number.real);
 }
 
+/* Pushes the words as one string, with a space between each two. */
+void binding_push_joined(lua_State *L, const Span *words, size_t count);
+
+/* Pops a value, and adds it to the end of the list at an index of the stack. */
+static inline void binding_append(lua_State *L, int list) {
+  lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
+}
+
 size_t binding_count_keys(lua_State *L, int table);
 
 /* These read a field of the table at an index of the stack. */

@@ -1,6 +1,6 @@
 #include "base/binding.h"
 #include "core.h"
-#include "template/commands.h"
+#include "template/commands_binding.h"
 #include "template/quote.h"
 #include "template/render.h"
 
@@ -8,7 +8,7 @@
 
 enum { SELF = 1, MODE = 2, VALUES = 3 };
 
-enum { FEW_VALUES = 16, FEW_WORDS = 4 };
+enum { FEW_VALUES = 16 };
 
 /* A plan renders and quotes for every point, so these functions reuse one buffer, their upvalue.
    That is safe because no Lua code runs while one of them fills it. */
@@ -38,13 +38,7 @@ static Value push_list(lua_State *L, int list, int number) {
     lua_rawgeti(L, list, (lua_Integer)i + 1);
     items[i] = pop_text(L, number, "an item");
   }
-  luaL_Buffer joined;
-  luaL_buffinit(L, &joined);
-  for (size_t i = 0; i < count; i++) {
-    luaL_addstring(&joined, i > 0 ? " " : "");
-    luaL_addlstring(&joined, items[i].at, span_length(items[i]));
-  }
-  luaL_pushresult(&joined);
+  binding_push_joined(L, items, count);
   return (Value){
       .kind = VALUE_LIST, .text = binding_check_span(L, -1), .items = items, .count = count};
 }
@@ -147,36 +141,6 @@ static int templates_quote(lua_State *L) {
   return 1;
 }
 
-/* Adds an entry to the list of commands on top of the stack. */
-static void store_entry(lua_State *L, const CommandEntry *entry, Span text) {
-  if (entry->kind == ENTRY_COMMAND) {
-    lua_createtable(L, FEW_WORDS, 0);
-    if (!span_is_empty(text))
-      binding_set_span(L, "in_function", text);
-    lua_rawseti(L, -2, (lua_Integer)entry->command);
-    return;
-  }
-  lua_rawgeti(L, -1, (lua_Integer)entry->command);
-  binding_push_span(L, text);
-  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-  lua_pop(L, 1);
-}
-
-static int templates_commands(lua_State *L) {
-  Span script = binding_check_span(L, 1);
-  CommandList list = {.texts = binding_new_buffer(L), .entries = binding_new_buffer(L)};
-  bool is_complete = commands_list(&list, script);
-  binding_check_memory(L, list.entries);
-  binding_check_memory(L, list.texts);
-  const CommandEntry *entries = (const CommandEntry *)list.entries->data;
-  const char *texts = span_of_buffer(list.texts).at;
-  lua_newtable(L);
-  for (size_t i = 0; i < list.entries->length / sizeof *entries; i++)
-    store_entry(L, &entries[i], (Span){texts + entries[i].start, texts + entries[i].end});
-  lua_pushboolean(L, is_complete);
-  return 2;
-}
-
 int open_template(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"placeholders", template_placeholders},
@@ -186,6 +150,7 @@ int open_template(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"commands", templates_commands},
       {"compile", templates_compile},
+      {"programs", templates_programs},
       {"quote", templates_quote},
       {NULL, NULL},
   };

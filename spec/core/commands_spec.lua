@@ -1,8 +1,8 @@
-local list_commands = require("tidemark.core").template.commands
+local templates = require("tidemark.core").template
 
 -- Joins words by commas and commands by " / ", and puts "name:" before a command in a function.
 local function summary(script)
-  local commands, is_complete = list_commands(script)
+  local commands, is_complete = templates.commands(script)
   local texts = {}
   for index, command in ipairs(commands) do
     local prefix = command.in_function and command.in_function .. ":" or ""
@@ -90,5 +90,31 @@ describe("core.template.commands", function()
     lists("a / b", in_functions(64, ("f"):rep(255)))
     stops_after("a", in_functions(65, "f"))
     stops_after("a", in_functions(1, ("f"):rep(256)))
+  end)
+end)
+
+describe("core.template.programs", function()
+  local function runs(expected, script)
+    local texts = {}
+    for index, words in ipairs(templates.programs(script)) do
+      texts[index] = table.concat(words, ",")
+    end
+    assert.equal(expected, table.concat(texts, " / "), script)
+  end
+
+  it("gives the command after any wrappers, without its folder", function()
+    runs("a,/b", "/usr/bin/env -u x Y=1 timeout -k 1 5 ./a /b")
+    runs("", "command -v a; env -i a; env -u SLURM_JOB_ID a; exec -c a; timeout 5; nice -n")
+  end)
+
+  it("reads the script of eval, trap and a shell, 8 levels deep", function()
+    runs("a,b / c / d", "eval a b; trap c EXIT; bash -eo pipefail -c d e")
+    runs("bash,-nc,a / sh,f", "bash -nc a; sh f")
+    runs("a", ("eval "):rep(8) .. "a")
+    runs("eval,a", ("eval "):rep(9) .. "a")
+  end)
+
+  it("counts the body of a function once, and only if it is called", function()
+    runs("c / a", "f() { a; f; }; g() { b; }; f; c; f")
   end)
 end)

@@ -9,7 +9,6 @@ local tables = require "tidemark.util.tables"
 local M = {}
 
 local IS_MPIRUN = tables.set({ "mpirun", "mpiexec" })
-local IS_SHELL = tables.set({ "bash", "sh", "dash" })
 local RANK_VARIABLES =
   { "TIDEMARK_JOB_RANK", "SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID", "PMI_RANK", "PMIX_RANK" }
 local OVERLAP = "SLURM_OVERLAP"
@@ -36,141 +35,15 @@ local IS_HARMLESS = tables.set({
   "-info",
 })
 
----This is how often a script may be passed on to `eval`, `trap` or `bash -c` and still be read.
-local MOST_SCRIPT_LEVELS = 8
-
----A wrapper is a command that runs the rest of its words as a command.
----@class Wrapper
----@field valued? string  its options that take the next word as their value, between spaces
----@field operands? integer  how many words stand between its options and the command
----@field unless? string[]  patterns of words with which it runs nothing, or runs outside the job
-
----@type table<string, Wrapper>
-local WRAPPERS = {
-  ["--"] = {}, -- bash's `time --` leaves this word
-  command = { unless = { "^%-p?[vV]" } },
-  env = {
-    valued = " -u --unset -C --chdir ",
-    unless = { "^%-i?$", "^%-%-ignore%-e", "SLURM_JOB_?ID" },
-  },
-  exec = { valued = " -a ", unless = { "^%-l?c" } },
-  ionice = { valued = " -c --class -n --classdata " },
-  nice = { valued = " -n --adjustment " },
-  nohup = {},
-  numactl = {
-    valued = " -C --physcpubind -N --cpunodebind -m --membind -i --interleave -p --preferred ",
-  },
-  setsid = {},
-  stdbuf = { valued = " -i -o -e " },
-  taskset = { operands = 1 },
-  time = { valued = " -f --format -o --output " },
-  timeout = { valued = " -k --kill-after -s --signal ", operands = 1 },
-  xargs = { valued = " -a -d -E -I -L -n -P -s " },
-}
-
----@param word string
----@return string
-local function without_folder(word)
-  return word:match("^.*/(.*)") or word
-end
-
----@param words string[]
----@param at integer  the index of the wrapper's name
----@param wrapper Wrapper
----@return integer? index  of the command that it runs
-local function skip_wrapper(words, at, wrapper)
-  local first = at + 1
-  at = first
-  while words[at] and (words[at]:find("^%-") or words[at]:find("^[%a_][%w_]*=")) do
-    local takes_value = wrapper.valued and wrapper.valued:find(" " .. words[at] .. " ", 1, true)
-    at = at + (takes_value and 2 or 1)
-  end
-  for _, pattern in ipairs(wrapper.unless or {}) do
-    for index = first, math.min(at - 1, #words) do
-      if words[index]:find(pattern) then
-        return nil
-      end
-    end
-  end
-  return at + (wrapper.operands or 0)
-end
-
----@param words string[]
----@return string? program  the name of what runs after any wrappers, without its folder
----@return string[] arguments
-local function unwrap(words)
-  ---@type integer?
-  local at = 1
-  while at and words[at] do
-    local program = without_folder(words[at])
-    if not WRAPPERS[program] then
-      return program, table.move(words, at + 1, #words, 1, {})
-    end
-    at = skip_wrapper(words, at, WRAPPERS[program])
-  end
-  return nil, {}
-end
-
----@param program string?
----@param arguments string[]
----@return string? script  that the program gets as an argument, and runs
-local function inner_script(program, arguments)
-  if program == "eval" then
-    return table.concat(arguments, " ")
-  elseif program == "trap" then
-    return arguments[1]
-  end
-  local at = 1
-  while IS_SHELL[program] and arguments[at] and arguments[at]:find("^%-[^n]*$") do
-    if arguments[at]:find("^%-%a*c%a*$") then
-      return arguments[at + 1]
-    end
-    at = at + (arguments[at]:find("^%-%a*o$") and 2 or 1)
-  end
-end
-
----Calls `visit` for each program that the script may run, in any of its branches. The body of a
----function counts only if the script calls that function.
----@param script string
----@param visit fun(program: string, arguments: string[])
-local function each_program(script, visit)
-  local pending, levels, bodies = {}, {}, {}
-  local function add(text, level)
-    for _, command in ipairs((core.template.commands(text))) do
-      local name = command.in_function
-      if name then
-        bodies[name] = bodies[name] or {}
-      end
-      table.insert(bodies[name] or pending, command)
-      levels[command] = level
-    end
-  end
-  add(script, 0)
-  for _, command in ipairs(pending) do
-    local name = command[1]
-    if bodies[name] then
-      tables.extend(pending, bodies[name])
-      bodies[name] = {}
-    else
-      local program, arguments = unwrap(command)
-      local inner = inner_script(program, arguments)
-      if inner and levels[command] < MOST_SCRIPT_LEVELS then
-        add(inner, levels[command] + 1)
-      elseif program then
-        visit(program, arguments)
-      end
-    end
-  end
-end
-
 ---Looks only at the words before the launcher's program. A word after an option may be its value,
 ---and an expansion may hold options, so neither is taken for the program.
----@param arguments string[]
+---@param words string[]  the launcher and its arguments
 ---@param may_expand_to_overlap boolean
 ---@return boolean
-local function has_harmless_option(arguments, may_expand_to_overlap)
+local function has_harmless_option(words, may_expand_to_overlap)
   local previous = ""
-  for _, word in ipairs(arguments) do
+  for index = 2, #words do
+    local word = words[index]
     local is_value = previous:find("^%-[^=]*$")
     local whole = is_value and previous .. "=" .. word
     if IS_HARMLESS[word] or IS_HARMLESS[word:match("^[^=]*")] or IS_HARMLESS[whole] then
@@ -232,17 +105,18 @@ function M.check(command, job, place)
   if not would_wait and not has_copies then
     return
   end
-  each_program(script, function(program, arguments)
+  for _, words in ipairs(core.template.programs(script)) do
+    local program = words[1]
     if program == "srun" and would_wait then
-      if not has_harmless_option(arguments, mentions_overlap(script, job)) then
+      if not has_harmless_option(words, mentions_overlap(script, job)) then
         place:fail(IN_SRUN)
       end
     elseif IS_MPIRUN[program] and has_copies and not reads_rank(script) then
-      if not has_harmless_option(arguments, false) then
+      if not has_harmless_option(words, false) then
         place:fail(IN_EACH_TASK, program)
       end
     end
-  end)
+  end
 end
 
 return M

@@ -33,6 +33,10 @@ function ACTIONS.template(text)
   end
 end
 
+function ACTIONS.programs(text)
+  core.template.programs(text)
+end
+
 function ACTIONS.hosts(text)
   slurm.compress_hosts(slurm.expand_hosts((text:gsub("(%d%d)%d+", "%1"))) or {})
 end
@@ -81,6 +85,7 @@ M.seeds = {
   'toml [a]\nb = ["\\t", {c = 2027-01-31}]\n',
   "yaml a: &x [1, {b: *x}]\n- c",
   "template cat <<E\n{{a}}\nE\n",
+  "programs f() { env a; }; eval f",
   "hosts n[1-3],m",
   "slurm cpu=1,gpu=2,",
   "scan a=1\nb=2\n",

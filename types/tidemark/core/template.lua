@@ -60,3 +60,11 @@ function templates.quote(text) end
 ---@return core.ShellCommand[] commands
 ---@return boolean is_complete  false if the list stops early, or the script leaves something open
 function templates.commands(script) end
+
+---Lists the programs that a bash script may run, in any of its branches, within the limits of
+---`commands`. Each is its name without a folder, followed by its arguments. A wrapper such as `env`
+---or `timeout` gives way to its command, and `eval`, `trap` and `bash -c` to the programs of their
+---script, up to 8 levels deep. The body of a function counts only if the script calls it.
+---@param script string
+---@return string[][] programs
+function templates.programs(script) end
