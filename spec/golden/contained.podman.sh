@@ -4,27 +4,22 @@
 #SBATCH --nodes=2 --ntasks-per-node=2 --gpus-per-node=2 --no-requeue --ignore-pbs
 
 tm_environment() { export MODE=fast TOKEN="${HF_TOKEN?is not set}"; }
-tm_run='exec "$TIDEMARK_PODMAN" \
-  run --rm --init --userns=keep-id --group-add=keep-groups --network=host --ipc=host \
-  --entrypoint= --workdir "$PWD" \
-  --env "TIDEMARK_*" --env "SLURM_*" --env "PMI*" --env "OMPI_*" --env MODE --env TOKEN \
-  --device nvidia.com/gpu=all --env CUDA_VISIBLE_DEVICES \
-  --volume /lustre/corpus:/data:ro --volume /lustre/out:/out \
-  --volume /opt/licences:/opt/licences:ro \
-  --volume "$TIDEMARK_TRIAL_DIR":"$TIDEMARK_TRIAL_DIR" docker-archive:/images/bench \
-  bench --data /data'
-tm_setup='exec "$TIDEMARK_PODMAN" \
-  run --rm --init --userns=keep-id --group-add=keep-groups --network=host --ipc=host \
-  --entrypoint= --workdir "$PWD" \
-  --env "TIDEMARK_*" --env "SLURM_*" --env "PMI*" --env "OMPI_*" --env MODE --env TOKEN \
-  --device nvidia.com/gpu=all --env CUDA_VISIBLE_DEVICES \
-  --volume /lustre/corpus:/data:ro --volume /lustre/out:/out \
-  --volume /opt/licences:/opt/licences:ro \
-  --volume "$TIDEMARK_TRIAL_DIR":"$TIDEMARK_TRIAL_DIR" docker-archive:/images/bench \
-  prepare /data'
+tm_run='bench --data /data'
+tm_setup='prepare /data'
+tm_container1() {
+  tm_words=( "$TIDEMARK_PODMAN" \
+    run --rm --init --userns=keep-id --group-add=keep-groups --network=host --ipc=host \
+    --entrypoint= --workdir "$PWD" \
+    --env "TIDEMARK_*" --env "SLURM_*" --env "PMI*" --env "OMPI_*" --env MODE --env TOKEN \
+    --device nvidia.com/gpu=all --env CUDA_VISIBLE_DEVICES --volume /lustre/corpus:/data:ro \
+    --volume /lustre/out:/out --volume /opt/licences:/opt/licences:ro \
+    --volume "$TIDEMARK_TRIAL_DIR":"$TIDEMARK_TRIAL_DIR" docker-archive:/images/bench )
+}
 tm_prepare() {
   tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
-  tm_find_runtime TIDEMARK_PODMAN podman
+  tm_find_runtime TIDEMARK_PODMAN podman &&
+  tm_enclose tm_setup words tm_container1 &&
+  tm_enclose tm_run words tm_container1
 }
 
 tm_main() {

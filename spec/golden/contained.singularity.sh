@@ -4,33 +4,22 @@
 #SBATCH --nodes=2 --ntasks-per-node=2 --gpus-per-node=2 --no-requeue --ignore-pbs
 
 tm_environment() { export MODE=fast TOKEN="${HF_TOKEN?is not set}"; }
-tm_run='tm_bind() { tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3"); }
-tm_bind /lustre/corpus /data ,ro
-tm_bind /lustre/out /out
-tm_bind /opt/licences /opt/licences ,ro
-tm_bind "$TIDEMARK_TRIAL_DIR" "$TIDEMARK_TRIAL_DIR"
-export APPTAINERENV_MODE="$MODE"
-export SINGULARITYENV_MODE="$MODE"
-export APPTAINERENV_TOKEN="$TOKEN"
-export SINGULARITYENV_TOKEN="$TOKEN"
-exec "$TIDEMARK_SINGULARITY" exec --no-eval --pwd "$PWD" \
-  "$([[ -e /dev/kfd && ! -e /dev/nvidiactl ]] && echo --rocm || echo --nv)" \
-  --writable-tmpfs "${tm_mounts[@]}" /images/bench bench --data /data'
-tm_setup='tm_bind() { tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3"); }
-tm_bind /lustre/corpus /data ,ro
-tm_bind /lustre/out /out
-tm_bind /opt/licences /opt/licences ,ro
-tm_bind "$TIDEMARK_TRIAL_DIR" "$TIDEMARK_TRIAL_DIR"
-export APPTAINERENV_MODE="$MODE"
-export SINGULARITYENV_MODE="$MODE"
-export APPTAINERENV_TOKEN="$TOKEN"
-export SINGULARITYENV_TOKEN="$TOKEN"
-exec "$TIDEMARK_SINGULARITY" exec --no-eval --pwd "$PWD" \
-  "$([[ -e /dev/kfd && ! -e /dev/nvidiactl ]] && echo --rocm || echo --nv)" \
-  --writable-tmpfs "${tm_mounts[@]}" /images/bench prepare /data'
+tm_run='bench --data /data'
+tm_setup='prepare /data'
+tm_container1() {
+  tm_bind /lustre/corpus /data ,ro &&
+  tm_bind /lustre/out /out &&
+  tm_bind /opt/licences /opt/licences ,ro &&
+  tm_bind "$TIDEMARK_TRIAL_DIR" "$TIDEMARK_TRIAL_DIR" &&
+  tm_pass_variables MODE TOKEN &&
+  tm_words=( "$TIDEMARK_SINGULARITY" exec --no-eval --pwd "$PWD" "$(tm_gpu_flag)" \
+    --writable-tmpfs "${tm_mounts[@]}" /images/bench )
+}
 tm_prepare() {
   tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
-  tm_find_runtime TIDEMARK_SINGULARITY singularity
+  tm_find_runtime TIDEMARK_SINGULARITY singularity &&
+  tm_enclose tm_setup words tm_container1 &&
+  tm_enclose tm_run words tm_container1
 }
 
 tm_main() {

@@ -18,7 +18,7 @@ tm_task_environment='export RANK="${TIDEMARK_JOB_RANK}"; '
 tm_record1='grep -m1 microcode /proc/cpuinfo'
 tm_records=(microcode "$tm_record1")
 tm_prepare() {
-  tm_list_hosts /tmp/tidemark-spec.hfvXMO/scontrol show hostnames "$tm_nodelist" &&
+  tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
   mkdir -p ./conf &&
   printf %s 'size=it'"'"'s 1M
 head='"${TIDEMARK_JOB_HEAD}"'

@@ -75,6 +75,7 @@ describe("job scripts", function()
   for _, backend in ipairs({ "local", "slurm" }) do
     for _, name in ipairs({ "plain", "full" }) do
       it(("of the %s recipe for %s are as agreed"):format(name, backend), function()
+        box.env.TIDEMARK_SITE = nil
         local paths = write_scripts(GOLDEN .. name .. ".lua", backend, "scripts")
         assert.equal(1, #paths)
         assert_golden(("%s.%s.sh"):format(name, backend), head_of(fs.read(paths[1])))

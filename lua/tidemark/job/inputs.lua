@@ -18,14 +18,6 @@ local quote = core.template.quote
 ---@field size integer
 ---@field modified integer
 
----@class ContainerWords  what goes before a command to run it in a container
----@field preparation string[]  commands that the words rely on
----@field words string[]
----@field is_prefix? boolean  the command itself says where they go, with {{contain}}
-
----@class JobCommand: Command
----@field container_call? ContainerWords
-
 ---@class StagedCopy
 ---@field variable string  that holds the copy's path
 ---@field asset Asset
@@ -45,18 +37,20 @@ local quote = core.template.quote
 ---@class Readiness
 ---@field kind "port"|"log"|"match"|"run"|"started"
 ---@field word? string  a shell word: the port or the text
----@field probe? JobCommand  for "run"
+---@field probe? Command  for "run"
 ---@field seconds number
 
----@class Service: JobCommand
+---@class Service: Command
 ---@field name string
 ---@field prefix string  of the variables that tell where it is
 ---@field on string
 ---@field after string[]
----@field env? Variable[]  its own, on top of the recipe's
+---@field env Variable[]  its own, on top of the recipe's
+---@field provides Variable[]  for the rest of the job
 ---@field ready Readiness
 ---@field wait? boolean
 ---@field limit? number
+---@field container_words? ContainerWords  for its command and its probe
 ---@field srun_flags? string[]
 
 ---@type table<string, { hosts: string, count: string }>  shell words, by the value of `on`
@@ -187,12 +181,12 @@ end
 ---@return string command  that starts it
 local function add_service(parts, job, service, setting)
   local name, ready, exports = service.name, service.ready, ""
-  if service.env and #service.env > 0 then
+  if #service.env > 0 then
     define(parts, shell.assign_prefix("tm_exports_" .. name, environment.inline(service.env)))
     exports = "$tm_exports_" .. name
   end
   local function script_word(variable, command)
-    define(parts, steps.assign(variable, command))
+    define(parts, steps.assign(variable, command, service.container_words))
     return ('"%s$%s"'):format(exports, variable)
   end
   local tasks =
@@ -257,40 +251,46 @@ function M.add_to_nodes(parts, job, setting)
   parts.after_teardown = parts.after_teardown .. "  [[ -z $tm_faulty ]] || tm_code=1\n"
 end
 
----@param parts ScriptParts
----@param variable string  that holds the command
----@param command? JobCommand
-local function enclose(parts, variable, command)
-  local call = command and command.container_call
-  if not command or not call then
-    return
-  end
-  local commands = tables.map(call.preparation, function(line)
-    return "  " .. line
-  end)
-  local words = tables.extend({ "tm_contain=(" }, call.words)
-  commands[#commands + 1] = shell.command(words) .. " )"
-  define(parts, shell.define(variable .. "_container", commands))
-  local form = call.is_prefix and "prefix" or command.words and "words" or "script"
-  shell.add(parts.prepare, "tm_enclose", variable, form)
+---@param before ContainerWords
+---@return string[] commands  of a function that puts the words into an array
+local function container_commands(before)
+  local words = tables.extend({ before.is_prefix and "tm_contain=(" or "tm_words=(" }, before.words)
+  local array = shell.command(tables.extend(words, { ")" }))
+  return tables.extend(tables.extend({}, before.preparation), { array })
 end
 
 ---Adds the containers. Their runtime is looked for after the modules, which may bring it.
 ---@param parts ScriptParts
 ---@param job Job
 function M.add_containers(parts, job)
-  local count_before = #parts.prepare
-  for _, wanted in ipairs(job.runtimes) do
-    shell.add(parts.prepare, "tm_find_runtime", wanted.variable, table.unpack(wanted.programs))
+  local is_found, functions, count = {}, {}, 0
+  local function enclose(variable, command, before)
+    if not command or not before then
+      return
+    end
+    local wanted, commands = before.runtime, container_commands(before)
+    if wanted.programs and not is_found[wanted] then
+      is_found[wanted] = true
+      shell.add(parts.prepare, "tm_find_runtime", wanted.variable, table.unpack(wanted.programs))
+    end
+    -- Commands that have equal containers share one function.
+    local code = table.concat(commands)
+    if not functions[code] then
+      count = count + 1
+      functions[code] = "tm_container" .. count
+      define(parts, shell.define(functions[code], commands))
+    end
+    local form = before.is_prefix and "prefix" or command.words and "words" or "script"
+    shell.add(parts.prepare, "tm_enclose", variable, form, functions[code])
   end
   for _, step in ipairs(job.steps) do
-    enclose(parts, steps.variable_of(step), step)
+    enclose(steps.variable_of(step), step, step.container_words)
   end
   for _, service in ipairs(job.services or {}) do
-    enclose(parts, "tm_service_" .. service.name, service)
-    enclose(parts, "tm_ready_" .. service.name, service.ready.probe)
+    enclose("tm_service_" .. service.name, service, service.container_words)
+    enclose("tm_ready_" .. service.name, service.ready.probe, service.container_words)
   end
-  if #parts.prepare > count_before then
+  if count > 0 then
     include(parts, "container")
   end
 end

@@ -42,13 +42,10 @@ end
 
 ---@param step Step
 ---@param place Place  of the recipe
----@return Place
-local function place_of_on(step, place)
-  if step.name == "run" then
-    return place:at("on")
-  end
-  place = place:at(step.name)
-  return (step.number and place:at(step.number) or place):at("on")
+---@return Place place  of the table that has the step's fields
+function M.place_of(step, place)
+  place = step.name == "run" and place or place:at(step.name)
+  return step.number and place:at(step.number) or place
 end
 
 ---@param on string
@@ -99,7 +96,7 @@ function M.check(job, place)
   for _, step in ipairs(job.steps) do
     local message = placement_error(step.on, job.request)
     if message then
-      place_of_on(step, place):fail("%s", message)
+      M.place_of(step, place):at("on"):fail("%s", message)
     elseif step.name == "run" and step.on ~= "tasks" and job.launcher.name ~= "srun" then
       place:at("on"):fail('launcher = "%s" places the command itself; remove on', job.launcher.name)
     end

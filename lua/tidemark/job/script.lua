@@ -26,7 +26,6 @@ local quote = core.template.quote
 ---@field watched? string[]  globs of files that metrics read
 ---@field work_dir? string  in place of the attempt's folder
 ---@field has_inputs? boolean  it has any of the fields below
----@field runtimes? Runtime[]  to be found on the node
 ---@field assets? Asset[]
 ---@field has_srun_flags? boolean  srun makes its containers
 ---@field node_agent? NodeAgent
@@ -52,7 +51,7 @@ local RUNTIME_FOLLOWS =
 local function commands(job)
   local code = ""
   for _, step in ipairs(job.steps) do
-    local assignment = steps.assign(steps.variable_of(step), step)
+    local assignment = steps.assign(steps.variable_of(step), step, step.container_words)
     code = step.name == "run" and assignment .. code or code .. assignment
   end
   return code

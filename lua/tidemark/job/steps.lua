@@ -28,11 +28,11 @@ end
 
 ---A container's words go before an argv, in the place of the `exec` that its script begins with.
 ---@param variable string
----@param command JobCommand|Step
+---@param command Command
+---@param before? ContainerWords
 ---@return string assignment
-function M.assign(variable, command)
-  local call = command.container_call
-  return shell.assign(variable, call and not call.is_prefix and command.words or command.script)
+function M.assign(variable, command, before)
+  return shell.assign(variable, before and not before.is_prefix and command.words or command.script)
 end
 
 ---@param job Job

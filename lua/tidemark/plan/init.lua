@@ -217,7 +217,6 @@ function M.of_recipe(recipe, options, root, purpose)
     policy = policy_of(recipe, options, backend),
     notes = {},
   }
-  plan.renderer = { stored = plan.stored, secrets = plan.secrets }
   -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
   -- so the jobs are then kept.
   local merges = #variants > 1 and (next(options.params or {}) or next(options.resources or {}))

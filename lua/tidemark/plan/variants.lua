@@ -144,7 +144,6 @@ local function expand(base)
   axes.each(lists, base.place, function(chosen)
     local variant = tables.merge(base, { axes = chosen, resources = tables.merge(base.resources) })
     variant.params, variant.derived = tables.merge(base.params), {}
-    variant.variant = variant
     for name, value in pairs(chosen) do
       variant.resources[name] = { value = value, place = lists[name].place }
     end

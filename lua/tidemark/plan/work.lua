@@ -23,6 +23,7 @@ local INPUT_FIELDS = { "datasets", "services", "ports", "artifacts", "profile" }
 ---@field on_host? boolean  it stays out of the container
 ---@field container? any  its own, as the recipe gives it
 ---@field launcher? Launcher  its own srun
+---@field container_words? ContainerWords
 ---@field srun_flags? string[]  that put it in its container
 ---@field limit? number  seconds
 

@@ -93,10 +93,16 @@ describe("planning containers, datasets and services", function()
     assert.equal(6 + 2, count)
   end)
 
+  it("builds once for all points, though they stage a dataset", function()
+    local _, count = scripts([[run = "true", build = "make", params = { n = { 1, 2 } },
+      datasets = { d = { path = "/d", stage = "job" } }]])
+    assert.equal(2 + 1, count)
+  end)
+
   it("gives the GPU flag only to a job that asks for GPUs", function()
-    assert.not_matches("--nv", (scripts('run = "true", container = "/a.sif"')), 1, true)
+    assert.not_matches("$(tm_gpu_flag)", (scripts('run = "true", container = "/a.sif"')), 1, true)
     local fields = 'run = "true", container = "/a.sif", resources = { gres = "gpu:1" }'
-    assert.matches("--nv", (scripts(fields)), 1, true)
+    assert.matches("$(tm_gpu_flag)", (scripts(fields)), 1, true)
   end)
 
   it("puts nsys before the command, with a report for each rank", function()

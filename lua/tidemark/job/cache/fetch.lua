@@ -8,7 +8,7 @@ local M = {}
 
 ---@param plan Plan
 ---@param with_skipped? boolean  also those of points that cannot run here
----@return Asset[] assets  each once
+---@return Asset[] assets  each once, and marked if any point stages it
 function M.of(plan, with_skipped)
   local found, is_listed = {}, {}
   local function add(list)
@@ -21,7 +21,12 @@ function M.of(plan, with_skipped)
     add(build.job.assets)
   end
   for _, point in ipairs(plan.points) do
-    add(point.inputs and (point.job or with_skipped) and point.inputs.assets)
+    if point.inputs and (point.job or with_skipped) then
+      add(point.inputs.assets)
+      for _, copy in ipairs(point.inputs.staged) do
+        copy.asset.is_staged = true
+      end
+    end
   end
   return found
 end
@@ -47,9 +52,9 @@ function M.describe(inputs)
   if image then
     described.container = { image = image.source, digest = image.digest, runtime = inputs.runtime }
   end
-  for name, asset in pairs(inputs.datasets) do
+  for name, dataset in pairs(inputs.datasets) do
     described.datasets = described.datasets or {}
-    described.datasets[name] = { source = asset.source, digest = asset.digest }
+    described.datasets[name] = { source = dataset.asset.source, digest = dataset.asset.digest }
   end
   return described
 end

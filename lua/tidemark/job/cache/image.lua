@@ -4,7 +4,7 @@ local core = require "tidemark.core"
 local definition = require "tidemark.job.cache.definition"
 local fs = require "tidemark.util.fs"
 local layout = require "tidemark.job.cache.layout"
-local pull = require "tidemark.job.containers.runtimes.pull"
+local runtimes = require "tidemark.job.containers.runtimes"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -64,12 +64,12 @@ local function architecture(written, place)
   if written == nil then
     return core.system.identity().arch
   end
-  for name, in_registries in pairs(pull.ARCHITECTURES) do
+  for name, in_registries in pairs(runtimes.ARCHITECTURES) do
     if written == name or written == in_registries then
       return name
     end
   end
-  local known = tables.keys(pull.ARCHITECTURES)
+  local known = tables.keys(runtimes.ARCHITECTURES)
   place:fail("unknown arch '%s'; %s", written, text.suggest(written, known))
 end
 
@@ -91,9 +91,9 @@ end
 ---@return Asset
 function M.describe(spec, cache_dir, place)
   address.check_text(spec.image, "image", place)
-  local runtime = pull.by_name[spec.runtime]
+  local runtime = runtimes.by_name[spec.runtime]
   if not runtime then
-    local known = tables.keys(pull.by_name)
+    local known = tables.keys(runtimes.by_name)
     place:fail("unknown runtime '%s'; %s", spec.runtime, text.suggest(spec.runtime, known))
   end
   local form = M.form(spec.image, place)

@@ -1,5 +1,5 @@
 -- Puts commands into containers. `describe` renders what a recipe says about a container, and
--- `enclose` has the container's runtime start a command in it.
+-- `enclose` gives the words with which the container's runtime starts a command in it.
 local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -10,7 +10,6 @@ local runtimes = require "tidemark.job.containers.runtimes"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local wrap = require "tidemark.job.wrap"
 
 local M = {}
 
@@ -39,6 +38,18 @@ local quote = core.template.quote
 ---@field root string  the run folder
 ---@field mounts Mount[]
 ---@field gpus boolean
+
+---@class ContainerCall: Container  with all that the job adds to it; its text is shell code
+---@field program? string
+---@field variables string[]  the names of those that the recipe sets
+---@field values table<string, string>  of those that are no secrets
+---@field gpus boolean
+
+---@class ContainerWords  what goes before a command to run it in a container
+---@field runtime Runtime
+---@field words string[]
+---@field preparation? string[]  commands that the words rely on
+---@field is_prefix? boolean  the command itself says where they go, with {{contain}}
 
 ---Lays one level's `container` over those beneath. An image alone keeps their other fields.
 ---@generic T: ContainerFields
@@ -134,8 +145,8 @@ function M.describe(fields, renderer, assets)
     or runtimes.detect(cache.image_form(image, image_place), context.backend.can.use_pyxis)
   local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
   local spec = { image = image, runtime = name, arch = arch, remote = remote }
-  local asset, runtime = assets:add_asset("image", spec, image_place), runtimes.get(name)
-  if runtime.is_part_of_srun then
+  local asset, runtime = assets:add_asset("image", spec, image_place), runtimes.by_name[name]
+  if name == "pyxis" then
     check_pyxis(context, place)
   end
   local staging = { stage = value_of(settings.stage), remote = remote }
@@ -169,28 +180,19 @@ local function check_paths(container, root, all)
   end
 end
 
----A variable that the recipe unsets is unset again inside, since the image may set it.
----@param env Variable[]
----@return string[] words  to go before a command in the container
-local function unsetting(env)
-  local is_unset = {}
-  for _, variable in ipairs(env) do
-    is_unset[variable.name] = not variable.word and not variable.secret or nil
-  end
-  return next(is_unset) and { "env -u " .. table.concat(tables.keys(is_unset), " -u ") } or {}
-end
-
 ---@param container Container
 ---@param job ContainerJob
 ---@param env Variable[]
----@return string[] words, string[] preparation
-local function runtime_call(container, job, env)
-  local runtime, is_set, values = container.runtime, {}, {}
+---@return ContainerCall call
+---@return string[] unset  the names of the variables that the recipe unsets
+local function call_of(container, job, env)
+  local is_set, is_unset, values = {}, {}, {}
   for _, variable in ipairs(env) do
     is_set[variable.name] = (variable.word or variable.secret) and true
+    is_unset[variable.name] = not is_set[variable.name] or nil
     values[variable.name] = variable.word
   end
-  local program = runtime.variable and ('"$%s"'):format(runtime.variable)
+  local program = container.runtime.variable and ('"$%s"'):format(container.runtime.variable)
   if program and is_set.PATH then
     -- The recipe's PATH is meant for the image, and the runtime must still find its own helpers.
     program = '/usr/bin/env PATH="$TIDEMARK_HOST_PATH" ' .. program
@@ -204,32 +206,27 @@ local function runtime_call(container, job, env)
     values = values,
     gpus = job.gpus,
   })
-  return runtime.words(call), runtime.preparation and runtime.preparation(call) or {}
+  return call, tables.keys(is_unset)
 end
 
 ---@param container Container
 ---@param job ContainerJob
 ---@param env Variable[]
----@param command Command
----@return string script, string[]? srun_flags
-function M.enclose(container, job, env, command)
-  local words, lines = runtime_call(container, job, env)
-  local inside = tables.extend(unsetting(env), { render.as_words(command) })
-  if container.runtime.is_part_of_srun then
-    return #inside > 1 and "exec " .. table.concat(inside, " ") or command.script, words
+---@param is_prefix? boolean
+---@return ContainerWords? before_command
+---@return string[]? srun_flags
+function M.enclose(container, job, env, is_prefix)
+  local runtime, call, unset = container.runtime, call_of(container, job, env)
+  local words, preparation = runtime.words(call)
+  local srun_flags
+  if not runtime.programs and not is_prefix then
+    srun_flags, words = words, {}
   end
-  lines[#lines + 1] = wrap(tables.extend(tables.extend({ "exec" }, words), inside))
-  return table.concat(lines, "\n")
-end
-
----@param container Container
----@param job ContainerJob
----@param env Variable[]
----@return string code  for the first line of a script, which defines what {{contain}} stands for
-function M.define_prefix(container, job, env)
-  local words, commands = runtime_call(container, job, env)
-  local prefix = table.concat(tables.extend(words, unsetting(env)), " ")
-  return table.concat(tables.extend(commands, { ("tm_contain=(%s); "):format(prefix) }), "; ")
+  -- A variable that the recipe unsets is unset again inside, since the image may set it.
+  words[#words + 1] = unset[1] and "env -u " .. table.concat(unset, " -u ")
+  local before =
+    { runtime = runtime, words = words, preparation = preparation, is_prefix = is_prefix }
+  return words[1] and before, srun_flags
 end
 
 return M

@@ -8,6 +8,17 @@ local M = {}
 
 local quote = core.template.quote
 
+---@class Mount
+---@field source string  a shell word
+---@field target string  likewise
+---@field read_only? boolean
+
+---@param mount Mount
+---@return string word  as Podman and Pyxis take it
+function M.spell(mount)
+  return ("%s:%s%s"):format(mount.source, mount.target, mount.read_only and ":ro" or "")
+end
+
 ---A colon inside a placeholder, or in a value that it gives, separates nothing.
 ---@param written string
 ---@param place Place

@@ -16,19 +16,31 @@ tm_bind() {
   tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3")
 }
 
-# tm_enclose VARIABLE FORM changes the command in the variable into one that runs in its container.
+# tm_pass_variables NAME... makes these variables win over the image's own, under Apptainer.
+tm_pass_variables() {
+  local tm_name
+  for tm_name; do
+    export "APPTAINERENV_$tm_name=${!tm_name}" "SINGULARITYENV_$tm_name=${!tm_name}"
+  done
+}
+
+tm_gpu_flag() {
+  [[ -e /dev/kfd && ! -e /dev/nvidiactl ]] && echo --rocm || echo --nv
+}
+
+# tm_enclose VARIABLE FORM FUNCTION makes the command in the variable run in a container.
 # The command is a list of `words`, a `script`, or a script that uses the container as a `prefix`.
-# Each task calls VARIABLE_container itself, since a mount or a value may depend on its rank.
+# Each task calls the FUNCTION itself, since a mount or a value may depend on its rank.
 tm_enclose() {
   local tm_text=${!1} tm_functions tm_shell='bash -ec'
-  tm_functions=$(declare -f tm_bind "$1_container") || return
+  tm_functions=$(declare -f tm_bind tm_pass_variables tm_gpu_flag "$3") || return
   if [[ $2 == script ]]; then
     # A small image may have no bash, and most scripts need none. But sh would misread $'...'.
     [[ $tm_text == *\$\'* ]] ||
       tm_shell='sh -c '\''exec "$(command -v bash || echo sh)" -ec "$0" run'\'
     tm_text="$tm_shell ${tm_text@Q}"
   fi
-  [[ $2 == prefix ]] || tm_text='exec "${tm_contain[@]}" '$tm_text
+  [[ $2 == prefix ]] || tm_text='exec "${tm_words[@]}" '$tm_text
   # The functions are quoted onto one line, so that the command's line numbers stay true.
-  printf -v "$1" 'eval %q; %s_container; %s' "$tm_functions" "$1" "$tm_text"
+  printf -v "$1" 'eval %q; %s; %s' "$tm_functions" "$3" "$tm_text"
 }

@@ -4,7 +4,7 @@ local cache = require "tidemark.job.cache"
 local containers = require "tidemark.job.containers"
 local core = require "tidemark.core"
 local datasets = require "tidemark.plan.inputs.datasets"
-local environment = require "tidemark.job.environment"
+local launch = require "tidemark.job.launch"
 local profile = require "tidemark.plan.inputs.profile"
 local render = require "tidemark.recipe.render"
 local request = require "tidemark.recipe.request"
@@ -20,7 +20,8 @@ local quote = core.template.quote
 ---@field assets Asset[]
 ---@field image? Asset
 ---@field runtime? string
----@field datasets table<string, Asset>
+---@field staged StagedCopy[]
+---@field datasets table<string, Dataset>
 
 ---@class Inputs: AssetList
 ---@field context PlanContext
@@ -29,6 +30,7 @@ local quote = core.template.quote
 ---@field staged StagedCopy[]
 ---@field datasets table<string, Dataset>
 ---@field services? table<string, table>
+---@field container_of table<Step|Service, Container>
 ---@field main_container? Container|false
 local Inputs = {}
 Inputs.__index = Inputs
@@ -44,6 +46,7 @@ local function inputs_of(renderer)
       assets = {},
       staged = {},
       datasets = {},
+      container_of = {},
       services = renderer.is_build and {} or nil,
     }, Inputs)
   return learnt.inputs
@@ -74,7 +77,6 @@ function Inputs:stage(asset, fields, variable, place)
   elseif not fields.stage or self.is_build then
     return nil
   end
-  asset.is_staged = true
   if not tables.set(tables.map(self.staged, tables.field("variable")))[variable] then
     local keep = fields.stage == "keep"
     local copy = { variable = variable, asset = asset, keep = keep, writable = fields.writable }
@@ -182,55 +184,38 @@ local function container_job(inputs, renderer, job, wanted)
   }
 end
 
+---@param inputs Inputs
 ---@param job Job
----@param container Container
-local function add_runtime(job, container)
-  job.has_srun_flags = job.has_srun_flags or container.runtime.is_part_of_srun
-  if container.runtime.variable and not tables.set(job.runtimes)[container.runtime] then
-    table.insert(job.runtimes, container.runtime)
-  end
-end
-
-local function enclose_step(context, job, step, container, around)
-  if step.script:find(render.CONTAIN, 1, true) and (step.on_host or step.name == "run") then
-    step.script = containers.define_prefix(container, around, job.env) .. step.script
-    add_runtime(job, container)
-  elseif step.name == "run" and context.launcher.name == "none" then
-    context.run_place:fail('with launcher = "none", put {{contain}} before the command')
-  elseif not step.on_host then
-    step.script, step.srun_flags = containers.enclose(container, around, job.env, step)
-    add_runtime(job, container)
-  end
-end
-
----@param job Job
----@param rendered RenderedService
 ---@param around ContainerJob
----@return Service
-local function enclose_service(job, rendered, around)
-  local service, container = rendered.service, rendered.container
-  local env = tables.extend(tables.extend({}, job.env), rendered.env)
-  local function enclose(command)
-    local script = command.script
+local function enclose_commands(inputs, job, around)
+  local function enclose(command, env, is_prefix)
+    local container = inputs.container_of[command]
     if container then
-      script, service.srun_flags = containers.enclose(container, around, env, command)
-      add_runtime(job, container)
+      command.container_words, command.srun_flags =
+        containers.enclose(container, around, env, is_prefix)
+      job.has_srun_flags = job.has_srun_flags or not container.runtime.programs
     end
-    return environment.inline(rendered.env) .. script
   end
-  service.script = enclose(rendered.command)
-  if rendered.probe then
-    service.ready.word = quote(enclose(rendered.probe))
+  for _, step in ipairs(job.steps) do
+    local is_run = step.name == "run"
+    if step.script:find(render.CONTAIN, 1, true) and (step.on_host or is_run) then
+      enclose(step, job.env, true)
+    elseif is_run and inputs.container_of[step] and inputs.context.launcher.name == "none" then
+      inputs.context.run_place:fail('with launcher = "none", put {{contain}} before the command')
+    elseif not step.on_host then
+      enclose(step, job.env)
+    end
   end
-  return service
+  for _, service in ipairs(job.services or {}) do
+    enclose(service, tables.extend(tables.extend({}, job.env), service.env))
+  end
 end
 
 ---The recipe's own variables win over those that a service `provides`.
 ---@param job Job
----@param rendered RenderedService[]
-local function add_service_variables(job, rendered)
+local function add_service_variables(job)
   local is_set = tables.set(tables.map(job.env, tables.field("name")))
-  for _, service in ipairs(rendered) do
+  for _, service in ipairs(job.services or {}) do
     for _, variable in ipairs(service.provides) do
       job.env[#job.env + 1] = not is_set[variable.name] and variable or nil
       is_set[variable.name] = true
@@ -247,39 +232,26 @@ function M.complete(renderer, job, wanted)
   if context.recipe.profile and not inputs.is_build then
     profile.apply(renderer, job)
   end
-  local rendered, container_of = services.render(inputs, renderer), {}
+  job.services = services.render(inputs, renderer)
   for _, step in ipairs(job.steps) do
-    local place = context.place:at(step.name)
-    place = (step.number and place:at(step.number) or place):at("container")
-    container_of[step] = inputs:container(renderer, step.container, place)
+    local place = launch.place_of(step, context.place):at("container")
+    inputs.container_of[step] = inputs:container(renderer, step.container, place)
   end
   local artifacts = inputs.is_build and {} or artifact_words(renderer)
   datasets.add_declared(inputs, renderer)
   local main = inputs:container(renderer) or {}
-  add_service_variables(job, rendered)
+  add_service_variables(job)
 
   -- All texts are rendered now, so it is known what the job needs and what must be mounted.
-  job.has_inputs, job.runtimes, job.assets = true, {}, inputs.assets
+  job.has_inputs, job.assets = true, inputs.assets
   job.node_agent = node_agent_of(inputs, renderer, artifacts)
-  local around = container_job(inputs, renderer, job, wanted)
-  for _, step in ipairs(job.steps) do
-    if container_of[step] then
-      enclose_step(context, job, step, container_of[step], around)
-    end
-  end
-  job.services = rendered[1]
-    and tables.map(rendered, function(service)
-      return enclose_service(job, service, around)
-    end)
-  local dataset_assets = {}
-  for name, dataset in pairs(inputs.datasets) do
-    dataset_assets[name] = dataset.asset
-  end
+  enclose_commands(inputs, job, container_job(inputs, renderer, job, wanted))
   return {
     assets = inputs.assets,
+    staged = inputs.staged,
     image = main.asset,
     runtime = main.runtime_name,
-    datasets = dataset_assets,
+    datasets = inputs.datasets,
   }
 end
 

@@ -152,34 +152,22 @@ local function port_word(inputs, renderer, port, place)
   return ('"$%s"'):format(variables[port])
 end
 
----@class RenderedService  whose commands are not yet in their container
----@field service Service
----@field command Command
----@field probe? Command
----@field container? Container
----@field env Variable[]
----@field provides Variable[]
-
----@return Readiness ready, Command? probe
+---@return Readiness
 local function readiness(inputs, renderer, given, place)
-  local ready = given.ready or {}
-  local seconds = seconds_of(renderer, ready.timeout, place:at("timeout")) or READY_SECONDS
-  local port = ready.port or (given.ports or {})[1]
-  if ready.run then
-    local probe = renderer:command(ready.run, place:at("run"))
-    return { kind = "run", word = "", seconds = seconds }, probe
-  elseif ready.log or ready.match then
-    local kind = ready.log and "log" or "match"
-    local word = renderer:template(ready[kind], "word", place:at(kind))
-    return { kind = kind, word = word, seconds = seconds }
+  local asked = given.ready or {}
+  local seconds = seconds_of(renderer, asked.timeout, place:at("timeout")) or READY_SECONDS
+  local ready, port = { seconds = seconds }, asked.port or (given.ports or {})[1]
+  if asked.run then
+    ready.kind, ready.probe = "run", renderer:command(asked.run, place:at("run"))
+  elseif asked.log or asked.match then
+    ready.kind = asked.log and "log" or "match"
+    ready.word = renderer:template(asked[ready.kind], "word", place:at(ready.kind))
   elseif port then
-    return {
-      kind = "port",
-      word = port_word(inputs, renderer, port, place:at("port")),
-      seconds = seconds,
-    }
+    ready.kind, ready.word = "port", port_word(inputs, renderer, port, place:at("port"))
+  else
+    ready.kind, ready.word = "started", "''"
   end
-  return { kind = "started", word = "''", seconds = seconds }
+  return ready
 end
 
 local function variables_of(renderer, map, place)
@@ -190,40 +178,34 @@ local function variables_of(renderer, map, place)
   return variables
 end
 
----@return RenderedService
+---@return Service
 local function render_service(inputs, renderer, given, place)
-  local name = renderer.service
   local container = inputs:container(renderer, given.container, place:at("container"))
   renderer = renderer:with({ in_container = container ~= nil })
-  local ready, probe = readiness(inputs, renderer, given, place:at("ready"))
-  return {
-    service = {
-      name = name,
-      prefix = prefix_of(name),
-      on = given.on or "first",
-      after = after_of(given),
-      script = "",
-      ready = ready,
-      wait = given.wait,
-      limit = seconds_of(renderer, given.timeout, place:at("timeout")),
-    },
-    command = renderer:command(given.run, place:at("run")),
-    probe = probe,
-    container = container,
-    env = variables_of(renderer, given.env, place:at("env")),
-    provides = variables_of(renderer, given.provides, place:at("provides")),
-  }
+  local service = tables.merge({
+    name = renderer.service,
+    prefix = prefix_of(renderer.service),
+    on = given.on or "first",
+    after = after_of(given),
+    ready = readiness(inputs, renderer, given, place:at("ready")),
+    wait = given.wait,
+    limit = seconds_of(renderer, given.timeout, place:at("timeout")),
+  }, renderer:command(given.run, place:at("run")))
+  service.env = variables_of(renderer, given.env, place:at("env"))
+  service.provides = variables_of(renderer, given.provides, place:at("provides"))
+  inputs.container_of[service] = container
+  return service
 end
 
 ---@param inputs Inputs
 ---@param renderer Renderer
----@return RenderedService[] services  in the order of their start
+---@return Service[]? services  in the order of their start; nil if there are none
 function M.render(inputs, renderer)
   local declared, place = M.declared(inputs, renderer), inputs.context.place:at("services")
-  return tables.map(in_order(declared, place), function(name)
-    local own = renderer:with({ service = name })
-    return render_service(inputs, own, declared[name], place:at(name))
+  local rendered = tables.map(in_order(declared, place), function(name)
+    return render_service(inputs, renderer:with({ service = name }), declared[name], place:at(name))
   end)
+  return rendered[1] and rendered
 end
 
 return M

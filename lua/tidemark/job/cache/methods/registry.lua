@@ -3,7 +3,7 @@ local core = require "tidemark.core"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
-local runtime_pull = require "tidemark.job.containers.runtimes.pull"
+local runtimes = require "tidemark.job.containers.runtimes"
 
 local M = {}
 
@@ -22,13 +22,13 @@ function M.fetch(asset, options)
   entry.ensure(asset, options, function(task, target)
     local pull = { reference = details.reference, file = fs.basename(target) }
     if details.arch ~= core.system.identity().arch then
-      pull.arch = details.arch
+      pull.arch, pull.registry_arch = details.arch, runtimes.ARCHITECTURES[details.arch]
     end
     function pull.run(argv)
       return task:run(argv, { cwd = fs.dirname(target), env = ENV, code = "ENETWORK" })
     end
     task:begin("pulling")
-    runtime_pull.by_name[details.runtime].pull(pull)
+    runtimes.by_name[details.runtime].pull(pull)
     problem.check(fs.kind(target) == "file", "the pull ended well, but left no image")
   end)
 end

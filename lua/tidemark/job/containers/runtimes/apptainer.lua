@@ -1,54 +1,53 @@
--- Apptainer, and Singularity, which takes the same flags.
-local GPU_FLAG = '"$([[ -e /dev/kfd && ! -e /dev/nvidiactl ]] && echo --rocm || echo --nv)"'
+-- Apptainer, and Singularity, which takes the same flags. The shell functions named here are in
+-- job/runtime/container.sh.
+local shell = require "tidemark.job.shell"
+local tables = require "tidemark.util.tables"
 
--- Unlike --bind, --mount is CSV, and so takes a path with a comma or a colon.
-local DEFINE_BIND = [[tm_bind() { tm_mounts+=(--mount ]]
-  .. [["type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3"); }]]
+local ADVICE = "use docker://, or save it as a tar and run `%s build IMAGE.sif %s`"
 
----A variable with one of these prefixes wins over the image's own.
-local ENV_PREFIXES = { "APPTAINERENV_", "SINGULARITYENV_" }
-
----Apptainer refuses to pass HOME on, and drops a carriage return at the end of a line.
-local function is_mangled(container, name)
-  return name == "HOME" or (container.values[name] or ""):find("\\x0d") ~= nil
-end
-
----@param container ContainerCall
----@return string[] commands
-local function preparation(container)
-  local commands = { DEFINE_BIND }
-  for _, mount in ipairs(container.mounts) do
-    local mode = mount.read_only and " ,ro" or ""
-    commands[#commands + 1] = ("tm_bind %s %s%s"):format(mount.source, mount.target, mode)
+---@param call ContainerCall
+---@return string[] words, string[] preparation
+local function words_of(call)
+  -- Without --no-eval, the values of variables are run through a shell on their way in.
+  local words, preparation, passed =
+    { call.program, "exec --no-eval --pwd " .. call.workdir }, {}, {}
+  words[#words + 1] = call.gpus and '"$(tm_gpu_flag)"' or nil
+  words[#words + 1] = call.writable and "--writable-tmpfs" or nil
+  words[#words + 1] = '"${tm_mounts[@]}"'
+  words[#words + 1] = call.args
+  words[#words + 1] = call.image
+  for _, mount in ipairs(call.mounts) do
+    shell.add(preparation, "tm_bind", mount.source, mount.target, mount.read_only and ",ro" or nil)
   end
-  for _, name in ipairs(container.variables) do
-    for _, prefix in ipairs(is_mangled(container, name) and {} or ENV_PREFIXES) do
-      commands[#commands + 1] = ('export %s%s="$%s"'):format(prefix, name, name)
+  for _, name in ipairs(call.variables) do
+    -- Apptainer refuses to pass HOME on, and drops a carriage return at the end of a line.
+    if name == "HOME" or (call.values[name] or ""):find("\\x0d") then
+      words[#words + 1] = ('env %s="$%s"'):format(name, name)
+    else
+      passed[#passed + 1] = name
     end
   end
-  return commands
-end
-
----@param container ContainerCall
----@return string[]
-local function words_of(container)
-  -- Without --no-eval, the values of variables are run through a shell on their way in.
-  local words = { container.program, "exec --no-eval --pwd " .. container.workdir }
-  words[#words + 1] = container.gpus and GPU_FLAG or nil
-  words[#words + 1] = container.writable and "--writable-tmpfs" or nil
-  words[#words + 1] = '"${tm_mounts[@]}"'
-  words[#words + 1] = container.args
-  words[#words + 1] = container.image
-  for _, name in ipairs(container.variables) do
-    words[#words + 1] = is_mangled(container, name) and ('env %s="$%s"'):format(name, name) or nil
+  if #passed > 0 then
+    shell.add(preparation, "tm_pass_variables", table.unpack(passed))
   end
-  return words
+  return words, preparation
 end
 
----@type Runtime
-return {
-  programs = { "apptainer", "singularity" },
-  variable = "TIDEMARK_APPTAINER",
-  preparation = preparation,
-  words = words_of,
-}
+---@param programs string[]
+---@return Runtime
+return function(programs)
+  return {
+    programs = programs,
+    variable = "TIDEMARK_" .. programs[1]:upper(),
+    file = "image.sif",
+    forms = tables.set({ "docker", "oras", "definition", "sif", "squashfs", "folder" }),
+    advice = ADVICE:format(programs[1], "docker-archive:IMAGE.tar"),
+    words = words_of,
+    pull = function(pull)
+      -- Apptainer's own cache would hold a second copy, against the same quota.
+      local argv = { programs[1], "pull", "--disable-cache" }
+      tables.extend(argv, pull.arch and { "--arch", pull.registry_arch })
+      pull.run(tables.extend(argv, { pull.file, pull.reference }))
+    end,
+  }
+end
