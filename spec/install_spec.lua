@@ -146,7 +146,7 @@ describe("a built checkout", function()
 
   setup(function()
     create_checkout()
-    box:write("checkout/lua/tidemark/cli.lua", PROBE)
+    box:write("checkout/lua/tidemark/frontend/cli/init.lua", PROBE)
     must(make())
   end)
 
@@ -161,7 +161,7 @@ describe("a built checkout", function()
     it(entry .. " never exits 0 after a crash or without a code", function()
       local crashed = box:run({ entry, "error('lost', 0)" })
       assert.equal(99, crashed.code)
-      assert.matches("internal error: lost.*lua/tidemark/cli.lua:1:", crashed.stderr)
+      assert.matches("internal error: lost.*lua/tidemark/frontend/cli/init.lua:1:", crashed.stderr)
       assert.equal(99, box:run({ entry, "return" }).code)
     end)
 
