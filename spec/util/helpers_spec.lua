@@ -83,3 +83,17 @@ describe("files", function()
     assert.equal("ENOENT", select(3, fs.read(box:path("absent"))))
   end)
 end)
+
+describe("lists", function()
+  it("are sorted by several keys, and keep their order where those agree", function()
+    local sorted = tables.sorted_by({ "bb2", "b1", "ab3", "bb1", "a" }, function(word)
+      return -#word, word:sub(1, 1)
+    end)
+    assert.same({ "ab3", "bb2", "bb1", "b1", "a" }, sorted)
+  end)
+
+  it("are joined, without those that are missing", function()
+    local holders = { { list = { 1, 2 } }, {}, { list = { 3 } } }
+    assert.same({ 1, 2, 3 }, tables.flat_map(holders, tables.field("list")))
+  end)
+end)

@@ -110,6 +110,18 @@ function M.map(list, convert)
   return converted
 end
 
+---@generic T, U
+---@param list T[]
+---@param items_of fun(item: T): U[]?
+---@return U[] items  of all the lists that it returns
+function M.flat_map(list, items_of)
+  local items = {}
+  for _, item in ipairs(list) do
+    M.extend(items, items_of(item))
+  end
+  return items
+end
+
 ---@generic T
 ---@param list T[]
 ---@param keep fun(item: T): any
@@ -161,6 +173,28 @@ function M.group(list, key_of)
     table.insert(by_key[key], item)
   end
   return groups
+end
+
+---Sorts by the first value that `keys_of` returns, then by the second, and so on. Items whose keys
+---are all equal keep their order.
+---@generic T
+---@param list T[]
+---@param keys_of fun(item: T): ...
+---@return T[] sorted  a new list
+function M.sorted_by(list, keys_of)
+  local entries = {}
+  for index, item in ipairs(list) do
+    entries[index] = { item = item, index = index, keys_of(item) }
+  end
+  table.sort(entries, function(a, b)
+    for key = 1, #a do
+      if a[key] ~= b[key] then
+        return a[key] < b[key]
+      end
+    end
+    return a.index < b.index
+  end)
+  return M.map(entries, M.field("item"))
 end
 
 ---@generic T
