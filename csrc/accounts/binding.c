@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "accounts/header.h"
 #include "accounts/sums.h"
 #include "base/binding.h"
 #include "core.h"
 #include "scan/log_binding.h"
+#include "slurm/values.h"
 
 #define ACCOUNTING_TYPE "tidemark.tally"
 
@@ -116,7 +118,7 @@ static bool read_header(lua_State *L, Dump *dump) {
   }
   Layout *layout = &dump->layout;
   int table = lua_gettop(L);
-  layout->width = position_field(L, table, "width", DUMP_MOST_CELLS / 2);
+  layout->width = position_field(L, table, "width", HEADER_MOST_COLUMNS);
   layout->first_free_text = position_field(L, table, "first_free", layout->width);
   layout->last_free_text = position_field(L, table, "last_free", layout->width);
   layout->may_quote = binding_get_boolean(L, table, "may_quote");
@@ -329,6 +331,37 @@ static int sum_file(lua_State *L) {
   return 1;
 }
 
+static void set_position(lua_State *L, const char *name, size_t position) {
+  if (position > 0)
+    binding_set_integer(L, name, (lua_Integer)position);
+}
+
+static int find_layout(lua_State *L) {
+  Span line = values_push_lower(L, binding_check_span(L, 1));
+  Buffer *delimiter = binding_new_buffer(L);
+  Buffer *scratch = binding_new_buffer(L);
+  Layout layout;
+  Fault fault = header_read(line, &layout, delimiter, scratch);
+  binding_check_memory(L, delimiter);
+  binding_check_memory(L, scratch);
+  if (fault != NULL || layout.width == 0) {
+    luaL_pushfail(L);
+    lua_pushstring(L, fault);
+    return 2;
+  }
+  lua_newtable(L);
+  binding_set_span(L, "delimiter", layout.delimiter);
+  binding_set_boolean(L, "may_quote", layout.may_quote);
+  set_position(L, "width", layout.width);
+  set_position(L, "first_free", layout.first_free_text);
+  set_position(L, "last_free", layout.last_free_text);
+  lua_newtable(L);
+  for (size_t column = 0; column < COLUMN_COUNT; column++)
+    set_position(L, column_names[column], layout.positions[column]);
+  lua_setfield(L, -2, "positions");
+  return 1;
+}
+
 static int use_time_zone(lua_State *L) {
   if (setenv("TZ", binding_check_text(L, 1), 1) != 0)
     return binding_fail(L, "TZ", errno);
@@ -339,8 +372,13 @@ static int use_time_zone(lua_State *L) {
 
 int open_accounts(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"tally", sum_file}, {"use_time_zone", use_time_zone}, {NULL, NULL}};
+      {"tally", sum_file}, {"layout", find_layout}, {"use_time_zone", use_time_zone}, {NULL, NULL}};
   binding_define_type(L, ACCOUNTING_TYPE, NULL, release);
   luaL_newlib(L, functions);
+  binding_set_span(L, "format", span_of(HEADER_FORMAT));
+  lua_newtable(L);
+  for (size_t column = 0; column < COLUMN_COUNT; column++)
+    binding_set_span(L, column_names[column], span_of(header_titles[column]));
+  lua_setfield(L, -2, "titles");
   return 1;
 }

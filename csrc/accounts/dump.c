@@ -5,7 +5,7 @@
 /* This limits the memory that a row can take if it never ends. */
 enum { LONGEST_JOINED_ROW = 1 << 20 };
 
-static const char *find_delimiter(Span text, Span delimiter) {
+const char *dump_find_delimiter(Span text, Span delimiter) {
   const char *found =
       span_length(delimiter) == 1
           ? memchr(text.at, *delimiter.at, span_length(text))
@@ -30,7 +30,7 @@ static size_t split(Dump *dump, Span text) {
   while (count < DUMP_MOST_CELLS) {
     bool is_quoted = layout->may_quote && !span_is_empty(text) && *text.at == '"';
     Span inside = is_quoted ? take_quoted(&text) : text;
-    const char *end = find_delimiter(text, layout->delimiter);
+    const char *end = dump_find_delimiter(text, layout->delimiter);
     dump->cells[count++] = is_quoted ? inside : (Span){text.at, end};
     if (end == text.end)
       break;

@@ -49,6 +49,9 @@ typedef struct {
   Span cells[DUMP_MOST_CELLS];
 } Dump;
 
+/* Returns the end of the text if it has no delimiter. */
+const char *dump_find_delimiter(Span text, Span delimiter);
+
 /* Returns false at the end of the file. The row is valid until the next call. */
 bool dump_next(Dump *dump, Row *row);
 

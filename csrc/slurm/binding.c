@@ -1,20 +1,19 @@
 #include "base/binding.h"
 #include "core.h"
+#include "slurm/associations.h"
 #include "slurm/command.h"
+#include "slurm/constraint.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_id.h"
+#include "slurm/node.h"
 #include "slurm/query.h"
 #include "slurm/records.h"
 #include "slurm/resources.h"
 #include "slurm/unset.h"
 #include "slurm/values.h"
+#include "slurm/weights.h"
 
 enum { TEXT = 1 };
-
-static void set_unless_empty(lua_State *L, const char *key, Span span) {
-  if (!span_is_empty(span))
-    binding_set_span(L, key, span);
-}
 
 static int reject(lua_State *L, const char *grammar, Fault fault) {
   const char *quote = values_push_quote(L, binding_check_span(L, TEXT));
@@ -54,6 +53,19 @@ static int slurm_compress_hosts(lua_State *L) {
   Buffer *text = binding_new_buffer(L);
   hostlist_compress(hosts, count, text);
   binding_push_buffer(L, text);
+  return 1;
+}
+
+static int slurm_has_features(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  Span constraint = binding_check_span(L, 2);
+  size_t count = lua_rawlen(L, 1);
+  Span *features = lua_newuserdatauv(L, count * sizeof *features, 0);
+  for (size_t i = 0; i < count; i++) {
+    features[i] = push_item(L, 1, i);
+    lua_pop(L, 1);
+  }
+  lua_pushboolean(L, constraint_holds(constraint, features, count));
   return 1;
 }
 
@@ -113,8 +125,8 @@ static int slurm_gres(lua_State *L) {
     if (fault != NULL)
       return reject(L, "GRES", fault);
     lua_newtable(L);
-    set_unless_empty(L, "name", gres.name);
-    set_unless_empty(L, "type", gres.type);
+    values_set_unless_empty(L, "name", gres.name);
+    values_set_unless_empty(L, "type", gres.type);
     binding_set_integer(L, "count", gres.count.whole);
     lua_rawseti(L, -2, count);
   }
@@ -130,8 +142,8 @@ static int slurm_job_id(lua_State *L) {
     return reject(L, "job id", fault);
   binding_check_memory(L, elements);
   lua_newtable(L);
-  set_unless_empty(L, "job", id.job);
-  set_unless_empty(L, "step", id.step);
+  values_set_unless_empty(L, "job", id.job);
+  values_set_unless_empty(L, "step", id.step);
   if (id.component >= 0)
     binding_set_integer(L, "component", id.component);
   if (elements->length > 0) {
@@ -204,6 +216,21 @@ static int slurm_records(lua_State *L) {
   return 1;
 }
 
+static int slurm_settings(lua_State *L) {
+  Span text = binding_check_span(L, TEXT);
+  lua_newtable(L);
+  int settings = lua_gettop(L);
+  for (Field setting; records_take_setting(&text, &setting); lua_settop(L, settings)) {
+    binding_push_span(L, setting.key);
+    if (lua_rawget(L, settings) == LUA_TNIL) {
+      binding_push_span(L, setting.key);
+      binding_push_span(L, setting.value);
+      lua_rawset(L, settings);
+    }
+  }
+  return 1;
+}
+
 int open_slurm(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"expand_hosts", slurm_expand_hosts},
@@ -215,6 +242,11 @@ int open_slurm(lua_State *L) {
       {"job_id", slurm_job_id},
       {"rows", slurm_rows},
       {"records", slurm_records},
+      {"settings", slurm_settings},
+      {"nodes", slurm_nodes},
+      {"has_features", slurm_has_features},
+      {"weights", slurm_weights},
+      {"associations", slurm_associations},
       {"query", slurm_query},
       {NULL, NULL},
   };

@@ -2,6 +2,24 @@
 
 #include <string.h>
 
+#include "slurm/unset.h"
+
+bool records_take_word(Span *text, const char *separators, Span *word) {
+  while (is_one_of(span_char(*text, 0), separators))
+    text->at++;
+  *word = span_take_until(text, separators);
+  return !span_is_empty(*word);
+}
+
+bool records_is_listed(Span word, const char *words) {
+  Span rest = span_of(words);
+  for (Span listed; records_take_word(&rest, " ", &listed);) {
+    if (span_equals(listed, word))
+      return true;
+  }
+  return false;
+}
+
 bool records_take_row(Span *text, Span delimiter, Buffer *cells) {
   cells->length = 0;
   do {
@@ -31,18 +49,10 @@ static const FreeText free_texts[] = {
     {"NodeName", "Reason Comment Extra", "Comment Extra InstanceId InstanceType ReservationName"},
 };
 
-static bool is_listed(Span key, const char *words) {
-  for (Span rest = span_of(words); !span_is_empty(rest); span_take(&rest, " ")) {
-    if (span_equals(span_take_until(&rest, " "), key))
-      return true;
-  }
-  return false;
-}
-
 /* Returns the keys that can end this key's free text, or NULL if its value is not free text. */
 static const char *followers_of(Span kind, Span key) {
   for (size_t i = 0; i < sizeof free_texts / sizeof *free_texts; i++) {
-    if (span_is(kind, free_texts[i].kind) && is_listed(key, free_texts[i].keys))
+    if (span_is(kind, free_texts[i].kind) && records_is_listed(key, free_texts[i].keys))
       return free_texts[i].followers;
   }
   return NULL;
@@ -64,13 +74,13 @@ static Span key_of(Span word) {
   return key;
 }
 
-static bool has_key(const Buffer *fields, Span key) {
+static const Field *find_field(const Buffer *fields, Span key) {
   const Field *known = (const Field *)fields->data;
   for (size_t i = 0; i < fields->length / sizeof *known; i++) {
     if (span_equals(known[i].key, key))
-      return true;
+      return &known[i];
   }
-  return false;
+  return NULL;
 }
 
 /* Consumes a value, up to the next key of the record or the start of the next record. */
@@ -83,7 +93,7 @@ static Span take_value(Span *text, Span kind, const char *followers, const Buffe
       bool next_record = span_contains(gap, "\n") && span_equals(key, kind);
       if (followers == NULL || next_record || span_contains(gap, "\n "))
         break;
-      if (is_listed(key, followers) && !has_key(fields, key))
+      if (records_is_listed(key, followers) && find_field(fields, key) == NULL)
         break;
     }
     if (!span_is_empty(*text))
@@ -108,7 +118,7 @@ bool records_take(Span *text, Buffer *fields) {
   Span kind = find_first_key(text);
   for (Span key = kind; !span_is_empty(key);) {
     /* The key counts as seen while its value is read, so that it cannot end itself. */
-    bool repeated = has_key(fields, key);
+    bool repeated = find_field(fields, key) != NULL;
     if (!repeated)
       buffer_add(fields, &(Field){.key = key}, sizeof(Field));
     text->at = key.end + 1;
@@ -120,4 +130,26 @@ bool records_take(Span *text, Buffer *fields) {
       break;
   }
   return !span_is_empty(kind);
+}
+
+Span records_value(const Buffer *fields, const char *key) {
+  const Field *field = find_field(fields, span_of(key));
+  return field == NULL || slurm_is_unset(field->value) ? span_of("") : field->value;
+}
+
+static bool is_padding(char c) {
+  return c == ' ';
+}
+
+bool records_take_setting(Span *text, Field *setting) {
+  while (!span_is_empty(*text)) {
+    setting->key = span_take_while(text, is_name_char);
+    if (span_is_empty(setting->key)) {
+      text->at++;
+    } else if (!span_is_empty(span_take_while(text, is_padding)) && span_take(text, "= ")) {
+      setting->value = span_take_until(text, "\n");
+      return true;
+    }
+  }
+  return false;
 }

@@ -1,4 +1,4 @@
-/* Splits delimited rows, such as those of sacctmgr, and the `Key=value` records of scontrol. */
+/* Splits lists of words, the rows of sacctmgr, and the records and settings of scontrol. */
 #ifndef TIDEMARK_SLURM_RECORDS_H
 #define TIDEMARK_SLURM_RECORDS_H
 
@@ -10,6 +10,12 @@ typedef struct {
   Span value;
 } Field;
 
+/* Consumes a word and the separators before it. Returns false if there is none left. */
+bool records_take_word(Span *text, const char *separators, Span *word);
+
+/* Whether the word is one of those in a list that has spaces between them. */
+bool records_is_listed(Span word, const char *words);
+
 /* Consumes a row, and replaces the content of `cells` with a Span for each field.
    Returns false if the text ends inside a field. */
 bool records_take_row(Span *text, Span delimiter, Buffer *cells);
@@ -17,5 +23,11 @@ bool records_take_row(Span *text, Span delimiter, Buffer *cells);
 /* Consumes a record, and replaces the content of `fields` with a Field for each distinct key.
    Returns false if there is none left. */
 bool records_take(Span *text, Buffer *fields);
+
+/* Returns a value from the fields of a record. It is empty if Slurm printed none. */
+Span records_value(const Buffer *fields, const char *key);
+
+/* Consumes lines up to the end of the next `Key = value`. Returns false if there is none left. */
+bool records_take_setting(Span *text, Field *setting);
 
 #endif

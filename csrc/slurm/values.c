@@ -6,6 +6,36 @@
 
 enum { LONGEST_QUOTE = 200 };
 
+void values_set_unless_empty(lua_State *L, const char *key, Span text) {
+  if (!span_is_empty(text))
+    binding_set_span(L, key, text);
+}
+
+void values_push_between(lua_State *L, const char *before, Span text, const char *after) {
+  lua_pushstring(L, before);
+  binding_push_span(L, text);
+  lua_pushstring(L, after);
+  lua_concat(L, 3);
+}
+
+Span values_push_lower(lua_State *L, Span text) {
+  luaL_Buffer lower;
+  luaL_buffinit(L, &lower);
+  for (const char *at = text.at; at < text.end; at++)
+    luaL_addchar(&lower, (char)(is_upper(*at) ? *at - 'A' + 'a' : *at));
+  luaL_pushresult(&lower);
+  return binding_check_span(L, -1);
+}
+
+bool values_push_number(lua_State *L, Span text) {
+  binding_push_span(L, text);
+  bool is_number = !span_has(text, '\0') && lua_stringtonumber(L, lua_tostring(L, -1)) > 0;
+  if (!is_number)
+    lua_pushnil(L);
+  lua_remove(L, -2);
+  return is_number;
+}
+
 void values_push_seconds(lua_State *L, double seconds) {
   if (isfinite(seconds) && seconds == floor(seconds))
     lua_pushinteger(L, (lua_Integer)seconds);

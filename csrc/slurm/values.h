@@ -1,8 +1,20 @@
-/* Lua values that both the single parsers and the job rows give. */
+/* Lua values that several of the decoders give. */
 #ifndef TIDEMARK_SLURM_VALUES_H
 #define TIDEMARK_SLURM_VALUES_H
 
 #include "base/binding.h"
+
+/* Sets a field of the table on top of the stack. */
+void values_set_unless_empty(lua_State *L, const char *key, Span text);
+
+/* Pushes one string of the three parts. The text may hold NUL bytes. */
+void values_push_between(lua_State *L, const char *before, Span text, const char *after);
+
+/* Pushes the text in lower case. The result is valid while that stays on the stack. */
+Span values_push_lower(lua_State *L, Span text);
+
+/* Pushes what `tonumber` gives for the text, and returns false if that is nil. */
+bool values_push_number(lua_State *L, Span text);
 
 /* Pushes an integer if the seconds are whole. */
 void values_push_seconds(lua_State *L, double seconds);

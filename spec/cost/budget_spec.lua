@@ -125,8 +125,8 @@ describe("the charge of a job", function()
   end
 
   it("adds up each time that Slurm started it", function()
-    local stay = { partition = "all", tres = "billing=21,cpu=1,gres/gpu=2,node=1", seconds = 1800 }
-    local made = charge({ allocations = { stay, stay, { seconds = 0 } } }, {})
+    local held = { partition = "all", tres = "billing=21,cpu=1,gres/gpu=2,node=1", seconds = 1800 }
+    local made = charge({ allocations = { held, held, { seconds = 0 } } }, {})
     assert.same({ { billing = 21 }, nil }, { made.cost, made.estimated })
   end)
 

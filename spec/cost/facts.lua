@@ -31,8 +31,8 @@ function M.facts(settings, cores_per_socket)
   do
     nodes = nodes .. NODE:format(name, cores_per_socket or 10, rest)
   end
-  local records = core.slurm.records
-  return billing.facts(tables.merge(SETTINGS, settings), records(PARTITIONS), records(nodes))
+  local partitions = core.slurm.records(PARTITIONS)
+  return billing.facts(tables.merge(SETTINGS, settings), partitions, core.slurm.nodes(nodes))
 end
 
 function M.model(rules, ...)

@@ -1,6 +1,6 @@
 -- What `make fuzz` has found. The type that was left half made is a seed of its target
 -- `starvation`, since only the fuzzer's host can make an allocation fail.
-local billing_weights = require "tidemark.recipe.fields.billing_weights"
+local core = require "tidemark.core"
 local evidence = require "tidemark.job.records"
 local journal = require "tidemark.run.store.journal"
 local json_path = require "tidemark.util.formats.json_path"
@@ -75,10 +75,7 @@ describe("a long number", function()
   end)
 
   it("is no billing weight if it becomes infinite for each GiB", function()
-    assert.same(
-      { nil, "the weight 'Mem=1e308' is too large" },
-      { billing_weights.parse("Mem=1e308") }
-    )
+    assert.same({ nil, "the weight 'Mem=1e308' is too large" }, { core.slurm.weights("Mem=1e308") })
   end)
 
   it("does not wrap round to a short time", function()

@@ -1,4 +1,4 @@
-local hardware = require "tidemark.backend.slurm.hardware"
+local core = require "tidemark.core"
 local planning = require "spec.plan.planning"
 
 local column = planning.column
@@ -118,7 +118,7 @@ describe("a constraint", function()
     ["[(a&c)*1&d*2]"] = false,
   }) do
     it(("%s is %s of a node with a and b"):format(constraint, fits), function()
-      assert.equal(fits, hardware.has_features({ "a", "b" }, constraint))
+      assert.equal(fits, core.slurm.has_features({ "a", "b" }, constraint))
     end)
   end
 end)

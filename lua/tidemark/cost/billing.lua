@@ -6,12 +6,6 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class BilledNode: Node
----@field cpus_per_core integer
----@field cpus_per_socket integer
----@field sockets integer
----@field gres table<string, integer>  all but GPUs, by TRES name
-
 ---@class BilledPartition: Partition
 ---@field weights? string  TRESBillingWeights
 ---@field unit "core"|"socket"|"node"  the least that Slurm hands out
@@ -25,7 +19,6 @@ local M = {}
 ---@field most_mib_per_cpu? integer
 
 ---@class BillingFacts: Inventory
----@field nodes BilledNode[]
 ---@field partitions table<string, BilledPartition>
 ---@field combine Combine
 ---@field tracked table<string, true>  the names in AccountingStorageTRES
@@ -38,24 +31,6 @@ M.TIME_LIMIT_CHECK = 30
 local function positive(written)
   local count = math.tointeger(tonumber(written))
   return count and count > 0 and count or nil
-end
-
-local function node_of(record)
-  local node = inventory.node(record) --[[@as BilledNode]]
-  local cpus = positive(record.CPUTot) or node.cpus
-  node.sockets = positive(record.Sockets) or 1
-  node.cpus_per_socket = math.max(1, cpus // node.sockets)
-  -- ThreadsPerCore is not used, since a node with threads may still count each core as one CPU.
-  node.cpus_per_core =
-    math.max(1, node.cpus_per_socket // (positive(record.CoresPerSocket) or cpus))
-  node.gres = {}
-  for _, resource in ipairs(core.slurm.gres(record.Gres or "") or {}) do
-    if resource.name ~= "gpu" then
-      local name = "gres/" .. resource.name
-      node.gres[name] = (node.gres[name] or 0) + resource.count
-    end
-  end
-  return node
 end
 
 local function allocation_unit(record, settings)
@@ -112,13 +87,13 @@ end
 
 ---@param settings table<string, string>
 ---@param partition_records table<string, string>[]
----@param node_records table<string, string>[]
+---@param nodes core.Node[]
 ---@return BillingFacts
-function M.facts(settings, partition_records, node_records)
+function M.facts(settings, partition_records, nodes)
   local flags = M.priority_flags(settings)
   local facts = {
     settings = settings,
-    nodes = tables.map(node_records, node_of),
+    nodes = nodes,
     partitions = {},
     combine = flags.MAX_TRES_GRES and "max_tres_gres" or flags.MAX_TRES and "max_tres" or "sum",
     tracked = tables.set(text.split((settings.AccountingStorageTRES or ""):lower(), ", ")),
@@ -136,11 +111,8 @@ end
 ---@param connection Connection
 ---@return BillingFacts
 function M.read(connection)
-  return M.facts(
-    inventory.config(connection),
-    inventory.show(connection, "partitions"),
-    inventory.show(connection, "nodes")
-  )
+  local settings = inventory.config(connection)
+  return M.facts(settings, inventory.partition_records(connection), inventory.nodes(connection))
 end
 
 return M

@@ -182,7 +182,7 @@ local function forget_unknown(shape)
 end
 
 ---@param wanted Request
----@param nodes? BilledNode[]  those that could serve it, at least one; nil if they are not known
+---@param nodes? core.Node[]  those that could serve it, at least one; nil if they are not known
 ---@param partition? BilledPartition
 ---@return JobShape[] shapes  one for each type of GPU that it could get
 function M.shapes(wanted, nodes, partition)

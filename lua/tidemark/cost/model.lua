@@ -232,7 +232,7 @@ local function shapes_in(model, wanted, name)
   local nodes_wanted = wanted.max_count or wanted.count or wanted.tasks or 1
   local filter = tables.merge(wanted, { partition = name })
   filter.nodelist = nodes_wanted <= #(wanted.nodelist or {}) and wanted.nodelist or nil
-  local nodes = hardware.candidates(facts, filter) --[[@as BilledNode[] ]]
+  local nodes = hardware.candidates(facts, filter)
   return nodes[1] and largest_allocation.shapes(wanted, nodes, facts.partitions[name]) or {}
 end
 

@@ -1,5 +1,4 @@
 -- Turns a site's `cost` field, or a partition's billing weights, into rules for portable/tariff.
-local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local calendar = require "tidemark.util.calendar"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local origin = require "tidemark.recipe.lua.origin"
@@ -13,9 +12,18 @@ local M = {}
 ---@class PlacedRule: Rule
 ---@field place Place
 
+---@param weights table<string, number>  by TRES
+---@return Term[]
+local function terms_of(weights)
+  return tables.map(tables.keys(weights), function(tres)
+    return weights[tres] > 0 and tres ~= "billing" and { tres = tres, weight = weights[tres] }
+      or nil
+  end)
+end
+
 local function add_weights(rule, weights)
   if type(weights) == "string" then
-    rule.terms = assert(billing_weights.parse(weights))
+    rule.terms = terms_of(assert(cost_fields.billing_weights(weights)))
     return
   end
   local by_tres = {}
@@ -29,7 +37,7 @@ local function add_weights(rule, weights)
       by_tres[cost_fields.TRES_OF[name] or name:lower()] = weight
     end
   end
-  rule.terms = billing_weights.terms(by_tres)
+  rule.terms = terms_of(by_tres)
 end
 
 ---@param fields tm.CostRule  checked by the schema
@@ -76,12 +84,12 @@ end
 ---@return PlacedRule
 function M.of_partition(partition, combine)
   local label = "TRESBillingWeights of " .. partition.name
-  local terms, message = billing_weights.parse(partition.weights or "CPU=1")
+  local weights, message = cost_fields.billing_weights(partition.weights or "CPU=1")
   return {
     place = origin.named(label),
     unit = cost_fields.DEFAULT_UNIT,
     partitions = { [partition.name] = true },
-    terms = problem.check(terms, ("%s: %s"):format(label, message), "ESLURM"),
+    terms = terms_of(problem.check(weights, ("%s: %s"):format(label, message), "ESLURM")),
     combine = combine,
   }
 end

@@ -11,7 +11,7 @@ local M = {}
 ---@field is_optional boolean  a plan may go on without it
 ---@field inventory? Inventory
 ---@field failure? string
----@field by_request table<string, Node[]>
+---@field by_request table<string, core.Node[]>
 local Cluster = {}
 Cluster.__index = Cluster
 
@@ -26,7 +26,7 @@ end
 
 ---An optional cluster that is out of reach raises EUNKNOWN, and is not asked again.
 ---@param wanted Request
----@return Node[]
+---@return core.Node[]
 function Cluster:candidates(wanted)
   if not self.inventory and not (self.failure and self.is_optional) then
     self.inventory, self.failure = self.backend.inventory(self.site)

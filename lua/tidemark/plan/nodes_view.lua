@@ -60,7 +60,7 @@ end
 ---@class NodeSource
 ---@field wanted Request
 ---@field label fun(self): string?
----@field candidates fun(self): Node[]
+---@field candidates fun(self): core.Node[]
 
 ---@type table<string, fun(source: NodeSource): any>
 local NODES = {}

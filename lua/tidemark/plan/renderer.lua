@@ -197,7 +197,7 @@ Renderer.wanted = resources.wanted
 Renderer.request = resources.request
 Renderer.candidates = resources.candidates
 
----@return Node[]? candidates  nil where no cluster is in reach
+---@return core.Node[]? candidates  nil where no cluster is in reach
 function Renderer:known_candidates()
   return cluster.if_known(resources.candidates, self)
 end

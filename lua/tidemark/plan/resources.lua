@@ -58,7 +58,7 @@ end
 
 ---A resource that is itself asking about the hardware cannot narrow the nodes down.
 ---@param renderer Renderer
----@return Node[] nodes  that Slurm could give the point
+---@return core.Node[] nodes  that Slurm could give the point
 function M.candidates(renderer)
   local is_computing, selectors = tables.set(renderer.computing or {}), {}
   for _, name in ipairs(SELECTORS) do

@@ -3,6 +3,7 @@ local inventory = require "tidemark.backend.slurm.inventory"
 local problem = require "tidemark.util.problem"
 local samples = require "spec.support.samples"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local MIB = 1 << 20
 
@@ -15,8 +16,9 @@ local function answering(output)
 end
 
 local function node(fields)
-  local plain = { NodeName = "n1", CPUTot = "8", RealMemory = "1000", State = "IDLE" }
-  return capacity.figures(inventory.node(tables.merge(plain, fields)))
+  local plain = { CPUTot = "8", RealMemory = "1000", State = "IDLE" }
+  local record = "NodeName=n1 " .. text.assignments(tables.merge(plain, fields))
+  return capacity.nodes(answering(record), {})[1]
 end
 
 describe("a node's figures", function()

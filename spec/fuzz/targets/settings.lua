@@ -1,10 +1,9 @@
 -- The small grammars of recipes, sites and flags.
-local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local budget = require "tidemark.cost.budget"
 local calendar = require "tidemark.util.calendar"
-local hardware = require "tidemark.backend.slurm.hardware"
 local json_path = require "tidemark.util.formats.json_path"
 local overrides = require "tidemark.plan.overrides"
+local slurm = require("tidemark.core").slurm
 local support = require "spec.fuzz.support"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -33,14 +32,14 @@ function M.check(bytes)
   check_amount(support.answer(units.time(bytes)))
   check_amount(support.answer(units.size(bytes, 1)))
   check_amount(support.answer(units.share(bytes)))
-  for _, term in ipairs(support.answer(billing_weights.parse(bytes)) or {}) do
-    check_amount(term.weight)
+  for _, weight in pairs(support.answer(slurm.weights(bytes)) or {}) do
+    check_amount(weight)
   end
   support.answer(calendar.instant(bytes))
   support.answer(json_path.parse(bytes))
   support.attempt(overrides.parse_params, { bytes }, {})
   support.attempt(overrides.parse_resources, { bytes })
-  hardware.has_features({ "a", "c" }, bytes)
+  slurm.has_features({ "a", "c" }, bytes)
   support.attempt(budget.resolve, bytes, { EUR = 1 }, "--budget")
 end
 

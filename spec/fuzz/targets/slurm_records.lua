@@ -14,10 +14,11 @@ M.seeds = {
 
 function M.check(bytes)
   support.answer(slurm.rows(bytes, { "id", "state", "name" }, "\31"))
+  for _, node in ipairs(support.answer(slurm.nodes(bytes)) or {}) do
+    assert(node.cpus_per_core >= 1 and node.sockets >= 1, "the cost model would divide by 0")
+  end
   for _, record in ipairs(slurm.records(bytes)) do
-    if record.NodeName then
-      support.attempt(inventory.node, record)
-    elseif record.PartitionName then
+    if record.PartitionName then
       support.attempt(inventory.partition, record)
     end
   end

@@ -46,6 +46,10 @@ function ACTIONS.slurm(text)
   slurm.rows(text, { "a" }, ",")
   slurm.tres(text)
   slurm.gres(text)
+  slurm.weights(text)
+  slurm.nodes("NodeName=n CPUTot=1 RealMemory=1 State=IDLE Reason=" .. text)
+  slurm.associations("Account|User|RawShares\n" .. text .. "||1")
+  core.accounts.layout("JobID|" .. text)
 end
 
 function ACTIONS.scan(_, path)

@@ -59,7 +59,14 @@
 ---@field cost table<integer, number>  by unit
 
 ---@class core.Accounts
+---@field format string  for sacct's --format: the columns that serve every kind of report
+---@field titles table<core.DumpColumn, string>  as sacct spells them
 local accounts = {}
+
+---Reads the header of a dump. Both results are nil for a line that may come before the header.
+---@param line string
+---@return core.DumpLayout? layout, string? message
+function accounts.layout(line) end
 
 ---Adds up the jobs in a dump of sacct.
 ---@param path string

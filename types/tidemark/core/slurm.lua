@@ -47,6 +47,37 @@
 ---@field filters? string[]  the flags that choose the jobs
 ---@field keep_ranges? boolean  by default a range of array elements becomes one row for each
 
+---@class core.Node
+---@field name string
+---@field cpus integer  without those that are set aside for the system
+---@field sockets integer
+---@field cpus_per_socket integer
+---@field cpus_per_core integer
+---@field memory_bytes integer
+---@field gpus integer  each MIG slice counts as one
+---@field gpu_types table<string, integer>
+---@field gpu_type? string  absent if it has none or several
+---@field gres table<string, integer>  all but GPUs, by TRES name
+---@field arch? string
+---@field features string[]
+---@field partitions string[]
+---@field state string
+---@field condition string  the state in a word or two, with the administrator's reason
+---@field responding boolean
+---@field usable boolean  whether it takes jobs, now or when its present ones end
+---@field in_maintenance? boolean
+
+---@class core.Association  an account, or a user in one
+---@field account string
+---@field user? string
+---@field partition? string
+---@field shares? integer  absent for `fairshare=parent`
+---@field depth integer
+---@field parent? core.Association
+---@field children core.Association[]
+---@field raw_usage? number
+---@field fair_share? number
+
 ---@class core.SlurmCommand
 ---@field argv string[]
 ---@field env? table<string, string>  added to this process's variables, less Slurm's options
@@ -107,6 +138,35 @@ function slurm.rows(text, fields, delimiter) end
 ---@param text string
 ---@return table<string, string>[]
 function slurm.records(text) end
+
+---Reads the `Key = value` lines of `scontrol show config`. The first of a repeated key counts.
+---@param text string
+---@return table<string, string>
+function slurm.settings(text) end
+
+---Reads `scontrol show nodes`, and skips any other records. A count has at most 18 digits.
+---@param text string
+---@return core.Node[]? nodes, string? message
+function slurm.nodes(text) end
+
+---Tells whether a node with these features could serve a job with this --constraint. No node can
+---serve one that has more than 100 levels of brackets and parentheses.
+---@param features string[]
+---@param constraint string  such as "[(a&b)*2|c],d"
+---@return boolean
+function slurm.has_features(features, constraint) end
+
+---Reads TRESBillingWeights. A weight is for each GiB of memory, and for each unit of anything else.
+---@param text string  such as "CPU=1.0,Mem=0.25G,GRES/gpu=10"
+---@return table<string, number>? weights  by TRES, in lower case
+---@return string? message
+function slurm.weights(text) end
+
+---Reads the table of `sshare --all --parsable2`. Lines before its header are skipped.
+---@param text string
+---@return core.Association[]? associations  the root first, and each before those under it
+---@return string? message, integer? line
+function slurm.associations(text) end
 
 ---Runs a program on this machine, without the variables that Slurm's commands take as options.
 ---@param command core.SlurmCommand

@@ -1,41 +1,10 @@
 -- Finds the nodes that a request could get, and what those nodes have in common.
+local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
-
----Reads Slurm's constraint syntax from left to right. Inside brackets, `&` joins what different
----nodes must have, so a single node needs only one of those features.
-local function satisfies(features, next_token, in_brackets)
-  local result, is_alternative = true, false
-  for token in next_token do
-    if token == ")" or token == "]" then
-      break
-    elseif token == "&" or token == "," or token == "|" then
-      is_alternative = token == "|" or in_brackets
-    elseif not token:find("^%*") then
-      local value = features[token:match("^[^*]+")] or false
-      if token == "(" or token == "[" then
-        value = satisfies(features, next_token, token == "[")
-      end
-      if is_alternative then
-        result = result or value
-      else
-        result = result and value
-      end
-    end
-  end
-  return result
-end
-
----@param features string[]
----@param constraint string
----@return boolean
-function M.has_features(features, constraint)
-  local tokens = constraint:gsub("[][()&|,]", " %0 "):gmatch("%S+")
-  return satisfies(tables.set(features), tokens, false)
-end
 
 ---@param wanted Request
 ---@return integer count, string? type  what each node must have
@@ -62,7 +31,7 @@ end
 
 ---@param inventory Inventory
 ---@param wanted Request
----@return Node[] nodes  including those that are down
+---@return core.Node[] nodes  including those that are down
 function M.candidates(inventory, wanted)
   local partition = wanted.partition or inventory.default_partition or ""
   local partitions = tables.set(text.split(partition, ","))
@@ -72,7 +41,7 @@ function M.candidates(inventory, wanted)
   return tables.filter(inventory.nodes, function(node)
     if excluded[node.name] or listed and not listed[node.name] then
       return false
-    elseif wanted.constraint and not M.has_features(node.features, wanted.constraint) then
+    elseif wanted.constraint and not core.slurm.has_features(node.features, wanted.constraint) then
       return false
     end
     local own_gpus = gpu_type and (node.gpu_types[gpu_type] or 0) or node.gpus or 0
@@ -83,7 +52,7 @@ end
 M.FACTS = { "cpus", "memory_bytes", "gpus", "gpu_type", "arch" }
 
 ---Returns the least amount that any of the nodes has. A name must be the same on all of them.
----@param nodes Node[]
+---@param nodes core.Node[]
 ---@param fact string
 ---@return any value, string? message
 function M.common(nodes, fact)
@@ -136,7 +105,7 @@ function PAIRINGS.disjoint(names, add)
 end
 
 ---A node in maintenance takes only the jobs of a reservation, such as tests after a repair.
----@param node Node
+---@param node core.Node
 ---@param reservation? string
 ---@return string? why  nil if it can take the job
 local function why_unusable(node, reservation)
@@ -148,7 +117,7 @@ local function why_unusable(node, reservation)
 end
 
 ---Returns a pin for each usable node or pair, and a skipped pin for each node that is left out.
----@param nodes Node[]
+---@param nodes core.Node[]
 ---@param pairing? "all"|"ring"|"disjoint"
 ---@param reservation? string
 ---@return Pin[]

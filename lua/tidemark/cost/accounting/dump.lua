@@ -1,12 +1,16 @@
 -- A dump is a file of sacct's rows for a usage report. It is either one that the user saved, or a
 -- temporary one that sacct writes directly, since its answer may not fit in memory.
-local header = require "tidemark.cost.accounting.header"
+local core = require "tidemark.core"
+local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
 ---A year of a large cluster takes sacct many minutes.
 M.DEADLINE = 3600
+
+---This many lines of a title, or of sacct's own warnings, may come before the header.
+local MOST_LINES_BEFORE = 20
 
 ---@class Dump  closing it removes a temporary file
 ---@field path string
@@ -53,7 +57,10 @@ end
 ---@return Dump
 function M.of_sacct(connection, period, uid)
   local flags = { "--allocations", "--duplicates", "--parsable2", "--noconvert" }
-  tables.extend(flags, { uid and "--user=" .. uid or "--allusers", "--format=" .. header.FIELDS })
+  tables.extend(
+    flags,
+    { uid and "--user=" .. uid or "--allusers", "--format=" .. core.accounts.format }
+  )
   local dump = setmetatable({ path = os.tmpname(), title = "sacct" }, TEMPORARY)
   local to_file = redirected(connection, dump.path)
   local ok, failure = pcall(to_file.ask, to_file, "sacct", tables.extend(flags, M.window(period)))
@@ -62,6 +69,27 @@ function M.of_sacct(connection, period, uid)
     error(failure, 0)
   end
   return dump
+end
+
+---@param place string  such as "jobs.txt:1"
+---@param why string
+function M.refuse(place, why)
+  local advice = "save one with: sacct -aXDP --noconvert -S START -E END -o "
+  problem.usage("%s: %s; %s", place, why, advice .. core.accounts.format)
+end
+
+---@param dump Dump
+---@param line string
+---@param number integer
+---@return core.DumpLayout? layout  nil if the header may yet come
+function M.layout(dump, line, number)
+  local layout, why = core.accounts.layout(line)
+  if why then
+    M.refuse(("%s:%d"):format(dump.title, number), why)
+  elseif not layout and number > MOST_LINES_BEFORE then
+    M.refuse(dump.title, "it has no header with JobID")
+  end
+  return layout
 end
 
 ---@param facts? BillingFacts

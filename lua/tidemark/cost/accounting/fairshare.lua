@@ -78,7 +78,7 @@ end
 ---@field period Period
 ---@field model CostModel  the proposal
 ---@field unit string  of the proposal's rules, the one that fair share would count
----@field associations Association[]
+---@field associations core.Association[]
 ---@field settings ShareSettings
 ---@field usage_factors table<string, number>
 ---@field is_present boolean  sshare's figures are for the end of the period
@@ -116,7 +116,7 @@ local function key_of(account, user, partition)
   return text.canonical({ account or "", user or "", partition or "" })
 end
 
----@param associations Association[]
+---@param associations core.Association[]
 ---@param totals UsageTotals
 ---@return table<string, UsageOf> usage  by side, in Slurm's measure: rate × seconds
 local function usage_by_side(associations, totals)
@@ -145,7 +145,7 @@ local function usage_by_side(associations, totals)
   return usage
 end
 
----@param associations Association[]
+---@param associations core.Association[]
 ---@param usage UsageOf
 ---@return string? note  if the jobs do not explain what sshare shows
 local function disagreement(associations, usage)
@@ -163,7 +163,7 @@ end
 
 ---@param options FairShareOptions
 ---@param usage UsageOf
----@return fun(association: Association): table
+---@return fun(association: core.Association): table
 local function share_of(options, usage)
   local root, settings = options.associations[1], options.settings
   local factors = settings.algorithm == "classic"

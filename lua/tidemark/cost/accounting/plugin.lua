@@ -138,7 +138,7 @@ local function site_of(model)
   return site
 end
 
----@param nodes BilledNode[]
+---@param nodes core.Node[]
 ---@return PluginNode?
 local function largest(nodes)
   local most = nodes[1] and { cpus = 0, gpus = 0, mib = 0, sockets = 0 }

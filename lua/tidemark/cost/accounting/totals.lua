@@ -1,7 +1,7 @@
 -- Prices the jobs in a dump and adds them up by group. The core reads the rows, and asks here once
 -- for each shape of job.
 local core = require "tidemark.core"
-local header = require "tidemark.cost.accounting.header"
+local dumps = require "tidemark.cost.accounting.dump"
 local problem = require "tidemark.util.problem"
 local shapes = require "tidemark.cost.shape"
 local tables = require "tidemark.util.tables"
@@ -77,8 +77,8 @@ end
 ---@param purpose string
 local function need(reader, column, purpose)
   if not reader.positions[column] then
-    local why = ("%s needs the column %s"):format(purpose, header.TITLES[column])
-    header.refuse(reader.options.dump.title, why)
+    local why = ("%s needs the column %s"):format(purpose, core.accounts.titles[column])
+    dumps.refuse(reader.options.dump.title, why)
   end
 end
 
@@ -153,16 +153,17 @@ local function add_rates(reader, job, price, line)
 end
 
 ---@param reader DumpReader
----@param stay core.JobRun
+---@param job_run core.JobRun
 ---@return core.JobRunPrice? price, string? damage
-local function price_of(reader, stay)
-  local job, message = shapes.from_tres(stay.tres)
+local function price_of(reader, job_run)
+  local job, message = shapes.from_tres(job_run.tres)
   if not job then
     return nil, "its AllocTRES cannot be read: " .. message
   end
-  local limit = stay.limit and core.slurm.duration(stay.limit)
-  job.partition, job.qos, job.account, job.user = stay.partition, stay.qos, stay.account, stay.user
-  job.start, job.seconds = stay.start, stay.seconds
+  local limit = job_run.limit and core.slurm.duration(job_run.limit)
+  for _, field in ipairs({ "partition", "qos", "account", "user", "start", "seconds" }) do
+    job[field] = job_run[field]
+  end
   job.limit_seconds = text.is_finite(limit) and limit or nil
   reader.totals.has_gpus = reader.totals.has_gpus or job.gpus > 0
   local why = reader.options.model:forget_unrecorded_gpus(job)
@@ -172,7 +173,7 @@ local function price_of(reader, stay)
   local gpu_type = job.gpu_type or (job.gpus or 0) > 0 and "untyped"
   local price = { cpus = job.cpus, gpus = job.gpus, columns = { "tres", "partition" } }
   price.gpu_type = gpu_type and number_of(reader.gpu_types, gpu_type) or nil
-  add_rates(reader, job, price, stay.line)
+  add_rates(reader, job, price, job_run.line)
   return price
 end
 
@@ -209,7 +210,7 @@ local function options_for_core(reader)
   for_core.dates = tables.keys(tables.set(tables.map(options.model.rules, tables.field("from"))))
 
   function for_core.on_header(line, number)
-    local layout = header.read(line, number, options.dump.title)
+    local layout = dumps.layout(options.dump, line, number)
     if layout then
       reader.positions = layout.positions
       check_columns(reader)
@@ -217,8 +218,8 @@ local function options_for_core(reader)
     return layout
   end
 
-  function for_core.on_shape(stay)
-    return price_of(reader, stay)
+  function for_core.on_shape(job_run)
+    return price_of(reader, job_run)
   end
 
   function for_core.on_damage(line, message)
@@ -243,7 +244,7 @@ function M.run(options)
   local outcome, message = core.accounts.tally(options.dump.path, options_for_core(reader))
   outcome = problem.check(outcome, message, "EUSAGE")
   if not reader.positions then
-    header.refuse(options.dump.title, "it has no header with JobID")
+    dumps.refuse(options.dump.title, "it has no header with JobID")
   elseif not outcome.is_ended then
     note_once(reader, "cut", "The dump's last line has no end, so the dump may be cut short.")
   end

@@ -52,7 +52,7 @@ end
 ---@param word string
 ---@param hosts string[]
 ---@param model CostModel
----@return Node[]
+---@return core.Node[]
 local function nodes_of_cluster(word, hosts, model)
   local facts = model:facts()
   if not facts then

@@ -1,8 +1,8 @@
 -- The site's field `cost`, and the description of a job that is to be priced.
 local T = require "tidemark.recipe.types"
-local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local calendar = require "tidemark.util.calendar"
 local common = require "tidemark.recipe.fields.common"
+local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -49,8 +49,15 @@ local weight_table = T.refine(
   end
 )
 
+---@param written string  as TRESBillingWeights has it
+---@return table<string, number>? weights, string? message
+function M.billing_weights(written)
+  local weights, message = core.slurm.weights(written)
+  return weights, message and text.printable(message)
+end
+
 local weight_text = T.refine(T.text, function(value, place)
-  place:check(billing_weights.parse(value))
+  place:check(M.billing_weights(value))
 end)
 
 local least_time = T.refine(T.text, function(value, place)

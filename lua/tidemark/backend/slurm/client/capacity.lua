@@ -35,12 +35,13 @@ local M = {}
 ---@field partition? string  one name, or several with commas
 ---@field only? "responding"|"usable"
 
----@param node Node
+---@param node core.Node
 ---@return NodeFigures
 function M.figures(node)
   local mig_slices = 0
   for gpu_type, count in pairs(node.gpu_types) do
-    if inventory.is_mig_slice(gpu_type) then
+    -- Slurm names a MIG slice after its profile, as in "nvidia_a100_1g.5gb".
+    if gpu_type:lower():find("%dg%.%d+gb") then
       mig_slices = mig_slices + count
     end
   end

@@ -1,7 +1,7 @@
-local billing_weights = require "tidemark.recipe.fields.billing_weights"
 local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
+local cost_fields = require "tidemark.recipe.fields.cost"
 local dumps = require "tidemark.cost.accounting.dump"
 local fairshare = require "tidemark.cost.accounting.fairshare"
 local flags = require "tidemark.frontend.cli.flags"
@@ -43,7 +43,7 @@ end
 local function proposal(arguments)
   local site = loader.site(arguments.site)
   if arguments.weights then
-    origin.named("--weights"):check(billing_weights.parse(arguments.weights))
+    origin.named("--weights"):check(cost_fields.billing_weights(arguments.weights))
     site.cost = { { weights = arguments.weights } }
   elseif not site.cost then
     problem.usage("nothing is proposed; give --weights, or a --site with cost rules")
@@ -64,7 +64,7 @@ local function half_life(written)
   return origin.named("--half-life"):check(units.time(written))
 end
 
----@return Association[]
+---@return core.Association[]
 local function associations(connection, path)
   if path then
     return shares.read(origin.named("--shares"):check(text_file.read(path)), path)
