@@ -16,6 +16,7 @@ int open_scan(lua_State *L);
 int open_shape(lua_State *L);
 int open_signals(lua_State *L);
 int open_slurm(lua_State *L);
+int open_source(lua_State *L);
 int open_stats(lua_State *L);
 int open_system(lua_State *L);
 int open_template(lua_State *L);

@@ -10,6 +10,7 @@
 ---@field shape core.Shapes
 ---@field signals core.Signals
 ---@field slurm core.Slurm
+---@field source core.Source
 ---@field stats core.Stats
 ---@field system core.System
 ---@field template core.Templates

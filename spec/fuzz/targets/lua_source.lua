@@ -1,6 +1,5 @@
 -- Finding fields in the text of a recipe. Lua's own compiler says which texts are well formed.
-local locate = require "tidemark.recipe.lua.locate"
-local tokens = require "tidemark.recipe.lua.tokens"
+local core = require "tidemark.core"
 
 local M = {}
 
@@ -11,7 +10,7 @@ M.seeds = {
 
 local function check_tokens(source)
   local depth = 0
-  for _, token in ipairs(tokens.read(source)) do
+  for _, token in ipairs(core.source.tokens(source)) do
     depth = depth + (token == "{" and 1 or token == "}" and -1 or 0)
     if token:find("^[\"']") or token:find("^%[=*%[") then
       assert(load("return " .. token), "a string is split")
@@ -23,15 +22,15 @@ end
 -- Whatever came before, a field that follows is found on its line.
 local function check_sequel(source)
   local _, line_ends = source:gsub("\n", "")
-  local field = locate.field(source .. "\nreturn { sequel_ = 1 }", { "sequel_" })
-  assert(field.line == line_ends + 2, "a field is found on another line")
+  local line = core.source.outline(source .. "\nreturn { sequel_ = 1 }"):find({ "sequel_" })
+  assert(line == line_ends + 2, "a field is found on another line")
 end
 
 function M.check(bytes)
-  locate.field(bytes, { "a", "b", 1 }, 1)
-  locate.repeated_key(bytes)
-  locate.repeated_key(bytes, 1)
-  locate.text(bytes, "a")
+  local outline = core.source.outline(bytes)
+  outline:find({ "a", "b", 1 }, 1)
+  outline:repeated_key()
+  outline:repeated_key(1)
   if not load(bytes, "=input", "t") then
     return false
   end

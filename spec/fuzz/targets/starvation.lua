@@ -37,6 +37,10 @@ function ACTIONS.programs(text)
   core.template.programs(text)
 end
 
+function ACTIONS.source(text)
+  core.source.outline(text):find({ "a", 1 })
+end
+
 function ACTIONS.hosts(text)
   slurm.compress_hosts(slurm.expand_hosts((text:gsub("(%d%d)%d+", "%1"))) or {})
 end
@@ -90,6 +94,7 @@ M.seeds = {
   "yaml a: &x [1, {b: *x}]\n- c",
   "template cat <<E\n{{a}}\nE\n",
   "programs f() { env a; }; eval f",
+  "source f { a = { 1 }, a = 2 }",
   "hosts n[1-3],m",
   "slurm cpu=1,gpu=2,",
   "scan a=1\nb=2\n",

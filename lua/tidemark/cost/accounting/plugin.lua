@@ -1,12 +1,12 @@
 -- Writes self-contained plugins for slurmctld: `cost plugin`. They carry the text of the modules in
 -- cost/portable, and the site's prices as data.
+local core = require "tidemark.core"
 local data_files = require "tidemark.util.data_files"
 local prices = require "tidemark.cost.portable.prices"
 local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local tokens = require "tidemark.recipe.lua.tokens"
 
 local M = {}
 
@@ -109,7 +109,7 @@ local NEWER_THAN_5_1 = tables.set(
 
 ---@param source { text: string, path: string }
 local function refuse_newer_lua(source)
-  local words, lines = tokens.read(source.text)
+  local words, lines = core.source.tokens(source.text)
   for index, word in ipairs(words) do
     local pair = word .. (words[index + 1] or "")
     local found = NEWER_THAN_5_1[word] and word or NEWER_THAN_5_1[pair] and pair

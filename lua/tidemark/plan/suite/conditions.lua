@@ -1,6 +1,6 @@
 -- Splits an expression at `and` and `or`, so that each condition in it is decided by itself.
+local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
-local tokens = require "tidemark.recipe.lua.tokens"
 
 local M = {}
 
@@ -10,7 +10,7 @@ local DEPTH = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"] =
 ---@return { text: string, first: integer, last: integer }[]  with the outermost brackets
 local function outer_tokens(expression)
   local outer, depth, from = {}, 0, 1
-  for _, token in ipairs((tokens.read(expression))) do
+  for _, token in ipairs((core.source.tokens(expression))) do
     local first, last = expression:find(token, from, true)
     local before = depth
     depth, from = depth + (DEPTH[token] or 0), last + 1

@@ -2,6 +2,7 @@
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -20,9 +21,9 @@ local remembered = {}
 
 ---Keeps the text of a chunk that is not, or may not stay, in a file.
 ---@param name string
----@param text string
-function M.remember(name, text)
-  remembered[name] = text
+---@param code string
+function M.remember(name, code)
+  remembered[name] = code
 end
 
 ---@type table<string, { files: string, origins: table<integer, string> }>
@@ -84,6 +85,32 @@ function M.text(chunk)
     chunk.text = fs.read(chunk.name:sub(2))
   end
   return chunk.text or ""
+end
+
+-- The latest outline is kept, since a script may make many recipes.
+local latest_text, latest_outline
+
+---@param chunk Chunk
+---@return core.Outline
+function M.outline(chunk)
+  if M.text(chunk) ~= latest_text then
+    latest_text, latest_outline = M.text(chunk), core.source.outline(M.text(chunk))
+  end
+  return latest_outline
+end
+
+---@param chunk Chunk
+---@param needle string
+---@param first? integer
+---@param last? integer
+---@return integer? line  the first, from `first` to `last`, that holds the needle
+function M.line_with(chunk, needle, first, last)
+  local lines = text.lines(M.text(chunk))
+  for number = first or 1, last or #lines do
+    if lines[number]:find(needle, 1, true) then
+      return number
+    end
+  end
 end
 
 ---@param chunk Chunk

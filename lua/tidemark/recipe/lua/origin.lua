@@ -1,6 +1,5 @@
 -- Where a value was written, so that an error can name file, line and field.
 local chunks = require "tidemark.recipe.lua.chunks"
-local locate = require "tidemark.recipe.lua.locate"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -128,12 +127,10 @@ function Place:position(needle)
   if not chunk then
     return self.label
   end
-  local source = chunks.text(chunk)
-  local field = locate.field(source, path_of(self), chunk.line)
-  local line = field and field.line or chunk.line or locate.text(source, "return ") or 1
-  if needle then
-    line = locate.text(source, needle, field) or locate.text(source, needle) or line
-  end
+  local first, last = chunks.outline(chunk):find(path_of(self), chunk.line)
+  local line = needle
+    and (chunks.line_with(chunk, needle, first, last) or chunks.line_with(chunk, needle))
+  line = line or first or chunk.line or chunks.line_with(chunk, "return ") or 1
   return chunks.position(chunk, line)
 end
 
@@ -180,10 +177,13 @@ end
 ---Lua keeps the last of two equal keys in a table, and says nothing.
 function Place:refuse_repeated_keys()
   local chunk = self.chunks[1]
-  local field = chunk and locate.repeated_key(chunks.text(chunk), chunk.line)
-  if field then
+  if not chunk then
+    return
+  end
+  local key, line, earlier_line = chunks.outline(chunk):repeated_key(chunk.line)
+  if key then
     local message = "%s:%d: '%s' is given twice in one table, first on line %d; keep one"
-    problem.usage(message, chunks.title(chunk), field.line, field.key, field.repeats.line)
+    problem.usage(message, chunks.title(chunk), line, key, earlier_line)
   end
 end
 
