@@ -2,7 +2,7 @@ local sandbox = require "spec.support.sandbox"
 
 local LIST_MODULES = [[
 for name in pairs(package.loaded) do
-  print(name:match("^tidemark%.run%.(.*)") or "")
+  print(name:match("^tidemark%.(.*)") or "")
 end
 ]]
 
@@ -34,14 +34,17 @@ describe("the modules of run/ are loaded late:", function()
   it("only a suite needs the code for suites", function()
     local plain = run('{ run = "true" }')
     local suite = run('tm.suite { name = "s", { id = "a", recipe = { run = "true" } } }')
-    for _, name in ipairs({ "measure.suite", "engine.suite_order" }) do
+    for _, name in ipairs({ "recipe.suite", "run.engine.suite_order" }) do
       assert.same({ false, true }, { plain[name] or false, suite[name] }, name)
     end
   end)
 
   it("the status of a finished run needs no driver", function()
-    assert.is_true(run('{ run = "true" }')["engine.driver"])
+    assert.is_true(run('{ run = "true" }')["run.engine.driver"])
     local looking = loaded_by("assert(tm.open():status().ok)")
-    assert.same({ true, false }, { looking["store.journal"], looking["engine.driver"] or false })
+    assert.same(
+      { true, false },
+      { looking["run.store.journal"], looking["run.engine.driver"] or false }
+    )
   end)
 end)

@@ -57,7 +57,7 @@ function M.check_detachable(backend, measure)
   if not backends.get(backend).can.detach then
     problem.usage("--detach needs Slurm; on this machine use nohup or tmux")
   end
-  for _, part in ipairs(frozen.parts(measure)) do
+  for _, part in pairs(frozen.parts(measure)) do
     if part.has_functions and not part.source then
       local what = "a recipe with functions in check or metrics must be in a file to detach"
       problem.usage("%s, since they are needed later", what)
@@ -204,7 +204,7 @@ end
 ---@param state State
 ---@param options DriveOptions
 ---@param notes string[]
----@return fun(): Judge? find_judge
+---@return fun(): RunJudge? find_judge
 ---@return table site
 local function prepare(folder, state, options, notes)
   if options.mode == "cancel" then

@@ -4,7 +4,6 @@ local core = require "tidemark.core"
 local drivers = require "tidemark.run.engine.driver"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
-local measures = require "tidemark.run.measure"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
@@ -30,7 +29,7 @@ function OFFLINE.close() end
 ---@field offline? boolean
 ---@field is_brief? boolean  someone waits for an answer, so the backend must not retry for long
 ---@field site? table  replaces the folder's
----@field judge fun(): Judge?
+---@field judge fun(): RunJudge?
 ---@field keeps_details? boolean
 ---@field jobs? integer
 ---@field progress? Progress
@@ -158,14 +157,11 @@ function M.new_driver(folder, options)
     end,
     measure = function(trial, serial, detail)
       local judge = options.judge()
-      if not judge then
-        return nil
+      if judge and options.checkpoint then
+        return call_with_checkpoints(checkpoint, judge, trial, serial, detail)
+      elseif judge then
+        return judge(trial, serial, detail)
       end
-      local ran = { trial = trial, serial = serial, attempt = trial.attempts + 1, detail = detail }
-      if options.checkpoint then
-        return call_with_checkpoints(checkpoint, measures.assess, judge, folder, ran)
-      end
-      return measures.assess(judge, folder, ran)
     end,
     tell = function(message)
       if options.progress then

@@ -1,30 +1,28 @@
 -- Judges a run's stored output again with corrected metrics. Trials that did not run to their end
 -- keep their verdicts, since no metric can change those.
 local core = require "tidemark.core"
-local folders = require "tidemark.run.store.folder"
 local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
+local judges = require "tidemark.run.measure.judge"
 local leases = require "tidemark.util.lease"
 local measures = require "tidemark.run.measure"
 local metric_settings = require "tidemark.recipe.metric_settings"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
-local scopes = require "tidemark.run.scope"
+local scopes = require "tidemark.run.measure.scope"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
 local array = core.json.array
 
----A trial that failed for one of these reasons did run to its end.
-local JUDGES_REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
-
 ---The names of the files are kept as data, so that trials that end later are judged by the same.
 ---@return table<string, table<string, string>> texts  by point and setting, for the templates
 local function metric_files(folder, points, recipe)
   local files, mended = {}, metric_settings.of(recipe)
-  local planned = metric_settings.templates(frozen.part(folder.manifest.measure, points[1].member))
+  local measure = folder.manifest.measure
+  local planned = metric_settings.templates(frozen.parts(measure)[points[1].member] or measure)
   for _, point in ipairs(points) do
     files[point.id] = mended:fill_in(function(name, template, place)
       if planned[name] == template and point.metric_files then
@@ -41,18 +39,17 @@ end
 local function ran_to_its_end(trial)
   local verdict = trial.kind == "trial" and trial.verdict
   return verdict
-    and (verdict.status == "passed" or JUDGES_REASONS[verdict.reason] and verdict.counts)
+    and (verdict.status == "passed" or judges.REASONS[verdict.reason] and verdict.counts)
 end
 
 ---@return table verdict, Metric[] metrics
 local function judge_again(judge, folder, trial)
   local old = trial.verdict
-  local dir = folder.path .. "/" .. folders.attempt_dir(trial, old.serial)
+  local dir = folder:attempt_path({ trial = trial, serial = old.serial })
   if not fs.kind(dir) then
     problem.usage("%s is gone, so its output cannot be read again", fs.relative(dir))
   end
-  local ran = { trial = trial, serial = old.serial, attempt = trial.attempts, detail = old.detail }
-  local outcome, metrics = measures.assess(judge, folder, ran)
+  local outcome, metrics = judge(trial, old.serial, old.detail)
   local verdict = tables.merge(outcome, { trial = trial.id, serial = old.serial })
   if old.status == "passed" and verdict.status == "passed" then
     -- The old message is not the judge's; it may say that the teardown failed.
@@ -66,7 +63,7 @@ local function member_of(described)
 end
 
 local function reparse_event(folder, state, loaded, measure)
-  local recipes = measures.recipes(loaded)
+  local recipes = frozen.recipes(loaded)
   measure.files = {}
   for _, points in ipairs(tables.group(folder:plan().points, member_of)) do
     local recipe, id = recipes[member_of(points[1])], points[1].member
@@ -77,7 +74,7 @@ local function reparse_event(folder, state, loaded, measure)
     end
     measure.files = tables.merge(measure.files, metric_files(folder, points, recipe))
   end
-  local judge = measures.new_judge(measure, function(part)
+  local judge = measures.new_judge(folder, measure, function(part)
     return recipes[member_of(part)]
   end)
   local event = { event = "reparse", measure = measure, verdicts = array({}), detail = array({}) }

@@ -125,10 +125,8 @@ end
 local function recipes_of(sources)
   local folds, seen = {}, {}
   for index = #sources, 1, -1 do
-    local measure = sources[index].manifest.measure
-    for _, part in ipairs({ measure, table.unpack(frozen.parts(measure)) }) do
-      local kept = part.source
-      if kept and not seen[kept.sha256] and #folds < MOST_RECIPES then
+    for _, kept in ipairs(frozen.sources(sources[index].manifest.measure)) do
+      if not seen[kept.sha256] and #folds < MOST_RECIPES then
         seen[kept.sha256] = true
         local recipe = fs.read(sources[index].dir .. "/" .. kept.file)
         local name = ("%s/%s"):format(sources[index].manifest.run, kept.file)

@@ -65,12 +65,30 @@ local function measure_of(recipe)
 end
 
 ---@param loaded Recipe|Suite
+---@return SuiteMember[]? members  nil for a plain recipe, which never loads the code for suites
+local function members_of(loaded)
+  if recipes.is_suite(loaded) then
+    return require("tidemark.recipe.suite").members(loaded --[[@as Suite]])
+  end
+end
+
+---@param loaded Recipe|Suite
+---@return table<string, Recipe> recipes  by member; a plain recipe is under ""
+function M.recipes(loaded)
+  local by_member = {}
+  for _, member in ipairs(members_of(loaded) or { { id = "", recipe = loaded } }) do
+    by_member[member.id] = member.recipe
+  end
+  return by_member
+end
+
+---A member that has a file of its own gets its own copy, so that editing that file changes no run.
+---@param loaded Recipe|Suite
 ---@param file string  where in the run folder its text is to be kept
 ---@return Measure measure
 ---@return table<string, string> sources  the texts to keep, by file
 function M.freeze(loaded, file)
   local sources = {}
-  ---@type FreezeRecipe
   local function freeze(recipe, copy)
     local measure, source = measure_of(recipe), recipes.source(recipe)
     if source then
@@ -85,11 +103,19 @@ function M.freeze(loaded, file)
     end
     return measure
   end
-  if recipes.is_suite(loaded) then
-    return require("tidemark.run.measure.suite").freeze(loaded --[[@as Suite]], file, freeze),
-      sources
+  local measure, members = freeze(loaded, file), members_of(loaded)
+  measure.members = members and {}
+  for index, member in ipairs(members or {}) do
+    local own_file = ("%smembers/%d/recipe.lua"):format(file:match("^(.-)[^/]*$"), index)
+    local part = freeze(member.recipe, own_file)
+    if measure.source and not part.source then
+      local digest = recipes.digest(member.recipe)
+      part.source = tables.merge(measure.source, { member = member.id, digest = digest })
+    end
+    part.member, measure.members[member.id] = member.id, part
+    measure.metrics = tables.merge(measure.metrics, part.metrics)
   end
-  return freeze(loaded, file), sources
+  return measure, sources
 end
 
 ---@param root string  the run folder
@@ -102,22 +128,20 @@ function M.store(root, sources)
   end
 end
 
----@param measure Measure
----@param id? string  of a member
----@return Measure
-function M.part(measure, id)
-  return measure.members and measure.members[id] or measure
+---@param measure Measure  of a run
+---@return table<string, Measure> parts  of its recipes, by member; a plain recipe's is under ""
+function M.parts(measure)
+  return measure.members or { [""] = measure }
 end
 
----@param measure Measure
----@return Measure[] parts  one for each recipe
-function M.parts(measure)
-  if not measure.members then
-    return { measure }
+---@param measure Measure  of a run
+---@return MeasureSource[] sources  a suite's own, and then those of its members
+function M.sources(measure)
+  local sources = { measure.source }
+  for _, part in tables.sorted_pairs(measure.members or {}) do
+    sources[#sources + 1] = part.source
   end
-  return tables.map(tables.keys(measure.members), function(id)
-    return measure.members[id]
-  end)
+  return sources
 end
 
 return M

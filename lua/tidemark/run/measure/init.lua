@@ -1,13 +1,12 @@
 -- Finds the judge of a run's trials. It is built from the data in the manifest, unless the recipe
 -- has functions; only then is the recipe's source loaded again.
 local core = require "tidemark.core"
-local folders = require "tidemark.run.store.folder"
 local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local judges = require "tidemark.run.measure.judge"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
-local scopes = require "tidemark.run.scope"
+local scopes = require "tidemark.run.measure.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -16,26 +15,18 @@ local M = {}
 local NO_FILE = "its recipe has functions and no file; give it one with `results --reparse RECIPE`"
 local NOT_OURS =
   "judging needs the recipe's functions, and this folder was made elsewhere; `resume` runs them"
+local WRONG_MEMBER = "the run is damaged: plan.json and run.json disagree on the member of "
 
 ---The recipes of this process are kept by run, since one that was typed at a prompt has no file.
 ---@type table<string, { recipes: table<string, table>, measure: string }>
 local in_memory = {}
-
----@param loaded Recipe|Suite
----@return table<string, Recipe> recipes  by member; a plain recipe is under ""
-function M.recipes(loaded)
-  if recipes.is_suite(loaded) then
-    return require("tidemark.run.measure.suite").recipes(loaded --[[@as Suite]])
-  end
-  return { [""] = loaded }
-end
 
 ---@param folder Folder
 ---@param measure Measure
 ---@param loaded Recipe|Suite
 function M.remember(folder, measure, loaded)
   local kept = { recipes = {}, measure = text.canonical(measure) }
-  for id, recipe in pairs(M.recipes(loaded)) do
+  for id, recipe in pairs(frozen.recipes(loaded)) do
     kept.recipes[id] = tables.merge(recipe)
   end
   in_memory[folder.manifest.job_name] = kept
@@ -64,9 +55,7 @@ end
 ---@param folder Folder
 ---@return string? complaint  about the first copy that is not as it was frozen
 function M.edited_source(folder)
-  local measure = folder.manifest.measure
-  local parts = tables.extend({ measure }, measure.members and frozen.parts(measure))
-  for _, source in ipairs(tables.map(parts, tables.field("source"))) do
+  for _, source in ipairs(frozen.sources(folder.manifest.measure)) do
     local _, complaint = frozen_text(folder, source)
     if complaint then
       return complaint
@@ -78,7 +67,7 @@ end
 local function reload(folder, source)
   local code, why_not = frozen_text(folder, source)
   local loaded = recipes.from_text(problem.check(code, why_not, "EUSAGE"), source.path)
-  local recipe = M.recipes(loaded)[source.member or ""]
+  local recipe = frozen.recipes(loaded)[source.member or ""]
   if not recipe or recipes.digest(recipe) ~= source.digest then
     local what = "no longer gives the plan of this run, since something that it reads has changed"
     local other_way = "to judge all its trials as things are now, use `results --reparse`"
@@ -87,51 +76,57 @@ local function reload(folder, source)
   return assert(recipe)
 end
 
----@param folder Folder
----@param whole Measure  of the run
----@param measure Measure  of one of its recipes
----@param may_run_code boolean
----@return table? fields  of the recipe, functions included
----@return string? why_not
-local function fields_of(folder, whole, measure, may_run_code)
-  local kept = in_memory[folder.manifest.job_name]
-  if kept and kept.measure == text.canonical(whole) then
-    return kept.recipes[measure.member or ""]
-  elseif not measure.source then
-    return nil, NO_FILE
-  elseif not may_run_code then
-    return nil, NOT_OURS
-  end
-  return reload(folder, measure.source)
-end
+---A run's judge reads the output of a trial that ran to its end, by the recipe of its member.
+---@alias RunJudge fun(trial: Trial, serial: integer, detail: table): Outcome, Metric[]
 
+---@param folder Folder
 ---@param measure Measure  of the run
----@param fields_for fun(part: Measure): table?, string?  gives the fields of one of its recipes
----@return Judge? judge
+---@param fields_of fun(part: Measure): table?, string?  gives the fields of one of its recipes
+---@return RunJudge? judge
 ---@return string? why_not
-function M.new_judge(measure, fields_for)
-  local function judge_of(part)
-    local fields, why_not = fields_for(part)
-    return fields and judges.new(fields, measure.files, part.positions), why_not
+function M.new_judge(folder, measure, fields_of)
+  local by_member = {}
+  for id, part in tables.sorted_pairs(frozen.parts(measure)) do
+    local fields, why_not = fields_of(part)
+    if not fields then
+      return nil, why_not
+    end
+    by_member[id] = judges.new(fields, measure.files, part.positions)
   end
-  if measure.members then
-    return require("tidemark.run.measure.suite").judge(measure.members, judge_of)
+  return function(trial, serial, detail)
+    local point = folder:unit(trial)
+    local judge = by_member[measure.members and point.member or ""]
+    problem.check(judge, WRONG_MEMBER .. point.id, "EJOURNAL")
+    return judge:assess(point, scopes.new(folder, point), {
+      id = trial.id,
+      repetition = trial.repetition,
+      attempt = trial.attempts + (trial.open and 1 or 0),
+      dir = folder:attempt_path({ trial = trial, serial = serial }),
+      seconds = detail.seconds,
+      hosts = detail.hosts and tables.deep_copy(detail.hosts),
+    })
   end
-  return judge_of(measure)
 end
 
 ---@param folder Folder
 ---@param state State
 ---@param may_run_code boolean
----@return Judge? judge
+---@return RunJudge? judge
 ---@return string? why_not
 function M.find_judge(folder, state, may_run_code)
-  local measure = state.measure or folder.manifest.measure
-  return M.new_judge(measure, function(part)
+  local measure, kept =
+    state.measure or folder.manifest.measure, in_memory[folder.manifest.job_name]
+  return M.new_judge(folder, measure, function(part)
     if not part.has_functions then
       return part
+    elseif kept and kept.measure == text.canonical(measure) then
+      return kept.recipes[part.member or ""]
+    elseif not part.source then
+      return nil, NO_FILE
+    elseif not may_run_code then
+      return nil, NOT_OURS
     end
-    return fields_of(folder, measure, part, may_run_code)
+    return reload(folder, part.source)
   end)
 end
 
@@ -140,7 +135,7 @@ end
 ---@param folder Folder
 ---@param state State
 ---@param notes string[]  gains the reason, if there is no judge
----@return fun(): Judge?
+---@return fun(): RunJudge?
 function M.lazy_judge(folder, state, notes)
   local judge, has_looked = nil, false
   return function()
@@ -157,22 +152,6 @@ function M.lazy_judge(folder, state, notes)
     end
     return judge
   end
-end
-
----@param judge Judge
----@param folder Folder
----@param ran { trial: Trial, serial: integer, attempt: integer, detail: table }
----@return Outcome, Metric[]
-function M.assess(judge, folder, ran)
-  local point = folder:unit(ran.trial)
-  return judge:assess(point, scopes.new(folder, point), {
-    id = ran.trial.id,
-    repetition = ran.trial.repetition,
-    attempt = ran.attempt,
-    dir = folder.path .. "/" .. folders.attempt_dir(ran.trial, ran.serial),
-    seconds = ran.detail.seconds,
-    hosts = ran.detail.hosts and tables.deep_copy(ran.detail.hosts),
-  })
 end
 
 return M

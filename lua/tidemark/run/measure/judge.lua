@@ -15,7 +15,9 @@ local values = require "tidemark.run.measure.values"
 
 local M = {}
 
-local array = core.json.array
+---A trial that ran to its end can fail for these reasons. While it is judged, such a failure is
+---raised as a Problem whose code is the reason.
+M.REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
 
 ---@class Metric  one measured value
 ---@field name string
@@ -60,23 +62,16 @@ function M.new(fields, files, positions)
   return setmetatable(judge, Judge)
 end
 
----A trial that fails has no metrics, so none can be mistaken for a result.
----@return Outcome, Metric[]
-local function failed(reason, message)
-  return { status = "failed", reason = reason, message = message }, array({})
-end
-
----@return string? complaint
 local function run_check(check, m, p, trial)
   local ok, holds, message = problem.pcall(check, m, p, trial)
   if not ok then
-    return "check raised an error: " .. tostring(holds)
+    problem.raise("check", "check raised an error: " .. tostring(holds))
   elseif not holds then
-    return tostring(message or ("check returned %s"):format(holds))
+    problem.raise("check", tostring(message or ("check returned %s"):format(holds)))
   elseif type(holds) == "string" and message == nil then
     -- Lua takes a string for true, but it may well be meant as a complaint.
-    local advice = "return true or false first, and then the message"
-    return ("check returned only the text '%s'; %s"):format(text.printable(holds), advice)
+    local complaint = ("check returned only the text '%s'; "):format(text.printable(holds))
+    problem.raise("check", complaint .. "return true or false first, and then the message")
   end
 end
 
@@ -102,8 +97,9 @@ local function advice_on(bound, rows, named)
 end
 
 ---A bound without a value fails, since a misspelt name would otherwise pass.
----@return string? message
-local function violation_of(bound, rows)
+---@param bound table  of `expect`
+---@param rows Metric[]
+local function check_bound(bound, rows)
   local named = tables.filter(rows, function(row)
     return row.name == bound.metric
   end)
@@ -112,41 +108,31 @@ local function violation_of(bound, rows)
   end)
   if #covered == 0 then
     local name = name_with_key(bound.metric, bound.key)
-    return ("'%s' has no value to hold to its bounds%s"):format(name, advice_on(bound, rows, named))
+    local complaint = ("'%s' has no value to hold to its bounds"):format(name)
+    problem.raise("expect", complaint .. advice_on(bound, rows, named))
   end
   for _, row in ipairs(covered) do
     local side = side_crossed(bound, row.value)
     if side then
       local amount = text.trim(text.scalar(row.value) .. " " .. (row.unit or ""))
-      return ("%s is %s, %s"):format(name_with_key(row.name, row.key), amount, side)
+      problem.raise(
+        "expect",
+        ("%s is %s, %s"):format(name_with_key(row.name, row.key), amount, side)
+      )
     end
   end
 end
 
----@param bounds table[]
----@param rows Metric[]
----@param label? string  of the point
----@return string? message  about the first bound that does not hold
-local function first_violation(bounds, rows, label)
-  for _, bound in ipairs(bounds) do
-    local applies = bound.label == nil or text.scalar(bound.label) == label
-    local message = applies and violation_of(bound, rows)
-    if message then
-      return message
-    end
-  end
-end
-
----@return string? reason, string? complaint
+---@return string? reason
 local function why_unranked(rule, m, p, trial)
   if type(rule) ~= "function" then
     return rule
   end
   local ok, reason = problem.pcall(rule, m, p, trial)
   if not ok then
-    return nil, "unranked raised an error: " .. tostring(reason)
+    problem.raise("check", "unranked raised an error: " .. tostring(reason))
   elseif reason and type(reason) ~= "string" then
-    return nil, ("unranked must return its reason as text, not %s"):format(reason)
+    problem.raise("check", ("unranked must return its reason as text, not %s"):format(reason))
   end
   return reason or nil
 end
@@ -163,70 +149,65 @@ end
 
 ---A trial that exceeds a limit of Tidemark's says nothing about the benchmark, so the message
 ---points at the recipe.
----@param judge Judge
 ---@param readings table<string, MetricReading>
 ---@param dir string
----@return string? message
-local function past_limit(judge, readings, dir)
-  for _, metric in ipairs(judge.metrics) do
+function Judge:check_limits(readings, dir)
+  for _, metric in ipairs(self.metrics) do
     local reading = readings[metric.name]
     if reading and reading.is_past_limit then
       local cause = assert(reading.absence):gsub("^" .. dir:gsub("%p", "%%%0") .. "/", "")
       local message = ("metrics.%s: %s"):format(metric.name, cause)
-      local position = judge.positions[metric.name]
-      return position and position .. ": " .. message or message
+      local position = self.positions[metric.name]
+      problem.raise("output_limit", position and position .. ": " .. message or message)
     end
   end
 end
 
+---Returns only if the trial passes.
+---@return Outcome, Metric[]
+local function pass(judge, point, p, trial)
+  local files = point.metric_files
+  if judge.files then
+    files = judge.files[point.id]
+  end
+  local items, unranked_by_parser = parsing.read(judge.parse, files, p, trial)
+  local readings = extract.read(judge.metrics, trial.dir, files)
+  judge:check_limits(readings, trial.dir)
+  local found = values.compute(parsing.join(items, judge.metrics, readings), readings, p, trial)
+  if judge.check then
+    run_check(judge.check, found.m, p, trial)
+  end
+  for _, bound in ipairs(judge.expect) do
+    if bound.label == nil or text.scalar(bound.label) == point.nodes.label then
+      check_bound(bound, found.rows)
+    end
+  end
+  local unranked = why_unranked(judge.unranked, found.m, p, trial)
+  unranked = unranked and text.printable(unranked) or unranked_by_parser
+  local score, mistake
+  if judge.search and not unranked then
+    score, mistake = rewards.score(judge.search, found, p, trial)
+    problem.check(not mistake, mistake, "missing_metric")
+  end
+  return { status = "passed", unranked = unranked, score = score }, core.json.array(found.rows)
+end
+
+---A trial that fails has no metrics, so none can be mistaken for a result.
 ---@param point FrozenPoint
 ---@param p table  the point, as functions see it
 ---@param trial table  as functions see it; `dir` is its folder
 ---@return Outcome outcome, Metric[] metrics
 function Judge:assess(point, p, trial)
   setmetatable(trial, { __index = read_output })
-  local files = point.metric_files
-  if self.files then
-    files = self.files[point.id]
+  local ok, outcome, metrics = pcall(pass, self, point, p, trial)
+  if ok then
+    return outcome, metrics
   end
-  local parsed, items = parsing.read(self.parse, files, p, trial)
-  if not items then
-    return failed(parsed.reason, parsed.message)
+  local raised = outcome --[[@as Problem]]
+  if not problem.is(raised) or not M.REASONS[raised.code] then
+    error(raised, 0)
   end
-  local readings = extract.read(self.metrics, trial.dir, files)
-  local excess = past_limit(self, readings, trial.dir)
-  if excess then
-    return failed("output_limit", excess)
-  end
-  local metrics, clash = parsing.join(items, self.metrics, readings)
-  if not metrics then
-    return failed("missing_metric", clash)
-  end
-  local found, missing = values.compute(metrics, readings, p, trial)
-  if not found then
-    return failed("missing_metric", missing)
-  end
-  local complaint = self.check and run_check(self.check, found.m, p, trial)
-  if complaint then
-    return failed("check", complaint)
-  end
-  local violation = first_violation(self.expect, found.rows, point.nodes.label)
-  if violation then
-    return failed("expect", violation)
-  end
-  local unranked, mistake = why_unranked(self.unranked, found.m, p, trial)
-  if mistake then
-    return failed("check", mistake)
-  end
-  unranked = unranked and text.printable(unranked) or parsed.unranked
-  local score
-  if self.search and not unranked then
-    score, mistake = rewards.score(self.search, found, p, trial)
-  end
-  if mistake then
-    return failed("missing_metric", mistake)
-  end
-  return { status = "passed", unranked = unranked, score = score }, array(found.rows)
+  return { status = "failed", reason = raised.code, message = raised.message }, core.json.array({})
 end
 
 return M

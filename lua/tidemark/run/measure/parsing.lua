@@ -1,4 +1,5 @@
--- Applies a recipe's `parse` to an attempt's files.
+-- Applies a recipe's `parse` to an attempt's files. Whatever fails the trial is raised as a Problem
+-- whose code is the reason, which the judge turns into the outcome.
 local fs = require "tidemark.util.fs"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local problem = require "tidemark.util.problem"
@@ -7,123 +8,102 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@return Outcome
-local function failed(reason, message)
-  return { status = "failed", reason = reason, message = text.printable(tostring(message)) }
+local function fail(reason, message)
+  problem.raise(reason, text.printable(tostring(message)))
 end
 
-local function missing(format, ...)
-  return failed("missing_metric", format:format(...))
+local function fail_as_missing(format, ...)
+  fail("missing_metric", format:format(...))
 end
 
-local function unreadable(message, is_past_limit)
-  return failed(is_past_limit and "output_limit" or "missing_metric", message)
-end
-
----@return table[]? items
-local function items_of(metrics)
-  local items = {}
+---@param result table  as from `tm.parse`, or only its metrics
+---@return table[] items, string? unranked
+local function interpret(result)
+  local metrics, unranked, items = result.metrics, result.unranked, {}
+  if result.is_unreadable then
+    fail(result.is_past_limit and "output_limit" or "missing_metric", result.message)
+  elseif result.status ~= nil and result.status ~= "passed" then
+    fail("check", result.message or "its parser failed it")
+  elseif type(metrics) ~= "table" then
+    metrics = tables.merge(result)
+    metrics.status, metrics.message, metrics.unranked = nil, nil, nil
+  end
   for name, given in tables.sorted_pairs(metrics) do
     if type(name) == "string" then
       items[#items + 1] = { name = name, whole = given }
     elseif type(given) == "table" and type(given.name) == "string" then
       items[#items + 1] = given
     else
-      return nil
+      fail_as_missing("parse must return metrics by name, or a list of { name=, value= }")
     end
   end
-  return items
+  if unranked and type(unranked) ~= "string" then
+    fail_as_missing("parse must give the reason, as text, in unranked")
+  end
+  return items, unranked and text.printable(unranked) or nil
 end
 
----@param result table  as from `tm.parse`, or only its metrics
----@return Outcome, table[]? items
-local function interpret(result)
-  local metrics, status, unranked = result.metrics, result.status, result.unranked
-  if type(metrics) ~= "table" then
-    metrics = tables.merge(result)
-    metrics.status, metrics.message, metrics.unranked = nil, nil, nil
-  end
-  local items = items_of(metrics)
-  if result.is_unreadable then
-    return unreadable(result.message, result.is_past_limit)
-  elseif status ~= nil and status ~= "passed" then
-    return failed("check", result.message or "its parser failed it")
-  elseif not items then
-    return missing("parse must return metrics by name, or a list of { name=, value= }")
-  elseif unranked and type(unranked) ~= "string" then
-    return missing("parse must give the reason, as text, in unranked")
-  end
-  return { status = "passed", unranked = unranked and text.printable(unranked) or nil }, items
-end
-
----@return Outcome, table[]? items
+---@return table result
 local function by_function(parse, paths, p, trial)
-  local contents = {}
-  for index, path in ipairs(paths) do
+  local contents = tables.map(paths, function(path)
     local content, failure, code = fs.read(path)
-    if not content then
-      return unreadable(failure, code == "ELIMIT")
-    end
-    contents[index] = content
-  end
+    return content or fail(code == "ELIMIT" and "output_limit" or "missing_metric", failure)
+  end)
   local ok, result, message = problem.pcall(parse, table.concat(contents, "\n"), p, trial)
   if not ok then
-    return missing("parse raised an error: %s", result)
+    fail_as_missing("parse raised an error: %s", result)
   elseif not result and message then
-    return failed("check", message)
+    fail("check", message)
   elseif type(result) ~= "table" then
-    return missing("parse returned %s, not a table of metrics", result)
+    fail_as_missing("parse returned %s, not a table of metrics", result)
   end
-  return interpret(result)
+  return result
 end
 
----@return Outcome, table[]? items
+---@return table result
 local function by_entry(entry, p, trial)
   local paths = fs.glob(trial.dir, entry.file)
   if #paths == 0 then
-    return missing("there is no file %s to parse", entry.file)
+    fail_as_missing("there is no file %s to parse", entry.file)
   elseif type(entry.format) == "function" then
     return by_function(entry.format, paths, p, trial)
   end
   -- The parsers are loaded late, since most recipes use none.
   local parsers = require "tidemark.parsers"
-  return interpret(parsers.read(entry.format, paths, parse_entries.options_of(entry), trial.dir))
+  return parsers.read(entry.format, paths, parse_entries.options_of(entry), trial.dir)
 end
 
 ---@param entries ParseEntry[]
 ---@param texts? table<string, string>  of the point's templates
 ---@param p table
 ---@param trial table
----@return Outcome outcome
----@return table[]? items  unless it failed; `{ name=, value=, key=, unit=, better= }`, unchecked
+---@return table[] items  `{ name=, value=, key=, unit=, better= }`, as yet unchecked
+---@return string? unranked  why the values must not be compared with others
 function M.read(entries, texts, p, trial)
   local all, entry_of, unranked = {}, {}, nil
   for index, entry in ipairs(entries) do
-    local outcome, items = by_entry(parse_entries.for_point(entry, index, texts), p, trial)
-    if not items then
-      return outcome
-    end
-    unranked = unranked or outcome.unranked
+    local items, why = interpret(by_entry(parse_entries.for_point(entry, index, texts), p, trial))
+    unranked = unranked or why
     for _, item in ipairs(items) do
       local name = text.printable((entry.prefix or "") .. item.name)
       if (entry_of[name] or index) ~= index then
-        return missing("two parsers give '%s'; tell them apart with a prefix", name)
+        fail_as_missing("two parsers give '%s'; tell them apart with a prefix", name)
       end
       entry_of[name] = index
       table.insert(all, tables.merge(item, { name = name }))
     end
   end
   if #entries > 0 and #all == 0 then
-    return missing("parse gave no metric")
+    fail_as_missing("parse gave no metric")
   end
-  return { status = "passed", unranked = unranked }, all
+  return all, unranked
 end
 
 ---Puts the parsed metrics before the recipe's own.
 ---@param items table[]
 ---@param own MetricSpec[]
 ---@param readings table<string, MetricReading>  gains those of the parsed metrics
----@return MetricSpec[]? metrics, string? clash
+---@return MetricSpec[]
 function M.join(items, own, readings)
   local groups, by_name = tables.group(items, tables.field("name")), {}
   for _, alike in ipairs(groups) do
@@ -141,7 +121,7 @@ function M.join(items, own, readings)
   for _, alike in ipairs(groups) do
     local name = alike[1].name
     if is_own[name] and not is_replaced[name] then
-      return nil, ("both parse and metrics give '%s'; rename one, or use a prefix"):format(name)
+      fail_as_missing("both parse and metrics give '%s'; rename one, or use a prefix", name)
     elseif not is_replaced[name] then
       metrics[#metrics + 1], readings[name] = { name = name }, by_name[name]
     end

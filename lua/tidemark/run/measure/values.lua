@@ -125,26 +125,20 @@ local function call_function(metric, m, p, trial)
   return rows_of(metric, value)
 end
 
----@param reading MetricReading
----@return string? message  if the trial cannot pass with this reading
-local function complaint_about(metric, reading)
-  if not reading.rows and (reading.is_broken or not metric.optional) then
-    return ("no value for '%s': %s"):format(metric.name, reading.absence)
-  end
-end
-
----A computed metric is evaluated when it is first used, so such metrics can use each other.
+---A computed metric is evaluated when it is first used, so such metrics can use each other. The
+---first missing value fails the trial, since it may be the cause of others.
 ---@param metrics MetricSpec[]
 ---@param readings table<string, MetricReading>  of those that are not computed
 ---@param p table
 ---@param trial table
----@return { m: table, rows: Metric[] }? values
----@return string? message  about the first missing value, which may be the cause of others
+---@return { m: table, rows: Metric[] } values
 function M.compute(metrics, readings, p, trial)
   local m, by_name, done, shown, started, complaint = {}, {}, {}, {}, {}, nil
   local function keep(metric, reading)
     done[metric.name] = reading
-    complaint = complaint or complaint_about(metric, reading)
+    if not reading.rows and (reading.is_broken or not metric.optional) then
+      complaint = complaint or ("no value for '%s': %s"):format(metric.name, reading.absence)
+    end
   end
 
   for _, metric in ipairs(metrics) do
@@ -190,9 +184,7 @@ function M.compute(metrics, readings, p, trial)
       tables.extend(all, evaluate(metric.name))
     end
   end
-  if complaint then
-    return nil, complaint
-  end
+  problem.check(not complaint, complaint, "missing_metric")
   return { m = m, rows = all }
 end
 

@@ -253,7 +253,7 @@ function M.attempt_dir(trial, serial)
   return ("trials/%s.%d"):format(trial.id, serial)
 end
 
----@param attempt Attempt
+---@param attempt Attempt|{ trial: Trial, serial: integer }
 ---@return string
 function Folder:attempt_path(attempt)
   return self.path .. "/" .. M.attempt_dir(attempt.trial, attempt.serial)

@@ -33,34 +33,29 @@ local function nodes_of(folder, point)
   return nodes_view.new(source)
 end
 
----@class FrozenSubject
----@field folder Folder
----@field params table<string, any>  a copy, so what a function does to it reaches no other trial
----@field builtins table<string, any>
+---The names of a point. Its `params` are a copy, so what a function does to them reaches no other
+---trial.
+---@type Names
+local NAMES = {
+  params = tables.field("params"),
+  known = function(subject)
+    return declared_names(subject.folder)
+  end,
+  own = function(subject, name)
+    local value, is_builtin = subject.params[name], subject.builtins[name] ~= nil
+    -- A parameter that only other points have is nil.
+    return value, value ~= nil or not is_builtin and declared_names(subject.folder)[name]
+  end,
+  builtin = function(subject, name)
+    return subject.builtins[name], subject.builtins[name] ~= nil
+  end,
+}
 
-local NAMES = { params = tables.field("params") }
-
----@param subject FrozenSubject
-function NAMES.own(subject, name)
-  local value = subject.params[name]
-  -- A parameter that only other points have is nil.
-  return value, value ~= nil or subject.builtins[name] == nil and NAMES.known(subject)[name]
-end
-
-function NAMES.builtin(subject, name)
-  return subject.builtins[name], subject.builtins[name] ~= nil
-end
-
-function NAMES.known(subject)
-  return declared_names(subject.folder)
-end
-
----@return table scope, FrozenSubject subject
+---@return table scope, table builtins
 local function scope_of(folder, point, recipe_dir)
   local params = tables.deep_copy(point.params)
   local builtins = { params = params, nodes = nodes_of(folder, point), recipe_dir = recipe_dir }
-  local subject = { folder = folder, params = params, builtins = builtins }
-  return scope.new(NAMES, subject), subject
+  return scope.new(NAMES, { folder = folder, params = params, builtins = builtins }), builtins
 end
 
 ---The `p` of the functions that judge a trial. It is a plain table of the parameters, which they
@@ -69,9 +64,9 @@ end
 ---@param point FrozenPoint
 ---@return table
 function M.new(folder, point)
-  local names, subject = scope_of(folder, point)
-  subject.builtins.tm = subject.builtins
-  return setmetatable(tables.merge(subject.params), { __index = names })
+  local names, builtins = scope_of(folder, point)
+  builtins.tm = builtins
+  return setmetatable(tables.merge(builtins.params), { __index = names })
 end
 
 ---@param folder Folder
