@@ -20,6 +20,7 @@ int open_source(lua_State *L);
 int open_stats(lua_State *L);
 int open_system(lua_State *L);
 int open_template(lua_State *L);
+int open_text(lua_State *L);
 int open_toml(lua_State *L);
 int open_yaml(lua_State *L);
 

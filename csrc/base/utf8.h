@@ -14,6 +14,20 @@ static inline bool utf8_is_continuation(char byte) {
    out of range. */
 size_t utf8_length(const char *at, const char *end);
 
+/* Consumes a character from a text that is not empty, and returns its code point. A byte that is
+   not UTF-8 is consumed alone, as U+FFFD. */
+static inline uint32_t utf8_take(Span *text) {
+  uint32_t code = (unsigned char)*text->at++;
+  if (code < 0x80)
+    return code;
+  size_t length = utf8_length(text->at - 1, text->end);
+  if (length == 0)
+    return 0xFFFD;
+  for (code &= 0x7FU >> length; length > 1; length--)
+    code = code << 6 | ((unsigned char)*text->at++ & 0x3FU);
+  return code;
+}
+
 bool utf8_is_ascii(const char *text, size_t length);
 
 /* Returns how many bytes come before the first invalid one. */

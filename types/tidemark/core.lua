@@ -14,6 +14,7 @@
 ---@field stats core.Stats
 ---@field system core.System
 ---@field template core.Templates
+---@field text core.Text
 ---@field toml core.Toml
 ---@field yaml core.Yaml
 local core = {}

@@ -1,17 +1,11 @@
 -- Escapes text so that Markdown shows it as it is, also in the dialects of GitHub and GitLab.
+local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----Escapes text for a table's cell, or for the middle of a line.
----@param words string
----@return string
-function M.escape(words)
-  local escaped = text.printable(words):gsub("[\\`*_<>|&%[%]~$#]", "\\%0")
-  -- A URL would otherwise become a link.
-  return (escaped:gsub("://", "\\://"):gsub("([Ww][Ww][Ww])%.", "%1\\."))
-end
+M.escape = core.text.markdown
 
 ---Escapes text for the start of a line, where more characters have a meaning.
 ---@param words string

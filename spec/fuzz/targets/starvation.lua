@@ -41,6 +41,11 @@ function ACTIONS.source(text)
   core.source.outline(text):find({ "a", 1 })
 end
 
+function ACTIONS.text(text)
+  core.text.grid({ { title = text, cells = core.text.wrap(text, 3) } }, 2)
+  core.text.markdown(text)
+end
+
 function ACTIONS.hosts(text)
   slurm.compress_hosts(slurm.expand_hosts((text:gsub("(%d%d)%d+", "%1"))) or {})
 end
@@ -95,6 +100,7 @@ M.seeds = {
   "template cat <<E\n{{a}}\nE\n",
   "programs f() { env a; }; eval f",
   "source f { a = { 1 }, a = 2 }",
+  "text a\tb c",
   "hosts n[1-3],m",
   "slurm cpu=1,gpu=2,",
   "scan a=1\nb=2\n",

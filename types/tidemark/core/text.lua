@@ -1,0 +1,62 @@
+---@meta
+
+---Where these functions count characters, a byte that is not UTF-8 counts as one.
+---@class core.Text
+local text = {}
+
+---Escapes text so that it is one line, which can neither control a terminal nor end a comment.
+---@param words string
+---@return string
+function text.printable(words) end
+
+---Makes text printable, and escapes it for a cell of a Markdown table or the middle of a line.
+---@param words string
+---@return string
+function text.markdown(words) end
+
+---@param words string
+---@param width integer  characters; a longer word gets a line of its own
+---@return string[] lines  printable
+function text.wrap(words, width) end
+
+---@param words string
+---@return string[] lines  the empty ones too
+function text.lines(words) end
+
+---@param words string
+---@return string
+function text.trim(words) end
+
+---Trims text, also of the invisible spaces that come with pasting from a web page.
+---@param words string
+---@return string
+function text.visible(words) end
+
+---@param words string
+---@return integer columns  that the text takes in a terminal
+function text.width(words) end
+
+---Shortens a line that is too long, and then ends it with three dots.
+---@param line string
+---@param most integer  characters
+---@return string
+function text.clip(line, most) end
+
+---Counts the edits that turn one word into another. Swapping two neighbours counts as one edit.
+---@param word string  of at most 64 bytes
+---@param other string
+---@return integer
+function text.edits(word, other) end
+
+---@class Column
+---@field title string
+---@field cells table<integer, string>  by row; a gap is a missing value, shown as "-"
+---@field is_numeric? boolean  it is aligned to the right
+---@field is_whole? boolean  otherwise a terminal shows at most 60 characters of a cell
+
+---Lays out a table of printable cells. No line ends in a blank, and the last has no newline.
+---@param columns Column[]
+---@param rows integer
+---@param as_markdown? boolean
+---@return string
+function text.grid(columns, rows, as_markdown) end
