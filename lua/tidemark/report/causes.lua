@@ -63,7 +63,7 @@ end
 ---@param trial TrialResult
 ---@return string title  of its point
 function M.point_title(source, trial)
-  local nodes = source.nodes[trial.point]
+  local nodes = source.points[trial.point].nodes
   return labels.title({ member = trial.member, params = trial.params, nodes = nodes })
 end
 

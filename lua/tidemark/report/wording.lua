@@ -5,6 +5,17 @@ local M = {}
 
 local STATUSES = { "passed", "failed", "cancelled", "skipped", "running", "pending" }
 
+---What a run is doing while a trial of this kind runs.
+M.PREPARING = { build = "building", warmup = "warming up" }
+
+---@param member Member  whose trials were skipped for a failure that is now undone
+---@param command string
+---@return string
+function M.unblocked(member, command)
+  local what = member.id and ("'%s'"):format(member.id) or "what was skipped"
+  return ("nothing holds %s back any more; to run it: %s"):format(what, command)
+end
+
 ---@param counts table<string, integer>  trials by status
 ---@param paint? fun(style: string, text: string): string
 ---@return string words  such as "8 passed, 1 failed"

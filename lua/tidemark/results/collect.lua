@@ -10,7 +10,7 @@ local array = core.json.array
 local NOTHING = {}
 
 ---@class TrialResult: PointDescription, Priced
----@field id integer|string
+---@field id integer
 ---@field run string
 ---@field point string
 ---@field repetition integer
@@ -55,36 +55,23 @@ local function earlier_attempts(trial)
   end))
 end
 
----@alias NodesOf fun(planned: table, hosts: string[]): table
-
----@type NodesOf
-local function with_hosts(planned, hosts)
-  return tables.merge(planned, { hosts = hosts, count = #hosts })
-end
-
 ---Trials that ran on the same hosts share one table, which saves memory in a large run.
----@return NodesOf
-local function shared_with_hosts()
-  local by_planned = {}
-  return function(planned, hosts)
-    local by_hosts = by_planned[planned] or {}
-    by_planned[planned], by_hosts[hosts] = by_hosts, by_hosts[hosts] or with_hosts(planned, hosts)
-    return by_hosts[hosts]
-  end
+---@param planned table  the `nodes` of a point
+---@return table<string[], table> nodes  with the hosts that it ran on, by the list of those
+local function nodes_by_hosts(planned)
+  return tables.memo(function(hosts)
+    return tables.merge(planned, { hosts = hosts, count = #hosts })
+  end)
 end
 
 ---@param folder Folder
 ---@param trial Trial
----@param nodes_of? NodesOf
+---@param nodes_of table<table, table<string[], table>>
 ---@return TrialResult
-function M.trial(folder, trial, nodes_of)
+local function result_of(folder, trial, nodes_of)
   local point, verdict, open = folder:unit(trial), trial.verdict or NOTHING, trial.open
   local detail = verdict.detail or NOTHING
   local is_running = open and open.is_running
-  local nodes = point.nodes or {}
-  if detail.hosts then
-    nodes = (nodes_of or with_hosts)(nodes, detail.hosts)
-  end
   -- A constructor with over 16 fields takes twice the memory even if they are nil, so the rare
   -- fields are set afterwards.
   local result = {
@@ -92,8 +79,8 @@ function M.trial(folder, trial, nodes_of)
     run = folder.manifest.run,
     point = point.id,
     repetition = trial.repetition,
-    params = point.params or {},
-    nodes = nodes,
+    params = point.params,
+    nodes = detail.hosts and nodes_of[point.nodes][detail.hosts] or point.nodes,
     status = is_running and "running" or trial.status,
     job = verdict.job or open and open.job_state and open.job_state.job,
     attempts = trial.attempts + (is_running and 1 or 0),
@@ -112,12 +99,12 @@ function M.trial(folder, trial, nodes_of)
 end
 
 ---@param folder Folder
----@param state State
----@return TrialResult[] trials  the measured ones, in the order of work
-function M.trials(folder, state)
-  local nodes_of = shared_with_hosts()
-  return tables.map(state.trials, function(trial)
-    return trial.kind == "trial" and M.trial(folder, trial, nodes_of) or nil
+---@param trials Trial[]  measured ones, and no builds or warm-ups
+---@return TrialResult[]
+function M.trials(folder, trials)
+  local nodes_of = tables.memo(nodes_by_hosts)
+  return tables.map(trials, function(trial)
+    return result_of(folder, trial, nodes_of)
   end)
 end
 

@@ -30,8 +30,7 @@ local FORMAT = 1
 
 ---@class ResultSource  what a run contributes besides its trials
 ---@field dir string
----@field nodes table<string, table>  of each point, as planned
----@field requests table<string, Request>  of each point
+---@field points table<string, FrozenPoint>  by id
 ---@field manifest Manifest
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
 ---@field scalings Scaling[]  at most one for each recipe
@@ -47,7 +46,7 @@ local sources_of = setmetatable({}, { __mode = "k" })
 local groups_of = setmetatable({}, { __mode = "k" })
 
 ---@param trials TrialResult[]
----@return TrialResult[][] trials  of each point, in the order of their first
+---@return TrialResult[][] trials  of each point, with the points in the order of their first trials
 local function group_by_point(trials)
   local groups, by_run = {}, {}
   for _, trial in ipairs(trials) do
@@ -76,7 +75,7 @@ local function points_of(groups, sources)
       run = first.run,
       member = first.member,
       params = first.params,
-      nodes = source.nodes[first.point],
+      nodes = source.points[first.point].nodes,
       metrics = not source.is_unsummarized and summaries.of(alike) or nil,
       unranked = summaries.unranked(alike),
       scaling = core.json.array({}),
@@ -118,14 +117,16 @@ local function create(trials, sources)
 end
 
 ---Indexing by id is faster than sorting, since the ids leave few gaps.
----@param trials TrialResult[]  in the order of work
-local function in_order_of_ids(trials)
-  local by_id, last, ordered = {}, 0, {}
-  for _, trial in ipairs(trials) do
-    by_id[trial.id], last = trial, math.max(last, trial.id --[[@as integer]])
+---@param state State
+---@return Trial[] trials  the measured ones, in the order of their ids
+local function measured_trials(state)
+  local last, ordered = 0, {}
+  for _, trial in ipairs(state.trials) do
+    last = trial.kind == "trial" and trial.id > last and trial.id or last
   end
   for id = 1, last do
-    ordered[#ordered + 1] = by_id[id]
+    local trial = state.by_id[id]
+    ordered[#ordered + 1] = trial and trial.kind == "trial" and trial or nil
   end
   return ordered
 end
@@ -135,8 +136,7 @@ end
 ---@param state State  with details
 ---@return TrialResult[] trials, ResultSource source
 function M.collect(folder, state)
-  local source = { dir = folder.path, nodes = {}, requests = {}, manifest = folder.manifest }
-  source.precisions = {}
+  local source = { dir = folder.path, manifest = folder.manifest, points = {}, precisions = {} }
   for _, member in ipairs(state.members) do
     source.precisions[member.id or ""] = member.precision
   end
@@ -144,11 +144,10 @@ function M.collect(folder, state)
   source.searches = trajectory.of(folder, state)
   source.metric_names = tables.keys((state.measure or folder.manifest.measure).metrics)
   for _, point in ipairs(folder:plan().points) do
-    source.nodes[point.id], source.requests[point.id] = point.nodes, point.request
+    source.points[point.id] = point
   end
   source.costs = per_trial.of(folder, state)
-  local trials = per_trial.annotate(source.costs, in_order_of_ids(collect.trials(folder, state)))
-  return trials, source
+  return per_trial.annotate(source.costs, collect.trials(folder, measured_trials(state))), source
 end
 
 ---@param trials TrialResult[]
@@ -224,7 +223,7 @@ local function evaluate(results, expression, is_ranking)
     tables.extend(names, source.metric_names)
   end
   local function planned_nodes(trial)
-    local request = sources_of[results][trial.run].requests[trial.point]
+    local request = sources_of[results][trial.run].points[trial.point].request
     return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as NodeSource]])
   end
   return expressions.evaluate(results.trials, expression, names, is_ranking, planned_nodes)

@@ -16,10 +16,9 @@ local M = {}
 ---@field speedup number
 ---@field efficiency number
 
----@class CurveStep
+---@class CurveStep: Sample  that of one point on a curve
 ---@field point PointResult
 ---@field at number
----@field sample Sample
 ---@field median number
 
 ---A rate is that of the whole job, so it should grow with the axis in both kinds of scaling. A time
@@ -29,7 +28,7 @@ local M = {}
 ---@param base CurveStep
 ---@return number? speedup
 local function speedup_of(scaling, step, base)
-  local better = step.sample.metric.better
+  local better = step.metric.better
   if better == "higher" then
     return step.median / base.median
   elseif better == "lower" and scaling.kind then
@@ -51,7 +50,7 @@ local function annotate_steps(scaling, curve, steps)
     if text.is_finite(speedup) then
       table.insert(step.point.scaling, {
         metric = scaling.metric,
-        key = step.sample.metric.key,
+        key = step.metric.key,
         curve = curve.title,
         over = scaling.over,
         at = step.at,
@@ -61,10 +60,6 @@ local function annotate_steps(scaling, curve, steps)
       })
     end
   end
-end
-
-local function sample_id(step)
-  return step.sample.id
 end
 
 ---Adds entries to the points' `scaling`. A point gets none if it has no value above 0, or if it is
@@ -79,12 +74,13 @@ function M.annotate(scaling, measured)
       for _, sample in ipairs(summaries.samples(trials)) do
         local median = sample.metric.name == scaling.metric and stats.median(sample.values)
         if median and median > 0 then
-          local point = measured[id].point
-          table.insert(steps, { point = point, at = at, sample = sample, median = median })
+          ---@cast sample CurveStep
+          sample.point, sample.at, sample.median = measured[id].point, at, median
+          table.insert(steps, sample)
         end
       end
     end
-    for _, of_one_key in ipairs(tables.group(steps, sample_id)) do
+    for _, of_one_key in ipairs(tables.group(steps, tables.field("id"))) do
       if #of_one_key > 1 then
         annotate_steps(scaling, curve, of_one_key)
       end

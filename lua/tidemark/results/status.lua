@@ -1,15 +1,12 @@
 -- The status of a run: how many trials are in each state, and which had problems.
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
-local folders = require "tidemark.run.store.folder"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
----This many problems show the causes, without making `status` convert every trial.
+---This many problems are enough to show the causes, and `status` then need not convert every trial.
 local MOST_PROBLEMS = 1000
-
-local PHASES = { build = "building", warmup = "warming up" }
 
 ---@class Status
 ---@field format integer
@@ -24,13 +21,13 @@ local PHASES = { build = "building", warmup = "warming up" }
 ---@field ok boolean  finished, with something passed and nothing failed, cancelled or still to run
 ---@field driver? { host: string, pid: integer }
 ---@field problems TrialResult[]
----@field notes string[]
+---@field notes string[]  which frontend/api/run.lua words
 ---@field trials? TrialResult[]  those that were asked about
 
 ---@class TrialCounts
 ---@field counts table<string, integer>
 ---@field waiting table<string, integer>
----@field phase? string  what is running, if that is a build or a warm-up
+---@field preparing? string  the kind of trial that is running, if it is a build or a warm-up
 ---@field open integer  trials that are with the backend
 
 ---@param state State
@@ -49,7 +46,7 @@ function M.tally(state)
     elseif attempt.is_running and is_measured then
       counts.running, counts.pending = counts.running + 1, counts.pending - 1
     elseif attempt.is_running then
-      tally.phase = PHASES[attempt.trial.kind]
+      tally.preparing = attempt.trial.kind
     end
   end
   return tally
@@ -57,32 +54,28 @@ end
 
 ---A reparse or a repeat can undo the failure for which trials were skipped. They have then still to
 ---run.
----@param folder Folder
 ---@param state State
 ---@param problems Trial[]
----@return string? note
-local function unblocked_work(folder, state, problems)
-  local is_asked = {}
-  for _, trial in ipairs(problems) do
-    local member = trial.member
-    if trial.verdict.reason == "dependency" and not is_asked[member] then
-      is_asked[member] = true
-      local skip = require("tidemark.run.engine.suite_order").of(state, member).skip
-      if not skip or skip.reason ~= "dependency" then
-        local command = folders.command("resume --failed", folder.path)
-        local what = member.id and ("'%s'"):format(member.id) or "what was skipped"
-        return ("nothing holds %s back any more; to run it: %s"):format(what, command)
-      end
+---@return Member? member  the first that has such trials
+local function find_unblocked(state, problems)
+  local blocked = tables.filter(problems, function(trial)
+    return trial.verdict.reason == "dependency"
+  end)
+  for _, trials in ipairs(tables.group(blocked, tables.field("member"))) do
+    local skip = require("tidemark.run.engine.suite_order").of(state, trials[1].member).skip
+    if not skip or skip.reason ~= "dependency" then
+      return trials[1].member
     end
   end
 end
 
 ---@param folder Folder
 ---@param state State
----@param extras? { driver?: Holder, notes?: string[] }
----@return Status
-function M.of(folder, state, extras)
-  extras = extras or {}
+---@param driver? Holder  the process that is at work on the run
+---@return Status status  as yet without notes
+---@return Member? unblocked  whose trials were skipped for a failure that is now undone
+---@return string? preparing  as in TrialCounts
+function M.of(folder, state, driver)
   local tally, problems, has_failure = M.tally(state), {}, false
   for _, trial in ipairs(state.trials) do
     if trial.status ~= "passed" and trial.status ~= "pending" then
@@ -92,9 +85,9 @@ function M.of(folder, state, extras)
       end
     end
   end
-  local unblocked = not has_failure and unblocked_work(folder, state, problems) or nil
+  local unblocked = not has_failure and find_unblocked(state, problems) or nil
   local finished = state.counts.pending == 0
-  return {
+  local status = {
     format = 1,
     run = folder.manifest.run,
     name = folder.manifest.name,
@@ -105,12 +98,11 @@ function M.of(folder, state, extras)
     unsubmitted = state.counts.pending - tally.open,
     finished = finished,
     ok = finished and not (has_failure or unblocked) and state.counts.passed > 0,
-    driver = extras.driver and { host = extras.driver.host, pid = extras.driver.pid },
-    problems = core.json.array(tables.map(problems, function(trial)
-      return collect.trial(folder, trial)
-    end)),
-    notes = core.json.array(tables.extend({ unblocked or tally.phase }, extras.notes)),
+    driver = driver and { host = driver.host, pid = driver.pid },
+    problems = core.json.array(collect.trials(folder, problems)),
+    notes = core.json.array({}),
   }
+  return status, unblocked, tally.preparing
 end
 
 ---Restricts the counts and problems to some trials. The other fields still describe the whole run.

@@ -10,7 +10,7 @@ local array = core.json.array
 
 ---@class Sample  the values of one metric and key
 ---@field id string  equal for the same metric, unit and key
----@field metric Metric  the first
+---@field metric Metric  the first of its values, which has the name, key, unit and direction
 ---@field values number[]
 ---@field trials TrialResult[]  one for each value
 
@@ -90,7 +90,7 @@ local function summarize(sample)
   local low, high, method = stats.interval(values)
   local outliers = stats.outliers(values)
   for index, position in ipairs(outliers) do
-    outliers[index] = sample.trials[position].id --[[@as integer]]
+    outliers[index] = sample.trials[position].id
   end
   return {
     name = metric.name,

@@ -77,7 +77,8 @@ end
 ---@param hooks RunHooks
 ---@param with_details? boolean  also reads the measurements, which only results need
 ---@return State state
----@return { driver?: Holder, notes: string[] } extras
+---@return string[] notes  on what could not be brought up to date
+---@return Holder? driver  the other process that is at work on the run
 function M.refresh(folder, hooks, with_details)
   local holder = leases.holder(folder.path)
   local is_online, taken = can_see_jobs(folder), nil
@@ -113,7 +114,7 @@ function M.refresh(folder, hooks, with_details)
       end
     end
   end
-  return state, { driver = holder and not holder.brief and holder or nil, notes = notes }
+  return state, notes, holder and not holder.brief and holder or nil
 end
 
 return M

@@ -2,7 +2,6 @@ local changes = require "tidemark.results.compare.change"
 local comparing = require "spec.support.comparing"
 local python = require "spec.support.python"
 local simulation = require "spec.support.simulation"
-local thresholds = require "tidemark.results.compare.threshold"
 local units = require "tidemark.results.units"
 
 local function verdict(before, after, better)
@@ -100,10 +99,10 @@ end)
 describe("a threshold", function()
   it("is a percentage or a share", function()
     for given, share in pairs({ ["2.5%"] = 0.025, ["200 %"] = 2, ["0.1"] = 0.1, [0] = 0 }) do
-      assert.equal(share, thresholds.read(given))
+      assert.equal(share, changes.threshold(given))
     end
     for _, given in ipairs({ "5", 1, "-5%", "", "2,5%", "%", "1.2.3%", "five" }) do
-      assert.matches("is not clear", tostring(select(2, pcall(thresholds.read, given))))
+      assert.matches("is not clear", tostring(select(2, pcall(changes.threshold, given))))
     end
   end)
 end)

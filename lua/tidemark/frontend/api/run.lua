@@ -2,6 +2,7 @@
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local cost_fields = require "tidemark.recipe.fields.cost"
+local folders = require "tidemark.run.store.folder"
 local gc = require "tidemark.util.gc"
 local hooks = require "tidemark.frontend.api.hooks"
 local journal = require "tidemark.run.store.journal"
@@ -13,6 +14,7 @@ local run = require "tidemark.run"
 local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -59,13 +61,27 @@ function M.new(folder)
   return setmetatable(object, Run)
 end
 
+---@param folder Folder
+---@param state State
+---@param notes? string[]
+---@param driver? Holder
+---@return Status
+local function status_of(folder, state, notes, driver)
+  local status, unblocked, preparing = statuses.of(folder, state, driver)
+  local resume = unblocked and folders.command("resume --failed", folder.path)
+  status.notes[1] = unblocked and wording.unblocked(unblocked, resume)
+    or wording.PREPARING[preparing]
+  tables.extend(status.notes, notes)
+  return status
+end
+
 ---Takes all that is needed from the state, so that its memory is free when the statistics are made.
 ---@param folder Folder
 ---@param state State
----@param extras? table
+---@param ... any  as for `status_of`
 ---@return Status status, TrialResult[] trials, ResultSource source
-local function collect(folder, state, extras)
-  return statuses.of(folder, state, extras), results.collect(folder, state)
+local function collect(folder, state, ...)
+  return status_of(folder, state, ...), results.collect(folder, state)
 end
 
 ---@param status Status
@@ -147,7 +163,7 @@ end
 ---@param folder Folder
 ---@return Status
 function M.status(folder)
-  return statuses.of(folder, run.refresh(folder, hooks))
+  return status_of(folder, run.refresh(folder, hooks))
 end
 
 ---@param folder Folder
@@ -162,7 +178,7 @@ end
 ---@return string? unsaved  a note, also in the status, if the folder keeps its old verdicts
 function M.reparse(folder, recipe)
   local state, unsaved = run.reparse(folder, recipe, hooks)
-  local all, status = summarize(collect(folder, state, { notes = { unsaved } }))
+  local all, status = summarize(collect(folder, state, { unsaved }))
   return all, status, unsaved
 end
 

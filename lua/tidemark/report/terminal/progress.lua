@@ -119,8 +119,9 @@ function Progress:update(state, trouble)
   local waiting = waiting_words(tally.waiting)
   trouble = trouble and text.printable(trouble)
 
-  local untimed = join(head, tally.phase, waiting, trouble)
-  local line = join(head, self:timing(counts, now), tally.phase, waiting, trouble)
+  local preparing = wording.PREPARING[tally.preparing]
+  local untimed = join(head, preparing, waiting, trouble)
+  local line = join(head, self:timing(counts, now), preparing, waiting, trouble)
   if width then
     terminal.redraw(grid.clip(join(line, self.first_failure), width - 1))
   elseif untimed ~= self.shown then

@@ -1,11 +1,15 @@
 -- Estimates how far one sample lies from another, and how certain that is.
 -- docs/reference/comparing.md gives the methods.
 local native = require("tidemark.core").stats
+local problem = require "tidemark.util.problem"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
+
+local DEFAULT_THRESHOLD = "5%"
 
 ---This margin keeps 105 against 100 from exceeding 5% by the last bit of a quotient.
 local ROUNDING = 1e-12
@@ -38,17 +42,18 @@ function M.relative(base, new)
   return text.is_finite(share) and share or nil
 end
 
+---@param given? string|number  the least change that matters, as the user wrote it
+---@return number share
+function M.threshold(given)
+  local share, complaint = units.share(given or DEFAULT_THRESHOLD)
+  return problem.check(share, ("the threshold %s"):format(complaint), "EUSAGE")
+end
+
 ---@param share? number  nil for a change from 0, which exceeds any threshold
 ---@param threshold number
 ---@return boolean
 function M.exceeds(share, threshold)
   return not share or math.abs(share) > threshold + ROUNDING
-end
-
----@param values number[]
----@return number[]
-function M.logarithms(values)
-  return tables.map(values, math.log)
 end
 
 ---@return number? low, number? high  of the difference between the means
@@ -97,7 +102,7 @@ end
 ---@param low number
 ---@param high number
 ---@param is_logarithmic boolean
-function M.enclose(change, low, high, is_logarithmic)
+function M.set_interval(change, low, high, is_logarithmic)
   local step = change.new + 0.0 - change.base
   if low > 0 and step > 0 or high < 0 and step < 0 then
     change.sign = step > 0 and 1 or -1
@@ -139,7 +144,7 @@ function M.estimate(before, after, tail)
   end
   local is_logarithmic = stats.min(before) > 0 and stats.min(after) > 0
   if is_logarithmic then
-    before, after = M.logarithms(before), M.logarithms(after)
+    before, after = tables.map(before, math.log), tables.map(after, math.log)
   end
   local low, high = native.shift_interval(before, after, tail)
   change.ci_method = low and "ranks" or "student"
@@ -147,7 +152,7 @@ function M.estimate(before, after, tail)
     low, high = welch(M.moments(before), M.moments(after), tail)
   end
   if low and high then
-    M.enclose(change, low, high, is_logarithmic)
+    M.set_interval(change, low, high, is_logarithmic)
   end
   return change
 end

@@ -13,9 +13,9 @@ local M = {}
 ---@field base string[]  the values seen in that run; of the recipe, the lines that only it has
 ---@field new string[]
 
----@alias RunFacts table<string, table<string, true>>
+---@alias RunFacts table<string, table<string, true>>  the values that a run had, by name
 
----Nested fields get dotted names.
+---Adds the values to those seen under their names. Nested fields get dotted names.
 ---@param facts RunFacts
 ---@param values table<string, any>
 ---@param prefix string
@@ -54,7 +54,7 @@ local function note_run(facts, source, points)
   local requests, node_entries = {}, {}
   for _, point in ipairs(points) do
     note(facts, point.params, "params.")
-    requests[source.requests[point.id]], node_entries[point.nodes] = true, true
+    requests[source.points[point.id].request], node_entries[point.nodes] = true, true
   end
   for wanted in pairs(requests) do
     note(facts, with_units(wanted), "resources.")

@@ -1,6 +1,7 @@
 -- Finds bad nodes and links among the points that are pinned to one host or two.
 local T = require "tidemark.recipe.types"
 local by_point = require("tidemark.results").by_point
+local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local failures = require "tidemark.results.compare.failures"
 local peers = require "tidemark.results.compare.peers"
@@ -9,7 +10,6 @@ local subjects = require "tidemark.results.compare.subjects"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local thresholds = require "tidemark.results.compare.threshold"
 
 local M = {}
 
@@ -23,7 +23,7 @@ M.options = T.record("HostsOptions", {
 })
 
 ---@class HostFinding
----@field kind "node"|"link"|"pair"
+---@field kind "node"|"link"|"pair"  "pair" if either end or the link could be at fault
 ---@field hosts string[]
 ---@field partners string[]  with which a node did badly
 ---@field worst? ComparisonRow
@@ -62,11 +62,11 @@ local function peer_groups(pinned, axes)
   local by_work = tables.group(pinned, function(subject)
     return subject.point.run .. subjects.key_without(subject.point, axes)
   end)
-  local sorted = {}
+  local groups = {}
   for _, same_work in ipairs(by_work) do
-    tables.extend(sorted, peers.by_hardware(same_work))
+    tables.extend(groups, peers.by_hardware(same_work))
   end
-  return sorted
+  return groups
 end
 
 ---@param alike Subject[]
@@ -75,16 +75,13 @@ end
 local function samples_by_metric(alike, ignored)
   local samples = {}
   for _, subject in ipairs(alike) do
-    for _, sample in ipairs(subjects.samples(summaries.ranked(subject.trials))) do
-      if not ignored[sample.metric.name] then
-        local median = stats.median(sample.values)
-        table.insert(samples, { subject = subject, sample = sample, median = median })
-      end
+    for _, sample in ipairs(subjects.samples(summaries.ranked(subject.trials), ignored)) do
+      ---@cast sample PeerSample
+      sample.subject, sample.median = subject, stats.median(sample.values)
+      table.insert(samples, sample)
     end
   end
-  local sets = tables.group(samples, function(peer)
-    return peer.sample.id
-  end)
+  local sets = tables.group(samples, tables.field("id"))
   return tables.filter(sets, function(set)
     return #set >= peers.LEAST
   end)
@@ -103,7 +100,7 @@ end
 
 ---Hosts on which nothing ran, such as drained nodes, count neither as passed nor as failed.
 ---@param alike Subject[]
----@return table<Subject, string> messages  of those that only failed, where half or more passed
+---@return table<Subject, string> messages  of those that only failed, if half or more passed
 local function failed_among(alike)
   local passed, failed = tables.filter(alike, subjects.has_passed), tables.filter(alike, failure_of)
   local messages = {}
@@ -125,7 +122,7 @@ local function greater(a, b)
   return math.abs(b.change or math.huge) > math.abs(a.change or math.huge) and b or a
 end
 
----A gain that may be noise is no cause for doubt.
+---Tells whether a row that is not surely worse may yet be so. A gain that may be noise is not.
 ---@param row ComparisonRow
 local function casts_doubt(row)
   if row.reason == "noise" then
@@ -140,11 +137,6 @@ end
 ---@field worst? ComparisonRow  the row in which it did worst
 ---@field doubt? ComparisonRow  the greatest difference that is not surely a loss
 ---@field message? string  of a trial, if all its trials failed
-
----@class Suspect
----@field kind "node"|"link"|"pair"  "pair" if either end or the link could be at fault
----@field hosts string[]
----@field explains HostHealth[]  the hosts and pairs that did badly because of it
 
 local is_bad = tables.field("is_bad")
 
@@ -162,7 +154,7 @@ end
 ---@param by_host table<string, HostHealth[]>
 ---@param bad_hosts table<string, any>
 ---@return string? host  the one that explains the most
-local function likeliest(by_host, bad_hosts)
+local function likeliest_bad_host(by_host, bad_hosts)
   local chosen, most = nil, 0
   for host, own in tables.sorted_pairs(by_host) do
     local open = apart_from(own, bad_hosts)
@@ -181,9 +173,35 @@ local function has_good_one(pairings)
   end)
 end
 
+---@param list { hosts: string[] }[]
+---@param except? string[]
+---@return string[] hosts  sorted
+local function hosts_in(list, except)
+  local hosts, excepted = {}, tables.set(except or {})
+  for _, item in ipairs(list) do
+    for _, host in ipairs(item.hosts) do
+      hosts[host] = not excepted[host] or nil
+    end
+  end
+  return array(tables.keys(hosts))
+end
+
+---@param kind "node"|"link"|"pair"
+---@param hosts string[]
+---@param affected HostHealth[]  the hosts and pairs that did badly because of it
+---@return HostFinding
+local function new_finding(kind, hosts, affected)
+  local finding = { kind = kind, hosts = hosts, partners = hosts_in(affected, hosts) }
+  for _, health in ipairs(affected) do
+    finding.worst = greater(finding.worst, health.worst)
+    finding.message = finding.message or health.message
+  end
+  return finding
+end
+
 ---@param healths HostHealth[]
----@return Suspect[] suspects  nodes first
-local function find_suspects(healths)
+---@return HostFinding[] findings  nodes first
+local function findings_of(healths)
   local pairings, by_host, bad_hosts = {}, {}, {}
   for _, health in ipairs(healths) do
     if #health.hosts == 2 then
@@ -195,24 +213,23 @@ local function find_suspects(healths)
       bad_hosts[health.hosts[1]] = { health }
     end
   end
-  local found = likeliest(by_host, bad_hosts)
+  local found = likeliest_bad_host(by_host, bad_hosts)
   while found do
     bad_hosts[found] = {}
-    found = likeliest(by_host, bad_hosts)
+    found = likeliest_bad_host(by_host, bad_hosts)
   end
 
-  local suspects = {}
+  local findings = {}
   for host, own in tables.sorted_pairs(bad_hosts) do
     tables.extend(own, tables.filter(by_host[host] or {}, is_bad))
-    table.insert(suspects, { kind = "node", hosts = { host }, explains = own })
+    table.insert(findings, new_finding("node", { host }, own))
   end
   for _, pairing in ipairs(tables.filter(apart_from(pairings, bad_hosts), is_bad)) do
     local hosts = pairing.hosts
     local is_link = has_good_one(by_host[hosts[1]]) and has_good_one(by_host[hosts[2]])
-    local kind = is_link and "link" or "pair"
-    table.insert(suspects, { kind = kind, hosts = hosts, explains = { pairing } })
+    table.insert(findings, new_finding(is_link and "link" or "pair", hosts, { pairing }))
   end
-  return suspects
+  return findings
 end
 
 ---@param rows ComparisonRow[]
@@ -247,31 +264,6 @@ local function healths_of(rows, messages, pinned)
   return healths
 end
 
----@param list { hosts: string[] }[]
----@param except? string[]
----@return string[] hosts  sorted
-local function hosts_in(list, except)
-  local hosts, excepted = {}, tables.set(except or {})
-  for _, item in ipairs(list) do
-    for _, host in ipairs(item.hosts) do
-      hosts[host] = not excepted[host] or nil
-    end
-  end
-  return array(tables.keys(hosts))
-end
-
----@param suspect Suspect
----@return HostFinding
-local function finding_of(suspect)
-  local finding = { kind = suspect.kind, hosts = suspect.hosts }
-  finding.partners = hosts_in(suspect.explains, suspect.hosts)
-  for _, health in ipairs(suspect.explains) do
-    finding.worst = greater(finding.worst, health.worst)
-    finding.message = finding.message or health.message
-  end
-  return finding
-end
-
 ---@param pinned Subject[]
 ---@param ignored Ignored
 ---@param threshold number
@@ -298,10 +290,10 @@ end
 ---@return HostReport
 function M.of(results, options)
   options = options or {}
-  local threshold, pinned = thresholds.read(options.threshold), pinned_subjects(results)
+  local threshold, pinned = changes.threshold(options.threshold), pinned_subjects(results)
   local rows, messages = judge(pinned, subjects.ignored(options.ignore, { results }), threshold)
   local healths = healths_of(rows, messages, pinned)
-  local findings = tables.map(find_suspects(healths), finding_of)
+  local findings = findings_of(healths)
   local bad_nodes = hosts_in(tables.filter(findings, function(finding)
     return finding.kind == "node"
   end))

@@ -1,12 +1,12 @@
 -- Compares two runs. The result is plain data in the shape of the JSON.
 local T = require "tidemark.recipe.types"
+local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
 local rows = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
-local thresholds = require "tidemark.results.compare.threshold"
 
 local M = {}
 
@@ -53,7 +53,7 @@ end
 ---@return Comparison
 function M.results(base, new, options)
   options = options or {}
-  local threshold, by_host = thresholds.read(options.threshold), options.by == "host"
+  local threshold, by_host = changes.threshold(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
   local matches = rows.match(
     subjects.of(base, ignored.axes, by_host),

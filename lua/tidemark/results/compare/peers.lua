@@ -95,25 +95,19 @@ function M.by_hardware(peers)
   end)
 end
 
----@class PeerSample  one host's or pair's values of one metric and key
+---@class PeerSample: Sample  that of one host or pair
 ---@field subject Subject
----@field sample Sample
 ---@field median number
 ---@field scaled? number[]  the values, or their logarithms
 ---@field is_outlier? boolean  far from the rest, though perhaps by chance
 
----@param peers PeerSample[]
----@return number[]
-local function medians_of(peers)
-  return tables.map(peers, tables.field("median"))
-end
-
----One bad node of four spoils half of all pairs, and their median with them, so it is left out.
+---The worst host is left out, since one bad node of four is in half of all pairs and would shift
+---their median.
 ---@param peers PeerSample[]
 ---@return PeerSample[] rest  without those of the host that looks worst, if two remain
 local function without_worst_host(peers)
-  local better, centre = peers[1].sample.metric.better, stats.median(medians_of(peers))
-  local losses = {}
+  local better, losses = peers[1].metric.better, {}
+  local centre = stats.median(tables.map(peers, tables.field("median")))
   for _, peer in ipairs(peers) do
     local rise = peer.median + 0.0 - centre
     local loss = better == "lower" and rise or better == "higher" and -rise or math.abs(rise)
@@ -139,21 +133,20 @@ end
 local function scale(peers)
   local is_logarithmic = true
   for _, peer in ipairs(peers) do
-    is_logarithmic = is_logarithmic and stats.min(peer.sample.values) > 0
+    is_logarithmic = is_logarithmic and stats.min(peer.values) > 0
   end
   for _, peer in ipairs(peers) do
-    local values = peer.sample.values
-    peer.scaled = is_logarithmic and changes.logarithms(values) or values
+    peer.scaled = is_logarithmic and tables.map(peer.values, math.log) or peer.values
   end
   return is_logarithmic
 end
 
----Also marks the outliers.
+---Finds what is usual among the peers, and marks those that are outliers.
 ---@param peers PeerSample[]
 ---@param threshold number
----@return number centre, Moments usual  of all trials of the others
+---@return number centre, Moments usual  of all values of those that are no outliers
 local function find_usual(peers, threshold)
-  local typical, usual = medians_of(without_worst_host(peers)), {}
+  local typical, usual = tables.map(without_worst_host(peers), tables.field("median")), {}
   local centre, limit = stats.median(typical), SPREADS * stats.spread(typical)
   for _, peer in ipairs(peers) do
     peer.is_outlier = math.abs(peer.median - centre) > limit
@@ -171,7 +164,7 @@ local function verdict_on(peer, change, threshold)
   if not changes.exceeds(change.change, threshold) then
     return "same", nil
   elseif peer.is_outlier and change.sign then
-    return changes.by_direction(change.sign, peer.sample.metric.better)
+    return changes.by_direction(change.sign, peer.metric.better)
   end
   return "inconclusive", "noise"
 end
@@ -188,9 +181,9 @@ function M.rows(peers, threshold, tail)
     local low, high = changes.student(usual, changes.moments(peer.scaled), tail)
     change.ci_method = "student"
     if low and high then
-      changes.enclose(change, low, high, is_logarithmic)
+      changes.set_interval(change, low, high, is_logarithmic)
     end
-    local row = rows.blank(peer.subject, peer.sample)
+    local row = rows.blank(peer.subject, peer)
     rows.fill(row, change)
     row.base_n, row.new_n = usual.count, #peer.scaled
     row.verdict, row.reason = verdict_on(peer, change, threshold)

@@ -80,18 +80,6 @@ local function name_and_key(sample)
   return sample.metric.name .. "\0" .. summaries.key_text(sample.metric.key)
 end
 
----@param subject? Subject
----@param ignored table<string, true>
-local function samples_of(subject, ignored)
-  local samples = subject and subjects.samples(subject.trials) or {}
-  if not next(ignored) then
-    return samples
-  end
-  return tables.filter(samples, function(sample)
-    return not ignored[sample.metric.name]
-  end)
-end
-
 ---@class PendingRow  a row whose verdict depends on how many such rows there are
 ---@field row ComparisonRow
 ---@field before number[]
@@ -101,7 +89,7 @@ end
 ---@param base Sample
 ---@param new Sample
 ---@param is_unranked boolean
----@return PendingRow?
+---@return PendingRow? pending  nil if they cannot be compared, in which case the row says why
 local function compare_samples(row, base, new, is_unranked)
   local factor = units.factor(base.metric.unit, new.metric.unit)
   local before = base.values
@@ -132,7 +120,8 @@ local function add_rows(match, ignored, rows, pending_rows)
   for _, subject in pairs(match) do
     is_unranked = is_unranked or summaries.unranked(subject.trials) ~= nil
   end
-  local before, after = samples_of(match.base, ignored), samples_of(match.new, ignored)
+  local before = match.base and subjects.samples(match.base.trials, ignored) or {}
+  local after = match.new and subjects.samples(match.new.trials, ignored) or {}
   for _, samples in ipairs(M.match(before, after, name_and_key)) do
     local base, new = samples.base, samples.new
     local row = M.blank(assert(match.new or match.base), assert(new or base))

@@ -10,7 +10,7 @@ local M = {}
 
 ---@class Subject
 ---@field key string  equal for the subjects of two runs that are to be compared
----@field point PointResult  the first
+---@field point PointResult  the first of those that it has
 ---@field nodes table  as planned, with the hosts that it ran on if those tell subjects apart
 ---@field trials TrialResult[]
 
@@ -132,20 +132,28 @@ end
 
 local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
 
----The time is the result of trials without metrics, as in the table of results.
+---@param trial TrialResult
+---@return table? trial  whose one metric is its time
+local function with_wall_time(trial)
+  if trial.status == "passed" and trial.seconds then
+    return { metrics = { tables.merge(WALL_TIME, { value = trial.seconds }) } }
+  end
+end
+
+---Trials without metrics are compared by their time, which is what the table of results shows.
 ---@param trials TrialResult[]
+---@param ignored table<string, true>  metrics
 ---@return Sample[] samples  of unranked trials only if there are no others
-function M.samples(trials)
+function M.samples(trials, ignored)
   local counted = summaries.counted(trials)
   local samples = summaries.samples(counted)
-  if samples[1] then
-    return samples
+  if not samples[1] then
+    samples = summaries.samples(tables.map(counted, with_wall_time))
   end
-  return summaries.samples(tables.map(counted, function(trial)
-    if trial.status == "passed" and trial.seconds then
-      return { metrics = { tables.merge(WALL_TIME, { value = trial.seconds }) } }
-    end
-  end))
+  return not next(ignored) and samples
+    or tables.filter(samples, function(sample)
+      return not ignored[sample.metric.name]
+    end)
 end
 
 ---@param subject Subject

@@ -1,3 +1,4 @@
+local changes = require "tidemark.results.compare.change"
 local compare = require "tidemark.results.compare"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
@@ -6,7 +7,6 @@ local problem = require "tidemark.util.problem"
 local report = require "tidemark.report"
 local run_order = require "tidemark.report.run_order"
 local terminal = require "tidemark.util.terminal"
-local thresholds = require "tidemark.results.compare.threshold"
 
 local M = { summary = "Write the results of runs as a report." }
 
@@ -63,7 +63,7 @@ function M.run(arguments)
   local format = report.format(arguments.format, arguments.output)
   local path = arguments.output or format.default_path
   check_path(format, path)
-  thresholds.read(arguments.threshold)
+  changes.threshold(arguments.threshold)
   local results, statuses = gather.runs(arguments.folders, arguments.only)
   if #results.trials == 0 then
     problem.usage("there is no trial to report%s", arguments.only and "; --only keeps none" or "")
