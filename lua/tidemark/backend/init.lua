@@ -124,7 +124,7 @@ local function first_cluster_request(site, variants)
   end
 end
 
----Work that asks for a cluster never lands on this machine by accident: it may be a login node.
+---Work that asks for a cluster never runs on this machine by accident, as it may be a login node.
 ---@param name string?  from the command line
 ---@param site Site
 ---@param variants Variant[]

@@ -17,7 +17,7 @@ local M = { name = "local", can = {} }
 local GRACE = 10
 
 ---A request to cancel, or the end of an earlier driver's process, is noticed within these seconds.
-local TICK = 0.2
+local POLL_SECONDS = 0.2
 
 ---@param wanted Request
 ---@return string?
@@ -91,7 +91,7 @@ end
 ---@field bash string
 ---@field env? table<string, string>
 ---@field children table<Attempt, core.Child>
----@field warned table<Attempt, true>  orphans that have had their TERM
+---@field terminated table<Attempt, true>  orphans that have been sent SIGTERM
 local Session = { patience = 0, durable = false }
 Session.__index = Session
 
@@ -106,7 +106,7 @@ end
 ---@param context SessionContext
 ---@return Session
 function M.open(context)
-  local session = { folder = context.folder, children = {}, warned = {} }
+  local session = { folder = context.folder, children = {}, terminated = {} }
   session.bash, session.env = fs.which("bash") or "bash", without_locale()
   return setmetatable(session, Session)
 end
@@ -255,8 +255,8 @@ end
 function Session:stop_orphan(attempt)
   local pid = self:orphan_pid(attempt, records.inspect(self.folder:attempt_path(attempt)))
   if pid then
-    core.process.signal_session(pid, self.warned[attempt] and "KILL" or "TERM")
-    self.warned[attempt] = true
+    core.process.signal_session(pid, self.terminated[attempt] and "KILL" or "TERM")
+    self.terminated[attempt] = true
   end
 end
 
@@ -276,7 +276,7 @@ function Session:wait()
   for _, child in pairs(self.children) do
     children[#children + 1] = child
   end
-  core.process.wait(children, TICK)
+  core.process.wait(children, POLL_SECONDS)
   return true
 end
 

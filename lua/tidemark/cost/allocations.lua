@@ -70,7 +70,7 @@ function M.of(connection, uid, ended)
 
   local ids = tables.keys(tables.set(tables.map(jobs.submissions_of(others), tables.field("id"))))
   local flags = { "--allocations", "--duplicates" }
-  local history, trouble = problem.catch(jobs.history_of, connection, RUN_FIELDS, ids, flags)
+  local history, trouble = problem.catch(jobs.history_by_id, connection, RUN_FIELDS, ids, flags)
   local accounts = jobs.index(history or {})
   for _, attempt in ipairs(trouble and {} or others) do
     local live, rows = jobs.rows_of(queue, attempt)[1], jobs.rows_of(accounts, attempt)

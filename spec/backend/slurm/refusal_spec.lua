@@ -1,4 +1,4 @@
-local submit = require "tidemark.backend.slurm.submit"
+local sbatch = require "tidemark.backend.slurm.sbatch"
 
 local FAILED = "sbatch: error: Batch job submission failed: "
 local POLICY = FAILED .. "Job violates accounting/QOS policy (job submit limit, ...)"
@@ -39,13 +39,13 @@ describe("a failure of sbatch", function()
   for meaning, texts in pairs(MEANINGS) do
     it("can mean " .. meaning, function()
       for _, said in ipairs(texts) do
-        assert.equal(meaning, submit.classify({ code = 1, stderr = said .. "\n" }), said)
+        assert.equal(meaning, sbatch.classify({ code = 1, stderr = said .. "\n" }), said)
       end
     end)
   end
 
   it("says nothing if sbatch was killed", function()
     local result = { code = 137, signal = 9, stderr = MEANINGS.rejected[2] }
-    assert.equal("unknown", submit.classify(result))
+    assert.equal("unknown", sbatch.classify(result))
   end)
 end)

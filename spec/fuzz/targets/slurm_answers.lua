@@ -1,11 +1,11 @@
 -- The readers of what Slurm's commands and nvidia-smi print, each given the input as the answer.
 local allocations = require "tidemark.cost.allocations"
 local billing = require "tidemark.cost.billing"
+local capacity = require "tidemark.backend.slurm.client.capacity"
 local clusters = require "tidemark.frontend.doctor.cluster"
-local devices = require "tidemark.backend.slurm.client.devices"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local json = require("tidemark.core").json
-local submit = require "tidemark.backend.slurm.submit"
+local sbatch = require "tidemark.backend.slurm.sbatch"
 local support = require "spec.fuzz.support"
 
 local ATTEMPT = { submission = { name = "name", id = "7" }, element = 1 }
@@ -41,10 +41,10 @@ function M.check(bytes)
     json.encode((support.attempt(allocations.of, asked, 1000, { ATTEMPT }) or {})[ATTEMPT] or {})
   end
   support.attempt(billing.read, connection)
-  support.attempt(devices.gpus, connection)
+  support.attempt(capacity.gpu_devices, connection)
   local cluster = { connection = connection, settings = { ClusterName = "c" } }
   support.attempt(clusters.limits_of, cluster, "u", {})
-  submit.classify({ code = 1, stderr = bytes })
+  sbatch.classify({ code = 1, stderr = bytes })
   diagnosis.cause(nil, bytes)
   diagnosis.launcher_report(bytes)
 end

@@ -8,16 +8,11 @@ local units = require "tidemark.util.units"
 
 local M = {}
 
+---A command is stopped after this many seconds, unless the site or the caller says otherwise.
 local DEADLINE = 60
 
 ---sbatch itself retries a full queue for 120 s.
 local SBATCH_DEADLINE = 150
-
----@param name string
----@return boolean is_option  commands run without this variable
-function M.is_foreign(name)
-  return name:find("^SBATCH_") ~= nil
-end
 
 ---@class Invocation: core.SlurmCommand
 ---@field user? string  whom to run it as

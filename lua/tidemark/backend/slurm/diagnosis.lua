@@ -19,7 +19,7 @@ local CAUSES = {
   CANCELLED = { status = "cancelled", message = "the job was cancelled from outside Tidemark" },
 }
 
----slurmstepd writes these to a job's log, which is still there when the controller has forgotten.
+---slurmstepd writes these words to a job's log, which outlasts the controller's record of the job.
 local LOGGED = {
   { "DUE TO TIME LIMIT", "TIMEOUT" },
   { "DUE TO NODE FAILURE", "NODE_FAIL" },

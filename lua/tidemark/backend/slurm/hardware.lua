@@ -75,7 +75,7 @@ function M.common(nodes, fact)
   return value
 end
 
----@class Pin  the hosts of one point
+---@class Pin  the hosts that one point is pinned to
 ---@field hosts? string[]  absent if only Slurm could tell
 ---@field skip? string  why it cannot run
 

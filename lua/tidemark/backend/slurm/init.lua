@@ -9,7 +9,7 @@ local script = require "tidemark.backend.slurm.script"
 local sessions = require "tidemark.backend.slurm.session"
 local tables = require "tidemark.util.tables"
 
----`on_slurm` is there for wrappers that were written for 0.1.0, and copy it from this table.
+---`on_slurm` stays because a wrapper that was written for 0.1.0 copies it from this table.
 local M = { name = "slurm", on_slurm = true }
 
 M.can = { span_nodes = true, choose_nodes = true, pack = true, detach = true, use_pyxis = true }

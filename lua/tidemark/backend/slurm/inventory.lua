@@ -67,7 +67,7 @@ end
 ---@param connection Connection
 ---@return Inventory
 function M.read(connection)
-  local default = tables.find(M.partitions(connection), tables.field("is_default"))
+  local default = M.find_partition(M.partitions(connection))
   return { nodes = M.nodes(connection), default_partition = default and default.name }
 end
 
@@ -75,6 +75,15 @@ end
 ---@return table<string, string> settings
 function M.config(connection)
   return core.slurm.settings(connection:ask("scontrol", { "show", "config" }))
+end
+
+---@param partitions Partition[]
+---@param name string?  by default the default partition
+---@return Partition?
+function M.find_partition(partitions, name)
+  return tables.find(partitions, function(partition)
+    return partition.name == name or not name and partition.is_default
+  end)
 end
 
 ---@param settings table<string, string>
@@ -94,6 +103,63 @@ function M.sacctmgr(connection, subject, fields)
   table.insert(arguments, "format=" .. table.concat(fields, ","))
   local rows, message = core.slurm.rows(connection:ask("sacctmgr", arguments), fields, "|")
   return problem.check(rows, ("sacctmgr: %s"):format(message), "ESLURM")
+end
+
+---A question that failed is not repeated for this long, since each one takes seconds while the
+---controller is down.
+local RETRY_SECONDS = 30
+
+---The cache keeps scontrol's answers, so that a run seldom has to ask.
+---@class InventoryCache
+---@field connection Connection
+---@field answers table<function, { value: any, expires: number }>
+local InventoryCache = {}
+InventoryCache.__index = InventoryCache
+
+---@param connection Connection
+---@return InventoryCache
+function M.cache(connection)
+  return setmetatable({ connection = connection, answers = {} }, InventoryCache)
+end
+
+---@param question fun(connection: Connection): any
+---@param lifetime? number  seconds for which an answer is kept; by default for ever
+---@return any value  nil if Slurm gave none
+function InventoryCache:ask(question, lifetime)
+  local answer = self.answers[question]
+  if not answer or core.system.monotonic() > answer.expires then
+    local value = problem.catch(question, self.connection)
+    local kept_for = value and (lifetime or math.huge) or RETRY_SECONDS
+    answer = { value = value, expires = core.system.monotonic() + kept_for }
+    self.answers[question] = answer
+  end
+  return answer.value
+end
+
+---A job's cluster is named only if it is not this one, because naming a cluster needs slurmdbd.
+---@param job { cluster?: string }
+---@return Connection connection  for commands about that job
+function InventoryCache:connection_for(job)
+  local cluster = job.cluster
+  if not cluster or cluster == (self:ask(M.config) or {}).ClusterName then
+    return self.connection
+  end
+  return self.connection:with({ cluster = cluster })
+end
+
+---@param attempts Attempt[]
+---@return fun(): Connection?, Attempt[] groups  the attempts on each cluster, with its connection
+function InventoryCache:by_cluster(attempts)
+  local connections = tables.memo(function(submission)
+    return self:connection_for(submission)
+  end)
+  local groups = tables.group(attempts, function(attempt)
+    return connections[attempt.submission].cluster or ""
+  end)
+  return function()
+    local alike = table.remove(groups, 1)
+    return alike and connections[alike[1].submission], alike
+  end
 end
 
 return M

@@ -1,5 +1,5 @@
--- Questions to the controller (squeue) and to the accounting (sacct) about jobs. The core builds
--- each command and decodes its rows. A caller names the fields of core.JobRow that it needs.
+-- Asks the controller (squeue) and the accounting (sacct) about jobs. The core builds each command
+-- and decodes its rows. A caller names the fields of core.JobRow that it needs.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -44,6 +44,20 @@ function M.queue(connection, fields, filters)
   return M.query(connection, { program = "squeue", fields = fields, filters = filters })
 end
 
+---squeue fails for a single id that it does not know, which here is an empty answer.
+---@param connection Connection
+---@param fields string[]
+---@param ids string[]
+---@return core.JobRow[]
+function M.queue_by_id(connection, fields, ids)
+  local filters = { "--jobs=" .. table.concat(ids, ",") }
+  local rows, message, code = problem.catch(M.queue, connection, fields, filters)
+  if not rows and message:find("Invalid job id specified", 1, true) then
+    return {}
+  end
+  return problem.check(rows, message, code)
+end
+
 ---Returns the accounting's row for each job, array element and step.
 ---@param connection Connection
 ---@param fields string[]
@@ -65,7 +79,7 @@ end
 ---@param ids string[]
 ---@param flags? string[]  for sacct
 ---@return core.JobRow[]? rows
-function M.history_of(connection, fields, ids, flags)
+function M.history_by_id(connection, fields, ids, flags)
   local rows = {}
   for _, some in ipairs(tables.chunks(ids, MOST_IDS)) do
     local filters = tables.extend({ "--jobs=" .. table.concat(some, ",") }, flags)

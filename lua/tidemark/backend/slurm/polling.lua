@@ -4,6 +4,8 @@ local M = {}
 
 local SHORTEST_INTERVAL, LONGEST_INTERVAL = 1, 60
 local SHORTEST_GAP = 0.15
+
+---A run keeps at most this many jobs in the queue.
 local WINDOW = 1000
 
 ---A submit limit that was reached is tried again after this many seconds.

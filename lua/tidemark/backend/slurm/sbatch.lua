@@ -1,7 +1,9 @@
--- Makes the flags and the script that sbatch gets for one submission.
+-- Makes the flags and the script of a submission, runs sbatch, and reads its answer.
 local batches = require "tidemark.job.batch"
+local connections = require "tidemark.backend.slurm.connection"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -58,6 +60,139 @@ function M.script(folder, submission, batch)
     table.insert(launches[index], folder:launch(attempt))
   end
   return batches.render(folder.path, launches, batch.trial_seconds)
+end
+
+---@class Receipt
+---@field id string
+---@field cluster? string
+---@field notices string[]  the other lines that sbatch printed
+
+---@alias Refusal "full"|"unreachable"|"rejected"|"unknown"
+
+---sbatch prints this whenever its request to the controller has failed, and never before that.
+local REQUEST_FAILED = "batch job submission failed: ([^\n]*)"
+
+---After these words, the request may have reached the controller.
+local BROKEN_OFF = {
+  "socket",
+  "timed out",
+  "zero bytes",
+  "message",
+  "send failure",
+  "receive failure",
+  "shutdown failure",
+  "connection reset",
+  "protocol authentication",
+}
+
+local NOT_REACHED = {
+  "connect failure",
+  "connection refused",
+  "standby mode",
+  "rate limit exceeded",
+  "submissions disabled",
+  "error writing script",
+  "configuration source",
+}
+
+local QUEUE_FULL = { "temporarily un", "maxjobcount", "nodes are busy", "ports are in use" }
+
+local SUBMIT_LIMITS = { "maxsubmitjob", "submitjobslimit" }
+
+local REJECTED_BY_CONTROLLER = {
+  "invalid",
+  "request",
+  "require",
+  "%f[%a]specif",
+  "job violates",
+  "denied",
+  "not permitted",
+  "dependency",
+  "too long",
+}
+
+---These words come from the C library's parser of flags, or from sbatch's own checks.
+local REJECTED_BY_SBATCH = { "sbatch: [%a ]*option", "sbatch: error: ", "sbatch: fatal: " }
+
+local function mentions(printed, patterns)
+  return tables.any(patterns, function(pattern)
+    return printed:find(pattern)
+  end)
+end
+
+---@param answer string  the cause that sbatch gave
+---@param printed string  all of its errors
+---@return Refusal
+local function classify_answer(answer, printed)
+  if mentions(answer, BROKEN_OFF) then
+    return "unknown"
+  elseif mentions(answer, NOT_REACHED) then
+    return "unreachable"
+  elseif mentions(answer, QUEUE_FULL) or mentions(printed, SUBMIT_LIMITS) then
+    return "full"
+  elseif answer == "unspecified error" then
+    -- A site's plugin rejects in these words, after a line of its own.
+    return printed:find("\n.") and "rejected" or "unknown"
+  end
+  return mentions(answer, REJECTED_BY_CONTROLLER) and "rejected" or "unknown"
+end
+
+---Only words that are known to mean "not queued" are taken that way. After any others the job may
+---exist, which is the refusal "unknown".
+---@param result core.ProcessResult  of an sbatch that gave no id
+---@return Refusal
+function M.classify(result)
+  if result.code == 0 or result.signal or result.timed_out then
+    return "unknown"
+  end
+  local printed = result.stderr:lower()
+  local answer = printed:match(REQUEST_FAILED)
+  if answer then
+    return classify_answer(answer, printed)
+  elseif mentions(printed, NOT_REACHED) then
+    return "unreachable"
+  elseif mentions(printed, { "timed out", "persistent connection" }) then
+    return "unknown"
+  end
+  return mentions(printed, REJECTED_BY_SBATCH) and "rejected" or "unknown"
+end
+
+---The id is read in both of sbatch's forms, since a site's wrapper may drop --parsable.
+---@param line string
+---@return string? id, string? cluster
+local function id_in(line)
+  line = text.trim(line)
+  if line:find("^Submitted batch job %d") then
+    return line:match("%d+"), line:match(" on cluster (%S+)")
+  elseif line:find("^%d+$") then
+    return line
+  end
+  return line:match("^(%d+);([%w_.-]+)$")
+end
+
+---@param connection Connection
+---@param flags string[]
+---@param script string
+---@return Receipt? receipt, string? message, Refusal? refusal
+function M.run(connection, flags, script)
+  local result = connection:run("sbatch", tables.extend({ "--parsable" }, flags), script)
+  local receipts, notices = {}, text.split(result.stderr, "\r\n")
+  for _, line in ipairs(text.split(result.stdout, "\r\n")) do
+    local id, cluster = id_in(line)
+    if id then
+      receipts[#receipts + 1] = { id = id, cluster = cluster, notices = notices }
+    else
+      notices[#notices + 1] = line
+    end
+  end
+  -- If two lines look like an id, one is a notice, and only the queue can tell which.
+  if result.code == 0 and #receipts == 1 then
+    return receipts[1]
+  elseif result.code == 0 then
+    return nil, "sbatch: no clear job id in its answer", "unknown"
+  end
+  local refusal = #receipts > 0 and "unknown" or M.classify(result)
+  return nil, connections.failure("sbatch", result), refusal
 end
 
 return M

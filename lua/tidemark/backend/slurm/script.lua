@@ -111,7 +111,7 @@ end
 
 local SRUN_FLAGS = " --kill-on-bad-exit=1 --export=ALL"
 
----srun takes these for the size of a task, and a task in the background is to see the whole node.
+---These variables are unset, since srun would limit a task in the background to their amounts.
 local PER_TASK = "-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK -u SLURM_GPUS_PER_TASK"
 
 ---@param job Job
@@ -170,8 +170,8 @@ local function mpirun(wanted)
   }
 end
 
----Whether srun would give `run` just what the job script has, provided that the job has no more
----CPUs than the task. Raw flags and srun's own variables may bind the task, or set its frequency.
+---Tells whether srun would give `run` just what the job script has, if the job has no more CPUs
+---than the task. Raw flags and srun's own variables may bind the task, or set its frequency.
 ---@param job Job
 ---@param launcher Launcher
 ---@return boolean

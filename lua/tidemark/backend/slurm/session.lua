@@ -3,13 +3,12 @@
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
-local inventory_cache = require "tidemark.backend.slurm.inventory_cache"
+local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
-local peak_memory = require "tidemark.backend.slurm.peak_memory"
 local polling = require "tidemark.backend.slurm.polling"
 local problem = require "tidemark.util.problem"
 local sbatch = require "tidemark.backend.slurm.sbatch"
-local submit = require "tidemark.backend.slurm.submit"
+local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
 local units = require "tidemark.util.units"
 local watch = require "tidemark.backend.slurm.watch"
@@ -20,17 +19,20 @@ local now = core.system.monotonic
 
 ---NFS may cache a folder's entries for 60 s.
 local OUTPUT_DELAY = "90s"
+
+---A job that cannot start is left in the queue for this long.
 local START_GRACE = "15s"
 
 ---While the queue has at most this many jobs, each one that ends is replaced without delay.
 local FEW_JOBS = 32
 
 ---A controller that has never answered is more likely absent than restarting.
-local FIRST_CONTACT = 60
+local FIRST_ANSWER_DEADLINE = 60
 
 ---A job that has just ended may still count against a limit.
 local LIMIT_LAG = 10
 
+---The accounting is asked for peaks of memory at most this often.
 local PEAKS_INTERVAL = 60
 local MOST_CANCELLED_AT_ONCE = 5000
 
@@ -39,7 +41,7 @@ local MOST_CANCELLED_AT_ONCE = 5000
 ---@field connection Connection
 ---@field cache InventoryCache
 ---@field polling Polling
----@field watch Watch
+---@field stuck_outcome StuckTest
 ---@field queued integer  jobs that Slurm had when last asked, plus those submitted since
 ---@field finished table<Attempt, true>  attempts whose status file has appeared
 ---@field peaks_asked number  when the accounting was last asked for peaks of memory
@@ -58,14 +60,14 @@ end
 ---@param connection Connection
 ---@return Session
 function M.new(folder, connection)
-  local delays, cache = folder.manifest.site.patience or {}, inventory_cache.new(connection)
+  local delays, cache = folder.manifest.site.patience or {}, inventory.cache(connection)
   return setmetatable({
     folder = folder,
     connection = connection,
     cache = cache,
     patience = M.output_delay(folder.manifest.site),
     polling = polling.new(now()),
-    watch = watch.new(folder, cache, assert(units.time(delays.start or START_GRACE))),
+    stuck_outcome = stuck_jobs.test(cache, folder, assert(units.time(delays.start or START_GRACE))),
     queued = 0,
     finished = setmetatable({}, { __mode = "k" }),
     peaks_asked = now(),
@@ -76,7 +78,11 @@ end
 ---@param ahead boolean
 ---@return Limits
 function Session:limits(policy, ahead)
-  if self.unreachable and not self.has_had_jobs and now() - self.polling.began > FIRST_CONTACT then
+  if
+    self.unreachable
+    and not self.has_had_jobs
+    and now() - self.polling.began > FIRST_ANSWER_DEADLINE
+  then
     problem.raise("ESLURM", self.unreachable)
   end
   local parallel_jobs = policy.jobs or policy.max_parallel
@@ -92,10 +98,16 @@ function Session:limits(policy, ahead)
     ahead = ahead,
     pack = policy.pack,
     array = function()
-      return math.min(self.polling.array, self.cache:largest_array())
+      -- Without the cluster's settings, only a refusal can tell.
+      local settings = self.cache:ask(inventory.config)
+      return math.min(
+        self.polling.array,
+        settings and inventory.largest_array(settings) or math.huge
+      )
     end,
-    longest = function(partition)
-      return self.cache:longest_time(partition)
+    longest = function(name)
+      local partition = inventory.find_partition(self.cache:ask(inventory.partitions) or {}, name)
+      return partition and partition.max_seconds or math.huge
     end,
   }
 end
@@ -125,7 +137,7 @@ end
 function Session:submit(submission, batch, after)
   local flags = sbatch.flags(self.folder, submission, batch, after)
   local script = sbatch.script(self.folder, submission, batch)
-  local receipt, message, refusal = submit.run(self.connection, flags, script)
+  local receipt, message, refusal = sbatch.run(self.connection, flags, script)
   self.unreachable = refusal == "unreachable" and message or nil
   if receipt then
     self.has_had_jobs = true
@@ -151,7 +163,7 @@ end
 ---@param attempts Attempt[]
 ---@return table<Attempt, JobState>? job_states, string? trouble
 function Session:observe(attempts)
-  local job_states, trouble = problem.catch(self.watch.observe, self.watch, attempts)
+  local job_states, trouble = problem.catch(watch.observe, self, attempts)
   local live, queued, any_ended = {}, 0, false
   for attempt, job_state in pairs(job_states or {}) do
     if job_state.phase ~= "queued" and job_state.phase ~= "running" then
@@ -237,7 +249,7 @@ function Session:peaks(ended, is_last)
     return {}
   end
   self.peaks_asked = now()
-  return peak_memory.of(self.cache:connection_for(ended[1]), ended, is_last)
+  return watch.peaks(self.cache:connection_for(ended[1]), ended, is_last)
 end
 
 function Session.close() end

@@ -32,7 +32,7 @@ end
 
 ---@param row core.JobRow  of a pending job
 ---@return Outcome?
-local function refused_for_good(row)
+local function permanent_refusal(row)
   local reason = row.reason or ""
   local why = EXPLANATIONS[reason]
   if is_limit_on_one_job(reason) then
@@ -76,66 +76,43 @@ local function lacks_nodes(wanted, inventory)
   return { status = "failed", reason = "unavailable", message = message }
 end
 
----@class StuckJobs
----@field cache InventoryCache
----@field folder Folder
----@field grace number  seconds that a job which cannot start is left in the queue
----@field stuck_since table<Attempt, number|false>  false if it did not look stuck last time
----@field inventory? Inventory
----@field shortages table<Request, Outcome|false>  as that inventory shows them
-local StuckJobs = {}
-StuckJobs.__index = StuckJobs
+---It takes the row of a pending job, and the job's cluster if that is another one, whose nodes are
+---not known. It returns an outcome if the job will never start.
+---@alias StuckTest fun(attempt: Attempt, row: core.JobRow, cluster: string?): Outcome?
 
 ---@param cache InventoryCache
 ---@param folder Folder
----@param grace number
----@return StuckJobs
-function M.new(cache, folder, grace)
+---@param grace number  seconds that a job which cannot start is left in the queue
+---@return StuckTest
+function M.test(cache, folder, grace)
+  ---@type table<Attempt, number|false>  false if it did not look stuck last time
   local stuck_since = setmetatable({}, { __mode = "k" })
-  local fields = { cache = cache, folder = folder, grace = grace, stuck_since = stuck_since }
-  return setmetatable(fields, StuckJobs)
-end
+  local last_inventory, shortages
 
----@param attempt Attempt
----@return Outcome?
-function StuckJobs:shortage(attempt)
-  -- An inventory older than the grace would fail the jobs of a node that has come back.
-  local inventory = self.cache:ask(inventories.read, math.min(INVENTORY_LIFETIME, self.grace))
-  if not inventory then
-    return nil
-  elseif inventory ~= self.inventory then
-    self.inventory, self.shortages = inventory, {}
+  local function shortage_of(attempt)
+    -- An inventory older than the grace would fail the jobs of a node that has come back.
+    local inventory = cache:ask(inventories.read, math.min(INVENTORY_LIFETIME, grace))
+    if inventory and inventory ~= last_inventory then
+      last_inventory = inventory
+      shortages = tables.memo(function(wanted)
+        return lacks_nodes(wanted, inventory) or false
+      end)
+    end
+    return inventory and shortages[folder:unit(attempt.trial).request]
   end
-  local wanted = self.folder:unit(attempt.trial).request
-  if self.shortages[wanted] == nil then
-    self.shortages[wanted] = lacks_nodes(wanted, inventory) or false
-  end
-  return self.shortages[wanted] or nil
-end
 
----A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
----seen for the first time, its reason is taken to be as old, since there may be no second look.
----@param attempt Attempt
----@param row core.JobRow  of its pending job
----@param cluster string?  if the job is on another cluster, whose nodes are not known
----@return Outcome? outcome  if the job will never start
-function StuckJobs:judge(attempt, row, cluster)
-  local now, submitted = core.system.now(), attempt.submission.time
-  local is_old = now - submitted >= self.grace
-  local outcome = refused_for_good(row)
-  if not outcome and is_old and not cluster and waits_for_nodes(row) then
-    outcome = self:shortage(attempt)
+  -- A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
+  -- seen for the first time, its reason is taken to be as old, since there may be no second look.
+  return function(attempt, row, cluster)
+    local now, submitted = core.system.now(), attempt.submission.time
+    local outcome = permanent_refusal(row)
+    if not outcome and now - submitted >= grace and not cluster and waits_for_nodes(row) then
+      outcome = shortage_of(attempt)
+    end
+    local since = stuck_since[attempt] == nil and submitted or stuck_since[attempt] or now
+    stuck_since[attempt] = outcome and since or false
+    return now - since >= grace and outcome or nil
   end
-  if not outcome then
-    self.stuck_since[attempt] = false
-    return nil
-  end
-  local since = self.stuck_since[attempt]
-  if since == nil then
-    since = submitted
-  end
-  self.stuck_since[attempt] = since or now
-  return now - self.stuck_since[attempt] >= self.grace and outcome or nil
 end
 
 return M

@@ -1,11 +1,10 @@
--- The watch finds the states of all of a run's jobs with one question to the controller, and one to
--- the accounting if the controller has forgotten some.
+-- Finds the states of all of a run's jobs with one question to the controller, and one to the
+-- accounting if the controller has forgotten some. It also reads the peak memory of ended jobs.
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
-local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -21,6 +20,9 @@ local CLOCK_SKEW = 300
 
 local LOG_TAIL = 8192
 
+---The accounting hears of a job's end a moment after the controller.
+local LAST_TRIES, PAUSE = 4, 1
+
 local FIELDS = { "name", "ended", "nodelist" }
 local QUEUE_FIELDS = tables.extend({ "reason", "restarts", "preempted", "partition" }, FIELDS)
 
@@ -34,28 +36,12 @@ local QUEUED = tables.set({
   "EXPEDITING",
 })
 
----@class Watch
----@field folder Folder
----@field cache InventoryCache
----@field stuck StuckJobs
-local Watch = {}
-Watch.__index = Watch
-
 ---@class Poll  the answers of one cluster
 ---@field cluster? string
 ---@field asked number
 ---@field queue JobIndex
 ---@field accounts JobIndex
 ---@field trouble? string  why the accounting did not answer
-
----@param folder Folder
----@param cache InventoryCache
----@param start_grace number  seconds that a job which cannot start is left in the queue
----@return Watch
-function M.new(folder, cache, start_grace)
-  local stuck = stuck_jobs.new(cache, folder, start_grace)
-  return setmetatable({ folder = folder, cache = cache, stuck = stuck }, Watch)
-end
 
 ---@param index JobIndex
 ---@param attempt Attempt
@@ -90,14 +76,15 @@ local function sound_until(attempt, cause, row)
   return math.min(row.ended, row.preempted or math.huge) - CLOCK_MARGIN
 end
 
+---@param folder Folder
 ---@param attempt Attempt
 ---@param row core.JobRow?
 ---@return JobState
-function Watch:ended(attempt, row)
+local function ended(folder, attempt, row)
   local log
   -- A pack's log is read even if it completed, since only the log shows that it was requeued.
   if not row or row.state ~= "COMPLETED" or #attempt.job > 1 then
-    log = fs.read(self.folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
+    log = fs.read(folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
   end
   local cause = diagnosis.cause(row, log)
   return {
@@ -132,10 +119,11 @@ local function needs_accounting(row, now)
   return row.state == "COMPLETING" and now - (row.ended or now) > LONGEST_COMPLETING
 end
 
+---@param session SlurmSession
 ---@param attempt Attempt
 ---@param poll Poll
 ---@return JobState
-function Watch:job_state(attempt, poll)
+local function state_of(session, attempt, poll)
   local submission = attempt.submission
   local live = latest_row(poll.queue, attempt)
   local final = live
@@ -146,15 +134,15 @@ function Watch:job_state(attempt, poll)
   local job_state
   -- The accounting can show a job as running long after the controller has let it go.
   if final and jobs.has_ended(final) then
-    job_state = self:ended(attempt, final)
+    job_state = ended(session.folder, attempt, final)
   elseif not live then
-    job_state = self:ended(attempt, nil)
+    job_state = ended(session.folder, attempt, nil)
     job_state.uncertain = poll.trouble ~= nil
     if not found and not submission.id then
       job_state.phase = "missing"
     end
   elseif QUEUED[live.state] then
-    local hopeless = self.stuck:judge(attempt, live, poll.cluster)
+    local hopeless = session.stuck_outcome(attempt, live, poll.cluster)
     job_state = { phase = "queued", why = live.reason, hopeless = hopeless }
   else
     job_state = running(live, poll.asked)
@@ -179,7 +167,7 @@ local function ask_accounting(connection, attempts)
       earliest = math.min(earliest, submission.time)
     end
   end
-  local rows = jobs.history_of(connection, FIELDS, ids, { "--allocations" }) or {}
+  local rows = jobs.history_by_id(connection, FIELDS, ids, { "--allocations" }) or {}
   for _, some in ipairs(tables.chunks(names, jobs.MOST_NAMES)) do
     local age = math.ceil(core.system.now() - earliest) + CLOCK_SKEW
     local filters = { "--allocations", "--name=" .. table.concat(some, ",") }
@@ -205,18 +193,60 @@ function M.poll(connection, uid, attempts)
   return poll
 end
 
+---@param session SlurmSession
 ---@param attempts Attempt[]
 ---@return table<Attempt, JobState> job_states, string? trouble
-function Watch:observe(attempts)
+function M.observe(session, attempts)
   local job_states, trouble = {}, nil
-  for connection, alike in self.cache:by_cluster(attempts) do
-    local poll = M.poll(connection, self.folder.manifest.uid, alike)
+  for connection, alike in session.cache:by_cluster(attempts) do
+    local poll = M.poll(connection, session.folder.manifest.uid, alike)
     trouble = poll.trouble or trouble
     for _, attempt in ipairs(alike) do
-      job_states[attempt] = self:job_state(attempt, poll)
+      job_states[attempt] = state_of(session, attempt, poll)
     end
   end
   return job_states, trouble
+end
+
+---@param rows core.JobRow[]
+---@return table<string, integer|false> peaks  of jobs whose steps have all ended
+local function peaks_by_job(rows)
+  local peaks, unfinished = {}, {}
+  for _, row in ipairs(rows) do
+    local job = row.element and row.id or row.job
+    local peak = math.max(peaks[job] or 0, row.peak_memory_bytes or 0)
+    unfinished[job] = unfinished[job] or not jobs.has_ended(row)
+    peaks[job] = peak > 0 and peak
+    if unfinished[job] then
+      peaks[job] = nil
+    end
+  end
+  return peaks
+end
+
+---Reads the peak memory that Slurm sampled, for jobs that could not measure their own.
+---@param connection Connection
+---@param verdicts { job?: string }[]
+---@param is_last boolean  there will be no later question, so a short wait is worthwhile
+---@return table<table, integer|false> peaks  false where none will come
+function M.peaks(connection, verdicts, is_last)
+  local ids = tables.keys(tables.set(tables.map(verdicts, function(verdict)
+    return verdict.job and verdict.job:match("^%d+")
+  end)))
+  local found = {}
+  for tries_left = is_last and LAST_TRIES - 1 or 0, 0, -1 do
+    local rows = problem.catch(jobs.history_by_id, connection, { "peak_memory_bytes" }, ids)
+    local peaks, is_complete = peaks_by_job(rows or {}), true
+    for _, verdict in ipairs(verdicts) do
+      found[verdict] = rows ~= nil and verdict.job ~= nil and peaks[verdict.job]
+      is_complete = is_complete and found[verdict] ~= nil
+    end
+    if is_complete or tries_left == 0 then
+      break
+    end
+    core.process.wait({}, PAUSE)
+  end
+  return found
 end
 
 return M

@@ -1,8 +1,8 @@
 -- The doctor finds out what works here and what is missing.
+local capacity = require "tidemark.backend.slurm.client.capacity"
 local clusters = require "tidemark.frontend.doctor.cluster"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
-local devices = require "tidemark.backend.slurm.client.devices"
 local fs = require "tidemark.util.fs"
 local inventory = require "tidemark.backend.slurm.inventory"
 local probe = require "tidemark.frontend.doctor.probe"
@@ -126,7 +126,7 @@ function Doctor:gpus()
   if self.node_facts then
     found, where = self.node_facts.gpu, "to the test job on " .. self.node_facts.host[1]
   else
-    found = tables.map(problem.catch(devices.gpus, self.connection) or {}, function(device)
+    found = tables.map(problem.catch(capacity.gpu_devices, self.connection) or {}, function(device)
       return ("%s, %s"):format(device.name, device.driver)
     end)
     where = "on this machine"

@@ -1,4 +1,4 @@
--- Adds up the hardware of a partition or of the whole cluster, and checks that it takes jobs.
+-- Lists and adds up the hardware of a partition or a cluster, and checks that it takes jobs.
 local core = require "tidemark.core"
 local hardware = require "tidemark.backend.slurm.hardware"
 local inventory = require "tidemark.backend.slurm.inventory"
@@ -7,6 +7,8 @@ local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
+
+local MIB = 1 << 20
 
 ---@class NodeFigures  a node as users see it
 ---@field name string
@@ -23,7 +25,7 @@ local M = {}
 ---@field responding boolean
 ---@field usable boolean  responding, and not down, drained or in maintenance
 
----@class Totals
+---@class NodeTotals
 ---@field nodes integer
 ---@field cpus integer
 ---@field memory_bytes integer
@@ -37,7 +39,7 @@ local M = {}
 
 ---@param node core.Node
 ---@return NodeFigures
-function M.figures(node)
+local function figures_of(node)
   local mig_slices = 0
   for gpu_type, count in pairs(node.gpu_types) do
     -- Slurm names a MIG slice after its profile, as in "nvidia_a100_1g.5gb".
@@ -62,23 +64,18 @@ function M.figures(node)
   }
 end
 
-local function find_partition(partitions, name)
-  for _, partition in ipairs(partitions) do
-    if partition.name == name then
-      return partition
-    end
-  end
-  local advice = text.suggest(name, tables.map(partitions, tables.field("name")))
-  problem.raise("ENOPARTITION", ("there is no partition '%s'; %s"):format(name, advice))
-end
-
 local function chosen_partitions(connection, names)
   local partitions = inventory.partitions(connection)
   if not names then
     return tables.filter(partitions, tables.field("is_default"))
   end
   return tables.map(text.split(names, ","), function(name)
-    return find_partition(partitions, name)
+    local partition = inventory.find_partition(partitions, name)
+    if not partition then
+      local advice = text.suggest(name, tables.map(partitions, tables.field("name")))
+      problem.raise("ENOPARTITION", ("there is no partition '%s'; %s"):format(name, advice))
+    end
+    return partition
   end)
 end
 
@@ -93,7 +90,7 @@ end
 ---@param filter NodeFilter
 ---@return NodeFigures[]
 function M.nodes(connection, filter)
-  local nodes = tables.map(inventory.nodes(connection), M.figures)
+  local nodes = tables.map(inventory.nodes(connection), figures_of)
   if filter.partition then
     nodes = in_partitions(nodes, chosen_partitions(connection, filter.partition))
   end
@@ -104,7 +101,7 @@ function M.nodes(connection, filter)
 end
 
 ---@param nodes NodeFigures[]
----@return Totals
+---@return NodeTotals
 function M.totals(nodes)
   local totals = { nodes = #nodes, cpus = 0, memory_bytes = 0, gpus = 0, mig_slices = 0 }
   totals.gpu_types = {}
@@ -127,8 +124,7 @@ function M.check_health(connection, names)
   if #chosen == 0 then
     problem.raise("ENOPARTITION", "the cluster has no default partition; name one")
   end
-  local nodes = tables.map(inventory.nodes(connection), M.figures)
-  local usable = tables.filter(nodes, tables.field("usable"))
+  local usable = M.nodes(connection, { only = "usable" })
   for _, partition in ipairs(chosen) do
     if partition.state ~= "UP" then
       problem.raise("ECLOSED", ("the partition %s is %s"):format(partition.name, partition.state))
@@ -136,6 +132,35 @@ function M.check_health(connection, names)
       problem.raise("ECLOSED", ("the partition %s has no usable node"):format(partition.name))
     end
   end
+end
+
+local GPU_QUERY = {
+  "--query-gpu=index,memory.total,driver_version,name",
+  "--format=csv,noheader,nounits",
+}
+
+---@class GpuDevice
+---@field index integer
+---@field name string
+---@field driver string
+---@field memory_bytes? integer  absent where the driver does not tell
+
+local function gpu_device(line)
+  local index, memory, driver, name = line:match("^(%d+), ([^,]+), ([^,]+), (.+)$")
+  problem.check(index, ("nvidia-smi: cannot read '%s'"):format(text.printable(line)), "ENOGPU")
+  local mib = math.tointeger(tonumber(memory))
+  return { index = tonumber(index), name = name, driver = driver, memory_bytes = mib and mib * MIB }
+end
+
+---Lists the GPUs of one host as nvidia-smi reports them, which may differ from Slurm's settings.
+---@param connection Connection
+---@return GpuDevice[]
+function M.gpu_devices(connection)
+  local output, message, code = problem.catch(connection.ask, connection, "nvidia_smi", GPU_QUERY)
+  if code == "ENOSLURM" or code == "ESLURM" then
+    code = "ENOGPU"
+  end
+  return tables.map(text.split(problem.check(output, message, code), "\r\n"), gpu_device)
 end
 
 return M

@@ -3,7 +3,6 @@ local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local capacity = require "tidemark.backend.slurm.client.capacity"
 local connections = require "tidemark.backend.slurm.connection"
-local devices = require "tidemark.backend.slurm.client.devices"
 local executors = require "tidemark.backend.slurm.client.executors"
 local jobs = require "tidemark.backend.slurm.jobs"
 local lookup = require "tidemark.backend.slurm.client.lookup"
@@ -44,6 +43,7 @@ local function check_can_act_as(executor, user, field)
   end
 end
 
+---A job that the client returns is remembered, so that it can be given back as a selector.
 local function returned(job)
   arguments.returned[job] = true
   return job
@@ -117,7 +117,7 @@ function Client:wait(which, options)
     job.id = lookup.summary(lookup.find(connection, selector), selector).id
   else
     -- Waiting goes on after failures, so a client that cannot work at all has to fail here.
-    lookup.rows(connection, {}, "--jobs=" .. job.id)
+    jobs.queue_by_id(connection, {}, { job.id })
   end
   local ending = waiting.wait(connection, job.id, timeout and units.time(timeout))
   return returned(tables.merge(job, ending))
@@ -169,7 +169,7 @@ function Client:nodes(filter)
 end
 
 ---@param filter? NodeFilter
----@return Totals
+---@return NodeTotals
 function Client:totals(filter)
   return capacity.totals(Client.nodes(self, filter))
 end
@@ -200,7 +200,7 @@ Client.total_nodes = total("nodes")
 
 ---@return GpuDevice[]
 function Client:gpu_devices()
-  return devices.gpus(self.connection)
+  return capacity.gpu_devices(self.connection)
 end
 
 for name, method in pairs(Client) do

@@ -7,19 +7,6 @@ local M = {}
 
 local FIELDS = { "name", "user", "reason", "partition", "hosts", "limit_seconds" }
 
----squeue fails for a single id that it does not know, which here is an empty answer.
----@param connection Connection
----@param fields string[]
----@param filter string  a flag for squeue
----@return core.JobRow[]
-function M.rows(connection, fields, filter)
-  local rows, message, code = problem.catch(jobs.queue, connection, fields, { filter })
-  if not rows and message:find("Invalid job id specified", 1, true) then
-    return {}
-  end
-  return problem.check(rows, message, code)
-end
-
 local function is_unfinished(row)
   return not jobs.has_ended(row)
 end
@@ -67,8 +54,9 @@ end
 ---@param selector JobSelector
 ---@return core.JobRow[] rows  of that job
 function M.find(connection, selector)
-  local filter = selector.user and "--user=" .. selector.user or "--me"
-  local rows = M.rows(connection, FIELDS, selector.id and "--jobs=" .. selector.id or filter)
+  local owner = selector.user and "--user=" .. selector.user or "--me"
+  local rows = selector.id and jobs.queue_by_id(connection, FIELDS, { selector.id })
+    or jobs.queue(connection, FIELDS, { owner })
   local fitting = tables.filter(rows, function(row)
     return matches(selector, row)
   end)

@@ -4,7 +4,7 @@ local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
-local submit = require "tidemark.backend.slurm.submit"
+local sbatch = require "tidemark.backend.slurm.sbatch"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -106,7 +106,7 @@ function M.submit(connection, job, wanted, default_partition)
   end
   local flags = tables.extend(flags_of(job, dir), request.flags(wanted))
   local script = script_of(job, dir, default_partition)
-  local receipt, message, refusal = submit.run(connection:with({ job_env = env }), flags, script)
+  local receipt, message, refusal = sbatch.run(connection:with({ job_env = env }), flags, script)
   if not receipt and not CODES[refusal] then
     local advice = "the job may exist all the same, so look for it before you submit it again"
     problem.raise("EUNCERTAIN", ("%s; %s"):format(message, advice))

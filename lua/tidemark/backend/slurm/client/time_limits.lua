@@ -1,6 +1,6 @@
 -- Raises the time limits of jobs, and reads back the limits that Slurm has set.
 local connections = require "tidemark.backend.slurm.connection"
-local lookup = require "tidemark.backend.slurm.client.lookup"
+local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
@@ -54,17 +54,14 @@ end
 
 local function current_limits(connection, rows)
   local limits, ids = {}, tables.keys(tables.set(tables.map(rows, tables.field("job"))))
-  if #ids > 0 then
-    local filter = "--jobs=" .. table.concat(ids, ",")
-    for _, row in ipairs(lookup.rows(connection, { "limit_seconds" }, filter)) do
-      limits[row.id] = row.limit_seconds
-    end
+  for _, row in ipairs(ids[1] and jobs.queue_by_id(connection, { "limit_seconds" }, ids) or {}) do
+    limits[row.id] = row.limit_seconds
   end
   return limits
 end
 
 ---@return string outcome, string? message
-local function judge(row, new_seconds, minutes, failure)
+local function outcome_of(row, new_seconds, minutes, failure)
   if row.limit_seconds == math.huge then
     return "unlimited"
   elseif not row.limit_seconds then
@@ -90,7 +87,7 @@ function M.extend(connection, rows, seconds)
     problem.raise("EUNCERTAIN", ("%s; %s"):format(trouble, advice))
   end
   return tables.map(rows, function(row)
-    local outcome, message = judge(row, limits[row.id], minutes, failures[row])
+    local outcome, message = outcome_of(row, limits[row.id], minutes, failures[row])
     local extension = { id = row.id, state = row.state, outcome = outcome, message = message }
     if has_limit(row) then
       extension.old_seconds, extension.new_seconds = row.limit_seconds, limits[row.id]

@@ -2,7 +2,6 @@
 -- for a job that was cancelled in the queue or that the controller has forgotten.
 local core = require "tidemark.core"
 local jobs = require "tidemark.backend.slurm.jobs"
-local lookup = require "tidemark.backend.slurm.client.lookup"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 
@@ -51,14 +50,14 @@ end
 
 ---Adds the endings that the controller did not give.
 local function ask_accounting(connection, id, endings)
-  local rows = jobs.history_of(connection, { "exit_code" }, { id }, { "--allocations" })
+  local rows = jobs.history_by_id(connection, { "exit_code" }, { id }, { "--allocations" })
   for _, row in ipairs(problem.check(rows, "the cluster keeps no accounts", "ENOACCOUNTS")) do
     endings[row.id] = endings[row.id] or ending_of(row)
   end
 end
 
 ---@return JobEnd? ending  nil while the accounting may yet catch up
-local function conclude(connection, id, progress)
+local function final_ending(connection, id, progress)
   -- An array may have had more elements than were ever seen here.
   if highest_code(progress.endings) and not progress.is_array then
     return highest_code(progress.endings)
@@ -79,7 +78,7 @@ end
 ---@return JobEnd? ending  nil while the job goes on
 local function poll(connection, id, progress)
   local is_over = true
-  for _, row in ipairs(lookup.rows(connection, FIELDS, "--jobs=" .. id)) do
+  for _, row in ipairs(jobs.queue_by_id(connection, FIELDS, { id })) do
     progress.endings[row.id] = ending_of(row)
     progress.is_array = progress.is_array or row.id ~= id
     if not jobs.has_ended(row) then
@@ -88,7 +87,7 @@ local function poll(connection, id, progress)
     end
   end
   if is_over then
-    return conclude(connection, id, progress)
+    return final_ending(connection, id, progress)
   end
 end
 
