@@ -64,6 +64,25 @@ function M.resolve(given, charged, flag)
   return budget
 end
 
+---@alias PriceOf fun(request: Request): Cost?, string?  the cost of a job, or why it is not known
+
+---Equal requests are priced once.
+---@param model CostModel
+---@param method fun(model: CostModel, wanted: Request): Cost  `model.highest` or `model.worst`
+---@return PriceOf
+function M.prices(model, method)
+  local by_spelling, by_request = {}, setmetatable({}, { __mode = "k" })
+  return function(wanted)
+    if not by_request[wanted] then
+      local spelling = text.canonical(wanted)
+      by_spelling[spelling] = by_spelling[spelling] or { problem.attempt(method, model, wanted) }
+      by_request[wanted] = by_spelling[spelling]
+    end
+    local cost, failure = table.unpack(by_request[wanted], 1, 2)
+    return cost, failure and failure.message
+  end
+end
+
 ---Refuses a budget that could not be kept.
 ---@param given GivenBudget
 ---@param model CostModel
@@ -72,34 +91,15 @@ end
 function M.check(given, model, requests)
   parse(given, "--budget")
   problem.check(model:facts(), ("--budget needs Slurm: %s"):format(model.failure), "ESLURM")
-  local charged, seen = {}, {}
+  local charged, worst_of = {}, M.prices(model, model.worst)
   for _, wanted in ipairs(requests) do
-    local spelling = not seen[wanted] and text.canonical(wanted)
-    if spelling and not seen[spelling] then
-      local cost, failure = problem.attempt(model.worst, model, wanted)
-      if not cost then
-        problem.usage("--budget needs the highest cost of each job, but %s", failure.message)
-      end
-      amounts.add(charged, cost)
-      seen[spelling] = true
+    local cost, why = worst_of(wanted)
+    if not cost then
+      problem.usage("--budget needs the highest cost of each job, but %s", why)
     end
-    seen[wanted] = true
+    amounts.add(charged, cost --[[@as Cost]])
   end
   return M.resolve(given, charged, "--budget")
-end
-
----@alias WorstCase fun(request: Request): Cost?, string?  or why it is not known
-
----@param model CostModel
----@return WorstCase
-function M.worst_cases(model)
-  local known = {}
-  return function(wanted)
-    local key = text.canonical(wanted)
-    known[key] = known[key] or { problem.attempt(model.worst, model, wanted) }
-    local cost, failure = table.unpack(known[key], 1, 2)
-    return cost, failure and failure.message
-  end
 end
 
 ---@class Spending  how a budget stands during one decision of the engine
@@ -171,7 +171,7 @@ end
 ---Returns the test that each job must pass to be submitted. It is valid for one decision only.
 ---@param state State  that has a budget
 ---@param unit_of fun(trial: Trial): FrozenPoint
----@param worst WorstCase
+---@param worst PriceOf
 ---@param on_hold fun()  called for each job that has to wait
 ---@return Admission
 function M.admission(state, unit_of, worst, on_hold)

@@ -46,19 +46,12 @@ function M.shares(times, elapsed)
 end
 
 ---@param model CostModel
----@param allocation Allocation  of a job that started
----@return JobShape
-function M.shape_of(model, allocation)
-  return model:allocation(allocation.tres, tables.merge(allocation, { tres = false }))
-end
-
----@param model CostModel
 ---@param started Allocation[]
 ---@return Cost cost, ChargeDetail detail
 local function price(model, started)
   local cost, detail = {}, {}
   for _, allocation in ipairs(started) do
-    local shape = M.shape_of(model, allocation)
+    local shape = model:allocation(allocation.tres, allocation)
     amounts.add(cost, model:of(shape))
     detail.per_hour, detail.nodes = {}, shape.nodes
     for _, rate in ipairs(model:rates(shape)) do

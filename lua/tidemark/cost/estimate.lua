@@ -78,22 +78,8 @@ local function add_groups(plan, groups, by_point)
   end
 end
 
----@param model CostModel
----@param wanted? Request
----@return { max_cost?: Cost, with_overrun?: Cost, why?: string } price  of one job
-local function price(model, wanted)
-  if not wanted then
-    return { why = "only Slurm could complete a request" }
-  end
-  local cost, failure = problem.attempt(model.highest, model, wanted)
-  if not cost then
-    return { why = failure.message }
-  end
-  return { max_cost = cost, with_overrun = (problem.attempt(model.worst, model, wanted)) }
-end
-
 ---@param groups PointGroup[]
----@param cost_of fun(group: PointGroup): Cost?  of one of its jobs
+---@param cost_of PriceOf
 ---@return Cost? total  if each search takes its most expensive points
 local function total_of(groups, cost_of)
   local total = {}
@@ -103,7 +89,7 @@ local function total_of(groups, cost_of)
   for _, alike in ipairs(tables.group(groups, choice_of)) do
     local by_unit = {}
     for _, group in ipairs(alike) do
-      local cost = cost_of(group)
+      local cost = cost_of(group.request)
       if not cost then
         return nil
       end
@@ -137,23 +123,19 @@ end
 ---@return Estimate
 local function estimate_of(plan, model)
   local groups, by_point = groups_of(plan)
-  local prices, price_of = {}, {}
+  local highest_of = budgets.prices(model, model.highest)
   ---@type Estimate
   local estimate = { by_point = by_point, notes = {} }
   for _, group in ipairs(groups) do
-    local key = group.request or "none"
-    if not prices[key] then
-      local spelling = text.canonical(key)
-      prices[spelling] = prices[spelling] or price(model, group.request)
-      prices[key] = prices[spelling]
+    local cost, why = nil, "only Slurm could complete a request"
+    if group.request then
+      cost, why = highest_of(group.request)
     end
-    price_of[group], estimate.why = prices[key], estimate.why or prices[key].why
-    group.max_cost = prices[key].max_cost and amounts.add({}, prices[key].max_cost, group.jobs)
+    group.max_cost, estimate.why = cost and amounts.add({}, cost, group.jobs), estimate.why or why
   end
-  for _, field in ipairs({ "max_cost", "with_overrun" }) do
-    estimate[field] = total_of(groups, function(group)
-      return price_of[group][field]
-    end)
+  if not estimate.why then
+    estimate.max_cost = total_of(groups, highest_of)
+    estimate.with_overrun = total_of(groups, budgets.prices(model, model.worst))
   end
   estimate.is_offline = model.failure ~= nil
   return estimate

@@ -210,13 +210,10 @@ function M.shapes(wanted, nodes, partition)
   if (shape.gpus or 0) == 0 then
     return { tables.merge(shape, { gpu_types = shape.gpus and {} }) }
   end
-  local variants = {}
-  for index, gpu_type in ipairs(possible_gpu_types(demand, nodes)) do
+  return tables.map(possible_gpu_types(demand, nodes), function(gpu_type)
     local gpu_types = gpu_type and { [gpu_type:lower()] = shape.gpus } or {}
-    local typed = { gpu_types = gpu_types, gpu_type = shapes.gpu_type(gpu_types) }
-    variants[index] = tables.merge(shape, typed)
-  end
-  return variants
+    return shapes.set_gpu_types(tables.merge(shape), gpu_types)
+  end)
 end
 
 return M

@@ -20,7 +20,7 @@ local M = {}
 ---@field rules PlacedRule[]
 ---@field failure? string  why Slurm could not be asked
 ---@field package ask fun(): BillingFacts
----@field package known? BillingFacts
+---@field known? BillingFacts  absent until Slurm has been asked
 ---@field package partition_rules table<string, PlacedRule>
 ---@field package threads table<string, integer>  by partition
 local Model = {}
@@ -48,11 +48,6 @@ function Model:facts()
   if not self.known and not self.failure then
     self.known, self.failure = problem.catch(self.ask)
   end
-  return self.known
-end
-
----@return BillingFacts? facts  only if Slurm has been asked already
-function Model:facts_so_far()
   return self.known
 end
 
@@ -170,10 +165,7 @@ local function refuse_hidden_types(model, rule, job)
   for _, term in ipairs(rule.terms or {}) do
     local gpu_type = term.tres:match("^gres/gpu:(.+)$")
     if gpu_type and not job.gpu_types[gpu_type] then
-      local untyped = job.gpus
-      for _, count in pairs(job.gpu_types) do
-        untyped = untyped - count
-      end
+      local untyped = job.gpus - shapes.typed_gpus(job.gpu_types)
       if untyped > 0 and not (model:facts() or { tracked = {} }).tracked[term.tres] then
         local message = "the price depends on the GPUs' type, which is not known; "
           .. "AccountingStorageTRES needs %s"
@@ -214,7 +206,7 @@ end
 
 ---Returns the shape of an allocation. Its GPUs are nil if the accounting does not record them.
 ---@param tres string  AllocTRES
----@param fields? JobShape  the rest: partition, qos, account, user, start, seconds...
+---@param fields? JobShape|Allocation  the rest: partition, qos, account, user, start, seconds...
 ---@return JobShape
 function Model:allocation(tres, fields)
   local shape, message = shapes.from_tres(tres)
@@ -251,21 +243,22 @@ end
 ---Lists the largest allocation that a request could get, for each partition, type of GPU and QOS.
 ---Each lasts until its time limit. If Slurm cannot be asked, rounding to whole cores and the
 ---partition's defaults are left out, and an amount that depends on the nodes is nil.
+---@param model CostModel
 ---@param wanted Request
 ---@return HighestShape[]
-function Model:highest_shapes(wanted)
-  local names = text.split(wanted.partition or (self:facts() or {}).default_partition or "", ",")
+local function highest_shapes(model, wanted)
+  local names = text.split(wanted.partition or (model:facts() or {}).default_partition or "", ",")
   local found = {}
   for index = 1, math.max(1, #names) do
-    local partition = self:facts() and self:facts().partitions[names[index]] or {}
+    local partition = model:facts() and model:facts().partitions[names[index]] or {}
     local limit = wanted.time and math.ceil(wanted.time / 60) * 60 or partition.default_seconds
-    for _, shape in ipairs(shapes_in(self, wanted, names[index])) do
+    for _, shape in ipairs(shapes_in(model, wanted, names[index])) do
       ---@cast shape HighestShape
       shape.partition, shape.account = names[index], wanted.account and wanted.account:lower()
       shape.user, shape.overrun_seconds = core.system.user_name(), partition.overrun_seconds
       shape.limit_seconds = limit ~= math.huge and limit or nil
       shape.seconds = shape.limit_seconds
-      for _, qos in ipairs(possible_qos(self, wanted)) do
+      for _, qos in ipairs(possible_qos(model, wanted)) do
         found[#found + 1] = tables.merge(shape, { qos = qos or nil })
       end
     end
@@ -309,7 +302,7 @@ end
 ---@param wait number  the seconds within which the job starts
 ---@return HighestShape[] shapes  starting now, and at each change of prices until then
 local function shapes_within(model, wanted, wait)
-  local now, shapes_now = os.time(), model:highest_shapes(wanted)
+  local now, shapes_now = os.time(), highest_shapes(model, wanted)
   local starts, found = { [now] = true }, {}
   for _, rule in ipairs(model.rules) do
     if rule.from and rule.from > now and rule.from <= now + wait then

@@ -27,11 +27,23 @@ local GIB = 1 << 30
 ---@field start? number  seconds since 1970; by default now
 
 ---@param gpu_types table<string, number>
----@return string? name  such as "a100" or "a100+h100"
-function M.gpu_type(gpu_types)
-  if next(gpu_types) then
-    return table.concat(tables.keys(gpu_types), "+")
+---@return number gpus  of all types together
+function M.typed_gpus(gpu_types)
+  local typed = 0
+  for _, count in pairs(gpu_types) do
+    typed = typed + count
   end
+  return typed
+end
+
+---The shape's count of GPUs stays if it is the higher one, since some GPUs may have no type.
+---@param shape JobShape  changed in place; its `gpu_type` becomes such as "a100" or "a100+h100"
+---@param gpu_types table<string, number>
+---@return JobShape shape
+function M.set_gpu_types(shape, gpu_types)
+  shape.gpus, shape.gpu_types = math.max(shape.gpus or 0, M.typed_gpus(gpu_types)), gpu_types
+  shape.gpu_type = next(gpu_types) and table.concat(tables.keys(gpu_types), "+")
+  return shape
 end
 
 local HAS_FIELD = tables.set({ "cpu", "mem", "node", "billing", "gres/gpu" })
@@ -45,23 +57,18 @@ function M.from_tres(written)
   elseif not counts.cpu then
     return nil, ("'%s' is not an allocation: it has no cpu="):format(text.printable(written))
   end
-  local shape = { cpus = counts.cpu, nodes = counts.node, gpu_types = {}, tres = {} }
-  local typed_gpus = 0
+  local shape = { cpus = counts.cpu, nodes = counts.node, gpus = counts["gres/gpu"], tres = {} }
+  shape.memory_gib, shape.billing = (counts.mem or 0) / GIB, counts.billing
+  local gpu_types = {}
   for name, count in pairs(counts) do
     local gpu_type = name:match("^gres/gpu:(.+)$")
     if gpu_type then
-      shape.gpu_types[gpu_type:lower()] = count
-      typed_gpus = typed_gpus + count
+      gpu_types[gpu_type:lower()] = count
     elseif not HAS_FIELD[name] then
       shape.tres[name:lower()] = count
     end
   end
-  -- The untyped count is the total, where the accounting has it.
-  shape.gpus = math.max(counts["gres/gpu"] or 0, typed_gpus)
-  shape.gpu_type = M.gpu_type(shape.gpu_types)
-  shape.memory_gib = (counts.mem or 0) / GIB
-  shape.billing = counts.billing
-  return shape
+  return M.set_gpu_types(shape, gpu_types)
 end
 
 return M

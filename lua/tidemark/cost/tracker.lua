@@ -29,7 +29,7 @@ local LAST_TRIES, PAUSE = 6, 0.1
 ---@field gap number  the least time between urgent questions
 ---@field is_holding? boolean  the budget keeps a job waiting
 ---@field package known? CostModel
----@field package worst? WorstCase
+---@field package worst? PriceOf
 local CostTracker = {}
 CostTracker.__index = CostTracker
 
@@ -195,14 +195,13 @@ end
 function CostTracker:restrict(limits)
   local driver = self.driver
   if driver.state.charges.budget and limits.window > 0 then
-    self.worst, self.is_holding = self.worst or budgets.worst_cases(self:model()), false
+    local model = self:model()
+    self.worst, self.is_holding = self.worst or budgets.prices(model, model.worst), false
     limits.admit = budgets.admission(driver.state, driver.unit_of, self.worst, function()
       self.is_holding = true
     end)
   end
   return limits
 end
-
-CostTracker.hindrance = CostTracker.why_waiting
 
 return M

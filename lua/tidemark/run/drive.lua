@@ -149,7 +149,7 @@ local function loop(folder, driver, options, progress, tracker)
     if state.unfinished == 0 or options.mode and pass_is_over then
       return
     end
-    progress:update(state, driver.trouble or tracker and tracker:hindrance())
+    progress:update(state, driver.trouble or tracker and tracker:why_waiting())
     is_due = session:wait(open, state:has_work_waiting())
   end
 end
@@ -280,7 +280,7 @@ function M.run(folder, options, hooks)
     terminal.say(note)
   end
   if ok and tracker and tracker.is_holding and not driver.trouble then
-    return state, tracker:hindrance() or "the budget holds them until other jobs end", "EFULL"
+    return state, tracker:why_waiting() or "the budget holds them until other jobs end", "EFULL"
   elseif ok then
     return state, driver.trouble, driver.trouble_code
   elseif not problem.is(failure) then

@@ -1,7 +1,6 @@
 -- `cost annotate` stores each finished job's cost in a comment of its record in SlurmDBD.
 local allocations = require "tidemark.cost.allocations"
 local amounts = require "tidemark.util.amounts"
-local charges = require "tidemark.cost.charges"
 local dumps = require "tidemark.cost.accounting.dump"
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
@@ -75,7 +74,7 @@ local function cost_of(model, records)
     if row ~= last and not (MAY_RECUR[row.state] and row.user == last.user) then
       break
     elseif row.tres then
-      amounts.add(cost, model:of(charges.shape_of(model, allocations.of_row(row))))
+      amounts.add(cost, model:of(model:allocation(row.tres, allocations.of_row(row))))
     end
   end
   return cost

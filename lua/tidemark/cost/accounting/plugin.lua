@@ -2,6 +2,7 @@
 -- cost/portable, and the site's prices as data.
 local core = require "tidemark.core"
 local data_files = require "tidemark.util.data_files"
+local hardware = require "tidemark.backend.slurm.hardware"
 local prices = require "tidemark.cost.portable.prices"
 local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
@@ -155,12 +156,11 @@ end
 ---@return PluginPartition
 local function partition_of(model, partition)
   local plain, with_gpus, gpu_types, threads = {}, {}, {}, 1
-  for _, node in ipairs(assert(model:facts()).nodes) do
-    if tables.set(node.partitions)[partition.name] then
-      table.insert(node.gpus > 0 and with_gpus or plain, node)
-      gpu_types, threads =
-        tables.merge(gpu_types, node.gpu_types), math.max(threads, node.cpus_per_core)
-    end
+  local nodes = hardware.candidates(assert(model:facts()), { partition = partition.name })
+  for _, node in ipairs(nodes) do
+    table.insert(node.gpus > 0 and with_gpus or plain, node)
+    gpu_types = tables.merge(gpu_types, node.gpu_types)
+    threads = math.max(threads, node.cpus_per_core)
   end
   return {
     rule = as_data(assert(model:partition_rule(partition.name))),

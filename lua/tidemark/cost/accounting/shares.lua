@@ -24,29 +24,24 @@ end
 
 ---An account with `fairshare=parent` hands its children to its own parent.
 ---@param account core.Association
----@param siblings? core.Association[]
 ---@return core.Association[] siblings  that compete for this account's share
-local function competitors_in(account, siblings)
-  siblings = siblings or {}
-  for _, child in ipairs(account.children) do
-    if child.user or child.shares then
-      table.insert(siblings, child)
-    else
-      competitors_in(child, siblings)
-    end
-  end
-  return siblings
+local function competitors_in(account)
+  return tables.flat_map(account.children, function(child)
+    return (child.user or child.shares) and { child } or competitors_in(child)
+  end)
 end
 
----@param siblings core.Association[]
----@return fun(sibling: core.Association): number
-local function portions(siblings)
-  local all = 0
+---@param account core.Association
+---@return fun(): core.Association?, number competitors  each with its portion of the shares
+local function portions(account)
+  local siblings, all, index = competitors_in(account), 0, 0
   for _, sibling in ipairs(siblings) do
     all = all + (sibling.shares or 0)
   end
-  return function(sibling)
-    return all > 0 and sibling.shares / all or 0
+  return function()
+    index = index + 1
+    local sibling = siblings[index]
+    return sibling, sibling and all > 0 and (sibling.shares or 0) / all or 0
   end
 end
 
@@ -57,10 +52,8 @@ end
 function M.targets(account, target, targets)
   targets, target = targets or {}, target or 1
   targets[account] = target
-  local siblings = competitors_in(account)
-  local portion_of = portions(siblings)
-  for _, sibling in ipairs(siblings) do
-    M.targets(sibling, sibling.shares and target * portion_of(sibling) or target, targets)
+  for sibling, portion in portions(account) do
+    M.targets(sibling, sibling.shares and target * portion or target, targets)
   end
   return targets
 end
@@ -72,13 +65,10 @@ end
 function M.classic(root, usage, dampening)
   local targets, factors = M.targets(root), {}
   local function descend(account, above)
-    local siblings = competitors_in(account)
-    local portion_of = portions(siblings)
-    for _, sibling in ipairs(siblings) do
+    for sibling, portion in portions(account) do
       local effective = usage[root] > 0 and usage[sibling] / usage[root] or 0
       if above then
-        effective = sibling.shares and effective + (above - effective) * portion_of(sibling)
-          or above
+        effective = sibling.shares and effective + (above - effective) * portion or above
       end
       factors[sibling] = targets[sibling] > 0 and 2 ^ (-effective / targets[sibling] / dampening)
         or 0
@@ -95,14 +85,12 @@ end
 local function by_level(accounts, usage)
   local entries = {}
   for _, account in ipairs(accounts) do
-    local siblings = competitors_in(account)
-    local portion_of = portions(siblings)
-    for _, sibling in ipairs(siblings) do
+    for sibling, portion in portions(account) do
       local level = math.huge
       if sibling.shares == 0 then
         level = 0
       elseif sibling.shares and usage[sibling] > 0 then
-        level = portion_of(sibling) / (usage[sibling] / usage[account])
+        level = portion / (usage[sibling] / usage[account])
       end
       table.insert(entries, { association = sibling, level = level })
     end

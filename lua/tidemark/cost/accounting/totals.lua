@@ -50,6 +50,8 @@ local COLUMN_OF = {
 ---@field units (string|integer)[]  names by number, and numbers by name
 ---@field gpu_types (string|integer)[]  likewise
 ---@field noted table<string, true>
+local DumpReader = {}
+DumpReader.__index = DumpReader
 
 ---@param names table
 ---@param name string
@@ -62,100 +64,93 @@ local function number_of(names, name)
   return names[name]
 end
 
----@param reader DumpReader
 ---@param cause string  each is noted once
 ---@param note string
-local function note_once(reader, cause, note)
-  if not reader.noted[cause] and #reader.totals.notes < MOST_LISTED then
-    reader.noted[cause] = true
-    table.insert(reader.totals.notes, text.printable(note))
+function DumpReader:note_once(cause, note)
+  if not self.noted[cause] and #self.totals.notes < MOST_LISTED then
+    self.noted[cause] = true
+    table.insert(self.totals.notes, text.printable(note))
   end
 end
 
----@param reader DumpReader
 ---@param column string
 ---@param purpose string
-local function need(reader, column, purpose)
-  if not reader.positions[column] then
+function DumpReader:need(column, purpose)
+  if not self.positions[column] then
     local why = ("%s needs the column %s"):format(purpose, core.accounts.titles[column])
-    dumps.refuse(reader.options.dump.title, why)
+    dumps.refuse(self.options.dump.title, why)
   end
 end
 
----@param reader DumpReader
-local function check_columns(reader)
-  local options = reader.options
+function DumpReader:check_columns()
+  local options = self.options
   for _, name in ipairs(options.by) do
     if name ~= "gpu_type" then
-      need(reader, name, "grouping by " .. name)
+      self:need(name, "grouping by " .. name)
     end
   end
   if options.period.from or options.period.to then
-    need(reader, "start", "a period")
+    self:need("start", "a period")
   end
   for _, rule in ipairs(options.model.rules) do
     if rule.partitions then
-      need(reader, "partition", "a rule for a partition")
+      self:need("partition", "a rule for a partition")
     end
     if rule.from then
-      need(reader, "start", "a rule with a date")
+      self:need("start", "a rule with a date")
     end
   end
 end
 
----@param reader DumpReader
 ---@param rate Rate
 ---@return core.JobRunRate
-local function rate_for_core(reader, rate)
+function DumpReader:rate_for_core(rate)
   local rule = rate.rule
   if rate.is_recorded then
     local note = "Some jobs count at their recorded `billing=`, a whole number, since today's "
-    note_once(reader, "recorded", note .. "weights are not known or do not give it.")
+    self:note_once("recorded", note .. "weights are not known or do not give it.")
   end
-  local unit = number_of(reader.units, rule.unit)
+  local unit = number_of(self.units, rule.unit)
   if unit > MOST_UNITS then
     problem.usage("a report can have at most %d units of cost", MOST_UNITS)
   end
-  local least_seconds, least_amount = rule.least_seconds, rule.least_amount
   return {
     unit = unit,
     per_hour = rate.per_hour,
-    least_seconds = least_seconds,
-    least_amount = least_amount,
+    least_seconds = rule.least_seconds,
+    least_amount = rule.least_amount,
   }
 end
 
----@param reader DumpReader
 ---@param job JobShape
 ---@param price core.JobRunPrice  gains its rates, if they are known
 ---@param line integer
-local function add_rates(reader, job, price, line)
-  local options, was_read = reader.options, {}
+function DumpReader:add_rates(job, price, line)
+  local options, was_read = self.options, {}
   local rates, failure = problem.attempt(options.pricing, job, was_read)
   for field in pairs(was_read) do
     local column = COLUMN_OF[field]
     if column and column ~= "seconds" then
-      need(reader, column, "a rule that reads " .. field)
+      self:need(column, "a rule that reads " .. field)
     end
     price.columns[#price.columns + 1] = column
   end
   price.reads_gpus = was_read.gpus or was_read.gpu_types or was_read.gpu_type
   if not rates then
     local note = "Some jobs have no cost, first at %s:%d: %s."
-    note_once(reader, failure.message, note:format(options.dump.title, line, failure.message))
+    self:note_once(failure.message, note:format(options.dump.title, line, failure.message))
   elseif #rates > MOST_RATES then
     problem.usage("a job can be charged in at most %d units", MOST_RATES)
   end
   price.rates = rates
     and tables.map(rates, function(rate)
-      return rate_for_core(reader, rate)
+      return self:rate_for_core(rate)
     end)
 end
 
----@param reader DumpReader
 ---@param job_run core.JobRun
 ---@return core.JobRunPrice? price, string? damage
-local function price_of(reader, job_run)
+function DumpReader:price_of(job_run)
   local job, message = shapes.from_tres(job_run.tres)
   if not job then
     return nil, "its AllocTRES cannot be read: " .. message
@@ -165,22 +160,21 @@ local function price_of(reader, job_run)
     job[field] = job_run[field]
   end
   job.limit_seconds = text.is_finite(limit) and limit or nil
-  reader.totals.has_gpus = reader.totals.has_gpus or job.gpus > 0
-  local why = reader.options.model:forget_unrecorded_gpus(job)
+  self.totals.has_gpus = self.totals.has_gpus or job.gpus > 0
+  local why = self.options.model:forget_unrecorded_gpus(job)
   if why then
-    note_once(reader, why, ("GPUs are not known: %s."):format(why))
+    self:note_once(why, ("GPUs are not known: %s."):format(why))
   end
   local gpu_type = job.gpu_type or (job.gpus or 0) > 0 and "untyped"
   local price = { cpus = job.cpus, gpus = job.gpus, columns = { "tres", "partition" } }
-  price.gpu_type = gpu_type and number_of(reader.gpu_types, gpu_type) or nil
-  add_rates(reader, job, price, job_run.line)
+  price.gpu_type = gpu_type and number_of(self.gpu_types, gpu_type) or nil
+  self:add_rates(job, price, job_run.line)
   return price
 end
 
----@param reader DumpReader
 ---@param groups core.Sum[]
-local function name_groups(reader, groups)
-  local by = reader.options.by
+function DumpReader:name_groups(groups)
+  local by = self.options.by
   local format = table.concat(tables.map(by, function(name)
     return name == "gpu_type" and "i" or "z"
   end))
@@ -191,20 +185,19 @@ local function name_groups(reader, groups)
     for index, name in ipairs(by) do
       local value = cells[index]
       if name == "gpu_type" then
-        value = reader.gpu_types[value]
+        value = self.gpu_types[value]
       end
       group.values[name] = value ~= "" and value or nil
     end
     for unit, amount in pairs(group.cost) do
-      group.amounts[reader.units[unit]] = amount
+      group.amounts[self.units[unit]] = amount
     end
   end
 end
 
----@param reader DumpReader
 ---@return core.TallyOptions
-local function options_for_core(reader)
-  local options, totals = reader.options, reader.totals
+function DumpReader:options_for_core()
+  local options, totals = self.options, self.totals
   local for_core = { from = options.period.from, to = options.period.to, by = options.by }
   for_core.decay = options.decay
   for_core.dates = tables.keys(tables.set(tables.map(options.model.rules, tables.field("from"))))
@@ -212,14 +205,14 @@ local function options_for_core(reader)
   function for_core.on_header(line, number)
     local layout = dumps.layout(options.dump, line, number)
     if layout then
-      reader.positions = layout.positions
-      check_columns(reader)
+      self.positions = layout.positions
+      self:check_columns()
     end
     return layout
   end
 
   function for_core.on_shape(job_run)
-    return price_of(reader, job_run)
+    return self:price_of(job_run)
   end
 
   function for_core.on_damage(line, message)
@@ -239,16 +232,17 @@ function M.run(options)
     return options.model:rates(job, was_read)
   end
   local totals = { damaged = {}, damaged_rows = 0, has_gpus = false, notes = {} }
-  local reader = { totals = totals, units = {}, gpu_types = {}, noted = {} }
+  local reader =
+    setmetatable({ totals = totals, units = {}, gpu_types = {}, noted = {} }, DumpReader)
   reader.options = tables.merge({ pricing = model_rates }, options)
-  local outcome, message = core.accounts.tally(options.dump.path, options_for_core(reader))
+  local outcome, message = core.accounts.tally(options.dump.path, reader:options_for_core())
   outcome = problem.check(outcome, message, "EUSAGE")
   if not reader.positions then
     dumps.refuse(options.dump.title, "it has no header with JobID")
   elseif not outcome.is_ended then
-    note_once(reader, "cut", "The dump's last line has no end, so the dump may be cut short.")
+    reader:note_once("cut", "The dump's last line has no end, so the dump may be cut short.")
   end
-  name_groups(reader, outcome.groups)
+  reader:name_groups(outcome.groups)
   totals.groups, totals.running = outcome.groups, outcome.running
   return totals
 end

@@ -255,7 +255,7 @@ function M.report(words, model, partition)
   end
   order_nodes(kinds)
 
-  local facts, weights, array = model:facts_so_far(), table.concat(terms, ","), core.json.array
+  local facts, weights, array = model.known, table.concat(terms, ","), core.json.array
   partition = partition or facts and facts.default_partition or "DEFAULT"
   return {
     format = 1,

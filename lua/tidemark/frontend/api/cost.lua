@@ -42,16 +42,6 @@ local function lower_keys(map)
   return lowered
 end
 
-local function add_gpus(job)
-  job.gpu_types = lower_keys(job.gpu_types or job.gpu_type and { [job.gpu_type] = job.gpus })
-  job.gpu_type = shapes.gpu_type(job.gpu_types)
-  local typed = 0
-  for _, count in pairs(job.gpu_types) do
-    typed = typed + count
-  end
-  job.gpus = math.max(job.gpus or 0, typed)
-end
-
 local function names_partitions(model)
   return #model.rules == 0 or tables.any(model.rules, tables.field("partitions"))
 end
@@ -59,7 +49,8 @@ end
 local function completed(model, fields)
   T.check(cost_fields.job, fields, origin.here())
   local job = tables.merge({ nodes = 1 }, fields, { tres = lower_keys(fields.tres) })
-  add_gpus(job)
+  local gpu_types = job.gpu_types or job.gpu_type and { [job.gpu_type] = job.gpus }
+  shapes.set_gpu_types(job, lower_keys(gpu_types))
   if type(fields.start) == "string" then
     job.start = calendar.instant(fields.start)
   end
