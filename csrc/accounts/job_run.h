@@ -3,7 +3,7 @@
 #define TIDEMARK_ACCOUNTS_JOB_RUN_H
 
 #include "accounts/dump.h"
-#include "accounts/timestamp.h"
+#include "formats/timestamp.h"
 
 typedef struct {
   bool has_run;            /* false for a step or a job that never started; ignore the rest then */

@@ -1,14 +1,12 @@
-/* libyaml's events as a Lua list. What anchors, keys and scalars mean is decided in Lua. */
+/* libyaml's events as a Lua list, and as a tree. */
 #include <yaml.h>
 
 #include "base/binding.h"
 #include "base/utf8.h"
 #include "core.h"
+#include "formats/yaml_tree_binding.h"
 
 #define READER_TYPE "tidemark.yaml_reader"
-
-/* libyaml takes quadratic time over brackets that never close. */
-enum { MAX_DEPTH = 100 };
 
 typedef struct {
   yaml_parser_t parser;
@@ -121,16 +119,28 @@ static int read_events(lua_State *L) {
       return report(L, &reader->parser, text);
     if (push_event(L, &reader->event, &depth))
       lua_rawseti(L, -2, ++count);
-    if (depth > MAX_DEPTH)
+    if (depth > YAML_MAX_DEPTH)
       return fail_at(L, reader->event.start_mark, "nested too deeply");
   }
   return 1;
 }
 
+static int read_tree(lua_State *L) {
+  luaL_checktype(L, 2, LUA_TFUNCTION);
+  lua_pushcfunction(L, read_events);
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 2);
+  if (lua_isnil(L, -2))
+    return 2;
+  lua_copy(L, -2, 1);
+  lua_settop(L, 2);
+  return yaml_build_tree(L);
+}
+
 int open_yaml(lua_State *L) {
-  static const luaL_Reg functions[] = {{"events", read_events}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"events", read_events}, {"tree", read_tree}, {NULL, NULL}};
   binding_define_type(L, READER_TYPE, NULL, release_reader);
   luaL_newlib(L, functions);
-  binding_set_integer(L, "max_depth", MAX_DEPTH);
+  binding_set_integer(L, "max_depth", YAML_MAX_DEPTH);
   return 1;
 }

@@ -6,6 +6,7 @@
 #include "core.h"
 #include "stats/critical.h"
 #include "stats/pairs.h"
+#include "stats/rate.h"
 #include "stats/sample.h"
 
 /* Pushes a userdata that holds the copy, so read any other arguments first. */
@@ -34,6 +35,39 @@ static double check_tail(lua_State *L, int index) {
   double tail = luaL_checknumber(L, index);
   luaL_argcheck(L, tail > 0 && tail < 0.5, index, "not between 0 and 0.5");
   return tail;
+}
+
+static int stats_sum(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  double total = 0;
+  for (lua_Integer i = 1; lua_geti(L, 1, i) != LUA_TNIL; i++) {
+    total += luaL_checknumber(L, -1);
+    lua_pop(L, 1);
+  }
+  lua_pushnumber(L, total);
+  return 1;
+}
+
+/* Lua compares the values, so that an integer stays an integer. */
+static int push_extreme(lua_State *L, bool is_least) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_Integer count = luaL_len(L, 1);
+  lua_geti(L, 1, 1);
+  for (lua_Integer i = 2; i <= count; i++) {
+    lua_geti(L, 1, i);
+    if (is_least ? lua_compare(L, -1, -2, LUA_OPLT) : lua_compare(L, -2, -1, LUA_OPLT))
+      lua_copy(L, -1, -2);
+    lua_pop(L, 1);
+  }
+  return 1;
+}
+
+static int stats_min(lua_State *L) {
+  return push_extreme(L, true);
+}
+
+static int stats_max(lua_State *L) {
+  return push_extreme(L, false);
 }
 
 static int stats_mean(lua_State *L) {
@@ -85,8 +119,24 @@ static int stats_critical_student(lua_State *L) {
   return 1;
 }
 
+static Rate check_rate(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  double hits = binding_get_number(L, index, "hits", -1);
+  double count = binding_get_number(L, index, "count", -1);
+  luaL_argcheck(L, hits >= 0 && hits <= count && count <= INT32_MAX, index, "not a rate");
+  return (Rate){.hits = (int64_t)hits, .count = (int64_t)count};
+}
+
+static int stats_chance_of_rise(lua_State *L) {
+  lua_pushnumber(L, rate_chance_of_rise(check_rate(L, 1), check_rate(L, 2)));
+  return 1;
+}
+
 int open_stats(lua_State *L) {
   static const luaL_Reg functions[] = {
+      {"sum", stats_sum},
+      {"min", stats_min},
+      {"max", stats_max},
       {"mean", stats_mean},
       {"deviation", stats_deviation},
       {"median", stats_median},
@@ -94,6 +144,7 @@ int open_stats(lua_State *L) {
       {"sign_interval", stats_sign_interval},
       {"shift_interval", stats_shift_interval},
       {"critical_student", stats_critical_student},
+      {"chance_of_rise", stats_chance_of_rise},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

@@ -8,6 +8,7 @@
 #include "base/binding.h"
 #include "base/clock.h"
 #include "core.h"
+#include "formats/timestamp.h"
 #include "system/files.h"
 #include "system/sha256.h"
 
@@ -76,11 +77,21 @@ static int system_sha256(lua_State *L) {
   return 1;
 }
 
+static int system_timestamp(lua_State *L) {
+  ZoneCache zone = {0};
+  int64_t instant = 0;
+  if (!timestamp_read(binding_check_span(L, 1), &zone, &instant))
+    return 0;
+  lua_pushinteger(L, instant);
+  return 1;
+}
+
 int open_system(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"now", system_now},
       {"monotonic", system_monotonic},
       {"identity", system_identity},
+      {"timestamp", system_timestamp},
       {"user_name", system_user_name},
       {"environment", system_environment},
       {"terminal_width", system_terminal_width},

@@ -224,3 +224,16 @@ describe("core.json.encode", function()
     end
   end)
 end)
+
+describe("core.json.documents", function()
+  it("finds documents of one line or many among other lines", function()
+    local output = '[INFO] begun\n {"a": 1}\n{\n"b": [\n"}"\n]\n}\ndone'
+    assert.same({ { a = 1 }, { b = { "}" } } }, json.documents(output))
+    assert.same({}, json.documents("none\n"))
+  end)
+
+  it("gives nothing if one is cut short or damaged", function()
+    assert.is_nil(json.documents('{"a": 1}\n{\n"b": 2'))
+    assert.is_nil(json.documents('{\noops\n}\n{"a": 1}'))
+  end)
+end)

@@ -2,6 +2,7 @@
 
 ---@class tidemark.core
 ---@field accounts core.Accounts
+---@field csv core.Csv
 ---@field editor core.Editor
 ---@field gaussian core.Gaussian
 ---@field json core.Json

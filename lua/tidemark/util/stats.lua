@@ -20,18 +20,11 @@ local OUTLIER = { least_values = 5, spreads = 3.5, share_of_median = 0.05 }
 
 local LARGEST = 1.7976931348623157e308
 
----@param values number[]
----@return number
-function M.sum(values)
-  local total = 0.0
-  for _, value in ipairs(values) do
-    total = total + value
-  end
-  return total
-end
-
----@type fun(values: number[]): number
+M.chance_of_rise = native.chance_of_rise
+M.max = native.max
 M.mean = native.mean
+M.min = native.min
+M.sum = native.sum
 
 ---The median of counts stays an integer where it is one.
 ---@param values number[]
@@ -54,22 +47,6 @@ function M.spread(values)
   return NORMAL_SPREAD * native.median_deviation(values)
 end
 
-local function extreme(choose)
-  return function(values)
-    local chosen = values[1]
-    for index = 2, #values do
-      chosen = choose(chosen, values[index])
-    end
-    return chosen
-  end
-end
-
----@type fun(values: number[]): number
-M.min = extreme(math.min)
-
----@type fun(values: number[]): number
-M.max = extreme(math.max)
-
 ---The 95% confidence interval of the median. From six values on it rests on their ranks alone and
 ---holds for any distribution; for three to five it presumes that they have one peak.
 ---@param values number[]  may be empty
@@ -88,29 +65,6 @@ function M.interval(values)
   local half_width = native.critical_student(STUDENT_TAIL, count - 1) * standard_error
   low, high = math.min(mean - half_width, M.min(values)), math.max(mean + half_width, M.max(values))
   return math.max(low, -LARGEST), math.min(high, LARGEST), "student"
-end
-
----@return number logarithm  of the number of ways to choose
-local function log_choices(total, chosen)
-  local sum = 0.0
-  for index = 1, chosen do
-    sum = sum + math.log((total - chosen + index) / index)
-  end
-  return sum
-end
-
----Fisher's exact test, one-sided.
----@param before { hits: integer, count: integer }
----@param after { hits: integer, count: integer }
----@return number chance  that `after` gets so many of the hits or more, if both have one rate
-function M.chance_of_rise(before, after)
-  local hits, chance = before.hits + after.hits, 0.0
-  local all = log_choices(before.count + after.count, hits)
-  for own = after.hits, math.min(hits, after.count) do
-    local ways = log_choices(after.count, own) + log_choices(before.count, hits - own)
-    chance = chance + math.exp(ways - all)
-  end
-  return chance
 end
 
 ---@param values number[]

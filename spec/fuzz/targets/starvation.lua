@@ -12,6 +12,7 @@ local ACTIONS = {}
 
 function ACTIONS.json(text)
   json.encode({ decoded = json.decode(text), [text] = text }, { indent = 1 })
+  json.documents(text)
 end
 
 function ACTIONS.toml(text)
@@ -22,8 +23,20 @@ function ACTIONS.file(_, path)
   fs.read(path)
 end
 
+local function refuse(line)
+  error(line)
+end
+
 function ACTIONS.yaml(text)
-  core.yaml.events(text)
+  local ok, raised = pcall(core.yaml.tree, text, refuse)
+  -- A refusal raises its line, and a lack of memory raises text.
+  if not ok and type(raised) == "string" then
+    error(raised, 0)
+  end
+end
+
+function ACTIONS.csv(text)
+  core.csv.split(text, ",")
 end
 
 function ACTIONS.template(text)
@@ -97,6 +110,8 @@ M.seeds = {
   'json {"a": [1, "\\u00e9", {"b": null}]}',
   'toml [a]\nb = ["\\t", {c = 2027-01-31}]\n',
   "yaml a: &x [1, {b: *x}]\n- c",
+  "yaml a: &x {b: 1}\nc: {<<: *x}",
+  'csv a,"b""c"\n1',
   "template cat <<E\n{{a}}\nE\n",
   "programs f() { env a; }; eval f",
   "source f { a = { 1 }, a = 2 }",

@@ -30,6 +30,12 @@ function json.decode(text, skip, shared) end
 ---@return integer length  the bytes of the lines that were decoded
 function json.decode_lines(text, skip, shared) end
 
+---Decodes output that is one document, or has several with other lines between them. A document of
+---several lines ends with a bracket at the left margin.
+---@param text string
+---@return any[]? documents  nil if one is cut short or damaged
+function json.documents(text) end
+
 ---Marks a list, so that it is `[]` when empty.
 ---@generic T: table
 ---@param list T

@@ -1,9 +1,21 @@
 ---@meta
 
----Each list must hold at least one number, and only finite ones. `tail` is the chance that the true
----value lies beyond one given end of an interval.
+---Except for `sum`, `min` and `max`, each list must hold at least one number, and only finite ones.
+---`tail` is the chance that the true value lies beyond one given end of an interval.
 ---@class core.Stats
 local stats = {}
+
+---@param values number[]
+---@return number
+function stats.sum(values) end
+
+---@param values number[]
+---@return number least  an integer if that value is one
+function stats.min(values) end
+
+---@param values number[]
+---@return number greatest  an integer if that value is one
+function stats.max(values) end
 
 ---@param values number[]
 ---@return number
@@ -39,3 +51,9 @@ function stats.shift_interval(before, after, tail) end
 ---@param degrees number  of freedom
 ---@return number t
 function stats.critical_student(tail, degrees) end
+
+---Fisher's exact test, one-sided.
+---@param before { hits: integer, count: integer }
+---@param after { hits: integer, count: integer }
+---@return number chance  that `after` gets so many of the hits or more, if both have one rate
+function stats.chance_of_rise(before, after) end

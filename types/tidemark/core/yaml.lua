@@ -9,6 +9,16 @@
 ---@field text? string  of a scalar
 ---@field plain? boolean  the scalar has no quotes, and is not a block scalar
 
+---@class YamlNode: core.YamlEvent
+---@field value? any  of a scalar, by YAML 1.2; null is core.json.null
+---@field items? YamlNode[]  of a list
+---@field entries? YamlEntry[]  of a map: its own in their order, then those merged in
+
+---@class YamlEntry
+---@field key string
+---@field line integer  of the key
+---@field value YamlNode
+
 ---@class core.YamlFault
 ---@field line integer
 ---@field column integer
@@ -24,3 +34,12 @@ local yaml = {}
 ---@param text string  UTF-8
 ---@return core.YamlEvent[]? events, core.YamlFault? fault
 function yaml.events(text) end
+
+---Reads the one document that is not null. An alias is the node of its anchor. Where the syntax is
+---right and the content is not, it calls `refuse`, which must raise; util/formats/yaml.lua has the
+---causes and their details.
+---@param text string  UTF-8
+---@param refuse fun(line: integer, cause: string, subject?: string|integer, detail?: any)
+---@return YamlNode? root  nil if there is no such document, or if the syntax is wrong
+---@return core.YamlFault? fault  of the syntax
+function yaml.tree(text, refuse) end

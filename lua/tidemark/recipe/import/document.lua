@@ -80,11 +80,11 @@ end
 ---number only if that loses nothing of its text.
 ---@param source YamlNode
 local function fill_scalar_from_yaml(node, source)
-  local written, value = text.trim(source.text), yaml.value(source)
+  local written, value = text.trim(source.text), source.value
   -- Word processors curl quotes, and YAML then takes them for a part of the value.
   written = written:match("^“(.*)”$") or written:match("^‘(.*)’$") or written
   local number = core.scan.number(written)
-  if yaml.is_null(source) then
+  if value == core.json.null then
     node.kind = "missing"
   elseif type(value) == "boolean" then
     node.value, node.written = value, written

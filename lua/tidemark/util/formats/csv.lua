@@ -9,12 +9,6 @@ local M = {}
 
 local SEPARATORS = { ",", ";", "\t", "|" }
 
----@class CsvRecord
----@field line integer  on which it starts
----@field cells string[]  without the empty ones at its end
----@field width integer  with them
----@field fault? string
-
 ---@class CsvTable
 ---@field header CsvRecord
 ---@field rows CsvRecord[]
@@ -23,63 +17,6 @@ local SEPARATORS = { ",", ";", "\t", "|" }
 ---@class CsvOptions
 ---@field title? string  the file, for messages
 ---@field is_column? fun(cell: string): any  recognises the header by its names
-
-local function fail(options, line, format, ...)
-  faults.raise(options.title, line, format, ...)
-end
-
----@return integer? position  of the quote that ends a cell
-local function closing_quote(source, from)
-  while true do
-    local quote = source:find('"', from, true)
-    if not quote or source:sub(quote + 1, quote + 1) ~= '"' then
-      return quote
-    end
-    from = quote + 2
-  end
-end
-
----@return string cell, integer stop, string? fault
-local function read_cell(source, at, ending)
-  -- ="007" is how a spreadsheet is told to keep the zeros.
-  local inside = source:match('^ *=?"()', at)
-  local closing = inside and closing_quote(source, inside)
-  local stop = source:find(ending, closing or at) or #source + 1
-  if not inside then
-    return encoding.trim(source:sub(at, stop - 1)), stop
-  elseif not closing then
-    return "", stop, "a quote opens and never closes"
-  end
-  local cell = source:sub(inside, closing - 1):gsub('""', '"')
-  if encoding.trim(source:sub(closing + 1, stop - 1)) ~= "" then
-    return cell, stop, 'text follows a closing quote; inside quotes, write a quote as ""'
-  end
-  return cell, stop
-end
-
----@return CsvRecord[] records  those that hold anything
-local function split(source, separator)
-  local ending = "[\n%" .. separator .. "]"
-  local records, at, line = {}, 1, 1
-  while at <= #source do
-    local record, start = { line = line, cells = {}, width = 0 }, at
-    repeat
-      local cell, stop, fault = read_cell(source, at, ending)
-      record.width = record.width + 1
-      record.cells[record.width] = cell
-      record.fault = record.fault or fault
-      at = stop + 1
-    until source:sub(stop, stop) ~= separator
-    while #record.cells > 0 and encoding.trim(record.cells[#record.cells]) == "" do
-      table.remove(record.cells)
-    end
-    if #record.cells > 0 or record.fault then
-      records[#records + 1] = record
-    end
-    line = line + select(2, source:sub(start, at - 1):gsub("\n", ""))
-  end
-  return records
-end
 
 ---@return integer? index, integer score  the first record with the most known names
 local function header_by_names(records, is_column)
@@ -117,7 +54,7 @@ local function best_split(source, options)
   end
   local best_records, best_header, best_score = {}, nil, -1
   for _, separator in ipairs(separators) do
-    local records = split(source, separator)
+    local records = core.csv.split(source, separator)
     local header, score
     if options.is_column then
       header, score = header_by_names(records, options.is_column)
@@ -136,24 +73,19 @@ end
 ---@param options CsvOptions
 ---@return CsvTable
 function M.parse(bytes, options)
-  local source, message = encoding.to_utf8(bytes)
-  if not source then
-    fail(options, 1, "%s", message)
-  end
-  ---@cast source string
-  local records, first = best_split(source, options)
+  local records, first = best_split(encoding.to_utf8(bytes, options.title), options)
   first = first or 1
   local header = records[first]
   if not header then
-    fail(options, 1, "the table is empty")
+    faults.raise(options.title, 1, "the table is empty")
   end
   for index = first, #records do
     local record = records[index]
     if record.fault then
-      fail(options, record.line, "%s", record.fault)
+      faults.raise(options.title, record.line, "%s", record.fault)
     elseif #record.cells > header.width then
       local complaint = "%d cells, but the header has %d; quote a cell that holds the separator"
-      fail(options, record.line, complaint, #record.cells, header.width)
+      faults.raise(options.title, record.line, complaint, #record.cells, header.width)
     end
   end
   return {
@@ -164,15 +96,13 @@ function M.parse(bytes, options)
 end
 
 ---@param sheet CsvTable
----@param options CsvOptions
----@param name_of fun(cell: string): string
 ---@return table<string, string>[] rows  with every column; a short row is filled with ""
-local function rows_by_name(sheet, options, name_of)
-  local names, seen = tables.map(sheet.header.cells, name_of), {}
+local function rows_by_name(sheet)
+  local names, seen = tables.map(sheet.header.cells, core.text.visible), {}
   for _, name in ipairs(names) do
     if seen[name] and name ~= "" then
       local complaint = "two columns are called '%s'; keep one"
-      fail(options, sheet.header.line, complaint, text.printable(name))
+      faults.raise(nil, sheet.header.line, complaint, text.printable(name))
     end
     seen[name] = true
   end
@@ -184,7 +114,7 @@ local function rows_by_name(sheet, options, name_of)
         row[name] = cell
       elseif cell ~= "" then
         local complaint = "'%s' is in column %d, which has no name in the header"
-        fail(options, record.line, complaint, text.printable(cell), column)
+        faults.raise(nil, record.line, complaint, text.printable(cell), column)
       end
     end
     return row
@@ -192,7 +122,7 @@ local function rows_by_name(sheet, options, name_of)
 end
 
 M.decode = faults.decoder(function(bytes)
-  return core.json.array(rows_by_name(M.parse(bytes, {}), {}, encoding.trim))
+  return core.json.array(rows_by_name(M.parse(bytes, {})))
 end)
 
 return M

@@ -1,4 +1,6 @@
--- Turns text as editors and spreadsheets save it into UTF-8 with Unix line ends.
+-- Turns text as editors and spreadsheets save it into UTF-8 with Unix line ends. It does without
+-- iconv, which loads these encodings from libraries that the static executable cannot use.
+local faults = require "tidemark.util.formats.fault"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -52,45 +54,28 @@ function M.from_utf16(bytes)
   return (table.concat(characters):gsub("^\u{FEFF}", ""))
 end
 
+---Raises a problem if the bytes are not text.
 ---@param bytes string
----@return string? text, string? message
-function M.to_utf8(bytes)
+---@param title? string  the file, for messages
+---@return string
+function M.to_utf8(bytes, title)
   for _, signature in ipairs(WORKBOOKS) do
     if bytes:find(signature) then
-      return nil, "this is a workbook or an archive, not text; save it as CSV"
+      faults.raise(title, 1, "this is a workbook or an archive, not text; save it as CSV")
     end
   end
   local wide = M.from_utf16(bytes)
   if wide and (#bytes % 2 == 1 or not utf8.len(wide)) then
-    return nil, "this UTF-16 text is cut short or damaged"
+    faults.raise(title, 1, "this UTF-16 text is cut short or damaged")
   end
   bytes = wide or bytes:gsub("^\u{FEFF}", "")
   if bytes:find("\0", 1, true) then
-    return nil, "this is not text, since it holds NUL bytes; save it as UTF-8"
+    faults.raise(title, 1, "this is not text, since it holds NUL bytes; save it as UTF-8")
   elseif not utf8.len(bytes) then
     bytes = from_windows_1252(bytes)
   end
   -- Python's csv module writes two CRs on Windows, and DOS ends a file with Ctrl-Z.
   return (bytes:gsub("\r\r\n", "\n"):gsub("\r\n?", "\n"):gsub("\26$", ""))
-end
-
-local INVISIBLE = { "\u{A0}", "\u{202F}", "\u{200B}", "\u{FEFF}" }
-
----Trims text, also of the invisible spaces that come with pasting from a web page.
----@param text string
----@return string
-function M.trim(text)
-  local masked = text
-  if text:find("[\128-\255]") then
-    for _, space in ipairs(INVISIBLE) do
-      masked = masked:gsub(space, (" "):rep(#space))
-    end
-  end
-  local first = masked:find("%S")
-  if not first then
-    return ""
-  end
-  return text:sub(first, masked:match("^.*()%S"))
 end
 
 return M

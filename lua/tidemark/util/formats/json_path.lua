@@ -69,53 +69,14 @@ local function follow(value, steps, depth, found)
   end
 end
 
----A line such as "[INFO] starting" begins with a bracket, but opens no document.
-local function opens_document(line)
-  return line:find("^%s*{") or line:find("^%[%s*$") or line:find("^%[%s*{")
-end
-
----@return integer change  in the number of open brackets; no string of JSON spans lines
-local function nesting_of(line)
-  local bare = line:gsub("\\.", ""):gsub('"[^"]*"', "")
-  return select(2, bare:gsub("[{%[]", "")) - select(2, bare:gsub("[}%]]", ""))
-end
-
----@return any[] documents, boolean is_cut  whether one of them never ends
-local function documents_in(content)
-  local whole = core.json.decode(content)
-  if whole ~= nil then
-    return { whole }, false
-  end
-  local documents, open_lines, depth = {}, nil, 0
-  local function take(candidate)
-    local value = core.json.decode(candidate)
-    documents[#documents + 1] = value
-    return value ~= nil
-  end
-  for line in content:gmatch("[^\n]+") do
-    if open_lines then
-      open_lines[#open_lines + 1], depth = line, depth + nesting_of(line)
-      if depth <= 0 and line:find("^[}%]]") then
-        if not take(table.concat(open_lines, "\n")) then
-          break
-        end
-        open_lines = nil
-      end
-    elseif line:find("^%s*[{%[]") and not take(line) and opens_document(line) then
-      open_lines, depth = { line }, nesting_of(line)
-    end
-  end
-  return documents, open_lines ~= nil
-end
-
 ---The output may be one document, or several with other lines between them.
 ---@param content string
 ---@param steps any[]
 ---@return any[]? values  numbers, where they are numbers or spell one
 ---@return string? message
 function M.find(content, steps)
-  local documents, is_cut = documents_in(content)
-  if is_cut then
+  local documents = core.json.documents(content)
+  if not documents then
     return nil, "holds JSON that is cut short or damaged"
   elseif #documents == 0 then
     return nil, "holds no JSON"

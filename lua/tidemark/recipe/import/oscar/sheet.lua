@@ -1,6 +1,6 @@
 -- Reads OSCAR's run_config.csv, which has one row for each job.
+local core = require "tidemark.core"
 local csv = require "tidemark.util.formats.csv"
-local encoding = require "tidemark.util.formats.encoding"
 local faults = require "tidemark.util.formats.fault"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -65,7 +65,7 @@ end
 local function row_of(record, header, path)
   local row = { path = path, line = record.line }
   for index, title in ipairs(header.cells) do
-    local column, cell = column_of(title), encoding.trim(record.cells[index] or "")
+    local column, cell = column_of(title), core.text.visible(record.cells[index] or "")
     if column and not IS_BLANK[cell:lower()] then
       row[column] = cell
     end

@@ -1,6 +1,6 @@
-/* Reads timestamps as sacct prints them. */
-#ifndef TIDEMARK_ACCOUNTS_TIMESTAMP_H
-#define TIDEMARK_ACCOUNTS_TIMESTAMP_H
+/* Reads timestamps as sacct prints them and as people write them. */
+#ifndef TIDEMARK_FORMATS_TIMESTAMP_H
+#define TIDEMARK_FORMATS_TIMESTAMP_H
 
 #include "base/span.h"
 

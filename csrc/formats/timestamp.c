@@ -1,4 +1,4 @@
-#include "accounts/timestamp.h"
+#include "formats/timestamp.h"
 
 #include <string.h>
 
