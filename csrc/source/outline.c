@@ -121,7 +121,7 @@ static int compare_fields(const void *first, const void *second) {
 }
 
 static void mark_repeated_keys(Outline *outline) {
-  SourceField **named = (SourceField **)calloc(field_count(outline), sizeof *named);
+  SourceField **named = (SourceField **)calloc(field_count(outline), sizeof(SourceField *));
   if (named == NULL) {
     outline->fields.failed = true;
     return;
@@ -132,7 +132,7 @@ static void mark_repeated_keys(Outline *outline) {
     if (field->constructor != 0 && field->key.name.at != NULL)
       named[count++] = field;
   }
-  qsort((void *)named, count, sizeof *named, compare_fields);
+  qsort((void *)named, count, sizeof(SourceField *), compare_fields);
   for (size_t i = 1; i < count; i++) {
     const SourceField *before = named[i - 1];
     if (named[i]->constructor == before->constructor && is_same_key(named[i]->key, before->key))

@@ -1,5 +1,5 @@
--- Another tool's TOML or YAML file, as a tree of values that know their file and line, also after
--- a merge.
+-- Reads another tool's TOML or YAML file into a tree of values. Each value knows its file and line,
+-- also after a merge.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
@@ -44,11 +44,8 @@ end
 
 local function fill_from_toml(node, decoded, lines, keys)
   if not lines[decoded] then
-    node.kind = "scalar"
-    node.value = decoded
-    if type(decoded) == "table" then
-      node.value = tostring(decoded)
-    end
+    -- A table without lines is a date or a time.
+    node.kind, node.value = "scalar", type(decoded) == "table" and tostring(decoded) or decoded
     return node
   end
   node.kind = keys[decoded] and "table" or "list"
@@ -122,11 +119,9 @@ end
 ---@param key string
 ---@return FileValue? child
 function Value:find(key)
-  for _, child in ipairs(self:entries()) do
-    if child.key == key then
-      return child
-    end
-  end
+  return tables.find(self:entries(), function(child)
+    return child.key == key
+  end)
 end
 
 ---@param key string
@@ -156,6 +151,18 @@ end
 ---@return any never
 function Value:fail(format, ...)
   problem.usage("%s", message_at(self, ": ", format, ...))
+end
+
+---Works like assert, for parsers that return `nil, message`.
+---@generic T
+---@param value T?
+---@param message? string
+---@return T
+function Value:check(value, message)
+  if value == nil then
+    self:fail("%s", message)
+  end
+  return value
 end
 
 ---Each warning is given once, although several cases may use one test. In YAML the key is the
@@ -193,6 +200,15 @@ function Value:warn_of_others(used, ignored)
     elseif not tables.set(names)[child.key] then
       child:warn("unknown field, so it has no effect; %s", text.suggest(child.key, names))
     end
+  end
+end
+
+---Warns about every field of a table, with the same message.
+---@param format string
+---@param ... any
+function Value:warn_of_each(format, ...)
+  for _, child in ipairs(self:entries()) do
+    child:warn(format, ...)
   end
 end
 
@@ -267,9 +283,9 @@ function Value:boolean()
   return BOOLEANS[word]
 end
 
----@return string[]
-function Value:texts()
-  return tables.map(self:items(), Value.text)
+---@return FileValue[] values  the items of a list, or else this one value
+function Value:one_or_items()
+  return self.kind == "list" and self.children or { self }
 end
 
 ---@param pattern string

@@ -1,6 +1,7 @@
--- Other tools' files as recipes. An importer only writes Lua, and that text is what is loaded, so
--- what runs is what `tidemark import` prints and the run folder keeps.
+-- Turns other tools' files into recipes. An importer only writes Lua, and that text is loaded. So
+-- what runs is exactly what `tidemark import` prints and the run folder keeps.
 local chunks = require "tidemark.recipe.lua.chunks"
+local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -10,7 +11,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
----The modules `tidemark.recipe.import.NAME`, in the order in which they are asked.
+---These name the modules `tidemark.recipe.import.NAME`, in the order in which they are asked.
 ---@type string[]
 M.IMPORTERS = { "oscar", "cloudai" }
 
@@ -34,8 +35,6 @@ M.IMPORTERS = { "oscar", "cloudai" }
 ---@class Imported: Translation
 ---@field title string  stands for the code's file in messages
 
-local FLAGS = { jobs = "-j" }
-
 ---@return Importer[]
 local function importers()
   return tables.map(M.IMPORTERS, function(name)
@@ -47,11 +46,9 @@ end
 ---@return Importer? importer  the first that recognises any of them
 function M.find(paths)
   local present = tables.filter(paths, fs.kind)
-  for _, importer in ipairs(importers()) do
-    if tables.any(present, importer.recognises) then
-      return importer
-    end
-  end
+  return tables.find(importers(), function(importer)
+    return tables.any(present, importer.recognises)
+  end)
 end
 
 local function refuse(paths)
@@ -65,14 +62,9 @@ end
 local function heading(importer, paths, options)
   local names = table.concat(tables.map(paths, fs.basename), ", ")
   local lines = { writer.comment(("Imported from %s's %s."):format(importer.tool, names)) }
-  local quote = require("tidemark.core").template.quote
   for name, value in tables.sorted_pairs(options or {}) do
-    local flag = FLAGS[name] or ("--" .. name:gsub("_", "-"))
-    local advice = ("Run it with %s %s, which a recipe cannot say."):format(
-      flag,
-      quote(tostring(value))
-    )
-    lines[#lines + 1] = writer.comment(advice)
+    local flag = ("--%s %s"):format(name:gsub("_", "-"), core.template.quote(tostring(value)))
+    lines[#lines + 1] = writer.comment(("Run it with %s, which a recipe cannot say."):format(flag))
   end
   return table.concat(lines, "\n") .. "\n"
 end

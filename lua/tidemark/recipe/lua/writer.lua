@@ -1,5 +1,7 @@
 -- Writes values as Lua that a person would have typed: what fits stays on one line, and the
 -- fields come in the order given.
+local core = require "tidemark.core"
+local names = require "tidemark.recipe.lua.names"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -7,14 +9,6 @@ local M = {}
 
 local WIDTH = 100
 local INDENT = "  "
-
-local KEYWORDS = tables.set(
-  text.split(
-    [[and break do else elseif end false for function goto if in local nil not or repeat return then
-  true until while]],
-    "%s"
-  )
-)
 
 local ESCAPES = { ["\n"] = "\\n", ["\t"] = "\\t", ["\r"] = "\\r", ["\\"] = "\\\\", ['"'] = '\\"' }
 
@@ -31,7 +25,7 @@ local ESCAPES = { ["\n"] = "\\n", ["\t"] = "\\t", ["\r"] = "\\r", ["\\"] = "\\\\
 ---@field argument? any
 local Written = {}
 
----A table whose entries keep this order. A plain table is written with its keys sorted.
+---Makes a table whose entries keep this order. A plain table is written with its keys sorted.
 ---@param entries WrittenEntry[]
 ---@return Written
 function M.record(entries)
@@ -41,14 +35,14 @@ function M.record(entries)
   return setmetatable({ entries = given }, Written)
 end
 
----Lua as it stands, such as a local's name or a function; never text from a user's file.
+---Marks Lua that is written as it stands, such as a local's name. It must never come from a user.
 ---@param code string
 ---@return Written
 function M.code(code)
   return setmetatable({ code = code }, Written)
 end
 
----A call with one table or text, such as `tm.axis { 1, 2 }`.
+---Makes a call with one table or text, such as `tm.axis { 1, 2 }`.
 ---@param callee string
 ---@param argument table|string
 ---@return Written
@@ -56,7 +50,7 @@ function M.call(callee, argument)
   return setmetatable({ callee = callee, argument = argument }, Written)
 end
 
----Text for a field that is a template, where it must mean only itself.
+---Escapes text for a field that is a template, so that it holds no placeholder.
 ---@param value string
 ---@return string
 function M.literal(value)
@@ -85,7 +79,7 @@ local function scalar(value)
   if type(value) == "string" then
     return quoted(value)
   elseif math.type(value) == "float" and text.is_finite(value) then
-    return require("tidemark.core").json.encode(value)
+    return core.json.encode(value)
   end
   return ("%q"):format(value)
 end
@@ -93,7 +87,7 @@ end
 local function key_prefix(key)
   if key == nil then
     return ""
-  elseif type(key) == "string" and key:find("^[%a_][%w_]*$") and not KEYWORDS[key] then
+  elseif names.is_name(key) then
     return key .. " = "
   end
   return ("[%s] = "):format(scalar(key))
@@ -132,11 +126,12 @@ local function on_one_line(value)
   return #parts == 0 and "{}" or "{ " .. table.concat(parts, ", ") .. " }"
 end
 
----Ends each line that has no origin yet with a zero byte and this one. Text has that byte escaped.
+---Appends a NUL byte and the origin `from` to each line that has no origin yet. No other NUL can be
+---in the code, since strings have it escaped.
 ---@param code string
 ---@param from? string
 ---@return string
-local function marked(code, from)
+local function with_origins(code, from)
   if not from then
     return code
   end
@@ -149,7 +144,7 @@ end
 
 ---@param code string
 ---@return string code, table<integer, string> origins
-local function unmarked(code)
+local function split_origins(code)
   local lines, origins = {}, {}
   for line, from in code:gmatch("([^\n\0]*)\0?([^\n]*)\n") do
     lines[#lines + 1] = line
@@ -174,18 +169,16 @@ local function lay_out(value, indent, taken)
       lines[#lines + 1] = inner .. M.comment(entry.comment)
     end
     local start = inner .. key_prefix(entry[1])
-    lines[#lines + 1] = marked(start .. lay_out(entry[2], inner, #start + 1) .. ",", entry.from)
+    lines[#lines + 1] =
+      with_origins(start .. lay_out(entry[2], inner, #start + 1) .. ",", entry.from)
   end
   lines[#lines + 1] = indent .. "}"
   return table.concat(lines, "\n")
 end
 
----@class WrittenLocal: WrittenEntry
----@field [1] string  the name
-
----A whole file, which has `tm`, then the locals, and returns `result`.
+---Writes a whole file, which requires `tm`, defines the locals, and returns `result`.
 ---@param result any
----@param locals? WrittenLocal[]
+---@param locals? WrittenEntry[]  by their names
 ---@return string code
 ---@return table<integer, string> origins  by line, where an entry around it has `from`
 function M.file(result, locals)
@@ -194,10 +187,10 @@ function M.file(result, locals)
     local start = ("local %s = "):format(entry[1])
     local above = entry.comment and M.comment(entry.comment) .. "\n" or ""
     paragraphs[#paragraphs + 1] = above
-      .. marked(start .. lay_out(entry[2], "", #start), entry.from)
+      .. with_origins(start .. lay_out(entry[2], "", #start), entry.from)
   end
   paragraphs[#paragraphs + 1] = "return " .. lay_out(result, "", #"return ")
-  return unmarked(table.concat(paragraphs, "\n\n") .. "\n")
+  return split_origins(table.concat(paragraphs, "\n\n") .. "\n")
 end
 
 return M

@@ -1,4 +1,4 @@
--- `cmd_args` and `extra_cmd_args`, and the sweeps that lists make.
+-- Reads a test's `cmd_args` and `extra_cmd_args`. A list among the values is a sweep.
 local shell = require "tidemark.recipe.import.cloudai.shell"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -8,7 +8,7 @@ local M = {}
 ---@class CloudaiArgument
 ---@field name string  with dots, if it is in a table of its own
 ---@field node FileValue
----@field is_swept boolean
+---@field is_swept? boolean
 
 ---@param node FileValue  a list
 ---@param value_of fun(item: FileValue): any
@@ -25,7 +25,7 @@ function M.axis(node, value_of)
   return values[1] ~= nil and values or node:fail("a list is a sweep, and this one is empty")
 end
 
----"5" is 5, as in CloudAI, so that a point has one id however it is written.
+---Turns "5" into 5, as CloudAI does, so that a point has one id however it is written.
 ---@param written string
 ---@return string|integer
 function M.typed(written)
@@ -63,9 +63,9 @@ local function excluded_paths(node)
 end
 
 local function is_excluded(name, paths)
-  return #tables.filter(paths, function(path)
+  return tables.any(paths, function(path)
     return (name .. "."):sub(1, #path + 1) == path .. "."
-  end) > 0
+  end)
 end
 
 ---@param test FileValue
@@ -85,17 +85,17 @@ function M.of(test)
   end
   collect(test:at("cmd_args"), "")
   for _, path in ipairs(excluded) do
-    local named = tables.filter(arguments, function(argument)
+    local is_used = tables.any(arguments, function(argument)
       return is_excluded(argument.name, { path })
     end)
-    if not named[1] then
+    if not is_used then
       test:at("dse_excluded_args"):warn("cmd_args has no '%s', so that has no effect", path)
     end
   end
   return arguments
 end
 
----The later flag would win at every point, and the points would differ only in their labels.
+---A swept flag cannot be given again, since the later value would win at every point.
 ---@param argument? CloudaiArgument  that `extra_cmd_args` gives again
 function M.refuse_if_swept(argument)
   if argument and argument.is_swept then
@@ -107,11 +107,9 @@ end
 ---@param variables table<string, FileValue>
 ---@return string[] words  of `extra_cmd_args`: each key, and its value unless that is empty
 function M.extra_words(test, variables)
-  local words = {}
-  for _, node in ipairs(test:at("extra_cmd_args"):entries()) do
-    tables.extend(words, shell.words(node, variables, node.key .. " " .. node:text()))
-  end
-  return words
+  return tables.flat_map(test:at("extra_cmd_args"):entries(), function(node)
+    return shell.words(node, variables, node.key .. " " .. node:text())
+  end)
 end
 
 return M

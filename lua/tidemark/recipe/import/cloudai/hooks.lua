@@ -1,8 +1,8 @@
--- `pre_test` and `post_test`: scenarios whose tests run inside each job, on its own nodes.
+-- Writes a hook as the steps of a setup or a teardown. The hooks `pre_test` and `post_test` name
+-- scenarios whose tests run inside each job, on its own nodes.
 local fields = require "tidemark.workloads.fields"
 local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local placement = require "tidemark.recipe.import.cloudai.placement"
-local search = require "tidemark.recipe.import.cloudai.search"
 local shell = require "tidemark.recipe.import.cloudai.shell"
 local tables = require "tidemark.util.tables"
 local tests = require "tidemark.recipe.import.cloudai.test"
@@ -11,8 +11,8 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
-local IDLE_IN_TEST = "git_repos nsys predictor " .. search.FIELDS
-local IDLE_IN_CASE = "num_nodes nodes exclude_nodes iterations dependencies"
+local IGNORED_IN_HOOK_TEST = "git_repos nsys predictor " .. tests.AGENT_FIELDS
+local IGNORED_IN_HOOK_CASE = "num_nodes nodes exclude_nodes iterations dependencies"
 
 ---@param test CloudaiTest
 local function check(test)
@@ -22,10 +22,8 @@ local function check(test)
   elseif test.is_swept then
     test.root:fail("a hook runs once, so it cannot sweep a list")
   end
-  local idle = tables.extend({}, test.root:only(IDLE_IN_TEST):entries())
-  for _, node in ipairs(tables.extend(idle, test.case:only(IDLE_IN_CASE):entries())) do
-    node:warn("has no effect in a hook")
-  end
+  test.root:only(IGNORED_IN_HOOK_TEST):warn_of_each("has no effect in a hook")
+  test.case:only(IGNORED_IN_HOOK_CASE):warn_of_each("has no effect in a hook")
 end
 
 ---The job's variables are those of the case, so the hook sets the system's and its own on top.
@@ -47,7 +45,7 @@ end
 local function step_of(test, command, context)
   local args = {}
   if command.is_mpi then
-    -- The job's own count of tasks may be that of nixlbench.
+    -- The tasks are counted anew, since the job's own count may be that of nixlbench.
     local per_node = context.tasks_per_node
     args[1] = ("--ntasks={{tm.nodes.count * %d}}"):format(per_node)
     args[2] = "--ntasks-per-node=" .. per_node
@@ -67,29 +65,31 @@ local function step_of(test, command, context)
   })
 end
 
----A program can end with 0 and no result, and CloudAI looks only for the result.
-local function proof_of(sign, count)
-  local script = "count=$(grep -c %s setup.log) || :; ((count == %d)) || { echo %s; exit 1; }"
-  local complaint = fields.word(("the pre-test did not print %s once"):format(sign))
-  return writer.record({
-    { "run", script:format(fields.word(sign), count, complaint) },
-    { "container", false },
-  })
-end
-
+local PRINTED_SO_OFTEN = "count=$(grep -c %s setup.log) || :; ((count == %d))"
 local REACHES = [[awk -F: '/%s/ { last = $NF } END { exit !(last + 0 >= %s) }' setup.log]]
 
+---@param condition string  a shell command
+---@param complaint string
+---@return Written step  which fails with the complaint unless the command succeeds
+local function checking_step(condition, complaint)
+  local script = ("%s || { echo %s; exit 1; }"):format(condition, fields.word(complaint))
+  return writer.record({ { "run", script }, { "container", false } })
+end
+
+---A pre-test's result is checked, as in CloudAI, since a program can exit with 0 and print none.
 ---@param command CloudaiHookCommand
-local function bound_of(command)
-  local least = text.scalar(command.least:number())
-  local complaint = fields.word(("the pre-test's %s is below %s"):format(command.sign, least))
-  return writer.record({
-    {
-      "run",
-      ("%s || { echo %s; exit 1; }"):format(REACHES:format(command.sign, least), complaint),
-    },
-    { "container", false },
-  })
+---@param count integer  of the pre-tests so far that print its label
+---@return Written[] steps
+local function result_checks(command, count)
+  local label = command.result_label --[[@as string]]
+  local missing = ("the pre-test did not print %s once"):format(label)
+  local steps = { checking_step(PRINTED_SO_OFTEN:format(fields.word(label), count), missing) }
+  if command.least then
+    local least = text.scalar(command.least:number())
+    local too_low = ("the pre-test's %s is below %s"):format(label, least)
+    steps[2] = checking_step(REACHES:format(label, least), too_low)
+  end
+  return steps
 end
 
 ---@param reference FileValue  the hook's name
@@ -102,17 +102,17 @@ function M.of(reference, scenario, context)
   end
   local hook = context.library:resolve("scenario", reference, scenario)
   hook.root:warn_of_others("name Tests", "pre_test post_test job_status_check sol_path reports")
-  local steps, seconds, signs = {}, 0, {}
+  local steps, seconds, counts = {}, 0, {}
   for _, case in ipairs(hook.root:at("Tests"):items()) do
     local test = tests.of_case(case, hook, context)
     check(test)
     local command = test.template.hook(test)
     steps[#steps + 1] = step_of(test, command, context)
     seconds = seconds + (placement.seconds(case:at("time_limit")) or 0)
-    if command.sign and reference.key == "pre_test" then
-      signs[command.sign] = (signs[command.sign] or 0) + 1
-      steps[#steps + 1] = proof_of(command.sign, signs[command.sign])
-      steps[#steps + 1] = command.least and bound_of(command)
+    local label = command.result_label
+    if label and reference.key == "pre_test" then
+      counts[label] = (counts[label] or 0) + 1
+      tables.extend(steps, result_checks(command, counts[label]))
     elseif command.least then
       command.least:warn("has no effect in a post-test")
     end

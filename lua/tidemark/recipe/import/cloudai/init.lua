@@ -1,4 +1,4 @@
--- CloudAI's files: tests, scenarios and systems, in TOML.
+-- Imports CloudAI's TOML files, which are tests, scenarios and systems.
 local backends = require "tidemark.backend"
 local chunks = require "tidemark.recipe.lua.chunks"
 local fs = require "tidemark.util.fs"
@@ -27,9 +27,9 @@ local M = { tool = "CloudAI", takes = "a scenario or tests in TOML, a system, or
 ---@field pre_test? Written[]
 ---@field post_test? Written[]
 
----The system files that have been read, so that none is warned about again as the site.
+---These system files have been read, so their warnings are not repeated when one is the site too.
 ---@type table<string, true>
-local is_told = {}
+local has_warned = {}
 
 ---@param path string
 ---@return boolean
@@ -44,15 +44,12 @@ function M.site(path)
   local file = library:system()
     or problem.usage("%s:1: a site needs a system file, with a scheduler", path)
   ---@cast file CloudaiFile
-  local system = systems.read(file.root)
-  for _, node in ipairs(systems.beyond_a_site(system)) do
-    node:warn("a site cannot hold this, so it has an effect only on CloudAI's own tests")
-  end
-  for _, warning in ipairs(is_told[fs.absolute(path)] and {} or library.warnings) do
+  local code = systems.site_code(systems.read(file.root))
+  for _, warning in ipairs(has_warned[fs.absolute(path)] and {} or library.warnings) do
     terminal.say("warning: " .. warning)
   end
-  is_told[fs.absolute(path)] = true
-  return sites.from_text(systems.site_code(system), chunks.generated_from({ path }))
+  has_warned[fs.absolute(path)] = true
+  return sites.from_text(code, chunks.generated_from({ path }))
 end
 
 ---@param backend? string
@@ -68,6 +65,7 @@ local function inventory_of(backend, site)
   end
 end
 
+---Without a scenario, one test is a recipe, and several are a suite.
 ---@param files CloudaiFile[]
 ---@param context CloudaiContext
 local function code_of_tests(files, context)
@@ -93,19 +91,16 @@ function M.translate(paths, flags)
   local site_path = loader.site_path(flags.site)
   local is_system = site_path ~= nil and libraries.is_toml(site_path)
   local library = libraries.open(tables.extend({ is_system and site_path or nil }, paths))
-  local scenario, alone = library:subject()
+  local scenario, alone = library:files_to_run()
   local first, file = scenario or alone[1], library:system()
   if not first then
     local advice = "add a scenario or a test; to run a recipe on a system, give that with --site"
-    problem.usage(
-      "%s: there is nothing to run; %s",
-      text.printable(table.concat(paths, ", ")),
-      advice
-    )
+    local names = text.printable(table.concat(paths, ", "))
+    problem.usage("%s: there is nothing to run; %s", names, advice)
   end
   local system = systems.read(file and file.root or first.root:only(""))
   local system_path = file and fs.absolute(file.root.file.path)
-  is_told[system_path or ""] = true
+  has_warned[system_path or ""] = true
   local site = flags.load_site()
   local site_tasks = (site.resources or {}).tasks_per_node
   local context = {

@@ -1,4 +1,4 @@
--- What a test's command is given: images, mounts, repositories and a profiler.
+-- Reads the inputs of a test's command: its image, mounts, repositories and profiler.
 local fs = require "tidemark.util.fs"
 local shell = require "tidemark.recipe.import.cloudai.shell"
 local tables = require "tidemark.util.tables"
@@ -7,7 +7,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
----As for Pyxis, a name that is no path is in a registry.
+---A name that is not a path is taken for an image in a registry, as Pyxis takes it.
 ---@param node FileValue
 ---@param variables table<string, FileValue>
 ---@return string
@@ -39,12 +39,8 @@ local function mount_of(node, written)
     end
   end
   source = shell.path(source)
-  local spelled = ("%s:%s%s"):format(
-    source,
-    target ~= "" and target or source,
-    is_set["ro"] and ":ro" or ""
-  )
-  return writer.literal(spelled)
+  target = target ~= "" and target or source
+  return writer.literal(source .. ":" .. target .. (is_set["ro"] and ":ro" or ""))
 end
 
 ---CloudAI's own mounts are made only for a test that names them.

@@ -1,4 +1,5 @@
--- The files of one import: which is to run, and where the tests and hooks that it names are.
+-- Holds the files of one import, decides which of them run, and finds the tests and hooks that a
+-- scenario names.
 local core = require "tidemark.core"
 local document = require "tidemark.recipe.import.document"
 local fs = require "tidemark.util.fs"
@@ -10,7 +11,7 @@ local M = {}
 
 local DEEPEST_FOLDER = 4
 
----CloudAI's own layout, seen from a scenario and from a hook.
+---In CloudAI's own layout, a scenario's tests and hooks are in these folders, relative to it.
 local NEIGHBOURS = {
   test = { ".", "../test", "test", "../tests", "tests" },
   scenario = { ".", "hook", "../hook", "../../hook", "../../../hook", "../../../../hook" },
@@ -82,18 +83,18 @@ local function load_file(library, path)
   return library.by_path[real]
 end
 
-local function add(library, path, is_named)
+local function add(library, path, is_on_command_line)
   local file, message = load_file(library, path)
   if file == nil then
     problem.usage("%s", message)
-  elseif not file and is_named then
+  elseif not file and is_on_command_line then
     local marks = "a test has test_template_name, a scenario [[Tests]] and a system scheduler"
     problem.usage("%s:1: this is none of CloudAI's files: %s", text.printable(path), marks)
   elseif file then
     if file.root:need("name"):text() == "" then
       file.root:at("name"):fail("the name is empty")
     end
-    file.is_named = file.is_named or is_named
+    file.is_named = file.is_named or is_on_command_line
     if not tables.set(library.given)[file] then
       table.insert(library.given, file)
     end
@@ -116,6 +117,8 @@ function M.open(paths)
   return setmetatable(library, Library)
 end
 
+local is_named = tables.field("is_named")
+
 local function of_kind(files, kind)
   return tables.filter(files, function(file)
     return file.kind == kind
@@ -128,7 +131,7 @@ local function listing(files)
   end))
 end
 
----Those that pass, unless none does.
+---Returns the files that `keep` accepts, or all of them if it accepts none.
 local function prefer(files, keep)
   local kept = tables.filter(files, keep)
   return #kept > 0 and kept or files
@@ -155,22 +158,20 @@ local function neighbours(library, kind, from)
   end)
 end
 
----Files that were named come first, then folders that were, then the neighbours of `from`.
+---Finds a test or a hook by name. It is looked for among the files on the command line, then in the
+---folders on the command line, and then in the folders near `from`.
 ---@param kind "test"|"scenario"
 ---@param reference FileValue  the name
 ---@param from CloudaiFile  the scenario that has it
 ---@return CloudaiFile
 function Library:resolve(kind, reference, from)
   local given, near = of_kind(self.given, kind), neighbours(self, kind, from)
-  local tiers = { tables.filter(given, tables.field("is_named")), given }
+  local tiers = { tables.filter(given, is_named), given }
   if kind == "test" and is_for_hooks(from) then
     -- Hooks have tests of their own, which share their names with others.
     table.insert(tiers, 1, near[3])
   end
-  local names, is_near = {}, {}
-  for _, files in ipairs(near) do
-    is_near = tables.merge(is_near, tables.set(files))
-  end
+  local names, is_near = {}, tables.merge(table.unpack(tables.map(near, tables.set)))
   for _, tier in ipairs(tables.extend(tiers, near)) do
     tables.extend(names, tables.map(tier, tables.field("name")))
     local found = tables.filter(tier, function(file)
@@ -195,7 +196,7 @@ function Library:resolve(kind, reference, from)
 end
 
 local function one_of(library, files, kind)
-  files = prefer(files, tables.field("is_named"))
+  files = prefer(files, is_named)
   if #files > 1 then
     local paths = text.printable(table.concat(library.paths, ", "))
     problem.usage("%s: there are several %ss; name one:%s", paths, kind, listing(files))
@@ -210,7 +211,7 @@ end
 
 ---@return CloudaiFile? scenario
 ---@return CloudaiFile[] tests  that run by themselves, if there is no scenario
-function Library:subject()
+function Library:files_to_run()
   local scenarios, hooks = of_kind(self.given, "scenario"), {}
   for _, scenario in ipairs(scenarios) do
     for _, hook in ipairs(scenario.root:only("pre_test post_test"):entries()) do
@@ -220,10 +221,8 @@ function Library:subject()
   scenarios = tables.filter(scenarios, function(scenario)
     return not hooks[scenario.name] and (scenario.is_named or not is_for_hooks(scenario))
   end)
-  local tests = prefer(of_kind(self.given, "test"), tables.field("is_named"))
-  local named_scenarios = tables.filter(scenarios, tables.field("is_named"))
-  local has_named_test = tables.any(tests, tables.field("is_named"))
-  if #scenarios == 0 or #named_scenarios == 0 and has_named_test then
+  local tests = prefer(of_kind(self.given, "test"), is_named)
+  if #scenarios == 0 or tables.any(tests, is_named) and not tables.any(scenarios, is_named) then
     return nil, tests
   end
   return one_of(self, scenarios, "scenario"), {}

@@ -1,4 +1,4 @@
--- Where a case runs, and for how long: `num_nodes`, `nodes`, `exclude_nodes` and `time_limit`.
+-- Writes a case's `num_nodes`, `nodes`, `exclude_nodes` and `time_limit` as a node entry.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
@@ -26,21 +26,11 @@ function M.seconds(node)
   written = written:lower():gsub("^(%d+)w$", function(weeks)
     return weeks * WEEK_DAYS .. "d"
   end)
-  local seconds, message = units.time(written)
-  return seconds or node:fail("%s", message)
+  return node:check(units.time(written))
 end
 
 local function hosts_in(node)
-  local hosts, message = core.slurm.expand_hosts(node:text())
-  return hosts or node:fail("%s", message)
-end
-
-local function hosts_of_list(list)
-  local hosts = {}
-  for _, item in ipairs(list:items()) do
-    tables.extend(hosts, hosts_in(item))
-  end
-  return hosts
+  return node:check(core.slurm.expand_hosts(node:text()))
 end
 
 local function named(list, name, what, node)
@@ -82,10 +72,9 @@ local function group_of(node, context, taken)
   if amount ~= "max_avail" and (not count or count < 1) then
     node:refuse("PARTITION:GROUP:NUMBER or PARTITION:GROUP:max_avail")
   end
-  local groups =
-    named(context.system.root:at("partitions"), partition, "partition", node):at("groups")
-  local hosts =
-    tables.without(hosts_of_list(named(groups, name, "group", node):need("nodes")), taken)
+  local defined = named(context.system.root:at("partitions"), partition, "partition", node)
+  local members = named(defined:at("groups"), name, "group", node):need("nodes")
+  local hosts = tables.without(tables.flat_map(members:items(), hosts_in), taken)
   local inventory = context.inventory()
   if inventory then
     hosts = usable_of(hosts, inventory)
@@ -98,7 +87,8 @@ local function group_of(node, context, taken)
   return { partition = partition, hosts = hosts, count = count or #hosts }
 end
 
----Slurm knows best which nodes of a group come free first, so the others are excluded.
+---Slurm knows best which nodes of a group come free first. So it is left to choose among them, and
+---the partition's other nodes are excluded.
 ---@param group NodeGroup
 ---@param inventory Inventory
 local function left_to_slurm(group, inventory)
@@ -151,7 +141,8 @@ end
 ---@param context CloudaiContext
 ---@return CloudaiPlacement
 function M.of(case, context)
-  local excluded, counts = hosts_of_list(case:at("exclude_nodes")), case:at("num_nodes")
+  local excluded = tables.flat_map(case:at("exclude_nodes"):items(), hosts_in)
+  local counts = case:at("num_nodes")
   ---@type table<string, any>
   local chosen = { exclude = excluded }
   if #case:at("nodes"):items() > 0 then

@@ -1,4 +1,4 @@
--- A scenario as a suite.
+-- Writes a scenario of CloudAI as a suite.
 local hooks = require "tidemark.recipe.import.cloudai.hooks"
 local recipe = require "tidemark.recipe.import.cloudai.recipe"
 local tables = require "tidemark.util.tables"
@@ -8,7 +8,7 @@ local writer = require "tidemark.recipe.lua.writer"
 
 local M = {}
 
-local ORDERS =
+local RELATION_OF =
   { start_post_comp = "after", start_post_init = "after_start", end_post_comp = "until_done" }
 
 ---@param cases FileValue[]
@@ -30,32 +30,28 @@ end
 ---@param case FileValue
 ---@param cases table<string, FileValue>
 ---@param trail string[]  the ids that lead here
----@param is_sound table<FileValue, true>
-local function check_dependencies(case, cases, trail, is_sound)
+---@param is_checked table<FileValue, true>
+local function check_dependencies(case, cases, trail, is_checked)
   table.insert(trail, case:at("id"):text())
-  for _, dependency in ipairs(is_sound[case] and {} or case:at("dependencies"):items()) do
+  for _, dependency in ipairs(is_checked[case] and {} or case:at("dependencies"):items()) do
     dependency:warn_of_others("type id")
-    local kind, id = dependency:need("type"), dependency:need("id")
-    if not ORDERS[kind:text()] then
-      kind:fail(
-        "unknown type '%s'; %s",
-        kind:text(),
-        text.suggest(kind:text(), tables.keys(ORDERS))
-      )
-    elseif not cases[id:text()] then
-      id:fail("no test has the id '%s'; %s", id:text(), text.suggest(id:text(), tables.keys(cases)))
-    elseif kind:text() ~= "end_post_comp" and tables.set(trail)[id:text()] then
-      id:fail(
-        "the tests wait for each other in a cycle: %s -> %s",
-        table.concat(trail, " -> "),
-        id:text()
-      )
-    elseif kind:text() ~= "end_post_comp" then
-      check_dependencies(cases[id:text()], cases, trail, is_sound)
+    local type_node, id_node = dependency:need("type"), dependency:need("id")
+    local kind = type_node:text()
+    if not RELATION_OF[kind] then
+      type_node:fail("unknown type '%s'; %s", kind, text.suggest(kind, tables.keys(RELATION_OF)))
+    end
+    local id = id_node:text()
+    if not cases[id] then
+      id_node:fail("no test has the id '%s'; %s", id, text.suggest(id, tables.keys(cases)))
+    elseif kind ~= "end_post_comp" and tables.set(trail)[id] then
+      local cycle = table.concat(trail, " -> ")
+      id_node:fail("the tests wait for each other in a cycle: %s -> %s", cycle, id)
+    elseif kind ~= "end_post_comp" then
+      check_dependencies(cases[id], cases, trail, is_checked)
     end
   end
   table.remove(trail)
-  is_sound[case] = true
+  is_checked[case] = true
 end
 
 ---@param case FileValue
@@ -64,7 +60,7 @@ end
 local function order_of(case, needs_success)
   local ids, entries = {}, {}
   for _, dependency in ipairs(case:at("dependencies"):items()) do
-    local order, id = ORDERS[dependency:at("type"):text()], dependency:at("id"):text()
+    local order, id = RELATION_OF[dependency:at("type"):text()], dependency:at("id"):text()
     order = order == "after" and not needs_success(id) and "after_end" or order
     ids[order] = tables.extend(ids[order] or {}, { id })
   end
@@ -76,7 +72,7 @@ end
 
 ---@param file CloudaiFile
 ---@param context CloudaiContext
----@return WrittenLocal[]
+---@return WrittenEntry[]
 local function add_hooks(file, context)
   local locals = {}
   for _, name in ipairs({ "pre_test", "post_test" }) do
@@ -99,9 +95,9 @@ function M.code(file, context)
     root:at("Tests"):fail("the scenario has no test")
   end
   local cases_by_id, locals = by_id(cases), add_hooks(file, context)
-  local recipes, is_swept, is_sound = {}, {}, {}
+  local recipes, is_swept, is_checked = {}, {}, {}
   for index, case in ipairs(cases) do
-    check_dependencies(case, cases_by_id, {}, is_sound)
+    check_dependencies(case, cases_by_id, {}, is_checked)
     local written, sweeps = recipe.of(tests.of_case(case, file, context), context)
     recipes[index], is_swept[case:at("id"):text()] = written, sweeps or nil
   end

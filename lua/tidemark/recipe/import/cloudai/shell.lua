@@ -1,4 +1,5 @@
--- CloudAI pastes its files' text into bash, so users write quotes and variables there.
+-- Reads the quotes and variables in CloudAI's values. Users write them because CloudAI pastes the
+-- values into bash.
 local fs = require "tidemark.util.fs"
 local tables = require "tidemark.util.tables"
 local writer = require "tidemark.recipe.lua.writer"
@@ -11,7 +12,7 @@ local function has_code(written)
   return written:find("[$`]") ~= nil
 end
 
----Fills `$NAME` and `${NAME}` in from the test's own variables, or else from this shell's.
+---Fills in `$NAME` and `${NAME}` from the test's own variables, or else from the environment.
 ---@param node FileValue
 ---@param variables table<string, FileValue>
 ---@param written? string  a part of the node's text
@@ -43,49 +44,52 @@ function M.path(written)
   return (fs.user_path(written):gsub("/%./", "/"):gsub("/%./", "/"))
 end
 
----Splits at blanks outside quotes.
+---A shell word is made of these pieces. Variables are filled in only in some of them.
+local PIECES = {
+  { pattern = "^'([^']*)'()" },
+  { pattern = "^\\(.)()" },
+  { pattern = '^"([^"]*)"()', expands = true },
+  { pattern = "^([^%s'\"\\;|&<>]+)()", expands = true },
+}
+
+---@return string piece, integer after
+local function piece_at(node, variables, written, at)
+  for _, form in ipairs(PIECES) do
+    local piece, after = written:match(form.pattern, at)
+    if piece then
+      return form.expands and M.expand(node, variables, piece) or piece, after
+    end
+  end
+  return node:fail("expected plain words, but this has a lone %s", written:sub(at, at))
+end
+
+---Splits a text at the blanks that are outside quotes.
 ---@param node FileValue
 ---@param variables table<string, FileValue>
 ---@param written? string  in place of the node's text
 ---@return string[] words
 function M.words(node, variables, written)
   written = written or node:text() or ""
-  local words, word, at = {}, nil, 1
-  while at <= #written do
-    local piece, after = written:match("^'([^']*)'()", at)
-    if not piece then
-      piece, after = written:match("^\\(.)()", at)
+  local words, at = {}, written:find("%S")
+  while at do
+    local pieces = {}
+    while written:find("^%S", at) do
+      pieces[#pieces + 1], at = piece_at(node, variables, written, at)
     end
-    if not piece then
-      piece, after = written:match('^"([^"]*)"()', at)
-      if not piece then
-        piece, after = written:match("^([^%s'\"\\;|&<>]+)()", at)
-      end
-      piece = piece and M.expand(node, variables, piece)
-    end
-    if piece then
-      word, at = (word or "") .. piece, after
-    elseif written:find("^%s", at) then
-      words[#words + 1] = word
-      word, at = nil, at + 1
-    else
-      node:fail("expected plain words, but this has a lone %s", written:sub(at, at))
-    end
+    words[#words + 1], at = table.concat(pieces), written:find("%S", at)
   end
-  words[#words + 1] = word
   return words
 end
 
----The words of `extra_srun_args` and its like, for a field that is a template.
+---Works like `words`, for words that go into a template and must mean only themselves there.
 ---@param node FileValue
 ---@param variables table<string, FileValue>
----@param written? string
 ---@return string[]
-function M.literal_words(node, variables, written)
-  return tables.map(M.words(node, variables, written), writer.literal)
+function M.literal_words(node, variables)
+  return tables.map(M.words(node, variables), writer.literal)
 end
 
----Quotes around all of a value are for the shell.
+---Removes quotes around a whole value, since those are meant for the shell.
 ---@param written string
 ---@return string value, boolean is_code
 function M.unquote(written)

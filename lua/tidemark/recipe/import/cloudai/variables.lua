@@ -1,4 +1,4 @@
--- `global_env_vars` and `extra_env_vars`.
+-- Reads a system's `global_env_vars` and a test's `extra_env_vars`.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 local shell = require "tidemark.recipe.import.cloudai.shell"
 local tables = require "tidemark.util.tables"
@@ -10,7 +10,7 @@ local M = {}
 ---@field by_name table<string, FileValue>
 ---@field env WrittenEntry[]
 ---@field params WrittenEntry[]  an axis for each variable that is swept
----@field coded FileValue[]  those that hold shell code
+---@field with_code FileValue[]  those that hold shell code
 ---@field prologue? string  sets these in each task, where `$PATH` is the container's
 
 local function is_code(node)
@@ -26,7 +26,7 @@ local function value_of(node)
   return (shell.unquote(node:text()))
 end
 
----In a sweep with shell code among its values, the others must stay text.
+---If some values of a sweep are shell code, the others are escaped so that they stay text.
 local function code_of(node)
   return is_code(node) and value_of(node) or (value_of(node):gsub('[\\"$`]', "\\%0"))
 end
@@ -35,20 +35,17 @@ end
 ---@param node FileValue
 ---@return string? export
 local function add(variables, node)
-  local is_swept = node.kind == "list"
-  local has_code = tables.any(is_swept and node.children or { node }, is_code)
+  local has_code = tables.any(node:one_or_items(), is_code)
   local template
-  if is_swept then
-    table.insert(
-      variables.params,
-      { node.key, arguments.axis(node, has_code and code_of or value_of) }
-    )
+  if node.kind == "list" then
+    local axis = arguments.axis(node, has_code and code_of or value_of)
+    table.insert(variables.params, { node.key, axis })
     template = (has_code and "{{raw(params[%q])}}" or "{{params[%q]}}"):format(node.key)
   else
     template = writer.literal(value_of(node))
   end
   if has_code then
-    table.insert(variables.coded, node)
+    table.insert(variables.with_code, node)
     return ('export %s="%s"'):format(node.key, template)
   end
   table.insert(variables.env, { node.key, template })
@@ -58,8 +55,7 @@ end
 ---@param own? FileValue  a test's, which wins
 ---@return CloudaiVariables
 function M.read(global, own)
-  local variables, exports = { by_name = {}, env = {}, params = {}, coded = {} }, {}
-  global:entries()
+  local variables, exports = { by_name = {}, env = {}, params = {}, with_code = {} }, {}
   local merged = own and #own:entries() > 0 and global:merged(own) or global
   for _, node in ipairs(merged:entries()) do
     if not node.key:find("^[%a_][%w_]*$") then
@@ -71,7 +67,7 @@ function M.read(global, own)
     exports[#exports + 1] = add(variables, node)
   end
   if exports[1] and merged:mentions("%${?SLURM_JOB_MASTER_NODE") then
-    -- CloudAI sets this one, not Slurm.
+    -- This variable is set by CloudAI, and not by Slurm.
     table.insert(exports, 1, "export SLURM_JOB_MASTER_NODE={{tm.job.head}}")
   end
   variables.prologue = exports[1] and table.concat(exports, "; ")

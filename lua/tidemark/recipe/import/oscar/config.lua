@@ -99,10 +99,8 @@ end
 
 local function set_resource(arch, name, node, written)
   local kind = request.by_name[name].kind
-  local parsed, message = kind.parse(written)
-  if parsed == nil then
-    node:fail("%s", message)
-  elseif type(parsed) == "boolean" then
+  local parsed = node:check(kind.parse(written))
+  if type(parsed) == "boolean" then
     arch.resources[name] = parsed
   else
     local number = kind.numeric and math.tointeger(tonumber(written))
@@ -119,8 +117,8 @@ local function read_arch_key(arch, name, node)
   elseif name == "container_image" then
     arch.image = M.path_in(node)
   elseif LOGS[name] then
-    local _, message = log_names.word(written)
-    arch.log_names[LOGS[name]] = message and node:fail("%s", message) or writer.literal(written)
+    node:check(log_names.word(written))
+    arch.log_names[LOGS[name]] = writer.literal(written)
   elseif name == "count" and written:find("^%d+%-%d+$") then
     set_resource(arch, "count", node, written:match("^%d+"))
     set_resource(arch, "max_count", node, written:match("%d+$"))

@@ -1,4 +1,4 @@
--- Writes the rows as a recipe: what they share once, and with each row what is its own.
+-- Writes OSCAR's rows as a recipe. Parameters that all rows share are written only once.
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -50,7 +50,7 @@ local function local_name(arch_name, taken)
 end
 
 ---@param rows JoinedRow[]
----@return WrittenLocal[] locals  one for each architecture with its image
+---@return WrittenEntry[] locals  one for each architecture with its image
 ---@return table<JoinedRow, string> names
 local function node_entries(rows)
   local locals, name_of, taken = {}, {}, {}

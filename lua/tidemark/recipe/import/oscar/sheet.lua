@@ -47,10 +47,8 @@ local function check_header(header, path, warnings)
     if not column_of(cell) and advice:find("^did you mean") then
       faults.raise(path, header.line, "unknown column '%s'; %s", name, advice)
     elseif not column_of(cell) and cell ~= "" then
-      table.insert(
-        warnings,
-        ("%s:%d: the column '%s' has no effect"):format(path, header.line, name)
-      )
+      local warning = "%s:%d: the column '%s' has no effect"
+      table.insert(warnings, warning:format(path, header.line, name))
     end
   end
   for _, column in ipairs(REQUIRED) do

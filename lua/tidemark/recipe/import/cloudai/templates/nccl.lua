@@ -1,4 +1,4 @@
--- The template NcclTest.
+-- Translates a test of CloudAI's template NcclTest into the workload `nccl`.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local nccl = require "tidemark.workloads.nccl"
@@ -44,11 +44,11 @@ local PROGRAMS = { alltoallv_perf_mpi = "/opt/nccl-tests/build/alltoallv_perf" }
 local IS_NO_FLAG = tables.set({ "docker_image_url", "min_busbw" })
 
 local function uses_mpi(node)
-  local names = node.kind == "list" and node:texts() or { node:text() or DEFAULTS.subtest_name }
-  local with_mpi = tables.filter(names, function(name)
-    return name:find("_mpi$")
+  local programs = node:one_or_items()
+  local with_mpi = tables.filter(programs, function(program)
+    return (program:text() or DEFAULTS.subtest_name):find("_mpi$")
   end)
-  if #with_mpi > 0 and #with_mpi < #names then
+  if #with_mpi > 0 and #with_mpi < #programs then
     node:fail("programs with and without _mpi start differently; make a case for each kind")
   end
   return #with_mpi > 0
@@ -122,11 +122,8 @@ function M.command(test, placement)
   })
   local image = given:need("docker_image_url")
   if image.kind ~= "list" then
-    return {
-      fields = fields,
-      is_mpi = is_mpi,
-      image = writer.literal(inputs.image(image, variables)),
-    }
+    local written = writer.literal(inputs.image(image, variables))
+    return { fields = fields, is_mpi = is_mpi, image = written }
   end
   local images = arguments.axis(image, function(item)
     return inputs.image(item, variables)
@@ -141,7 +138,7 @@ function M.hook(test)
     words = tables.extend(nccl.words(settings), args),
     image = writer.literal(inputs.image(given:need("docker_image_url"), variables)),
     is_mpi = uses_mpi(given:at("subtest_name")),
-    sign = "Avg bus bandwidth",
+    result_label = "Avg bus bandwidth",
     least = given:find("min_busbw"),
   }
 end

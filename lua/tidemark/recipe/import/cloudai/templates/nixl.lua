@@ -1,4 +1,4 @@
--- The template NIXLBench.
+-- Translates a test of CloudAI's template NIXLBench into the workload `nixl`.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 local inputs = require "tidemark.recipe.import.cloudai.inputs"
 local settings = require "tidemark.workloads.nixl.settings"
@@ -8,7 +8,7 @@ local writer = require "tidemark.recipe.lua.writer"
 ---@type CloudaiTemplate
 local M = {
   maker = "tm.workloads.nixl",
-  idle = "predictor",
+  ignored = "predictor",
   metrics = { default = "latency", latency = "latency", bandwidth = "bandwidth" },
   places_tasks = true,
 }
@@ -21,7 +21,7 @@ local RENAMED = {
   etcd_path = "etcd_path",
 }
 
----Ways to name the etcd that CloudAI starts for the job.
+---An endpoint that matches one of these is the etcd that CloudAI starts for the job.
 local OWN_ETCD = {
   "%${?NIXL_ETCD_ENDPOINTS",
   "%${?SLURM_JOB_MASTER_NODE",
@@ -71,11 +71,7 @@ local function arguments_of(test)
   for _, node in ipairs(test.root:at("extra_cmd_args"):entries()) do
     local name, value = node.key:match("^%-*([^=%s]*)[=%s]*(.*)$")
     value = value ~= "" and value or node:scalar()
-    add({
-      name = name,
-      node = node:with({ kind = "scalar", value = value == "" or value }),
-      is_swept = false,
-    })
+    add({ name = name, node = node:with({ kind = "scalar", value = value == "" or value }) })
   end
   return all
 end
@@ -112,10 +108,8 @@ function M.command(test)
       flags[name] = value
     end
   end
-  tables.extend(
-    fields,
-    { { "flags", next(flags) and flags }, { "prologue", test.variables.prologue } }
-  )
+  table.insert(fields, { "flags", next(flags) and flags })
+  table.insert(fields, { "prologue", test.variables.prologue })
   return { fields = fields, has_own_image = true }
 end
 

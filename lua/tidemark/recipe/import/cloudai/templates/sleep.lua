@@ -1,8 +1,8 @@
--- The template Sleep. As in CloudAI, it runs on the nodes themselves.
+-- Translates a test of CloudAI's template Sleep, which runs without a container.
 local arguments = require "tidemark.recipe.import.cloudai.arguments"
 
 ---@type CloudaiTemplate
-local M = { maker = "tm.recipe", idle = "predictor extra_cmd_args extra_container_mounts" }
+local M = { maker = "tm.recipe", ignored = "predictor extra_cmd_args extra_container_mounts" }
 
 local DEFAULT_SECONDS = 5
 
