@@ -2,7 +2,6 @@
 local calendar = require "tidemark.util.calendar"
 local core = require "tidemark.core"
 local csv = require "tidemark.util.formats.csv"
-local export = require "tidemark.report.export.csv"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -94,7 +93,7 @@ describe("a round trip", function()
   it("through CSV keeps each cell, but for the apostrophe before a formula", function()
     local lines, cells = { "before,cell,after" }, many(1000, any_text)
     for index, cell in ipairs(cells) do
-      lines[index + 1] = export.line({ index, cell, "z" }, 3)
+      lines[index + 1] = core.export.csv_row(index, cell, "z")
     end
     local written = table.concat(lines, "\n") .. "\n"
     local program = "import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin))))"

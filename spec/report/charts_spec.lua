@@ -1,12 +1,12 @@
 -- Which chart the data gets, and what it shows.
 local charts = require "tidemark.report.plot.chart"
-local plot = require "tidemark.report.plot"
-local scatter = require "tidemark.report.plot.scatter"
-local text_plot = require "tidemark.report.plot.text"
 local markup = require "tidemark.util.markup"
+local plot = require "tidemark.report.plot"
 local quantities = require "tidemark.report.plot.quantities"
+local scatter = require "tidemark.report.plot.scatter"
 local svg = require "tidemark.report.plot.svg"
 local tables = require "tidemark.util.tables"
+local text_plot = require "tidemark.report.plot.text"
 
 local function each(list, field)
   return tables.map(list, tables.field(field))
@@ -91,7 +91,7 @@ describe("the chart for", function()
     assert.same({ 2, 7, 2 }, { #all, #all[1].series, #all[2].series })
     local marks = tables.extend(charts.marks(all[1].series), charts.marks(all[2].series))
     assert.same({ 90, 90 }, { #marks, #tables.keys(tables.set(each(marks, "y"))) })
-    assert.same(charts.y_scale(all[1]), charts.y_scale(all[2]))
+    assert.same(charts.scale(all[1], "y"), charts.scale(all[2], "y"))
   end)
 
   it("a failed point has a gap, and an unranked one is left out", function()
@@ -171,7 +171,7 @@ end)
 describe("drawing", function()
   it("cuts a wild interval off, so that the medians can still be read", function()
     local rows = { { { a = "x" }, 10, ci = { -900, 900 } }, { { a = "y" }, 8, ci = { 7, 11 } } }
-    local scale = charts.y_scale(plot.default_charts(measured(rows))[1])
+    local scale = charts.scale(plot.default_charts(measured(rows))[1], "y")
     assert.same({ 0, 12 }, { scale.low, scale.high })
   end)
 

@@ -4,8 +4,10 @@
 ---@field accounts core.Accounts
 ---@field csv core.Csv
 ---@field editor core.Editor
+---@field export core.Export
 ---@field gaussian core.Gaussian
 ---@field json core.Json
+---@field plot core.Plot
 ---@field process core.Process
 ---@field scan core.Scan
 ---@field shape core.Shapes

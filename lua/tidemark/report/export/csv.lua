@@ -5,7 +5,6 @@ local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
 local scaling = require "tidemark.results.scaling"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
@@ -15,43 +14,28 @@ local TRAILING = "metric,value,unit,better,seconds,attempts,job,dir,message,unra
 local NO_METRICS, NOTHING = { { key = {} } }, {}
 local BLOCK_LINES = 1000
 
-local function looks_like_formula(written)
-  if written:find("^[\t\r]") then
-    return true
+local row_of = core.export.csv_row
+
+---@param fields table
+---@param names string[]
+---@return string cells  the fields with those names
+local function cells_of(fields, names)
+  local values = {}
+  for index = 1, #names do
+    values[index] = fields[names[index]]
   end
-  return written:find("^%s*[=+@-]") and not core.scan.number(written)
+  return row_of(table.unpack(values, 1, #names))
 end
 
----@param value any
+---@param rows table[]
+---@param names string[]  of the fields that become columns
 ---@return string
-local function cell_of(value)
-  if value == nil then
-    return ""
-  elseif text.is_finite(value) then
-    return text.scalar(value)
+function M.table(rows, names)
+  local lines = { row_of(table.unpack(names)) }
+  for index, row in ipairs(rows) do
+    lines[index + 1] = cells_of(row, names)
   end
-  local written = type(value) == "table" and core.json.encode(value) or text.scalar(value)
-  if written:find("^%w[%w_./]*$") then
-    return written
-  elseif looks_like_formula(written) then
-    -- The apostrophe keeps a spreadsheet from running the text as a formula.
-    written = "'" .. written
-  end
-  if written:find('[",;\r\n]') then
-    return '"' .. written:gsub('"', '""') .. '"'
-  end
-  return written
-end
-
----@param values any[]  with gaps for empty cells
----@param count integer
----@return string
-function M.line(values, count)
-  local cells = {}
-  for index = 1, count do
-    cells[index] = cell_of(values[index])
-  end
-  return table.concat(cells, ",")
+  return table.concat(lines, "\n")
 end
 
 ---@class CsvSection  neighbouring columns that only some runs have, all from one table
@@ -175,57 +159,35 @@ local function named_sections(results)
   end)
 end
 
----Most values and sources recur in many rows, so the formatter remembers their text.
+---Most sources recur in many rows, so the formatter remembers their text.
 ---@param sections CsvSection[]
 ---@return fun(trial: TrialResult, metric: Metric): string line_of
 local function new_formatter(sections)
-  local cell, middle = tables.memo(cell_of), {}
   local formatted = tables.map(sections, function(section)
-    local names, cells = assert(section.names), {}
     return tables.memo(function(source)
-      local fields = source and section.fields(source) or NOTHING
-      for index = 1, #names do
-        local value = fields[names[index]]
-        cells[index] = value == nil and "" or cell[value]
-      end
-      return table.concat(cells, ",")
+      return cells_of(source and section.fields(source) or NOTHING, assert(section.names))
     end)
   end)
-  local form = ("%s,"):rep(16) .. "%s"
+  local parts, last = {}, #sections + 1
   return function(trial, metric)
+    parts[1] =
+      row_of(trial.run, trial.id, trial.point, trial.repetition, trial.status, trial.reason)
     for index = 1, #sections do
-      middle[index] = formatted[index][sections[index].source(trial, metric) or false]
+      parts[index + 1] = formatted[index][sections[index].source(trial, metric) or false]
     end
-    return form:format(
-      cell[trial.run],
-      trial.id,
-      cell[trial.point],
-      cell[trial.repetition],
-      cell[trial.status],
-      cell[trial.reason or ""],
-      table.concat(middle, ","),
-      cell[metric.name or ""],
-      cell[metric.value or ""],
-      cell[metric.unit or ""],
-      cell[metric.better or ""],
-      cell[trial.seconds or ""],
-      cell[trial.attempts],
-      cell[trial.job or ""],
-      cell[trial.dir or ""],
-      cell[trial.message or ""],
-      cell[trial.unranked or ""]
-    )
+    parts[last + 1] = row_of(metric.name, metric.value, metric.unit, metric.better)
+    parts[last + 2] =
+      row_of(trial.seconds, trial.attempts, trial.job, trial.dir, trial.message, trial.unranked)
+    return table.concat(parts, ",")
   end
 end
 
 ---@param results Results  whose points need no summaries
 ---@param write fun(lines: string)
 function M.write(results, write)
-  local sections, titles = named_sections(results), {}
-  for index, section in ipairs(sections) do
-    titles[index] = M.line(section.names, #section.names)
-  end
-  local lines = { table.concat({ LEADING, table.concat(titles, ","), TRAILING }, ",") }
+  local sections = named_sections(results)
+  local titles = row_of(table.unpack(tables.flat_map(sections, tables.field("names"))))
+  local lines = { table.concat({ LEADING, titles, TRAILING }, ",") }
   local line_of = new_formatter(sections)
   each_row(results, function(trial, metric)
     if #lines == BLOCK_LINES then

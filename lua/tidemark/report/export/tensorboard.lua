@@ -1,4 +1,5 @@
 -- Writes TensorBoard's event files: a folder for each point, and for each curve of `scaling`.
+local core = require "tidemark.core"
 local by_point = require("tidemark.results").by_point
 local curves_of = require("tidemark.results").curves
 local fs = require "tidemark.util.fs"
@@ -16,71 +17,10 @@ local M = { default_path = "tensorboard" }
 local LONGEST_NAME = 120
 local LARGEST_FLOAT = 3.4028234e38
 
-local CRC32C_POLYNOMIAL, MASK_OFFSET, WORD = 0x82F63B78, 0xA282EAD8, 0xFFFFFFFF
-local VARINT, DOUBLE, BYTES, FLOAT = 0, 1, 2, 5
-local EVENT = { wall_time = 1, step = 2, file_version = 3, summary = 5 }
-local SUMMARY_VALUE, VALUE_TAG, VALUE_NUMBER = 1, 1, 2
-
-local CRC_OF_BYTE = {}
-for byte = 0, 255 do
-  local crc = byte
-  for _ = 1, 8 do
-    crc = (crc >> 1) ~ ((crc & 1) * CRC32C_POLYNOMIAL)
-  end
-  CRC_OF_BYTE[byte] = crc
-end
-
-local function with_checksum(bytes)
-  local crc = WORD
-  for index = 1, #bytes do
-    crc = (crc >> 8) ~ CRC_OF_BYTE[(crc ~ bytes:byte(index)) & 0xFF]
-  end
-  crc = crc ~ WORD
-  local masked = ((crc >> 15 | crc << 17) + MASK_OFFSET) & WORD
-  return bytes .. string.pack("<I4", masked)
-end
-
-local function varint(number)
-  local bytes = ""
-  while number >> 7 ~= 0 do
-    bytes, number = bytes .. string.char(number & 0x7F | 0x80), number >> 7
-  end
-  return bytes .. string.char(number)
-end
-
-local function field(number, encoding, bytes)
-  local length = encoding == BYTES and varint(#bytes) or ""
-  return varint(number << 3 | encoding) .. length .. bytes
-end
-
-local function record(time, fields)
-  local event = field(EVENT.wall_time, DOUBLE, string.pack("<d", time)) .. fields
-  return with_checksum(string.pack("<I8", #event)) .. with_checksum(event)
-end
-
----@class Scalar
----@field tag string
----@field step integer
----@field value number  kept to about seven digits
-
----@param scalars Scalar[]
----@param time number
----@return string content  of an event file: checksummed records, each a protocol buffer
-local function encode(scalars, time)
-  local records = { record(time, field(EVENT.file_version, BYTES, "brain.Event:2")) }
-  for _, scalar in ipairs(scalars) do
-    local number = field(VALUE_NUMBER, FLOAT, string.pack("<f", scalar.value))
-    local value = field(VALUE_TAG, BYTES, scalar.tag) .. number
-    local summary = field(EVENT.summary, BYTES, field(SUMMARY_VALUE, BYTES, value))
-    table.insert(records, record(time, field(EVENT.step, VARINT, varint(scalar.step)) .. summary))
-  end
-  return table.concat(records)
-end
-
 ---@class EventFile  the scalars of one folder, which TensorBoard calls a run
 ---@field run string
 ---@field title string
----@field scalars Scalar[]
+---@field scalars core.EventScalar[]
 
 local function as_step(value)
   return type(value) == "number" and value >= 0 and math.tointeger(value) or nil
@@ -94,7 +34,7 @@ end
 ---A series over one whole number, such as a size, becomes a line of medians along it. For other
 ---metrics the step is the repetition.
 ---@param sample Sample
----@return Scalar[]
+---@return core.EventScalar[]
 local function scalars_of(sample, prefix)
   local metric, scalars = sample.metric, {}
   local axis, position = next(metric.key)
@@ -193,7 +133,7 @@ function M.write(subject, path)
       local name = ("%s/events.out.tfevents.%d.tidemark"):format(dir, math.floor(created))
       table.sort(scalars, in_tag_and_step_order)
       problem.check(fs.make_dirs(dir))
-      problem.check(fs.replace(name, encode(scalars, created)))
+      problem.check(fs.replace(name, core.export.events(scalars, created)))
     end
   end
   if next(uses) == nil then

@@ -1,12 +1,28 @@
 -- A chart as data, and what its two drawings share: plot/svg and plot/text.
+local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
-local scales = require "tidemark.report.plot.scale"
+local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
+local share = core.plot.share
+
 ---A chart has only as many series as there are colours and shapes that can be told apart.
 M.MOST_SERIES = 7
+
+---@alias Tick { value: number, label: string }
+
+---@class Axis  as a chart asks for it
+---@field title? string
+---@field is_log? boolean
+---@field from_zero? boolean
+---@field suffix? string  of each tick's label
+---@field spell? fun(value: number): string  of a mark; by default with four digits
+---@field ticks? Tick[]  rising; by default round numbers
+
+---@class Scale: core.Scale
+---@field ticks Tick[]
 
 ---@class Mark
 ---@field x? number
@@ -45,28 +61,62 @@ M.MOST_SERIES = 7
 ---@param series ChartSeries[]
 ---@return Mark[]
 function M.marks(series)
-  local marks = {}
-  for _, one in ipairs(series) do
-    tables.extend(marks, one.marks)
+  return tables.flat_map(series, tables.field("marks"))
+end
+
+local PREFIXES = { { 1e12, "T" }, { 1e9, "G" }, { 1e6, "M" }, { 1e3, "k" } }
+
+---@param value number  a round one
+---@param largest number  of those on its axis
+---@return string
+local function spell_tick(value, largest)
+  for _, prefix in ipairs(largest >= 1e5 and largest < 1e15 and PREFIXES or {}) do
+    if math.abs(value) >= prefix[1] then
+      return ("%.10g%s"):format(value / prefix[1], prefix[2])
+    end
   end
-  return marks
+  return ("%.10g"):format(value == 0 and 0 or value)
+end
+
+---@param axis Axis
+---@param values number[]  at least one; all above 0 for a logarithmic axis
+---@param bounds number[]  the ends of intervals
+---@return Tick[]
+local function round_ticks(axis, values, bounds)
+  local round = core.plot.ticks(axis, values, bounds)
+  local largest = math.max(math.abs(round[1]), math.abs(round[#round]))
+  return tables.map(round, function(value)
+    return { value = value, label = spell_tick(value, largest) .. (axis.suffix or "") }
+  end)
 end
 
 ---@param chart Chart
+---@param name "x"|"y"
 ---@return Scale
-function M.x_scale(chart)
-  return scales.fit(chart.x, tables.map(M.marks(chart.series), tables.field("x")))
+function M.scale(chart, name)
+  local axis, marks = chart[name], name == "y" and chart.range or M.marks(chart.series)
+  local bounds = name == "y" and tables.flat_map(marks, tables.field("ci")) or {}
+  local ticks = axis.ticks or round_ticks(axis, tables.map(marks, tables.field(name)), bounds)
+  return { low = ticks[1].value, high = ticks[#ticks].value, is_log = axis.is_log, ticks = ticks }
 end
 
----@param chart Chart
----@return Scale
-function M.y_scale(chart)
-  local values, reaches = {}, {}
-  for index, mark in ipairs(chart.range or M.marks(chart.series)) do
-    values[index] = mark.y
-    tables.extend(reaches, mark.ci)
+---Leaves out the ticks whose labels would touch, evenly where they are evenly spaced.
+---@param scale Scale
+---@param length number  of the axis
+---@param width_of fun(label: string): number
+---@return Tick[]
+function M.legible_ticks(scale, length, width_of)
+  local widest = stats.max(tables.map(scale.ticks, function(tick)
+    return width_of(tick.label)
+  end))
+  local kept, free_from = {}, -math.huge
+  for _, tick in ipairs(scale.ticks) do
+    local position = length * share(scale, tick.value)
+    if position >= free_from then
+      kept[#kept + 1], free_from = tick, position + widest
+    end
   end
-  return scales.fit(chart.y, values, reaches)
+  return kept
 end
 
 ---@param chart Chart
@@ -92,9 +142,8 @@ end
 ---@return number share  0 for the best value, 1 for the worst
 function M.darkness(chart, value)
   local best, worst = assert(chart.best), assert(chart.worst)
-  local low, high = math.min(best, worst), math.max(best, worst)
-  local share = scales.share({ low = low, high = high, ticks = {} }, value)
-  return best <= worst and share or 1 - share
+  local rising = share({ low = math.min(best, worst), high = math.max(best, worst) }, value)
+  return best <= worst and rising or 1 - rising
 end
 
 ---The middle of a label is cut out, because labels tend to differ at their ends.

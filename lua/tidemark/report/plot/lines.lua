@@ -1,9 +1,9 @@
 -- Lines along one dimension. Values of different points are never pooled: whatever else varies
 -- makes further lines, and further charts where the lines would be too many.
 local charts = require "tidemark.report.plot.chart"
+local core = require "tidemark.core"
 local dimensions = require "tidemark.report.plot.dimensions"
 local quantities = require "tidemark.report.plot.quantities"
-local scales = require "tidemark.report.plot.scale"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
@@ -87,6 +87,17 @@ local function position_in(layout, item)
   return layout.order and layout.order[value] or dimensions.amount(value)
 end
 
+---Returns whether the values would lie more evenly on a logarithmic axis, as doublings do.
+---@param rising number[]  distinct
+local function is_geometric(rising)
+  local first, last = rising[1], rising[#rising]
+  local function off_centre(is_log)
+    local scale = { low = first, high = last, is_log = is_log }
+    return math.abs(core.plot.share(scale, stats.median(rising)) - 0.5)
+  end
+  return #rising >= 3 and first > 0 and last / first >= 8 and off_centre(true) < off_centre(false)
+end
+
 ---@param observations Observation[]
 ---@param layout LineLayout
 ---@return Axis
@@ -97,7 +108,7 @@ local function x_axis(observations, layout)
   end
   local rising = tables.keys(labels)
   local axis = { title = dimensions.title(layout.x) }
-  axis.is_log = not layout.order and scales.is_geometric(rising)
+  axis.is_log = not layout.order and is_geometric(rising)
   if layout.order or #rising <= MOST_TICKS_AT_VALUES then
     axis.ticks = tables.map(rising, function(value)
       return { value = value, label = labels[value] }
@@ -109,13 +120,8 @@ end
 ---Lines share a chart if they differ in the run, or in the dimensions that have the fewest values.
 ---@return string[]
 local function sharing_a_chart(observations, others)
-  local counts, by_count = {}, table.move(others, 1, #others, 1, {})
-  for index, name in ipairs(others) do
-    local count = name == "run" and 0 or #dimensions.group(observations, { name })
-    counts[name] = count + index / (#others + 1)
-  end
-  table.sort(by_count, function(a, b)
-    return counts[a] < counts[b]
+  local by_count = tables.sorted_by(others, function(name)
+    return name == "run" and 0 or #dimensions.group(observations, { name })
   end)
   local sharing = { by_count[1] }
   for index = 2, #by_count do
@@ -167,12 +173,10 @@ end
 ---A line keeps its colour from chart to chart, if there are colours enough.
 local function assign_styles(all)
   local styles, count = {}, 0
-  for _, chart in ipairs(all) do
-    for _, series in ipairs(chart.series) do
-      if not styles[series.name] then
-        count = count + 1
-        styles[series.name] = count
-      end
+  for _, series in ipairs(tables.flat_map(all, tables.field("series"))) do
+    if not styles[series.name] then
+      count = count + 1
+      styles[series.name] = count
     end
   end
   for _, chart in ipairs(all) do
@@ -183,19 +187,6 @@ local function assign_styles(all)
       return a.style < b.style
     end)
   end
-end
-
----@param quantity PlotQuantity
----@param layout LineLayout
----@return string[]
-local function notes_on(quantity, layout)
-  local notes = quantities.notes(quantity)
-  for _, name in ipairs(layout.derived) do
-    local note = "%s changes with %s."
-    notes[#notes + 1] = note:format(dimensions.title(name), dimensions.title(layout.x))
-  end
-  notes[#notes + 1] = quantities.gap_note(quantity.gaps)
-  return notes
 end
 
 ---@param quantity PlotQuantity
@@ -220,7 +211,11 @@ function M.charts(quantity, layout, sharing)
   local named = tables.extend(tables.extend({ layout.x }, layout.derived), sharing)
   local x, gaps_of = x_axis(observations, layout), gap_finder(quantity.gaps, layout)
   local common = { kind = "lines", x = x, y = y_axis(quantity, x), range = {} }
-  common.title, common.notes = quantity.name .. " by " .. x.title, notes_on(quantity, layout)
+  common.title, common.notes = quantity.name .. " by " .. x.title, quantities.notes(quantity)
+  for _, name in ipairs(layout.derived) do
+    table.insert(common.notes, ("%s changes with %s."):format(dimensions.title(name), x.title))
+  end
+  common.notes[#common.notes + 1] = quantities.gap_note(quantity.gaps)
 
   local all, fixed = {}, tables.extend(quantities.fixed(quantity), apart)
   for _, facet in ipairs(dimensions.group_in_order(observations, apart)) do

@@ -2,7 +2,6 @@
 local charts = require "tidemark.report.plot.chart"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
-local scales = require "tidemark.report.plot.scale"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -19,16 +18,10 @@ local SHADES = { "░", "▒", "▓", "█" }
 local SHORTEST_BAR = 10
 
 local MARKERS = { "o", "x", "+", "*", "#", "%", "=" }
-local LINE, GUIDE, INTERVAL, SEVERAL = "·", "-", "│", "@"
-local IS_MARKER = tables.set({ SEVERAL, table.unpack(MARKERS) })
+local GUIDE, SEVERAL = "-", "@"
 local LONGEST_TICK = 20
 
----@class CharacterGrid
----@field rows string[][]  from the bottom up
----@field width integer
----@field x Scale
----@field y Scale
----@field has_overlap? boolean
+local cell_of, share = core.plot.cell, core.plot.share
 
 local function repeated(character, count)
   local cells = {}
@@ -38,46 +31,9 @@ local function repeated(character, count)
   return cells
 end
 
-local function nearest(scale, value, count)
-  return 1 + math.floor((count - 1) * scales.share(scale, value) + 0.5)
-end
-
----@return integer column, integer row
-local function place_of(canvas, mark)
-  return nearest(canvas.x, mark.x, canvas.width), nearest(canvas.y, mark.y, #canvas.rows)
-end
-
-local function draw_line(canvas, series)
-  for index = 2, #series.marks do
-    local from_column, from_row = place_of(canvas, series.marks[index - 1])
-    local column, row = place_of(canvas, series.marks[index])
-    local steps = math.max(1, column - from_column, math.abs(row - from_row))
-    for count = 0, series.marks[index].starts_line and -1 or steps do
-      local cells = canvas.rows[math.floor(from_row + (row - from_row) * count / steps + 0.5)]
-      local across = math.floor(from_column + (column - from_column) * count / steps + 0.5)
-      cells[across] = series.is_guide and GUIDE or LINE
-    end
-  end
-end
-
-local function draw_intervals(canvas, series)
-  for _, mark in ipairs(tables.filter(series.marks, tables.field("ci"))) do
-    local column, count = place_of(canvas, mark), #canvas.rows
-    for row = nearest(canvas.y, mark.ci[1], count), nearest(canvas.y, mark.ci[2], count) do
-      canvas.rows[row][column] = INTERVAL
-    end
-  end
-end
-
-local function draw_markers(canvas, series)
-  local marker = MARKERS[series.style]
-  for _, mark in ipairs(series.is_guide and {} or series.marks) do
-    local column, row = place_of(canvas, mark)
-    local there = canvas.rows[row][column]
-    local is_shared = IS_MARKER[there] and there ~= marker
-    canvas.rows[row][column] = is_shared and SEVERAL or marker
-    canvas.has_overlap = canvas.has_overlap or is_shared
-  end
+---@param series ChartSeries
+local function symbol_of(series)
+  return series.is_guide and GUIDE or MARKERS[series.style]
 end
 
 ---@param axis Axis
@@ -87,18 +43,18 @@ local function title_of(axis, width)
 end
 
 ---@return string rule, string labels  which may reach `margin` columns to the left of it
-local function x_axis(canvas, margin)
+local function x_axis(scale, length, margin)
   local function label_of(words)
     return charts.shorten(text.printable(words), LONGEST_TICK)
   end
-  local ticks = scales.legible_ticks(canvas.x, canvas.width - 1, function(words)
+  local ticks = charts.legible_ticks(scale, length - 1, function(words)
     return grid.width(label_of(words)) + 2
   end)
-  local rule, labels = repeated("─", canvas.width), ""
+  local rule, labels = repeated("─", length), ""
   for _, tick in ipairs(ticks) do
-    local column, label = nearest(canvas.x, tick.value, canvas.width), label_of(tick.label)
+    local column, label = cell_of(scale, tick.value, length), label_of(tick.label)
     local width = grid.width(label)
-    local start = margin + math.min(column - (width + 1) // 2, canvas.width - width)
+    local start = margin + math.min(column - (width + 1) // 2, length - width)
     if labels == "" or start > grid.width(labels) then
       rule[column], labels = "┬", labels .. (" "):rep(start - grid.width(labels)) .. label
     end
@@ -107,12 +63,11 @@ local function x_axis(canvas, margin)
 end
 
 ---@return string[] lines
-local function legend(chart, canvas, width)
+local function legend(chart, has_overlap, width)
   local entries = tables.map(chart.series, function(series)
-    local sample = series.is_guide and GUIDE or MARKERS[series.style]
-    return series.name ~= "" and sample .. " " .. text.printable(series.name) or nil
+    return series.name ~= "" and symbol_of(series) .. " " .. text.printable(series.name) or nil
   end)
-  entries[#entries + 1] = canvas.has_overlap and SEVERAL .. " several" or nil
+  entries[#entries + 1] = has_overlap and SEVERAL .. " several" or nil
   local lines = {}
   for _, entry in ipairs(entries) do
     if lines[1] and grid.width(lines[#lines] .. entry) + 3 <= width then
@@ -129,38 +84,27 @@ end
 ---@param height integer
 ---@return string[] lines
 local function plane(chart, width, height)
-  local canvas = { rows = {}, x = charts.x_scale(chart), y = charts.y_scale(chart) }
+  local x, y = charts.scale(chart, "x"), charts.scale(chart, "y")
   -- The height is rounded, so that each tick falls exactly on a row.
-  local spaces = #canvas.y.ticks - 1
+  local spaces = #y.ticks - 1
   height = spaces * math.max(1, (height - 1) // spaces) + 1
-  local labels = {}
-  for _, tick in ipairs(canvas.y.ticks) do
-    labels[nearest(canvas.y, tick.value, height)] = tick.label
+  local labels, margin = {}, 0
+  for _, tick in ipairs(y.ticks) do
+    labels[cell_of(y, tick.value, height)], margin = tick.label, math.max(margin, #tick.label)
   end
-  local margin = stats.max(tables.map(canvas.y.ticks, function(tick)
-    return #tick.label
-  end))
-  canvas.width = width - margin - 2
-  for row = 1, height do
-    canvas.rows[row] = repeated(" ", canvas.width)
-  end
-  for _, draw in ipairs({ draw_line, draw_intervals, draw_markers }) do
-    for _, series in ipairs(chart.series) do
-      draw(canvas, series)
-    end
-  end
+  local length, symbols = width - margin - 2, table.concat(tables.map(chart.series, symbol_of))
+  local rows, has_overlap = core.plot.canvas(chart.series, symbols, x, y, length, height)
 
   local lines = { title_of(chart.y, width) }
   for row = height, 1, -1 do
-    local label, cells = labels[row] or "", table.concat(canvas.rows[row]):match("^(.*[^ ])") or ""
-    local axis = labels[row] and " ┤" or " │"
-    lines[#lines + 1] = (" "):rep(margin - #label) .. label .. axis .. cells
+    local label, axis = labels[row] or "", labels[row] and " ┤" or " │"
+    lines[#lines + 1] = (" "):rep(margin - #label) .. label .. axis .. rows[row]
   end
-  local rule, below = x_axis(canvas, margin + 2)
-  local title = title_of(chart.x, canvas.width)
-  local indent = (" "):rep(margin + 2 + (canvas.width - grid.width(title)) // 2)
+  local rule, below = x_axis(x, length, margin + 2)
+  local title = title_of(chart.x, length)
+  local indent = (" "):rep(margin + 2 + (length - grid.width(title)) // 2)
   tables.extend(lines, { (" "):rep(margin + 1) .. "└" .. rule, below, indent .. title })
-  return tables.extend(lines, legend(chart, canvas, width))
+  return tables.extend(lines, legend(chart, has_overlap, width))
 end
 
 local function padded(words, width)
@@ -183,10 +127,10 @@ local function bars(chart, width)
   local scale = { low = math.min(0, stats.min(values)), high = math.max(0, stats.max(values)) }
   local name_width = widest(names)
   local length = math.max(SHORTEST_BAR, width - name_width - widest(figures) - 3)
-  local zero = scale.low < 0 and math.floor(length * scales.share(scale, 0) + 0.5) or 0
+  local zero = scale.low < 0 and math.floor(length * share(scale, 0) + 0.5) or 0
   local lines = { chart.y.title ~= chart.title and text.printable(chart.y.title) or nil }
   for index, mark in ipairs(marks) do
-    local reach = mark.y == 0 and zero or length * scales.share(scale, mark.y)
+    local reach = mark.y == 0 and zero or length * share(scale, mark.y)
     local eighths = math.floor(8 * math.abs(reach - zero) + 0.5)
     local bar = (" "):rep(zero) .. "│" .. ("█"):rep(eighths // 8) .. EIGHTHS[eighths % 8]
     if mark.y < 0 then

@@ -67,15 +67,7 @@ local function as_csv(parsed)
   end
   local names = tables.extend({ "status" }, tables.keys(key_columns))
   tables.extend(names, { "metric", "value", "unit", "better", "message", "unranked" })
-  local lines = { csv.line(names, #names) }
-  for _, row in ipairs(rows) do
-    local values = {}
-    for index, name in ipairs(names) do
-      values[index] = row[name]
-    end
-    lines[#lines + 1] = csv.line(values, #names)
-  end
-  return table.concat(lines, "\n")
+  return csv.table(rows, names)
 end
 
 local WRITERS = { table = as_table, json = as_json, csv = as_csv }

@@ -1,10 +1,10 @@
 local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
+local csv = require "tidemark.report.export.csv"
 local dumps = require "tidemark.cost.accounting.dump"
 local flags = require "tidemark.frontend.cli.flags"
 local grid = require "tidemark.util.grid"
-local csv = require "tidemark.report.export.csv"
 local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
@@ -94,22 +94,14 @@ end
 ---@param report UsageReport
 local function as_csv(report)
   local units, names = units_in(report), tables.extend(tables.merge(report.by), FIGURES)
-  local titles = tables.merge(names)
+  local rows = tables.map(report.rows, tables.merge)
   for _, unit in ipairs(units) do
-    table.insert(titles, "cost." .. unit)
-  end
-  local lines = { csv.line(titles, #titles) }
-  for _, row in ipairs(report.rows) do
-    local values = {}
-    for index, name in ipairs(names) do
-      values[index] = row[name]
+    table.insert(names, "cost." .. unit)
+    for _, row in ipairs(rows) do
+      row["cost." .. unit] = cost_in(row, unit)
     end
-    for index, unit in ipairs(units) do
-      values[#names + index] = cost_in(row, unit)
-    end
-    lines[#lines + 1] = csv.line(values, #titles)
   end
-  return table.concat(lines, "\n")
+  return csv.table(rows, names)
 end
 
 ---@param report UsageReport

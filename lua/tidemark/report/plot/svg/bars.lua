@@ -1,9 +1,8 @@
 -- Draws bars that lie sideways, which leaves space for their names.
 local charts = require "tidemark.report.plot.chart"
+local core = require "tidemark.core"
 local markup = require "tidemark.util.markup"
-local scales = require "tidemark.report.plot.scale"
 local shapes = require "tidemark.report.plot.svg.shapes"
-local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
 local element, step = markup.element, shapes.step
@@ -21,7 +20,7 @@ local LONGEST_NAME, NAME_HEIGHT = 250, 15
 
 ---@return number x, boolean is_beyond
 local function across(frame, value)
-  local share, is_beyond = scales.share(frame.scale, value)
+  local share, is_beyond = core.plot.share(frame.scale, value)
   return frame.left + frame.length * share, is_beyond
 end
 
@@ -64,19 +63,18 @@ end
 ---@param top number
 ---@return Content, number bottom
 return function(chart, top)
-  local marks, names, values = charts.marks(chart.series), {}, {}
-  for index, mark in ipairs(marks) do
-    names[index], values[index] =
-      shapes.width_of(mark.label), shapes.width_of(charts.spell(chart, mark.y))
-  end
-  local frame = { scale = charts.y_scale(chart) }
-  frame.is_stacked = stats.max(names) > LONGEST_NAME
-  frame.left = shapes.MARGIN + 8 + (frame.is_stacked and 0 or stats.max(names))
+  local marks = charts.marks(chart.series)
+  local name_width = shapes.widest(tables.map(marks, tables.field("label")))
+  local value_width = shapes.widest(tables.map(marks, function(mark)
+    return charts.spell(chart, mark.y)
+  end))
+  local frame = { scale = charts.scale(chart, "y"), is_stacked = name_width > LONGEST_NAME }
+  frame.left = shapes.MARGIN + 8 + (frame.is_stacked and 0 or name_width)
   local row = frame.is_stacked and ROW + NAME_HEIGHT or ROW
-  frame.length = shapes.WIDTH - shapes.MARGIN - stats.max(values) - 12 - frame.left
+  frame.length = shapes.WIDTH - shapes.MARGIN - value_width - 12 - frame.left
   top = top + 8
   local bottom, parts = top + row * #marks, {}
-  local ticks = scales.legible_ticks(frame.scale, frame.length, function(label)
+  local ticks = charts.legible_ticks(frame.scale, frame.length, function(label)
     return shapes.width_of(label) + 8
   end)
   for _, tick in ipairs(ticks) do

@@ -3,7 +3,6 @@ local charts = require "tidemark.report.plot.chart"
 local grid = require "tidemark.util.grid"
 local markup = require "tidemark.util.markup"
 local shapes = require "tidemark.report.plot.svg.shapes"
-local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
 local element, step = markup.element, shapes.step
@@ -127,7 +126,7 @@ end
 ---@param top number
 ---@return Content, number bottom
 return function(chart, top)
-  local widest = math.min(stats.max(tables.map(chart.hosts, shapes.width_of)), LONGEST_NAME)
+  local widest = math.min(shapes.widest(chart.hosts), LONGEST_NAME)
   local square = { cell = math.min(LARGEST_CELL, LARGEST_SIDE // #chart.hosts) }
   local is_upright, side = widest < square.cell - 4, square.cell * #chart.hosts
   square.left = math.max(shapes.MARGIN + widest + 7, (shapes.WIDTH - side) // 2) // 1

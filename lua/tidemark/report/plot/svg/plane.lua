@@ -1,12 +1,11 @@
 -- Draws lines and scattered marks between two axes.
 local charts = require "tidemark.report.plot.chart"
+local core = require "tidemark.core"
 local markup = require "tidemark.util.markup"
-local scales = require "tidemark.report.plot.scale"
 local shapes = require "tidemark.report.plot.svg.shapes"
-local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
-local step = shapes.step
+local share, step = core.plot.share, shapes.step
 
 local HEIGHT, INSET, CAP = 210, 16, 3
 local LONGEST_TICK = 140
@@ -23,13 +22,13 @@ local MOST_MARKERS = 60
 ---@field y Scale
 
 local function across(plane, value)
-  return plane.left + INSET + (plane.right - plane.left - 2 * INSET) * scales.share(plane.x, value)
+  return plane.left + INSET + (plane.right - plane.left - 2 * INSET) * share(plane.x, value)
 end
 
 ---@return number y, boolean is_beyond
 local function up(plane, value)
-  local share, is_beyond = scales.share(plane.y, value)
-  return plane.bottom - HEIGHT * share, is_beyond
+  local height, is_beyond = share(plane.y, value)
+  return plane.bottom - HEIGHT * height, is_beyond
 end
 
 ---@param axis Axis
@@ -48,7 +47,7 @@ local function axes(chart, plane)
     rules[index] = step("M", plane.left, y) .. step("H", plane.right)
     parts[#parts + 1] = shapes.text(plane.left - 7, y + 4, tick.label, shapes.RIGHT_ALIGNED)
   end
-  local ticks = scales.legible_ticks(plane.x, plane.right - plane.left - 2 * INSET, function(label)
+  local ticks = charts.legible_ticks(plane.x, plane.right - plane.left - 2 * INSET, function(label)
     return math.min(shapes.width_of(label), LONGEST_TICK) + 8
   end)
   for _, tick in ipairs(ticks) do
@@ -69,9 +68,10 @@ local function axes(chart, plane)
 end
 
 ---An interval ends in an arrow where it is cut off at the end of the axis.
-local function whisker(plane, x, ci)
+---On a dense line it has no ends, which would run together.
+local function whisker(plane, x, ci, is_dense)
   local path = step("M", x, (up(plane, ci[1]))) .. step("V", (up(plane, ci[2])))
-  for index, inwards in ipairs({ -5, 5 }) do
+  for index, inwards in ipairs(is_dense and {} or { -5, 5 }) do
     local y, is_beyond = up(plane, ci[index])
     local rise = is_beyond and inwards or 0
     path = path .. step("M", x - CAP, y + rise) .. step("l", CAP, -rise, CAP, rise)
@@ -100,12 +100,7 @@ local function draw_series(chart, plane, series)
   for index, mark in ipairs(marks) do
     local x, y = across(plane, mark.x), up(plane, mark.y)
     local is_alone = mark.starts_line and (not marks[index + 1] or marks[index + 1].starts_line)
-    if mark.ci and is_dense then
-      local stroke = step("M", x, (up(plane, mark.ci[1]))) .. step("V", (up(plane, mark.ci[2])))
-      whiskers[#whiskers + 1] = stroke
-    elseif mark.ci then
-      whiskers[#whiskers + 1] = whisker(plane, x, mark.ci)
-    end
+    whiskers[#whiskers + 1] = mark.ci and whisker(plane, x, mark.ci, is_dense)
     if not is_dense or is_alone or index == 1 or index == #marks then
       local tip = ("%s: %s"):format(mark.label, charts.with_interval(chart, mark))
       markers[#markers + 1] = shapes.marker(series.style, x, y, tip)
@@ -162,11 +157,9 @@ end
 ---@param top number
 ---@return Content, number bottom
 return function(chart, top)
-  local plane = { x = charts.x_scale(chart), y = charts.y_scale(chart), top = top + 30 }
-  local widths = tables.map(plane.y.ticks, function(tick)
-    return shapes.width_of(tick.label)
-  end)
-  plane.left, plane.right = shapes.MARGIN + stats.max(widths) + 7, shapes.WIDTH - shapes.MARGIN
+  local plane = { x = charts.scale(chart, "x"), y = charts.scale(chart, "y"), top = top + 30 }
+  plane.left = shapes.MARGIN + shapes.widest(tables.map(plane.y.ticks, tables.field("label"))) + 7
+  plane.right = shapes.WIDTH - shapes.MARGIN
   plane.bottom = plane.top + HEIGHT
   local drawn = tables.map(chart.series, function(series)
     return draw_series(chart, plane, series)

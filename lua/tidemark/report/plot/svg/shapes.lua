@@ -3,6 +3,7 @@
 local charts = require "tidemark.report.plot.chart"
 local grid = require "tidemark.util.grid"
 local markup = require "tidemark.util.markup"
+local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -38,6 +39,12 @@ local MARKERS = {
 ---@return number
 function M.width_of(words)
   return LETTER_WIDTH * grid.width(text.printable(words))
+end
+
+---@param labels string[]
+---@return number
+function M.widest(labels)
+  return stats.max(tables.map(labels, M.width_of))
 end
 
 ---@param words string
