@@ -31,7 +31,7 @@ returns. Options and filters can be left out. A mistake in a call, such as an un
 an error. If Slurm or the disk fails, the call returns `nil, message, code` instead. The
 [glossary](glossary.md) defines words such as point, trial and axis.]]
 
----The sentence under the heading of each table.
+---These sentences stand under the headings of the tables.
 local ABOUT = {
   RecipeFields = "A recipe, `tm.recipe { ... }`, says what to run, where, and what to measure.",
   Row = "A row is an item of a recipe's `points`.",
@@ -78,7 +78,7 @@ local ABOUT = {
   CostJob = "This table describes a job for `cost:of`. A cost rule's `rate` gets the same fields.",
 }
 
----The words for each simple type, by its name in messages. A type that lists hold has a plural too.
+---These are the words for each simple type, by its name in messages. Items of lists need a plural.
 local WORDING = {
   ["text"] = { "a string", "strings" },
   ["a number"] = { "a number" },

@@ -10,7 +10,7 @@ local function candidates()
   if host then
     return { host.root and host.root .. "/share/lua/5.4/tidemark/bundled" }
   end
-  -- Made absolute now, since the module may have been found through the current folder.
+  -- The path is made absolute now, since the module may have been found through the current folder.
   local file = core.system.realpath(debug.getinfo(1, "S").source:sub(2)) or ""
   local folder, checkout =
     file:match("^(.*)/recipe/"), file:match("^(.*)/lua/tidemark/recipe/[^/]+$")

@@ -1,5 +1,5 @@
--- Queries over points and trials: `--only`, and filtering, sorting and grouping in Lua. A query is
--- an expression or a function of a scope.
+-- Evaluates queries over points and trials, for `--only` and for filtering, sorting and grouping in
+-- Lua. A query is an expression or a function of a scope.
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
@@ -11,13 +11,9 @@ local M = {}
 
 local EXAMPLE = [[size == "1M" and nodes.count > 1]]
 
-local TRIAL_FIELDS = tables.set(
-  text.split(
-    "id run point repetition params nodes status reason message job attempts seconds dir "
-      .. "member unranked peak_memory_bytes cost cost_estimated cost_per_hour",
-    " "
-  )
-)
+local TRIAL_FIELD_NAMES = [[id run point repetition params nodes status reason message job attempts
+  seconds dir member unranked peak_memory_bytes cost cost_estimated cost_per_hour]]
+local TRIAL_FIELDS = tables.set(text.split(TRIAL_FIELD_NAMES, "%s"))
 
 ---@param query string|function
 ---@return fun(names: table): any

@@ -1,4 +1,4 @@
--- A recipe: a checked table of fields that remembers where it was written.
+-- A recipe is a checked table of fields that remembers where it was written.
 local T = require "tidemark.recipe.types"
 local captured = require "tidemark.recipe.lua.captured"
 local core = require "tidemark.core"
@@ -23,7 +23,7 @@ Recipe.__index = Recipe
 ---@field text string
 ---@field imported? string[]  another tool's files, absolute, if the text was made of those
 
----Kept beside the recipes, so that their own fields are only what the user wrote.
+---This is kept outside the recipes, so that their own fields are only what the user wrote.
 ---@type table<Recipe, { place: Place, source?: RecipeSource, options?: table, captured?: string }>
 local provenance = setmetatable({}, { __mode = "k" })
 
@@ -36,7 +36,7 @@ local function create(fields, place, path)
   T.check(schema.recipe, fields, place)
   measure_fields.check_references(fields, place)
   local recipe = setmetatable(tables.merge(fields), Recipe)
-  -- Now, since a function may change what it holds once it is called.
+  -- Captured values are noted now, since a function may change them when it is called.
   provenance[recipe] = { place = place, captured = captured.describe(fields, path and "@" .. path) }
   return recipe
 end
@@ -47,7 +47,7 @@ function M.new(fields)
   return create(fields, origin.here())
 end
 
----Fields that `with` merges by name, and whether `false` is a value in them or a removal.
+---`with` merges these fields by name. In some `false` is a value, and in the others it removes one.
 local KEEPS_FALSE = {
   params = true,
   resources = true,
@@ -152,7 +152,7 @@ function M.options(recipe, given)
   return tables.merge(provenance[recipe].options, given)
 end
 
----A digest of all that the recipe says, and of what the functions that judge trials hold.
+---The digest covers the recipe's fields, and the values that its judging functions captured.
 ---@param recipe Recipe
 ---@return string
 function M.digest(recipe)

@@ -1,4 +1,4 @@
--- The limits that more than one module keeps. docs/reference/limits.md has all of them.
+-- More than one module enforces these limits. docs/reference/limits.md has all of them.
 return {
   POINTS = 5000000,
   TRIALS = 10000000,

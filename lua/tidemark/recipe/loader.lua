@@ -67,7 +67,7 @@ function M.load_all(names, flags)
   return recipes.from_text(origin.named("recipe"):check(text_file.read(path)), path)
 end
 
----A file that is being loaded is passed over, so that hello.lua can derive from the bundled `hello`.
+---A file that is being loaded is skipped, so that hello.lua can derive from the bundled `hello`.
 ---@param name string  as a user's file spells it
 ---@param dir string  of that file
 ---@return string? path

@@ -1,4 +1,4 @@
--- Values that say how they are meant: an axis, a list that is one value, a secret.
+-- A marker says how a table in a recipe is meant: as an axis, as one value, or as a secret.
 local origin = require "tidemark.recipe.lua.origin"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -50,8 +50,8 @@ function M.secret(name)
   return setmetatable({ variable = name }, Secret)
 end
 
----Rounds away what repeated steps leave behind, so that 0.1 + 2 * 0.1 is 0.3.
-local function tidy(value, magnitude)
+---Rounds away the error of floating point, so that 0.1 + 2 * 0.1 is 0.3.
+local function rounded(value, magnitude)
   if math.type(value) == "integer" or magnitude == 0 then
     return value
   end
@@ -78,7 +78,7 @@ function M.range(first, last, step)
   end
   local values = {}
   for index = 0, steps do
-    values[index + 1] = tidy(first + index * step, math.abs(first) + math.abs(last))
+    values[index + 1] = rounded(first + index * step, math.abs(first) + math.abs(last))
   end
   return setmetatable(values, Axis)
 end
@@ -91,7 +91,7 @@ local function whole_size(value)
   end
 end
 
----Numbers give numbers; sizes such as "4K" give sizes.
+---The values are numbers, or sizes if either bound is a size such as "4K".
 ---@param first integer|string
 ---@param last integer|string  included if a doubling reaches it
 ---@return (integer|string)[]

@@ -1,5 +1,5 @@
--- The settings of `metrics` and `parse` that may differ from point to point: which files are read,
--- and a parser's options. They are filled in when planned, and kept as text.
+-- Some settings of `metrics` and `parse` may be templates: the files that are read, and a parser's
+-- options. They are filled in for each point when it is planned, and kept as text.
 local parse_entries = require "tidemark.recipe.parse_entries"
 local recipes = require "tidemark.recipe"
 local render = require "tidemark.recipe.render"

@@ -1,4 +1,4 @@
--- The entries of a recipe's `parse`, each of which names a parser, its file and its options.
+-- Reads the entries of a recipe's `parse`, each of which names a parser, its file and its options.
 local render = require "tidemark.recipe.render"
 local tables = require "tidemark.util.tables"
 
@@ -11,10 +11,10 @@ local M = {}
 ---@field model? string
 ---@field division? string
 
----The fields of an entry that may be templates.
+---These fields of an entry may be templates.
 M.SETTINGS = { "file", "model", "division" }
 
----Loaded late, since most recipes have no parser.
+---The parsers are loaded late, since most recipes use none.
 local function parsers()
   return require "tidemark.parsers"
 end

@@ -9,18 +9,19 @@ local M = {}
 
 local Code = { __name = "shell code" }
 
-local function refuse_later()
+local function refuse_as_text()
   error("only the job knows this value, so it must stand alone in its placeholder", 2)
 end
 
-local Later = { __name = "a job's value", __concat = refuse_later, __tostring = refuse_later }
+local JobVariable =
+  { __name = "a job's value", __concat = refuse_as_text, __tostring = refuse_as_text }
 
 local function as_text(value)
   local kind = type(value)
   if kind == "string" or kind == "boolean" or text.is_finite(value) then
     return text.scalar(value)
-  elseif getmetatable(value) == Later then
-    refuse_later()
+  elseif getmetatable(value) == JobVariable then
+    refuse_as_text()
   elseif kind == "table" and tables.is_list(value) and #value > 0 then
     error("is a list inside a list; name one of its items", 0)
   elseif kind == "table" then
@@ -52,8 +53,8 @@ M.CONTAIN = '"${tm_contain[@]}"'
 
 ---@param variable string  of the job script
 ---@return table value  that only a placeholder can take
-function M.later(variable)
-  return setmetatable({ variable = variable }, Later)
+function M.job_variable(variable)
+  return setmetatable({ variable = variable }, JobVariable)
 end
 
 ---A view is a table whose fields are computed when they are read. Any other name is an error.
@@ -98,10 +99,10 @@ M.JOB_VALUES = {
 ---@class Placeholder: core.Placeholder
 ---@field evaluate? fun(scope: table): any
 ---@field root? string  the name that its expression begins with
----@field known? table<any, any>  if that name is all: the text of each value that it has had
+---@field known? table<any, any>  the text of each value so far, if the expression is that name
 ---@field job_value? JobValue
 
----@class TemplateNames  whom a template is rendered for
+---@class TemplateNames  the point or build that a template is rendered for
 ---@field scope fun(self, place?: Place): table
 ---@field has_param fun(self, name: string): boolean
 ---@field read_given fun(self, name: string): any  a parameter that needs no computing, or nil
@@ -150,7 +151,7 @@ local function compute(placeholder, names, place)
     return placeholder.job_value
   end
   local value = placeholder.evaluate(names:scope(place))
-  if getmetatable(value) == Code or getmetatable(value) == Later then
+  if getmetatable(value) == Code or getmetatable(value) == JobVariable then
     return value
   elseif is_plain_list(value) then
     return tables.map(value, as_text)
@@ -204,7 +205,8 @@ end
 
 local ANY_SHELL = [[sh -c 'exec "$(command -v bash || echo sh)" -ec "$0" run']]
 
----A small image may lack bash, so sh may run a script, unless it has $'...', which sh misreads.
+---A small image may lack bash, so a script falls back to sh. One that has $'...' does not, since sh
+---would misread it.
 ---@param command Command
 ---@return string words  that run it wherever they are handed to
 function M.as_words(command)
@@ -212,7 +214,7 @@ function M.as_words(command)
   return command.words or shell .. " " .. core.template.quote(command.script)
 end
 
----Whether a setting can differ from point to point.
+---Says whether a setting can differ from point to point.
 ---@param value any
 ---@return boolean
 function M.varies(value)

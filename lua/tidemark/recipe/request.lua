@@ -207,11 +207,9 @@ function M.check_flag(flag)
 end
 
 local function has_flag(request, name)
-  for _, flag in ipairs(request.sbatch or {}) do
-    if flag:match("^[^=]+") == name then
-      return true
-    end
-  end
+  return tables.any(request.sbatch or {}, function(flag)
+    return flag:match("^[^=]+") == name
+  end)
 end
 
 ---@param request Request

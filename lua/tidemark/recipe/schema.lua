@@ -22,6 +22,8 @@ for _, field in ipairs(request.fields) do
   recipe_hints[field.name] = ("it belongs in resources = { %s = ... }"):format(field.name)
 end
 
+local points = T.list(nodes.row, "a list of rows")
+
 local recipe_rows = {
   T.field("name", common.not_empty(T.text, "the name is empty")) [[
     The name is shown in results and starts the name of the run folder. The default is the name of
@@ -35,13 +37,7 @@ local recipe_rows = {
     Templates and functions read these parameters by name. A list is an axis, whose values are all
     tried. A `function(p)` derives a value from the point's other parameters. Anything else is a
     constant.]],
-  T.field(
-    "points",
-    common.not_empty(
-      T.list(nodes.row, "a list of rows"),
-      "the matrix is empty; give at least one row"
-    )
-  ) [[
+  T.field("points", common.not_empty(points, "the matrix is empty; give at least one row")) [[
     Use these rows when the work is a list of cases and not every combination. Each row adds
     parameters to the recipe's, and may have its own nodes.]],
   T.field("where", T.func) [[

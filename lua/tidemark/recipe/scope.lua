@@ -6,7 +6,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----The part of Lua that an expression can use.
+---An expression can use these names of Lua's.
 M.LUA_NAMES = {}
 local LIBRARIES_AND_FUNCTIONS =
   "math string table utf8 tostring tonumber type ipairs pairs select assert error"
@@ -14,7 +14,7 @@ for name in LIBRARIES_AND_FUNCTIONS:gmatch("%S+") do
   M.LUA_NAMES[name] = _G[name]
 end
 
----The names of one kind of subject. A name is looked for among the user's own, then among the
+---Each kind of subject has such names. A name is looked for among the user's own, then among the
 ---built-in ones, and last among Lua's. `tm.NAME` skips the user's own, which may hide the others.
 ---@class Names
 ---@field own fun(subject: any, name: any): any, boolean?  a parameter or metric, and if it exists

@@ -1,4 +1,4 @@
--- A series as functions see it: a list of numbers that also knows the key of each.
+-- A user's function sees a series as a list of numbers that also knows the key of each.
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -7,7 +7,7 @@ local M = {}
 
 local MOST_KEYS_SHOWN = 4
 
----Kept beside the series, so that it stays a plain list for `ipairs` and `table.unpack`.
+---The rows are kept outside the series, so that it stays a plain list, as for `table.unpack`.
 ---@type table<number[], Metric[]>
 local rows_of = setmetatable({}, { __mode = "k" })
 

@@ -18,15 +18,6 @@ local places = setmetatable({}, { __mode = "k" })
 ---@type table<Site, { text: string, path: string }>
 local sources = setmetatable({}, { __mode = "k" })
 
----A relative path is made absolute now, because jobs start in other folders.
-local function with_absolute_paths(commands, place)
-  local absolute = {}
-  for name, program in pairs(commands) do
-    absolute[name] = program:find("/") and fs.absolute(program, place:dir()) or program
-  end
-  return absolute
-end
-
 ---@param fields table
 ---@return Site
 function M.new(fields)
@@ -34,7 +25,11 @@ function M.new(fields)
   place:refuse_repeated_keys()
   T.check(schema.site, fields, place)
   local site = tables.merge(fields)
-  site.commands = site.commands and with_absolute_paths(site.commands, place)
+  -- Relative paths are made absolute now, because jobs start in other folders.
+  site.commands = site.commands and tables.merge(site.commands)
+  for name, program in pairs(site.commands or {}) do
+    site.commands[name] = program:find("/") and fs.absolute(program, place:dir()) or program
+  end
   if site.cache and not site.cache:find("^~") then
     site.cache = fs.absolute(site.cache, place:dir())
   end

@@ -1,4 +1,4 @@
--- The types that the schema is made of. A type checks values, and can describe itself.
+-- The schema is made of these types. A type checks values, and can describe itself.
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"

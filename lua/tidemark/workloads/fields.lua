@@ -2,6 +2,8 @@
 local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local markers = require "tidemark.recipe.markers"
+local parse_entries = require "tidemark.recipe.parse_entries"
+local recipes = require "tidemark.recipe"
 local schema = require "tidemark.recipe.schema"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -86,7 +88,7 @@ end
 ---@param own function  a recipe's `check`
 ---@param further? function
 ---@return function check  that passes only if both do
-function M.both(own, further)
+local function both(own, further)
   return function(m, p, trial)
     local holds, objection = own(m, p, trial)
     if holds and further then
@@ -94,6 +96,18 @@ function M.both(own, further)
     end
     return holds, objection
   end
+end
+
+---Makes the recipe. The workload's fields replace the user's, except that the user's parsers and
+---check are applied after the workload's.
+---@param given table  the user's fields, from `divide`
+---@param own table  the workload's fields, with one entry as `parse`
+---@return Recipe
+function M.recipe(given, own)
+  return recipes.new(tables.merge(given, own, {
+    parse = tables.extend({ own.parse }, parse_entries.list(given.parse)),
+    check = own.check and both(own.check, given.check),
+  }))
 end
 
 return M

@@ -1,9 +1,9 @@
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local members = require "tidemark.run.engine.member"
-local order = require "tidemark.recipe.suite.order"
 local origin = require "tidemark.recipe.lua.origin"
 local simulation = require "spec.run.engine.simulation"
 local suite_order = require "tidemark.run.engine.suite_order"
+local suites = require "tidemark.recipe.suite"
 local tables = require "tidemark.util.tables"
 
 local pick = simulation.pick
@@ -21,7 +21,7 @@ local function invent_rules(count, ahead)
     end
     rules[index].fail_fast = fail_fast and not rules[index].after_end[1] or nil
   end
-  local is_sound, sorted = pcall(order.sort, rules, origin.named("suite"))
+  local is_sound, sorted = pcall(suites.sort, rules, origin.named("suite"))
   return is_sound and sorted or invent_rules(count, ahead)
 end
 

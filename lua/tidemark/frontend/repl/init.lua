@@ -5,7 +5,6 @@ local core = require "tidemark.core"
 local failure = require "tidemark.frontend.repl.failure"
 local fs = require "tidemark.util.fs"
 local input = require "tidemark.frontend.repl.input"
-local origin = require "tidemark.recipe.lua.origin"
 local pretty = require "tidemark.frontend.repl.pretty"
 local problem = require "tidemark.util.problem"
 local scopes = require "tidemark.frontend.repl.scope"
@@ -99,7 +98,7 @@ local function evaluate(scope, text, chunkname)
   if not entry then
     return complain(EXIT.BAD_INPUT, message)
   end
-  origin.remember(chunkname, text)
+  chunks.remember(chunkname, text)
   return run(function()
     return present(scope, table.pack(entry()))
   end)
@@ -187,7 +186,7 @@ function M.exec(path, arguments)
   end
   define_globals()
   rawset(_G, "arg", table.move(arguments, 1, #arguments, 1, { [0] = path }))
-  origin.remember("@" .. path, text)
+  chunks.remember("@" .. path, text)
   return run(function()
     chunk(table.unpack(arguments))
   end)

@@ -103,7 +103,7 @@ function M.view(inputs, renderer)
     if renderer.in_container or renderer.in_container == nil and inputs:container(renderer) then
       return dataset.mount
     end
-    return dataset.variable and render.later(dataset.variable) or dataset.asset.path
+    return dataset.variable and render.job_variable(dataset.variable) or dataset.asset.path
   end)
 end
 

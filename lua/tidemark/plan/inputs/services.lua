@@ -44,7 +44,7 @@ end
 
 local function ports_view(title, variables)
   return render.view(title, variables, function(name)
-    return render.later(variables[name])
+    return render.job_variable(variables[name])
   end)
 end
 
@@ -75,8 +75,8 @@ function M.view(inputs, renderer)
   return render.view("services", declared, function(name)
     local title, prefix = "services." .. name, prefix_of(name)
     local parts = {
-      host = render.later(prefix .. "_HOST"),
-      address = render.later(prefix .. "_ADDRESS"),
+      host = render.job_variable(prefix .. "_HOST"),
+      address = render.job_variable(prefix .. "_ADDRESS"),
       ports = ports_view(title .. ".ports", port_variables(declared[name].ports, prefix)),
     }
     return render.view(title, parts, function(part)

@@ -1,4 +1,4 @@
--- The types that several groups of fields use.
+-- Several groups of fields use these types.
 local T = require "tidemark.recipe.types"
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"

@@ -1,4 +1,4 @@
--- The site's field `cost`, and the description of a job that is to be priced.
+-- These types describe a site's field `cost`, and a job that is to be priced.
 local T = require "tidemark.recipe.types"
 local calendar = require "tidemark.util.calendar"
 local common = require "tidemark.recipe.fields.common"

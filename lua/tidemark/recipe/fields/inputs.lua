@@ -1,4 +1,4 @@
--- The fields for what a trial's commands need: images, datasets, services and ports.
+-- These fields say what a trial's commands need: images, datasets, services and ports.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local tables = require "tidemark.util.tables"
@@ -153,21 +153,20 @@ local service = T.record("Service", {
 })
 
 ---@param name string
----@param own table[]  the rows that only this ready-made service has
+---@param own Field[]  those that only this ready-made service has
 ---@return Type
 function M.service_options(name, own)
-  local shared = {
-    T.field("args", common.words) "These arguments are passed to the program.",
-    T.field("container", M.container) [[
-      The service runs in this container and not in the recipe's. With `false` it runs on the node
-      itself.]],
-    T.field("env", common.env) [[
-      These environment variables are set for the service, on top of the recipe's.]],
-    T.field("after", common.texts) "The service starts when these services are ready.",
-    T.field("ready_timeout", common.span) [[
-      The trial fails if the service is not ready after this long. The default is 2m.]],
-  }
-  return T.record(name, tables.extend(own, shared))
+  local shared = service.by_name --[[@as table<string, Field>]]
+  return T.record(
+    name,
+    tables.extend(own, {
+      T.field("args", common.words) "These arguments are passed to the program.",
+      shared.container,
+      shared.env,
+      shared.after,
+      tables.merge(ready.by_name.timeout, { name = "ready_timeout" }),
+    })
+  )
 end
 
 M.services = T.map(service, common.check_identifier)
@@ -191,10 +190,9 @@ local nsys = T.record("Nsys", {
 local profile = T.either(
   T.choice("nsys"),
   common.not_empty(common.words, "the prefix is empty"),
-  T.record(
-    "Profile",
-    { T.required("nsys", nsys) "Each task runs under Nsight Systems, with these options." }
-  )
+  T.record("Profile", {
+    T.required("nsys", nsys) "Each task runs under Nsight Systems, with these options.",
+  })
 )
 
 local artifacts = T.refine(common.texts, function(globs, place)

@@ -1,4 +1,4 @@
--- The fields that say what is measured, and when a trial passes.
+-- These fields say what is measured, and when a trial passes.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"

@@ -1,4 +1,4 @@
--- The fields that say which nodes and resources a point runs on.
+-- These fields say which nodes and resources a point runs on.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local inputs = require "tidemark.recipe.fields.inputs"
@@ -68,18 +68,12 @@ tables.extend(entry_rows, resource_rows(true))
 local entry_hints = tables.merge(RESOURCE_HINTS)
 entry_hints.resources = "an entry holds its resources directly, as in { partition = ... }"
 
----@param class Field
-local function entry_type(name, class)
-  return T.record(name, tables.extend({ class }, entry_rows), entry_hints)
-end
-
 local class_names = T.either(T.text, common.not_empty(T.list(T.text), "the axis has no values"))
-local entry = entry_type(
-  "NodeEntry",
-  T.field("class", class_names) "The entry starts from this class of the site."
-)
-M.class =
-  entry_type("NodeClass", T.field("class", T.text) "The class starts from this other class.")
+local entry_class = T.field("class", class_names) "The entry starts from this class of the site."
+local entry = T.record("NodeEntry", tables.extend({ entry_class }, entry_rows), entry_hints)
+
+local base_class = T.field("class", T.text) "The class starts from this other class."
+M.class = T.record("NodeClass", tables.extend({ base_class }, entry_rows), entry_hints)
 
 local one_entry = T.either(T.integer(1), T.text, entry)
 M.nodes = common.not_empty(

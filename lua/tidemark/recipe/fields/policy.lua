@@ -1,4 +1,4 @@
--- The fields that say which points are measured, how often, and how many at once.
+-- These fields say which points are measured, how often, and how many at once.
 local T = require "tidemark.recipe.types"
 local stats = require "tidemark.util.stats"
 local units = require "tidemark.util.units"

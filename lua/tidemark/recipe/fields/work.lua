@@ -1,4 +1,4 @@
--- The fields that say what a trial does.
+-- These fields say what a trial does.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local inputs = require "tidemark.recipe.fields.inputs"

@@ -1,5 +1,5 @@
--- What the functions that judge a trial took from around them: locals, globals and helpers in other
--- files. A later process loads the recipe again, and must not judge by other values unnoticed.
+-- Describes the locals, globals and helpers in other files that a recipe's judging functions use.
+-- A later process loads the recipe again, and must notice if it would judge by other values.
 local chunks = require "tidemark.recipe.lua.chunks"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -11,12 +11,12 @@ local JUDGING_FIELDS = { "check", "metrics", "parse", "unranked" }
 
 local IS_SCALAR = tables.set({ "string", "number", "boolean" })
 
----@class Survey
+---@class CaptureWalk
 ---@field seen table<any, true>
 ---@field frozen? string  the chunk whose text the run keeps
 ---@field found string[]
 
----These change with a release or with the process, and not with the user's settings.
+---These tables are skipped, since they change with a release or a process, and not with a recipe.
 ---@return table<any, true>
 local function libraries()
   local found = { [_G] = true, [package] = true, [package.loaded] = true }
@@ -65,29 +65,29 @@ local function contents_of(holder)
   return upvalues
 end
 
----@param survey Survey
+---@param walk CaptureWalk
 ---@param value any
 ---@param name string
 ---@param is_captured boolean  and not a field of the recipe, which its digest covers
-local function visit(survey, value, name, is_captured)
+local function visit(walk, value, name, is_captured)
   if IS_SCALAR[type(value)] then
-    survey.found[#survey.found + 1] = is_captured and name .. "=" .. text.canonical(value) or nil
+    walk.found[#walk.found + 1] = is_captured and name .. "=" .. text.canonical(value) or nil
     return
-  elseif survey.seen[value] or type(value) ~= "table" and type(value) ~= "function" then
+  elseif walk.seen[value] or type(value) ~= "table" and type(value) ~= "function" then
     return
   end
-  survey.seen[value] = true
+  walk.seen[value] = true
   local info = type(value) == "function" and debug.getinfo(value, "S")
   local is_own = info and problem.is_own_code(info.source)
   if info and info.what == "C" then
     return
-  elseif info and info.what == "Lua" and not is_own and info.source ~= survey.frozen then
-    table.insert(survey.found, code_of(info))
+  elseif info and info.what == "Lua" and not is_own and info.source ~= walk.frozen then
+    table.insert(walk.found, code_of(info))
   end
   for key, item in tables.sorted_pairs(contents_of(value)) do
     -- Of what Tidemark's functions hold, only a function can be the user's: a workload's check.
     if not is_own or type(item) == "function" then
-      visit(survey, item, key, is_captured or info ~= false)
+      visit(walk, item, key, is_captured or info ~= false)
     end
   end
 end
@@ -96,12 +96,12 @@ end
 ---@param frozen? string  the name of the chunk whose text the run keeps
 ---@return string description  empty if they took nothing
 function M.describe(fields, frozen)
-  local survey = { seen = libraries(), frozen = frozen, found = {} }
+  local walk = { seen = libraries(), frozen = frozen, found = {} }
   for _, name in ipairs(JUDGING_FIELDS) do
-    visit(survey, fields[name], name, false)
+    visit(walk, fields[name], name, false)
   end
-  visit(survey, fields.search and fields.search.reward, "reward", false)
-  return table.concat(survey.found, "\n")
+  visit(walk, fields.search and fields.search.reward, "reward", false)
+  return table.concat(walk.found, "\n")
 end
 
 return M

@@ -1,4 +1,4 @@
--- The user's code: which piece of it is calling Tidemark, and what its text is.
+-- Finds which chunk of the user's Lua is calling Tidemark, and keeps its text for messages.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
@@ -29,7 +29,8 @@ end
 ---@type table<string, { files: string, origins: table<integer, string> }>
 local generated = {}
 
----Code that was made of a user's files. They never see it, so messages name those instead.
+---Registers code that was generated from a user's files. Messages name those files, since the user
+---never sees the code.
 ---@param files string[]
 ---@param origins? table<integer, string>  positions in them, by the line of the code
 ---@return string path  under which to load the code
@@ -45,7 +46,8 @@ function M.of_file(path)
   return { name = "@" .. path, text = remembered["@" .. path] }
 end
 
----`return tm.recipe {...}` is a tail call and leaves no frame, but whatever ran the file does.
+---`return tm.recipe {...}` is a tail call and leaves no frame. The file is then known only from the
+---frame of the `dofile` or `require` that ran it.
 local function file_run_by(runner, argument)
   if type(argument) ~= "string" then
     return nil
@@ -141,7 +143,7 @@ function M.dir(chunk)
   return chunk.dir
 end
 
----Lua cuts the start off a long path in its messages.
+---Puts back the start of a long path, which Lua cuts off in its messages.
 ---@param message string
 ---@param known Chunk[]
 ---@return string

@@ -1,4 +1,7 @@
--- What Lua takes for a name.
+-- Tells Lua's names from its keywords and from other text.
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
 local M = {}
 
 M.PATTERN = "[%a_][%w_]*"
@@ -8,18 +11,12 @@ local KEYWORDS = [[
   true until while
 ]]
 
-local reserved = {}
-for keyword in KEYWORDS:gmatch("%a+") do
-  reserved[keyword] = true
-end
+local IS_KEYWORD = tables.set(text.split(KEYWORDS, "%s"))
 
 ---@param value any
 ---@return boolean
 function M.is_name(value)
-  if type(value) ~= "string" or reserved[value] then
-    return false
-  end
-  return value:match(M.PATTERN) == value
+  return type(value) == "string" and not IS_KEYWORD[value] and value:match(M.PATTERN) == value
 end
 
 return M

@@ -1,12 +1,10 @@
--- Where a value was written, so that an error can name file, line and field.
+-- A place is where a value was written. With it, an error can name the file, line and field.
 local chunks = require "tidemark.recipe.lua.chunks"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
-
-M.remember = chunks.remember
 
 ---@class Place
 ---@field chunks Chunk[]  those that contributed, newest first
@@ -18,7 +16,7 @@ M.remember = chunks.remember
 local Place = {}
 Place.__index = Place
 
----The user's code that is calling into Tidemark now.
+---Returns the place of the user's code that is calling Tidemark now.
 ---@return Place
 function M.here()
   return setmetatable({ chunks = { chunks.calling() } }, Place)
@@ -36,7 +34,7 @@ function M.named(label)
   return setmetatable({ chunks = {}, label = label }, Place)
 end
 
----This place, with changes that the calling code makes on top.
+---Returns this place with the changes that the calling code makes through `with`.
 ---@param changes table
 ---@return Place
 function Place:amended(changes)
@@ -57,7 +55,7 @@ function Place:at(key)
   return child
 end
 
----This field, whose template is read from a file.
+---Returns this place for a field whose template is read from a file.
 ---@param path string
 ---@return Place
 function Place:with_template_file(path)
@@ -100,7 +98,7 @@ local function author(place)
   end
 end
 
----The folder of the file that wrote this field, where its relative paths start.
+---Returns the folder of the file that wrote this field, where its relative paths start.
 ---@return string
 function Place:dir()
   return chunks.dir(author(self) or { name = "=typed" })
@@ -150,7 +148,7 @@ function Place:fail(format, ...)
   raise(self, self:position(), format:format(...))
 end
 
----Like `fail`, for a line of the template that stands here.
+---Works like `fail`, for a line of the template that stands here.
 ---@param template string
 ---@param line integer
 ---@param message string
@@ -162,7 +160,7 @@ function Place:fail_in(template, line, message)
   raise(self, self:position(needle), message)
 end
 
----Like assert, for parsers that return `nil, message`.
+---Works like assert, for parsers that return `nil, message`.
 ---@generic T
 ---@param value T?
 ---@param message? string
@@ -174,7 +172,7 @@ function Place:check(value, message)
   return value
 end
 
----Lua keeps the last of two equal keys in a table, and says nothing.
+---A repeated key is refused, since Lua would keep the last value and say nothing.
 function Place:refuse_repeated_keys()
   local chunk = self.chunks[1]
   if not chunk then

@@ -7,11 +7,12 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----The files that are being run, each loaded by the one before it.
+---These files are being run, each loaded by the one before it.
 ---@type string[]
 local loading = {}
 
----Lua's own order differs from process to process, and a run needs the same recipe in each.
+---This replaces `pairs`, whose order differs from process to process. A run needs the same recipe
+---in each.
 local function pairs_in_order(map)
   if type(map) ~= "table" then
     error(("bad argument #1 to 'pairs' (table expected, got %s)"):format(type(map)), 2)
@@ -20,7 +21,7 @@ local function pairs_in_order(map)
   end
   local keys, index = tables.keys(map), 0
   return function()
-    -- The loop may have removed some.
+    -- The loop's body may have removed keys.
     repeat
       index = index + 1
     until index > #keys or rawget(map, keys[index]) ~= nil
@@ -53,7 +54,7 @@ local function explain_syntax(message)
   return message
 end
 
----Makes a problem of an error in the file, while its line can still be found.
+---Turns an error in the file into a Problem, while the stack still shows its line.
 local function locate_error(raised, path)
   if problem.is(raised) or problem.is_interrupt(raised) then
     return raised

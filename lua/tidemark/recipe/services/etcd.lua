@@ -1,4 +1,4 @@
--- One etcd on the first node, with ports and a data folder of its own.
+-- Starts one etcd on the first node, with ports and a data folder of its own.
 local T = require "tidemark.recipe.types"
 local inputs = require "tidemark.recipe.fields.inputs"
 local tables = require "tidemark.util.tables"
@@ -28,7 +28,7 @@ function M.make(options)
       "--listen-peer-urls=" .. PEER_URL,
       "--initial-advertise-peer-urls=" .. PEER_URL,
       "--initial-cluster=tidemark=" .. PEER_URL,
-      -- It holds the election of its one member after this many milliseconds.
+      -- These times are short, since etcd is ready only once its one member has been elected.
       "--heartbeat-interval=10",
       "--election-timeout=100",
     }, options.args),

@@ -1,4 +1,4 @@
--- Ready-made services. Each is a plain entry for a recipe's `services`, made from a few options.
+-- A ready-made service is a plain entry for a recipe's `services`, made from a few options.
 local T = require "tidemark.recipe.types"
 local origin = require "tidemark.recipe.lua.origin"
 local tables = require "tidemark.util.tables"

@@ -1,4 +1,4 @@
--- A Ray cluster over the job's nodes. It is ended by signals to its own processes, never by
+-- Starts a Ray cluster over the job's nodes. It is ended by signals to its own processes, never by
 -- `ray stop`, which would end other jobs' Ray too.
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
@@ -34,7 +34,8 @@ M.options = inputs.service_options("RayOptions", {
 
 -- The scripts keep to POSIX, since an image may have no bash.
 
--- Without that file in its HOME, the head asks the metadata addresses of three clouds who it is.
+-- Ray gets a HOME of its own with ray_bootstrap_config.yaml in it. Without that file, the head node
+-- sends requests to the metadata addresses of three clouds.
 local PRIVATE_HOME = [=[
 export PYTHONUSERBASE="${PYTHONUSERBASE:-$HOME/.local}"
 export HOME={{tm.job.scratch}}/ray-home-{{tm.job.rank}}
@@ -42,7 +43,7 @@ mkdir -p "$HOME"
 echo '{}' >"$HOME/ray_bootstrap_config.yaml"
 ]=]
 
--- Ray would size itself by the machine.
+-- Ray is told the job's CPUs, GPUs and memory, since it would take those of the whole node.
 local SIZES = [=[
 [ "$TIDEMARK_JOB_RANK" != 0 ] || cpus=${head_cpus:-$cpus}
 job_cpus=${SLURM_CPUS_ON_NODE:-$(nproc)} gpus=${gpus:-${SLURM_JOB_ID:+${SLURM_GPUS_ON_NODE:-0}}}
@@ -59,10 +60,11 @@ set -- "$@" --num-cpus="${cpus:-$job_cpus}" ${gpus:+--num-gpus="$gpus"} \
 [ "$memory" -le "${store:-0}" ] || set -- "$@" --memory="$((memory - store))"
 ]=]
 
--- A socket's path holds 107 bytes, of which Ray takes 64. Workers get their ports from the kernel.
--- A node has only 30 s to join, so the others wait until the head's own is up.
--- With grpc, Ray starts a server for clients on a fixed port; without, it fails if given one.
--- Told to stop, it would drain the node for half a minute; killed, it takes its children along.
+-- Ray's folder needs a short path, since a socket's path holds 107 bytes and Ray takes 64 of them.
+-- A node has only 30 s to join, so the others wait until the head node's manager listens.
+-- With grpc installed, Ray needs a port for its client server. Without grpc it fails if given one.
+-- Workers get their ports from the kernel.
+-- On SIGTERM Ray would drain the node for half a minute, so it is killed, which ends its children.
 local START = [=[
 temp={{tm.job.scratch}}/ray
 if [ "$(printf %s "$temp" | wc -c)" -gt 43 ]; then
@@ -111,9 +113,9 @@ local PROVIDES = {
   RAY_AUTH_MODE = "token",
   RAY_AUTH_TOKEN = "{{tm.job.token}}",
   RAY_USAGE_STATS_ENABLED = 0,
-  -- Even then the head sends one report. Only root can listen on this port.
+  -- The head node still sends one report, so that goes to a port on which only root can listen.
   RAY_USAGE_STATS_REPORT_URL = "http://127.0.0.1:1/",
-  -- Off, Ray stays on loopback, on Linux too.
+  -- With 0, Ray stays on loopback. That holds on Linux too, despite the name.
   RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER = "{{tm.backend == 'local' and 0 or 1}}",
 }
 
@@ -153,7 +155,7 @@ function M.make(options)
     ports = { "gcs", "client", "node", "object", "agent", "agent_grpc", "metrics", "runtime_env" },
     run = python .. settings .. PRIVATE_HOME .. SIZES .. START,
     ready = { run = python .. PROBE },
-    -- The recipe's own variables must not switch the reports on, or lead elsewhere.
+    -- The recipe's own variables must not switch the reports on, or name another cluster.
     env = tables.merge(PROVIDES),
     provides = tables.merge(PROVIDES),
   }

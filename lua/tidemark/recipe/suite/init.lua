@@ -3,10 +3,10 @@ local RELATIONS = require "tidemark.recipe.suite.relations"
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local loader = require "tidemark.recipe.loader"
-local order = require "tidemark.recipe.suite.order"
 local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -88,6 +88,108 @@ local function member_of(entry, place)
   return member
 end
 
+---Each relation makes the start or finish of a member wait for the start or finish of another.
+local WAITS = {
+  after = { "start", "finish" },
+  after_end = { "start", "finish" },
+  after_start = { "start", "start" },
+  until_done = { "finish", "finish" },
+}
+
+---@class SuiteEvent  the start or the end of a member
+---@field member SuiteMember
+---@field waits { event: SuiteEvent, relation?: string }[]
+---@field earlier? table<SuiteEvent, true>  all that it waits for, however indirectly
+
+---@param members SuiteMember[]
+---@param place Place
+---@return table<string, { start: SuiteEvent, finish: SuiteEvent }>
+local function events_of(members, place)
+  local events = {}
+  for index, member in ipairs(members) do
+    if events[member.id] then
+      local message = "two members are called '%s'; give each its own id"
+      place:at(index):at("id"):fail(message, text.printable(member.id))
+    end
+    local start = { member = member, waits = {} }
+    local finish = { member = member, waits = { { event = start } } }
+    events[member.id] = { start = start, finish = finish }
+  end
+  for index, member in ipairs(members) do
+    for _, relation in ipairs(RELATIONS) do
+      local own, others = table.unpack(WAITS[relation])
+      for _, id in ipairs(member[relation]) do
+        if not events[id] then
+          local advice = text.suggest(id, tables.keys(events))
+          place:at(index):at(relation):fail("no member is called '%s'; %s", id, advice)
+        end
+        local wait = { event = events[id][others], relation = relation }
+        table.insert(events[member.id][own].waits, wait)
+      end
+    end
+  end
+  return events
+end
+
+---@param trail { from: SuiteEvent, event: SuiteEvent, relation?: string }[]
+---@param repeated SuiteEvent
+---@param places table<SuiteMember, Place>
+local function refuse_cycle(trail, repeated, places)
+  while trail[1].from ~= repeated do
+    table.remove(trail, 1)
+  end
+  local links = tables.filter(trail, tables.field("relation"))
+  local words = tables.map(links, function(link)
+    return ("'%s' %s '%s'"):format(link.from.member.id, link.relation, link.event.member.id)
+  end)
+  local place = places[links[1].from.member]:at(links[1].relation)
+  place:fail("the order is a cycle: %s", text.printable(table.concat(words, ", ")))
+end
+
+---Checks that the order of a suite can be kept, and sorts its members by it.
+---@param members SuiteMember[]
+---@param place Place  of the suite
+---@return SuiteMember[] sorted  as written, but each after those that its start waits for
+function M.sort(members, place)
+  local events, places = events_of(members, place), {}
+  for index, member in ipairs(members) do
+    places[member] = place:at(index)
+  end
+  local sorted, trail, entered = {}, {}, {}
+  local function visit(event)
+    if event.earlier then
+      return
+    elseif entered[event] then
+      refuse_cycle(trail, event, places)
+    end
+    entered[event] = true
+    local earlier = {}
+    for _, wait in ipairs(event.waits) do
+      table.insert(trail, tables.merge(wait, { from = event }))
+      visit(wait.event)
+      table.remove(trail)
+      earlier = tables.merge(earlier, wait.event.earlier, { [wait.event] = true })
+    end
+    event.earlier = earlier
+    if event == events[event.member.id].start then
+      table.insert(sorted, event.member)
+    end
+  end
+  for _, member in ipairs(members) do
+    visit(events[member.id].start)
+  end
+  for _, member in ipairs(members) do
+    visit(events[member.id].finish)
+    local can_run = tables.any(member.until_done, function(id)
+      return not events[member.id].start.earlier[events[id].finish]
+    end)
+    if member.until_done[1] and not can_run then
+      places[member]:at("until_done"):fail("it would never run, as it starts only after those end")
+    end
+  end
+  return sorted
+end
+
 ---@param given table
 ---@param place? Place  by default the calling code
 ---@return Suite
@@ -106,14 +208,14 @@ function M.new(given, place)
   for index, entry in ipairs(given) do
     suite[index] = member_of(entry, place:at(index))
   end
-  order.sort(suite, place)
+  M.sort(suite, place)
   return recipes.adopt(setmetatable(suite, Suite) --[[@as Suite]], place)
 end
 
 ---@param suite Suite
 ---@return SuiteMember[] members  each after those that its start waits for
 function M.members(suite)
-  return order.sort(suite, recipes.place(suite))
+  return M.sort(suite, recipes.place(suite))
 end
 
 return M

@@ -1,4 +1,4 @@
--- The script that runs one point through MLCommons' `mlcr`, or the older `cm`.
+-- Writes the script that runs one point through MLCommons' `mlcr`, or the older `cm`.
 local fields = require "tidemark.workloads.fields"
 local mlperf_settings = require "tidemark.workloads.mlperf.settings"
 local tables = require "tidemark.util.tables"
@@ -20,7 +20,7 @@ local PASSED_ON = text.split(
   " "
 )
 
----The flag that tells the scripts where a model's dataset is, by the start of the model's name.
+---These flags tell the scripts where a model's dataset is. A key is the start of a model's name.
 local DATA_FLAGS = {
   resnet50 = "imagenet_path",
   mobilenet = "imagenet_path",
@@ -120,11 +120,9 @@ end
 function M.script(settings, has_data)
   local data_flag = has_data and M.data_flag(settings.model) or nil
   local is_imagenet = data_flag == "imagenet_path" and settings.dataset_size == "full"
+  local cli, repos = fields.word(settings.cli or ""), fields.word(settings.repos or "")
   return table.concat({
-    ("cli=%s repos=%s\n"):format(
-      fields.word(settings.cli or ""),
-      fields.word(settings.repos or "")
-    ),
+    ("cli=%s repos=%s\n"):format(cli, repos),
     PREPARE,
     is_imagenet and REGISTER_IMAGENET or "",
     ("mlc %s \\\n  "):format(fields.word(tags_of(settings))),

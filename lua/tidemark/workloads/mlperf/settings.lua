@@ -1,5 +1,5 @@
--- The settings of an MLPerf Inference run. Each is a parameter of the recipe, so that it can be
--- an axis, differ between rows, and be changed with --set.
+-- Checks the settings of an MLPerf Inference run. Each is a parameter of the recipe, so that it can
+-- be an axis, differ between rows, and be changed with --set.
 local tables = require "tidemark.util.tables"
 local targets = require "tidemark.parsers.loadgen.targets"
 local text = require "tidemark.util.text"
@@ -84,10 +84,9 @@ local function check_target(value)
   end
 end
 
-for _, name in ipairs(text.split("model backend device implementation category", " ")) do
+for name in ("model backend device implementation category data_path repos"):gmatch("%S+") do
   CHECKS[name] = check_text
 end
-CHECKS.data_path, CHECKS.repos = check_text, check_text
 CHECKS.target_qps, CHECKS.target_latency = check_target, check_target
 
 for name, choices in pairs(M.CHOICES) do

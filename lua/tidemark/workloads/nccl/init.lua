@@ -3,15 +3,13 @@ local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local fields = require "tidemark.workloads.fields"
 local origin = require "tidemark.recipe.lua.origin"
-local parse_entries = require "tidemark.recipe.parse_entries"
 local predictor = require "tidemark.workloads.nccl.predictor"
-local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----The flags that most runs choose from, by their short names; any other goes in `flags`.
+---These flags, here by their short names, are settings. Any other goes in `flags`.
 local BY_LETTER = {
   t = "nthreads",
   g = "ngpus",
@@ -124,11 +122,8 @@ function M.new(given)
   if extras.predictor then
     predictor.add(others, extras.predictor)
   end
-  return recipes.new(tables.merge(others, {
-    run = run_of(extras, place),
-    parse = tables.extend({ { format = "nccl" } }, parse_entries.list(others.parse)),
-    check = fields.both(is_one_test, others.check),
-  }))
+  local run = run_of(extras, place)
+  return fields.recipe(others, { run = run, parse = { format = "nccl" }, check = is_one_test })
 end
 
 return M

@@ -1,4 +1,4 @@
--- The script that each task runs: it waits for its turn, and starts one process of nixlbench.
+-- Writes the script of each task, which waits for its turn and starts one process of nixlbench.
 local fields = require "tidemark.workloads.fields"
 local tables = require "tidemark.util.tables"
 
@@ -42,7 +42,7 @@ local IS_TERSE = tables.set({ "GPUNETIO", "Mooncake", "UCCL" })
 ---@param run NixlRun
 ---@return string text  that a process prints when it has its rank
 local function rank_message(run)
-  if run.meets == "etcd" then
+  if run.rendezvous == "etcd" then
     return "Registered as rank"
   end
   return IS_TERSE[run.flags.backend] and run.flags.backend .. " backend" or "Init nixl worker"
@@ -60,10 +60,10 @@ local function flags_of_job(run)
   local words = {}
   if run.has_own_etcd then
     words.etcd_endpoints = "http://{{tm.services.etcd.address}}:{{tm.services.etcd.ports.client}}"
-  elseif run.meets == "etcd" then
+  elseif run.rendezvous == "etcd" then
     -- The group is the job's own, since keys that others leave in etcd would count as processes.
     words.benchmark_group = "tidemark-{{tm.job.token}}"
-  elseif run.meets == "asio" then
+  elseif run.rendezvous == "asio" then
     words.asio_address, words.asio_port = '"$first_address"', "{{tm.ports.asio}}"
   end
   return words

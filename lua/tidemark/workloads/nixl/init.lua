@@ -7,11 +7,8 @@ local fs = require "tidemark.util.fs"
 local inputs = require "tidemark.recipe.fields.inputs"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
-local parse_entries = require "tidemark.recipe.parse_entries"
-local recipes = require "tidemark.recipe"
 local services = require "tidemark.recipe.services"
 local settings = require "tidemark.workloads.nixl.settings"
-local storage = require "tidemark.workloads.nixl.storage"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local writer = require "tidemark.recipe.lua.writer"
@@ -48,54 +45,106 @@ local function program_at(path, is_contained, place)
   return not fs.kind(beside) and fs.kind(path) and fs.absolute(path) or beside
 end
 
----@class NixlRecipe  what the functions of one recipe share
----@field place Place
----@field of fun(p: table): NixlRun
----@field image fun(p: table): any
+---Returns the paths that a storage backend measures, and refuses any that means nothing in a job.
+---@param run NixlRun
+---@return string[] paths  folders, and the devices of GUSLI
+local function storage_paths(run, place)
+  local flags, paths = run.flags, {}
+  local function absolute(name, path)
+    if not path:find("^/") then
+      place:at(name):fail("'%s' must be an absolute path, as the node sees it", path)
+    end
+    return path
+  end
+  if run.uses_files and flags.filenames then
+    for _, file in ipairs(text.split(flags.filenames, ",")) do
+      local dir = fs.dirname(absolute("filenames", file))
+      paths[#paths + 1] = (dir == "/" or dir == "/dev") and file or dir
+    end
+  elseif run.uses_files and flags.filepath then
+    paths[1] = absolute("filepath", flags.filepath)
+  elseif flags.backend == "GUSLI" then
+    for _, device in ipairs(text.split(flags.device_list or "", ",")) do
+      local path = device:match("^%d+:[FK]:(.*)")
+      paths[#paths + 1] = path and absolute("device_list", path)
+    end
+  end
+  return paths
+end
 
----@param nixl NixlRecipe
-local function resources_of(nixl)
+local function target_of(mount)
+  if type(mount) == "table" then
+    return mount.target or mount.source
+  end
+  return mount:match("^[^:]*:(/[^:]*)") or mount:match("^[^:]*")
+end
+
+local function is_covered(path, mounts)
+  return tables.any(mounts, function(mount)
+    local target = target_of(mount):gsub("/+$", "") .. "/"
+    return (path .. "/"):sub(1, #target) == target
+  end)
+end
+
+---The measured paths are mounted, so that a container measures the node's storage and not its own.
+---@param run NixlRun
+---@param given (string|table)[]  the recipe's mounts, which may say where a path is
+---@param place Place
+---@return (string|table)[] mounts
+local function with_storage_mounts(run, given, place)
+  local mounts = tables.extend({}, given)
+  for _, path in ipairs(storage_paths(run, place)) do
+    if not is_covered(path, given) then
+      mounts[#mounts + 1] = { source = writer.literal(path) }
+    end
+  end
+  return mounts
+end
+
+---@param place Place
+local function resources_of(place)
   return {
     count = function(p)
       return p.nodes.hosts and #p.nodes.hosts or 1
     end,
     tasks = function(p)
-      local processes = nixl.of(p).processes
+      local processes = settings.of(p, place).processes
       if p.nodes.count > processes then
         local excess = "the flags make %s, which leaves some of %d nodes idle; lower the count"
         local counted = processes == 1 and "one process" or processes .. " processes"
-        nixl.place:at("nodes"):fail(excess, counted, p.nodes.count)
+        place:at("nodes"):fail(excess, counted, p.nodes.count)
       end
       return processes
     end,
     tasks_per_node = function(p)
-      return math.ceil(nixl.of(p).processes / p.nodes.count)
+      return math.ceil(settings.of(p, place).processes / p.nodes.count)
     end,
   }
 end
 
----@param nixl NixlRecipe
-local function run_of(nixl, secrets, prologue)
+---@param place Place
+local function run_of(place, image_of, secrets, prologue)
   return function(p)
-    local run = nixl.of(p)
+    local run = settings.of(p, place)
     if p.nodes.total.tasks ~= run.processes then
       local mismatch = "the flags make %d processes, and tasks is %d; leave tasks to the workload"
-      nixl.place:at("nodes"):fail(mismatch, run.processes, p.nodes.total.tasks)
+      place:at("nodes"):fail(mismatch, run.processes, p.nodes.total.tasks)
     end
-    storage.check(run, nixl.place)
-    local program = program_at(run.own.path_to_benchmark or "nixlbench", nixl.image(p), nixl.place)
+    storage_paths(run, place)
+    local program = program_at(run.own.path_to_benchmark or "nixlbench", image_of(p), place)
     return (prologue and prologue .. "\n" or "") .. command.script(run, program, secrets)
   end
 end
 
----@param nixl NixlRecipe
-local function services_of(nixl, given)
+---@param place Place
+local function services_of(place, image_of, given)
   return function(p)
-    local own, declared = nixl.of(p).own, type(given) == "function" and given(p) or given
-    if not nixl.of(p).has_own_etcd then
+    local run, declared = settings.of(p, place), type(given) == "function" and given(p) or given
+    if not run.has_own_etcd then
       return declared
     end
-    local program = program_at(own.etcd_path or "etcd", own.etcd_image or nixl.image(p), nixl.place)
+    local own = run.own
+    local program = program_at(own.etcd_path or "etcd", own.etcd_image or image_of(p), place)
     local etcd = services.make("etcd", {
       program = writer.literal(program),
       container = own.etcd_image and writer.literal(own.etcd_image),
@@ -105,22 +154,23 @@ local function services_of(nixl, given)
   end
 end
 
----@param nixl NixlRecipe
-local function container_of(nixl, container)
+---@param place Place
+local function container_of(place, image_of, container)
   return tables.merge(container, {
-    image = container.image or nixl.image,
+    image = container.image or image_of,
     mounts = function(p)
-      local given = container.mounts or {}
-      return storage.mounts(nixl.of(p), type(given) == "function" and given(p) or given, nixl.place)
+      local run, given = settings.of(p, place), container.mounts or {}
+      return with_storage_mounts(run, type(given) == "function" and given(p) or given, place)
     end,
   })
 end
 
----Checks the table against the settings that were sent. The parser knows only those printed.
----@param nixl NixlRecipe
-local function check_of(nixl)
+---Checks the table of results against the settings that were sent, since the parser knows only
+---those that nixlbench printed.
+---@param place Place
+local function check_of(place)
   return function(m, p)
-    local flags = nixl.of(p).flags
+    local flags = settings.of(p, place).flags
     for _, part in ipairs({ "block", "batch" }) do
       local limit, largest = tonumber(flags[("max_%s_size"):format(part)]), 0
       for _, key in ipairs(m.latency.keys) do
@@ -157,29 +207,24 @@ function M.new(given)
   container = type(container) == "table" and container or { image = container }
   others.params = tables.merge(settings.DEFAULTS, others.params)
   local secrets, env = take_secrets(others.params)
-
-  local nixl = { place = place }
-  function nixl.of(p)
-    return settings.of(p, place)
-  end
-  function nixl.image(p)
-    local image = nixl.of(p).own.image
+  local function image_of(p)
+    local image = settings.of(p, place).own.image
     if image and container.image then
       place:at("image"):fail("container names an image already; keep one")
     end
     return image or container.image or false
   end
 
-  return recipes.new(tables.merge({ max_parallel = 1 }, others, {
+  return fields.recipe(tables.merge({ max_parallel = 1 }, others), {
     env = tables.merge(others.env, env),
-    resources = tables.merge(resources_of(nixl), others.resources),
-    container = container_of(nixl, container),
-    services = services_of(nixl, others.services),
+    resources = tables.merge(resources_of(place), others.resources),
+    container = container_of(place, image_of, container),
+    services = services_of(place, image_of, others.services),
     ports = tables.extend({ "asio" }, others.ports),
-    run = run_of(nixl, secrets, extras.prologue),
-    parse = tables.extend({ { format = "nixlbench" } }, parse_entries.list(others.parse)),
-    check = fields.both(check_of(nixl), others.check),
-  }))
+    run = run_of(place, image_of, secrets, extras.prologue),
+    parse = { format = "nixlbench" },
+    check = check_of(place),
+  })
 end
 
 return M

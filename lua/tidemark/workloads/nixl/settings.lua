@@ -23,7 +23,7 @@ M.DEFAULTS = {
 
 local IS_OWN = set_of("image path_to_benchmark flags etcd_path etcd_image etcd_timeout force_etcd")
 
----The flags that most runs choose from; any other goes in `flags`.
+---These flags are settings. Any other goes in `flags`.
 M.IS_FLAG = set_of([[backend initiator_seg_type target_seg_type op_type scheme mode worker_type
   runtime_type etcd_endpoints benchmark_group asio_address asio_port config_file
   num_initiator_dev num_target_dev num_threads progress_threads pipeline_depth device_list
@@ -48,10 +48,10 @@ local IS_SCHEME = set_of("pairwise manytoone onetomany tp")
 ---@field flags table<string, string>
 ---@field processes integer
 ---@field uses_files boolean
----@field meets "etcd"|"asio"|nil  how its processes find each other
+---@field rendezvous "etcd"|"asio"|nil  how its processes find each other
 ---@field has_own_etcd boolean
 
----As for gflags, a dash in a name is an underscore.
+---A dash in a name is read as an underscore, as gflags reads it.
 local function flags_in(given, place)
   local flags = {}
   if type(given) == "table" then
@@ -132,8 +132,8 @@ function M.of(p, place)
   end
   local run = { own = own, flags = flags, uses_files = USES_FILES[flags.backend] == true }
   run.processes = count_processes(flags, place)
-  run.meets = rendezvous_of(run, place)
-  run.has_own_etcd = run.meets == "etcd" and not flags.etcd_endpoints
+  run.rendezvous = rendezvous_of(run, place)
+  run.has_own_etcd = run.rendezvous == "etcd" and not flags.etcd_endpoints
   return run
 end
 
