@@ -39,7 +39,7 @@ end
 
 local function typical_key(entries)
   local keys = tables.map(entries, tables.field("key"))
-  if #keys > 0 and #tables.filter(keys, text.is_finite) == #keys then
+  if #keys > 0 and tables.all(keys, text.is_finite) then
     return stats.median(keys)
   end
   return keys[1]
@@ -61,11 +61,7 @@ function M.sorted(points, value_of, is_descending)
     ranked[position] = { entries = entries, index = position, key = typical_key(entries) }
   end
   table.sort(ranked, in_order)
-  local trials = {}
-  for _, point in ipairs(ranked) do
-    tables.extend(trials, tables.map(point.entries, tables.field("trial")))
-  end
-  return trials
+  return tables.map(tables.flat_map(ranked, tables.field("entries")), tables.field("trial"))
 end
 
 return M

@@ -17,11 +17,15 @@ local M = {}
 local DRIVER_TIMEOUT = 3
 local LONGEST_WAIT = 60
 
+local SUSPENDED = "process %d on %s drives this run and does not answer; "
+  .. "the jobs are cancelled, and the rest will be when it wakes"
+
+---@param state State
+---@param ids? integer[]
+---@return Trial[] trials  that are pending, except those that have ended and only lack a judge
 local function unfinished(state, ids)
-  local chosen = ids and tables.set(ids)
-  return tables.filter(state.trials, function(trial)
-    local has_ended = trial.status ~= "pending" or trial.open and trial.open.is_unjudged
-    return not has_ended and (not chosen or chosen[trial.id])
+  return tables.filter(state:pending(ids), function(trial)
+    return not (trial.open and trial.open.is_unjudged)
   end)
 end
 
@@ -38,35 +42,12 @@ end
 
 ---@param left Trial[]
 ---@param trouble string?
-local function give_up(left, trouble)
-  local marked = text.plural(#left, "trial")
-  local why = trouble or "they have not stopped yet"
-  local message = "%s marked to be cancelled, but %s; run cancel again to be sure"
-  problem.raise("ESLURM", message:format(marked, why))
-end
-
----@param folder Folder
----@param ids? integer[]
----@param hooks RunHooks
-local function cancel_as_driver(folder, ids, hooks)
-  local state, trouble = drive.run(folder, { mode = "cancel", quiet = true }, hooks)
-  local left = unfinished(state, ids)
+local function fail_if_any(left, trouble)
   if #left > 0 then
-    give_up(left, trouble)
+    local message = "%s marked to be cancelled, but %s; run cancel again to be sure"
+    local why = trouble or "they have not stopped yet"
+    problem.raise("ESLURM", message:format(text.plural(#left, "trial"), why))
   end
-end
-
----@param folder Folder
----@param ids? integer[]
----@param holder Holder
-local function cancel_without_driver(folder, ids, holder)
-  local trouble = cancel_jobs(folder, ids)
-  if trouble then
-    give_up(unfinished(journal.read(folder), ids), trouble)
-  end
-  local note = "process %d on %s drives this run and does not answer; "
-    .. "the jobs are cancelled, and the rest will be when it wakes"
-  terminal.say(note:format(holder.pid, text.printable(holder.host)))
 end
 
 ---@param folder Folder
@@ -83,16 +64,17 @@ function M.run(folder, ids, hooks)
   while true do
     local holder, waited = leases.holder(folder.path), core.system.monotonic() - began
     if not holder then
-      return cancel_as_driver(folder, ids, hooks)
+      local state, trouble = drive.run(folder, { mode = "cancel", quiet = true }, hooks)
+      return fail_if_any(unfinished(state, ids), trouble)
     end
     local left = unfinished(journal.read(folder), ids)
     local is_unread = #fs.list(folder.path .. "/requests") > 0
-    if #left == 0 then
-      return
-    elseif waited > LONGEST_WAIT then
-      return give_up(left)
+    if #left == 0 or waited > LONGEST_WAIT then
+      return fail_if_any(left)
     elseif waited > DRIVER_TIMEOUT and is_unread and not holder.brief then
-      return cancel_without_driver(folder, ids, holder)
+      local trouble = cancel_jobs(folder, ids)
+      fail_if_any(trouble and left or {}, trouble)
+      return terminal.say(SUSPENDED:format(holder.pid, text.printable(holder.host)))
     end
     core.process.wait({}, 0.1 + waited / 10)
   end

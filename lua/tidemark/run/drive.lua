@@ -25,7 +25,7 @@ local M = {}
 ---@field quiet? boolean
 
 ---To detach or cancel, the driver waits at most this many seconds for Slurm's confirmation.
-local LONGEST_PASS = 60
+local LONGEST_CONFIRMATION = 60
 
 local CANCELLED = { status = "cancelled", message = "cancelled on request" }
 local INTERRUPTED = { status = "pending", message = "interrupted" }
@@ -108,13 +108,23 @@ local function handle_requests(folder, driver)
   end)
 end
 
+---Reopens the trials that a new budget or --failed gives another chance.
+---@param folder Folder
 ---@param driver Driver
----@param ids? integer[]
-local function reopen(driver, ids)
-  driver:cancel_unwanted(driver:observe())
-  local again = selection.to_repeat(driver.state, ids)
-  if #again > 0 then
-    driver:record({ event = "reopen", trials = again })
+---@param options DriveOptions
+---@param tracker? CostTracker
+local function reopen(folder, driver, options, tracker)
+  -- A request to cancel that is left from before must not hit the trials that are now repeated.
+  handle_requests(folder, driver)
+  if tracker and options.budget then
+    tracker:set_budget(options.budget)
+  end
+  if options.failed then
+    driver:cancel_unwanted(driver:observe())
+    local again = selection.to_repeat(driver.state, options.only)
+    if #again > 0 then
+      driver:record({ event = "reopen", trials = again })
+    end
   end
 end
 
@@ -123,9 +133,12 @@ end
 ---@param options DriveOptions
 ---@param progress Progress
 ---@param tracker? CostTracker
-local function loop(folder, driver, options, progress, tracker)
+local function work(folder, driver, options, progress, tracker)
+  if options.failed or options.budget then
+    reopen(folder, driver, options, tracker)
+  end
   local state, session = driver.state, driver.session
-  local deadline, open, is_due = core.system.monotonic() + LONGEST_PASS, {}, true
+  local deadline, open, is_due = core.system.monotonic() + LONGEST_CONFIRMATION, {}, true
   local function limits()
     if options.mode == "cancel" then
       return { window = 0 }
@@ -144,33 +157,14 @@ local function loop(folder, driver, options, progress, tracker)
       driver:collect_usage(false)
       open = live_attempts(state)
     end
-    local pass_is_over = not tables.any(open, awaits_confirmation)
+    local may_leave = not tables.any(open, awaits_confirmation)
       or core.system.monotonic() > deadline
-    if state.unfinished == 0 or options.mode and pass_is_over then
-      return
+    if state.unfinished == 0 or options.mode and may_leave then
+      break
     end
     progress:update(state, driver.trouble or tracker and tracker:why_waiting())
     is_due = session:wait(open, state:has_work_waiting())
   end
-end
-
----@param folder Folder
----@param driver Driver
----@param options DriveOptions
----@param progress Progress
----@param tracker? CostTracker
-local function work(folder, driver, options, progress, tracker)
-  if options.failed or options.budget then
-    -- A request to cancel that is left from before must not hit the trials that are now repeated.
-    handle_requests(folder, driver)
-  end
-  if tracker and options.budget then
-    tracker:set_budget(options.budget)
-  end
-  if options.failed then
-    reopen(driver, options.only)
-  end
-  loop(folder, driver, options, progress, tracker)
   driver:collect_usage(true)
   if tracker and not driver.trouble then
     tracker:finish()
@@ -190,16 +184,14 @@ end
 local function how_to_go_on(folder, driver)
   local resume, jobs = folders.command("resume", folder.path), next(driver.state.submissions)
   if jobs and driver.session.durable then
-    return ("its jobs stay with Slurm\n  to go on:  %s\n  to stop:   %s"):format(
-      resume,
-      folders.command("cancel", folder.path)
-    )
+    local cancel = folders.command("cancel", folder.path)
+    return ("its jobs stay with Slurm\n  to go on:  %s\n  to stop:   %s"):format(resume, cancel)
   end
   return "to go on: " .. resume
 end
 
----Whoever goes on with a run trusts its folder. Cancelling needs no trust, and must work whatever
----has become of the recipe.
+---A user who goes on with a run trusts its folder, so its recipe and its site are used. Cancelling
+---needs no such trust, and must work whatever has become of the recipe.
 ---@param folder Folder
 ---@param state State
 ---@param options DriveOptions
@@ -251,7 +243,7 @@ function M.run(folder, options, hooks)
   local guard <close> = core.signals.catch()
   local progress <close> = hooks.progress(options.quiet)
   local is_stopping = false
-  local driver = driver_io.new_driver(folder, {
+  local driver <close> = driver_io.new_driver(folder, {
     state = state,
     lease = lease,
     jobs = options.jobs,
@@ -265,11 +257,6 @@ function M.run(folder, options, hooks)
       if guard:received() and not is_stopping then
         problem.raise("EINTR", "interrupted")
       end
-    end,
-  })
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      driver.session:close()
     end,
   })
   -- Prices can be functions, and cancelling must run no code from another user's folder.

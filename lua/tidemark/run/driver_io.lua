@@ -21,8 +21,6 @@ function OFFLINE.observe(_, attempts)
   return job_states
 end
 
-function OFFLINE.close() end
-
 ---@class DriverOptions
 ---@field state State
 ---@field lease? Lease  without one, nothing is written
@@ -34,25 +32,6 @@ function OFFLINE.close() end
 ---@field jobs? integer
 ---@field progress? Progress
 ---@field checkpoint? fun()  given by a caller that catches signals; it may raise
-
----@param options DriverOptions
-local function writer(options)
-  local lease, progress = options.lease, options.progress
-  return function(event, durable)
-    if lease then
-      lease:confirm()
-      journal.append(lease.dir, event, durable)
-      -- If another driver has taken over, it may have missed this event, so nothing may follow.
-      lease:confirm()
-    end
-    if progress and event.event == "verdict" then
-      progress:announce(event)
-    end
-    if not options.keeps_details then
-      event.detail = nil
-    end
-  end
-end
 
 ---@param folder Folder
 ---@param session Session
@@ -117,7 +96,7 @@ end
 ---@param options DriverOptions
 ---@return Driver
 function M.new_driver(folder, options)
-  local manifest, lease = folder.manifest, options.lease
+  local manifest, lease, progress = folder.manifest, options.lease, options.progress
   local function checkpoint()
     if lease then
       lease:beat()
@@ -140,9 +119,22 @@ function M.new_driver(folder, options)
     policy = tables.merge(manifest.policy, { jobs = options.jobs }),
     name = ("%s.%d"):format(manifest.job_name, lease and lease.number or 0),
     session = session,
-    write = writer(options),
     checkpoint = checkpoint,
     now = core.system.now,
+    write = function(event, durable)
+      if lease then
+        lease:confirm()
+        journal.append(lease.dir, event, durable)
+        -- If another driver has taken over, it may have missed this event, so nothing may follow.
+        lease:confirm()
+      end
+      if progress and event.event == "verdict" then
+        progress:announce(event)
+      end
+      if not options.keeps_details then
+        event.detail = nil
+      end
+    end,
     unit_of = function(trial)
       return folder:unit(trial)
     end,
@@ -164,8 +156,8 @@ function M.new_driver(folder, options)
       end
     end,
     tell = function(message)
-      if options.progress then
-        options.progress:tell(message)
+      if progress then
+        progress:tell(message)
       end
     end,
   })

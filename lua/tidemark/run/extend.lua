@@ -53,10 +53,10 @@ end
 
 local function notes_on(attempts, unsubmitted)
   local notes = {}
-  local packed = tables.filter(attempts, function(attempt)
+  local has_pack = tables.any(attempts, function(attempt)
     return #attempt.job > 1
   end)
-  if #packed > 0 then
+  if has_pack then
     notes[#notes + 1] = "a pack is extended as a whole, and each trial in it still stops at the "
       .. "`time` that it was planned with"
   end
@@ -80,10 +80,7 @@ function M.run(folder, seconds, options)
   if manifest.backend ~= "slurm" then
     problem.usage("%s ran on the %s backend, and has no Slurm jobs", manifest.run, manifest.backend)
   end
-  local is_chosen = options.ids and tables.set(options.ids)
-  local pending = tables.filter(journal.read(folder).trials, function(trial)
-    return trial.status == "pending" and (not is_chosen or is_chosen[trial.id])
-  end)
+  local pending = journal.read(folder):pending(options.ids)
   local attempts = tables.map(pending, tables.field("open"))
   local by_cluster = tables.group(attempts, function(attempt)
     return attempt.submission.cluster or ""

@@ -157,6 +157,19 @@ function M.any(list, test)
   return M.find(list, test) ~= nil
 end
 
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return boolean  true for an empty list
+function M.all(list, test)
+  for _, item in ipairs(list) do
+    if not test(item) then
+      return false
+    end
+  end
+  return true
+end
+
 ---Groups the items that have the same key. The groups are in the order of their first items.
 ---@generic T
 ---@param list T[]

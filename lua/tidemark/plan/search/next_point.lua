@@ -78,6 +78,4 @@ function M.choose(driver, member, window, sorter)
   end
 end
 
-M.steer = M.choose
-
 return M

@@ -32,7 +32,8 @@ local function count_statuses(subject)
   for _, trial in ipairs(subject and subject.trials or {}) do
     tally.counts[trial.status] = (tally.counts[trial.status] or 0) + 1
     if M.has_failed(trial) then
-      tally.failed, tally.reasons[trial.reason or trial.status] = tally.failed + 1, true
+      tally.failed = tally.failed + 1
+      table.insert(tally.reasons, trial.reason or trial.status)
     end
     tally.is_unfinished = tally.is_unfinished or UNFINISHED[trial.status]
     tally.first = tally.first or trial.status ~= "passed" and trial or nil
@@ -44,15 +45,6 @@ local function failure_rate(tally)
   return { hits = tally.failed, count = tally.failed + (tally.counts.passed or 0) }
 end
 
-local function has_new_reason(base, new)
-  for reason in pairs(new.reasons) do
-    if not base.reasons[reason] then
-      return true
-    end
-  end
-  return false
-end
-
 ---A point that failed now and then may go on doing so, but not in a new way or more often.
 ---@param tail number  the chance of a false alarm that this point may add
 local function has_regressed(base, new, tail)
@@ -62,7 +54,7 @@ local function has_regressed(base, new, tail)
     return base.failed == 0
   end
   return not (new.counts.passed or new.is_unfinished)
-    or has_new_reason(base, new)
+    or #tables.without(new.reasons, base.reasons) > 0
     or stats.chance_of_rise(failure_rate(base), failure_rate(new)) < tail
 end
 

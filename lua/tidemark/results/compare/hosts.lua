@@ -62,11 +62,7 @@ local function peer_groups(pinned, axes)
   local by_work = tables.group(pinned, function(subject)
     return subject.point.run .. subjects.key_without(subject.point, axes)
   end)
-  local groups = {}
-  for _, same_work in ipairs(by_work) do
-    tables.extend(groups, peers.by_hardware(same_work))
-  end
-  return groups
+  return tables.flat_map(by_work, peers.by_hardware)
 end
 
 ---@param alike Subject[]

@@ -51,15 +51,11 @@ end
 ---@param other HardwareKind
 ---@return boolean  whether all that is known of `kind` is true of `other`
 local function could_be(kind, other)
-  for _, own in ipairs(kind.models) do
-    local matches = tables.filter(other.models, function(theirs)
+  return tables.all(kind.models, function(own)
+    return tables.any(other.models, function(theirs)
       return (own.cpu or theirs.cpu) == theirs.cpu and (own.gpus or theirs.gpus) == theirs.gpus
     end)
-    if #matches == 0 then
-      return false
-    end
-  end
-  return true
+  end)
 end
 
 ---@param kind HardwareKind
@@ -131,10 +127,9 @@ end
 ---@param peers PeerSample[]
 ---@return boolean is_logarithmic
 local function scale(peers)
-  local is_logarithmic = true
-  for _, peer in ipairs(peers) do
-    is_logarithmic = is_logarithmic and stats.min(peer.values) > 0
-  end
+  local is_logarithmic = tables.all(peers, function(peer)
+    return stats.min(peer.values) > 0
+  end)
   for _, peer in ipairs(peers) do
     peer.scaled = is_logarithmic and tables.map(peer.values, math.log) or peer.values
   end

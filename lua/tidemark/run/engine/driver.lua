@@ -13,8 +13,8 @@ local M = {}
 ---A cancellation that shows no effect is repeated after this many seconds.
 local CANCEL_AGAIN = 10
 
----Submissions that keep vanishing while the backend answers queries will go on vanishing.
-local MOST_VANISHED = 5
+---The run ends after this many submissions in a row got no answer, since more would fare no better.
+local MOST_UNANSWERED = 5
 
 ---@class Session  a backend at work on one run
 ---@field patience number  seconds by which a job's files may appear later than its end
@@ -46,17 +46,21 @@ local MOST_VANISHED = 5
 ---@class Driver: DriverIo
 ---@field trouble? string  why the backend cannot be used just now
 ---@field trouble_code? string  "EFULL" if that is only a limit on jobs
----@field unmeasured table[]  verdicts that lack a peak of memory
+---@field lacking_peak table[]  verdicts that lack a peak of memory
 ---@field cancelled table<Attempt[], number>  when each job was last cancelled
----@field vanished integer  submissions in a row that got no answer
+---@field unanswered integer  submissions in a row that got no answer
 local Driver = {}
 Driver.__index = Driver
 
----@param connected DriverIo
+---@param driver_io DriverIo
 ---@return Driver
-function M.new(connected)
-  local memory = { unmeasured = {}, cancelled = setmetatable({}, { __mode = "k" }), vanished = 0 }
-  return setmetatable(tables.merge(connected, memory), Driver)
+function M.new(driver_io)
+  local own = { lacking_peak = {}, cancelled = setmetatable({}, { __mode = "k" }), unanswered = 0 }
+  return setmetatable(tables.merge(driver_io, own), Driver)
+end
+
+function Driver:__close()
+  self.session:close()
 end
 
 ---@param event table
@@ -93,7 +97,7 @@ end
 ---@param submission Submission
 ---@param receipt { id?: string, cluster?: string }  a local process has no id to keep
 function Driver:accept(submission, receipt)
-  self.vanished = 0
+  self.unanswered = 0
   if receipt.id then
     self:record({
       event = "accept",
@@ -104,7 +108,8 @@ function Driver:accept(submission, receipt)
   end
 end
 
----A failed query changes no job's state.
+---Asks the backend about the open attempts, and writes the verdicts of those that have ended. A
+---failed query changes no job's state.
 ---@return Attempt[] seen  the attempts that were open
 function Driver:observe()
   local open = self.state:open_attempts()
@@ -188,8 +193,8 @@ end
 ---@param message string?
 function Driver:handle_refusal(submission, refusal, message)
   if refusal == "unknown" then
-    self.vanished = self.vanished + 1
-    if self.vanished > MOST_VANISHED then
+    self.unanswered = self.unanswered + 1
+    if self.unanswered > MOST_UNANSWERED then
       problem.raise("ESLURM", ("submissions keep failing; the last time, %s"):format(message))
     end
     return
@@ -238,7 +243,7 @@ function Driver:choose_search_points(limits)
   for _, member in ipairs(limits.window > 0 and self.state.members or {}) do
     if member.steps[1] then
       local next_point = require "tidemark.plan.search.next_point"
-      next_point.steer(self, member, limits.window, precision.classifier)
+      next_point.choose(self, member, limits.window, precision.classifier)
     end
   end
 end
@@ -265,11 +270,11 @@ end
 ---Asks the backend for the peak memory that it sampled, where the job could not measure its own.
 ---@param is_last boolean
 function Driver:collect_usage(is_last)
-  if #self.unmeasured == 0 then
+  if #self.lacking_peak == 0 then
     return
   end
-  local peaks = self.session:peaks(self.unmeasured, is_last)
-  self.unmeasured = tables.filter(self.unmeasured, function(ended)
+  local peaks = self.session:peaks(self.lacking_peak, is_last)
+  self.lacking_peak = tables.filter(self.lacking_peak, function(ended)
     if peaks[ended] then
       local detail = { peak_memory_bytes = peaks[ended], peak_memory_sampled = true }
       self:record({ event = "usage", trial = ended.trial, serial = ended.serial, detail = detail })

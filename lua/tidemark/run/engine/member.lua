@@ -18,7 +18,7 @@ local M = {}
 ---@field trials Trial[]  of all kinds, in the order of work
 ---@field precision? Precision
 ---@field steps AdaptiveStep[]  of a search that chooses as it goes
----@field cursor integer  no trial before this place is waiting to be submitted
+---@field cursor integer  the place in `trials` before which none is waiting to be submitted
 ---@field unfinished integer  pending trials of all kinds
 ---@field passed integer  measured trials
 ---@field failed integer  measured trials

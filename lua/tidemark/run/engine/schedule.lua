@@ -17,8 +17,8 @@ local function skip_events(skipped)
   end)
 end
 
----The order comes from a hash. Lua's generator could change between releases, and recipes use it
----too.
+---The order comes from a hash, since Lua's random generator could change between releases and is
+---shared with recipes.
 ---@param rows table[]  changed in place
 ---@param first integer  the first row of the round
 ---@param salt string
@@ -77,28 +77,6 @@ local function declare(points, own, id, policy, last)
 end
 
 ---@param points PlannedPoint[]
----@param id? string  of the member
----@param policy Policy
----@param last Numbering
----@return table[] events
-local function member_events(points, id, policy, last)
-  local by_role = { fixed = {}, tentative = {}, spare = {} }
-  for index, point in ipairs(points) do
-    if point.member == id then
-      table.insert(by_role[point.search and point.search.role or "fixed"], index)
-    end
-  end
-  local events = declare(points, by_role.fixed, id, policy, last)
-  for _, index in ipairs(by_role.tentative) do
-    -- The build is left out, since it is declared only when the point is chosen.
-    local declared = declare({ [index] = {} }, { index }, id, policy, last)[1]
-    local ids = tables.map(declared.trials, tables.field(1))
-    tables.extend(events, { declared, { event = "step", trials = ids } })
-  end
-  return events
-end
-
----@param points PlannedPoint[]
 ---@param policy Policy
 ---@param members? MemberRules[]  of a suite, each after those that it waits for
 ---@return table[] events
@@ -108,7 +86,20 @@ function M.events(points, policy, members)
     table.insert(events, tables.merge(rules, { event = "member" }))
   end
   for _, rules in ipairs(members or { {} }) do
-    tables.extend(events, member_events(points, rules.id, rules.policy or policy, last))
+    local id, own_policy = rules.id, rules.policy or policy
+    local by_role = { fixed = {}, tentative = {}, spare = {} }
+    for index, point in ipairs(points) do
+      if point.member == id then
+        table.insert(by_role[point.search and point.search.role or "fixed"], index)
+      end
+    end
+    tables.extend(events, declare(points, by_role.fixed, id, own_policy, last))
+    for _, index in ipairs(by_role.tentative) do
+      -- The build is left out, since it is declared only when the point is chosen.
+      local declared = declare({ [index] = {} }, { index }, id, own_policy, last)[1]
+      local ids = tables.map(declared.trials, tables.field(1))
+      tables.extend(events, { declared, { event = "step", trials = ids } })
+    end
   end
   return events
 end

@@ -20,17 +20,12 @@ end
 ---@return Trial[]
 function M.to_cancel(state, ids)
   local chosen, needed = ids and tables.set(ids), {}
-  for _, trial in ipairs(state.trials) do
-    local stays = chosen and trial.kind == "trial" and not chosen[trial.id]
-    if stays and trial.status == "pending" then
-      for _, link in ipairs(chain_of(trial)) do
-        needed[link] = true
-      end
+  for _, trial in ipairs(chosen and state:pending() or {}) do
+    if trial.kind == "trial" and not chosen[trial.id] then
+      tables.extend(needed, chain_of(trial))
     end
   end
-  return tables.filter(state.trials, function(trial)
-    return trial.status == "pending" and not needed[trial]
-  end)
+  return tables.without(state:pending(), needed)
 end
 
 ---@param trial Trial
@@ -38,12 +33,12 @@ local function is_repeatable(trial)
   return trial.status ~= "pending" and trial.verdict.reason ~= "unavailable"
 end
 
-local function names(ids, member)
+local function includes(ids, member)
   return tables.set(ids)[member.id]
 end
 
 local function accompanies(member, other)
-  return names(member.after_start, other) or names(member.until_done, other)
+  return includes(member.after_start, other) or includes(member.until_done, other)
 end
 
 ---Members that ran side by side are repeated together, and so is a member that cleaned up after
@@ -52,9 +47,13 @@ end
 ---@param other Member
 ---@return (fun(trial: Trial): boolean)? test  for the other's trials that are repeated with it
 local function repeated_with(member, other)
-  if accompanies(member, other) or accompanies(other, member) or names(other.after_end, member) then
+  if
+    accompanies(member, other)
+    or accompanies(other, member)
+    or includes(other.after_end, member)
+  then
     return is_repeatable
-  elseif names(member.after, other) or member.fail_fast and other.failed > 0 then
+  elseif includes(member.after, other) or member.fail_fast and other.failed > 0 then
     return members.is_unsuccessful
   end
 end
@@ -63,18 +62,18 @@ end
 ---@param ids? integer[]  by default all
 ---@return (integer|string)[] ids  of those that failed, and of what they need
 function M.to_repeat(state, ids)
-  local chosen, again, touched = ids and tables.set(ids), {}, {}
+  local chosen, again, repeated = ids and tables.set(ids), {}, {}
   local function add(trials, test)
     for _, trial in ipairs(trials) do
       if trial.kind == "trial" and test(trial) then
-        for _, link in ipairs(chain_of(trial)) do
-          if link.status == "pending" or link.status == "passed" and link ~= trial then
+        for _, needed in ipairs(chain_of(trial)) do
+          if needed.status == "pending" or needed.status == "passed" and needed ~= trial then
             break
           end
-          again[link.id] = true
+          again[needed.id] = true
         end
-        if not touched[trial.member] then
-          touched[trial.member], touched[#touched + 1] = true, trial.member
+        if not repeated[trial.member] then
+          repeated[trial.member], repeated[#repeated + 1] = true, trial.member
         end
       end
     end
@@ -84,7 +83,7 @@ function M.to_repeat(state, ids)
     return (not chosen or chosen[trial.id]) and trial.status ~= "pending" and has_failed
   end)
   -- The list grows during this loop, so the members of members are reached too.
-  for _, member in ipairs(touched) do
+  for _, member in ipairs(repeated) do
     for _, other in ipairs(state.members) do
       local test = member.id and repeated_with(member, other)
       add(test and other.trials or {}, test)

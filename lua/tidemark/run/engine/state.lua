@@ -171,7 +171,8 @@ local function kind_of(id)
   return kind or error(("%s is not the id of a trial"):format(id), 0)
 end
 
----A trial that was declared twice would count twice, and trials in a cycle would wait for ever.
+---The checks are for a damaged journal: a trial that was declared twice would count twice, and
+---trials in a cycle would wait for ever.
 function EVENTS.declare(state, event)
   if #state.members == 0 then
     EVENTS.member(state, {})
@@ -435,6 +436,15 @@ function State:open_attempts(member_ids)
     return a.trial.index < b.trial.index
   end)
   return open
+end
+
+---@param ids? integer[]  by default all, with the builds and warm-ups
+---@return Trial[]
+function State:pending(ids)
+  local chosen = ids and tables.set(ids)
+  return tables.filter(self.trials, function(trial)
+    return trial.status == "pending" and (not chosen or chosen[trial.id])
+  end)
 end
 
 ---Tells whether the end of a single job may let the driver submit another.

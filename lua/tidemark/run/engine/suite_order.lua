@@ -47,7 +47,7 @@ local function has_started(member, state)
 end
 
 ---@param member Member
-local function has_ended_idle(member)
+local function has_ended_without_running(member)
   return has_ended(member) and not has_run_any(member)
 end
 
@@ -63,7 +63,7 @@ local function skip_for_lack_of(needed)
   if culprit then
     local message = "it needs '%s', whose trial %d %s"
     return skipped("dependency", message, needed.id, culprit.id, ENDED_AS[culprit.status])
-  elseif has_ended_idle(needed) then
+  elseif has_ended_without_running(needed) then
     return skipped("dependency", "it needs '%s', of which nothing ran", needed.id)
   end
 end
@@ -72,24 +72,19 @@ end
 ---@param ids string[]
 ---@param test fun(member: Member, state: State): any
 local function holds_for_all(state, ids, test)
-  for _, id in ipairs(ids) do
-    if not test(state.member_by_id[id], state) then
-      return false
-    end
-  end
-  return true
+  return tables.all(ids, function(id)
+    return test(state.member_by_id[id], state)
+  end)
 end
 
 ---@param state State
 ---@param member Member
 ---@return Outcome?
 local function skip_of(state, member)
-  for _, ids in ipairs({ member.after, member.after_start }) do
-    for _, id in ipairs(ids) do
-      local skip = skip_for_lack_of(state.member_by_id[id])
-      if skip then
-        return skip
-      end
+  for _, id in ipairs(tables.extend(tables.merge(member.after), member.after_start)) do
+    local skip = skip_for_lack_of(state.member_by_id[id])
+    if skip then
+      return skip
     end
   end
   for _, other in ipairs(member.fail_fast and state.members or {}) do
@@ -97,7 +92,7 @@ local function skip_of(state, member)
       return skipped("dependency", "'%s' failed, and the suite has fail_fast", other.id)
     end
   end
-  if member.after_end[1] and holds_for_all(state, member.after_end, has_ended_idle) then
+  if member.after_end[1] and holds_for_all(state, member.after_end, has_ended_without_running) then
     return skipped("dependency", "it follows %s, of which nothing ran", quoted(member.after_end))
   elseif member.until_done[1] and holds_for_all(state, member.until_done, has_ended) then
     local message = "stopped, unmeasured, since %s had ended"

@@ -23,7 +23,8 @@ local function detail_of(job_state, records)
   }
 end
 
----A job that was submitted ahead counts only if the attempts before it were their trials' last.
+---A job that was submitted before those that it waits for had ended counts only if none of those
+---was tried again.
 ---@param earlier? Attempt[]
 ---@param must_pass boolean
 ---@return boolean? holds  nil while one of them is open
@@ -100,7 +101,7 @@ local function record_verdict(driver, attempt, of_script, records)
   })
   local lacks_peak = records.claimed and not detail.peak_memory_bytes
   if lacks_peak and driver.session.peaks and #attempt.job == 1 then
-    table.insert(driver.unmeasured, {
+    table.insert(driver.lacking_peak, {
       trial = trial.id,
       serial = attempt.serial,
       job = job_state.job,

@@ -87,18 +87,12 @@ local function open_at(path)
   local file = path .. "/run.json"
   local manifest = read_json(file, shapes.any_manifest)
   if manifest.format ~= M.FORMAT then
-    problem.usage(
-      "%s has format %s; it needs a newer Tidemark (it was made by %s)",
-      path,
-      manifest.format,
-      text.printable(manifest.tidemark)
-    )
+    local message = "%s has format %s; it needs a newer Tidemark (it was made by %s)"
+    problem.usage(message, path, manifest.format, text.printable(manifest.tidemark))
   end
   refuse_if(file, shape.complaint(shapes.manifest, manifest))
-  return setmetatable(
-    { path = problem.check(core.system.realpath(path)), manifest = manifest },
-    Folder
-  )
+  local absolute = problem.check(core.system.realpath(path))
+  return setmetatable({ path = absolute, manifest = manifest }, Folder)
 end
 
 ---@param name string  of a recipe

@@ -60,64 +60,46 @@ local function block_at(file, offset, length)
   return offset + #block > length and block:sub(1, length - offset) or block
 end
 
----@class JournalReader
----@field state State
----@field skip? string  a field that is not decoded
----@field shared? table<string, table>  fields whose equal values are decoded once
----@field line integer  the one that is being read, for messages
-
----@param reader JournalReader
----@param events any[]
-local function apply_all(reader, events)
-  local state, before = reader.state, reader.line
-  local apply, misfit, expected_of = state.apply, core.shape.misfit, shapes.events
-  for index = 1, #events do
-    local event = events[index]
-    reader.line = before + index
-    local expected = type(event) == "table" and expected_of[event.event] or shapes.any_event
-    if misfit(expected, event) then
-      error(shape.complaint(expected, event), 0)
-    end
-    apply(state, event)
-  end
-end
-
----@param reader JournalReader
----@param file file*
----@param length number  bytes that count
-local function read_events(reader, file, length)
-  local offset = 0
-  local block
-  repeat
-    block = block_at(file, offset, length)
-    local events, used = core.json.decode_lines(block, reader.skip, reader.shared)
-    apply_all(reader, events)
-    offset = offset + used
-  until used == 0
-  local bad_line = block:match("^[^\n]*\n")
-  if bad_line and block_at(file, offset + #bad_line, length) ~= "" then
-    reader.line = reader.line + 1
-    error(select(2, core.json.decode(bad_line)), 0)
-  end
-end
-
----@param reader JournalReader
+---@param state State
 ---@param dir string  of a driver
-local function read_one(reader, dir)
-  local path = dir .. FILE
+---@param skip? string  a field that is not decoded
+---@param shared? table<string, table>  fields whose equal values are decoded once
+local function read_one(state, dir, skip, shared)
+  local path, line = dir .. FILE, 0
   local file <close>, message, code = fs.open(path)
   if not file then
     -- A driver that has only just begun has no journal yet.
     problem.check(code == "ENOENT", message, "EJOURNAL")
     return
   end
-  reader.line = 0
-  local ok, failure = pcall(read_events, reader, file, leases.sealed_length(dir))
+  local length, offset = leases.sealed_length(dir), 0
+  local apply, misfit, expected_of = state.apply, core.shape.misfit, shapes.events
+  local ok, failure = pcall(function()
+    local block
+    repeat
+      block = block_at(file, offset, length)
+      local events, used = core.json.decode_lines(block, skip, shared)
+      for index = 1, #events do
+        local event = events[index]
+        local expected = type(event) == "table" and expected_of[event.event] or shapes.any_event
+        line = line + 1
+        if misfit(expected, event) then
+          error(shape.complaint(expected, event), 0)
+        end
+        apply(state, event)
+      end
+      offset = offset + used
+    until used == 0
+    local bad_line = block:match("^[^\n]*\n")
+    if bad_line and block_at(file, offset + #bad_line, length) ~= "" then
+      line = line + 1
+      error(select(2, core.json.decode(bad_line)), 0)
+    end
+  end)
   if not ok and (problem.is_interrupt(failure) or failure == "not enough memory") then
     error(failure, 0)
   elseif not ok then
-    local damage = "%s:%d: the journal is damaged: %s"
-    problem.raise("EJOURNAL", damage:format(path, reader.line, failure))
+    problem.raise("EJOURNAL", ("%s:%d: the journal is damaged: %s"):format(path, line, failure))
   end
 end
 
@@ -144,21 +126,16 @@ end
 ---@param with_details? boolean  measurements too, which only results need
 ---@return State
 function M.read(folder, with_details)
-  -- The collector is not relaxed for measurements, since memory is then scarcer than time.
+  -- The garbage collector keeps its pace when measurements are read, since they take much memory.
   local _ <close> = not with_details and gc.relaxed() or nil
   local run, state = folder.path, states.new(not folder.manifest.prices)
-  local reader = { state = state, line = 0, skip = not with_details and "detail" or nil }
-  if with_details then
-    reader.shared = { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
-  end
+  local skip = not with_details and "detail" or nil
+  local shared = with_details and { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
   for _, number in ipairs(leases.numbers(run)) do
-    read_one(reader, leases.dir(run, number))
+    read_one(state, leases.dir(run, number), skip, shared or nil)
   end
-  problem.check(
-    #state.trials > 0,
-    run .. ": the journal that lists the trials is missing or damaged",
-    "EJOURNAL"
-  )
+  local missing = run .. ": the journal that lists the trials is missing or damaged"
+  problem.check(#state.trials > 0, missing, "EJOURNAL")
   check_relations(state, run)
   return state
 end
