@@ -17,14 +17,15 @@ local M = {}
 
 local array = core.json.array
 
----The names of the files are kept as data, so that trials that end later are judged by the same.
+---Fills in the names of the files that the new metrics read. The journal keeps them, so that trials
+---that end later are judged by the same files.
 ---@return table<string, table<string, string>> texts  by point and setting, for the templates
 local function metric_files(folder, points, recipe)
-  local files, mended = {}, metric_settings.of(recipe)
+  local files, settings = {}, metric_settings.of(recipe)
   local measure = folder.manifest.measure
   local planned = metric_settings.templates(frozen.parts(measure)[points[1].member] or measure)
   for _, point in ipairs(points) do
-    files[point.id] = mended:fill_in(function(name, template, place)
+    files[point.id] = settings:fill_in(function(name, template, place)
       if planned[name] == template and point.metric_files then
         -- The plan knew things that its frozen points do not, such as the folder of a build.
         return point.metric_files[name]

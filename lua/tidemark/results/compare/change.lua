@@ -11,7 +11,7 @@ local M = {}
 
 local DEFAULT_THRESHOLD = "5%"
 
----This margin keeps 105 against 100 from exceeding 5% by the last bit of a quotient.
+---Without this margin, rounding would make a change from 100 to 105 exceed a threshold of 5%.
 local ROUNDING = 1e-12
 
 ---@class Change

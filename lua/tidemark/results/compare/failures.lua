@@ -45,7 +45,8 @@ local function failure_rate(tally)
   return { hits = tally.failed, count = tally.failed + (tally.counts.passed or 0) }
 end
 
----A point that failed now and then may go on doing so, but not in a new way or more often.
+---A point that already failed now and then has regressed only if it fails in a new way, or surely
+---more often.
 ---@param tail number  the chance of a false alarm that this point may add
 local function has_regressed(base, new, tail)
   if new.failed == 0 then

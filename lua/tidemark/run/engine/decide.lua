@@ -47,7 +47,7 @@ Decision.__index = Decision
 ---@type MemberOrder
 local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
 
----Returns the outcome of the trials that needed one that did not pass.
+---Returns the outcome of the trials whose build or warm-up did not pass.
 ---@param failed Trial
 ---@return Outcome
 local function outcome_after(failed)
@@ -62,6 +62,8 @@ local function outcome_after(failed)
   return { status = "skipped", reason = "dependency", message = message }
 end
 
+---Tells whether a trial may be submitted, given the build or warm-up that it needs. If no driver
+---stays, it is enough that the backend has that one's job, for which it can wait.
 ---@param before? Trial
 ---@param ahead? boolean
 local function may_follow(before, ahead)

@@ -10,7 +10,7 @@ local M = {}
 ---@field status TrialStatus
 ---@field reason? string
 ---@field message? string
----@field fault? boolean  the cluster is to blame, so a retry is worth while
+---@field fault? boolean  the cluster is to blame, so it is worth a retry
 ---@field unranked? string  why it passed and yet must not be compared with others
 ---@field score? SearchScore  its value to a search
 
@@ -49,7 +49,7 @@ local SIGNALS = {
   [15] = "TERM",
 }
 
----A job's `sound_until` can lie this long before the kill.
+---Slurm's clock is coarse, so a job's `sound_until` can lie this many seconds before the kill.
 local UNCLEAR_SECONDS = 2
 
 local EXIT_HINTS = { [126] = " (cannot be run)", [127] = " (command not found)" }
@@ -58,29 +58,30 @@ local function failed(reason, message)
   return { status = "failed", reason = reason, message = message }
 end
 
----Ranks that the launcher killed come last, since they are not the cause.
-local function first_to_fail(ranks)
+---Returns the lowest rank that failed. Ranks that the launcher killed come last, since they are not
+---the cause.
+local function rank_to_blame(ranks)
   local function rank_order(rank)
     return (rank.code == 137 or rank.code == 143) and math.huge or rank.rank
   end
-  local culprit = ranks[1]
+  local blamed = ranks[1]
   for _, rank in ipairs(ranks) do
-    culprit = rank_order(rank) < rank_order(culprit) and rank or culprit
+    blamed = rank_order(rank) < rank_order(blamed) and rank or blamed
   end
-  return culprit
+  return blamed
 end
 
 ---@param step StepRecord
 ---@return Outcome?
 local function step_failure(step)
-  local culprit = first_to_fail(step.ranks)
-  if step.code == 0 and not culprit then
+  local blamed = rank_to_blame(step.ranks)
+  if step.code == 0 and not blamed then
     return nil
   elseif step.limit and step.seconds >= step.limit then
     return failed("timeout", "stopped at its limit of " .. units.format_time(step.limit))
   end
-  local code = culprit and culprit.code or step.code
-  local who = culprit and ("rank %d on %s: "):format(culprit.rank, culprit.host) or ""
+  local code = blamed and blamed.code or step.code
+  local who = blamed and ("rank %d on %s: "):format(blamed.rank, blamed.host) or ""
   if code > 128 and code <= 128 + 64 then
     local name = SIGNALS[code - 128] and (" (%s)"):format(SIGNALS[code - 128]) or ""
     return failed("signal", ("%skilled by signal %d%s"):format(who, code - 128, name))
@@ -159,6 +160,7 @@ local function lost(message)
   return { status = "failed", reason = "lost", message = message, fault = true }
 end
 
+---Returns the outcome of an attempt whose job ended before it made the attempt's folder.
 ---@return Outcome?, Precaution
 local function without_folder(attempt, job_state, is_overdue)
   local cause = job_state.cause
@@ -176,6 +178,7 @@ local function without_folder(attempt, job_state, is_overdue)
   return lost(message:format(job_state.state or "no record")), "fence"
 end
 
+---Returns the outcome of an attempt that started, and has no status record that can be relied on.
 ---@param cause? Outcome
 ---@return Outcome?, Precaution?
 local function cut_short(attempt, cause, job_state, records, is_overdue)
@@ -209,8 +212,8 @@ function M.may_be_over(attempt, job_state)
     or job_state.phase == "running" and #attempt.job > 1
 end
 
----Slurm's clock cannot tell the last seconds before a kill from the kill itself. In a pack there is
----another sign: the kill ends the script, so a success that another trial followed came before it.
+---A status that was written in the last seconds before a kill may be an effect of that kill, and so
+---does not count. It does if the pack went on to its next trial, since a kill would have ended it.
 ---@param records AttemptRecords
 ---@param job_state JobState
 local function has_reliable_status(records, job_state)

@@ -14,8 +14,8 @@ local M = {}
 ---@type Outcome
 M.SPARE = { status = "skipped", reason = "spare" }
 
----Returns the values that a verdict keeps for this module, since a driver reads no details. A trial
----without metrics is judged by its time.
+---Returns the values on which further repeats depend; for a trial without metrics, its time. The
+---verdict keeps them apart from its detail, which a driver does not read back.
 ---@param precision Precision
 ---@param detail { metrics?: Metric[], seconds?: number }
 ---@return table<string, number> values  by metric and key
@@ -42,7 +42,8 @@ function M.is_tight(median, low, high, share)
   return low ~= nil and math.max(high - median, median - low) <= share * math.abs(median)
 end
 
----The trials are also enough if none has a value, since further ones would only fail too.
+---Tells whether all intervals are tight. That is also so if no trial has a value, since further
+---trials would only fail too.
 ---@param trials Trial[]
 ---@param count integer  how many of them to use
 ---@param share number
@@ -64,7 +65,7 @@ local function are_enough(trials, count, share)
   return true
 end
 
----Each round adds a quarter, which means few waits in the queue and few needless trials.
+---Each round adds a quarter more, so there are few waits in the queue and few needless trials.
 local function next_round(count)
   return count + math.max(1, count // 4)
 end

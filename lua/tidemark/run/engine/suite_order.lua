@@ -119,7 +119,8 @@ local function unended(state, ids)
   end)
 end
 
----A waiting job sees only exit codes, so it would run even after a failed `check` or `expect`.
+---Jobs can wait in the queue only for a member without `check` or `expect`. They see only its exit
+---codes, and would run even if one of those failed.
 ---@param member Member
 local function is_unchecked(member)
   return not (member.policy and member.policy.is_checked)

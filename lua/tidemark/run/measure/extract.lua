@@ -27,7 +27,7 @@ local M = {}
 ---@field value? number|number[]|table[]  as it was read
 ---@field rows? Metric[]  the value once it is checked and scaled
 ---@field absence? string  why there is no value
----@field is_broken? boolean  an error and no mere absence, so even an optional metric fails
+---@field is_broken? boolean  the absence is an error, which fails even an optional metric
 ---@field is_past_limit? boolean  a limit of Tidemark's was hit, so there may yet be a value
 
 local LONGEST_QUOTE = 60
@@ -45,7 +45,7 @@ local function beyond_skipped(metric)
   return metric.skip > 0 and " more than " .. text.plural(metric.skip, "time") or ""
 end
 
----Many programs print their timings on stderr, so a miss on stdout is worth a look there.
+---Many programs print their timings on stderr, so the message says if a match is there instead.
 local function is_on_stderr(metric, dir)
   local findings = core.scan.numbers({ dir .. "/stderr" }, { metric })
   return findings ~= nil and findings[1].count > 0

@@ -130,8 +130,8 @@ function M.find_judge(folder, state, may_run_code)
   end)
 end
 
----This serves callers that can do without a judge. Loading a recipe takes time, so it is put off
----until a trial has to be judged.
+---Returns a function that finds the judge, for callers that can do without one. Loading a recipe
+---takes time, so that is put off until a trial has to be judged.
 ---@param folder Folder
 ---@param state State
 ---@param notes string[]  gains the reason, if there is no judge

@@ -135,7 +135,8 @@ function M.list(home)
   return folders, complaints
 end
 
----A run that cannot be opened counts too, or a command meant for it would hit an older one.
+---Finds the newest run. One that cannot be opened counts too, since a command that is meant for it
+---would otherwise act on an older one.
 ---@return string path
 local function newest_path()
   local newest, newest_time = nil, -math.huge
