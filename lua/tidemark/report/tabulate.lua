@@ -6,32 +6,48 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@generic T
----@param title string
----@param rows T[]
----@param cell_of fun(row: T): string|false|nil
----@return Column column  aligned as numbers, although its cells are already text
-function M.numbers(title, rows, cell_of)
-  local cells = {}
-  for index = 1, #rows do
-    cells[index] = cell_of(rows[index]) or nil
-  end
-  return { title = title, cells = cells, is_numeric = true }
-end
+---@class ColumnSpec
+---@field [1] string  the title
+---@field [2]? string|fun(row: any): any  the field that it shows; by default that of the title
+---@field text? fun(value: any): string?  spells a value
+---@field number? fun(value: any): string?  likewise, for a column that is aligned as numbers
+---@field is_whole? boolean  its cells are never shortened
 
----@param title string
 ---@param rows table[]
----@param name? string  of the field; by default the title
+---@param spec string|ColumnSpec  a string is both the title and the field
 ---@return Column
-function M.field(title, rows, name)
-  return grid.column(title, rows, tables.field(name or title))
+function M.column(rows, spec)
+  spec = type(spec) == "string" and { spec } or spec --[[@as ColumnSpec]]
+  local source, spell = spec[2] or spec[1], spec.text or spec.number
+  local value_of = type(source) == "function" and source or tables.field(source)
+  local column = { title = spec[1], cells = {}, is_numeric = true }
+  if spell then
+    for row = 1, #rows do
+      local value = value_of(rows[row])
+      column.cells[row] = value and spell(value) or nil
+    end
+    column.is_numeric = spec.number ~= nil or next(column.cells) == nil
+  else
+    column = grid.column(spec[1], rows, value_of)
+  end
+  column.is_whole = spec.is_whole
+  return column
 end
 
----@param column Column
----@return Column column  the same, marked never to be shortened
-function M.whole(column)
-  column.is_whole = true
-  return column
+---@param rows table[]
+---@param specs (string|ColumnSpec)[]
+---@return Column[]
+function M.columns(rows, specs)
+  return tables.map(specs, function(spec)
+    return M.column(rows, spec)
+  end)
+end
+
+---@param rows table[]
+---@param specs (string|ColumnSpec)[]
+---@return string table  for a terminal
+function M.render(rows, specs)
+  return grid.render(M.columns(rows, specs), #rows)
 end
 
 ---@param columns Column[]
@@ -87,17 +103,11 @@ local function names_in(maps)
   return names
 end
 
-local function columns_named(names, maps)
-  return tables.map(tables.keys(names), function(name)
-    return M.field(name, maps)
-  end)
-end
-
 ---@param rows { key: table }[]
 ---@return Column[] columns  one for each name in the key of a series
 function M.keys(rows)
   local keys = tables.map(rows, tables.field("key"))
-  return columns_named(names_in(keys), keys)
+  return M.columns(keys, tables.keys(names_in(keys)))
 end
 
 ---@param rows PointDescription[]
@@ -108,10 +118,10 @@ local function param_columns(rows)
   for _, may_be_nested in pairs(names) do
     if may_be_nested then
       local flat = tables.map(params, labels.flatten)
-      return columns_named(names_in(flat), flat)
+      return M.columns(flat, tables.keys(names_in(flat)))
     end
   end
-  return columns_named(names, params)
+  return M.columns(params, tables.keys(names))
 end
 
 ---@param nodes table[]
@@ -119,13 +129,8 @@ end
 local function columns_of_nodes(nodes)
   local axes = names_in(nodes)
   axes.label, axes.count, axes.hosts = nil, nil, nil
-  return M.filled(tables.extend({
-    M.field("label", nodes),
-    M.field("nodes", nodes, "count"),
-    grid.column("hosts", nodes, function(entry)
-      return entry.hosts and text.hosts(entry.hosts)
-    end),
-  }, columns_named(axes, nodes)))
+  local specs = { "label", { "nodes", "count" }, { "hosts", text = text.hosts } }
+  return M.filled(M.columns(nodes, tables.extend(specs, tables.keys(axes))))
 end
 
 ---The points of one `nodes` entry share a table, so each table is turned into text only once.
@@ -162,7 +167,7 @@ function M.points(rows)
   local varying = tables.filter(params, function(column)
     return not is_uniform(column, #rows)
   end)
-  local columns = tables.extend(M.filled({ M.field("member", rows) }), node_columns(rows))
+  local columns = tables.extend(M.filled({ M.column(rows, "member") }), node_columns(rows))
   local is_crowded = #params - #varying > MOST_CONSTANTS
   return tables.extend(columns, is_crowded and varying or params)
 end

@@ -46,6 +46,14 @@ function M.percent(share)
   return (math.abs(share) < 1e4 and "%+.1f%%" or "%+.0e%%"):format(100 * share)
 end
 
+---@param format string
+---@return fun(value: any): string spell
+function M.formatter(format)
+  return function(value)
+    return format:format(value)
+  end
+end
+
 ---@param items any[]
 ---@param most integer
 ---@param spell? fun(item: any): string

@@ -1,9 +1,39 @@
--- Flags that several commands share.
+-- The form in which commands declare their flags, and the flags that several of them share.
 local problem = require "tidemark.util.problem"
 
 local M = {}
 
-local function positive(word)
+---@class CliFlag  any other field is a property for argparse, such as `count` or `choices`
+---@field [1] string  "--only EXPR", "-q --quiet", or for an argument "folder RUN"
+---@field [2] string  its help
+
+---@class CliFlags
+---@field [integer] CliFlag|CliFlags
+---@field are_exclusive? boolean  at most one of them may be given
+
+---@param parser any
+---@param flags CliFlags
+function M.add(parser, flags)
+  local added = {}
+  for _, flag in ipairs(flags) do
+    local usage = flag[1]
+    if type(usage) == "string" then
+      local names, argname = usage:match("^(.-) ([^-].*)$")
+      local takes_value = argname or flag.choices
+      local kind = not usage:find("^%-") and "argument" or takes_value and "option" or "flag"
+      added[#added + 1] = parser[kind](parser, names or usage, flag[2])(flag)({ argname = argname })
+    else
+      M.add(parser, flag --[[@as CliFlags]])
+    end
+  end
+  if flags.are_exclusive then
+    parser:mutex(table.unpack(added))
+  end
+end
+
+---@param word string
+---@return integer? number, string? message
+function M.positive(word)
   local number = math.tointeger(tonumber(word))
   if not number or number < 1 then
     return nil, ("'%s' is not a whole number from 1 up"):format(word)
@@ -11,99 +41,64 @@ local function positive(word)
   return number
 end
 
----@param parser any
----@param name string
----@param help string
----@return any option
-function M.count(parser, name, help)
-  return parser:option(name, help):argname("N"):convert(positive)
+---@param ... string  the first is the default
+---@return CliFlag
+function M.format(...)
+  return { "--format", "How to print it.", choices = { ... }, default = (...) }
 end
 
----@param parser any
----@param choices string[]  the first is the default
-function M.format(parser, choices)
-  parser:option("--format", "How to print it."):choices(choices):default(choices[1])
-end
-
----@param parser any
-function M.run_folder(parser)
-  parser
-    :argument("folder", "A run folder; by default the newest in ./tidemark-runs.")
-    :argname("RUN")
-    :args("?")
-end
-
----@param parser any
-function M.run_folders(parser)
-  parser
-    :argument("folders", "Run folders; by default the newest in ./tidemark-runs.")
-    :argname("RUN")
-    :args("*")
-end
-
----How one run is set against another.
----@param parser any
-function M.comparing(parser)
-  parser:option("--threshold", "The least change that matters; by default 5%."):argname("PERCENT")
-  parser
-    :option("--ignore", "A parameter that need not agree, or a metric to leave out.")
-    :argname("NAME")
-    :count("*")
-end
-
----@param parser any
 ---@param what string
-function M.only(parser, what)
-  parser
-    :option("--only", ("Only the %s for which this Lua expression is true."):format(what))
-    :argname("EXPR")
+---@return CliFlag
+function M.only(what)
+  return { "--only EXPR", ("Only the %s for which this Lua expression is true."):format(what) }
 end
 
----@param parser any
-function M.per_cost(parser)
-  parser:flag("--per-cost", "Add each point's price, and its performance for that, to the table.")
-end
+M.RUN = { "folder RUN", "A run folder; by default the newest in ./tidemark-runs.", args = "?" }
+M.RUNS = { "folders RUN", "Run folders; by default the newest in ./tidemark-runs.", args = "*" }
+M.SITE = { "--site FILE", "A site file." }
 
----@param arguments table
----@return string[]? budget
-function M.budget(arguments)
-  return arguments.budget[1] and arguments.budget
-end
+---These say how the table of results is printed.
+M.RESULTS = {
+  { "--per-cost", "Add each point's price, and its performance for that, to the table." },
+  M.format("table", "csv", "json", "markdown"),
+}
 
----Flags of a command that drives a run.
----@param parser any
-function M.driving(parser)
-  M.count(parser, "-j", "Run this many trials at once; locally the default is 1."):target("jobs")
-  parser
-    :option("--budget", "The most that the whole run may cost; once for each unit.")
-    :argname("N[UNIT]")
-    :count("*")
-  parser:flag("--detach", "Hand the work to Slurm and return.")
-  parser:flag("-q --quiet", "Show no progress.")
-end
+---These say how one run is compared with another.
+M.COMPARING = {
+  { "--threshold PERCENT", "The least change that matters; by default 5%." },
+  { "--ignore NAME", "A parameter that need not agree, or a metric to leave out.", count = "*" },
+}
 
----The recipe, and the flags that shape its plan.
----@param parser any
-function M.planning(parser)
-  local function repeatable(name, argname, help)
-    parser:option(name, help):argname(argname):count("*")
-  end
-  parser
-    :argument("recipe", "A file, the name of a bundled recipe, or the files that `import` takes.")
-    :argname("RECIPE")
-    :args("+")
-  parser:option("--backend", "local or slurm; by default Slurm where there is one."):argname("NAME")
-  parser:option("--site", "A site file."):argname("FILE")
-  parser:option("--dir", "The run folder; by default tidemark-runs/NAME-TIME."):argname("DIR")
-  parser:option("--runs-dir", "Make the run folder here, not in tidemark-runs."):argname("DIR")
-  repeatable("--set", "K=A,B", "Set a parameter; several values make an axis.")
-  repeatable("--value", "K=TEXT", "Set a parameter to exactly this text.")
-  repeatable("--resource", "K=V", "Set a resource, such as time=1h or count=1,2,4.")
-  repeatable("--tag", "K=V", "Keep a note with the run.")
-  M.only(parser, "points")
-  M.count(parser, "--repeats", "Trials of each point.")
-  M.driving(parser)
-end
+M.DRIVING = {
+  {
+    "-j N",
+    "Run this many trials at once; locally the default is 1.",
+    convert = M.positive,
+    target = "jobs",
+  },
+  { "--budget N[UNIT]", "The most that the whole run may cost; once for each unit.", count = "*" },
+  { "--detach", "Hand the work to Slurm and return." },
+  { "-q --quiet", "Show no progress." },
+}
+
+M.PLANNING = {
+  {
+    "recipe RECIPE",
+    "A file, the name of a bundled recipe, or the files that `import` takes.",
+    args = "+",
+  },
+  { "--backend NAME", "local or slurm; by default Slurm where there is one." },
+  M.SITE,
+  { "--dir DIR", "The run folder; by default tidemark-runs/NAME-TIME." },
+  { "--runs-dir DIR", "Make the run folder here, not in tidemark-runs." },
+  { "--set K=A,B", "Set a parameter; several values make an axis.", count = "*" },
+  { "--value K=TEXT", "Set a parameter to exactly this text.", count = "*" },
+  { "--resource K=V", "Set a resource, such as time=1h or count=1,2,4.", count = "*" },
+  { "--tag K=V", "Keep a note with the run.", count = "*" },
+  M.only("points"),
+  { "--repeats N", "Trials of each point.", convert = M.positive },
+  M.DRIVING,
+}
 
 ---@param arguments table
 ---@return Recipe recipe, PlanOptions options
@@ -135,7 +130,7 @@ function M.recipe_and_options(arguments)
     only = arguments.only,
     repeats = arguments.repeats,
     jobs = arguments.jobs,
-    budget = M.budget(arguments),
+    budget = arguments.budget[1] and arguments.budget,
     detach = arguments.detach,
     quiet = arguments.quiet,
   }

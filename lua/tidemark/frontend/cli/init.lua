@@ -1,5 +1,6 @@
 -- The command line. Each command is a file that declares its flags and calls the library.
 local argparse = require "argparse"
+local flags = require "tidemark.frontend.cli.flags"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -47,20 +48,24 @@ Examples:
 Exit codes: 0 fine, 1 a trial failed or got worse, 2 bad usage or input, 3 Slurm or the disk
 failed, 130 interrupted. `tidemark COMMAND --help` has more.]]
 
----@class Command
+---@class CliCommand
 ---@field summary string
 ---@field examples string
----@field declare fun(parser: any, add_command: fun(parent: any, name: string, command: Command))
----@field run fun(arguments: table): integer?
+---@field flags CliFlags
+---@field topics? string[]  its subcommands, which are in a folder of its name
+---@field run fun(arguments: table): integer?  absent if it has topics
 
 ---@param name string
----@return Command
-local function command(name)
-  return (require("tidemark.frontend.cli.commands." .. name))
+---@param topic? string
+---@return CliCommand
+local function command(name, topic)
+  local path = topic and name .. "." .. topic or "commands." .. name
+  return (require("tidemark.frontend.cli." .. path))
 end
 
----In place of argparse's own, which ends the process and would not notice a lost output.
+---This replaces the help of argparse, which ends the process and would not notice a failed write.
 local function add_help(parser, on_help)
+  parser:help_max_width(100):usage_max_width(100)
   parser:add_help({
     action = function()
       on_help(parser:get_help())
@@ -74,18 +79,19 @@ end
 function M.parser(names, on_help)
   local parser =
     argparse("tidemark", "Runs benchmarks on Slurm clusters, or on this machine.", EXAMPLES)
-  parser:command_target("command"):require_command(false):help_max_width(100):usage_max_width(100)
+  parser:command_target("command"):require_command(false)
   add_help(parser, on_help)
-  parser:flag("--version", "Show the version.")
-  parser
-    :option("-e", "Run Lua with `tm` loaded, and print its value.")
-    :argname("CODE")
-    :target("code")
+  flags.add(parser, {
+    { "--version", "Show the version." },
+    { "-e CODE", "Run Lua with `tm` loaded, and print its value.", target = "code" },
+  })
   local function add_command(parent, name, declared)
     local subparser = parent:command(name, declared.summary, "Examples:\n" .. declared.examples)
-    subparser:help_max_width(100):usage_max_width(100)
     add_help(subparser, on_help)
-    declared.declare(subparser, add_command)
+    flags.add(subparser, declared.flags)
+    for _, topic in ipairs(declared.topics or {}) do
+      add_command(subparser:command_target("topic"), topic, command(name, topic))
+    end
   end
   for _, name in ipairs(names or M.COMMANDS) do
     add_command(parser, name, command(name))
@@ -125,7 +131,7 @@ local function parse(words)
 end
 
 local function dispatch(words)
-  -- What follows the file is the script's, flags too.
+  -- All words after the file belong to the script, even those that look like flags.
   if words[1] == "exec" and words[2] and not words[2]:find("^%-") then
     return command("exec").run({ file = words[2], arguments = { table.unpack(words, 3) } })
   elseif words[1] == "help" then
@@ -144,7 +150,7 @@ local function dispatch(words)
     terminal.say(M.parser():get_help())
     return EXIT.BAD_INPUT
   end
-  return command(arguments.command).run(arguments)
+  return command(arguments.command, arguments.topic).run(arguments)
 end
 
 local function with_traceback(raised)

@@ -14,8 +14,6 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-M.FORMATS = { "table", "csv", "json", "markdown" }
-
 local EXIT = problem.EXIT
 
 ---@param results Results
@@ -36,7 +34,7 @@ end
 ---@param per_cost? boolean
 function M.results(results, format, per_cost)
   if format == "json" then
-    json.write_json(json.results(results), terminal.write)
+    json.print_results(results)
   elseif format == "csv" then
     csv.write(results, terminal.write)
   elseif format == "markdown" then

@@ -10,6 +10,7 @@ local wording = require "tidemark.report.wording"
 local M = {}
 
 local LONGEST_MESSAGE = 200
+local WALL_TIME = { "wall time (s)", "seconds", number = wording.formatter("%.3f") }
 
 ---@return table<string, true> marks  by run, trial and metric
 local function outliers_of(results)
@@ -56,6 +57,10 @@ local function cost_columns(trials)
   return columns
 end
 
+local function clipped(message)
+  return grid.clip(text.printable(message), LONGEST_MESSAGE)
+end
+
 local function status_of(trial)
   return wording.bracketed(trial.status, trial.reason or trial.unranked and "unranked")
 end
@@ -64,21 +69,13 @@ end
 ---@return ReportBlock
 local function trial_table(results)
   local trials = results.trials
-  local columns = { tabulate.field("trial", trials, "id") }
-  columns[2] = not results.run and tabulate.field("run", trials) or nil
+  local columns = tabulate.columns(trials, { { "trial", "id" }, not results.run and "run" or nil })
   tables.extend(columns, tabulate.points(trials))
-  table.insert(columns, grid.column("status", trials, status_of))
+  table.insert(columns, tabulate.column(trials, { "status", status_of }))
   tables.extend(columns, metric_columns(results))
-  columns[#columns + 1] = tabulate.numbers("wall time (s)", trials, function(trial)
-    return trial.seconds and ("%.3f"):format(trial.seconds)
-  end)
+  table.insert(columns, tabulate.column(trials, WALL_TIME))
   tables.extend(columns, cost_columns(trials))
-  tables.extend(columns, {
-    tabulate.field("job", trials),
-    grid.column("message", trials, function(trial)
-      return trial.message and grid.clip(text.printable(trial.message), LONGEST_MESSAGE)
-    end),
-  })
+  tables.extend(columns, tabulate.columns(trials, { "job", { "message", text = clipped } }))
   return blocks.table(tabulate.filled(columns), #trials)
 end
 

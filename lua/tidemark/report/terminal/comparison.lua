@@ -1,7 +1,5 @@
--- What `compare` prints for two runs: a table, sentences, or JSON.
-local core = require "tidemark.core"
+-- What `compare` prints for two runs: a table and sentences.
 local grid = require "tidemark.util.grid"
-local json = require "tidemark.report.export.json"
 local labels = require "tidemark.plan.labels"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -31,10 +29,12 @@ local ADVICE = {
     .. '"lower", and run `results --reparse`.',
 }
 
----@param row ComparisonRow
----@return string? text
-local function interval(row)
-  return row.ci and ("%s to %s"):format(wording.percent(row.ci[1]), wording.percent(row.ci[2]))
+local function metric_title(row)
+  return wording.bracketed(row.metric, row.reason ~= "unit" and row.unit)
+end
+
+local function interval(ci)
+  return ("%s to %s"):format(wording.percent(ci[1]), wording.percent(ci[2]))
 end
 
 ---@param row ComparisonRow
@@ -51,21 +51,15 @@ end
 ---@param titles? string[]  of the two medians
 ---@return Column[]
 function M.columns(rows, titles)
-  local function figures(title, name, spell)
-    return tabulate.numbers(title or name, rows, function(row)
-      return row[name] and spell(row[name])
-    end)
-  end
-  return tables.extend(tables.extend(tabulate.points(rows), tabulate.keys(rows)), {
-    grid.column("metric", rows, function(row)
-      return wording.bracketed(row.metric, row.reason ~= "unit" and row.unit)
-    end),
-    figures(titles and titles[1], "base", grid.number),
-    figures(titles and titles[2], "new", grid.number),
-    figures(nil, "change", wording.percent),
-    grid.column("interval", rows, interval),
-    grid.column("verdict", rows, M.verdict),
+  local figures = tabulate.columns(rows, {
+    { "metric", metric_title },
+    { titles and titles[1] or "base", "base", number = grid.number },
+    { titles and titles[2] or "new", "new", number = grid.number },
+    { "change", number = wording.percent },
+    { "interval", "ci", text = interval },
+    { "verdict", M.verdict },
   })
+  return tables.extend(tables.extend(tabulate.points(rows), tabulate.keys(rows)), figures)
 end
 
 ---@param rows ComparisonRow[]
@@ -111,16 +105,14 @@ end
 ---@param failures ComparedFailure[]
 ---@return string[] lines  those that regressed first
 function M.failure_lines(failures)
-  local regressed, others = {}, {}
-  for _, failure in ipairs(failures) do
+  local sorted = tables.sorted_by(failures, function(failure)
+    return failure.regressed and 1 or 2
+  end)
+  return wording.abridged(sorted, MOST_FAILURES, function(failure)
     local before, after = wording.counts(failure.base), wording.counts(failure.new)
     local line = ("%s: %s -> %s"):format(labels.title(failure), before, after)
-    table.insert(
-      failure.regressed and regressed or others,
-      wording.bracketed(line, failure.message)
-    )
-  end
-  return wording.abridged(tables.extend(regressed, others), MOST_FAILURES)
+    return wording.bracketed(line, failure.message)
+  end)
 end
 
 ---@param comparison Comparison
@@ -180,10 +172,7 @@ function M.headline(comparison)
     local count = comparison.counts[verdict]
     return count > 0 and count .. " " .. verdict or nil
   end)
-  return ("%s: %s."):format(
-    outcome(comparison),
-    parts[1] and table.concat(parts, ", ") or "no rows"
-  )
+  return outcome(comparison) .. ": " .. (parts[1] and table.concat(parts, ", ") or "no rows") .. "."
 end
 
 ---@param comparison Comparison
@@ -232,23 +221,6 @@ function M.report(comparison, as_markdown)
   local closing = tables.extend(M.legend(comparison), { M.headline(comparison) })
   parts[#parts + 1] = table.concat(closing, as_markdown and "\n\n" or "\n")
   return table.concat(parts, "\n\n")
-end
-
-local ROW = json.nulls("member unit better base new change ci ci_method reason")
-
----@param rows ComparisonRow[]
----@return table[] rows  for JSON, with every key present
-function M.complete(rows)
-  return json.described(rows, ROW)
-end
-
----@param comparison Comparison
----@return string
-function M.json(comparison)
-  return json.json(tables.merge(json.nulls("base new"), comparison, {
-    rows = core.json.mapped(comparison.rows, json.completer(ROW)),
-    failures = json.described(comparison.failures, json.nulls("member message")),
-  }))
 end
 
 return M

@@ -1,8 +1,6 @@
--- What `compare --by host` prints: the sick nodes and links, in sentences or as JSON.
+-- What `compare --by host` prints: the sick nodes and links.
 local comparison = require "tidemark.report.terminal.comparison"
-local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
-local json = require "tidemark.report.export.json"
 local peers = require "tidemark.results.compare.peers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -79,21 +77,6 @@ function M.report(report, as_markdown)
   local parts = { comparison.table(report.rows, as_markdown, { "like", "own" }) }
   parts[2] = comparison.list("Hosts", M.sentences(report), as_markdown)
   return table.concat(parts, "\n\n")
-end
-
----@param report HostReport
----@return string
-function M.json(report)
-  local null = core.json.null
-  local findings = tables.map(report.findings, function(finding)
-    local worst = comparison.complete({ finding.worst })[1]
-    return tables.merge({ message = null }, finding, { worst = worst or null })
-  end)
-  return json.json(tables.merge({ run = null }, report, {
-    findings = core.json.array(findings),
-    doubtful = comparison.complete(report.doubtful),
-    rows = comparison.complete(report.rows),
-  }))
 end
 
 return M

@@ -168,7 +168,12 @@ local function slurm_columns(preview)
     local given = preview:sbatch(point)
     return given and given[1] and words[given]
   end)
+  costs.is_whole, flags.is_whole = true, true
   return costs, flags
+end
+
+local function prediction(point)
+  return point.search and point.search.predicted
 end
 
 ---@param as_markdown? boolean
@@ -176,16 +181,11 @@ end
 function Preview:table(as_markdown)
   local points = self.plan.points
   local ids = { title = "point", cells = tables.map(points, tables.field("id")) }
-  local predicted = tabulate.numbers("predicted", points, function(point)
-    return point.search and point.search.predicted and grid.number(point.search.predicted)
-  end)
-  local costs, flags = slurm_columns(self)
-  local skipped = tabulate.field("skipped", points, "skip")
+  local cost, flags = slurm_columns(self)
+  local predicted = tabulate.column(points, { "predicted", prediction, number = grid.number })
+  local skipped = tabulate.column(points, { "skipped", "skip", is_whole = true })
   local columns = tables.extend({ ids }, tabulate.points(points))
-  tables.extend(
-    columns,
-    tables.map(tabulate.filled({ costs, predicted, flags, skipped }), tabulate.whole)
-  )
+  tables.extend(columns, tabulate.filled({ cost, predicted, flags, skipped }))
   return grid.render(columns, #points, as_markdown)
 end
 
@@ -204,7 +204,7 @@ function Preview:data()
       member = point.member,
       params = point.params,
       nodes = point.nodes,
-      predicted = point.search and point.search.predicted,
+      predicted = prediction(point),
       max_cost = self:max_cost(point),
       sbatch = self:sbatch(point),
       skipped = point.skip,

@@ -146,21 +146,19 @@ local function metric_columns(rows)
   return tabulate.sorted(columns)
 end
 
-local function seconds_column(rows)
-  return tabulate.numbers("seconds", rows, function(row)
-    local seconds = tables.map(tables.filter(row.trials, has_passed), tables.field("seconds"))
-    return seconds[1] and ("%.3f"):format(stats.median(seconds))
-  end)
+local function median_seconds(row)
+  local seconds = tables.map(tables.filter(row.trials, has_passed), tables.field("seconds"))
+  return seconds[1] and stats.median(seconds)
 end
+
+local SECONDS = { "seconds", median_seconds, number = wording.formatter("%.3f") }
 
 local function measured_columns(rows)
   local columns = tabulate.keys(rows)
-  columns[#columns + 1] = tabulate.field("trials", rows, "counts")
+  columns[#columns + 1] = tabulate.column(rows, { "trials", "counts" })
   local metrics = metric_columns(rows)
-  if #metrics == 0 then
-    return tables.extend(columns, { seconds_column(rows) }), false
-  end
-  return tables.extend(columns, metrics), true
+  tables.extend(columns, #metrics > 0 and metrics or { tabulate.column(rows, SECONDS) })
+  return columns, #metrics > 0
 end
 
 ---@return Column[]
@@ -198,7 +196,7 @@ function M.columns(results, per_cost)
   local points = tables.map(rows, tables.field("subject"))
   local columns = tabulate.points(points)
   if not results.run then
-    table.insert(columns, 1, tabulate.whole(tabulate.field("run", points)))
+    table.insert(columns, 1, tabulate.column(points, { "run", is_whole = true }))
   end
   local measured, has_metrics = measured_columns(rows)
   tables.extend(columns, measured)
@@ -301,7 +299,7 @@ function M.groups(title, order, groups)
   for _, key in ipairs(order) do
     add_rows(rows, key, groups[key].trials, summaries.of(groups[key].trials))
   end
-  local columns = { tabulate.field(title, rows, "subject") }
+  local columns = { tabulate.column(rows, { title, "subject" }) }
   return grid.render(tables.extend(columns, (measured_columns(rows))), #rows)
 end
 

@@ -42,16 +42,13 @@ function M.table(rows)
   if #rows == 0 then
     return "no runs"
   end
-  local folder = grid.column("folder", rows, function(row)
-    return fs.relative(row.dir)
-  end)
-  local columns = {
-    tabulate.whole(folder),
-    tabulate.field("created", rows),
-    tabulate.field("backend", rows),
-    grid.column("trials", rows, counts_of),
-    grid.column("tags", rows, tags_of),
-  }
+  local columns = tabulate.columns(rows, {
+    { "folder", "dir", text = fs.relative, is_whole = true },
+    "created",
+    "backend",
+    { "trials", counts_of },
+    { "tags", tags_of },
+  })
   return grid.render(tabulate.filled(columns), #rows)
 end
 

@@ -11,6 +11,12 @@ local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
+---The measured value stands beside a prediction, because the metric's own column lacks a value
+---that was reduced from a series.
+local function measured_value(step)
+  return step.predicted and step.value
+end
+
 ---@param all SearchResult[]
 ---@param rows PointResult[]  a point with a series has several
 ---@return Column[]
@@ -25,24 +31,13 @@ function M.columns(all, rows)
     marks[index] = step and search and search.best and search.best.point == step.point and "best"
       or ""
   end
-  local function figures(name)
-    return tabulate.numbers(name, steps, function(step)
-      return step[name] and grid.number(step[name])
-    end)
-  end
-  -- The measured value stands beside a prediction, because the metric's own column lacks a value
-  -- that was reduced from a series.
-  local measured = tabulate.numbers("measured", steps, function(step)
-    return step.predicted and step.value and grid.number(step.value)
-  end)
-  local best = { title = "", cells = marks }
-  return tabulate.filled({
-    measured,
-    figures("predicted"),
-    figures("reward"),
-    figures("step"),
-    best,
+  local columns = tabulate.columns(steps, {
+    { "measured", measured_value, number = grid.number },
+    { "predicted", number = grid.number },
+    { "reward", number = grid.number },
+    { "step", number = grid.number },
   })
+  return tabulate.filled(tables.extend(columns, { { title = "", cells = marks } }))
 end
 
 ---@param search SearchResult

@@ -110,10 +110,9 @@ end
 ---@param trials TrialResult[]
 ---@return string
 function M.table(trials)
-  local columns = tables.extend({ tabulate.field("trial", trials, "id") }, tabulate.points(trials))
-  for _, name in ipairs({ "status", "job", "dir" }) do
-    columns[#columns + 1] = tabulate.field(name, trials)
-  end
+  local columns = { tabulate.column(trials, { "trial", "id" }) }
+  tables.extend(columns, tabulate.points(trials))
+  tables.extend(columns, tabulate.columns(trials, { "status", "job", "dir" }))
   return grid.render(tabulate.filled(columns), #trials)
 end
 

@@ -11,11 +11,7 @@ M.examples = [[
   tidemark cancel
   tidemark cancel --only 'nodes.count > 4']]
 
----@param parser any
-function M.declare(parser)
-  flags.run_folder(parser)
-  flags.only(parser, "trials")
-end
+M.flags = { flags.RUN, flags.only("trials") }
 
 ---@param arguments table
 function M.run(arguments)

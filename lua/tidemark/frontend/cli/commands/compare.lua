@@ -5,6 +5,7 @@ local flags = require "tidemark.frontend.cli.flags"
 local gather = require "tidemark.frontend.cli.gather"
 local hosts = require "tidemark.results.compare.hosts"
 local hosts_text = require "tidemark.report.terminal.hosts"
+local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
@@ -18,22 +19,19 @@ M.examples = [[
 
 local EXIT = problem.EXIT
 
----@param parser any
-function M.declare(parser)
-  parser:argument("base", "The earlier run's folder."):argname("BASE"):args("?")
-  parser:argument("new", "The later run's folder."):argname("NEW"):args("?")
-  flags.comparing(parser)
-  parser
-    :option("--by", "With two runs, each host against itself; with one, against its like.")
-    :choices({ "host" })
-  parser:flag("--strict", "Exit with 1 also if something is missing or inconclusive.")
-  flags.only(parser, "trials")
-  flags.format(parser, { "table", "json", "markdown" })
-end
-
-local function show(writer, data, format)
-  terminal.emit(format == "json" and writer.json(data) or writer.report(data, format == "markdown"))
-end
+M.flags = {
+  { "base BASE", "The earlier run's folder.", args = "?" },
+  { "new NEW", "The later run's folder.", args = "?" },
+  flags.COMPARING,
+  {
+    "--by",
+    "With two runs, each host against itself; with one, against its like.",
+    choices = { "host" },
+  },
+  { "--strict", "Exit with 1 also if something is missing or inconclusive." },
+  flags.only("trials"),
+  flags.format("table", "json", "markdown"),
+}
 
 ---@param path? string
 ---@return Results results, string dir
@@ -50,7 +48,11 @@ local function compare_hosts(arguments)
   if #report.judged + #report.unjudged == 0 then
     problem.usage('no point of this run is pinned to hosts; give it each = "node" or pairs')
   end
-  show(hosts_text, report, arguments.format)
+  if arguments.format == "json" then
+    json.print_hosts(report)
+  else
+    terminal.emit(hosts_text.report(report, arguments.format == "markdown"))
+  end
   if #report.judged == 0 then
     return EXIT.BAD_INPUT
   end
@@ -65,9 +67,11 @@ local function compare_runs(arguments)
     terminal.say("BASE and NEW are the same run")
   end
   local comparison = compare.results(base, new, arguments)
-  show(comparison_text, comparison, arguments.format)
   if arguments.format == "json" then
+    json.print_comparison(comparison)
     terminal.say(comparison_text.headline(comparison))
+  else
+    terminal.emit(comparison_text.report(comparison, arguments.format == "markdown"))
   end
   if comparison.matched == 0 and not failures.fail_comparison(comparison.failures) then
     return EXIT.BAD_INPUT

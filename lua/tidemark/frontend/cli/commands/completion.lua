@@ -8,10 +8,7 @@ M.examples = [[
   tidemark completion zsh > ~/.zfunc/_tidemark
   tidemark completion fish > ~/.config/fish/completions/tidemark.fish]]
 
----@param parser any
-function M.declare(parser)
-  parser:argument("shell", "Which shell."):choices({ "bash", "zsh", "fish" })
-end
+M.flags = { { "shell", "Which shell.", choices = { "bash", "zsh", "fish" } } }
 
 ---@param arguments table
 function M.run(arguments)

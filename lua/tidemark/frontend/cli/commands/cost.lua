@@ -7,27 +7,8 @@ M.examples = [[
   tidemark cost plugin --site prices.lua > job_submit.lua
   tidemark cost annotate --since 2027-01-01 --apply]]
 
-local TOPICS = { "usage", "weights", "fairshare", "plugin", "annotate" }
+M.flags = {}
 
----@param name string
----@return Command
-local function topic(name)
-  return (require("tidemark.frontend.cli.cost." .. name))
-end
-
----@param parser any
----@param add_command fun(parent: any, name: string, command: Command)
-function M.declare(parser, add_command)
-  parser:command_target("topic")
-  for _, name in ipairs(TOPICS) do
-    add_command(parser, name, topic(name))
-  end
-end
-
----@param arguments table
----@return integer? code
-function M.run(arguments)
-  return topic(arguments.topic).run(arguments)
-end
+M.topics = { "usage", "weights", "fairshare", "plugin", "annotate" }
 
 return M

@@ -16,16 +16,15 @@ It exits with 3 if a check failed, or if the test job did not end in time.]]
 
 local EXIT = problem.EXIT
 
----@param parser any
-function M.declare(parser)
-  parser:option("--dir", "Where runs will be kept; by default ./tidemark-runs."):argname("DIR")
-  parser:option("--partition", "For the test job; by default the site's."):argname("NAME")
-  parser:option("--account", "For the test job; by default the site's."):argname("NAME")
-  parser:option("--wait", "When to cancel the test job.", "60s"):argname("TIME")
-  parser:flag("--no-job", "Submit no test job.")
-  parser:option("--site", "A site file."):argname("FILE")
-  flags.format(parser, { "table", "json" })
-end
+M.flags = {
+  { "--dir DIR", "Where runs will be kept; by default ./tidemark-runs." },
+  { "--partition NAME", "For the test job; by default the site's." },
+  { "--account NAME", "For the test job; by default the site's." },
+  { "--wait TIME", "When to cancel the test job.", default = "60s" },
+  { "--no-job", "Submit no test job." },
+  flags.SITE,
+  flags.format("table", "json"),
+}
 
 local function wait_seconds(written)
   local seconds, complaint = units.time(written)
@@ -65,8 +64,7 @@ function M.run(arguments)
     return finding.status == "failed" or finding.status == "unknown"
   end)
   if as_json then
-    local report = { format = 1, ok = #faults == 0, checks = findings }
-    terminal.emit(require("tidemark.report.export.json").json(report))
+    require("tidemark.report.export.json").print({ ok = #faults == 0, checks = findings })
   end
   return #faults > 0 and EXIT.SURROUNDINGS_FAILED or EXIT.FINE
 end

@@ -5,11 +5,10 @@ local M = { summary = "Run a Lua script with `tm` loaded." }
 M.examples = [[
   tidemark exec sweep.lua --its own arguments]]
 
----@param parser any
-function M.declare(parser)
-  parser:argument("file", "The script."):argname("FILE")
-  parser:argument("arguments", "Given to it as `arg` and `...`."):argname("ARG"):args("*")
-end
+M.flags = {
+  { "file FILE", "The script." },
+  { "arguments ARG", "Given to it as `arg` and `...`.", args = "*" },
+}
 
 ---@param arguments table
 ---@return integer code

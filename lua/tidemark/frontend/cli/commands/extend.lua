@@ -1,4 +1,7 @@
+local core = require "tidemark.core"
 local flags = require "tidemark.frontend.cli.flags"
+local json = require "tidemark.report.export.json"
+local listings = require "tidemark.report.terminal.listings"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -16,49 +19,13 @@ A packed trial, a recipe's `timeout` and a step's `time` have limits of their ow
 
 local EXIT = problem.EXIT
 
----@param parser any
-function M.declare(parser)
-  flags.run_folder(parser)
-  parser
-    :option("--by", "How much more, such as 30m or 2h; a bare number is minutes.")
-    :argname("TIME")
-    :count(1)
-  flags.only(parser, "trials")
-  parser:option("--site", "A site file, in place of the run's."):argname("FILE")
-  flags.format(parser, { "table", "json" })
-end
-
-local function limit(field)
-  return function(job)
-    return job[field] and units.format_time(job[field])
-  end
-end
-
-local function listing(jobs)
-  local grid = require "tidemark.util.grid"
-  return grid.render({
-    grid.column("job", jobs, tables.field("id")),
-    grid.column("trials", jobs, tables.field("trials")),
-    grid.column("state", jobs, tables.field("state")),
-    grid.column("was", jobs, limit("old_seconds")),
-    grid.column("now", jobs, limit("new_seconds")),
-    grid.column("outcome", jobs, tables.field("outcome")),
-  }, #jobs)
-end
-
-local function as_json(folder, report)
-  local json = require("tidemark.core").json
-  local blank = { old_seconds = json.null, new_seconds = json.null, message = json.null }
-  local jobs = tables.map(report.jobs, function(job)
-    return tables.merge(blank, job)
-  end)
-  return require("tidemark.report.export.json").json({
-    format = 1,
-    run = folder.manifest.run,
-    jobs = json.array(jobs),
-    notes = json.array(report.notes),
-  })
-end
+M.flags = {
+  flags.RUN,
+  { "--by TIME", "How much more, such as 30m or 2h; a bare number is minutes.", count = 1 },
+  flags.only("trials"),
+  { "--site FILE", "A site file, in place of the run's." },
+  flags.format("table", "json"),
+}
 
 ---@param arguments table
 ---@return integer code
@@ -73,9 +40,10 @@ function M.run(arguments)
   local report = require("tidemark.run.extend").run(folder, assert(seconds), options)
 
   if arguments.format == "json" then
-    terminal.emit(as_json(folder, report))
+    local jobs = json.list(report.jobs, "old_seconds new_seconds message")
+    json.print({ run = folder.manifest.run, jobs = jobs, notes = core.json.array(report.notes) })
   elseif #report.jobs > 0 then
-    terminal.emit(listing(report.jobs))
+    terminal.emit(listings.extended(report.jobs))
   else
     terminal.say(folder.manifest.run .. " has no unfinished job to extend")
   end

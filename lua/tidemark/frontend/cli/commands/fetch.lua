@@ -1,10 +1,9 @@
-local core = require "tidemark.core"
 local fetch = require "tidemark.job.cache.fetch"
 local flags = require "tidemark.frontend.cli.flags"
-local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
 local plans = require "tidemark.plan"
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local terminal = require "tidemark.util.terminal"
 
 local M = { summary = "Bring a recipe's images and datasets into the cache." }
@@ -14,13 +13,7 @@ M.examples = [[
   tidemark fetch mine.lua --site cluster.lua --only 'nodes.label == "h100"'
   tidemark fetch mine.lua --format json]]
 
-local COLUMNS = { "kind", "source", "state", "digest", "path" }
-
----@param parser any
-function M.declare(parser)
-  flags.planning(parser)
-  flags.format(parser, { "table", "json" })
-end
+M.flags = { flags.PLANNING, flags.format("table", "json") }
 
 ---@param asset Asset
 local function state_of(asset)
@@ -50,17 +43,11 @@ function M.run(arguments)
   fetch.fetch(needed, options.quiet)
   local rows = tables.map(needed, row_of)
   if arguments.format == "json" then
-    local completed = tables.map(rows, function(row)
-      return tables.merge({ digest = core.json.null }, row)
-    end)
-    terminal.emit(json.json({ format = 1, assets = core.json.array(completed) }))
+    json.print({ assets = json.list(rows, "digest") })
   elseif #rows == 0 then
     terminal.say("the recipe has no image and no dataset")
   else
-    local columns = tables.map(COLUMNS, function(name)
-      return grid.column(name, rows, tables.field(name))
-    end)
-    terminal.emit(grid.render(columns, #rows))
+    terminal.emit(tabulate.render(rows, { "kind", "source", "state", "digest", "path" }))
   end
 end
 

@@ -12,11 +12,10 @@ M.examples = [[
   tidemark import config.yaml run_config.csv -o mlperf.lua
   tidemark import conf/test_scenario/nccl.toml conf/system/lab.toml]]
 
----@param parser any
-function M.declare(parser)
-  parser:argument("files", "The tool's files or folders, in any order."):argname("FILE"):args("+")
-  parser:option("-o --output", "Write the recipe into this new file."):argname("PATH")
-end
+M.flags = {
+  { "files FILE", "The tool's files or folders, in any order.", args = "+" },
+  { "-o --output PATH", "Write the recipe into this new file." },
+}
 
 ---@param arguments table
 function M.run(arguments)

@@ -1,10 +1,10 @@
 local bundled = require "tidemark.recipe.bundled"
 local flags = require "tidemark.frontend.cli.flags"
-local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local terminal = require "tidemark.util.terminal"
 
 local M = { summary = "List the bundled recipes." }
@@ -13,10 +13,7 @@ M.examples = [[
   tidemark list
   tidemark list --format json    with the path of each, to copy from]]
 
----@param parser any
-function M.declare(parser)
-  flags.format(parser, { "table", "json" })
-end
+M.flags = { flags.format("table", "json") }
 
 ---@param arguments table
 function M.run(arguments)
@@ -27,12 +24,9 @@ function M.run(arguments)
       { name = name, description = recipe_loader.load(path).description, path = path }
   end
   if arguments.format == "json" then
-    return terminal.emit(json.json({ format = 1, recipes = rows }))
+    return json.print({ recipes = rows })
   end
-  local names = grid.column("name", rows, tables.field("name"))
-  local descriptions = grid.column("description", rows, tables.field("description"))
-  descriptions.is_whole = true
-  terminal.emit(grid.render({ names, descriptions }, #rows))
+  terminal.emit(tabulate.render(rows, { "name", { "description", is_whole = true } }))
 end
 
 return M

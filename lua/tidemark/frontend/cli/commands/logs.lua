@@ -16,20 +16,19 @@ M.examples = [[
   tidemark logs --only 'status == "failed"' --tail 20
   tidemark logs --only 'id == 7' --file stdout]]
 
----@param parser any
-function M.declare(parser)
-  flags.run_folder(parser)
-  flags.only(parser, "trials")
-  parser:option("--file", "Only this file of each trial, such as stdout."):argname("NAME")
-  flags.count(parser, "--tail", "Only the last lines of each file.")
-  flags.format(parser, { "table", "json" })
-end
+M.flags = {
+  flags.RUN,
+  flags.only("trials"),
+  { "--file NAME", "Only this file of each trial, such as stdout." },
+  { "--tail N", "Only the last lines of each file.", convert = flags.positive },
+  flags.format("table", "json"),
+}
 
-local function as_json(results, found, tail)
+local function print_json(results, found, tail)
   local entries = tables.map(found, function(log)
     return { trial = log.trial.id, file = log.name, path = log.path, text = logs.text(log, tail) }
   end)
-  return json.json({ format = 1, run = results.run, logs = core.json.array(entries) })
+  json.print({ run = results.run, logs = core.json.array(entries) })
 end
 
 local function show_with_heading(log, tail)
@@ -51,7 +50,7 @@ function M.run(arguments)
   local results = runs.read(folders.open(arguments.folder), arguments.only)
   local found = logs.find(results, arguments.file)
   if arguments.format == "json" then
-    terminal.emit(as_json(results, found, arguments.tail))
+    print_json(results, found, arguments.tail)
   elseif #results.trials == 0 then
     terminal.say("no trial matches")
   elseif #found == 0 and arguments.file then

@@ -40,10 +40,7 @@ return tm.recipe {
 }
 ]==]
 
----@param parser any
-function M.declare(parser)
-  parser:argument("name", "The recipe's name, or its file."):argname("NAME")
-end
+M.flags = { { "name NAME", "The recipe's name, or its file." } }
 
 ---@param arguments table
 function M.run(arguments)

@@ -12,12 +12,11 @@ M.examples = [[
   tidemark plan mine.lua --backend slurm --scripts scripts/
   tidemark plan mine.lua --set size=1M,64M --format json]]
 
----@param parser any
-function M.declare(parser)
-  flags.planning(parser)
-  parser:option("--scripts", "Write each point's job script into this folder."):argname("DIR")
-  flags.format(parser, { "table", "json", "markdown" })
-end
+M.flags = {
+  flags.PLANNING,
+  { "--scripts DIR", "Write each point's job script into this folder." },
+  flags.format("table", "json", "markdown"),
+}
 
 -- The modules that only some flags need are loaded late, so that `plan` starts quickly.
 
@@ -27,15 +26,6 @@ local function write_scripts(plan, dir)
   end
   local scripts = require "tidemark.plan.scripts"
   return ("wrote %s to %s"):format(text.plural(scripts.write(plan, dir), "script"), dir)
-end
-
-local function as_json(view)
-  local json = require "tidemark.report.export.json"
-  local null = require("tidemark.core").json.null
-  view.points = json.described(view.points, { max_cost = null })
-  view.max_cost = view.max_cost or null
-  view.max_cost_with_overrun = view.max_cost_with_overrun or null
-  return json.json(view)
 end
 
 ---@param arguments table
@@ -48,7 +38,7 @@ function M.run(arguments)
     table.insert(plan.notes, write_scripts(plan, arguments.scripts))
   end
   if arguments.format == "json" then
-    terminal.emit(as_json(preview:data()))
+    require("tidemark.report.export.json").print_plan(preview:data())
   else
     terminal.emit(preview:table(arguments.format == "markdown"))
   end

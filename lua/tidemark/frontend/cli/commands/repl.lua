@@ -7,11 +7,8 @@ M.examples = [[
   tm> r = tm.run { run = "hostname", nodes = { 1, 2 } }
   tm> help(tm.run)]]
 
-function M.declare() end
+M.flags = {}
 
----@return integer code
-function M.run()
-  return repl.repl()
-end
+M.run = repl.repl
 
 return M

@@ -19,17 +19,18 @@ M.examples = [[
 
 local STDOUT = "-"
 
----@param parser any
-function M.declare(parser)
-  flags.run_folders(parser)
-  parser:option("-o --output", "Where to write it; - is stdout."):argname("PATH")
-  parser:option("--base", "An earlier run to compare with."):argname("RUN")
-  flags.comparing(parser)
-  flags.only(parser, "trials")
-  parser
-    :option("--format", "By default html, unless PATH ends in .md, .txt or .xml.")
-    :choices(report.FORMATS)
-end
+M.flags = {
+  flags.RUNS,
+  { "-o --output PATH", "Where to write it; - is stdout." },
+  { "--base RUN", "An earlier run to compare with." },
+  flags.COMPARING,
+  flags.only("trials"),
+  {
+    "--format",
+    "By default html, unless PATH ends in .md, .txt or .xml.",
+    choices = report.FORMATS,
+  },
+}
 
 local function check_path(format, path)
   if path == "" then

@@ -12,16 +12,12 @@ M.examples = [[
   tidemark results tidemark-runs/stream-* --format csv > stream.csv
   tidemark results --reparse mine.lua    after mending a metric; nothing runs again]]
 
----@param parser any
-function M.declare(parser)
-  flags.run_folders(parser)
-  parser
-    :option("--reparse", "Judge the stored output by this recipe's metrics, check and expect.")
-    :argname("RECIPE")
-  flags.only(parser, "trials")
-  flags.per_cost(parser)
-  flags.format(parser, output.FORMATS)
-end
+M.flags = {
+  flags.RUNS,
+  { "--reparse RECIPE", "Judge the stored output by this recipe's metrics, check and expect." },
+  flags.only("trials"),
+  flags.RESULTS,
+}
 
 ---Reading never fails a run; judging it again can.
 ---@param arguments table

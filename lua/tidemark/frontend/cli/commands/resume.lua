@@ -11,21 +11,19 @@ M.examples = [[
   tidemark resume --budget 500    also what a smaller budget skipped
   tidemark resume --detach tidemark-runs/sweep-20270104-101500    one pass, fit for cron]]
 
----@param parser any
-function M.declare(parser)
-  flags.run_folder(parser)
-  parser:flag("--failed", "Also repeat trials that failed or were cancelled.")
-  flags.only(parser, "failures")
-  flags.driving(parser)
-  flags.per_cost(parser)
-  flags.format(parser, output.FORMATS)
-end
+M.flags = {
+  flags.RUN,
+  { "--failed", "Also repeat trials that failed or were cancelled." },
+  flags.only("failures"),
+  flags.DRIVING,
+  flags.RESULTS,
+}
 
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
   local folder = folders.open(arguments.folder)
-  arguments.budget = flags.budget(arguments)
+  arguments.budget = arguments.budget[1] and arguments.budget
   return output.drive(folder, arguments, runs.select_failures(folder, arguments))
 end
 

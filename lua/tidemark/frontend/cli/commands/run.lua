@@ -10,12 +10,7 @@ M.examples = [[
   tidemark run mine.lua --resource partition=gpu --resource count=1,2,4 --detach
   tidemark run mine.lua --only 'algo == "Ring"' --backend local]]
 
----@param parser any
-function M.declare(parser)
-  flags.planning(parser)
-  flags.per_cost(parser)
-  flags.format(parser, output.FORMATS)
-end
+M.flags = { flags.PLANNING, flags.RESULTS }
 
 ---@param arguments table
 ---@return integer code

@@ -14,14 +14,13 @@ M.examples = [[
   tidemark runs /scratch/me/runs --format json
   tidemark runs --name stream --tag branch=main --format paths | tail -n 1    a baseline]]
 
----@param parser any
-function M.declare(parser)
-  parser:argument("home", "Where to look; by default ./tidemark-runs."):argname("DIR"):args("?")
-  parser:option("--name", "Only runs of the recipe with this name."):argname("NAME")
-  parser:option("--tag", "Only runs with this tag."):argname("K[=V]"):count("*")
-  parser:option("--before", "Only runs made before this date, or this run."):argname("DATE|RUN")
-  flags.format(parser, { "table", "json", "paths" })
-end
+M.flags = {
+  { "home DIR", "Where to look; by default ./tidemark-runs.", args = "?" },
+  { "--name NAME", "Only runs of the recipe with this name." },
+  { "--tag K[=V]", "Only runs with this tag.", count = "*" },
+  { "--before DATE|RUN", "Only runs made before this date, or this run." },
+  flags.format("table", "json", "paths"),
+}
 
 ---@param words string[]
 ---@return table<string, string>
@@ -58,7 +57,7 @@ function M.run(arguments)
   if arguments.format == "paths" then
     terminal.emit(table.concat(tables.map(folders, tables.field("path")), "\n"))
   elseif arguments.format == "json" then
-    terminal.emit(json.json({ format = 1, runs = runs.rows(folders) }))
+    json.print({ runs = runs.rows(folders) })
   else
     local rows = runs.rows(folders)
     terminal.emit(runs.table(rows))

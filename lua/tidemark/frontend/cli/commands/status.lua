@@ -1,11 +1,9 @@
-local core = require "tidemark.core"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
 local json = require "tidemark.report.export.json"
 local narrow = require("tidemark.results.status").narrow
 local runs = require "tidemark.frontend.api.run"
 local status_text = require "tidemark.report.terminal.status"
-local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
 local M = { summary = "Show how a run stands, why jobs wait and what failed." }
@@ -15,19 +13,7 @@ M.examples = [[
   tidemark status tidemark-runs/stream-20270104-101500 --format json
   tidemark status --only 'status == "running"']]
 
----@param parser any
-function M.declare(parser)
-  flags.run_folder(parser)
-  flags.only(parser, "trials")
-  flags.format(parser, { "table", "json" })
-end
-
-local function as_json(status)
-  local fields = tables.merge({ driver = core.json.null }, status)
-  fields.problems = json.trials(status.problems)
-  fields.trials = status.trials and json.trials(status.trials)
-  return json.json(fields)
-end
+M.flags = { flags.RUN, flags.only("trials"), flags.format("table", "json") }
 
 ---@return Status
 local function status_of(folder, only)
@@ -43,7 +29,7 @@ end
 function M.run(arguments)
   local status = status_of(folders.open(arguments.folder), arguments.only)
   if arguments.format == "json" then
-    return terminal.emit(as_json(status))
+    return json.print_status(status)
   elseif status.trials and #status.trials > 0 then
     terminal.emit(status_text.table(status.trials))
   end

@@ -1,14 +1,11 @@
-local amounts = require "tidemark.util.amounts"
+local accounting = require "tidemark.report.terminal.accounting"
 local annotate = require "tidemark.cost.accounting.annotate"
 local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
-local core = require "tidemark.core"
 local flags = require "tidemark.frontend.cli.flags"
-local grid = require "tidemark.util.grid"
 local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
-local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
 local M = { summary = "Store the cost of each job that ended in a period in its SlurmDBD record." }
@@ -17,37 +14,12 @@ M.examples = [[
   tidemark cost annotate --since 2027-01-01            what it would do
   tidemark cost annotate --since 2027-01-01 --apply    as an administrator]]
 
-local ACTIONS = { "write", "written", "unchanged", "skipped", "failed" }
-
----@param parser any
-function M.declare(parser)
-  common.period_flags(parser, "the month's first")
-  parser:flag("--apply", "Write the comments; without it they are only shown.")
-  common.site_flag(parser)
-  flags.format(parser, { "table", "json" })
-end
-
----@param annotations Annotation[]
-local function emit_table(annotations)
-  local rows = tables.filter(annotations, function(annotation)
-    return annotation.action ~= "unchanged"
-  end)
-  local columns = {
-    grid.column("job", rows, tables.field("job")),
-    grid.column("cost", rows, function(row)
-      return row.cost and amounts.format(row.cost)
-    end),
-    grid.column("action", rows, tables.field("action")),
-    grid.column("field", rows, tables.field("field")),
-    grid.column("comment", rows, function(row)
-      return row.message and ("(%s)"):format(row.message) or row.comment
-    end),
-  }
-  columns[#columns].is_whole = true
-  if #rows > 0 then
-    terminal.emit(grid.render(columns, #rows))
-  end
-end
+M.flags = {
+  common.period_flags("the month's first"),
+  { "--apply", "Write the comments; without it they are only shown." },
+  common.SITE,
+  flags.format("table", "json"),
+}
 
 ---@param arguments table
 ---@return integer? code
@@ -65,21 +37,15 @@ function M.run(arguments)
     counts[annotation.action] = (counts[annotation.action] or 0) + 1
   end
 
-  local report = tables.merge(periods.view(period), { format = 1 })
+  local report = periods.view(period)
   if arguments.format == "json" then
-    report.jobs = core.json.array(tables.map(annotations, function(annotation)
-      return tables.merge(json.nulls("cost field comment message"), annotation)
-    end))
-    common.emit_json(report)
+    report.jobs = json.list(annotations, "cost field comment message")
+    json.print(report)
   else
-    emit_table(annotations)
+    terminal.emit(accounting.annotations(annotations))
   end
-  local parts = tables.map(ACTIONS, function(action)
-    local word = action == "write" and "to write with --apply" or action
-    return counts[action] and ("%d %s"):format(counts[action], word)
-  end)
   terminal.say(periods.describe(report))
-  terminal.say("Jobs: " .. (parts[1] and table.concat(parts, ", ") or "none") .. ".")
+  terminal.say(accounting.annotation_counts(counts))
   return (counts.skipped or counts.failed) and problem.EXIT.SURROUNDINGS_FAILED or problem.EXIT.FINE
 end
 

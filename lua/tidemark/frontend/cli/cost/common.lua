@@ -1,5 +1,4 @@
 -- What the `cost` commands share.
-local json = require "tidemark.report.export.json"
 local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local periods = require "tidemark.cost.accounting.period"
@@ -11,22 +10,17 @@ local usage_totals = require "tidemark.cost.accounting.totals"
 
 local M = {}
 
----@param parser any
-function M.site_flag(parser)
-  parser:option("--site", "A site file, whose cost rules are the prices."):argname("FILE")
-end
+M.SITE = { "--site FILE", "A site file, whose cost rules are the prices." }
 
----@param parser any
 ---@param default_start string
-function M.period_flags(parser, default_start)
+---@return CliFlags
+function M.period_flags(default_start)
   local since = "The first moment, as 2027-01-01 or 2027-01-01T08:00; by default %s."
-  parser:option("--since", since:format(default_start)):argname("DATE")
-  parser
-    :option("--until", "The first moment that no longer counts; by default now.")
-    :argname("DATE")
-  parser
-    :option("--timezone", "Of all dates, such as Europe/Oslo; by default this machine's.")
-    :argname("ZONE")
+  return {
+    { "--since DATE", since:format(default_start) },
+    { "--until DATE", "The first moment that no longer counts; by default now." },
+    { "--timezone ZONE", "Of all dates, such as Europe/Oslo; by default this machine's." },
+  }
 end
 
 ---@param arguments table
@@ -62,20 +56,12 @@ function M.one_unit(model, given)
   return given or units[1]
 end
 
----@param report table
-function M.emit_json(report)
-  terminal.emit(json.json(report))
-end
-
 ---@param report table  on the jobs of a period
 ---@param title string  of their dump
 function M.say_remarks(report, title)
-  terminal.say(periods.describe(report))
-  for _, line in
-    ipairs(tables.extend(tables.merge(report.notes), usage_totals.describe_damage(report, title)))
-  do
-    terminal.say(line)
-  end
+  local lines = tables.extend({ periods.describe(report) }, report.notes)
+  tables.extend(lines, usage_totals.describe_damage(report, title))
+  terminal.say(table.concat(lines, "\n"))
 end
 
 return M

@@ -1,18 +1,17 @@
+local accounting = require "tidemark.report.terminal.accounting"
 local common = require "tidemark.frontend.cli.cost.common"
 local connections = require "tidemark.backend.slurm.connection"
-local core = require "tidemark.core"
 local cost_fields = require "tidemark.recipe.fields.cost"
 local dumps = require "tidemark.cost.accounting.dump"
 local fairshare = require "tidemark.cost.accounting.fairshare"
 local flags = require "tidemark.frontend.cli.flags"
-local grid = require "tidemark.util.grid"
+local json = require "tidemark.report.export.json"
 local loader = require "tidemark.recipe.loader"
 local models = require "tidemark.cost.model"
 local origin = require "tidemark.recipe.lua.origin"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
 local shares = require "tidemark.cost.accounting.shares"
-local terminal = require "tidemark.util.terminal"
 local text_file = require "tidemark.util.formats.text_file"
 local units = require "tidemark.util.units"
 
@@ -22,22 +21,17 @@ M.examples = [[
   tidemark cost fairshare --weights CPU=1,GRES/gpu=10
   tidemark cost fairshare --site proposal.lua --algorithm classic --half-life 14d]]
 
----@param parser any
-function M.declare(parser)
-  parser
-    :option("--weights", "The proposal, as TRESBillingWeights; by default the site's cost rules.")
-    :argname("TEXT")
-  common.site_flag(parser)
-  parser:option("--unit", "Which of the rules' units fair share would count."):argname("UNIT")
-  parser:option("--algorithm", "By default the cluster's."):choices({ "fair-tree", "classic" })
-  parser
-    :option("--half-life", "Of usage, as 7d; 0 is none. By default the cluster's.")
-    :argname("TIME")
-  common.period_flags(parser, "ten half-lives back")
-  parser:option("--input", "A saved output of sacct, in place of asking it."):argname("FILE")
-  parser:option("--shares", "A saved output of `sshare -aP`, likewise."):argname("FILE")
-  flags.format(parser, { "table", "json" })
-end
+M.flags = {
+  { "--weights TEXT", "The proposal, as TRESBillingWeights; by default the site's cost rules." },
+  common.SITE,
+  { "--unit UNIT", "Which of the rules' units fair share would count." },
+  { "--algorithm", "By default the cluster's.", choices = { "fair-tree", "classic" } },
+  { "--half-life TIME", "Of usage, as 7d; 0 is none. By default the cluster's." },
+  common.period_flags("ten half-lives back"),
+  { "--input FILE", "A saved output of sacct, in place of asking it." },
+  { "--shares FILE", "A saved output of `sshare -aP`, likewise." },
+  flags.format("table", "json"),
+}
 
 ---@return CostModel
 local function proposal(arguments)
@@ -73,42 +67,6 @@ local function associations(connection, path)
   return shares.read(connection:ask("sshare", query), "sshare")
 end
 
-local function as_table(report)
-  local rows, null = report.associations, core.json.null
-  local function column(title, format, value_of)
-    local made = grid.column(title, rows, function(row)
-      return value_of(row) ~= null and format(value_of(row)) or nil
-    end)
-    made.is_numeric = true
-    return made
-  end
-  local function percent(share)
-    return ("%.1f%%"):format(100 * share)
-  end
-  local function factor(value)
-    return ("%.4f"):format(value)
-  end
-  local function side_column(title, format, side, field)
-    return column(title, format, function(row)
-      return row[side][field]
-    end)
-  end
-  return grid.render({
-    grid.column("account, user", rows, function(row)
-      local partition = row.partition ~= null and (" (%s)"):format(row.partition) or ""
-      return (" "):rep(row.depth) .. (row.user ~= null and row.user or row.account) .. partition
-    end),
-    column("due", percent, function(row)
-      return row.target
-    end),
-    side_column("usage today", percent, "today", "usage_share"),
-    side_column("proposed", percent, "proposed", "usage_share"),
-    side_column("fair share today", factor, "today", "fair_share"),
-    side_column("proposed", factor, "proposed", "fair_share"),
-    side_column("sshare", factor, "sshare", "fair_share"),
-  }, #rows)
-end
-
 ---@param arguments table
 ---@return integer? code
 function M.run(arguments)
@@ -131,12 +89,9 @@ function M.run(arguments)
   report.notes[#report.notes + 1] = dumps.privacy_note(facts, "jobs")
   report.notes[#report.notes + 1] = dumps.privacy_note(facts, "usage")
   if arguments.format == "json" then
-    common.emit_json(report)
+    json.print(report)
   else
-    terminal.emit(as_table(report))
-    local seconds = report.half_life_seconds
-    local decay = seconds > 0 and ("a half-life of %g days"):format(seconds / 86400) or "no decay"
-    terminal.say(("By the %s algorithm, with %s."):format(report.algorithm, decay))
+    accounting.print_fairshare(report)
   end
   common.say_remarks(report, dump.title)
   return report.damaged_rows > 0 and problem.EXIT.BAD_INPUT or problem.EXIT.FINE

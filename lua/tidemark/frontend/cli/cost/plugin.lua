@@ -16,21 +16,15 @@ M.examples = [[
 
 local DEFAULT_SCALE, DEFAULT_POOL = 100, 2000000000
 
----@param parser any
-function M.declare(parser)
-  common.site_flag(parser)
-  parser
-    :option("--limit", "Refuse a job that could cost more; once for each unit.")
-    :argname("N[UNIT]")
-    :count("*")
-  parser
-    :option("--licence --license", "Put the rate into fair share, as so many of this licence.")
-    :argname("NAME")
-  flags.count(parser, "--scale", "Licences for a rate of 1 an hour; by default 100.")
-  parser:option("--unit", "Which of the rules' units the licence counts."):argname("UNIT")
-  parser:flag("--completion", "Print jobcomp.lua in place of job_submit.lua.")
-  parser:option("--log", "The file that it appends to; by default slurmctld's log."):argname("FILE")
-end
+M.flags = {
+  common.SITE,
+  { "--limit N[UNIT]", "Refuse a job that could cost more; once for each unit.", count = "*" },
+  { "--licence --license NAME", "Put the rate into fair share, as so many of this licence." },
+  { "--scale N", "Licences for a rate of 1 an hour; by default 100.", convert = flags.positive },
+  { "--unit UNIT", "Which of the rules' units the licence counts." },
+  { "--completion", "Print jobcomp.lua in place of job_submit.lua." },
+  { "--log FILE", "The file that it appends to; by default slurmctld's log." },
+}
 
 ---Slurm refuses every job that asks for a licence which it does not have.
 ---@param model CostModel
