@@ -78,7 +78,8 @@ local ANY_NAME = {
   "services.a.host",
   "job.scratch",
 }
-local ANY_RESULT = { "nil", "false", "true", "0.5", '""', "{}", "{ 1, { 2 } }", "p", "print" }
+local ANY_RESULT =
+  { "nil", "false", "true", "0.5", '""', "{}", "{ 1, { 2 } }", "p", "p.nodes", "print" }
 
 -- `known` holds the names whose values a plan knows, and `late` those that only the job knows.
 local function expression(case, is_early)

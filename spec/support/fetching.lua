@@ -13,8 +13,7 @@ local assets = require "tidemark.job.cache"
 local json = require("tidemark.core").json
 local place = require("tidemark.recipe.lua.origin").named("recipe")
 local spec = json.decode(...)
-local describe = spec.image and assets.image or assets.dataset
-local asset = describe(spec, assets.cache_dir({ cache = "cache" }), place)
+local asset = assets.describe(spec.image and "image" or "dataset", spec, { cache = "cache" }, place)
 local say = require("tidemark.util.terminal").say
 local ok, raised = pcall(assets.fetch, asset, { tell = say, verify = spec.verify })
 if not ok then
@@ -26,8 +25,8 @@ print(json.encode(asset))
 
 function M.describe(box, spec)
   local place = origin.file(box:write("recipe.lua", "return {}"))
-  local describe = spec.image and assets.image or assets.dataset
-  return describe(spec, box:path("cache"), place)
+  local kind = spec.image and "image" or "dataset"
+  return assets.describe(kind, spec, { cache = box:path("cache") }, place)
 end
 
 function M.fetch(box, spec)

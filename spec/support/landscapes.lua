@@ -1,7 +1,6 @@
 -- Test functions on grids of about 1,000 points, and searches of them that run no jobs.
 local bayes = require "tidemark.plan.search.bayes"
 local order = require "tidemark.plan.search.order"
-local space = require "tidemark.plan.search.space"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -156,7 +155,7 @@ end
 -- `bar` is 3% of the way from the optimum down to the median, so that no offset can flatter it.
 function M.survey(landscape)
   local rows = product(landscape.axes)
-  local axes, places = space.of(rows)
+  local axes, places = bayes.places_of(rows)
   local points = {}
   for index, row in ipairs(rows) do
     local height = landscape.height(row)

@@ -90,8 +90,8 @@ end
 
 ---@param parts ScriptParts
 ---@param copy StagedCopy
----@param supply string[]  the commands of tm_supply, which each node agent runs
-local function add_staged_copy(parts, copy, supply)
+---@param on_node string[]  the commands of tm_set_up_node, which each node agent runs
+local function add_staged_copy(parts, copy, on_node)
   local asset, target = copy.asset, ('"$%s"'):format(copy.variable)
   local name, checksums = quote(fs.basename(asset.path)), quote(asset.checksums)
   if copy.keep then
@@ -99,9 +99,9 @@ local function add_staged_copy(parts, copy, supply)
   else
     shell.add(parts.prepare, "tm_name_copy", copy.variable, name)
   end
-  shell.add(supply, "tm_stage", quote(asset.path), checksums, target, tostring(asset.entries or 0))
+  shell.add(on_node, "tm_stage", quote(asset.path), checksums, target, tostring(asset.entries or 0))
   if copy.writable then
-    shell.add(supply, "chmod -R u+w", target)
+    shell.add(on_node, "chmod -R u+w", target)
   end
 end
 
@@ -120,7 +120,7 @@ end
 ---@param setting ScriptSetting
 local function add_node_agent(parts, job, setting)
   local agent = job.node_agent --[[@as NodeAgent]]
-  local prepare, supply, collect = parts.prepare, {}, {}
+  local prepare, on_node, collect = parts.prepare, {}, {}
   include(parts, "background")
   include(parts, "node_agent")
   shell.add(prepare, "tm_open_answers")
@@ -129,10 +129,10 @@ local function add_node_agent(parts, job, setting)
     shell.add(prepare, "tm_make_token")
   end
   for _, path in ipairs(agent.required) do
-    shell.add(supply, "tm_require", quote(path))
+    shell.add(on_node, "tm_require", quote(path))
   end
   for _, copy in ipairs(agent.staged) do
-    add_staged_copy(parts, copy, supply)
+    add_staged_copy(parts, copy, on_node)
   end
   if #agent.staged > 0 then
     include(parts, "staging")
@@ -143,7 +143,7 @@ local function add_node_agent(parts, job, setting)
   prepare[#prepare + 1] = shell.command(tables.extend({ "tm_start_agent" }, start and start.words))
   if agent.needs_address then
     include(parts, "addresses")
-    shell.add(supply, "tm_tell_address", address_source(agent, setting.backend))
+    shell.add(on_node, "tm_tell_address", address_source(agent, setting.backend))
     shell.add(prepare, "tm_export_addresses")
   end
   if #agent.ports > 0 then
@@ -154,7 +154,7 @@ local function add_node_agent(parts, job, setting)
     include(parts, "artifacts")
     shell.add(collect, "tm_copy_artifacts", table.unpack(agent.artifacts))
   end
-  define(parts, shell.define("tm_supply", supply) .. shell.define("tm_collect", collect))
+  define(parts, shell.define("tm_set_up_node", on_node) .. shell.define("tm_collect", collect))
   parts.after_teardown = "  tm_stop_agent\n"
 end
 

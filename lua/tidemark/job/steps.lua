@@ -116,40 +116,24 @@ local function make(job, setting)
   }
 end
 
----Whether two jobs that have one request and one setting have the same lines.
+---Jobs that share a request belong to one variant, so they have the same steps and variables. Only
+---their inputs, their time limits and the arguments of their launchers can differ.
 ---@param a Job
 ---@param b Job
 ---@return boolean
-local function are_alike(a, b)
+local function have_same_lines(a, b)
   if a.has_inputs or b.has_inputs then
-    return false
-  elseif a.shares_allocation ~= b.shares_allocation or #a.steps ~= #b.steps or #a.env ~= #b.env then
     return false
   end
   for index, step in ipairs(a.steps) do
-    local other = b.steps[index]
-    if step.name ~= other.name or step.on ~= other.on or step.limit ~= other.limit then
-      return false
-    elseif step.launcher or other.launcher then
+    if step.launcher or step.limit ~= b.steps[index].limit then
       return false
     end
   end
-  for index, variable in ipairs(a.env) do
-    if variable.name ~= b.env[index].name then
-      return false
-    end
-  end
-  local first, second = a.launcher, b.launcher
-  if not first or not second then
-    return first == second
-  end
-  return first.name == second.name
-    and first.mpi == second.mpi
-    and first.needs_mpi == second.needs_mpi
-    and first.args == second.args
+  return a.launcher == b.launcher or a.launcher.args == b.launcher.args
 end
 
----@type table<Request, { job: Job, setting: ScriptSetting, lines: StepLines }>
+---@type table<Request, { job: Job, lines: StepLines }>
 local latest = setmetatable({}, { __mode = "k" })
 
 ---@param job Job
@@ -157,8 +141,8 @@ local latest = setmetatable({}, { __mode = "k" })
 ---@return StepLines
 function M.of(job, setting)
   local known = latest[job.request]
-  if not known or known.setting ~= setting or not are_alike(job, known.job) then
-    known = { job = job, setting = setting, lines = make(job, setting) }
+  if not known or not have_same_lines(job, known.job) then
+    known = { job = job, lines = make(job, setting) }
     latest[job.request] = known
   end
   return known.lines

@@ -21,6 +21,7 @@ local schema = require "tidemark.recipe.schema"
 local selections = require "tidemark.plan.selection"
 local sites = require "tidemark.recipe.site"
 local text = require "tidemark.util.text"
+local variants = require "tidemark.plan.variants"
 local warnings = require "tidemark.plan.warnings"
 local work = require "tidemark.plan.work"
 
@@ -33,20 +34,8 @@ local PACK_SIZE = 100
 ---| "scripts"  they are written and not run, so the plan needs no cluster
 ---| "view"  the plan is only shown, so it keeps no jobs either
 
----@class PlanOptions
----@field backend? string
----@field site? string|table
----@field params? table<string, any>
----@field resources? table<string, any>
----@field only? string|function
----@field repeats? integer
----@field jobs? integer
----@field dir? string
----@field runs_dir? string
----@field tags? table<string, string>
+---@class PlanOptions: tm.RunOptions
 ---@field budget? GivenBudget
----@field detach? boolean
----@field quiet? boolean
 ---@field is_member? boolean  set by a suite, never by a user
 ---@field site_file? string  likewise: where `site` came from
 
@@ -101,19 +90,34 @@ local PACK_SIZE = 100
 ---@field templates table<Variant, Job|false>
 ---@field plain_variant? Variant  the last whose jobs may come from a template
 
----@param options PlanOptions
+---@param recipe Recipe|Suite
 ---@param site Site
----@param variants Variant[]
+---@param all_variants Variant[]
+---@param options PlanOptions
+---@param root string
 ---@param purpose Purpose
----@return Backend
-function M.choose_backend(options, site, variants, purpose)
+---@return Plan plan  with its backend chosen, and as yet no points or policy
+function M.new(recipe, site, all_variants, options, root, purpose)
   if site.backend and not options.backend then
     local found, raised = problem.attempt(backends.get, site.backend)
     if not found then
       sites.place(site):at("backend"):fail("%s", tostring(raised))
     end
   end
-  return backends.choose(options.backend, site, variants, purpose ~= "run")
+  local backend = backends.choose(options.backend, site, all_variants, purpose ~= "run")
+  return {
+    name = recipes.name(recipe),
+    recipe = recipe,
+    site = site,
+    backend = backend.name,
+    setting = { backend = backend, commands = site.commands or {} },
+    root = fs.absolute(root),
+    points = {},
+    builds = {},
+    stored = {},
+    secrets = {},
+    notes = {},
+  }
 end
 
 local function policy_of(recipe, options, backend)
@@ -132,7 +136,7 @@ local function policy_of(recipe, options, backend)
 end
 
 ---@return PlanContext
-local function context_of(plan, backend, declared, purpose, keeps_jobs)
+local function context_of(plan, declared, purpose, keeps_jobs)
   local place, launcher = recipes.place(plan.recipe), plan.recipe.launcher or "srun"
   launcher = type(launcher) == "string" and { launcher } or launcher
   return {
@@ -141,9 +145,9 @@ local function context_of(plan, backend, declared, purpose, keeps_jobs)
     run_place = place:at("run"),
     site = plan.site,
     root = plan.root,
-    backend = backend,
+    backend = plan.setting.backend,
     setting = plan.setting,
-    cluster = cluster.new(backend, plan.site, purpose ~= "run"),
+    cluster = cluster.new(plan.setting.backend, plan.site, purpose ~= "run"),
     launcher = {
       name = launcher[1],
       mpi = launcher.mpi or plan.site.mpi,
@@ -201,26 +205,13 @@ end
 function M.of_recipe(recipe, options, root, purpose)
   local _ <close> = gc.relaxed()
   local site = loader.site(options.site)
-  local variants, declared = matrix.variants(recipe, site, options)
-  local backend = M.choose_backend(options, site, variants, purpose)
-  local plan = {
-    name = recipes.name(recipe),
-    recipe = recipe,
-    site = site,
-    backend = backend.name,
-    root = fs.absolute(root),
-    points = {},
-    builds = {},
-    stored = {},
-    secrets = {},
-    setting = { backend = backend, commands = site.commands or {} },
-    policy = policy_of(recipe, options, backend),
-    notes = {},
-  }
+  local all_variants, declared = variants.of(recipe, site, options)
+  local plan = M.new(recipe, site, all_variants, options, root, purpose)
+  plan.policy = policy_of(recipe, options, plan.setting.backend)
   -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
   -- so the jobs are then kept.
-  local merges = #variants > 1 and (next(options.params or {}) or next(options.resources or {}))
-  local context = context_of(plan, backend, declared, purpose, purpose ~= "view" or merges and true)
+  local merges = #all_variants > 1 and (next(options.params or {}) or next(options.resources or {}))
+  local context = context_of(plan, declared, purpose, purpose ~= "view" or merges and true)
   local selection = selections.new(recipe, options.only)
   local search = recipe.search and require("tidemark.plan.search").new(recipe)
 
@@ -241,7 +232,7 @@ function M.of_recipe(recipe, options, root, purpose)
       search:add(renderer, not duplicate and planned or nil)
     end
   end
-  for _, variant in ipairs(variants) do
+  for _, variant in ipairs(all_variants) do
     matrix.each_point(context, variant, add)
   end
   if #points == 0 and not (options.is_member and selection.dropped_by_only > 0) then
@@ -250,11 +241,11 @@ function M.of_recipe(recipe, options, root, purpose)
 
   plan.notes[#plan.notes + 1] = context.cluster:note()
   plan.notes[#plan.notes + 1] = selection:note()
-  warnings.add(plan, variants, context.used)
+  warnings.add(plan, all_variants, context.used)
   if search then
     search:narrow(plan, options)
   end
-  plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, variants)
+  plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, all_variants)
   return plan
 end
 

@@ -1,10 +1,8 @@
 -- The matrix is the product of rows, node entries, parameters and pinned hosts.
 local axes = require "tidemark.plan.axes"
 local hardware = require "tidemark.backend.slurm.hardware"
-local overrides = require "tidemark.plan.overrides"
 local renderers = require "tidemark.plan.renderer"
 local tables = require "tidemark.util.tables"
-local variants = require "tidemark.plan.variants"
 
 local M = {}
 
@@ -12,31 +10,6 @@ local M = {}
 ---@field variant Variant
 ---@field given table<string, any>  its parameters, without the derived ones
 ---@field pin? Pin
-
----@param recipe Recipe
----@param site Site
----@param options PlanOptions
----@return Variant[] variants  with the parameters that the command line sets
----@return table<string, true> declared  the names of all parameters
-function M.variants(recipe, site, options)
-  local all, declared = variants.of(recipe, site, options.resources or {}), {}
-  for _, variant in ipairs(all) do
-    for name in pairs(variant.params) do
-      declared[name] = true
-    end
-  end
-  local changes, size = options.params or {}, 0
-  overrides.declare(changes, recipe, declared)
-  for _, variant in ipairs(all) do
-    overrides.apply(variant.params, changes, declared)
-    for name, setting in pairs(variant.params) do
-      variant.derived[name] = type(setting.value) == "function" and setting or nil
-    end
-    size = size + axes.count(variant.params)
-    axes.check_size(size, variant.place)
-  end
-  return all, declared
-end
 
 ---A host that was asked for by name is never left out in silence.
 local function add_unfit_hosts(pins, wanted, nodes)

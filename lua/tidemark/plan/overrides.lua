@@ -97,11 +97,9 @@ local function replacement(new, old)
   if getmetatable(new) ~= Typed then
     return new
   end
-  local values = {}
-  for index, typed in ipairs(new) do
-    values[index] = interpret(typed, old)
-  end
-  return markers.axis(values)
+  return markers.axis(tables.map(new, function(typed)
+    return interpret(typed, old)
+  end))
 end
 
 local function replace_inside(old, path, new, place)
@@ -111,10 +109,9 @@ local function replace_inside(old, path, new, place)
   elseif type(old) ~= "table" then
     place:fail("the parameter has no field '%s'", field)
   end
-  local copy = setmetatable({}, getmetatable(old))
   if tables.is_list(old) then
     -- Values of an axis that differed only in this field become one.
-    local seen = {}
+    local copy, seen = setmetatable({}, getmetatable(old)), {}
     for _, item in ipairs(old) do
       local changed = replace_inside(item, path, new, place)
       local key = text.canonical(changed)
@@ -127,11 +124,8 @@ local function replace_inside(old, path, new, place)
   elseif old[field] == nil then
     place:fail("the parameter has no field '%s'; %s", field, text.suggest(field, tables.keys(old)))
   end
-  for key, value in pairs(old) do
-    copy[key] = value
-  end
-  copy[field] = replace_inside(old[field], { table.unpack(path, 2) }, new, place)
-  return copy
+  local changed = replace_inside(old[field], { table.unpack(path, 2) }, new, place)
+  return setmetatable(tables.merge(old, { [field] = changed }), getmetatable(old))
 end
 
 ---@param name string  perhaps dotted, as in model.batch
@@ -168,7 +162,7 @@ end
 function M.declare(params, recipe, declared)
   for name in tables.sorted_pairs(params) do
     if not declared[target(name, declared)] then
-      if scope.is_reserved(name) or not is_in_a_template(name, recipe) then
+      if scope.RESERVED[name] or not is_in_a_template(name, recipe) then
         local advice = advice_for(name, declared)
         origin.named("--set"):fail("the recipe has no parameter '%s'; %s", name, advice)
       end

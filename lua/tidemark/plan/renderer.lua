@@ -6,14 +6,20 @@
 local T = require "tidemark.recipe.types"
 local cluster = require "tidemark.plan.cluster"
 local common = require "tidemark.recipe.fields.common"
+local nodes = require "tidemark.recipe.fields.nodes"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
-local resources = require "tidemark.plan.resources"
+local request = require "tidemark.recipe.request"
 local scope = require "tidemark.plan.scope"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
+
+local HOSTS = T.either(T.text, T.list(T.text))
+
+local SELECTORS =
+  text.split("partition constraint nodelist exclude gres gpus gpus_per_node gpus_per_task", " ")
 
 ---@class Learnt  what rendering the texts of one job has found out
 ---@field params? table<string, any>  the derived ones
@@ -41,7 +47,11 @@ Renderer.__index = Renderer
 function M.new(context, point)
   local learnt = {}
   if point.pin then
-    learnt.resources = resources.pinned(point)
+    -- A pin sets these resources in place of the recipe's.
+    local hosts = point.pin.hosts
+    local count = hosts and #hosts or point.variant.pairs and 2 or 1
+    learnt.resources =
+      { nodelist = hosts or false, count = count, max_count = false, exclude = false }
   end
   return setmetatable({ context = context, point = point, learnt = learnt }, Renderer)
 end
@@ -175,12 +185,27 @@ function Renderer:command(command, place)
   return { script = "exec -- " .. words, words = words }
 end
 
+---`p` and views such as `p.nodes` raise an error for each name that they lack, so they cannot be
+---checked or written out as other tables are. A user's own table with `__pairs` is no such view.
+---@param value any
+---@return boolean
+local function is_view(value)
+  local list = type(value) == "table" and rawget(debug.getmetatable(value) or {}, "__pairs")
+  return type(list) == "function" and problem.is_own_code(debug.getinfo(list, "S").source)
+end
+
 ---@param value any
 ---@param place Place
 ---@return any value  with its functions called and its templates filled in
 function Renderer:evaluate(value, place)
   if type(value) == "function" then
-    return (place:call(value, self:scope(place)))
+    local result = place:call(value, self:scope(place))
+    if is_view(result) then
+      place:fail(
+        "the function returns p, or a part of it such as p.nodes; return one of its fields"
+      )
+    end
+    return result
   elseif type(value) == "string" and render.varies(value) then
     return (self:template(value, "text", place))
   elseif type(value) == "table" then
@@ -193,13 +218,111 @@ function Renderer:evaluate(value, place)
   return value
 end
 
-Renderer.wanted = resources.wanted
-Renderer.request = resources.request
-Renderer.candidates = resources.candidates
+local function title_of(name)
+  return name .. " (the resource)"
+end
+
+---@param renderer Renderer
+---@param name string
+---@return any value  in normal form; nil if it is not set
+local function resource(renderer, name)
+  local setting, learnt = renderer.point.variant.resources[name], renderer.learnt
+  learnt.resources = learnt.resources or {}
+  if learnt.resources[name] == nil and setting then
+    local value, place, kind = setting.value, setting.place, request.by_name[name].kind
+    if type(value) ~= "number" then
+      value = renderer:inside(title_of(name), place):evaluate(value, place) or false
+    end
+    if value then
+      T.check(kind.list and HOSTS or T.scalar, value, place)
+      value = place:check(kind.parse(value))
+    end
+    learnt.resources[name] = value
+  end
+  return learnt.resources[name] or nil
+end
+
+local Wanted = {}
+
+function Wanted.__index(wanted, name)
+  return resource(wanted[1], name)
+end
+
+---@return Request wanted  whose fields are computed as they are read
+function Renderer:wanted()
+  return setmetatable({ self }, Wanted)
+end
+
+---A resource that is itself asking about the hardware cannot narrow the nodes down.
+---@return core.Node[] nodes  that Slurm could give the point
+function Renderer:candidates()
+  local is_computing, selectors = tables.set(self.computing or {}), {}
+  for _, name in ipairs(SELECTORS) do
+    if not is_computing[title_of(name)] then
+      selectors[name] = resource(self, name)
+    end
+  end
+  return self.context.cluster:candidates(selectors)
+end
+
+local function spell_flag(key, value)
+  if type(key) == "number" then
+    return value
+  end
+  local name = "--" .. key:gsub("^%-%-", ""):gsub("_", "-")
+  return type(value) == "boolean" and name or name .. "=" .. text.scalar(value)
+end
+
+---@return table<string, string|false> flags  by name; false takes back that of a lower level
+local function flags_of_level(renderer, setting)
+  local given = renderer:evaluate(setting.value, setting.place) or {}
+  T.check(nodes.raw_flags, given, setting.place)
+  local flags = {}
+  for key, value in tables.sorted_pairs(given) do
+    local place, flag = setting.place:at(key), spell_flag(key, value)
+    local name = place:check(request.check_flag(flag))
+    if flags[name] ~= nil then
+      place:fail("%s is given twice, and Slurm would keep only the last", name)
+    end
+    flags[name] = value and flag
+  end
+  return flags
+end
+
+local function raw_flags(renderer)
+  local by_name, flags = {}, {}
+  for _, setting in ipairs(renderer.point.variant.flags) do
+    by_name = tables.merge(by_name, flags_of_level(renderer, setting))
+  end
+  for _, flag in tables.sorted_pairs(by_name) do
+    flags[#flags + 1] = flag or nil
+  end
+  return flags[1] and flags
+end
+
+---@return Request request  one table for all points of a variant, where it cannot differ among them
+function Renderer:request()
+  local variant = self.point.variant
+  local is_shared = not variant.varies and not self.point.pin
+  if is_shared and variant.request then
+    return variant.request
+  end
+  local whole = { sbatch = raw_flags(self) }
+  for _, field in ipairs(request.fields) do
+    whole[field.name] = resource(self, field.name)
+  end
+  local name, message = request.contradiction(whole)
+  if name then
+    (variant.resources[name] or variant).place:fail("%s", message)
+  elseif is_shared then
+    variant.request = whole
+  end
+  return whole
+end
 
 ---@return core.Node[]? candidates  nil where no cluster is in reach
 function Renderer:known_candidates()
-  return cluster.if_known(resources.candidates, self)
+  return cluster.if_known(self.candidates, self)
 end
 
 ---@return string?

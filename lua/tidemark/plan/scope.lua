@@ -10,7 +10,7 @@ local work = require "tidemark.plan.work"
 local M = {}
 
 ---These names keep their meaning in a point that lacks a parameter of the same name.
-local RESERVED = tables.set({ "nodes", "params", "tm", "raw", "job", "trial" })
+M.RESERVED = tables.set({ "nodes", "params", "tm", "raw", "job", "trial" })
 
 ---@type table<string, fun(renderer: Renderer, place: Place): any>
 local BUILTINS = {}
@@ -102,7 +102,7 @@ local NAMES = {
       return parameter(renderer, name), true
     end
     -- A parameter that only other rows or node entries have is nil.
-    return nil, renderer.context.declared[name] and not RESERVED[name]
+    return nil, renderer.context.declared[name] and not M.RESERVED[name]
   end,
   builtin = function(subject, name)
     if BUILTINS[name] then
@@ -126,12 +126,6 @@ local NAMES = {
 ---@return table
 function M.new(renderer, place)
   return scope.new(NAMES, { renderer = renderer, place = place or renderer.context.place })
-end
-
----@param name string
----@return boolean
-function M.is_reserved(name)
-  return RESERVED[name] == true
 end
 
 return M

@@ -3,6 +3,7 @@
 local axes = require "tidemark.plan.axes"
 local markers = require "tidemark.recipe.markers"
 local origin = require "tidemark.recipe.lua.origin"
+local overrides = require "tidemark.plan.overrides"
 local recipes = require "tidemark.recipe"
 local render = require "tidemark.recipe.render"
 local request = require "tidemark.recipe.request"
@@ -113,9 +114,9 @@ local function is_axis(name, value)
 end
 
 ---A single value that replaces an axis becomes an axis of one, so that the point keeps its id.
-local function merge_overrides(variant, overrides)
-  local fields = tables.merge(overrides)
-  for name, value in pairs(overrides) do
+local function merge_resource_flags(variant, resources)
+  local fields = tables.merge(resources)
+  for name, value in pairs(resources) do
     local old = variant.resources[name]
     if old and is_axis(name, old.value) and not is_axis(name, value) then
       fields[name] = markers.axis({ value })
@@ -187,10 +188,11 @@ end
 
 ---@param recipe Recipe
 ---@param site Site
----@param overrides table  resources from the command line
+---@param options PlanOptions
 ---@return Variant[] variants  row by row
-function M.of(recipe, site, overrides)
-  local place, variants = recipes.place(recipe), {}
+---@return table<string, true> declared  the names of all parameters
+function M.of(recipe, site, options)
+  local place, variants, declared = recipes.place(recipe), {}, {}
   for index, row in ipairs(recipe.points or { {} }) do
     local row_place = place:at("points"):at(index)
     local nodes_place = (row.nodes and row_place or place):at("nodes")
@@ -204,12 +206,25 @@ function M.of(recipe, site, overrides)
       merge_container(base, recipe, place)
       merge_entry(base, entry.value, entry.place, site, 0)
       origin.overlay(base.params, row.params, row_place:at("params"))
-      merge_overrides(base, overrides)
+      merge_resource_flags(base, options.resources or {})
       base.env_names = tables.keys(base.env)
       tables.extend(variants, expand(base))
+      for name in pairs(base.params) do
+        declared[name] = true
+      end
     end
   end
-  return variants
+  local changes, size = options.params or {}, 0
+  overrides.declare(changes, recipe, declared)
+  for _, variant in ipairs(variants) do
+    overrides.apply(variant.params, changes, declared)
+    for name, setting in pairs(variant.params) do
+      variant.derived[name] = type(setting.value) == "function" and setting or nil
+    end
+    size = size + axes.count(variant.params)
+    axes.check_size(size, variant.place)
+  end
+  return variants, declared
 end
 
 return M

@@ -25,7 +25,7 @@ lrwxrwxrwx  3.0 unx  1 bx stor 20270101.000000 l
 }
 
 function M.check(bytes)
-  local task, is_taken = { dir = support.folder, ticker = function() end }, false
+  local task, is_taken = { dir = support.folder, tick = function() end }, false
   function task.run()
     return bytes
   end

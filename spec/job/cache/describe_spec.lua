@@ -22,7 +22,7 @@ describe("describing an asset", function()
 
   it("finds the cache by the site, XDG_CACHE_HOME, then the home folder", function()
     local function cache_dir(site, xdg)
-      local code = ('io.write(require("tidemark.job.cache").cache_dir(%s)) return'):format(site)
+      local code = ('io.write(require("tidemark.util.cache_folder").dir(%s)) return'):format(site)
       local result = box:run({ sandbox.program, "-e", code }, { env = { XDG_CACHE_HOME = xdg } })
       return result.stdout
     end

@@ -197,6 +197,18 @@ describe("on this machine", function()
     end)
   end)
 
+  it("scratch folders of killed jobs are removed, also those of 0.1.0", function()
+    box:write("site.lua", 'return tm.site { scratch = "$HOME/disk" }')
+    local leave = [[mkdir -p "disk/tm.$0" && echo "$2" \
+      >"disk/tm.$0/.$1.$HOSTNAME.$(stat -L -c %i /proc/self/ns/pid)"]]
+    local dead, alive = "99999999", tostring(core.system.identity().pid)
+    runs.output(box:run({ "bash", "-c", leave, "00000001", "agent", dead }))
+    runs.output(box:run({ "bash", "-c", leave, "00000002", "keeper", dead }))
+    runs.output(box:run({ "bash", "-c", leave, "00000003", "agent", alive }))
+    runs.passed(box, 'run = "ls {{job.scratch}}"', { args = { "--site", "site.lua" } })
+    assert.same({ "tm.00000003" }, fs.list(box:path("disk")))
+  end)
+
   it("artifacts come back after a failure, and metrics read them after a success", function()
     local run = runs.start(
       box,

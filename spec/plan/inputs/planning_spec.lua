@@ -35,6 +35,17 @@ local MISTAKES = {
   },
   { 'datasets = { d = "{{datasets.d}}/x" }', "depends on itself: datasets.d -> datasets.d" },
   { "services = function(p) return p.services.a end", "depends on itself: services -> services" },
+  { "services = function(p) return p.datasets end", "return one of its fields" },
+  { "resources = { sbatch = function(p) return p end }", "return one of its fields" },
+  {
+    "datasets = { d = { path = function() local t = {}; t[1] = t; return t end } }",
+    "path must be a string",
+  },
+  {
+    'metrics = { v = { match = "(.)", better = "higher" } }, '
+      .. 'search = { method = "grid", metric = "v", predict = function(p) return p end }',
+    "gave a table",
+  },
   { 'artifacts = "../x"', "stay inside it" },
   { 'files = { ["service.a.log"] = "x" }', "writes a file of this name itself" },
 }

@@ -1,7 +1,6 @@
 -- The model's choices, on test functions. bench/cases/search.lua has the full figures.
 local bayes = require "tidemark.plan.search.bayes"
 local landscapes = require "spec.support.landscapes"
-local space = require "tidemark.plan.search.space"
 local tables = require "tidemark.util.tables"
 
 local LINE = { { name = "x", ordered = true } }
@@ -65,7 +64,7 @@ end)
 
 describe("the space of a search", function()
   it("orders numbers and sizes by rank, numbers names, and drops constants", function()
-    local axes, places = space.of({
+    local axes, places = bayes.places_of({
       { size = "1M", algo = "ring", n = 1, same = 7 },
       { size = "4K", algo = "tree", n = 100, same = 7 },
       { size = "1G", algo = "ring", n = 2, same = 7 },

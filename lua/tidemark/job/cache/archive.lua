@@ -1,7 +1,6 @@
 -- Unpacks tar and zip archives, and refuses one that reaches outside its folder. Names are checked
 -- before anything is written, and symbolic links are checked on the disk afterwards.
 local fs = require "tidemark.util.fs"
-local links = require "tidemark.job.cache.links"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -120,7 +119,7 @@ function M.unpack(task, archive, target)
   end
   task:run({ "chmod", "-R", "u+rwX", folder })
 
-  local link, reason = links.first_outside(tree.walk(target, { tick = task:ticker() }))
+  local link, reason = tree.link_outside(tree.walk(target, task))
   if link then
     refuse(link, reason)
   end

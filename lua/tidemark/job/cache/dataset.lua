@@ -6,17 +6,6 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class DatasetSpec
----@field path? string
----@field remote? boolean
----@field url? string
----@field sha256? string
----@field unpack? boolean
----@field git? string
----@field commit? string
----@field ref? string
----@field submodules? boolean
-
 local URL_SCHEMES = tables.set({ "http", "https", "ftp", "ftps", "file" })
 local GIT_SCHEMES = tables.set({ "http", "https", "ssh", "git", "file" })
 
@@ -37,7 +26,7 @@ local function file_name(url)
   return name
 end
 
-local function from_url(spec, place)
+local function from_url(spec, cache_dir, place)
   local source = address.conceal(spec.url)
   if not URL_SCHEMES[spec.url:match("^(%a+)://")] then
     place:fail("url must start with one of: %s", table.concat(tables.keys(URL_SCHEMES), ", "))
@@ -50,18 +39,10 @@ local function from_url(spec, place)
     place:fail("sha256 must be 64 hexadecimal digits")
   end
   local sha256 = spec.sha256:lower()
-  local file
-  if not spec.unpack then
-    file = file_name(spec.url)
-  end
-  return {
-    kind = "dataset",
-    method = "download",
-    source = source,
-    identity = { sha256 = sha256, file = file },
-    details = { sha256 = sha256 },
-    file = file,
-  }
+  local fields =
+    { kind = "dataset", method = "download", source = source, details = { sha256 = sha256 } }
+  local file = not spec.unpack and file_name(spec.url) or nil
+  return layout.asset(fields, { sha256 = sha256, file = file }, cache_dir)
 end
 
 ---@return string repository, boolean is_local
@@ -86,27 +67,24 @@ local function check_revision(spec, source, place)
   end
 end
 
-local function from_git(spec, place)
+local function from_git(spec, cache_dir, place)
   local source = address.redact(spec.git)
   local repository, is_local = locate_repository(spec.git, place)
   check_revision(spec, source, place)
   local commit, submodules = spec.commit and spec.commit:lower(), spec.submodules == true
-  return {
-    kind = "dataset",
-    method = "git",
-    source = source,
-    identity = { commit = commit or { repository, spec.ref }, submodules = submodules },
-    details = {
-      repository = repository,
-      is_local = is_local,
-      commit = commit,
-      ref = spec.ref,
-      submodules = submodules,
-    },
+  local details = {
+    repository = repository,
+    is_local = is_local,
+    commit = commit,
+    ref = spec.ref,
+    submodules = submodules,
   }
+  local fields = { kind = "dataset", method = "git", source = source, details = details }
+  local identity = { commit = commit or { repository, spec.ref }, submodules = submodules }
+  return layout.asset(fields, identity, cache_dir)
 end
 
----@param spec DatasetSpec
+---@param spec tm.Dataset  with its functions called
 ---@param cache_dir string
 ---@param place Place
 ---@return Asset
@@ -124,13 +102,15 @@ function M.describe(spec, cache_dir, place)
     end
   end
   if spec.url then
-    return layout.asset(from_url(spec, place), cache_dir)
+    return from_url(spec, cache_dir, place)
   elseif spec.git then
-    return layout.asset(from_git(spec, place), cache_dir)
-  elseif spec.path:find("^%a+://") then
+    return from_git(spec, cache_dir, place)
+  end
+  local path = spec.path --[[@as string]]
+  if path:find("^%a+://") then
     place:fail("this is a URL, not a path; write { url = ..., sha256 = ... }")
   end
-  return layout.asset_in_place("dataset", spec.path, spec.remote, cache_dir, place)
+  return layout.asset_in_place("dataset", path, spec.remote, cache_dir, place)
 end
 
 return M

@@ -82,7 +82,7 @@ function M.files(file)
       return nil, ("%s needs '%s', which does not exist"):format(file, pattern)
     end
     for _, path in ipairs(paths) do
-      for _, entry in ipairs(tree.walk(path, { follow = true })) do
+      for _, entry in ipairs(tree.walk(path, nil, true)) do
         entry.name = fs.basename(path) .. entry.name:sub(2)
         entries[#entries + 1] = entry
       end
@@ -93,9 +93,9 @@ end
 
 ---Planning runs no program, not even sha256sum, so files are hashed here, a piece at a time.
 ---@param files DefinitionFiles
----@param tick? fun()
+---@param task? FetchTask
 ---@return string
-function M.content(files, tick)
+function M.content(files, task)
   local parts = {}
   for _, entry in ipairs(files.entries) do
     parts[#parts + 1] = tree.describe_entry(entry)
@@ -103,8 +103,8 @@ function M.content(files, tick)
       local file <close> = problem.check(io.open(entry.path, "rb"))
       for piece in file:lines(PIECE_SIZE) do
         parts[#parts + 1] = core.system.sha256(piece)
-        if tick then
-          tick()
+        if task then
+          task:tick()
         end
       end
     end

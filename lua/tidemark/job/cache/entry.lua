@@ -1,5 +1,4 @@
 -- Puts an asset's content into the cache once, with its digest and checksums.
-local checksums = require "tidemark.job.cache.checksums"
 local core = require "tidemark.core"
 local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
@@ -41,8 +40,8 @@ local function restamp(asset, task)
     return false
   end
   task:begin("checking")
-  local entries = tree.walk(asset.path, { tick = task:ticker() })
-  if checksums.take(task, entries) ~= known then
+  local entries = tree.walk(asset.path, task)
+  if tree.checksums(task, entries) ~= known then
     return false
   end
   layout.remember(memo, tree.portable_stamp(entries), known)
@@ -57,10 +56,10 @@ local function publish(asset, task, make, abandoned)
 
   local digest, list = make(task, target, abandoned)
   task:run({ "chmod", "-R", "a-w", "--", target })
-  local entries, of_content = tree.walk(target, { tick = task:ticker() }), digest
+  local entries, of_content = tree.walk(target, task), digest
   if not list then
     task:begin("taking the checksums of")
-    of_content, list = checksums.take(task, entries)
+    of_content, list = tree.checksums(task, entries)
   end
   layout.remember(temporary .. "/stamp", tree.portable_stamp(entries), assert(of_content))
   problem.check(fs.write(temporary .. "/checksums", list, { sync = true }))
@@ -78,17 +77,15 @@ end
 ---@param options FetchOptions
 ---@param make MakeContent
 function M.ensure(asset, options, make)
-  fetch_lock.ensure(asset, options, {
-    is_done = function()
-      return is_intact(asset)
-    end,
-    perform = function(task, abandoned)
-      if not restamp(asset, task) then
-        publish(asset, task, make, abandoned)
-        asset.fetched = true
-      end
-    end,
-  })
+  local function is_done()
+    return is_intact(asset)
+  end
+  fetch_lock.ensure(asset, options, is_done, function(task, abandoned)
+    if not restamp(asset, task) then
+      publish(asset, task, make, abandoned)
+      asset.fetched = true
+    end
+  end)
   asset.digest = problem.check(read_digest(asset), "it has vanished from the cache")
 end
 

@@ -11,10 +11,6 @@ local M = {}
 
 local POLL_GAP = 0.2
 
----@class FetchWork
----@field is_done fun(): boolean
----@field perform fun(task: FetchTask, abandoned: string[])  also gets the folders of dead fetches
-
 local function run_to_end(argv)
   local child <close> = core.process.spawn(argv)
   while child and not child:result() do
@@ -65,16 +61,6 @@ local function take_abandoned(home, task)
   return abandoned
 end
 
----@return boolean performed
-local function perform(home, task, work)
-  local abandoned = take_abandoned(home, task)
-  if work.is_done() then
-    return false
-  end
-  work.perform(task, abandoned)
-  return true
-end
-
 local function was_taken_over(task, raised)
   if not problem.is(raised) or raised.code == "EINTR" then
     return false
@@ -85,11 +71,12 @@ end
 ---Returns when the work is done, whether by this process or by another.
 ---@param asset Asset
 ---@param options FetchOptions
----@param work FetchWork
+---@param is_done fun(): boolean
+---@param perform fun(task: FetchTask, abandoned: string[])  also gets the folders of dead fetches
 ---@return boolean performed  whether this process did it
-function M.ensure(asset, options, work)
+function M.ensure(asset, options, is_done, perform)
   cache_folder.check_owner(asset.home)
-  if work.is_done() then
+  if is_done() then
     return false
   end
   cache_folder.make(asset.home)
@@ -100,7 +87,13 @@ function M.ensure(asset, options, work)
       task.lease = lease
       -- Writing to the home also makes an NFS client forget that the result was missing.
       open_work_folder(asset.home, task)
-      local ok, outcome = pcall(perform, asset.home, task, work)
+      local ok, outcome = pcall(function()
+        local abandoned, is_needed = take_abandoned(asset.home, task), not is_done()
+        if is_needed then
+          perform(task, abandoned)
+        end
+        return is_needed
+      end)
       local must_retry = not ok and was_taken_over(task, outcome)
       M.remove(task.dir)
       task.lease = nil
@@ -116,7 +109,7 @@ function M.ensure(asset, options, work)
       end
       task:pause(POLL_GAP)
     end
-  until work.is_done()
+  until is_done()
   return false
 end
 

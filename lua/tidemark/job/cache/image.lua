@@ -117,14 +117,8 @@ function M.describe(spec, cache_dir, place)
   else
     return layout.asset_in_place("image", spec.image, spec.remote, cache_dir, place)
   end
-  return layout.asset({
-    kind = "image",
-    method = method,
-    source = spec.image,
-    identity = identity,
-    details = details,
-    file = runtime.file,
-  }, cache_dir)
+  local fields = { kind = "image", method = method, source = spec.image, details = details }
+  return layout.asset(fields, identity, cache_dir)
 end
 
 return M

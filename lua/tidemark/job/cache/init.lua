@@ -1,8 +1,6 @@
 -- The cache of assets, which are images and datasets. Planning only describes an asset, and runs
 -- no program. The asset is fetched just before the run.
 local cache_folder = require "tidemark.util.cache_folder"
-local datasets = require "tidemark.job.cache.dataset"
-local images = require "tidemark.job.cache.image"
 local problem = require "tidemark.util.problem"
 
 local M = {}
@@ -31,25 +29,13 @@ local M = {}
 ---@type table<Asset, Place>
 local places = setmetatable({}, { __mode = "k" })
 
-M.cache_dir = cache_folder.dir
-M.image_form = images.form
-
----@param spec ImageSpec
----@param cache_dir string
+---@param kind "image"|"dataset"
+---@param spec ImageSpec|tm.Dataset
+---@param site? { cache?: string }
 ---@param place Place
 ---@return Asset
-function M.image(spec, cache_dir, place)
-  local asset = images.describe(spec, cache_dir, place)
-  places[asset] = place
-  return asset
-end
-
----@param spec DatasetSpec
----@param cache_dir string
----@param place Place
----@return Asset
-function M.dataset(spec, cache_dir, place)
-  local asset = datasets.describe(spec, cache_dir, place)
+function M.describe(kind, spec, site, place)
+  local asset = require("tidemark.job.cache." .. kind).describe(spec, cache_folder.dir(site), place)
   places[asset] = place
   return asset
 end

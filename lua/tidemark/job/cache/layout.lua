@@ -3,37 +3,23 @@
 local cache_folder = require "tidemark.util.cache_folder"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class AssetSource
----@field kind "image"|"dataset"
----@field method string
----@field source string
----@field identity table  all that decides the content
----@field details? table
----@field file? string  the content's name in the cache, unless it is a folder
-
----@param origin AssetSource
+---@param fields table  the asset's kind, method, source and details
+---@param identity table  all that decides the content; `file` is its name, unless it is a folder
 ---@param cache_dir string
 ---@return Asset
-function M.asset(origin, cache_dir)
-  local home, key = cache_folder.entry(cache_dir, origin.kind, origin.identity)
-  local path = home .. "/ready/content"
-  if origin.file then
-    path = path .. "/" .. origin.file
-  end
-  return {
-    kind = origin.kind,
+function M.asset(fields, identity, cache_dir)
+  local home, key = cache_folder.entry(cache_dir, fields.kind, identity)
+  return tables.merge(fields, {
     key = key,
-    source = origin.source,
-    path = path,
-    is_folder = origin.file == nil,
-    checksums = home .. "/ready/checksums",
     home = home,
-    method = origin.method,
-    details = origin.details or {},
-  }
+    path = home .. "/ready/content" .. (identity.file and "/" .. identity.file or ""),
+    is_folder = identity.file == nil,
+    checksums = home .. "/ready/checksums",
+  })
 end
 
 ---Describes a file or folder that is used in place. The cache holds only its digest and checksums.
@@ -45,11 +31,9 @@ end
 ---@return Asset
 function M.asset_in_place(kind, written, is_remote, cache_dir, place)
   local path = fs.user_path(written, place:dir())
-  local origin = { kind = kind, method = "local", source = written, identity = { path = path } }
-  if is_remote then
-    origin.method = "remote"
-  end
-  local asset = M.asset(origin, cache_dir)
+  local fields =
+    { kind = kind, method = is_remote and "remote" or "local", source = written, details = {} }
+  local asset = M.asset(fields, { path = path }, cache_dir)
   asset.path = path
   asset.is_folder = fs.kind(path) == "directory" or written:find("/$") ~= nil
   asset.checksums = asset.home .. "/checksums"
@@ -61,9 +45,7 @@ end
 ---@return string? digest  nil if it was remembered under another stamp
 function M.recall(path, stamp)
   local known_stamp, digest = (fs.read(path) or ""):match("^(%x+) (%S+)\n$")
-  if known_stamp == stamp then
-    return digest
-  end
+  return known_stamp == stamp and digest or nil
 end
 
 ---@param path string

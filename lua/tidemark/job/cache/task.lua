@@ -82,13 +82,6 @@ function FetchTask:tick()
   self:show()
 end
 
----@return fun()
-function FetchTask:ticker()
-  return function()
-    self:tick()
-  end
-end
-
 ---@param seconds number
 function FetchTask:pause(seconds)
   local deadline = core.system.monotonic() + seconds

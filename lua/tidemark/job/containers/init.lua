@@ -1,8 +1,8 @@
 -- Puts commands into containers. `describe` renders what a recipe says about a container, and
 -- `enclose` gives the words with which the container's runtime starts a command in it.
-local cache = require "tidemark.job.cache"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local images = require "tidemark.job.cache.image"
 local mounts = require "tidemark.job.containers.mounts"
 local origin = require "tidemark.recipe.lua.origin"
 local render = require "tidemark.recipe.render"
@@ -142,7 +142,7 @@ function M.describe(fields, renderer, assets)
   local site, place, remote = context.site, settings.image.place, value_of(settings.remote)
   local name = value_of(settings.runtime)
     or site.runtime
-    or runtimes.detect(cache.image_form(image, image_place), context.backend.can.use_pyxis)
+    or runtimes.detect(images.form(image, image_place), context.backend.can.use_pyxis)
   local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
   local spec = { image = image, runtime = name, arch = arch, remote = remote }
   local asset, runtime = assets:add_asset("image", spec, image_place), runtimes.by_name[name]

@@ -19,8 +19,9 @@ tm_make_token() {
 tm_start_agent() {
   tm_background "$tm_agent" stage "$tm_nodes" "$@" "$BASH" -c "$(
     declare -p tm_nodes
-    declare -f tm_run_agent tm_clear tm_remove tm_sweep tm_make_private tm_require tm_supply \
-      tm_collect tm_copy_artifacts tm_stage tm_is_whole tm_verify tm_tell_address tm_hold_ports
+    declare -f tm_run_agent tm_clear tm_remove tm_sweep tm_make_private tm_require \
+      tm_set_up_node tm_collect tm_copy_artifacts tm_stage tm_is_whole tm_verify tm_tell_address \
+      tm_hold_ports
   ); tm_run_agent" "$tm_agent"
   tm_await "$tm_agent" ready
 }
@@ -38,14 +39,13 @@ tm_stop_agent() {
 
 tm_run_agent() {
   local tm_host=${SLURMD_NODENAME:-$HOSTNAME} tm_request tm_locks=() tm_mark
-  # The mark has the name that 0.1.0 gave it, so that folders left by that release are found too.
-  tm_mark=.keeper.$tm_host.$(stat -L -c %i /proc/self/ns/pid)
+  tm_mark=.agent.$tm_host.$(stat -L -c %i /proc/self/ns/pid)
   trap 'exit 143' TERM INT HUP
   trap '' PIPE
   trap tm_clear EXIT
   tm_sweep
   tm_make_private "$TIDEMARK_JOB_SCRATCH" && echo $$ >"$TIDEMARK_JOB_SCRATCH/$tm_mark" &&
-    tm_supply && echo ready
+    tm_set_up_node && echo ready
   while read -r tm_request && [[ $tm_request != stop ]]; do
     case $tm_request in
       collect) tm_collect ;;
@@ -71,9 +71,10 @@ tm_remove() {
 
 # An agent that was killed has left its folder. The mark in it holds the agent's process id, and
 # is named after the host and the namespace in which that id is valid.
+# The first word of that name is ignored, since it differs between releases.
 tm_sweep() {
   local tm_found tm_pid
-  for tm_found in "${TIDEMARK_JOB_SCRATCH%/*}"/tm.????????/"$tm_mark"; do
+  for tm_found in "${TIDEMARK_JOB_SCRATCH%/*}"/tm.????????/.*"${tm_mark#.agent}"; do
     if [[ -O $tm_found ]] && read -r tm_pid <"$tm_found" && [[ ! -d /proc/$tm_pid ]]; then
       tm_remove "${tm_found%/*}"
     fi

@@ -57,6 +57,9 @@ local function add(inputs, renderer, name)
   local place = inputs.context.place:at("datasets"):at(name)
   local inner = inputs.inside(renderer, "datasets." .. name, place)
   local fields, source_place = fields_of(inner, name, place)
+  if type(fields.path) == "table" then
+    source_place:fail("path must be a string that is not empty")
+  end
   local spec = {}
   for _, field in ipairs(SOURCE_FIELDS) do
     spec[field] = fields[field]

@@ -58,7 +58,7 @@ end
 ---@return Asset
 function Inputs:add_asset(kind, spec, place)
   local known, key = self.context.assets, text.canonical({ spec, place:dir() })
-  known[key] = known[key] or cache[kind](spec, cache.cache_dir(self.context.site), place)
+  known[key] = known[key] or cache.describe(kind, spec, self.context.site, place)
   if not tables.set(self.assets)[known[key]] then
     table.insert(self.assets, known[key])
   end

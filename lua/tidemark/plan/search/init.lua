@@ -1,4 +1,5 @@
 -- Narrows a plan to the points that its search may take, in the order in which it takes them.
+local bayes = require "tidemark.plan.search.bayes"
 local builds = require "tidemark.plan.builds"
 local cluster = require "tidemark.plan.cluster"
 local core = require "tidemark.core"
@@ -7,7 +8,7 @@ local order = require "tidemark.plan.search.order"
 local recipes = require "tidemark.recipe"
 local rerun = require "tidemark.plan.search.rerun"
 local rewards = require "tidemark.plan.search.reward"
-local space = require "tidemark.plan.search.space"
+local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -98,8 +99,13 @@ local function predict(searcher, renderer, planned)
   local estimate = cluster.if_known(place.call, place, searcher.search.predict, scope)
   if estimate and not text.is_finite(estimate) then
     local params = text.printable(text.assignments(renderer.point.given))
-    local given = text.printable(text.brief(estimate))
-    place:fail("must return a finite number or nothing, and gave '%s' at %s", given, params)
+    -- A table may be `p` or a part of it, which cannot be written out.
+    local given = type(estimate) == "table" and "a table" or "'" .. text.scalar(estimate) .. "'"
+    place:fail(
+      "must return a finite number or nothing, and gave %s at %s",
+      text.printable(given),
+      params
+    )
   end
   return estimate or nil
 end
@@ -133,11 +139,9 @@ end
 ---@param steps integer
 ---@return SearchAxis[]
 local function prepare_model(candidates, steps)
-  local least
-  for _, reward in ipairs(tables.map(candidates, tables.field("predicted_reward"))) do
-    least = math.min(least or reward, reward)
-  end
-  local axes, places = space.of(tables.map(candidates, function(candidate)
+  local predicted = tables.map(candidates, tables.field("predicted_reward"))
+  local least = predicted[1] and stats.min(predicted)
+  local axes, places = bayes.places_of(tables.map(candidates, function(candidate)
     return description_of(candidate, least)
   end))
   for index, candidate in ipairs(candidates) do

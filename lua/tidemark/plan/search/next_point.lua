@@ -35,8 +35,8 @@ local function most_promising(member, rules, points)
   end
   local observations, in_flight, taken = {}, {}, {}
   for _, score in ipairs(scores.of(member)) do
-    local place = place_of(score.point)
-    taken[score.point] = true
+    local place = place_of(score.trial.point)
+    taken[score.trial.point] = true
     if IS_OBSERVED[score.status] then
       table.insert(observations, { place = place, reward = score.reward })
     elseif score.status == "pending" then

@@ -7,7 +7,7 @@ local M = {}
 local BY_PRECEDENCE = { "tentative", "pending", "failed", "unrewarded", "rewarded" }
 
 ---@class PointScore
----@field point integer  its place in the plan
+---@field trial Trial  the first of the point
 ---@field status "tentative"|"pending"|"failed"|"unrewarded"|"unmeasured"|"rewarded"
 ---@field scores SearchScore[]  of the trials that passed
 ---@field reward? number  the median; only if it is "rewarded"
@@ -40,7 +40,7 @@ local function score_of(trials)
   end)
   local reward = status == "rewarded" and stats.median(tables.map(scores, tables.field("reward")))
   return {
-    point = trials[1].point,
+    trial = trials[1],
     status = status or "unmeasured",
     scores = scores,
     reward = reward or nil,

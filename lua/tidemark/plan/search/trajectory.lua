@@ -52,10 +52,10 @@ end
 
 ---@param member Member
 ---@param rules SearchRules
----@param points table<integer, FrozenPoint>
+---@param folder Folder
 ---@param metric? string  which may have changed since the plan, by --reparse
 ---@return SearchResult
-local function result_of(member, rules, points, metric)
+local function result_of(member, rules, folder, metric)
   local result = {
     member = member.id,
     method = rules.method,
@@ -68,7 +68,7 @@ local function result_of(member, rules, points, metric)
   }
   local best_point
   for number, score in ipairs(scores.of(member)) do
-    local point = points[score.point]
+    local point = folder:unit(score.trial)
     local step = step_of(score, point, number)
     step.predicted = metric == rules.metric and point.search and point.search.predicted or nil
     if step.reward and (not result.best or step.reward > result.best.reward) then
@@ -84,19 +84,6 @@ local function result_of(member, rules, points, metric)
   return result
 end
 
----@param folder Folder
----@param member Member
----@return table<integer, FrozenPoint> points  by their places in the plan
-local function points_of(folder, member)
-  local points = {}
-  for _, trial in ipairs(member.trials) do
-    if trial.kind ~= "build" then
-      points[trial.point] = folder:unit(trial)
-    end
-  end
-  return points
-end
-
 ---A search is always judged on the whole run, since a point could win if a filter hid its failures.
 ---@param folder Folder
 ---@param state State
@@ -106,7 +93,7 @@ function M.of(folder, state)
   return tables.map(state.members, function(member)
     local rules = (member.policy or folder.manifest.policy).search
     local objective = (measure.members and measure.members[member.id] or measure).search or {}
-    return rules and result_of(member, rules, points_of(folder, member), objective.metric)
+    return rules and result_of(member, rules, folder, objective.metric)
   end)
 end
 

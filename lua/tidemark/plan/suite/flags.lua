@@ -1,17 +1,15 @@
 -- Works out what `--set`, `--only` and `--repeats` mean for each member of a suite.
-local conditions = require "tidemark.plan.suite.conditions"
 local core = require "tidemark.core"
-local matrix = require "tidemark.plan.matrix"
 local origin = require "tidemark.recipe.lua.origin"
 local overrides = require "tidemark.plan.overrides"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local variants = require "tidemark.plan.variants"
 
 local M = {}
 
----@class Share  what one member is planned with
----@field member SuiteMember
+---@class MemberToPlan: SuiteMember
 ---@field variants Variant[]
 ---@field declared table<string, true>  its parameters
 ---@field options PlanOptions
@@ -26,32 +24,32 @@ function M.qualified(member, id)
   return prefix .. core.system.sha256(text.canonical({ member, id })):sub(1, #digits)
 end
 
----@param share Share
+---@param member MemberToPlan
 ---@return boolean accepted
-local function try_to_set(share, name, value)
-  local recipe = share.member.recipe
-  local ok, raised = pcall(overrides.declare, { [name] = value }, recipe, share.declared)
+local function try_to_set(member, name, value)
+  local recipe = member.recipe
+  local ok, raised = pcall(overrides.declare, { [name] = value }, recipe, member.declared)
   if ok then
-    share.options.params[name] = value
+    member.options.params[name] = value
   elseif not problem.is(raised) then
     error(raised, 0)
   end
   return ok
 end
 
----@param shares Share[]
+---@param members MemberToPlan[]
 ---@return table<string, true> names
-local function all_parameters(shares)
-  return tables.merge(table.unpack(tables.map(shares, tables.field("declared"))))
+local function all_parameters(members)
+  return tables.merge(table.unpack(tables.map(members, tables.field("declared"))))
 end
 
 ---A bare name sets the parameter in every member that has it. `ID:NAME` sets it in one, and wins.
----@param shares Share[]
+---@param members MemberToPlan[]
 ---@param params table<string, any>
-local function share_params(shares, params)
+local function set_params(members, params)
   local by_id, bare, place = {}, {}, origin.named("--set")
-  for _, share in ipairs(shares) do
-    by_id[share.member.id] = share
+  for _, member in ipairs(members) do
+    by_id[member.id] = member
   end
   for name, value in tables.sorted_pairs(params) do
     local id, own_name = name:match("^(.+):(.+)$")
@@ -63,14 +61,14 @@ local function share_params(shares, params)
     end
   end
   for name, value in tables.sorted_pairs(bare) do
-    local accepting = tables.filter(shares, function(share)
-      return share.options.params[name] ~= nil or try_to_set(share, name, value)
+    local accepting = tables.filter(members, function(member)
+      return member.options.params[name] ~= nil or try_to_set(member, name, value)
     end)
     local id = name:match("^(.+):")
     if #accepting == 0 and id then
       place:fail("no member is called '%s'; %s", id, text.suggest(id, tables.keys(by_id)))
     elseif #accepting == 0 then
-      local advice = text.suggest(name, tables.keys(all_parameters(shares)))
+      local advice = text.suggest(name, tables.keys(all_parameters(members)))
       place:fail("no member has a parameter '%s'; %s", name, advice)
     end
   end
@@ -78,7 +76,7 @@ end
 
 ---@class MemberPoint  a point of one member, as `--only` is asked about it
 ---@field scope table
----@field share Share
+---@field member MemberToPlan
 ---@field all_params table<string, true>  the parameters of all members
 ---@field is_about_others? boolean  the condition has read a parameter that only other members have
 
@@ -86,7 +84,7 @@ local MEMBER_NAMES = { outer = tables.field("scope") }
 
 ---@param point MemberPoint
 function MEMBER_NAMES.own(point, name)
-  if point.share.declared[name] then
+  if point.member.declared[name] then
     return point.scope[name], true
   elseif point.all_params[name] and name ~= "member" then
     point.is_about_others = true
@@ -96,7 +94,7 @@ end
 
 ---@param point MemberPoint
 function MEMBER_NAMES.builtin(point, name)
-  local id = point.share.member.id
+  local id = point.member.id
   if name == "member" then
     return id, true
   elseif name == "point" then
@@ -104,7 +102,7 @@ function MEMBER_NAMES.builtin(point, name)
   elseif name == "params" then
     local params = point.scope.params
     local function parameter(_, key)
-      if point.all_params[key] and not point.share.declared[key] then
+      if point.all_params[key] and not point.member.declared[key] then
         point.is_about_others = true
         return nil
       end
@@ -114,16 +112,81 @@ function MEMBER_NAMES.builtin(point, name)
   end
 end
 
+local DEPTH = { ["("] = 1, ["["] = 1, ["{"] = 1, [")"] = -1, ["]"] = -1, ["}"] = -1 }
+
+---@param expression string
+---@return { text: string, first: integer, last: integer }[]  with the outermost brackets
+local function outer_tokens(expression)
+  local outer, depth, from = {}, 0, 1
+  for _, token in ipairs((core.source.tokens(expression))) do
+    local first, last = expression:find(token, from, true)
+    local before = depth
+    depth, from = depth + (DEPTH[token] or 0), last + 1
+    if before == 0 or depth == 0 then
+      table.insert(outer, { text = token, first = first, last = last })
+    end
+  end
+  return outer
+end
+
+---@param expression string
+---@param operator "and"|"or"
+---@return string[]
+local function operands(expression, operator)
+  local parts, from = {}, 1
+  for _, token in ipairs(outer_tokens(expression)) do
+    if token.text == operator then
+      parts[#parts + 1], from = expression:sub(from, token.first - 1), token.last + 1
+    end
+  end
+  parts[#parts + 1] = expression:sub(from)
+  return parts
+end
+
+---@param tests (fun(p: table): any)[]
+---@param decisive boolean  the answer with which one test settles the whole: true for `or`
+local function joined(tests, decisive)
+  return function(p)
+    for _, test in ipairs(tests) do
+      if (test(p) and true or false) == decisive then
+        return decisive
+      end
+    end
+    return not decisive
+  end
+end
+
+---Splits an expression at `and` and `or`, so that each condition in it is decided by itself.
+---@param expression string  valid Lua
+---@param test_of fun(condition: string): fun(p: table): any
+---@return fun(p: table): any
+local function combine(expression, test_of)
+  for _, operator in ipairs({ "or", "and" }) do
+    local parts = operands(expression, operator)
+    if #parts > 1 then
+      local tests = tables.map(parts, function(part)
+        return combine(part, test_of)
+      end)
+      return joined(tests, operator == "or")
+    end
+  end
+  local outer = outer_tokens(expression)
+  if #outer == 2 and outer[1].text == "(" then
+    return combine(expression:sub(outer[1].last + 1, outer[2].first - 1), test_of)
+  end
+  return test_of(expression:match("^%s*(.-)%s*$"))
+end
+
 ---A condition on a parameter that only other members have says nothing about this one.
 ---@param only string|function
----@param share Share
+---@param member MemberToPlan
 ---@param all_params table<string, true>
 ---@return fun(p: table): any
-local function only_for(only, share, all_params)
+local function only_for(only, member, all_params)
   local function test_of(condition)
     local holds = require("tidemark.recipe.expressions").compile(condition, MEMBER_NAMES)
     return function(p)
-      local point = { scope = p, share = share, all_params = all_params }
+      local point = { scope = p, member = member, all_params = all_params }
       local answer, failure = problem.attempt(holds, point)
       if failure and not point.is_about_others then
         error(failure, 0)
@@ -133,35 +196,35 @@ local function only_for(only, share, all_params)
   end
   -- The whole is compiled first, so that a message about its syntax quotes all of it.
   local whole = test_of(only)
-  return type(only) == "string" and conditions.combine(only, test_of) or whole
+  return type(only) == "string" and combine(only, test_of) or whole
 end
 
----@param share Share
-local function measures(share)
-  return share.member.recipe.metrics or share.member.recipe.parse
+---@param member MemberToPlan
+local function measures(member)
+  return member.recipe.metrics or member.recipe.parse
 end
 
----@param members SuiteMember[]
+---@param listed SuiteMember[]
 ---@param site Site
 ---@param options PlanOptions
----@return Share[]
-function M.share(members, site, options)
-  local shares = tables.map(members, function(member)
+---@return MemberToPlan[]
+function M.apply(listed, site, options)
+  local members = tables.map(listed, function(member)
     local own = tables.merge(options, { site = site, params = {}, is_member = true })
     own.site_file = type(options.site) == "string" and options.site or nil
-    local variants, declared = matrix.variants(member.recipe, site, own)
-    return { member = member, variants = variants, declared = declared, options = own }
+    local all, declared = variants.of(member.recipe, site, own)
+    return tables.merge(member, { variants = all, declared = declared, options = own })
   end)
-  share_params(shares, options.params or {})
-  local all_params, any_measures = all_parameters(shares), tables.find(shares, measures)
-  for _, share in ipairs(shares) do
-    share.options.only = options.only and only_for(options.only, share, all_params)
+  set_params(members, options.params or {})
+  local all_params, any_measures = all_parameters(members), tables.find(members, measures)
+  for _, member in ipairs(members) do
+    member.options.only = options.only and only_for(options.only, member, all_params)
     -- A member that only prepares or cleans up gains nothing from repeats.
-    if any_measures and not measures(share) then
-      share.options.repeats = nil
+    if any_measures and not measures(member) then
+      member.options.repeats = nil
     end
   end
-  return shares
+  return members
 end
 
 return M

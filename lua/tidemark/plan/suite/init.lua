@@ -2,12 +2,10 @@
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local flags = require "tidemark.plan.suite.flags"
-local fs = require "tidemark.util.fs"
 local loader = require "tidemark.recipe.loader"
 local origin = require "tidemark.recipe.lua.origin"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
-local recipes = require "tidemark.recipe"
 local suites = require "tidemark.recipe.suite"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -23,11 +21,11 @@ local M = {}
 
 local qualified = flags.qualified
 
----@param share Share
+---@param member MemberToPlan
 ---@return MemberPlan? part  nil if --only keeps none of it
-local function plan_member(share, root, dir, purpose)
-  local member = share.member
-  local ok, part = pcall(plans.of_recipe, member.recipe, share.options, root .. "/" .. dir, purpose)
+local function plan_member(member, root, dir, purpose)
+  local ok, part =
+    pcall(plans.of_recipe, member.recipe, member.options, root .. "/" .. dir, purpose)
   ---@cast part any
   if not ok and problem.is(part) and part.code == "EUSAGE" then
     part.message = ("%s\n  in the member '%s'"):format(part.message, text.printable(member.id))
@@ -105,30 +103,19 @@ end
 ---@param purpose Purpose
 ---@return Plan
 function M.make(suite, options, root, purpose)
-  local site, members = loader.site(options.site), suites.members(suite)
-  local shares, variants = flags.share(members, site, options), {}
-  for _, share in ipairs(shares) do
-    tables.extend(variants, share.variants)
+  local site, variants = loader.site(options.site), {}
+  local members = flags.apply(suites.members(suite), site, options)
+  for _, member in ipairs(members) do
+    tables.extend(variants, member.variants)
   end
-  local backend = plans.choose_backend(options, site, variants, purpose)
-  local plan = {
-    name = recipes.name(suite),
-    recipe = suite,
-    site = site,
-    backend = backend.name,
-    root = fs.absolute(root),
-    policy = { repeats = 1, warmup = 0, retries = 0 },
-    points = {},
-    builds = {},
-    notes = {},
-    parts = {},
-  }
+  local plan = plans.new(suite, site, variants, options, root, purpose)
+  plan.parts, plan.policy = {}, { repeats = 1, warmup = 0, retries = 0 }
   plan.policy.jobs = math.tointeger(options.jobs)
   plan.policy.max_parallel = math.tointeger(suite.max_parallel)
   local by_id = {}
-  for index, share in ipairs(shares) do
-    share.options.backend = backend.name
-    local part = plan_member(share, plan.root, "members/" .. index, purpose)
+  for index, member in ipairs(members) do
+    member.options.backend = plan.backend
+    local part = plan_member(member, plan.root, "members/" .. index, purpose)
     if part then
       join(plan, part)
       plan.parts[#plan.parts + 1], by_id[part.member] = part, part
@@ -137,7 +124,6 @@ function M.make(suite, options, root, purpose)
   if #plan.parts == 0 then
     origin.named("--only"):fail("keeps no point of any member")
   end
-  plan.setting = plan.parts[1].setting
   plan.members = tables.map(members, function(member)
     return by_id[member.id] and rules_of(plan, member, by_id)
   end)

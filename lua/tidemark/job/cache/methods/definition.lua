@@ -35,7 +35,7 @@ local function build(details, task, target, memo)
     return problem.usage(CHANGED)
   end
   task:pause(tree.time_to_settle(files.entries))
-  if definition.content(files, task:ticker()) ~= details.content then
+  if definition.content(files, task) ~= details.content then
     problem.usage(CHANGED)
   end
   local argv = { details.runtime, "build", target, details.file }

@@ -1,12 +1,12 @@
 -- Downloads a file and verifies its checksum. A partial download is kept for the next try.
 local address = require "tidemark.job.cache.address"
 local archive = require "tidemark.job.cache.archive"
-local checksums = require "tidemark.job.cache.checksums"
 local entry = require "tidemark.job.cache.entry"
 local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
 local tasks = require "tidemark.job.cache.task"
+local tree = require "tidemark.job.cache.tree"
 
 local M = {}
 
@@ -57,7 +57,7 @@ local function transfer(task, url, file)
   local result = task:try({ "curl", "--config", "-" }, { stdin = config })
   local is_at_end = is_resumed and result.stdout == RANGE_NOT_SATISFIABLE
   if result.code == 0 or is_at_end or is_resumed and CURL_CANNOT_RESUME[result.code] then
-    return checksums.of_file(task, file)
+    return tree.sha256_of(task, file)
   end
   return nil, result
 end
@@ -114,7 +114,7 @@ function M.fetch(asset, options)
       return digest
     end
     problem.check(os.rename(file, target))
-    return digest, checksums.list_of_one(asset.details.sha256)
+    return digest, tree.list_of_one(asset.details.sha256)
   end)
 end
 

@@ -70,11 +70,8 @@ local function check_out(details, task, target)
   end
 
   local commit = details.commit
-  if commit and #commit == SHA256_ID_LENGTH then
-    run("EIO", "init", "--quiet", "--template=", "--object-format=sha256")
-  else
-    run("EIO", "init", "--quiet", "--template=")
-  end
+  local format = commit and #commit == SHA256_ID_LENGTH and "--object-format=sha256" or nil
+  run("EIO", "init", "--quiet", "--template=", format)
   run("EIO", "remote", "add", "--", "origin", address.reveal(details.repository))
   local is_served = try("fetch", "--quiet", "--depth=1", "origin", commit or details.ref).code == 0
   if not is_served then
@@ -105,7 +102,7 @@ function M.fetch(asset, options)
     end
     task:begin("cloning")
     local commit = check_out(details, task, target)
-    for _, found in ipairs(tree.walk(target, { tick = task:ticker() })) do
+    for _, found in ipairs(tree.walk(target, task)) do
       if found.name:find("/%.git$") then
         task:run({ "rm", "-rf", "--", found.path })
       end

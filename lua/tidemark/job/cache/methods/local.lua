@@ -1,10 +1,8 @@
 -- Checks a file or folder that is used in place. Its digest is computed again only if it changes.
-local checksums = require "tidemark.job.cache.checksums"
 local fetch_lock = require "tidemark.job.cache.fetch_lock"
 local fs = require "tidemark.util.fs"
 local layout = require "tidemark.job.cache.layout"
 local lfs = require "lfs"
-local links = require "tidemark.job.cache.links"
 local problem = require "tidemark.util.problem"
 local tree = require "tidemark.job.cache.tree"
 
@@ -23,12 +21,11 @@ end
 
 local function take_digest(asset, task, memo)
   task:begin("taking the checksums of")
-  local walking = { tick = task:ticker() }
-  local entries = tree.walk(asset.path, walking)
+  local entries = tree.walk(asset.path, task)
   local stamp = tree.stamp(entries)
   task:pause(tree.time_to_settle(entries))
-  local digest, list = checksums.take(task, entries)
-  if tree.stamp(tree.walk(asset.path, walking)) ~= stamp then
+  local digest, list = tree.checksums(task, entries)
+  if tree.stamp(tree.walk(asset.path, task)) ~= stamp then
     problem.raise("EAGAIN", "it changed while it was being read; try again when it is complete")
   end
   fetch_lock.confirm(task)
@@ -54,22 +51,18 @@ function M.fetch(asset, options)
   local entries = tree.walk(asset.path)
   local memo, stamp = asset.home .. "/digest", tree.stamp(entries)
   asset.entries = #entries
-  local link, reason = links.first_outside(asset.kind == "dataset" and entries or {})
+  local link, reason = tree.link_outside(asset.kind == "dataset" and entries or {})
   if link then
     local advice = "so a copy would not hold its data; stage a folder that has both ends"
     problem.usage("%s %s, %s", link, reason, advice)
   end
-  asset.fetched = fetch_lock.ensure(asset, options, {
-    is_done = function()
-      if fs.kind(asset.checksums) then
-        asset.digest = layout.recall(memo, stamp)
-      end
-      return asset.digest ~= nil
-    end,
-    perform = function(task)
-      asset.digest = take_digest(asset, task, memo)
-    end,
-  })
+  local function is_done()
+    asset.digest = fs.kind(asset.checksums) and layout.recall(memo, stamp)
+    return asset.digest ~= nil
+  end
+  asset.fetched = fetch_lock.ensure(asset, options, is_done, function(task)
+    asset.digest = take_digest(asset, task, memo)
+  end)
 end
 
 return M
