@@ -6,6 +6,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/job_id.h"
 #include "slurm/node.h"
+#include "slurm/partition.h"
 #include "slurm/query.h"
 #include "slurm/records.h"
 #include "slurm/resources.h"
@@ -244,6 +245,7 @@ int open_slurm(lua_State *L) {
       {"records", slurm_records},
       {"settings", slurm_settings},
       {"nodes", slurm_nodes},
+      {"partitions", slurm_partitions},
       {"has_features", slurm_has_features},
       {"weights", slurm_weights},
       {"associations", slurm_associations},

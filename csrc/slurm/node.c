@@ -144,7 +144,6 @@ static void set_state(lua_State *L, Span written, Span reason) {
   lua_remove(L, -2);
 }
 
-/* Fills the table on top of the stack. Returns the key that cannot be read, if there is one. */
 static const char *fill_node(lua_State *L, const Buffer *record) {
   /* From Slurm 22.05, CPUEfctv leaves out the cores that are set aside for the system. */
   const char *cpu_key = span_is_empty(records_value(record, "CPUEfctv")) ? "CPUTot" : "CPUEfctv";
@@ -170,26 +169,5 @@ static const char *fill_node(lua_State *L, const Buffer *record) {
 }
 
 int slurm_nodes(lua_State *L) {
-  Span text = binding_check_span(L, 1);
-  Buffer *record = binding_new_buffer(L);
-  lua_newtable(L);
-  for (lua_Integer count = 0; records_take(&text, record);) {
-    binding_check_memory(L, record);
-    Span name = records_value(record, "NodeName");
-    if (span_is_empty(name))
-      continue;
-    lua_newtable(L);
-    binding_set_span(L, "name", name);
-    const char *key = fill_node(L, record);
-    if (key != NULL) {
-      luaL_pushfail(L);
-      lua_pushfstring(L, "cannot read %s=", key);
-      binding_push_span(L, records_value(record, key));
-      values_push_between(L, " of ", name, "");
-      lua_concat(L, 3);
-      return 2;
-    }
-    lua_rawseti(L, -2, ++count);
-  }
-  return 1;
+  return values_push_records(L, binding_check_span(L, 1), "NodeName", fill_node);
 }

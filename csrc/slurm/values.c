@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/utf8.h"
+#include "slurm/records.h"
 
 enum { LONGEST_QUOTE = 200 };
 
@@ -70,4 +71,28 @@ int values_reject_row(lua_State *L, lua_Integer number, Span row, Fault fault) {
   luaL_pushfail(L);
   lua_pushfstring(L, "row %I %s: %s", number, fault, quote);
   return 2;
+}
+
+int values_push_records(lua_State *L, Span text, const char *name_key, RecordDecoder fill) {
+  Buffer *record = binding_new_buffer(L);
+  lua_newtable(L);
+  for (lua_Integer count = 0; records_take(&text, record);) {
+    binding_check_memory(L, record);
+    Span name = records_value(record, name_key);
+    if (span_is_empty(name))
+      continue;
+    lua_newtable(L);
+    binding_set_span(L, "name", name);
+    const char *key = fill(L, record);
+    if (key != NULL) {
+      luaL_pushfail(L);
+      lua_pushfstring(L, "cannot read %s=", key);
+      binding_push_span(L, records_value(record, key));
+      values_push_between(L, " of ", name, "");
+      lua_concat(L, 3);
+      return 2;
+    }
+    lua_rawseti(L, -2, ++count);
+  }
+  return 1;
 }

@@ -28,4 +28,11 @@ const char *values_push_quote(lua_State *L, Span text);
 /* Returns `nil, "row NUMBER FAULT: 'ROW'"`. */
 int values_reject_row(lua_State *L, lua_Integer number, Span row, Fault fault);
 
+/* Fills the table on top of the stack from the fields of one of scontrol's records. Returns the key
+   that cannot be read, if there is one. */
+typedef const char *(*RecordDecoder)(lua_State *L, const Buffer *record);
+
+/* Returns a list with a table for each record that has `name_key`, or `nil, message`. */
+int values_push_records(lua_State *L, Span text, const char *name_key, RecordDecoder fill);
+
 #endif

@@ -88,6 +88,49 @@ describe("core.slurm.nodes", function()
   end)
 end)
 
+describe("core.slurm.partitions", function()
+  it("names a time that it cannot read", function()
+    local output = "PartitionName=p State=UP MaxTime=soon"
+    assert.same({ nil, "cannot read MaxTime=soon of p" }, { slurm.partitions(output) })
+  end)
+
+  it("inherits from the cluster only what it does not set itself", function()
+    local settings = {
+      DefMemPerCPU = "100",
+      OverTimeLimit = "2 min",
+      JobDefaults = "DefCpuPerGPU=3,DefMemPerGPU=7",
+      SelectTypeParameters = "CR_SOCKET_MEMORY",
+    }
+    for_seeds(function(seed)
+      local mib, minutes, cpus = math.random(9999), math.random(0, 99), math.random(8)
+      local memory = pick({ { "DefMemPerNode=UNLIMITED", 100 }, { "DefMemPerNode=" .. mib } })
+      local overtime =
+        pick({ { "NONE", 120 }, { minutes, 60 * minutes }, { "UNLIMITED", math.huge } })
+      local default = pick({ { "(null)", 3 }, { "DefCpuPerGPU=" .. cpus, cpus } })
+      local unit = pick({ { "NONE", "socket" }, { "CR_CORE", "core" } })
+      local fields = shuffled({
+        memory[1],
+        "OverTimeLimit=" .. overtime[1],
+        "JobDefaults=" .. default[1],
+        "SelectTypeParameters=" .. unit[1],
+      })
+      local output = "PartitionName=p State=UP " .. table.concat(fields, " ")
+      local found = slurm.partitions(output, settings)[1]
+      assert.equal(memory[2], found.default_mib_per_cpu, seed)
+      assert.same(
+        { overtime[2], default[2], 7, unit[2] },
+        {
+          found.overtime_seconds,
+          found.default_cpus_per_gpu,
+          found.default_mib_per_gpu,
+          found.unit,
+        },
+        seed
+      )
+    end)
+  end)
+end)
+
 describe("core.slurm.has_features", function()
   it("stops at 100 levels", function()
     assert.is_true(slurm.has_features({ "a" }, ("("):rep(100) .. "a" .. (")"):rep(100)))

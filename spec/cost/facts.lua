@@ -31,8 +31,9 @@ function M.facts(settings, cores_per_socket)
   do
     nodes = nodes .. NODE:format(name, cores_per_socket or 10, rest)
   end
-  local partitions = core.slurm.records(PARTITIONS)
-  return billing.facts(tables.merge(SETTINGS, settings), partitions, core.slurm.nodes(nodes))
+  settings = tables.merge(SETTINGS, settings)
+  local partitions = core.slurm.partitions(PARTITIONS, settings)
+  return billing.facts(settings, partitions, core.slurm.nodes(nodes))
 end
 
 function M.model(rules, ...)

@@ -137,7 +137,7 @@ local function has_gpus(demand)
 end
 
 ---@param wanted Request
----@param partition BilledPartition|{}  empty if Slurm cannot be asked
+---@param partition core.Partition|{}  empty if Slurm cannot be asked
 ---@return Demand
 function M.of(wanted, partition)
   local hint = flag_value(wanted, "--hint")

@@ -127,6 +127,7 @@ local function estimate_of(plan, model)
   ---@type Estimate
   local estimate = { by_point = by_point, notes = {} }
   for _, group in ipairs(groups) do
+    ---@type Cost?, string?
     local cost, why = nil, "only Slurm could complete a request"
     if group.request then
       cost, why = highest_of(group.request)

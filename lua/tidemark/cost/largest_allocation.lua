@@ -183,7 +183,7 @@ end
 
 ---@param wanted Request
 ---@param nodes? core.Node[]  those that could serve it, at least one; nil if they are not known
----@param partition? BilledPartition
+---@param partition? core.Partition
 ---@return JobShape[] shapes  one for each type of GPU that it could get
 function M.shapes(wanted, nodes, partition)
   nodes = nodes or { UNKNOWN_NODE }

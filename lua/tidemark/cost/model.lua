@@ -238,7 +238,7 @@ local function possible_qos(model, wanted)
 end
 
 ---@class HighestShape: JobShape
----@field overrun_seconds? number  how long Slurm may let it outlive its limit
+---@field overtime_seconds? number  how long Slurm may let it outlive its limit
 
 ---Lists the largest allocation that a request could get, for each partition, type of GPU and QOS.
 ---Each lasts until its time limit. If Slurm cannot be asked, rounding to whole cores and the
@@ -255,7 +255,7 @@ local function highest_shapes(model, wanted)
     for _, shape in ipairs(shapes_in(model, wanted, names[index])) do
       ---@cast shape HighestShape
       shape.partition, shape.account = names[index], wanted.account and wanted.account:lower()
-      shape.user, shape.overrun_seconds = core.system.user_name(), partition.overrun_seconds
+      shape.user, shape.overtime_seconds = core.system.user_name(), partition.overtime_seconds
       shape.limit_seconds = limit ~= math.huge and limit or nil
       shape.seconds = shape.limit_seconds
       for _, qos in ipairs(possible_qos(model, wanted)) do
@@ -348,6 +348,9 @@ function Model:highest(wanted, seconds)
   end)
 end
 
+---The controller looks for jobs that are past their limit this often.
+local TIME_LIMIT_CHECK = 30
+
 local LONGEST_WAIT = 30 * 86400
 
 ---Like `highest`, with the time that Slurm may take to stop a job at its limit, and with prices
@@ -356,7 +359,7 @@ local LONGEST_WAIT = 30 * 86400
 ---@return Cost
 function Model:worst(wanted)
   return highest_cost(self, wanted, LONGEST_WAIT, function(shape)
-    local overrun = shape.overrun_seconds or billing.TIME_LIMIT_CHECK
+    local overrun = (shape.overtime_seconds or 0) + TIME_LIMIT_CHECK
     return shape.limit_seconds and shape.limit_seconds + overrun
   end)
 end

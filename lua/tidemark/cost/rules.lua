@@ -79,7 +79,7 @@ function M.of_site(site)
   return rules
 end
 
----@param partition BilledPartition
+---@param partition core.Partition
 ---@param combine Combine
 ---@return PlacedRule
 function M.of_partition(partition, combine)

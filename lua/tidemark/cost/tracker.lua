@@ -92,7 +92,7 @@ end
 function CostTracker:record(attempts, found)
   local name = attempts[1].submission.name
   local event = { event = "charge", name = name, jobs = {}, detail = {} }
-  local earlier = self.driver.state.charges.submissions[name].charges
+  local earlier = self.driver.state.charges.submissions[name].charges or {}
   for _, attempt in ipairs(attempts) do
     if found[attempt] and (found[attempt].allocations or not earlier[attempt.element]) then
       local charge = self:charge_of(attempt.job, found[attempt])

@@ -1,4 +1,3 @@
-local inventory = require "tidemark.backend.slurm.inventory"
 local slurm = require("tidemark.core").slurm
 local support = require "spec.fuzz.support"
 
@@ -17,11 +16,11 @@ function M.check(bytes)
   for _, node in ipairs(support.answer(slurm.nodes(bytes)) or {}) do
     assert(node.cpus_per_core >= 1 and node.sockets >= 1, "the cost model would divide by 0")
   end
-  for _, record in ipairs(slurm.records(bytes)) do
-    if record.PartitionName then
-      support.attempt(inventory.partition, record)
-    end
+  local settings = slurm.settings(bytes)
+  for _, partition in ipairs(support.answer(slurm.partitions(bytes, settings)) or {}) do
+    assert(partition.min_nodes >= 1 and partition.overtime_seconds >= 0, "a limit is out of range")
   end
+  slurm.records(bytes)
 end
 
 return M

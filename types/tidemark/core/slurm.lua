@@ -67,6 +67,23 @@
 ---@field usable boolean  whether it takes jobs, now or when its present ones end
 ---@field in_maintenance? boolean
 
+---@class core.Partition
+---@field name string
+---@field state string
+---@field is_default boolean
+---@field qos? string  whose limits hold for every job in it
+---@field weights? string  TRESBillingWeights
+---@field unit "core"|"socket"|"node"  the least that Slurm hands out
+---@field min_nodes integer
+---@field max_seconds number  math.huge for no limit, like the next two
+---@field default_seconds number
+---@field overtime_seconds number  OverTimeLimit
+---@field default_mib_per_cpu? integer
+---@field default_mib_per_node? integer
+---@field default_mib_per_gpu? integer
+---@field default_cpus_per_gpu? integer
+---@field most_mib_per_cpu? integer
+
 ---@class core.Association  an account, or a user in one
 ---@field account string
 ---@field user? string
@@ -148,6 +165,12 @@ function slurm.settings(text) end
 ---@param text string
 ---@return core.Node[]? nodes, string? message
 function slurm.nodes(text) end
+
+---Reads `scontrol show partitions` in the same way.
+---@param text string
+---@param settings? table<string, string>  the cluster's, for what a partition does not set itself
+---@return core.Partition[]? partitions, string? message
+function slurm.partitions(text, settings) end
 
 ---Tells whether a node with these features could serve a job with this --constraint. No node can
 ---serve one that has more than 100 levels of brackets and parentheses.

@@ -5,13 +5,6 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Partition
----@field name string
----@field state string
----@field is_default boolean
----@field max_seconds number
----@field qos? string  whose limits hold for every job in it
-
 ---@class Inventory
 ---@field nodes core.Node[]
 ---@field default_partition? string
@@ -31,37 +24,11 @@ function M.nodes(connection)
 end
 
 ---@param connection Connection
----@return table<string, string>[] records
-function M.partition_records(connection)
-  local records = core.slurm.records(show(connection, "partitions"))
-  return tables.filter(records, tables.field("PartitionName"))
-end
-
-local function readable(value, record, key)
-  local message = ("scontrol: cannot read %s=%s of %s"):format(
-    key,
-    record[key],
-    record.PartitionName
-  )
-  return problem.check(value, message, "ESLURM")
-end
-
----@param record table<string, string>
----@return Partition
-function M.partition(record)
-  return {
-    name = record.PartitionName,
-    state = readable(record.State, record, "State"),
-    qos = record.QoS,
-    is_default = record.Default == "YES",
-    max_seconds = readable(core.slurm.duration(record.MaxTime or "UNLIMITED"), record, "MaxTime"),
-  }
-end
-
----@param connection Connection
----@return Partition[]
-function M.partitions(connection)
-  return tables.map(M.partition_records(connection), M.partition)
+---@param settings? table<string, string>  the cluster's, for what the partitions inherit
+---@return core.Partition[]
+function M.partitions(connection, settings)
+  local partitions, message = core.slurm.partitions(show(connection, "partitions"), settings)
+  return problem.check(partitions, ("scontrol: %s"):format(message), "ESLURM")
 end
 
 ---@param connection Connection
@@ -77,9 +44,9 @@ function M.config(connection)
   return core.slurm.settings(connection:ask("scontrol", { "show", "config" }))
 end
 
----@param partitions Partition[]
+---@param partitions core.Partition[]
 ---@param name string?  by default the default partition
----@return Partition?
+---@return core.Partition?
 function M.find_partition(partitions, name)
   return tables.find(partitions, function(partition)
     return partition.name == name or not name and partition.is_default

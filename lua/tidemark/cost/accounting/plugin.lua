@@ -152,7 +152,7 @@ local function largest(nodes)
 end
 
 ---@param model CostModel
----@param partition BilledPartition
+---@param partition core.Partition
 ---@return PluginPartition
 local function partition_of(model, partition)
   local plain, with_gpus, gpu_types, threads = {}, {}, {}, 1
