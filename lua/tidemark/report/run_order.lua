@@ -9,12 +9,17 @@ local M = {}
 ---@return string[] runs  the oldest first
 function M.all(results)
   local runs = tables.keys(tables.set(tables.map(results.points, tables.field("run"))))
-  table.sort(runs, function(a, b)
-    local made_a = source_of(results, a).manifest.created
-    local made_b = source_of(results, b).manifest.created
-    return made_a < made_b or made_a == made_b and a < b
+  return tables.sorted_by(runs, function(run)
+    return source_of(results, run).manifest.created
   end)
-  return runs
+end
+
+---@param results Results
+---@return ResultSource[] sources  the oldest first
+function M.sources(results)
+  return tables.map(M.all(results), function(run)
+    return source_of(results, run)
+  end)
 end
 
 ---@param results Results

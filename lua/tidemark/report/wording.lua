@@ -16,6 +16,16 @@ function M.unblocked(member, command)
   return ("nothing holds %s back any more; to run it: %s"):format(what, command)
 end
 
+---@param trials TrialResult[]
+---@return table<string, integer> counts  by status
+function M.tally(trials)
+  local counts = { passed = 0, failed = 0, cancelled = 0, skipped = 0, running = 0, pending = 0 }
+  for _, trial in ipairs(trials) do
+    counts[trial.status] = counts[trial.status] + 1
+  end
+  return counts
+end
+
 ---@param counts table<string, integer>  trials by status
 ---@param paint? fun(style: string, text: string): string
 ---@return string words  such as "8 passed, 1 failed"

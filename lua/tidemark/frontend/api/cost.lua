@@ -1,5 +1,4 @@
--- `tm.cost`: the cost model with the manners of the public interface. docs/reference/cost.md
--- describes it.
+-- `tm.cost`: the cost model, with its arguments checked. docs/reference/cost.md describes it.
 local T = require "tidemark.recipe.types"
 local arguments = require "tidemark.backend.slurm.client.arguments"
 local calendar = require "tidemark.util.calendar"

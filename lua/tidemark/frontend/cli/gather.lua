@@ -31,7 +31,7 @@ function M.runs(paths, only, read)
   return only and results_of.filter(results, only) or results, statuses
 end
 
----Tells of the runs that are unfinished or have failures.
+---Reports the runs that are unfinished or have failures.
 ---@param statuses Status[]
 function M.warn(statuses)
   for _, status in ipairs(statuses) do

@@ -1,10 +1,9 @@
 -- The doctor finds out what works here and what is missing.
 local capacity = require "tidemark.backend.slurm.client.capacity"
-local clusters = require "tidemark.frontend.doctor.cluster"
+local cluster = require "tidemark.frontend.doctor.cluster"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
-local inventory = require "tidemark.backend.slurm.inventory"
 local probe = require "tidemark.frontend.doctor.probe"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -28,33 +27,22 @@ local SLURM_COMMANDS = { "sbatch", "srun", "squeue", "scancel", "scontrol", "sin
 ---@field site Site
 ---@field connection Connection
 ---@field options DoctorOptions
----@field findings Finding[]
+---@field settings table<string, string>  Slurm's, once the controller has answered
 ---@field scratch? string  a folder of the doctor's own, beside where runs would be
----@field node_facts? table<string, string[]>
-local Doctor = {}
-Doctor.__index = Doctor
+---@field node_facts? table<string, string[]>  that the test job has found
 
----A check that raises a problem gives a failed finding, so that the other checks still run.
----@param name string
----@param check fun(...): string, string
----@return boolean is_ok
-function Doctor:check(name, check, ...)
-  local status, message, code = problem.catch(check, ...)
-  if code == "EINTR" then
-    problem.raise(code, message)
-  end
-  local finding = { name = name, status = status or "failed", message = message }
-  table.insert(self.findings, finding)
-  self.options.on_finding(finding)
-  return status == "ok"
-end
+---@alias DoctorCheck fun(doctor: Doctor): string, string  a status and a message; or it raises
 
-function Doctor:__close()
-  if self.scratch then
-    for _, name in ipairs(fs.list(self.scratch)) do
-      os.remove(self.scratch .. "/" .. name)
+---@type table<string, DoctorCheck>
+local CHECKS = tables.merge(cluster.CHECKS)
+
+---@param doctor Doctor
+local function remove_scratch(doctor)
+  if doctor.scratch then
+    for _, name in ipairs(fs.list(doctor.scratch)) do
+      os.remove(doctor.scratch .. "/" .. name)
     end
-    os.remove(self.scratch)
+    os.remove(doctor.scratch)
   end
 end
 
@@ -64,7 +52,7 @@ local function missing(programs)
   end)
 end
 
-local function job_tools()
+function CHECKS.tools()
   local absent = missing(JOB_TOOLS)
   if #absent > 0 then
     return "failed", "not found: " .. table.concat(absent, ", ")
@@ -73,46 +61,47 @@ local function job_tools()
 end
 
 ---A folder that does not exist yet would be made on the disk of its nearest parent.
-function Doctor:run_folder()
-  local dir = fs.absolute(self.options.dir)
+function CHECKS.run_folder(doctor)
+  local dir = fs.absolute(doctor.options.dir)
   while not fs.kind(dir) do
     dir = fs.dirname(dir)
   end
   local identity = core.system.identity()
   local scratch = ("%s/.tidemark-doctor-%s-%d"):format(dir, identity.host, identity.pid)
   problem.check(core.system.mkdir(scratch))
-  self.scratch = scratch
+  doctor.scratch = scratch
   problem.check(fs.write(scratch .. "/written-here", "A full disk would refuse this.\n"))
   return "ok", dir .. " can be written from here"
 end
 
-function Doctor:slurm_commands()
+function CHECKS.slurm(doctor)
   local programs = tables.map(SLURM_COMMANDS, function(name)
-    return self.connection:path_of(name)
+    return doctor.connection:path_of(name)
   end)
   local absent = missing(programs)
-  local is_expected = self.site.backend == "slurm" or (self.site.commands or {}).sbatch
+  local is_expected = doctor.site.backend == "slurm" or (doctor.site.commands or {}).sbatch
   if #absent == 0 then
     return "ok", "found: " .. table.concat(programs, ", ")
-  elseif not fs.which(self.connection:path_of("sbatch")) and not is_expected then
+  elseif not fs.which(doctor.connection:path_of("sbatch")) and not is_expected then
     return "warning", "no Slurm on the PATH: recipes run on this machine, with --backend local"
   end
   return "failed", ("not found: %s; is Slurm's module loaded?"):format(table.concat(absent, ", "))
 end
 
-function Doctor:shared_folder()
-  if self.options.no_job then
+function CHECKS.shared_folder(doctor)
+  if doctor.options.no_job then
     return "skipped", "no test job was wanted"
   end
-  local status, message, facts = probe.run(self.connection, self.site, self.scratch, self.options)
-  self.node_facts = facts
+  local status, message, facts =
+    probe.run(doctor.connection, doctor.site, doctor.scratch, doctor.options)
+  doctor.node_facts = facts
   return status, message
 end
 
-function Doctor:runtimes()
+function CHECKS.containers(doctor)
   local found, where = tables.filter(probe.RUNTIMES, fs.which), "on this machine"
-  if self.node_facts then
-    found, where = self.node_facts.runtime, "on " .. self.node_facts.host[1]
+  if doctor.node_facts then
+    found, where = doctor.node_facts.runtime, "on " .. doctor.node_facts.host[1]
   end
   if #found == 0 then
     return "warning",
@@ -121,14 +110,17 @@ function Doctor:runtimes()
   return "ok", ("found %s: %s"):format(where, table.concat(found, ", "))
 end
 
-function Doctor:gpus()
+function CHECKS.gpus(doctor)
   local found, where
-  if self.node_facts then
-    found, where = self.node_facts.gpu, "to the test job on " .. self.node_facts.host[1]
+  if doctor.node_facts then
+    found, where = doctor.node_facts.gpu, "to the test job on " .. doctor.node_facts.host[1]
   else
-    found = tables.map(problem.catch(capacity.gpu_devices, self.connection) or {}, function(device)
-      return ("%s, %s"):format(device.name, device.driver)
-    end)
+    found = tables.map(
+      problem.catch(capacity.gpu_devices, doctor.connection) or {},
+      function(device)
+        return ("%s, %s"):format(device.name, device.driver)
+      end
+    )
     where = "on this machine"
   end
   if #found == 0 then
@@ -138,48 +130,38 @@ function Doctor:gpus()
   return "ok", ("nvidia-smi shows %d %s: %s"):format(#found, where, models)
 end
 
-function Doctor:default_partition()
-  local of_site = (self.site.resources or {}).partition
-  if type(of_site) ~= "string" or of_site:find("{{", 1, true) then
-    of_site = nil
-  end
-  return self.options.partition or of_site
-end
-
----@param has_folder boolean
-function Doctor:check_cluster(has_folder)
-  local cluster = { connection = self.connection, partition = self:default_partition() }
-  local answers = self:check("controller", function()
-    cluster.settings = inventory.config(self.connection)
-    return "ok", "it answers"
-  end)
-  if not answers then
-    return
-  end
-  self:check("version", clusters.version, cluster)
-  self:check("accounting", clusters.accounting, cluster)
-  self:check("queue_limits", clusters.queue_limits, cluster)
-  self:check("user_limits", clusters.user_limits, cluster)
-  local takes_jobs = self:check("partitions", clusters.partitions, cluster)
-  if has_folder and takes_jobs then
-    self:check("shared_folder", self.shared_folder, self)
-  end
-end
-
 ---@param site Site
 ---@param options DoctorOptions
 ---@return Finding[] findings
 function M.examine(site, options)
   local fields = { site = site, options = options, connection = connections.for_site(site) }
-  local doctor <close> = setmetatable(tables.merge(fields, { findings = {} }), Doctor)
-  doctor:check("tools", job_tools)
-  local has_folder = doctor:check("run_folder", doctor.run_folder, doctor)
-  if doctor:check("slurm", doctor.slurm_commands, doctor) then
-    doctor:check_cluster(has_folder)
+  local doctor <close> = setmetatable(fields, { __close = remove_scratch })
+  local findings = {}
+  -- A check that raises a problem gives a failed finding, so that the other checks still run.
+  local function check(name)
+    local status, message, code = problem.catch(CHECKS[name], doctor)
+    if code == "EINTR" then
+      problem.raise(code, message)
+    end
+    findings[#findings + 1] = { name = name, status = status or "failed", message = message }
+    options.on_finding(findings[#findings])
+    return status == "ok"
   end
-  doctor:check("containers", doctor.runtimes, doctor)
-  doctor:check("gpus", doctor.gpus, doctor)
-  return doctor.findings
+
+  check("tools")
+  local has_folder = check("run_folder")
+  if check("slurm") and check("controller") then
+    check("version")
+    check("accounting")
+    check("queue_limits")
+    check("user_limits")
+    if check("partitions") and has_folder then
+      check("shared_folder")
+    end
+  end
+  check("containers")
+  check("gpus")
+  return findings
 end
 
 return M

@@ -44,14 +44,20 @@ done
 } >"$dir/answer" || exit %d
 ]=]
 
-local function wanted_by(site, options)
+---@param site Site
+---@param name string
+---@return any value  unless it is a function or a template, which only a point could fill in
+function M.fixed_resource(site, name)
+  local value = (site.resources or {})[name]
+  if type(value) ~= "function" and not tostring(value):find("{{", 1, true) then
+    return value
+  end
+end
+
+local function request_of(site, options)
   local fields = { time = JOB_SECONDS .. "s", count = 1, tasks = 1 }
   for _, name in ipairs(PLACEMENT) do
-    local value = options[name] or (site.resources or {})[name]
-    local needs_a_point = type(value) == "function" or tostring(value):find("{{", 1, true)
-    if not needs_a_point then
-      fields[name] = value
-    end
+    fields[name] = options[name] or M.fixed_resource(site, name)
   end
   -- The deadline makes Slurm drop the job even if this process is killed.
   fields.sbatch = { ("--deadline=now+%d"):format(math.ceil(options.seconds) + 2 * JOB_SECONDS) }
@@ -123,7 +129,7 @@ function M.run(connection, site, dir, options)
   problem.check(fs.write(dir .. "/question", "Can a compute node see this?\n"))
   local body = SCRIPT:format(quote(dir), quote(nvidia_smi), NOT_VISIBLE, runtimes, NOT_WRITABLE)
   local fields = { name = "tidemark-doctor", body = body }
-  local job = submission.submit(connection, fields, wanted_by(site, options))
+  local job = submission.submit(connection, fields, request_of(site, options))
   local on_cluster = connection:with({ cluster = job.cluster })
   local ending, message = await(on_cluster, job.id, options.seconds, stop_if_interrupted)
 

@@ -3,7 +3,7 @@ local names = require "tidemark.recipe.lua.names"
 
 local M = {}
 
----The tables in which indexing the value would look, nearest first.
+---Returns the tables in which indexing the value would look, nearest first.
 ---@param value any
 ---@return table[]
 local function lookup_chain(value)
@@ -31,7 +31,7 @@ local function index(value, key)
   return nil
 end
 
----The value of the path, such as `runs[2].plan`, with which the text ends.
+---Returns the value of the path, such as `runs[2].plan`, with which the text ends.
 ---@param variables table
 ---@param text string
 ---@return any

@@ -1,4 +1,4 @@
--- Words an error in terms of the user's code alone.
+-- Describes an error with the user's own files and lines, and none of Tidemark's.
 local pretty = require "tidemark.frontend.repl.pretty"
 local problem = require "tidemark.util.problem"
 
@@ -70,7 +70,7 @@ local function traceback(frames)
   return table.concat(lines) .. (#frames > MAX_FRAMES_SHOWN and "\n  ..." or "")
 end
 
----Must be called from a message handler, while the stack still stands.
+---This must be called from a message handler, which still sees the stack of the error.
 ---@param raised any
 ---@param boundary function  the caller of the user's code
 ---@return interpreter.Failure

@@ -1,6 +1,8 @@
 -- The history file: one entry a line. Entries are appended as they are typed, so that neither a
 -- crash nor a second REPL loses any. A place that cannot be written only means no history.
 local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -11,7 +13,7 @@ local UNESCAPED = { ["\\\\"] = "\\", ["\\n"] = "\n" }
 ---@return string?
 function M.default_path()
   local state, home = os.getenv("XDG_STATE_HOME"), os.getenv("HOME")
-  -- The XDG rules have a relative path ignored.
+  -- The XDG specification says to ignore a relative path.
   if state and state:find("^/") then
     return state .. "/tidemark/history"
   elseif home and home ~= "" then
@@ -33,24 +35,19 @@ local function replace(path, lines)
   end
 end
 
----Also trims a file that has grown to twice its due size.
+---A file that has grown to twice the entries that are kept is also trimmed.
 ---@param path string
 ---@return string[] entries  oldest first
 function M.load(path)
   local file <close> = io.open(path, "rb")
-  local lines = {}
-  for line in (file and file:read("a") or ""):gmatch("[^\n\0]+") do
-    lines[#lines + 1] = line
-  end
+  local lines = text.split(file and file:read("a") or "", "\n\0")
   local newest = table.move(lines, math.max(#lines - KEPT_ENTRIES + 1, 1), #lines, 1, {})
   if #lines > 2 * KEPT_ENTRIES then
     replace(path, newest)
   end
-  local entries = {}
-  for position, line in ipairs(newest) do
-    entries[position] = line:gsub("\\.", UNESCAPED)
-  end
-  return entries
+  return tables.map(newest, function(line)
+    return (line:gsub("\\.", UNESCAPED))
+  end)
 end
 
 ---@param path string

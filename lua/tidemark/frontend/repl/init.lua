@@ -8,6 +8,7 @@ local input = require "tidemark.frontend.repl.input"
 local pretty = require "tidemark.frontend.repl.pretty"
 local problem = require "tidemark.util.problem"
 local scopes = require "tidemark.frontend.repl.scope"
+local terminal = require "tidemark.util.terminal"
 
 local M = {}
 
@@ -24,9 +25,8 @@ end
 ---@param code integer
 ---@param message string?
 ---@return integer code
-local function complain(code, message)
-  io.stdout:flush()
-  io.stderr:write(tostring(message), "\n")
+local function fail(code, message)
+  terminal.say(tostring(message))
   return code
 end
 
@@ -46,7 +46,7 @@ local function run(action)
   local function body()
     local code = action()
     local flushed, message = io.stdout:flush()
-    return flushed and (code or EXIT.FINE) or complain(EXIT.FAILED, "stdout: " .. tostring(message))
+    return flushed and (code or EXIT.FINE) or fail(EXIT.FAILED, "stdout: " .. tostring(message))
   end
   local outcome, result = core.editor.interruptible(body, function(raised)
     return failure.describe(raised, body)
@@ -55,15 +55,13 @@ local function run(action)
     return result
   elseif outcome == "interrupted" then
     -- The terminal has echoed ^C, and left the cursor behind it.
-    return complain(
-      EXIT.INTERRUPTED,
-      core.editor.has_terminal() and "\ninterrupted" or "interrupted"
-    )
+    local line_break = core.editor.has_terminal() and "\n" or ""
+    return fail(EXIT.INTERRUPTED, line_break .. "interrupted")
   elseif type(result) ~= "table" then
     -- Lua calls no handler when it runs out of memory.
-    return complain(EXIT.FAILED, result)
+    return fail(EXIT.FAILED, result)
   end
-  return complain(result.is_misuse and EXIT.BAD_INPUT or EXIT.FAILED, result.message)
+  return fail(result.is_misuse and EXIT.BAD_INPUT or EXIT.FAILED, result.message)
 end
 
 ---@param scope interpreter.Scope
@@ -73,7 +71,7 @@ local function present(scope, values)
   local first, message, code = table.unpack(values, 1, 3)
   if first == nil and type(message) == "string" and values.n <= 3 then
     local suffix = type(code) == "string" and (" (%s)"):format(code) or ""
-    return complain(EXIT.FAILED, "error: " .. message .. suffix)
+    return fail(EXIT.FAILED, "error: " .. message .. suffix)
   elseif values.n == 1 and rawequal(first, help) then
     help()
   elseif values.n > 0 then
@@ -96,7 +94,7 @@ end
 local function evaluate(scope, text, chunkname)
   local entry, message = scope:compile(text, chunkname)
   if not entry then
-    return complain(EXIT.BAD_INPUT, message)
+    return fail(EXIT.BAD_INPUT, message)
   end
   chunks.remember(chunkname, text)
   return run(function()
@@ -125,7 +123,7 @@ end
 ---@param scope interpreter.Scope
 ---@param text? string
 ---@return boolean
-local function is_farewell(scope, text)
+local function is_exit_word(scope, text)
   local word = text and text:match("^%s*(%a+)%s*$")
   return (word == "exit" or word == "quit") and scope:variables()[word] == nil
 end
@@ -142,11 +140,11 @@ function M.repl()
   if source.interactive then
     io.stderr:write(BANNER:format(_VERSION))
   end
-  local count, verdict = 0, EXIT.FINE
+  local count, exit_code = 0, EXIT.FINE
   repeat
     local text, interrupted = read_entry(source)
     local code = interrupted and EXIT.INTERRUPTED or EXIT.FINE
-    if is_farewell(scope, text) then
+    if is_exit_word(scope, text) then
       break
     elseif text and text:find("%S") then
       source.record(text)
@@ -154,35 +152,26 @@ function M.repl()
       -- A function outlives its entry, so each entry needs a name of its own.
       code = evaluate(scope, text, "=repl#" .. count)
     end
-    if not source.interactive and (verdict == EXIT.FINE or code == EXIT.INTERRUPTED) then
-      verdict = code
+    if not source.interactive and (exit_code == EXIT.FINE or code == EXIT.INTERRUPTED) then
+      exit_code = code
     end
-  until verdict == EXIT.INTERRUPTED or not (text or interrupted)
-  return source.error and complain(EXIT.BAD_INPUT, "stdin: " .. source.error) or verdict
-end
-
----@param path string
----@return string? text, string? message
-local function read_script(path)
-  local text, message = fs.read_input(path)
-  if not text then
-    return nil, message
-  end
-  -- The shebang's line break stays, so that line numbers hold.
-  return (text:gsub("^\u{FEFF}", ""):gsub("^#[^\r\n]*", ""))
+  until exit_code == EXIT.INTERRUPTED or not (text or interrupted)
+  return source.error and fail(EXIT.BAD_INPUT, "stdin: " .. source.error) or exit_code
 end
 
 ---@param path string
 ---@param arguments string[]
 ---@return integer code
 function M.exec(path, arguments)
-  local text, read_error = read_script(path)
+  local text, read_error = fs.read_input(path)
   if not text then
-    return complain(EXIT.BAD_INPUT, read_error)
+    return fail(EXIT.BAD_INPUT, read_error)
   end
+  -- The shebang's line break stays, so that the lines keep their numbers.
+  text = text:gsub("^\u{FEFF}", ""):gsub("^#[^\r\n]*", "")
   local chunk, syntax_error = load(chunks.NO_TAIL_CALL .. text, "@" .. path, "t")
   if not chunk then
-    return complain(EXIT.BAD_INPUT, failure.of_syntax(tostring(syntax_error), path))
+    return fail(EXIT.BAD_INPUT, failure.of_syntax(tostring(syntax_error), path))
   end
   define_globals()
   rawset(_G, "arg", table.move(arguments, 1, #arguments, 1, { [0] = path }))

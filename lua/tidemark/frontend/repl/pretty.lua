@@ -1,5 +1,6 @@
 -- Shows a value as Lua text that a person can read.
 local names = require "tidemark.recipe.lua.names"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -59,7 +60,7 @@ end
 
 ---@param value any
 ---@return string
-local function show_whole(value)
+local function show_leaf(value)
   if type(value) == "string" then
     return quote(value)
   elseif type(value) == "number" then
@@ -86,13 +87,11 @@ local function key_precedes(left, right)
   return tostring(left) < tostring(right)
 end
 
+---The fields are copied, so that `__pairs` counts and `__index` does not.
 ---@param subject table
 ---@return table fields, integer length, any[] other_keys
-local function survey(subject)
-  local fields, length, other_keys = {}, 0, {}
-  for key, value in pairs(subject) do
-    fields[key] = value
-  end
+local function split_keys(subject)
+  local fields, length, other_keys = tables.merge(subject), 0, {}
   while fields[length + 1] ~= nil do
     length = length + 1
   end
@@ -111,11 +110,11 @@ end
 ---@return string|interpreter.Outline
 local function outline(value, walk, depth)
   if type(value) ~= "table" or has_tostring(value) then
-    return show_whole(value)
+    return show_leaf(value)
   elseif walk.ancestors[value] then
     return "<cycle>"
   end
-  local fields, length, other_keys = survey(value)
+  local fields, length, other_keys = split_keys(value)
   local room = depth < MAX_DEPTH and MAX_ITEMS_PER_TABLE or 0
   local items = {}
   walk.ancestors[value] = true
@@ -127,7 +126,7 @@ local function outline(value, walk, depth)
     local key, label = position, ""
     if position > length then
       key = other_keys[position - length]
-      label = names.is_name(key) and key .. " = " or ("[%s] = "):format(show_whole(key))
+      label = names.is_name(key) and key .. " = " or ("[%s] = "):format(show_leaf(key))
     end
     items[position] = { label = label, value = outline(fields[key], walk, depth + 1) }
   end

@@ -1,6 +1,7 @@
 -- Compiles typed entries so that they share their variables, top-level locals included.
 local chunks = require "tidemark.recipe.lua.chunks"
 local names = require "tidemark.recipe.lua.names"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -13,12 +14,9 @@ Scope.__index = Scope
 local STATEMENT_OPENERS = "break do for function goto if local repeat return while"
 
 -- Assigning to one of these hides it from later entries only, since Tidemark needs it too.
-local standard = {}
-for name in pairs(_G) do
-  standard[name] = true
-end
+local standard = tables.set(tables.keys(_G))
 
--- All that precedes the text is on its first line, so line numbers hold.
+-- All that precedes the text is on its first line, so that the lines keep their numbers.
 local WRAPPER = "local %s = ...; return function(...) " .. chunks.NO_TAIL_CALL .. "%s\nend"
 
 ---@return interpreter.Scope
@@ -55,7 +53,7 @@ local function parse(text, chunkname)
   return nil, expression_error
 end
 
----Whether further lines could make an entry of the text.
+---Returns whether further lines could complete the text.
 ---@param text string
 ---@return boolean
 function M.is_unfinished(text)
@@ -71,7 +69,7 @@ function M.is_unfinished(text)
   return unfinished
 end
 
----Every word that could be a variable. `_` belongs to the prompt.
+---Returns every word that could be a variable, except `_`, which the prompt sets.
 ---@param text string
 ---@return string[]
 local function words_of(text)
@@ -85,14 +83,13 @@ local function words_of(text)
   return words
 end
 
----A last statement that closes over each word, and so lets Lua tell which of them are locals.
+---The statement closes over each word, and so lets Lua tell which of them are locals.
 ---@param words string[]
 ---@return string
 local function keeping_statement(words)
-  local fields = {}
-  for position, word in ipairs(words) do
-    fields[position] = ("%s = function() return %s end"):format(word, word)
-  end
+  local fields = tables.map(words, function(word)
+    return ("%s = function() return %s end"):format(word, word)
+  end)
   return "\n;_keep_locals({ " .. table.concat(fields, ", ") .. " })"
 end
 
@@ -130,12 +127,11 @@ function Scope:compile(text, chunkname)
   if not statements then
     return nil, message
   end
-  local words, declared = words_of(text), { "_keep_locals" }
-  for _, word in ipairs(words) do
-    if self.locals[word] then
-      declared[#declared + 1] = word
-    end
-  end
+  local words = words_of(text)
+  local declared = tables.filter(words, function(word)
+    return self.locals[word]
+  end)
+  table.insert(declared, 1, "_keep_locals")
   local function wrap(body)
     return load(WRAPPER:format(table.concat(declared, ", "), body), chunkname, "t", self.globals)
   end
@@ -154,7 +150,7 @@ function Scope:compile(text, chunkname)
   return entry
 end
 
----The variables as a table, locals first and globals behind its __index.
+---Returns a table of the locals, with the globals behind its `__index`.
 ---@return table
 function Scope:variables()
   local variables = {}

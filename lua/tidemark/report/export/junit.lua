@@ -90,9 +90,11 @@ local function seconds_of(cases)
 end
 
 ---@param cases Case[]
+---@param title string
 ---@return table attributes
-local function totals_of(cases)
-  local totals = { tests = #cases, failures = 0, errors = 0, skipped = 0, time = seconds_of(cases) }
+local function totals_of(cases, title)
+  local totals = { name = title, tests = #cases, failures = 0, errors = 0, skipped = 0 }
+  totals.time = seconds_of(cases)
   for _, outcome in ipairs(tables.map(cases, tables.field("outcome"))) do
     local name = outcome == "skipped" and outcome or outcome .. "s"
     totals[name] = totals[name] + 1
@@ -127,8 +129,7 @@ end
 ---@param suite CaseSuite
 ---@param selection? string
 local function write_suite(suite, selection)
-  local attributes, manifest =
-    tables.merge(totals_of(suite.cases), { name = suite.name }), suite.manifest
+  local attributes, manifest = totals_of(suite.cases, suite.name), suite.manifest
   local properties = { selection = selection }
   if manifest then
     attributes.hostname = manifest.host
@@ -199,21 +200,19 @@ end
 ---@param subject ReportSubject
 ---@return string
 function M.render(subject)
-  local results, suites = subject.results, {}
-  for _, trials in ipairs(tables.group(results.trials, tables.field("run"))) do
-    tables.extend(suites, suites_of(results, trials))
-  end
+  local results = subject.results
+  local suites = tables.flat_map(tables.group(results.trials, tables.field("run")), function(trials)
+    return suites_of(results, trials)
+  end)
   local failed = tables.map(wording.failed_runs(subject), function(sentence)
     return { name = sentence, outcome = "error", type = "run", message = sentence }
   end)
   suites[#suites + 1] = failed[1] and { name = "runs", cases = failed }
   suites[#suites + 1] = subject.comparison and comparison_suite(subject.comparison)
-  local cases, lines = {}, {}
-  for _, suite in ipairs(suites) do
-    tables.extend(cases, suite.cases)
-    lines[#lines + 1] = write_suite(suite, wording.selection(subject))
-  end
-  local totals = tables.merge(totals_of(cases), { name = "tidemark" })
+  local lines = tables.map(suites, function(suite)
+    return write_suite(suite, wording.selection(subject))
+  end)
+  local totals = totals_of(tables.flat_map(suites, tables.field("cases")), "tidemark")
   totals.skipped = nil
   local root = element("testsuites", totals, on_lines(lines))
   return '<?xml version="1.0" encoding="UTF-8"?>\n' .. markup.render(root) .. "\n"

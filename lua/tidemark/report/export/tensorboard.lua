@@ -68,8 +68,8 @@ local function curve_file(steps)
   table.sort(steps, function(a, b)
     return a.entry.at < b.entry.at
   end)
-  local is_whole = not tables.any(steps, function(step)
-    return not as_step(step.entry.at)
+  local is_whole = tables.all(steps, function(step)
+    return as_step(step.entry.at)
   end)
   local scalars, first = {}, steps[1].entry
   for index, step in ipairs(steps) do

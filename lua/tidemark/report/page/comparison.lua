@@ -1,6 +1,6 @@
 -- The sections on what `compare` finds: changes since another run, and hosts that stand out.
+local bars = require "tidemark.report.plot.bars"
 local blocks = require "tidemark.report.page.blocks"
-local changes = require "tidemark.report.plot.changes"
 local compare = require "tidemark.results.compare"
 local comparison_text = require "tidemark.report.terminal.comparison"
 local hosts = require "tidemark.results.compare.hosts"
@@ -13,21 +13,9 @@ local M = {}
 
 local RANKS = { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, same = 6 }
 
----@param rows ComparisonRow[]
----@return ComparisonRow[] rows  the worst first
-local function worst_first(rows)
-  local sorted, index_of = {}, {}
-  for index, row in ipairs(rows) do
-    sorted[index], index_of[row] = row, index
-  end
-  table.sort(sorted, function(a, b)
-    local size_a, size_b = math.abs(a.change or 0), math.abs(b.change or 0)
-    if a.verdict ~= b.verdict then
-      return RANKS[a.verdict] < RANKS[b.verdict]
-    end
-    return size_a > size_b or size_a == size_b and index_of[a] < index_of[b]
-  end)
-  return sorted
+---@param row ComparisonRow
+local function worst_first(row)
+  return RANKS[row.verdict], -math.abs(row.change or 0)
 end
 
 ---@param comparison? Comparison
@@ -36,7 +24,7 @@ function M.of_runs(comparison)
   if not comparison then
     return nil, { title = "Comparison", blocks = {} }
   end
-  local counts, rows = comparison.counts, worst_first(comparison.rows)
+  local counts, rows = comparison.counts, tables.sorted_by(comparison.rows, worst_first)
   local regressed = tables.filter(comparison.failures, tables.field("regressed"))
   local is_known = comparison.ok and counts.missing + counts.inconclusive == 0
   local pair = ("%s against %s"):format(comparison.new, comparison.base)
@@ -48,16 +36,13 @@ function M.of_runs(comparison)
 
   local legend = table.concat(comparison_text.legend(comparison), " ")
   local content = { blocks.paragraph(("%s. %s"):format(pair, legend)) }
-  local charts = changes.charts(rows, comparison.threshold)
+  local charts = bars.of_changes(rows, comparison.threshold)
   content[#content + 1] = charts[1] and blocks.charts(charts)
   content[#content + 1] = rows[1] and blocks.table(comparison_text.columns(rows), #rows)
-  local lists = {
-    { "Not all passed", comparison_text.failure_lines(comparison.failures) },
-    { "What differed", comparison_text.difference_lines(comparison.differences) },
-  }
-  for _, list in ipairs(lists) do
-    content[#content + 1] = list[2][1] and blocks.verbatim(list[1], list[2])
-  end
+  local failures = comparison_text.failure_lines(comparison.failures)
+  content[#content + 1] = failures[1] and blocks.verbatim("Not all passed", failures)
+  local differences = comparison_text.difference_lines(comparison.differences)
+  content[#content + 1] = differences[1] and blocks.verbatim("What differed", differences)
   return verdict, { title = "Comparison", blocks = content }
 end
 

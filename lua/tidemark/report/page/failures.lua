@@ -24,10 +24,9 @@ local function points_of(results, alike)
 end
 
 local function hosts_of(alike)
-  local hosts = {}
-  for _, trial in ipairs(alike) do
-    tables.extend(hosts, trial.nodes.hosts)
-  end
+  local hosts = tables.flat_map(alike, function(trial)
+    return trial.nodes.hosts
+  end)
   return text.hosts(tables.keys(tables.set(hosts)))
 end
 

@@ -37,14 +37,14 @@ local MOST_SIDE_BY_SIDE = 2
 ---@param results Results
 ---@return table<string, string> newest  run of each point that has a history
 local function latest_runs(results)
-  local age, newest = {}, {}
+  local position, newest = {}, {}
   for index, run in ipairs(run_order.all(results)) do
-    age[run] = -index
+    position[run] = index
   end
   for _, alike in ipairs(tables.group(results.points, tables.field("id"))) do
     for _, point in ipairs(#alike > MOST_SIDE_BY_SIDE and alike or {}) do
       local other = newest[point.id]
-      newest[point.id] = other and age[other] < age[point.run] and other or point.run
+      newest[point.id] = other and position[other] > position[point.run] and other or point.run
     end
   end
   return newest
@@ -57,11 +57,9 @@ local function quantities_of(results)
   for _, point in ipairs(results.points) do
     scaled[point.scaling[1] and point.scaling[1].metric or ""] = true
   end
-  local tiers = { {}, {}, {} }
-  for _, quantity in ipairs(quantities.metrics(results)) do
-    table.insert(tiers[scaled[quantity.name] and 1 or quantity.better and 2 or 3], quantity)
-  end
-  local all = tables.extend(tables.extend(tiers[1], tiers[2]), tiers[3])
+  local all = tables.sorted_by(quantities.metrics(results), function(quantity)
+    return scaled[quantity.name] and 1 or quantity.better and 2 or 3
+  end)
   return all[1] and all or { quantities.seconds(results) }
 end
 
@@ -158,9 +156,7 @@ end
 ---@return ReportOutline
 function M.of(subject)
   local results, parts = subject.results, split_by_recipe(subject.results)
-  local manifests = tables.map(run_order.all(results), function(run)
-    return source_of(results, run).manifest
-  end)
+  local manifests = tables.map(run_order.sources(results), tables.field("manifest"))
   local names = tables.keys(tables.set(tables.map(manifests, tables.field("name"))))
   local newest = run_order.newest(results)
   local host_verdict, hosts = comparison.of_hosts(newest, subject.judging)

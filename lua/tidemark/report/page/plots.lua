@@ -1,11 +1,10 @@
 -- The sections of charts, which are chosen from what was measured.
 local blocks = require "tidemark.report.page.blocks"
+local lines = require "tidemark.report.plot.lines"
 local curves_of = require("tidemark.results").curves
-local history = require "tidemark.report.plot.history"
 local plot = require "tidemark.report.plot"
 local scaling = require "tidemark.report.plot.scaling"
 local scatter = require "tidemark.report.plot.scatter"
-local search_plot = require "tidemark.report.plot.search"
 local search_text = require "tidemark.report.terminal.search"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -80,7 +79,7 @@ end
 function M.search(part)
   local content = {}
   for _, search in ipairs(part.searches) do
-    local chart, run = search_plot.chart(search), part.searches[2] and search.run .. ": " or ""
+    local chart, run = scatter.of_search(search), part.searches[2] and search.run .. ": " or ""
     for _, sentence in ipairs(search_text.findings(part.results, search)) do
       table.insert(content, blocks.paragraph(run .. blocks.capitalized(sentence)))
     end
@@ -99,7 +98,7 @@ end
 ---@return ReportBlock[]
 function M.history(part)
   return chart_blocks(part.past, function(quantity)
-    return history.charts(part.results, quantity)
+    return lines.history(part.results, quantity)
   end)
 end
 

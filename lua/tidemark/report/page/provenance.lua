@@ -6,7 +6,6 @@ local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local run_order = require "tidemark.report.run_order"
-local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
@@ -38,8 +37,11 @@ local function facts_of(source)
 end
 
 ---@param rows string[][][]  facts for each row
----@return ReportBlock
-local function table_of(rows)
+---@return ReportBlock? block  a list for one row, and a table for more
+local function listed(rows)
+  if #rows < 2 then
+    return rows[1] and blocks.facts(rows[1])
+  end
   local columns, put = tabulate.collect({ is_whole = true })
   for row, facts in ipairs(rows) do
     for _, fact in ipairs(blocks.facts(facts).facts) do
@@ -47,12 +49,6 @@ local function table_of(rows)
     end
   end
   return blocks.table(columns, #rows)
-end
-
----@param rows string[][][]
----@return ReportBlock? block  a list for one row, and a table for more
-local function listed(rows)
-  return rows[2] and table_of(rows) or rows[1] and blocks.facts(rows[1])
 end
 
 local function gpus_of(host)
@@ -66,10 +62,7 @@ end
 ---@param results Results
 ---@return string[][][] rows  one for each kind of host
 local function hardware_of(results)
-  local seen = {}
-  for _, trial in ipairs(results.trials) do
-    tables.extend(seen, trial.hardware)
-  end
+  local seen = tables.flat_map(results.trials, tables.field("hardware"))
   local kinds = tables.group(seen, function(host)
     return text.canonical(tables.merge(host, { host = "" }))
   end)
@@ -145,9 +138,7 @@ end
 ---@param results Results
 ---@return Section
 function M.section(results)
-  local sources = tables.map(run_order.all(results), function(run)
-    return source_of(results, run)
-  end)
+  local sources = run_order.sources(results)
   local content =
     tables.map({ tables.map(sources, facts_of), hardware_of(results), inputs_of(results) }, listed)
   return { title = "Provenance", blocks = tables.extend(content, recipes_of(sources)) }

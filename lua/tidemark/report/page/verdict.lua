@@ -25,15 +25,7 @@ local MOST_HIGHLIGHTS = 4
 ---@field unit string
 ---@field place string
 
-local WORST_FIRST = { "bad", "doubtful", "good" }
-
-local function counts_of(trials)
-  local counts = { passed = 0, failed = 0, cancelled = 0, skipped = 0, running = 0, pending = 0 }
-  for _, trial in ipairs(trials) do
-    counts[trial.status] = counts[trial.status] + 1
-  end
-  return counts
-end
+local RANKS = { bad = 1, doubtful = 2, good = 3 }
 
 ---@return Severity, string headline
 local function judge_counts(counts, total)
@@ -57,10 +49,8 @@ end
 local function warnings(results)
   local outliers = {}
   for _, point in ipairs(results.points) do
-    for _, summary in ipairs(point.metrics) do
-      for _, id in ipairs(summary.outliers) do
-        outliers[point.run .. "\0" .. id] = true
-      end
+    for _, id in ipairs(tables.flat_map(point.metrics, tables.field("outliers"))) do
+      outliers[point.run .. "\0" .. id] = true
     end
   end
   local retried = tables.filter(results.trials, function(trial)
@@ -80,7 +70,7 @@ end
 ---@return ReportVerdict
 function M.of_trials(subject)
   local results, remarks = subject.results, {}
-  local counts = counts_of(results.trials)
+  local counts = wording.tally(results.trials)
   local tone, headline = judge_counts(counts, #results.trials)
   local others = tables.filter(tables.keys(counts), function(status)
     return status ~= "passed" and counts[status] > 0
@@ -98,30 +88,25 @@ function M.of_trials(subject)
     local newest = tables.filter(results.trials, function(trial)
       return trial.run == runs[#runs]
     end)
-    local words, tally = "The newest of %d runs, %s: %s.", wording.counts(counts_of(newest))
+    local words, tally = "The newest of %d runs, %s: %s.", wording.counts(wording.tally(newest))
     table.insert(remarks, words:format(#runs, runs[#runs], tally))
   end
   remarks[#remarks + 1] = wording.selection(subject)
-  for _, status in ipairs(subject.statuses) do
-    tables.extend(remarks, status.notes)
-  end
+  tables.extend(remarks, tables.flat_map(subject.statuses, tables.field("notes")))
   return { tone = tone, headline = headline, remarks = tables.extend(remarks, warnings(results)) }
 end
 
 ---@param verdicts ReportVerdict[]
 ---@return ReportVerdict verdict  with the headline of the worst; the others become its remarks
 function M.combine(verdicts)
-  local joined
-  for _, tone in ipairs(WORST_FIRST) do
-    for _, verdict in ipairs(verdicts) do
-      if verdict.tone == tone and joined then
-        tables.extend(tables.extend(joined.remarks, { verdict.headline .. "." }), verdict.remarks)
-      elseif verdict.tone == tone then
-        joined = tables.merge(verdict, { remarks = tables.extend({}, verdict.remarks) })
-      end
-    end
-  end
-  return joined
+  local sorted = tables.sorted_by(verdicts, function(verdict)
+    return RANKS[verdict.tone]
+  end)
+  local worst = table.remove(sorted, 1)
+  local others = tables.flat_map(sorted, function(verdict)
+    return { verdict.headline .. ".", table.unpack(verdict.remarks) }
+  end)
+  return tables.merge(worst, { remarks = tables.extend(tables.merge(worst.remarks), others) })
 end
 
 local function sample_size(trials)
@@ -157,7 +142,7 @@ end
 ---a constraint.
 ---@param search SearchResult
 ---@return BestValue?
-local function winner_of(search)
+local function highlight_of_search(search)
   local best = search.best
   return best
     and {
@@ -173,7 +158,7 @@ end
 function M.highlights(parts)
   local highlights = {}
   for _, part in ipairs(parts) do
-    local own = part.searches[1] and tables.map(part.searches, winner_of)
+    local own = part.searches[1] and tables.map(part.searches, highlight_of_search)
       or tables.map(part.current, highlight_of)
     for index = 1, math.min(#own, math.max(1, MOST_HIGHLIGHTS // #parts)) do
       own[index].title = #parts > 1 and part.title .. ": " .. own[index].title or own[index].title

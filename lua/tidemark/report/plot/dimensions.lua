@@ -98,12 +98,9 @@ function M.names(items)
       seen[name] = true
     end
   end
-  local names = tables.keys(seen)
-  table.sort(names, function(a, b)
-    local rank_a, rank_b = RANKS[a] or OTHER_RANK, RANKS[b] or OTHER_RANK
-    return rank_a < rank_b or rank_a == rank_b and a < b
+  return tables.sorted_by(tables.keys(seen), function(name)
+    return RANKS[name] or OTHER_RANK
   end)
-  return names
 end
 
 ---@param items Located[]
@@ -178,15 +175,9 @@ function M.group_in_order(items, names)
         tables.extend(ranks[group] or {}, { is_numeric and M.amount(value) or seen[value] })
     end
   end
-  table.sort(groups, function(a, b)
-    for index = 1, #names do
-      if ranks[a][index] ~= ranks[b][index] then
-        return ranks[a][index] < ranks[b][index]
-      end
-    end
-    return false
+  return tables.sorted_by(groups, function(group)
+    return table.unpack(ranks[group] or {})
   end)
-  return groups
 end
 
 return M

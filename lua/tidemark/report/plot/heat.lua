@@ -23,24 +23,18 @@ end
 
 ---@return string[] hosts  with node2 before node10
 local function hosts_of(quantity)
-  local all = {}
-  for _, items in ipairs({ quantity.observations, quantity.gaps }) do
-    for _, pair in ipairs(tables.map(items, pair_of)) do
-      tables.extend(all, pair)
-    end
-  end
-  local hosts = tables.keys(tables.set(all))
-  table.sort(hosts, function(a, b)
-    return text.natural_key(a) .. " " .. a < text.natural_key(b) .. " " .. b
+  local all = tables.flat_map(quantity.observations, pair_of)
+  tables.extend(all, tables.flat_map(quantity.gaps, pair_of))
+  return tables.sorted_by(tables.keys(tables.set(all)), function(host)
+    return text.natural_key(host) .. " " .. host
   end)
-  return hosts
 end
 
 ---@param quantity PlotQuantity
 ---@return boolean
 function M.suits(quantity)
   local observations = quantity.observations
-  if #tables.filter(observations, pair_of) < #observations then
+  if not tables.all(observations, pair_of) then
     return false
   end
   local count = #hosts_of(quantity)

@@ -6,7 +6,6 @@ local curves_of = require("tidemark.results").curves
 local dimensions = require "tidemark.report.plot.dimensions"
 local fs = require "tidemark.util.fs"
 local heat = require "tidemark.report.plot.heat"
-local history = require "tidemark.report.plot.history"
 local lines = require "tidemark.report.plot.lines"
 local markup = require "tidemark.util.markup"
 local problem = require "tidemark.util.problem"
@@ -42,21 +41,19 @@ local function is_name(value)
   return type(value) == "string"
 end
 
+local function is_names(value)
+  return is_name(value) or tables.is_list(value) and tables.all(value, is_name)
+end
+
+local function is_log_choice(value)
+  return value == false or value == "x" or value == "y" or value == "xy"
+end
+
 local OPTIONS = {
   x = { is_name, "a name" },
   y = { is_name, "the name of a metric" },
-  by = {
-    function(value)
-      return is_name(value) or tables.is_list(value) and #tables.filter(value, is_name) == #value
-    end,
-    "a name or a list of names",
-  },
-  log = {
-    function(value)
-      return value == false or value == "x" or value == "y" or value == "xy"
-    end,
-    '"x", "y", "xy" or false',
-  },
+  by = { is_names, "a name or a list of names" },
+  log = { is_log_choice, '"x", "y", "xy" or false' },
   width = { is_size_from(NARROWEST), ("a whole number from %d to %d"):format(NARROWEST, LARGEST) },
   height = { is_size_from(LOWEST), ("a whole number from %d to %d"):format(LOWEST, LARGEST) },
 }
@@ -186,7 +183,7 @@ local function along(results, quantity, x, by)
   if sharing and tables.set(sharing)[x] then
     problem.usage("plot: '%s' cannot be both x and by", dimensions.title(x))
   elseif x == "run" then
-    return history.charts(results, quantity, sharing)
+    return lines.history(results, quantity, sharing)
   elseif dimensions.is_numeric(quantity.observations, x) then
     return lines.charts(quantity, lines.layout(quantity.observations, x), sharing)
   end

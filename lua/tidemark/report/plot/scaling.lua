@@ -22,10 +22,7 @@ end
 ---@param chart Chart
 ---@param ideal_at fun(x: number): number
 local function add_ideal(chart, ideal_at)
-  local places = {}
-  for _, mark in ipairs(chart.range) do
-    places[mark.x] = true
-  end
+  local places = tables.set(tables.map(chart.range, tables.field("x")))
   local marks = tables.map(tables.keys(places), function(x)
     return { x = x, y = ideal_at(x), label = "ideal" }
   end)
@@ -47,20 +44,17 @@ local function gaps_in(results, curves, x)
     drawn[point.run] = drawn[point.run] or {}
     drawn[point.run][point.id] = true
   end
-  local function add_gaps(run, curve)
-    local own, is_drawn = {}, false
-    for id, at in tables.sorted_pairs(curve.at) do
-      local point = lacking[run .. "\0" .. id]
-      own[#own + 1] = point and { at = { [x] = at, curve = curve.title, run = run }, point = point }
-      is_drawn = is_drawn or drawn[run][id]
-    end
-    tables.extend(gaps, is_drawn and own or nil)
-  end
   for run in tables.sorted_pairs(drawn) do
-    for _, wanted in ipairs(source_of(results, run).scalings) do
-      for _, curve in ipairs(wanted.curves) do
-        add_gaps(run, curve)
+    local scalings = source_of(results, run).scalings
+    for _, curve in ipairs(tables.flat_map(scalings, tables.field("curves"))) do
+      local own, is_drawn = {}, false
+      for id, at in tables.sorted_pairs(curve.at) do
+        local point = lacking[run .. "\0" .. id]
+        local place = { [x] = at, curve = curve.title, run = run }
+        own[#own + 1] = point and { at = place, point = point }
+        is_drawn = is_drawn or drawn[run][id]
       end
+      tables.extend(gaps, is_drawn and own or nil)
     end
   end
   return gaps
@@ -107,11 +101,9 @@ end
 ---@param field "speedup"|"efficiency"
 ---@return Chart[]
 function M.charts(results, curves, field)
-  local all = {}
-  for _, alike in ipairs(tables.group(curves, basis_of)) do
-    tables.extend(all, charts_of(results, alike, field))
-  end
-  return all
+  return tables.flat_map(tables.group(curves, basis_of), function(alike)
+    return charts_of(results, alike, field)
+  end)
 end
 
 return M

@@ -1,6 +1,7 @@
--- One quantity against another, a mark for each point: two metrics, or a metric and its cost.
+-- Charts with a mark for each point: two metrics, a metric and its cost, or the steps of a search.
 local charts = require "tidemark.report.plot.chart"
 local dimensions = require "tidemark.report.plot.dimensions"
+local labels = require "tidemark.plan.labels"
 local quantities = require "tidemark.report.plot.quantities"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -22,7 +23,7 @@ end
 
 ---@param alike Observation[]
 ---@return string[] names  of as few dimensions as tell them apart
-local function telling_apart(alike)
+local function distinguishing(alike)
   local names = dimensions.varying(alike)
   for index = #names, 1, -1 do
     local fewer = tables.without(names, { names[index] })
@@ -40,7 +41,7 @@ function M.chart(quantity, x_title, x_of)
   local varying, coloured = dimensions.varying(observations), colouring(observations)
   local series = {}
   for style, alike in ipairs(dimensions.group(observations, coloured)) do
-    local captioned = #observations <= MOST_CAPTIONS and telling_apart(alike)
+    local captioned = #observations <= MOST_CAPTIONS and distinguishing(alike)
     local marks = tables.map(alike, function(observation)
       local mark = { x = x_of(observation), y = observation.value, ci = observation.ci }
       mark.label, mark.starts_line = dimensions.describe(observation.at, varying), true
@@ -127,16 +128,45 @@ end
 ---@param quantity PlotQuantity  that has a direction
 ---@return Chart[] charts  for each unit of cost; none if the run has no prices
 function M.against_cost(quantity)
-  local units, all = {}, {}
-  for _, observation in ipairs(quantity.observations) do
-    for unit in pairs(observation.point.cost_per_hour or {}) do
-      units[unit] = true
-    end
+  local units = tables.flat_map(quantity.observations, function(observation)
+    return tables.keys(observation.point.cost_per_hour or {})
+  end)
+  return tables.flat_map(tables.keys(tables.set(units)), function(unit)
+    return charts_in(quantity, unit)
+  end)
+end
+
+---The chart shows each step's reward, and the best reward up to that step.
+---@param search SearchResult
+---@return Chart? chart  if two steps have a reward
+function M.of_search(search)
+  local rewarded = tables.filter(search.trajectory, tables.field("reward"))
+  if #rewarded < 2 then
+    return nil
   end
-  for _, unit in ipairs(tables.keys(units)) do
-    tables.extend(all, charts_in(quantity, unit))
+  local marks, best = {}, {}
+  for index, step in ipairs(rewarded) do
+    local label = ("step %d, %s"):format(step.step, labels.title(step))
+    marks[index] = { x = step.step, y = step.reward, label = label, starts_line = true }
+    best[#best + 1] = best[1] and { x = step.step, y = best[#best].y, label = "" }
+    best[#best + 1] = { x = step.step, y = step.best_reward, label = "" }
   end
-  return all
+  local steps = tables.map(search.trajectory, function(step)
+    return { value = step.step, label = tostring(step.step) }
+  end)
+  local lacking = #search.trajectory - #rewarded
+  return {
+    kind = "scatter",
+    title = "reward by step",
+    subtitle = ("%s search among %d points"):format(search.method, search.candidates),
+    notes = { lacking > 0 and ("No reward for %s."):format(text.plural(lacking, "step")) or nil },
+    x = { title = "step", ticks = steps },
+    y = { title = "reward", from_zero = true },
+    series = {
+      { name = "reward", style = 1, marks = marks },
+      { name = "best so far", style = 1, is_guide = true, marks = best },
+    },
+  }
 end
 
 return M

@@ -50,11 +50,8 @@ end)
 
 ---@param trials TrialResult[]
 ---@return string counts, integer passed
-local function tally(trials)
-  local counts = { passed = 0 }
-  for _, trial in ipairs(trials) do
-    counts[trial.status] = (counts[trial.status] or 0) + 1
-  end
+local function describe_trials(trials)
+  local counts = wording.tally(trials)
   local unranked = #trials - #summaries.ranked(trials)
   if counts.passed == #trials and unranked == 0 then
     return ALL_PASSED[#trials], #trials
@@ -111,7 +108,7 @@ end
 ---@param trials TrialResult[]
 ---@param metrics Summary[]
 local function add_rows(rows, subject, trials, metrics)
-  local counts, passed = tally(trials)
+  local counts, passed = describe_trials(trials)
   for _, of_key in ipairs(split_by_key(metrics)) do
     rows[#rows + 1] = {
       subject = subject,

@@ -4,6 +4,7 @@ local output = require "tidemark.frontend.cli.output"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
 local runs = require "tidemark.frontend.api.run"
+local tables = require "tidemark.util.tables"
 
 local M = { summary = "Print the results of runs." }
 
@@ -19,7 +20,7 @@ M.flags = {
   flags.RESULTS,
 }
 
----Reading never fails a run; judging it again can.
+---The exit code shows failed trials only with --reparse, which judges them anew.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
@@ -36,10 +37,9 @@ function M.run(arguments)
   output.results(results, arguments.format, arguments.per_cost)
   gather.warn(run_statuses)
 
-  local has_failures = false
-  for _, status in ipairs(run_statuses) do
-    has_failures = has_failures or status.counts.failed > 0 or status.finished and not status.ok
-  end
+  local has_failures = tables.any(run_statuses, function(status)
+    return status.counts.failed > 0 or status.finished and not status.ok
+  end)
   return recipe and has_failures and output.failure_code(results) or problem.EXIT.FINE
 end
 

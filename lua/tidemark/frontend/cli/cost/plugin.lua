@@ -49,7 +49,7 @@ local function licence_of(model, arguments)
   return licence
 end
 
-local function refuse_strays(arguments)
+local function check_combination(arguments)
   if arguments.completion and (arguments.licence or arguments.limit[1]) then
     problem.usage("--limit and --licence are for job_submit.lua, so not with --completion")
   elseif arguments.log and not (arguments.completion and arguments.log:find("^/")) then
@@ -61,7 +61,7 @@ end
 
 ---@param arguments table
 function M.run(arguments)
-  refuse_strays(arguments)
+  check_combination(arguments)
   local model = common.model(arguments)
   terminal.emit(plugin.write(model, {
     kind = arguments.completion and "completion" or "submit",
