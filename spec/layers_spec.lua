@@ -66,3 +66,25 @@ describe("the folders of the Lua code", function()
     assert.same({}, upwards)
   end)
 end)
+
+describe("docs/architecture.md", function()
+  local page = fs.read("docs/architecture.md")
+
+  it("lists the folders in their order", function()
+    local listed = {}
+    for name in page:gmatch("\n| `(%l+)/` |") do
+      table.insert(listed, name)
+    end
+    assert.same(FOLDERS, listed)
+  end)
+
+  it("names, for each stage of a trial, a type and the file that declares it", function()
+    local stages = 0
+    for stage, class, file in page:gmatch("\n| (%d+) | `(%a+)` | `([%l_/]+%.lua)` |") do
+      stages = stages + 1
+      assert.equal(stages, tonumber(stage))
+      assert.matches("\n%-%-%-@class " .. class .. "%f[%W]", fs.read("lua/tidemark/" .. file))
+    end
+    assert.is_true(stages > 0)
+  end)
+end)
