@@ -122,7 +122,7 @@ end
 local function measured_trials(state)
   local last, ordered = 0, {}
   for _, trial in ipairs(state.trials) do
-    last = trial.kind == "trial" and trial.id > last and trial.id or last
+    last = math.max(last, trial.kind == "trial" and trial.id --[[@as integer]] or 0)
   end
   for id = 1, last do
     local trial = state.by_id[id]
@@ -224,7 +224,8 @@ local function evaluate(results, expression, is_ranking)
   end
   local function planned_nodes(trial)
     local request = sources_of[results][trial.run].points[trial.point].request
-    return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as NodeSource]])
+    -- A query asks this view only for what the request says, so it needs no label or candidates.
+    return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as any]])
   end
   return expressions.evaluate(results.trials, expression, names, is_ranking, planned_nodes)
 end

@@ -68,9 +68,11 @@ end
 ---@return Status
 local function status_of(folder, state, notes, driver)
   local status, unblocked, preparing = statuses.of(folder, state, driver)
-  local resume = unblocked and folders.command("resume --failed", folder.path)
-  status.notes[1] = unblocked and wording.unblocked(unblocked, resume)
-    or wording.PREPARING[preparing]
+  if unblocked then
+    status.notes[1] = wording.unblocked(unblocked, folders.command("resume --failed", folder.path))
+  else
+    status.notes[1] = wording.PREPARING[preparing]
+  end
   tables.extend(status.notes, notes)
   return status
 end

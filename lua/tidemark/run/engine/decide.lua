@@ -217,16 +217,14 @@ function M.next(unit_of, state, limits)
     seen[attempt.job] = true
   end
   for _, member in ipairs(state.members) do
-    local order = {}
-    if member.unfinished > 0 then
-      order = suite_order and suite_order.of(state, member, limits.ahead) or UNORDERED
-    end
     -- Batches under one limit on parallel jobs wait for each other by name, and they get their
     -- names only when they are submitted. So each decision has the batches of one member.
     local must_wait = limits.ahead and limits.parallel_jobs and decision.batches[1]
-    if order.skip then
+    local order = member.unfinished > 0
+      and (suite_order and suite_order.of(state, member, limits.ahead) or UNORDERED)
+    if order and order.skip then
       decision:stop(tables.filter(member.trials, is_undecided), order.skip)
-    elseif order.may_submit and not must_wait then
+    elseif order and order.may_submit and not must_wait then
       decision:add_member(member, order)
     end
   end

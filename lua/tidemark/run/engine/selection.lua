@@ -19,8 +19,8 @@ end
 ---@param ids? integer[]  by default all
 ---@return Trial[]
 function M.to_cancel(state, ids)
-  local chosen, needed = ids and tables.set(ids), {}
-  for _, trial in ipairs(chosen and state:pending() or {}) do
+  local chosen, needed = tables.set(ids or {}), {}
+  for _, trial in ipairs(ids and state:pending() or {}) do
     if trial.kind == "trial" and not chosen[trial.id] then
       tables.extend(needed, chain_of(trial))
     end

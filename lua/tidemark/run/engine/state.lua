@@ -168,7 +168,10 @@ local function kind_of(id)
     return "trial"
   end
   local kind = type(id) == "string" and (id:match("^(build)%-%d+$") or id:match("^(warmup)%-%d+$"))
-  return kind or error(("%s is not the id of a trial"):format(id), 0)
+  if not kind then
+    error(("%s is not the id of a trial"):format(id), 0)
+  end
+  return kind
 end
 
 ---The checks are for a damaged journal: a trial that was declared twice would count twice, and

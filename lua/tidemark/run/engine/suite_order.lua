@@ -11,8 +11,8 @@ local MOST_CHECKS = 20000
 ---@class MemberOrder  what the order of the suite allows a member just now
 ---@field skip? Outcome  for its pending trials, if they are never to run
 ---@field may_submit? boolean
----@field awaits? string[]  members that are still with the backend, and must pass first
----@field follows? string[]  members that are still with the backend, and must only end first
+---@field awaits string[]  members that are still with the backend, and must pass first
+---@field follows string[]  members that are still with the backend, and must only end first
 
 local function skipped(reason, format, ...)
   return { status = "skipped", reason = reason, message = format:format(...) }
@@ -147,7 +147,7 @@ end
 function M.of(state, member, ahead)
   local skip = skip_of(state, member)
   if skip then
-    return { skip = skip }
+    return { skip = skip, awaits = {}, follows = {} }
   end
   local order =
     { awaits = unended(state, member.after), follows = unended(state, member.after_end) }
