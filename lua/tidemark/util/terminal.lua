@@ -53,6 +53,13 @@ function M.say(message)
   io.stderr:write(message, "\n")
 end
 
+---@param messages string[]
+function M.say_all(messages)
+  for _, message in ipairs(messages) do
+    M.say(message)
+  end
+end
+
 ---Writes data to stdout, and raises if the write fails.
 ---@param data string
 function M.write(data)
