@@ -1,11 +1,16 @@
--- The tables of the commands that list things: `nodes`, `extend` and `parse`.
+-- What the commands print that list things: `nodes`, `extend`, `fetch` and `parse`.
 local core = require "tidemark.core"
+local json = require "tidemark.report.export.json"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
+local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
 
 local M = {}
+
+local ASSET_STATES = { remote = "remote", ["local"] = "present" }
 
 local function gibibytes(bytes)
   return ("%.1f GiB"):format(bytes / (1 << 30))
@@ -65,18 +70,79 @@ function M.extended(jobs)
   return tabulate.render(jobs, { { "job", "id" }, "trials", "state", was, now, "outcome" })
 end
 
+---@param asset Asset
+local function asset_row(asset)
+  local state = ASSET_STATES[asset.method] or asset.fetched and "fetched" or "cached"
+  local row = { kind = asset.kind, source = asset.source, state = state }
+  row.digest, row.path = asset.digest, asset.path
+  return row
+end
+
+---@param assets Asset[]
+---@param format "table"|"json"
+function M.print_assets(assets, format)
+  local rows = tables.map(assets, asset_row)
+  if format == "json" then
+    json.print({ assets = json.list(rows, "digest") })
+  elseif #rows == 0 then
+    terminal.say("the recipe has no image and no dataset")
+  else
+    terminal.emit(tabulate.render(rows, { "kind", "source", "state", "digest", "path" }))
+  end
+end
+
 local function key_of(metric)
   return next(metric.key) and text.assignments(metric.key)
 end
 
----@param parsed Parsed
----@return string
-function M.parsed(parsed)
+local function parsed_table(parsed)
   local specs = { { "metric", "name" }, "value", "unit", "better" }
   if tables.any(parsed.metrics, key_of) then
     table.insert(specs, 2, { "key", key_of, is_whole = true })
   end
   return parsed.metrics[1] and tabulate.render(parsed.metrics, specs) or ""
+end
+
+---The columns are named as in `tidemark results`. Without metrics, one row holds the verdict.
+local function parsed_csv(parsed)
+  local rows, key_columns = {}, {}
+  for index, metric in ipairs(#parsed.metrics > 0 and parsed.metrics or { {} }) do
+    local key = labels.flatten(metric.key or {}, "key.")
+    rows[index] = tables.merge(parsed, metric, key, { metric = metric.name })
+    key_columns = tables.merge(key_columns, key)
+  end
+  local names = tables.extend({ "status" }, tables.keys(key_columns))
+  tables.extend(names, { "metric", "value", "unit", "better", "message", "unranked" })
+  return require("tidemark.report.export.csv").table(rows, names)
+end
+
+---@param parsed Parsed
+---@param format "table"|"csv"|"json"
+function M.print_parsed(parsed, format)
+  if format == "json" then
+    json.print({
+      status = parsed.status,
+      message = parsed.message,
+      metrics = json.list(parsed.metrics, "unit better"),
+      facts = parsed.facts,
+      notes = parsed.notes,
+      unranked = parsed.unranked,
+    }, "message unranked")
+  else
+    terminal.emit(format == "csv" and parsed_csv(parsed) or parsed_table(parsed))
+    for _, facts in ipairs(parsed.facts) do
+      terminal.say(text.printable(text.assignments(facts)))
+    end
+  end
+  for _, note in ipairs(parsed.notes) do
+    terminal.say(note)
+  end
+  if parsed.unranked then
+    terminal.say("not to be ranked: " .. parsed.unranked)
+  end
+  if parsed.status == "failed" then
+    terminal.say(terminal.paint("failed", "failed") .. ": " .. parsed.message)
+  end
 end
 
 return M
