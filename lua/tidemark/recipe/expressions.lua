@@ -110,7 +110,7 @@ local function trial_names(trials, metric_names, is_ranking, planned_nodes)
       metrics[metric.name] = true
     end
   end
-  params.trial, metrics.trial = nil, nil
+  params["trial"], metrics["trial"] = nil, nil
 
   function names.own(trial, name)
     if params[name] then

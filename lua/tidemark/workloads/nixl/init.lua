@@ -130,6 +130,7 @@ local function run_of(place, image_of, secrets, prologue)
       local mismatch = "the flags make %d processes, and tasks is %d; leave tasks to the workload"
       place:at("nodes"):fail(mismatch, run.processes, p.nodes.total.tasks)
     end
+    -- The paths are checked here too, since a point without a container has no mounts.
     storage_paths(run, place)
     local program = program_at(run.own.path_to_benchmark or "nixlbench", image_of(p), place)
     return (prologue and prologue .. "\n" or "") .. command.script(run, program, secrets)

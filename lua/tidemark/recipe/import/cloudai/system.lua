@@ -33,6 +33,7 @@ local RESOURCES = {
 ---@field install_path? string
 ---@field output_path? string
 
+---These are the long names of sbatch's short flags.
 local LONG_NAMES = {
   A = "account",
   C = "constraint",
