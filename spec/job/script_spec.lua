@@ -172,6 +172,18 @@ describe("job scripts", function()
     end)
   end
 
+  for _, runtime in ipairs({ "apptainer", "podman", "pyxis" }) do
+    it("show the command early and alone, with services, a pack and " .. runtime, function()
+      local fields = [[nodes = 2, pack = true, modules = "gcc", env = { A = 1, B = false },
+        container = { image = "/images/a", runtime = %q, mounts = { "/a", "/b:/c:ro" } },
+        services = { etcd = tm.services.etcd {}, ray = tm.services.ray {} },
+        run = "solver --fast"]]
+      local path = write_scripts(runs.recipe(box, fields:format(runtime)), "slurm", "scripts")[1]
+      assert_begins_with_recipe(path)
+      assert.matches("\ntm_run='solver --fast'\n", fs.read(path), 1, true)
+    end)
+  end
+
   it("differ where points with one request differ", function()
     local recipe = runs.recipe(
       box,

@@ -1,3 +1,4 @@
+local cloudai_files = require "spec.recipe.import.cloudai_files"
 local fs = require "tidemark.util.fs"
 local planning = require "spec.plan.planning"
 local samples = require "spec.support.samples"
@@ -37,6 +38,17 @@ describe("with no cluster in reach", function()
       assert.matches("/.cache/tidemark/", script, 1, true)
     end)
   end
+
+  it("a NIXLBench scenario of CloudAI is planned with a registry image", function()
+    local case = 'id = "b"\n'
+      .. cloudai_files.test("b", "NIXLBench", "[Tests.cmd_args]")
+      .. ("docker_image_url = %q\n"):format(IMAGE:match("://(.*)"))
+      .. 'path_to_benchmark = "/bin/nixlbench"\nbackend = "UCX"'
+    desk:write("nixl.toml", cloudai_files.scenario('name = "s"', case))
+    local script = script_of("nixl.toml")
+    assert.matches("/bin/nixlbench", script, 1, true)
+    assert.matches("tm_start_service etcd", script, 1, true)
+  end)
 
   it("NIXLBench's example is planned with a registry image", function()
     local example = samples.read("cloudai/scenario-nixl-inline.toml")

@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -215,12 +216,9 @@ local OUT_OF_MEMORY =
 ---@param log string  something that Slurm wrote to
 ---@return boolean
 function M.says_out_of_memory(log)
-  for _, pattern in ipairs(OUT_OF_MEMORY) do
-    if log:find(pattern) then
-      return true
-    end
-  end
-  return false
+  return tables.any(OUT_OF_MEMORY, function(pattern)
+    return log:find(pattern)
+  end)
 end
 
 ---@param dir string

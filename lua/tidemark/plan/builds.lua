@@ -21,13 +21,10 @@ local TOOL_VARIABLES = tables.set(
 
 local function is_named_in(texts, name)
   local word = "%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]"
-  for _, content in ipairs(texts) do
+  return tables.any(texts, function(content)
     -- A copied file can be large, and the plain search is the quick one.
-    if content:find(name, 1, true) and (name:find("^%p") or content:find(word)) then
-      return true
-    end
-  end
-  return false
+    return content:find(name, 1, true) and (name:find("^%p") or content:find(word))
+  end)
 end
 
 ---@param files SourceFile[]

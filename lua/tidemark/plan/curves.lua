@@ -101,14 +101,9 @@ local function along(located, names)
 end
 
 local function moves_with(located, name)
-  for _, group in ipairs(along(located, { name })) do
-    for _, item in ipairs(group) do
-      if item.at ~= group[1].at then
-        return true
-      end
-    end
-  end
-  return false
+  return tables.any(along(located, { name }), function(group)
+    return #tables.group(group, tables.field("at")) > 1
+  end)
 end
 
 ---@param located CurvePoint[]

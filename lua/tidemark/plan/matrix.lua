@@ -1,8 +1,11 @@
--- The matrix is the product of rows, node entries, parameters and pinned hosts.
-local axes = require "tidemark.plan.axes"
+-- The matrix is the product of rows, node entries, parameters and pinned hosts. Its points come in
+-- an order that is the same in every process.
 local hardware = require "tidemark.backend.slurm.hardware"
+local limits = require "tidemark.recipe.limits"
+local markers = require "tidemark.recipe.markers"
 local renderers = require "tidemark.plan.renderer"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -10,6 +13,122 @@ local M = {}
 ---@field variant Variant
 ---@field given table<string, any>  its parameters, without the derived ones
 ---@field pin? Pin
+
+local choices_of
+
+---Visits every table that `map` can stand for; the last name changes fastest.
+---@param map table
+---@param choices_for fun(name: any): any[]
+---@param visit fun(combination: table)
+local function each_combination(map, choices_for, visit)
+  local names, chosen = tables.keys(map), {}
+  local choices = tables.map(names, choices_for)
+  local function choose_from(position)
+    if position > #names then
+      local combination = {}
+      for index = 1, #names do
+        combination[names[index]] = chosen[index]
+      end
+      return visit(combination)
+    end
+    for _, choice in ipairs(choices[position]) do
+      chosen[position] = choice
+      choose_from(position + 1)
+    end
+  end
+  choose_from(1)
+end
+
+---@param value any
+---@param place Place
+---@param is_axis? boolean
+---@return any[]
+function choices_of(value, place, is_axis)
+  if type(value) ~= "table" then
+    return { value }
+  elseif not is_axis and markers.kind(value) ~= "axis" then
+    local combinations = {}
+    each_combination(value, function(name)
+      return choices_of(value[name], place:at(name))
+    end, function(combination)
+      combinations[#combinations + 1] = combination
+    end)
+    return combinations
+  elseif #value == 0 then
+    place:fail("the axis has no values, so the matrix is empty; for an empty list use tm.value {}")
+  end
+  local choices = {}
+  for index, item in ipairs(value) do
+    if type(item) == "table" then
+      tables.extend(choices, choices_of(item, place:at(index)))
+    else
+      choices[#choices + 1] = item
+    end
+  end
+  return choices
+end
+
+local function refuse_repeats(choices, place)
+  local seen = {}
+  for _, choice in ipairs(choices) do
+    local key = type(choice) == "function" and choice or text.canonical(choice)
+    if seen[key] then
+      local value = text.printable(text.brief(choice))
+      place:fail("has %s twice, so two points are the same; to run one again, use repeats", value)
+    end
+    seen[key] = true
+  end
+end
+
+---A list is an axis when it is a whole parameter, and a plain value when it is inside one.
+local function is_top_axis(value)
+  return tables.is_list(value) and markers.kind(value) ~= "value"
+end
+
+---@return number count  of what `choices_of` would give; a float, so that it cannot wrap round
+local function count_of(value, is_axis)
+  if type(value) ~= "table" then
+    return 1.0
+  end
+  is_axis = is_axis or markers.kind(value) == "axis"
+  local count = is_axis and 0.0 or 1.0
+  for _, item in pairs(value) do
+    count = is_axis and count + count_of(item) or count * count_of(item)
+  end
+  -- An empty axis is refused later, and must not hide the size of the others until then.
+  return math.max(count, 1.0)
+end
+
+---@param settings table<string, Setting>
+---@return number count  of what `each` would visit, without building any of it
+function M.count(settings)
+  local count = 1.0
+  for _, setting in pairs(settings) do
+    count = count * count_of(setting.value, is_top_axis(setting.value))
+  end
+  return count
+end
+
+---@param points number
+---@param place Place
+function M.check_size(points, place)
+  if points > limits.POINTS then
+    place:fail("the matrix has more than %d points; split the recipe", limits.POINTS)
+  end
+end
+
+---@param settings table<string, Setting>
+---@param place Place
+---@param visit fun(combination: table<string, any>)
+function M.each(settings, place, visit)
+  M.check_size(M.count(settings), place)
+  each_combination(settings, function(name)
+    local value = settings[name].value
+    local choices = choices_of(value, settings[name].place, is_top_axis(value))
+    refuse_repeats(choices, settings[name].place)
+    return choices
+  end, visit)
+end
 
 ---A host that was asked for by name is never left out in silence.
 local function add_unfit_hosts(pins, wanted, nodes)
@@ -43,7 +162,7 @@ local function pins_of(renderer, combinations)
     variant.place:fail("no node of the cluster fits this entry, so the matrix is empty")
   end
   local most_pins = variant.pairs == "all" and #nodes * (#nodes - 1) / 2 or #nodes
-  axes.check_size(most_pins * combinations, variant.place)
+  M.check_size(most_pins * combinations, variant.place)
   local pins = hardware.pins(nodes, variant.pairs, wanted.reservation)
   add_unfit_hosts(pins, wanted, nodes)
   return pins
@@ -57,8 +176,8 @@ function M.each_point(context, variant, visit)
   for name, setting in pairs(variant.params) do
     settings[name] = not variant.derived[name] and setting or nil
   end
-  local combinations = axes.count(settings)
-  axes.each(settings, variant.place, function(given)
+  local combinations = M.count(settings)
+  M.each(settings, variant.place, function(given)
     local point = { variant = variant, given = given }
     if not variant.each and not variant.pairs then
       return visit(point)

@@ -1,7 +1,7 @@
 -- Merges the site, the recipe, a class, a node entry and the flags into variants, each level over
 -- the one before. An entry whose resources are lists gives a variant for each combination.
-local axes = require "tidemark.plan.axes"
 local markers = require "tidemark.recipe.markers"
+local matrix = require "tidemark.plan.matrix"
 local origin = require "tidemark.recipe.lua.origin"
 local overrides = require "tidemark.plan.overrides"
 local recipes = require "tidemark.recipe"
@@ -142,7 +142,7 @@ local function expand(base)
     end
   end
   local variants = {}
-  axes.each(lists, base.place, function(chosen)
+  matrix.each(lists, base.place, function(chosen)
     local variant = tables.merge(base, { axes = chosen, resources = tables.merge(base.resources) })
     variant.params, variant.derived = tables.merge(base.params), {}
     for name, value in pairs(chosen) do
@@ -221,8 +221,8 @@ function M.of(recipe, site, options)
     for name, setting in pairs(variant.params) do
       variant.derived[name] = type(setting.value) == "function" and setting or nil
     end
-    size = size + axes.count(variant.params)
-    axes.check_size(size, variant.place)
+    size = size + matrix.count(variant.params)
+    matrix.check_size(size, variant.place)
   end
   return variants, declared
 end

@@ -44,12 +44,9 @@ local function note_unused_bounds(plan)
   if not plan.recipe.expect then
     return
   end
-  local labels = {}
-  for _, point in ipairs(plan.points) do
-    if point.nodes.label then
-      labels[point.nodes.label] = true
-    end
-  end
+  local labels = tables.set(tables.map(plan.points, function(point)
+    return point.nodes.label
+  end))
   for index, bound in ipairs(plan.recipe.expect) do
     local label = bound.label and text.scalar(bound.label)
     if label and not labels[label] then

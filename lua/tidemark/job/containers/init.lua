@@ -19,10 +19,6 @@ local quote = core.template.quote
 ---@field container? table<string, Setting>  by field; absent if there is no container
 ---@field mounts Setting[]  each level's list
 
----@class AssetList  the images and datasets of one job
----@field add_asset fun(self, kind: "image"|"dataset", spec: table, place: Place): Asset
----@field stage fun(self, asset: Asset, fields: table, variable: string, place: Place): string?
-
 ---@class Container
 ---@field place Place
 ---@field asset Asset
@@ -126,9 +122,9 @@ end
 
 ---@param fields ContainerFields
 ---@param renderer Renderer
----@param assets AssetList  gets the image
+---@param inputs Inputs  gets the image
 ---@return Container?
-function M.describe(fields, renderer, assets)
+function M.describe(fields, renderer, inputs)
   local settings, context = fields.container, renderer.context
   if not settings then
     return nil
@@ -145,12 +141,12 @@ function M.describe(fields, renderer, assets)
     or runtimes.detect(images.form(image, image_place), context.backend.can.use_pyxis)
   local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
   local spec = { image = image, runtime = name, arch = arch, remote = remote }
-  local asset, runtime = assets:add_asset("image", spec, image_place), runtimes.by_name[name]
+  local asset, runtime = inputs:add_asset("image", spec, image_place), runtimes.by_name[name]
   if name == "pyxis" then
     check_pyxis(context, place)
   end
   local staging = { stage = value_of(settings.stage), remote = remote }
-  local copy = assets:stage(asset, staging, "TIDEMARK_IMAGE_" .. asset.key:sub(1, 8), place)
+  local copy = inputs:stage(asset, staging, "TIDEMARK_IMAGE_" .. asset.key:sub(1, 8), place)
   local of_site = { value = site.mounts or {}, place = sites.place(site):at("mounts") }
   local workdir, args = settings.workdir, settings.args
   return {

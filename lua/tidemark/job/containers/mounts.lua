@@ -3,6 +3,7 @@ local T = require "tidemark.recipe.types"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local inputs = require "tidemark.recipe.fields.inputs"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -114,13 +115,7 @@ function M.in_order(mounts)
     positions[mount.target] = positions[mount.target] or #kept + 1
     kept[positions[mount.target]] = mount
   end
-  table.sort(kept, function(a, b)
-    if depth(a) ~= depth(b) then
-      return depth(a) < depth(b)
-    end
-    return positions[a.target] < positions[b.target]
-  end)
-  return kept
+  return tables.sorted_by(kept, depth)
 end
 
 return M

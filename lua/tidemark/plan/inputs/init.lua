@@ -23,7 +23,7 @@ local quote = core.template.quote
 ---@field staged StagedCopy[]
 ---@field datasets table<string, Dataset>
 
----@class Inputs: AssetList
+---@class Inputs
 ---@field context PlanContext
 ---@field is_build? boolean
 ---@field assets Asset[]

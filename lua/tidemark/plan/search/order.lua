@@ -25,17 +25,9 @@ end
 ---@param candidates Candidate[]
 ---@return Candidate[]
 local function by_prediction(candidates)
-  local sorted, position = tables.extend({}, candidates), {}
-  for index, candidate in ipairs(candidates) do
-    position[candidate] = index
-  end
-  table.sort(sorted, function(a, b)
-    if a.predicted_reward == b.predicted_reward then
-      return position[a] < position[b]
-    end
-    return (a.predicted_reward or -math.huge) > (b.predicted_reward or -math.huge)
+  return tables.sorted_by(candidates, function(candidate)
+    return -(candidate.predicted_reward or -math.huge)
   end)
-  return sorted
 end
 
 local function first(list, count)

@@ -143,19 +143,6 @@ local function operands(expression, operator)
   return parts
 end
 
----@param tests (fun(p: table): any)[]
----@param decisive boolean  the answer with which one test settles the whole: true for `or`
-local function joined(tests, decisive)
-  return function(p)
-    for _, test in ipairs(tests) do
-      if (test(p) and true or false) == decisive then
-        return decisive
-      end
-    end
-    return not decisive
-  end
-end
-
 ---Splits an expression at `and` and `or`, so that each condition in it is decided by itself.
 ---@param expression string  valid Lua
 ---@param test_of fun(condition: string): fun(p: table): any
@@ -167,7 +154,12 @@ local function combine(expression, test_of)
       local tests = tables.map(parts, function(part)
         return combine(part, test_of)
       end)
-      return joined(tests, operator == "or")
+      local quantifier = operator == "or" and tables.any or tables.all
+      return function(p)
+        return quantifier(tests, function(test)
+          return test(p)
+        end)
+      end
     end
   end
   local outer = outer_tokens(expression)

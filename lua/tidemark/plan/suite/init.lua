@@ -103,11 +103,9 @@ end
 ---@param purpose Purpose
 ---@return Plan
 function M.make(suite, options, root, purpose)
-  local site, variants = loader.site(options.site), {}
+  local site = loader.site(options.site)
   local members = flags.apply(suites.members(suite), site, options)
-  for _, member in ipairs(members) do
-    tables.extend(variants, member.variants)
-  end
+  local variants = tables.flat_map(members, tables.field("variants"))
   local plan = plans.new(suite, site, variants, options, root, purpose)
   plan.parts, plan.policy = {}, { repeats = 1, warmup = 0, retries = 0 }
   plan.policy.jobs = math.tointeger(options.jobs)
