@@ -48,9 +48,7 @@ function M.create(recipe, options)
         announce(plan)
       end
       -- These are shown even when quiet, since a bound for a misspelt label would pass every trial.
-      for _, note in ipairs(plan.notes) do
-        terminal.say(note)
-      end
+      terminal.say_all(plan.notes)
       return folder
     elseif options.dir then
       refuse_taken(path)

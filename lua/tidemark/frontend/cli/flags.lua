@@ -1,35 +1,7 @@
--- The form in which commands declare their flags, and the flags that several of them share.
+-- Flags that several commands share.
 local problem = require "tidemark.util.problem"
 
 local M = {}
-
----@class CliFlag  any other field is a property for argparse, such as `count` or `choices`
----@field [1] string  "--only EXPR", "-q --quiet", or for an argument "folder RUN"
----@field [2] string  its help
-
----@class CliFlags
----@field [integer] CliFlag|CliFlags
----@field are_exclusive? boolean  at most one of them may be given
-
----@param parser any
----@param flags CliFlags
-function M.add(parser, flags)
-  local added = {}
-  for _, flag in ipairs(flags) do
-    local usage = flag[1]
-    if type(usage) == "string" then
-      local names, argname = usage:match("^(.-) ([^-].*)$")
-      local takes_value = argname or flag.choices
-      local kind = not usage:find("^%-") and "argument" or takes_value and "option" or "flag"
-      added[#added + 1] = parser[kind](parser, names or usage, flag[2])(flag)({ argname = argname })
-    else
-      M.add(parser, flag --[[@as CliFlags]])
-    end
-  end
-  if flags.are_exclusive then
-    parser:mutex(table.unpack(added))
-  end
-end
 
 ---@param word string
 ---@return integer? number, string? message

@@ -1,6 +1,5 @@
 -- The command line. Each command is a file that declares its flags and calls the library.
 local argparse = require "argparse"
-local flags = require "tidemark.frontend.cli.flags"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -48,6 +47,14 @@ Examples:
 Exit codes: 0 fine, 1 a trial failed or got worse, 2 bad usage or input, 3 Slurm or the disk
 failed, 130 interrupted. `tidemark COMMAND --help` has more.]]
 
+---@class CliFlag  any other field is a property for argparse, such as `count` or `choices`
+---@field [1] string  "--only EXPR", "-q --quiet", or for an argument "folder RUN"
+---@field [2] string  its help
+
+---@class CliFlags
+---@field [integer] CliFlag|CliFlags
+---@field are_exclusive? boolean  at most one of them may be given
+
 ---@class CliCommand
 ---@field summary string
 ---@field examples string
@@ -61,6 +68,26 @@ failed, 130 interrupted. `tidemark COMMAND --help` has more.]]
 local function command(name, topic)
   local path = topic and name .. "." .. topic or "commands." .. name
   return (require("tidemark.frontend.cli." .. path))
+end
+
+---@param parser any
+---@param flags CliFlags
+local function add_flags(parser, flags)
+  local added = {}
+  for _, flag in ipairs(flags) do
+    local usage = flag[1]
+    if type(usage) == "string" then
+      local names, argname = usage:match("^(.-) ([^-].*)$")
+      local takes_value = argname or flag.choices
+      local kind = not usage:find("^%-") and "argument" or takes_value and "option" or "flag"
+      added[#added + 1] = parser[kind](parser, names or usage, flag[2])(flag)({ argname = argname })
+    else
+      add_flags(parser, flag --[[@as CliFlags]])
+    end
+  end
+  if flags.are_exclusive then
+    parser:mutex(table.unpack(added))
+  end
 end
 
 ---This replaces the help of argparse, which ends the process and would not notice a failed write.
@@ -81,14 +108,14 @@ function M.parser(names, on_help)
     argparse("tidemark", "Runs benchmarks on Slurm clusters, or on this machine.", EXAMPLES)
   parser:command_target("command"):require_command(false)
   add_help(parser, on_help)
-  flags.add(parser, {
+  add_flags(parser, {
     { "--version", "Show the version." },
     { "-e CODE", "Run Lua with `tm` loaded, and print its value.", target = "code" },
   })
   local function add_command(parent, name, declared)
     local subparser = parent:command(name, declared.summary, "Examples:\n" .. declared.examples)
     add_help(subparser, on_help)
-    flags.add(subparser, declared.flags)
+    add_flags(subparser, declared.flags)
     for _, topic in ipairs(declared.topics or {}) do
       add_command(subparser:command_target("topic"), topic, command(name, topic))
     end

@@ -43,18 +43,12 @@ function M.results(results, format, per_cost)
     terminal.emit(table.concat({ grid, table.unpack(legend) }, "\n\n"))
   else
     terminal.emit(results_table.table(results, false, per_cost))
-    for _, sentence in ipairs(results_table.legend(results, per_cost)) do
-      terminal.say(sentence)
-    end
+    terminal.say_all(results_table.legend(results, per_cost))
   end
   for _, one in ipairs(results.searches) do
-    for _, sentence in ipairs(search.findings(results, one)) do
-      terminal.say(sentence)
-    end
+    terminal.say_all(search.findings(results, one))
   end
-  for _, sentence in ipairs(host_sentences(results)) do
-    terminal.say(text.printable(sentence))
-  end
+  terminal.say_all(tables.map(host_sentences(results), text.printable))
 end
 
 ---A trial that exceeded Tidemark's output limit counts as bad input, and not as a failed benchmark.

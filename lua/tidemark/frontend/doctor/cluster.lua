@@ -120,6 +120,7 @@ function CHECKS.partitions(doctor)
   local described = tables.map(inventory.partitions(doctor.connection), describe_partition)
   local found = table.concat(described, ", ")
   local partition = doctor.options.partition or probe.fixed_resource(doctor.site, "partition")
+  partition = type(partition) == "string" and partition or nil
   local _, trouble = problem.catch(capacity.check_health, doctor.connection, partition)
   if trouble then
     return "failed", ("%s. There are: %s"):format(trouble, found)

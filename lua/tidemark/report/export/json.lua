@@ -22,24 +22,22 @@ end)
 local TRIAL = [[member container datasets reason message unranked job seconds dir peak_memory_bytes
   peak_memory_sampled cost cost_estimated cost_per_hour]]
 local POINT = "member cost cost_estimated cost_per_hour overhead_cost trial_cost unranked"
-local STEP = "predicted value reward best_reward"
-local COMPARISON_ROW = "member unit better base new change ci ci_method reason"
+local NODES = nulls["label count hosts"]
 
----@param item table
----@param optional string  the names of the keys that it may lack, separated by spaces
----@return table copy  with null for those that it does lack
-function M.object(item, optional)
-  return json.filled(item, nulls[optional])
+---@param optional string  the names of the keys that an item may lack, separated by spaces
+---@return fun(item: table): table complete  which returns a copy that has them, as null
+function M.completer(optional)
+  local blank = nulls[optional]
+  return function(item)
+    return json.filled(item, blank)
+  end
 end
 
 ---@param items table[]
 ---@param optional string
 ---@return table list  that only `print` can read
 function M.list(items, optional)
-  local blank = nulls[optional]
-  return json.mapped(items, function(item)
-    return json.filled(item, blank)
-  end)
+  return json.mapped(items, M.completer(optional))
 end
 
 ---The text is written in pieces, since a document can be too large to hold in memory as text.
@@ -51,68 +49,69 @@ function M.print(document, optional)
   terminal.write("\n")
 end
 
----@param point table  anything that has `nodes`, such as a point or a trial
 ---@param optional string
 ---@param of_metrics? string  the optional keys of its metrics
-local function point_object(point, optional, of_metrics)
-  point = json.filled(point, nulls[optional])
-  point.nodes = json.filled(point.nodes or {}, nulls["label count hosts"])
-  point.metrics = point.metrics and M.list(point.metrics, of_metrics or "")
-  return point
+---@return fun(item: table): table complete  for anything that has `nodes`, such as a trial
+local function point_completer(optional, of_metrics)
+  local blank, complete_metric = nulls[optional], M.completer(of_metrics or "")
+  return function(item)
+    item = json.filled(item, blank)
+    item.nodes = json.filled(item.nodes or NODES, NODES)
+    item.metrics = item.metrics and json.mapped(item.metrics, complete_metric)
+    return item
+  end
 end
 
-local function point_list(points, optional, of_metrics)
-  return json.mapped(points, function(point)
-    return point_object(point, optional, of_metrics)
-  end)
-end
+local trial_object = point_completer(TRIAL, "unit better")
+local step_object = point_completer("predicted value reward best_reward")
+local row_object = point_completer("member unit better base new change ci ci_method reason")
 
 ---@param results Results
 function M.print_results(results)
   local searches = json.mapped(results.searches, function(search)
     return tables.merge(nulls["member metric unit best"], search, {
-      trajectory = point_list(search.trajectory, STEP),
-      best = search.best and point_object(search.best, STEP),
+      trajectory = json.mapped(search.trajectory, step_object),
+      best = search.best and step_object(search.best),
     })
   end)
   M.print({
     run = results.run,
     cost = results.cost,
     cost_estimated = not results.cost and json.null or results.cost_estimated,
-    trials = point_list(results.trials, TRIAL, "unit better"),
-    points = point_list(results.points, POINT, "unit better stddev ci"),
+    trials = json.mapped(results.trials, trial_object),
+    points = json.mapped(results.points, point_completer(POINT, "unit better stddev ci")),
     searches = searches,
   }, "run cost")
 end
 
 ---@param status Status
 function M.print_status(status)
-  local problems = point_list(status.problems, TRIAL, "unit better")
-  local trials = status.trials and point_list(status.trials, TRIAL, "unit better")
+  local problems = json.mapped(status.problems, trial_object)
+  local trials = status.trials and json.mapped(status.trials, trial_object)
   M.print(tables.merge(status, { problems = problems, trials = trials }), "driver")
 end
 
 ---@param view PlanView
 function M.print_plan(view)
-  local points = point_list(view.points, "max_cost")
+  local points = json.mapped(view.points, point_completer("max_cost"))
   M.print(tables.merge(view, { points = points }), "max_cost max_cost_with_overrun")
 end
 
 ---@param comparison Comparison
 function M.print_comparison(comparison)
-  local rows = point_list(comparison.rows, COMPARISON_ROW)
-  local failures = point_list(comparison.failures, "member message")
+  local rows = json.mapped(comparison.rows, row_object)
+  local failures = json.mapped(comparison.failures, point_completer("member message"))
   M.print(tables.merge(comparison, { rows = rows, failures = failures }), "base new")
 end
 
 ---@param report HostReport
 function M.print_hosts(report)
   local findings = json.mapped(report.findings, function(finding)
-    local worst = finding.worst and point_object(finding.worst, COMPARISON_ROW)
+    local worst = finding.worst and row_object(finding.worst)
     return tables.merge(nulls["message worst"], finding, { worst = worst })
   end)
-  local doubtful = point_list(report.doubtful, COMPARISON_ROW)
-  local rows = point_list(report.rows, COMPARISON_ROW)
+  local doubtful = json.mapped(report.doubtful, row_object)
+  local rows = json.mapped(report.rows, row_object)
   M.print(tables.merge(report, { findings = findings, doubtful = doubtful, rows = rows }), "run")
 end
 

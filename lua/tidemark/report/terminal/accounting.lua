@@ -72,7 +72,7 @@ function M.print_usage(report, format)
     return terminal.emit(format == "csv" and usage_csv(report) or usage_table(report))
   end
   local figures = "cost " .. table.concat(FIGURES, " ")
-  local total = json.object(report.total, figures)
+  local total = json.completer(figures)(report.total)
   local rows = json.list(report.rows, figures .. " " .. table.concat(report.by, " "))
   json.print(tables.merge(report, { total = total, rows = rows }), "since until")
 end

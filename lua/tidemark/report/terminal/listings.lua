@@ -134,9 +134,7 @@ function M.print_parsed(parsed, format)
       terminal.say(text.printable(text.assignments(facts)))
     end
   end
-  for _, note in ipairs(parsed.notes) do
-    terminal.say(note)
-  end
+  terminal.say_all(parsed.notes)
   if parsed.unranked then
     terminal.say("not to be ranked: " .. parsed.unranked)
   end

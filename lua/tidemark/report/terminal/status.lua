@@ -119,9 +119,7 @@ end
 ---@param results Results
 ---@param status Status
 function M.say_ending(results, status)
-  for _, paragraph in ipairs(problems(results.trials, status.dir, terminal.paint)) do
-    terminal.say(paragraph)
-  end
+  terminal.say_all(problems(results.trials, status.dir, terminal.paint))
   local counts = wording.counts(status.counts, terminal.paint)
   terminal.say(("%s; kept in %s"):format(counts, text.printable(fs.relative(status.dir))))
 end

@@ -37,9 +37,7 @@ M.flags = {
 ---@return Results results, string dir
 local function read(path, only)
   local results, statuses = gather.runs({ path }, only, runs.read_unsummarized)
-  for _, note in ipairs(statuses[1].notes) do
-    terminal.say(note)
-  end
+  terminal.say_all(statuses[1].notes)
   return results, statuses[1].dir
 end
 

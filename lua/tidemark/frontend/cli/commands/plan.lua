@@ -42,9 +42,7 @@ function M.run(arguments)
   else
     terminal.emit(preview:table(arguments.format == "markdown"))
   end
-  for _, remark in ipairs(preview:remarks()) do
-    terminal.say(remark)
-  end
+  terminal.say_all(preview:remarks())
 end
 
 return M

@@ -51,9 +51,7 @@ local function write(format, subject, path)
   elseif format.render then
     problem.check(fs.save(path, format.render(subject)))
   else
-    for _, note in ipairs(format.write(subject, path)) do
-      terminal.say(note)
-    end
+    terminal.say_all(format.write(subject, path))
   end
   gather.warn(subject.statuses)
   terminal.say("wrote " .. path)

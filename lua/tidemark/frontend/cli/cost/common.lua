@@ -59,9 +59,9 @@ end
 ---@param report table  on the jobs of a period
 ---@param title string  of their dump
 function M.say_remarks(report, title)
-  local lines = tables.extend({ periods.describe(report) }, report.notes)
-  tables.extend(lines, usage_totals.describe_damage(report, title))
-  terminal.say(table.concat(lines, "\n"))
+  terminal.say(periods.describe(report))
+  terminal.say_all(report.notes)
+  terminal.say_all(usage_totals.describe_damage(report, title))
 end
 
 return M

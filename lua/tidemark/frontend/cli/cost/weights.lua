@@ -31,9 +31,7 @@ function M.run(arguments)
   else
     terminal.emit(accounting.weights(report))
   end
-  for _, note in ipairs(report.notes) do
-    terminal.say(note)
-  end
+  terminal.say_all(report.notes)
 end
 
 return M
