@@ -24,7 +24,7 @@ end
 ---@field params? fun(subject: any): table  what `pairs` gives; not with `outer`
 
 -- These keys are tables, so that no name of the user's can reach them.
-local NAMES, SUBJECT, SAW_NIL = {}, {}, {}
+local NAMES, SUBJECT, NIL_NAMES = {}, {}, {}
 
 ---Raises an error at the line of the user's code that is reading a scope.
 ---@param format string
@@ -94,24 +94,41 @@ end
 local QueryScope = { __pairs = Scope.__pairs }
 
 function QueryScope.__index(scope, name)
-  -- The flag is off during the look-up, so that a misspelt name is always reported.
-  local saw_nil = scope[SAW_NIL]
-  scope[SAW_NIL] = false
   local value = Scope.__index(scope, name)
-  scope[SAW_NIL] = saw_nil or value == nil
+  if value == nil then
+    scope[NIL_NAMES] = scope[NIL_NAMES] or {}
+    scope[NIL_NAMES][name] = true
+  end
   return value
 end
 
+---Lua's message is all that tells which value an error is about. It names the variable for some
+---operations, but not for a comparison or a bad argument.
+---@param raised any
+---@param nil_names table<any, true>  those that the query has read as nil
+---@return boolean
+local function is_about_nil(raised, nil_names)
+  local message = tostring(raised):gsub("^[^\n]-:%d+: ", "")
+  local kind, name = message:match("a nil value %((%a+) '(.*)'%)$")
+  if name == "?" or kind == "local" or kind == "upvalue" then
+    return not message:find("^attempt to call")
+  elseif name then
+    return nil_names[name] == true
+  end
+  return message:find("%f[%w_]nil%f[^%w_]") ~= nil or message == "assertion failed!"
+end
+
 ---Calls a query on one subject. A query such as `size > 1` fails on a subject that has no `size`,
----which is no mistake of the user's, so its value is then nil.
+---which is no mistake of the user's, so its value is then nil. Any other error is returned.
 ---@param query fun(scope: table): any
 ---@param names Names
 ---@param subject any
 ---@return boolean ok, any value  or the error
 function M.query(query, names, subject)
-  local scope = { [NAMES] = names, [SUBJECT] = subject, [SAW_NIL] = false }
+  local scope = { [NAMES] = names, [SUBJECT] = subject, [NIL_NAMES] = false }
   local ok, value = problem.pcall(query, setmetatable(scope, QueryScope))
-  if not ok and scope[SAW_NIL] and not problem.is(value) then
+  local nil_names = scope[NIL_NAMES]
+  if not ok and nil_names and not problem.is(value) and is_about_nil(value, nil_names) then
     return true, nil
   end
   return ok, value
