@@ -29,7 +29,11 @@ This page lists the functions of Tidemark's Lua module. It is called `tm` in a r
 The word after `->` names what a call returns, so `run:wait()` is a method of the run that `tm.run`
 returns. Options and filters can be left out. A mistake in a call, such as an unknown field, raises
 an error. If Slurm or the disk fails, the call returns `nil, message, code` instead. The
-[glossary](glossary.md) defines words such as point, trial and axis.]]
+[glossary](glossary.md) defines words such as point, trial and axis.
+
+The arguments `options`, `filter` and `resources` are tables of named fields. A `name`, `dir`,
+`format` or `text` is a string. An `expression` or a `condition` is Lua in a string, or a
+function.]]
 
 ---These sentences stand under the headings of the tables.
 local ABOUT = {
@@ -150,8 +154,7 @@ function forms_of(kind, number)
   elseif kind.shape == "list" then
     return { "a list of " .. one_of(forms_of(kind.parts[1], 2)) }
   elseif kind.shape == "map" then
-    local values = forms_of(kind.parts[1], 1)
-    return { "a table of named values" .. (#values > 3 and "" or ", each " .. one_of(values)) }
+    return { "a table of named values, each " .. one_of(forms_of(kind.parts[1], 1)) }
   end
   assert(kind.annotation:find('^"'), "no wording for the type " .. kind.name)
   return tables.map(text.split(kind.annotation, "|"), function(choice)

@@ -80,7 +80,8 @@ topic("tm.axis { ... }") [[
   so this is for a list deeper inside a parameter.]]
 topic("tm.value { ... }") "Marks a list as one value, so that it is not taken for an axis."
 topic("tm.range(first, last, step) -> axis") [[
-  Returns the numbers from `first` up to and including `last`. The default step is 1.]]
+  Returns the numbers from `first` up to and including `last`. All three arguments may be
+  fractions, and the step may be negative. The default step is 1.]]
 topic("tm.doubling(first, last) -> axis") [[
   Returns `first`, twice that, and so on, as far as `last`. It takes whole numbers or sizes, as in
   `tm.doubling("4K", "64M")`.]]
@@ -183,8 +184,9 @@ topic("slurm:wait(which, options) -> job", slurm_arguments.wait) [[
   Waits until the job has ended, and returns it with its `exit_code`, `state` and `ok`.]]
 topic("slurm:cancel(which) -> job") "Cancels the job that `slurm:find_job` would find."
 topic('slurm:extend(which, "30m") -> job') [[
-  Adds this much to the job's time limit, and returns the job with its new `limit_seconds`. It runs
-  as the client's `admin`, if there is one.]]
+  Adds this much to the job's time limit, and returns the job with its new `limit_seconds`. The time
+  is a string with its unit, and a bare number is refused. The call runs as the client's `admin`, if
+  there is one.]]
 topic("slurm:nodes(filter) -> nodes", slurm_arguments.filter) [[
   Lists the nodes. Each has its `name`, `cpus`, `memory_bytes`, `gpus`, `gpu_types`, `mig_slices`
   and `state`. The calls that count hardware all take the same filter.]]
