@@ -98,7 +98,7 @@ function M.test(cache, folder, grace)
         return lacks_nodes(wanted, inventory) or false
       end)
     end
-    return inventory and shortages[folder:unit(attempt.trial).request]
+    return inventory and shortages[folder:unit(attempt.trial).request] or nil
   end
 
   -- A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
