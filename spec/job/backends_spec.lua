@@ -97,6 +97,51 @@ describe("an outside backend", function()
     assert.matches("needs its own launch and variables", result.stderr)
   end)
 
+  local function add_copy(name, changes)
+    local code = fs.read(sandbox.root .. "/lua/tidemark/backend/local.lua")
+    code = code:gsub("return M\n$", changes .. "\nreturn M\n")
+    box:write(("lua/tidemark/backend/%s.lua"):format(name), code)
+  end
+
+  it("may not claim several nodes with the launcher that it copied from the local one", function()
+    add_copy("bold", "M.can = { span_nodes = true }; function M.obstacle() end")
+    local result = box:tidemark("run", runs.recipe(box, 'nodes = 2, run = ":"'), "--backend=bold")
+    assert.equal(2, result.code)
+    assert.matches("'bold'.*needs its own launch and variables", result.stderr)
+  end)
+
+  it("is known by the name of its module, so that resume finds it", function()
+    add_copy("mine", "")
+    runs.output(box:tidemark("run", "hello", "--backend", "mine", "--dir", "out"))
+    assert.matches('"backend":%s*"mine"', box:read("out/run.json"))
+  end)
+
+  for _, case in ipairs({
+    { 'function M.launch() return { "env" } end', "'queue'.*launch.*has no name" },
+    { "function M.launch() return {} end", "'queue'.*launch.*'words' is missing" },
+    { 'function M.variables() return "HOSTS=a" end', "'queue'.*variables.*a table" },
+    { "function M.variables() end", "'queue'.*variables.*a table" },
+    { 'function M.variables() return { head = "a" } end', "'queue'.*'node_count' is missing" },
+  }) do
+    it("is told its mistake in " .. case[1], function()
+      add_backend("queue", "local", OWN_SCHEDULER .. case[1])
+      local recipe = runs.recipe(box, 'nodes = 2, run = ":"')
+      local result = box:tidemark("run", recipe, "--backend", "queue", "--dir", "out")
+      assert.equal(2, result.code)
+      assert.matches(case[2], result.stderr)
+      assert.is_nil(fs.kind(box:path("out/run.json")))
+    end)
+  end
+
+  for base, scripts in pairs({ ["local"] = "slurm", slurm = "local" }) do
+    it(("of 0.1.0 may extend %s, and choose the scripts of %s"):format(base, scripts), function()
+      local code = "M.on_slurm = %s; setmetatable(M, { __index = base })"
+      add_backend("mixed", base, code:format(scripts == "slurm"))
+      local recipe = runs.recipe(box, [[resources = { tasks = 2 }, run = "true"]])
+      assert.equal(script_of(recipe, scripts), script_of(recipe, "mixed"))
+    end)
+  end
+
   it("cannot detach unless it says so", function()
     add_backend("bare", "local", "")
     local result = box:tidemark("run", "hello", "--backend", "bare", "--detach")

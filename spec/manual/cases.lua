@@ -41,6 +41,7 @@ return {
   },
   ["docs/reference/extending.md"] = {
     { has = "local RATE", unchecked = "not here: the command below it loads it by its name" },
+    { has = "local BOTH", unchecked = "not here: the command below it loads it by its name" },
     { has = "tm.workloads.disk_probe", passed = 2 },
   },
   ["docs/reference/recipes.md"] = {

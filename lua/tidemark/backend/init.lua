@@ -3,7 +3,6 @@ local fs = require "tidemark.util.fs"
 local optional = require "tidemark.util.optional"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
-local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -44,49 +43,23 @@ local M = {}
 ---@field on_wait? fun()  to be called during anything slow
 ---@field is_brief? boolean  a user is waiting, so calls to the scheduler get a short time limit
 
-local function refuse(name)
-  local advice = text.suggest(name, { "local", "slurm" })
-  problem.usage("unknown backend '%s'; %s", text.printable(name), advice)
-end
+local BUILT_IN = { "local", "slurm" }
 
----A backend gets what it leaves out from the local one. A backend that was written for 0.1.0 leaves
----out all of these, and sets `on_slurm` if it wants those of Slurm.
-local DEFAULTED = { "can", "flags", "directives", "variables", "launch", "warning" }
-
----@type table<table, Backend>  by the module
-local completed = tables.memo(function(given)
-  local backend = setmetatable({}, { __index = given })
-  local defaults = require("tidemark.backend." .. (given.on_slurm and "slurm" or "local"))
-  for _, name in ipairs(DEFAULTED) do
-    backend[name] = given[name] or defaults[name]
+---@type table<string, Backend>
+local by_name = tables.memo(function(name)
+  -- The name may come from a run folder, and `require` would take any path after a semicolon.
+  local given = name:find("^[%w_-]+$") and optional("tidemark.backend." .. name)
+  if not given or not given.open then
+    problem.usage("unknown backend '%s'; %s", text.printable(name), text.suggest(name, BUILT_IN))
   end
-  if backend.can.span_nodes and not given.on_slurm and not (given.launch and given.variables) then
-    local cause = "the backend '%s' sets can.span_nodes, so it needs its own launch and variables"
-    problem.usage(cause, given.name)
-  end
-  function backend.obstacle(wanted)
-    local reason = given.obstacle and given.obstacle(wanted)
-    local count = wanted.count or request.node_count(wanted) or 1
-    if not reason and count > 1 and not backend.can.span_nodes then
-      return ("needs %d nodes, and the %s backend has one"):format(count, given.name)
-    end
-    return reason
-  end
-  return backend
+  return tables.set(BUILT_IN)[name] and given
+    or require("tidemark.backend.outside").complete(name, given)
 end)
 
 ---@param name string
 ---@return Backend
 function M.get(name)
-  -- The name may come from a run folder, and `require` would take any path after a semicolon.
-  if not name:find("^[%w_-]+$") then
-    refuse(name)
-  end
-  local backend = optional("tidemark.backend." .. name)
-  if not backend or not backend.open then
-    refuse(name)
-  end
-  return completed[backend]
+  return by_name[name]
 end
 
 local ONLY_ON_A_CLUSTER = text.split(
