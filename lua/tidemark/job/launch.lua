@@ -65,7 +65,7 @@ end
 
 ---Whether a command other than `run` belongs where the script runs, and so needs no launcher.
 ---@param job Job
----@param tasks Tasks|Service
+---@param tasks Tasks|Step|Service
 ---@param in_background? boolean
 ---@return boolean
 local function runs_here(job, tasks, in_background)

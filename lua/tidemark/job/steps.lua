@@ -11,7 +11,7 @@ local M = {}
 
 local quote = core.template.quote
 
----@class StepLines  all but the first and the last two are lines of tm_main
+---@class StepLines  `opening`, `describe`, `run` and `teardown` are lines of tm_main
 ---@field directives string
 ---@field opening string  claims the attempt's folder, and sets the job's variables
 ---@field describe string  notes the hardware
@@ -39,7 +39,7 @@ end
 ---@param step Step
 ---@param setting ScriptSetting
 ---@param rank string  the backend's variable
----@param needs table<string, boolean>  gets the files of the runtime that the step needs
+---@param needs table<string, any>  gets the files of the runtime that the step needs
 ---@return string[] words
 local function step_words(job, step, setting, rank, needs)
   local start = launch.start(job, step, setting)

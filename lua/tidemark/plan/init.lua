@@ -137,8 +137,8 @@ end
 
 ---@return PlanContext
 local function context_of(plan, declared, purpose, keeps_jobs)
-  local place, launcher = recipes.place(plan.recipe), plan.recipe.launcher or "srun"
-  launcher = type(launcher) == "string" and { launcher } or launcher
+  local place, given = recipes.place(plan.recipe), plan.recipe.launcher
+  local launcher = type(given) == "table" and given or { given or "srun" }
   return {
     recipe = plan.recipe,
     place = place,

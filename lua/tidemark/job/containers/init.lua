@@ -48,11 +48,10 @@ local quote = core.template.quote
 ---@field is_prefix? boolean  the command itself says where they go, with {{contain}}
 
 ---Lays one level's `container` over those beneath. An image alone keeps their other fields.
----@generic T: ContainerFields
----@param fields T
+---@param fields ContainerFields
 ---@param given any
 ---@param place Place
----@return T fields
+---@return ContainerFields fields
 function M.overlay(fields, given, place)
   if given == false then
     fields.container = nil
