@@ -275,7 +275,7 @@ local MODULE_OF = { recipe = "recipe", slurm = "backend.slurm.client", plot = "r
 local function value_of(name)
   local owner, method = name:match("^(%w+):([%w_]+)$")
   if owner then
-    local module = MODULE_OF[owner] or "frontend.api." .. owner
+    local module = MODULE_OF[owner] or ("frontend.api." .. owner)
     return require("tidemark." .. module).methods[method]
   end
   local value = { tm = require "tidemark" }

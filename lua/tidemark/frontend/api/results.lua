@@ -8,7 +8,7 @@ local terminal_results = require "tidemark.report.terminal.results"
 
 local M = {}
 
----@class Results
+---@class ResultsMethods: Results
 local Results = { __name = "tm.results" }
 Results.__index = Results
 M.methods = Results

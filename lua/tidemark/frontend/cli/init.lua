@@ -47,9 +47,10 @@ Examples:
 Exit codes: 0 fine, 1 a trial failed or got worse, 2 bad usage or input, 3 Slurm or the disk
 failed, 130 interrupted. `tidemark COMMAND --help` has more.]]
 
----@class CliFlag  any other field is a property for argparse, such as `count` or `choices`
+---@class CliFlag  any other field is a property for argparse, such as `count` or `default`
 ---@field [1] string  "--only EXPR", "-q --quiet", or for an argument "folder RUN"
 ---@field [2] string  its help
+---@field choices? string[]
 
 ---@class CliFlags
 ---@field [integer] CliFlag|CliFlags
@@ -77,6 +78,7 @@ local function add_flags(parser, flags)
   for _, flag in ipairs(flags) do
     local usage = flag[1]
     if type(usage) == "string" then
+      ---@cast flag CliFlag
       local names, argname = usage:match("^(.-) ([^-].*)$")
       local takes_value = argname or flag.choices
       local kind = not usage:find("^%-") and "argument" or takes_value and "option" or "flag"

@@ -175,9 +175,11 @@ function M.group_in_order(items, names)
         tables.extend(ranks[group] or {}, { is_numeric and M.amount(value) or seen[value] })
     end
   end
-  return tables.sorted_by(groups, function(group)
+  ---@return number ...
+  local function ranks_of(group)
     return table.unpack(ranks[group] or {})
-  end)
+  end
+  return tables.sorted_by(groups, ranks_of)
 end
 
 return M

@@ -46,7 +46,7 @@ function M.columns(rows)
       put(unit .. "/h", index, grid.number(per_hour))
       for _, summary in ipairs(point.unranked and {} or row.summaries) do
         local title, value = ratio(summary, unit, per_hour)
-        if value then
+        if title and value then
           put(title, index, grid.number(value))
         end
       end

@@ -6,6 +6,7 @@ local flags = require "tidemark.frontend.cli.flags"
 local json = require "tidemark.report.export.json"
 local periods = require "tidemark.cost.accounting.period"
 local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 
 local M = { summary = "Store the cost of each job that ended in a period in its SlurmDBD record." }
@@ -39,8 +40,8 @@ function M.run(arguments)
 
   local report = periods.view(period)
   if arguments.format == "json" then
-    report.jobs = json.list(annotations, "cost field comment message")
-    json.print(report)
+    local jobs = json.list(annotations, "cost field comment message")
+    json.print(tables.merge(report, { jobs = jobs }))
   else
     terminal.emit(accounting.annotations(annotations))
   end
