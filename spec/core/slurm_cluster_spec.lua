@@ -117,16 +117,12 @@ describe("core.slurm.partitions", function()
       local output = "PartitionName=p State=UP " .. table.concat(fields, " ")
       local found = slurm.partitions(output, settings)[1]
       assert.equal(memory[2], found.default_mib_per_cpu, seed)
-      assert.same(
-        { overtime[2], default[2], 7, unit[2] },
-        {
-          found.overtime_seconds,
-          found.default_cpus_per_gpu,
-          found.default_mib_per_gpu,
-          found.unit,
-        },
-        seed
-      )
+      assert.same({ overtime[2], default[2], 7, unit[2] }, {
+        found.overtime_seconds,
+        found.default_cpus_per_gpu,
+        found.default_mib_per_gpu,
+        found.unit,
+      }, seed)
     end)
   end)
 end)
