@@ -147,6 +147,7 @@ cluster.describe("at scale", function()
         { label = "exact", cpus_per_task = 2, gpus_per_node = "a100:2" },
         { label = "spare CPUs", cpus_per_task = 2, cpus_per_node = 4 },
       },
+      setup = 'echo "$SLURM_NTASKS $SLURM_NPROCS"',
       run = [[
         cat
         echo "$SLURM_PROCID $SLURM_LOCALID $SLURM_NTASKS $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES"
@@ -159,6 +160,9 @@ cluster.describe("at scale", function()
       assert.equal(alone[index].stdout, trial.stdout)
       assert.equal("step\n", alone[index].stderr)
       assert.equal(trial.nodes.label == "exact" and "\n" or "step\n", trial.stderr)
+      if trial.nodes.label == "exact" then
+        assert.equal("1 1\n", run:read(trial, "setup.log"))
+      end
     end
   end)
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Tidemark: contained, 2 nodes
-# To run it by hand: sbatch THIS_FILE
+# To run it by hand: sbatch THIS_FILE. Its output is then in by-hand-JOBID/.
 #SBATCH --nodes=2 --ntasks-per-node=2 --gpus-per-node=2 --no-requeue --ignore-pbs
 
 tm_environment() { export MODE=fast TOKEN="${HF_TOKEN?is not set}"; }
@@ -9,6 +9,7 @@ tm_setup='exec -- prepare /data'
 tm_prepare() { tm_list_hosts scontrol show hostnames "$tm_nodelist"; }
 
 tm_main() {
+  tm_records=() tm_task_environment=''
   tm_claim "$@"
   tm_set_hosts "$SLURMD_NODENAME" "$SLURM_JOB_NUM_NODES" "$SLURM_JOB_NODELIST"
   tm_find_srun srun

@@ -6,14 +6,10 @@ tm_environment() {
   export RANK="${TIDEMARK_JOB_RANK}" SIZE='it'"'"'s 1M' TOKEN="${HF_TOKEN?is not set}" &&
   unset -v DISPLAY
 }
-mapfile -d '' tm_run <<'END' || exit
-exec -- solver --size 'it'"'"'s 1M'
-END
+tm_run="exec -- solver --size 'it'\"'\"'s 1M'"
 tm_setup=sync
 tm_teardown='rm -f core'
-tm_task_environment='export RANK="${TIDEMARK_JOB_RANK}"; '
 tm_record1='grep -m1 microcode /proc/cpuinfo'
-tm_records=(microcode "$tm_record1")
 tm_prepare() {
   mkdir -p ./conf &&
   printf %s 'size=it'"'"'s 1M
@@ -23,6 +19,7 @@ head='"${TIDEMARK_JOB_HEAD}"'
 }
 
 tm_main() {
+  tm_records=(microcode "$tm_record1") tm_task_environment='export RANK="${TIDEMARK_JOB_RANK}"; '
   tm_claim "$@"
   tm_set_hosts "$HOSTNAME" 1 "$HOSTNAME"
   tm_nvidia_smi=nvidia-smi

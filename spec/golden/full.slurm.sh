@@ -1,6 +1,6 @@
 #!/bin/bash
 # Tidemark: full, size=it's 1M
-# To run it by hand: sbatch THIS_FILE
+# To run it by hand: sbatch THIS_FILE. Its output is then in by-hand-JOBID/.
 #SBATCH --constraint="a100|h100" --time=00:10:00 --nodes=1-2 --ntasks-per-node=2 --cpus-per-task=4
 #SBATCH --no-requeue --ignore-pbs
 
@@ -9,14 +9,10 @@ tm_environment() {
   export RANK="${TIDEMARK_JOB_RANK}" SIZE='it'"'"'s 1M' TOKEN="${HF_TOKEN?is not set}" &&
   unset -v DISPLAY
 }
-mapfile -d '' tm_run <<'END' || exit
-exec -- solver --size 'it'"'"'s 1M'
-END
+tm_run="exec -- solver --size 'it'\"'\"'s 1M'"
 tm_setup=sync
 tm_teardown='rm -f core'
-tm_task_environment='export RANK="${TIDEMARK_JOB_RANK}"; '
 tm_record1='grep -m1 microcode /proc/cpuinfo'
-tm_records=(microcode "$tm_record1")
 tm_prepare() {
   tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
   mkdir -p ./conf &&
@@ -27,6 +23,7 @@ head='"${TIDEMARK_JOB_HEAD}"'
 }
 
 tm_main() {
+  tm_records=(microcode "$tm_record1") tm_task_environment='export RANK="${TIDEMARK_JOB_RANK}"; '
   tm_claim "$@"
   tm_set_hosts "$SLURMD_NODENAME" "$SLURM_JOB_NUM_NODES" "$SLURM_JOB_NODELIST"
   tm_find_srun srun

@@ -5,6 +5,7 @@ tm_environment() { :; }
 tm_run=hostname
 
 tm_main() {
+  tm_records=() tm_task_environment=''
   tm_claim "$@"
   tm_set_hosts "$HOSTNAME" 1 "$HOSTNAME"
   tm_nvidia_smi=nvidia-smi

@@ -1,6 +1,8 @@
 -- What a job script promises on either backend. Each function takes a sandbox.
 local assert = require "luassert"
+local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
+local sandbox = require "spec.support.sandbox"
 
 local M = {}
 
@@ -54,6 +56,31 @@ function M.hostile_environment(box)
       assert.matches("exit code 3$", trial.message)
     end
   end
+end
+
+function M.runtime_variables_in_the_environment(box)
+  local env = {}
+  for _, path in ipairs(fs.glob(sandbox.root, "lua/tidemark/job/runtime/*.sh")) do
+    for name in fs.read(path):gmatch("tm_[%w_]+") do
+      env[name] = "exit 0;"
+    end
+  end
+  local trials = runs.trials(
+    box,
+    [[params = { code = { 0, 3 }, served = { false, true } }, run = "echo ran; exit {{code}}",
+    services = function(p) return p.served and { s = { run = "sleep 600" } } end]],
+    { env = env }
+  )
+  assert.equal(4, #trials)
+  for _, trial in ipairs(trials) do
+    assert.equal(trial.params.code == 0 and "passed" or "failed", trial.status, trial.message)
+    assert.same({ "ran\n" }, { trial.stdout, trial.hardware[1].record })
+  end
+end
+
+function M.module_that_leaves_options_on(box)
+  local env = { ["BASH_FUNC_module%%"] = "() { set -euf; }" }
+  assert.equal("x\n", runs.passed(box, 'modules = "a", run = "echo x"', { env = env })[1].stdout)
 end
 
 function M.spoiled_dot_files(box)

@@ -136,22 +136,29 @@ describe("job scripts", function()
     )
   end)
 
-  it("quote a value once, and run a command exactly as it is written", function()
+  it("run a command exactly as it is written, with no here-document of their own", function()
     local command = "printf '%s|' \"it's\" {{v}} $LINENO\ncat <<END\nx\nEND\necho $LINENO 'a\\'"
     local fields = ([[params = { v = "l'eau" }, env = { R = "'{{job.rank}}" }, run = %q]]):format(
       command
     )
     local script = fs.read(write_scripts(runs.recipe(box, fields), "local", "scripts")[1])
-    assert.matches("\n" .. command:gsub("{{v}}", [['l'"'"'eau']]) .. "\n", script, 1, true)
+    assert.not_matches("<<", head_of(script):gsub("cat <<END", "") .. "", 1, true)
     assert.equal("it's|l'eau|1|x\n5 a\\\n", runs.passed(box, fields)[1].stdout)
+  end)
+
+  it("keep the apostrophes of a command readable, and its title plain", function()
+    local recipe =
+      box:recipe([[name = "quoted", nodes = { max_count = 2 }, run = "echo 'a b' $HOME"]])
+    local script = fs.read(write_scripts(recipe, "slurm", "scripts")[1])
+    assert.matches([[tm_run="echo 'a b' \$HOME"]], script, 1, true)
+    assert.matches("\n# Tidemark: quoted\n", script, 1, true)
   end)
 
   -- The first line of a command is in view, and all of it unless it is long.
   local function assert_begins_with_recipe(path)
     local head = head_of(fs.read(path))
     local top = head:match("^" .. ("[^\n]*\n"):rep(30)) or head
-    local at = top:find("\ntm_run=") or top:find("\nmapfile %-d '' tm_run <<[^\n]*\n.")
-    at = at or top:find("\ntm_build=") or top:find("\nmapfile %-d '' tm_build <<[^\n]*\n.")
+    local at = top:find("\ntm_run=") or top:find("\ntm_build=")
     assert.is_number(at, top)
     for _, start in ipairs({ "\n#SBATCH", "\ntm_modules()", "\ntm_environment()" }) do
       assert.is_nil(head:find(start, at, true), top)

@@ -52,10 +52,9 @@ function M.inline(env)
 end
 
 ---@param env Variable[]
----@return string assignment  of what the runtime puts before each command; empty if nothing
+---@return string assignment  of what the runtime puts before each command
 function M.of_each_task(env)
-  local code = env[1] and M.inline(tables.filter(env, is_set_in_each_task)) or ""
-  return code ~= "" and shell.assign_prefix("tm_task_environment", code) or ""
+  return shell.assign("tm_task_environment", M.inline(tables.filter(env, is_set_in_each_task)))
 end
 
 local NO_VARIABLES = shell.define("tm_environment", {})

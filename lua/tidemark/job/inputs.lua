@@ -182,7 +182,7 @@ end
 local function add_service(parts, job, service, setting)
   local name, ready, exports = service.name, service.ready, ""
   if #service.env > 0 then
-    define(parts, shell.assign_prefix("tm_exports_" .. name, environment.inline(service.env)))
+    define(parts, shell.assign("tm_exports_" .. name, environment.inline(service.env)))
     exports = "$tm_exports_" .. name
   end
   local function script_word(variable, command)

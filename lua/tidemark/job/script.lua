@@ -37,6 +37,7 @@ local quote = core.template.quote
 
 ---@class ScriptParts  what the fields of a job add to its script
 ---@field definitions string  of variables and functions, for the head
+---@field records string  the items of tm_records
 ---@field prepare string[]  commands of tm_prepare
 ---@field after_run string  lines of tm_main
 ---@field after_teardown string  likewise
@@ -79,7 +80,7 @@ local function add_records(parts, record)
     parts.definitions = parts.definitions .. shell.assign("tm_record" .. index, record[name])
     items[index] = ('%s "$tm_record%d"'):format(quote(name), index)
   end
-  parts.definitions = parts.definitions .. "tm_records=(" .. table.concat(items, " ") .. ")\n"
+  parts.records = table.concat(items, " ")
   parts.runtime = parts.runtime .. runtime.record
 end
 
@@ -121,7 +122,8 @@ end
 ---@return ScriptParts
 local function parts_of(job, setting, lines)
   local parts = {
-    definitions = environment.of_each_task(job.env),
+    definitions = "",
+    records = "",
     prepare = { lines.list_hosts },
     after_run = "",
     after_teardown = "",
@@ -180,7 +182,11 @@ function M.render(job, title, setting)
     .. commands(job)
     .. parts.definitions
     .. (has_preparation and shell.define("tm_prepare", parts.prepare) or "")
-    .. "\ntm_main() {\n"
+    -- These two are set even if they are empty, so that they never come from the environment.
+    .. "\ntm_main() {\n  tm_records=("
+    .. parts.records
+    .. ") "
+    .. environment.of_each_task(job.env)
     .. lines.opening
     .. (has_preparation and "  tm_step prepare 0 tm_prepare\n  tm_code=$?\n" or "")
     .. lines.describe

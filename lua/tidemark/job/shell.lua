@@ -43,33 +43,19 @@ function M.define(name, commands)
   return name .. "() {\n" .. body .. "\n}\n"
 end
 
----A script that has apostrophes goes into a here-document, where it stands as it was written. In
----quotes, a value that is quoted already would be quoted twice. The document adds a newline.
+---A script with apostrophes goes in double quotes, if it then needs less escaping. A here-document
+---would need none, but bash writes it to TMPDIR, which may be full.
 ---@param variable string
 ---@param script string
 ---@return string assignment
 function M.assign(variable, script)
+  local word = quote(script)
   -- Control characters must be escaped: sbatch refuses a carriage return, and bash may drop others.
-  if not script:find("'", 1, true) or script:find("[\1-\8\11-\31\127]") or script:find("\\$") then
-    return variable .. "=" .. quote(script) .. "\n"
+  if script:find("'", 1, true) and not script:find("[\1-\8\11-\31\127]") then
+    local in_double_quotes = '"' .. script:gsub('[$`\\"]', "\\%0") .. '"'
+    word = #in_double_quotes < #word and in_double_quotes or word
   end
-  local lines, delimiter = "\n" .. script:gsub("\n$", "") .. "\n", "END"
-  while lines:find("\n" .. delimiter .. "\n", 1, true) do
-    delimiter = delimiter .. "_"
-  end
-  return ("mapfile -d '' %s <<'%s' || exit%s%s\n"):format(variable, delimiter, lines, delimiter)
-end
-
----Does the same for code that goes on the first line of a script, and so must not add a line.
----@param variable string
----@param code string
----@return string assignment
-function M.assign_prefix(variable, code)
-  local assignment = M.assign(variable, code)
-  if assignment:find("^mapfile") then
-    return assignment .. ("%s=${%s%%?}\n"):format(variable, variable)
-  end
-  return assignment
+  return variable .. "=" .. word .. "\n"
 end
 
 return M

@@ -36,7 +36,7 @@ local SELECTORS =
 ---@field build_dir? string
 ---@field in_container? boolean  where the text runs; absent if that is where `run` does
 ---@field service? string  the service that the text belongs to
----@field computing? string[]  the values that wait for this text, outermost first
+---@field computing? table  the titles of the values that wait for this text, and where each stands
 local Renderer = {}
 Renderer.__index = Renderer
 
@@ -77,17 +77,18 @@ function Renderer:with(changes)
   return setmetatable(tables.merge(self, changes), Renderer)
 end
 
+---@param kind "parameter"|"resource"|"input"  values of different kinds may have the same title
 ---@param title string  of a value, as a message names it
 ---@param place Place
 ---@return Renderer inner  for computing that value; it fails if the value depends on itself
-function Renderer:inside(title, place)
-  local computing = tables.extend({}, self.computing)
-  for index, earlier in ipairs(computing) do
-    if earlier == title then
-      place:fail("depends on itself: %s -> %s", table.concat(computing, " -> ", index), title)
-    end
+function Renderer:inside(kind, title, place)
+  local computing, key = tables.merge(self.computing), kind .. " " .. title
+  if computing[key] then
+    local circle = table.concat(computing, " -> ", computing[key])
+    place:fail("depends on itself: %s -> %s", circle, title)
   end
   computing[#computing + 1] = title
+  computing[key] = #computing
   return self:with({ computing = computing })
 end
 
@@ -118,7 +119,8 @@ function Renderer:param(name)
   end
   learnt.params = learnt.params or {}
   if learnt.params[name] == nil then
-    local value = self:inside(name, setting.place):evaluate(setting.value, setting.place)
+    local value =
+      self:inside("parameter", name, setting.place):evaluate(setting.value, setting.place)
     if value == nil or type(value) == "function" then
       setting.place:fail("the function must return a value")
     end
@@ -231,7 +233,7 @@ local function resource(renderer, name)
   if learnt.resources[name] == nil and setting then
     local value, place, kind = setting.value, setting.place, request.by_name[name].kind
     if type(value) ~= "number" then
-      value = renderer:inside(title_of(name), place):evaluate(value, place) or false
+      value = renderer:inside("resource", title_of(name), place):evaluate(value, place) or false
     end
     if value then
       T.check(kind.list and HOSTS or T.scalar, value, place)
@@ -256,9 +258,9 @@ end
 ---A resource that is itself asking about the hardware cannot narrow the nodes down.
 ---@return core.Node[] nodes  that Slurm could give the point
 function Renderer:candidates()
-  local is_computing, selectors = tables.set(self.computing or {}), {}
+  local computing, selectors = self.computing or {}, {}
   for _, name in ipairs(SELECTORS) do
-    if not is_computing[title_of(name)] then
+    if not computing["resource " .. title_of(name)] then
       selectors[name] = resource(self, name)
     end
   end

@@ -16,7 +16,8 @@ local EXECUTABLE = { executable = true }
 local function write_part(plan, dir)
   local count = 0
   local function write(unit, title)
-    local content = script.render(unit.job, plan.name .. ", " .. title, plan.setting)
+    title = title == "" and plan.name or plan.name .. ", " .. title
+    local content = script.render(unit.job, title, plan.setting)
     problem.check(fs.write(dir .. "/" .. unit.id .. ".sh", content, EXECUTABLE))
     count = count + 1
   end

@@ -98,6 +98,15 @@ describe("planning containers, datasets and services", function()
     assert.matches("/a/b:/b", script, 1, true)
   end)
 
+  it("tells a derived parameter from the input of the same name", function()
+    local script = scripts([[run = "true", build = "make", container = "/{{container}}.sif",
+      params = { container = function() return "a" end, services = function() return "s" end },
+      services = function(p) return { [p.services] = { run = "serve" } } end,
+      where = function(p) return p.tm.services.s end]])
+    assert.matches("/a.sif", script, 1, true)
+    assert.matches("tm_start_service s ", script, 1, true)
+  end)
+
   it("builds once for each image", function()
     local _, count = scripts([[run = "true", build = "make", container = "/{{image}}.sif",
       params = { image = { "a", "b" }, n = { 1, 2, 3 } }]])

@@ -16,7 +16,7 @@ local WIDTH = 100
 ---@param wanted Request
 ---@return string[] lines
 function M.directives(wanted)
-  local lines = { "# To run it by hand: sbatch THIS_FILE" }
+  local lines = { "# To run it by hand: sbatch THIS_FILE. Its output is then in by-hand-JOBID/." }
   -- sbatch looks for the directives of other schedulers far into a script, in the user's text too.
   for index, flag in
     ipairs(tables.extend(request.flags(wanted), { "--no-requeue", "--ignore-pbs" }))
@@ -43,6 +43,28 @@ local function own_hosts(job)
   return hosts
 end
 
+---Tells whether srun would give `run` just what the job script has, if the job has no more CPUs
+---than the task. Raw flags and srun's own variables may bind the task, or set its frequency.
+---@param job Job
+---@param launcher Launcher
+---@return boolean
+local function is_sole_task(job, launcher)
+  local wanted = job.request
+  local has_flags = launcher.mpi
+    or launcher.args
+    or job.has_srun_flags
+    or #(wanted.sbatch or {}) > 0
+  if has_flags or job.shares_allocation or wanted.exclusive then
+    return false
+  end
+  for _, variable in ipairs(job.env) do
+    if variable.name:find("^SLURM_") or variable.name:find("^SRUN_") then
+      return false
+    end
+  end
+  return request.node_count(wanted) == 1 and request.task_count(wanted) == 1
+end
+
 ---@param job Job
 ---@param commands table<string, string>
 ---@return JobVariables
@@ -59,6 +81,9 @@ function M.variables(job, commands)
     },
     functions = runtime.slurm .. (job.node_agent and runtime.slurm_overlap or ""),
   }
+  if job.launcher and job.launcher.name == "srun" and is_sole_task(job, job.launcher) then
+    table.insert(variables.setup, "tm_find_sole_task " .. (job.request.cpus_per_task or 1))
+  end
   if job.shares_allocation then
     -- In a pack, the allocation has more hosts than these.
     local hosts = own_hosts(job)
@@ -170,28 +195,6 @@ local function mpirun(wanted)
   }
 end
 
----Tells whether srun would give `run` just what the job script has, if the job has no more CPUs
----than the task. Raw flags and srun's own variables may bind the task, or set its frequency.
----@param job Job
----@param launcher Launcher
----@return boolean
-local function is_sole_task(job, launcher)
-  local wanted = job.request
-  local has_flags = launcher.mpi
-    or launcher.args
-    or job.has_srun_flags
-    or #(wanted.sbatch or {}) > 0
-  if has_flags or job.shares_allocation or wanted.exclusive then
-    return false
-  end
-  for _, variable in ipairs(job.env) do
-    if variable.name:find("^SLURM_") or variable.name:find("^SRUN_") then
-      return false
-    end
-  end
-  return request.node_count(wanted) == 1 and request.task_count(wanted) == 1
-end
-
 ---@param job Job
 ---@param tasks Tasks
 ---@param commands table<string, string>
@@ -207,7 +210,7 @@ function M.launch(job, tasks, commands)
   end
   local start = { words = tables.extend(srun(job, tasks, '"$tm_srun"'), tasks.srun_flags) }
   if tasks.name == "run" and is_sole_task(job, launcher) then
-    start.guard = "tm_sole_task " .. (job.request.cpus_per_task or 1)
+    start.guard = "tm_sole_task"
   end
   return start
 end

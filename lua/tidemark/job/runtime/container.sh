@@ -42,5 +42,5 @@ tm_enclose() {
   fi
   [[ $2 == prefix ]] || tm_text='exec "${tm_words[@]}" '$tm_text
   # The functions are quoted onto one line, so that the command's line numbers stay true.
-  printf -v "$1" 'eval %q; %s; %s' "$tm_functions" "$3" "$tm_text"
+  printf -v "$1" 'eval %q; tm_mounts=(); %s; %s' "$tm_functions" "$3" "$tm_text"
 }

@@ -4,10 +4,18 @@ tm_find_srun() {
   hash "$1" 2>/dev/null && tm_srun=${BASH_CMDS[$1]:-$1}
 }
 
-# tm_sole_task CPUS STARTER SRUN... BASH... leaves srun out in a pack, where it would take longer
-# than a short trial. A sole task that has all of the job's CPUs gets the same without it.
+# In a pack, srun takes longer than a short trial. A sole task that has all of the job's CPUS ($1)
+# gets the same without it.
+tm_find_sole_task() {
+  tm_is_sole=''
+  [[ $TIDEMARK_PACKED && $SLURM_CPUS_ON_NODE == "$1" ]] || return 0
+  tm_is_sole=1
+  export SLURM_NTASKS=1 SLURM_NPROCS=1
+}
+
+# tm_sole_task STARTER SRUN... BASH... leaves srun out for such a task.
 tm_sole_task() {
-  [[ $TIDEMARK_PACKED && $SLURM_CPUS_ON_NODE == "$1" ]] || { "${@:2}"; return; }
+  [[ $tm_is_sole ]] || { "$@"; return; }
   while [[ $1 != "$BASH" ]]; do shift; done
-  SLURM_NTASKS=1 SLURM_NPROCS=1 tm_start_group "$@"
+  tm_start_group "$@"
 }

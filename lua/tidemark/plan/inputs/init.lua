@@ -96,7 +96,8 @@ function Inputs:container(renderer, given, place)
     return containers.describe(own, renderer, self)
   elseif self.main_container == nil then
     -- A dataset that the container's own fields name has the path outside of the container.
-    local inner = renderer:inside("container", variant.place):with({ in_container = false })
+    local inner =
+      renderer:inside("input", "container", variant.place):with({ in_container = false })
     self.main_container = containers.describe(variant, inner, self) or false
   end
   return self.main_container or nil
@@ -109,10 +110,8 @@ end
 ---@param place Place
 ---@return Renderer inner  for computing the input; it fails if that depends on itself
 function Inputs.inside(renderer, title, place)
-  return renderer:inside(
-    renderer.in_container == false and title .. " (on the host)" or title,
-    place
-  )
+  local suffix = renderer.in_container == false and " (on the host)" or ""
+  return renderer:inside("input", title .. suffix, place)
 end
 
 ---@param path? string  with variables of the job
