@@ -1,5 +1,6 @@
--- Tidemark's public interface. Misuse raises; the world's failures return `nil, message, code`.
--- Parts are loaded when first used, so that a command pays only for what it needs.
+-- Tidemark's public interface. Misuse raises an error, and any other failure, such as one of Slurm
+-- or of a disk, returns `nil, message, code`. Each part is loaded when it is first used, so that a
+-- command starts quickly.
 require "tidemark.util.aliases"
 
 local core = require "tidemark.core"

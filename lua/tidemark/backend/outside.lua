@@ -6,7 +6,8 @@ local request = require "tidemark.recipe.request"
 
 local M = {}
 
----A backend that was written for 0.1.0 has none of these, and sets `on_slurm` to choose them.
+---A backend that was written for 0.1.0 has none of these fields. It gets those of the Slurm backend
+---if it sets `on_slurm`, and otherwise those of the local one.
 local DEFAULTED = { "can", "flags", "directives", "variables", "launch", "warning" }
 
 local WORDS = T.list(T.text)
@@ -38,7 +39,7 @@ end
 ---@return table<string, any> fields  for each name in DEFAULTED; false hides an inherited one
 local function with_defaults(given)
   local defaults = require("tidemark.backend." .. (given.on_slurm and "slurm" or "local"))
-  -- A backend of 0.1.0 may extend one built-in backend, and choose the other's scripts.
+  -- A backend of 0.1.0 may inherit from one built-in backend, and choose the other by `on_slurm`.
   local other = given.on_slurm ~= nil
     and package.loaded["tidemark.backend." .. (given.on_slurm and "local" or "slurm")]
   local fields = {}

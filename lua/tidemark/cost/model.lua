@@ -145,7 +145,8 @@ end
 local RECORDED = { unit = cost_fields.DEFAULT_UNIT }
 local ROUNDING = 1e-9
 
----The weights may have changed since the job ran, and then Slurm's record is what was charged.
+---Returns the rate by the partition's billing weights. If it disagrees with the job's recorded
+---`billing`, that is used instead, since the weights may have changed after the job ran.
 local function slurms_rate(model, job, view)
   local rule = model:partition_rule(job.partition)
   local per_hour = rule and tariff.rate(rule, view)
@@ -269,7 +270,8 @@ local function highest_shapes(model, wanted)
   return found
 end
 
----A partition that bills only licences cannot be priced, since a submit plugin adds them later.
+---A partition that bills only licences cannot be priced, since a submit plugin adds the licences
+---after the job is submitted.
 local function refuse_hidden_price(model, shape)
   local has_own_rules = tariff.in_force(model.rules, shape.partition, os.time())[1]
   local rule = not has_own_rules and model:partition_rule(shape.partition)

@@ -149,7 +149,8 @@ function CostTracker:collect()
   end
 end
 
----The last question is repeated for a moment, since there will be no later one.
+---Charges the jobs that remain at the end of a run. Slurm is asked a few times if need be, since
+---this driver gets no later chance.
 function CostTracker:finish()
   local charged = self.driver.state.charges
   local due = charged:due(core.system.now())

@@ -83,8 +83,8 @@ local function metric_value(trial, name)
   return values[1]
 end
 
----A trial records only the resources that vary, but `nodes.partition` must mean what it means when
----planning. The count stays nil until Slurm has chosen it.
+---A trial records only the resources that vary, so the others, such as `nodes.partition`, are read
+---from the plan. The count is not, and stays nil until Slurm has chosen it.
 ---@param trial TrialResult
 ---@param planned_nodes fun(trial: TrialResult): table
 local function nodes_of(trial, planned_nodes)

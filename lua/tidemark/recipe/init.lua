@@ -23,7 +23,7 @@ Recipe.__index = Recipe
 ---@field text string
 ---@field imported? string[]  another tool's files, absolute, if the text was made of those
 
----This is kept outside the recipes, so that their own fields are only what the user wrote.
+---Where each recipe came from is kept apart, so that its own fields are only what the user wrote.
 ---@type table<Recipe, { place: Place, source?: RecipeSource, options?: table, captured?: string }>
 local provenance = setmetatable({}, { __mode = "k" })
 
@@ -47,7 +47,8 @@ function M.new(fields)
   return create(fields, origin.here())
 end
 
----`with` merges these fields by name. In some `false` is a value, and in the others it removes one.
+---`with` merges these fields by name. Where the entry here is true, `false` is a value like any
+---other. Elsewhere `false` removes the name.
 local KEEPS_FALSE = {
   params = true,
   resources = true,
@@ -111,7 +112,8 @@ function M.is_suite(value)
   return type(metatable) == "table" and metatable.__name == "tm.suite"
 end
 
----A suite is named, loaded and frozen as a recipe is.
+---Returns a copy of a suite that remembers its place, so that it can be named, loaded and frozen
+---like a recipe.
 ---@param suite Suite
 ---@param place Place
 ---@return Suite copy

@@ -131,7 +131,8 @@ local function compile(source, place)
   return { template = template, placeholders = placeholders }
 end
 
----A place holds one template, or a few if it is an axis. They are collected with their recipe.
+---The compiled templates are kept by their place, so that they are freed with their recipe. A place
+---has one template, or a few if it is an axis.
 local compiled_at = setmetatable({}, { __mode = "k" })
 
 local function compiled_for(source, place)

@@ -14,8 +14,9 @@ for name in LIBRARIES_AND_FUNCTIONS:gmatch("%S+") do
   M.LUA_NAMES[name] = _G[name]
 end
 
----Each kind of subject has such names. A name is looked for among the user's own, then among the
----built-in ones, and last among Lua's. `tm.NAME` skips the user's own, which may hide the others.
+---Each kind of subject supplies a `Names`. A name is looked for among the user's own, then among
+---the built-in ones, and last among Lua's. `tm.NAME` skips the user's own, which may hide the
+---others.
 ---@class Names
 ---@field own fun(subject: any, name: any): any, boolean?  a parameter or metric, and if it exists
 ---@field builtin fun(subject: any, name: any): any, boolean?  likewise, for Tidemark's names

@@ -21,7 +21,7 @@ local MOST_PROBLEMS = 1000
 ---@field ok boolean  finished, with something passed and nothing failed, cancelled or still to run
 ---@field driver? { host: string, pid: integer }
 ---@field problems TrialResult[]
----@field notes string[]  which frontend/api/run.lua words
+---@field notes string[]  filled in by frontend/api/run.lua
 ---@field trials? TrialResult[]  those that were asked about
 
 ---@class TrialCounts
@@ -52,8 +52,8 @@ function M.tally(state)
   return tally
 end
 
----A reparse or a repeat can undo the failure for which trials were skipped. They have then still to
----run.
+---Finds skipped trials that can run after all, because a reparse or a repeat has undone the failure
+---that they were skipped for.
 ---@param state State
 ---@param problems Trial[]
 ---@return Member? member  the first that has such trials

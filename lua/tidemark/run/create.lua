@@ -155,7 +155,7 @@ function M.folder(plan, options, hooks)
   scripts.write(plan, root .. "/scripts")
   local measure, sources = frozen.freeze(plan.recipe, "recipe.lua")
   frozen.store(root, sources)
-  -- Jobs that can outlive this machine need a folder that does too.
+  -- The folder is synced to disk if its jobs can outlive a crash of this machine.
   local durable = { sync = backends.get(plan.backend).can.detach }
   problem.check(fs.write(root .. "/plan.json", json.encode(frozen_plan(plan)) .. "\n", durable))
   for _, event in ipairs(schedule.events(plan.points, plan.policy, plan.members)) do

@@ -190,8 +190,8 @@ local function how_to_go_on(folder, driver)
   return "to go on: " .. resume
 end
 
----A user who goes on with a run trusts its folder, so its recipe and its site are used. Cancelling
----needs no such trust, and must work whatever has become of the recipe.
+---Finds the judge and the site. A user who resumes a run trusts its folder, so the folder's recipe
+---and site are used. Cancelling must work without that trust, and even if the recipe is broken.
 ---@param folder Folder
 ---@param state State
 ---@param options DriveOptions

@@ -10,7 +10,8 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----This session stands in where the jobs cannot be asked about. Only complete status records count.
+---This session is used when the backend cannot be asked about the jobs. An attempt then gets a
+---verdict only from a complete status record.
 local OFFLINE = { patience = math.huge }
 
 function OFFLINE.observe(_, attempts)
@@ -125,7 +126,7 @@ function M.new_driver(folder, options)
       if lease then
         lease:confirm()
         journal.append(lease.dir, event, durable)
-        -- If another driver has taken over, it may have missed this event, so nothing may follow.
+        -- A driver that has taken over may have missed this event, so this one must stop here.
         lease:confirm()
       end
       if progress and event.event == "verdict" then

@@ -27,7 +27,8 @@ local function metric_files(folder, points, recipe)
   for _, point in ipairs(points) do
     files[point.id] = settings:fill_in(function(name, template, place)
       if planned[name] == template and point.metric_files then
-        -- The plan knew things that its frozen points do not, such as the folder of a build.
+        -- The planned name is kept, since it may use what is no longer known, like a build's
+        -- folder.
         return point.metric_files[name]
       end
       local scope = scopes.for_templates(folder, point, place)
@@ -53,7 +54,7 @@ local function judge_again(judge, folder, trial)
   local outcome, metrics = judge(trial, old.serial, old.detail)
   local verdict = tables.merge(outcome, { trial = trial.id, serial = old.serial })
   if old.status == "passed" and verdict.status == "passed" then
-    -- The old message is not the judge's; it may say that the teardown failed.
+    -- The old message is kept, since it may say that the teardown failed.
     verdict.message = old.message
   end
   return verdict, metrics

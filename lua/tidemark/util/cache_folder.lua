@@ -1,4 +1,5 @@
--- The user's cache. It has a private folder for each kind of entry, and in that one for each entry.
+-- The user's cache has a private folder for each kind of entry, which holds a folder for each
+-- entry.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"

@@ -1,5 +1,6 @@
 -- Tunes Lua's garbage collector, which would otherwise walk a growing plan or run over and over.
--- Only "setpause" tells the old setting, and the type checker does not know it in Lua 5.4.
+-- The option "setpause" is used because only it returns the old setting. The type checker does not
+-- know that option in Lua 5.4.
 ---@diagnostic disable: param-type-mismatch
 local M = {}
 
@@ -18,7 +19,7 @@ function M.relaxed()
   })
 end
 
----Frees a large run's state once it is no longer used, since memory could otherwise double first.
+---Frees a large run's state at once. Lua would otherwise wait until its memory has doubled.
 ---@param trials integer
 function M.reclaim(trials)
   if trials >= MANY_TRIALS then

@@ -37,7 +37,8 @@ function M.numbers(run)
   return numbers
 end
 
----The start time tells a process from a later one with the same id. It is nil if there is none.
+---Returns when a process started, or nil if there is no such process. The time tells it from a
+---later process with the same id.
 local function start_time_of(pid)
   local stat = fs.read(("/proc/%d/stat"):format(pid)) or ""
   local state, rest = stat:match(".*%) (%S) (.*)")

@@ -1,5 +1,5 @@
 -- Inside Tidemark every expected failure is raised as a Problem. The command line turns it into a
--- message and an exit code; the module raises misuse as text and returns the rest.
+-- message and an exit code. The functions of `tm` raise misuse as text, and return the rest.
 local M = {}
 
 ---The exit codes of the commands. docs/reference/commands.md says when each is used.
@@ -7,7 +7,7 @@ M.EXIT = { FINE = 0, FAILED = 1, BAD_INPUT = 2, SURROUNDINGS_FAILED = 3, INTERRU
 
 ---@class Problem
 ---@field message string
----@field code string  "EUSAGE" for misuse; otherwise the world failed: "ESLURM", "ENOSPC"...
+---@field code string  "EUSAGE" for misuse; otherwise the cause, such as "ESLURM" or "ENOSPC"
 local Problem = {}
 
 function Problem:__tostring()
@@ -138,7 +138,8 @@ function M.user_position()
   return ""
 end
 
----The text decides, since an error that was caught and raised again has lost its frames.
+---Tells whether the path in an error's message is one of Tidemark's. The message is used and not
+---the stack, since an error that was caught and raised again has lost its frames.
 ---@param path string  as in a message, where "..." may stand for the start of a long path
 ---@return boolean
 function M.is_own_path(path)

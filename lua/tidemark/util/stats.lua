@@ -75,7 +75,7 @@ function M.outliers(values)
     return positions
   end
   local median = native.median(values)
-  -- The limit has a floor, since among nearly equal values the least difference would stand out.
+  -- The limit has a minimum, or among nearly equal values any difference would make an outlier.
   local limit =
     math.max(OUTLIER.spreads * M.spread(values), OUTLIER.share_of_median * math.abs(median))
   for position, value in ipairs(values) do

@@ -28,7 +28,8 @@ local LOGGED = {
   { "CANCELLED AT", "CANCELLED" },
 }
 
----Without cgroups, Slurm cancels a job that takes too much memory.
+---A job in one of these states may have run out of memory. Without cgroups, Slurm cancels a job
+---that takes too much.
 local MAY_HIDE_MEMORY = tables.set({ "CANCELLED", "FAILED", "UNKNOWN" })
 
 ---@param log string

@@ -131,7 +131,7 @@ local function classify_answer(answer, printed)
   elseif mentions(answer, QUEUE_FULL) or mentions(printed, SUBMIT_LIMITS) then
     return "full"
   elseif answer == "unspecified error" then
-    -- A site's plugin rejects in these words, after a line of its own.
+    -- This is the answer when a site's submit plugin rejects the job and prints its own reason.
     return printed:find("\n.") and "rejected" or "unknown"
   end
   return mentions(answer, REJECTED_BY_CONTROLLER) and "rejected" or "unknown"

@@ -17,7 +17,7 @@ local WIDTH = 100
 ---@return string[] lines
 function M.directives(wanted)
   local lines = { "# To run it by hand: sbatch THIS_FILE. Its output is then in by-hand-JOBID/." }
-  -- sbatch looks for the directives of other schedulers far into a script, in the user's text too.
+  -- Without --ignore-pbs, sbatch would obey a #PBS or #BSUB line in the user's commands.
   for index, flag in
     ipairs(tables.extend(request.flags(wanted), { "--no-requeue", "--ignore-pbs" }))
   do
@@ -43,8 +43,8 @@ local function own_hosts(job)
   return hosts
 end
 
----Tells whether srun would give `run` just what the job script has, if the job has no more CPUs
----than the task. Raw flags and srun's own variables may bind the task, or set its frequency.
+---Tells whether `run` can start without srun, provided that the job has no more CPUs than its one
+---task. It cannot if raw flags or srun's variables might bind the task or set its frequency.
 ---@param job Job
 ---@param launcher Launcher
 ---@return boolean

@@ -76,8 +76,8 @@ local function lacks_nodes(wanted, inventory)
   return { status = "failed", reason = "unavailable", message = message }
 end
 
----It takes the row of a pending job, and the job's cluster if that is another one, whose nodes are
----not known. It returns an outcome if the job will never start.
+---A stuck test takes the row of a pending job, and returns an outcome if the job will never start.
+---`cluster` is set for a job on another cluster, whose nodes are not known here.
 ---@alias StuckTest fun(attempt: Attempt, row: core.JobRow, cluster: string?): Outcome?
 
 ---@param cache InventoryCache

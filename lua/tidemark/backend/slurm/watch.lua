@@ -65,7 +65,7 @@ end
 ---@param attempt Attempt
 ---@param cause Outcome
 ---@param row core.JobRow?
----@return number? time  a status file that was written later may come from the job's being killed
+---@return number? time  a status that was written later may be an effect of the kill
 local function sound_until(attempt, cause, row)
   if cause.reason == "out_of_memory" then
     -- A pack can outlive the step that ran out of memory, so each trial's own output decides.
@@ -103,7 +103,7 @@ local function running(row, asked)
   if row.state ~= "RUNNING" and row.ended then
     alive_at = math.min(asked, row.ended)
   elseif row.state ~= "RUNNING" and row.restarts == 0 then
-    -- Only a requeue erases the end time, so this job has not yet got one and nothing is known.
+    -- The job is ending but has no end time yet, so it is not known until when it ran normally.
     alive_at = -math.huge
   end
   alive_at = math.min(alive_at, row.preempted or math.huge)

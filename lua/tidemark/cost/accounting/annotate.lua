@@ -63,7 +63,8 @@ local function ends_within(row, period)
   return has_run and row.ended and row.ended >= period.from and row.ended < period.to
 end
 
----Slurm uses ids again, so earlier records count only while they led to a requeue.
+---Adds up the cost of a job over all its starts. Slurm reuses job ids, so an earlier record counts
+---only if it has the same user and a state that can lead to a requeue.
 ---@param model CostModel
 ---@param records core.JobRow[]
 ---@return Cost
@@ -80,7 +81,8 @@ local function cost_of(model, records)
   return cost
 end
 
----sacctmgr turns text into lower case and quotes into backticks.
+---Tells whether sacctmgr would store the comment as it is. It turns text into lower case, and
+---quotes into backticks.
 ---@param comment string
 local function survives(comment)
   return not comment:find("[%u\"'\\]") and not comment:find("[^\n\t -~]")
@@ -170,7 +172,8 @@ local function write(connection, alike)
   )
 end
 
----One call names only components with the same number, since 4+0,6+1 also changes 4+1 and 6+0.
+---A call to sacctmgr may name components of heterogeneous jobs only if they have the same number,
+---since naming 4+0,6+1 also changes 4+1 and 6+0.
 ---@param annotation Annotation
 ---@return string key  the same for those that one call may write
 local function call_of(annotation)

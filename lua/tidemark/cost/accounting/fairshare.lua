@@ -15,7 +15,7 @@ local M = {}
 local SIDES = { "today", "proposed" }
 local HOUR = 3600
 
----Slurm's own figure for ln 2.
+---This is ln 2, rounded as Slurm rounds it.
 local DECAY_PER_HALF_LIFE = 0.693
 
 ---Usage from before this many half-lives has less than a thousandth of its weight left.

@@ -116,7 +116,8 @@ local function has_gpus(kind)
   return kind.gpus > 0
 end
 
----A GPU's weight is its share of what the nodes cost beyond their CPUs, over the price of a CPU.
+---A GPU's weight is its price in CPUs. That is what the nodes cost beyond their CPUs, divided by
+---the number of their GPUs.
 ---@param kinds NodeKind[]
 ---@param cpu_price number
 ---@return number

@@ -71,12 +71,12 @@ end
 ---@class Quote
 ---@field per_hour Cost
 ---@field cost Cost  at the time limit
----@field is_endless? boolean  then `cost` is not all of it
+---@field is_endless? boolean  it has no time limit, so `cost` is incomplete
 
 ---@param settings PluginSettings
 ---@param job table
 ---@param offered table<string, table>  Slurm's partitions
----@return Quote quote  for the dearest of its partitions and types of GPU
+---@return Quote quote  for the most expensive of its partitions and types of GPU
 local function quote_for(settings, job, offered)
   local quote = { per_hour = {}, cost = {} }
   for _, name in ipairs(partitions_of(job, offered)) do
@@ -142,7 +142,7 @@ local function split_licences(licences, name)
   return others, count
 end
 
----The count that the submitter asked for is replaced.
+---Returns the job's licences with this count of the site's, in place of any that was asked for.
 local function with_licence(licences, licence, count)
   if (licences or ""):find("|", 1, true) then
     error("a licence cannot be added to a list of alternatives", 0)
@@ -190,7 +190,8 @@ local function changes_resources(change)
   return false
 end
 
----Slurm shows less of a queued job than of a request, so a change never lowers its licence.
+---A change to a job never lowers its count of the licence, since Slurm shows the plugin fewer
+---fields of a queued job than of a new request.
 ---@param slurm table
 ---@param settings PluginSettings
 ---@param change table  job_desc, with only what is to change

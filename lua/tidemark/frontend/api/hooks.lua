@@ -1,4 +1,4 @@
--- A run may not load cost/ or report/, which stand above it, so it gets these from its callers.
+-- The modules in run/ must not require cost/ or report/, so their callers pass them these hooks.
 local cost = require "tidemark.cost"
 
 ---@type RunHooks

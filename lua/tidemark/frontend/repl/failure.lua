@@ -62,7 +62,7 @@ local function traceback(frames)
   local lines = {}
   for position = 1, math.min(#frames, MAX_FRAMES_SHOWN) do
     local frame = frames[position]
-    -- The outermost frame is named by Tidemark's call to it.
+    -- The outermost frame's name is left out, since it comes from Tidemark's code.
     local is_named = frame.name and position < #frames
     local inside = is_named and (", in %s"):format(frame.name) or ""
     lines[position] = ("\n  at %s:%d%s"):format(file_of(frame), frame.currentline, inside)

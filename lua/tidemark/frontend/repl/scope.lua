@@ -13,10 +13,10 @@ Scope.__index = Scope
 
 local STATEMENT_OPENERS = "break do for function goto if local repeat return while"
 
--- Assigning to one of these hides it from later entries only, since Tidemark needs it too.
+-- An assignment to one of these globals affects only later entries, since Tidemark needs them too.
 local standard = tables.set(tables.keys(_G))
 
--- All that precedes the text is on its first line, so that the lines keep their numbers.
+-- The wrapper's own code stays on the entry's first line, so that the lines keep their numbers.
 local WRAPPER = "local %s = ...; return function(...) " .. chunks.NO_TAIL_CALL .. "%s\nend"
 
 ---@return interpreter.Scope

@@ -144,7 +144,7 @@ M.rows = {
 function M.check_references(fields, place)
   local names = tables.keys(fields.metrics or {})
   if fields.parse then
-    -- A parser's names are known only from the output.
+    -- The names of a parser's metrics are not known until its output is read.
     return
   end
   for name, given in tables.sorted_pairs(fields.metrics or {}) do

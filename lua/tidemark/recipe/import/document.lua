@@ -165,8 +165,8 @@ function Value:check(value, message)
   return value
 end
 
----Each warning is given once, although several cases may use one test. In YAML the key is the
----subject of the sentence.
+---Each warning is given once, although several cases may use one test. For a YAML file no colon
+---follows the key, so the warning must read as a sentence that starts with the key.
 ---@param format string
 ---@param ... any
 function Value:warn(format, ...)

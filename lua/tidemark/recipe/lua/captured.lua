@@ -85,7 +85,7 @@ local function visit(walk, value, name, is_captured)
     table.insert(walk.found, code_of(info))
   end
   for key, item in tables.sorted_pairs(contents_of(value)) do
-    -- Of what Tidemark's functions hold, only a function can be the user's: a workload's check.
+    -- Tidemark's own functions capture nothing of the user's but functions, such as a `check`.
     if not is_own or type(item) == "function" then
       visit(walk, item, key, is_captured or info ~= false)
     end

@@ -13,7 +13,8 @@ local M = {}
 ---@field changes? table  what it gave to `with`
 ---@field dir? string
 
----While a variable waits to be closed, `return tm.recipe {...}` is no tail call and keeps its line.
+---This code goes before a user's chunk. Lua makes no tail call while a variable waits to be closed,
+---so `return tm.recipe {...}` keeps its frame and its line number.
 M.NO_TAIL_CALL = "local _no_tail_call <close> = nil; "
 
 ---@type table<string, string>

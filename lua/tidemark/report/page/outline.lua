@@ -23,7 +23,7 @@ local M = {}
 ---@field highlights BestValue[]
 ---@field sections Section[]
 
----Two runs can share a chart. From three on, a point has a history.
+---Two runs of a point are shown side by side. Three or more are shown as a history.
 local MOST_SIDE_BY_SIDE = 2
 
 ---@class RecipeResults  the runs of one recipe, or of one member of a suite

@@ -72,7 +72,7 @@ local function check_options(options)
   end
 end
 
----Lines of two values say less than bars, unless there are more bars than this.
+---Lines of only two values are drawn as bars instead, unless that would make more bars than this.
 local MOST_BARS_FOR_PAIRS = 12
 
 ---The candidates for x are limited, because each costs a pass over the values for each other

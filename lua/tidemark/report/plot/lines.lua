@@ -196,7 +196,7 @@ end
 local function y_axis(quantity, x)
   local values = tables.map(quantity.observations, tables.field("value"))
   local least, most = stats.min(values), stats.max(values)
-  -- A rate levels off, which a linear axis shows best.
+  -- A rate keeps a linear axis, which best shows where it levels off.
   local is_log = x.is_log and least > 0 and most / least > WIDE_SPAN and quantity.better ~= "higher"
   return { title = quantities.title(quantity), is_log = is_log, from_zero = true }
 end

@@ -11,8 +11,8 @@ local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
----The measured value stands beside a prediction, because the metric's own column lacks a value
----that was reduced from a series.
+---A prediction gets the measured value beside it. The metric's own column would not show that value
+---if it was reduced from a series.
 local function measured_value(step)
   return step.predicted and step.value
 end

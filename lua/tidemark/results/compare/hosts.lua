@@ -37,7 +37,7 @@ M.options = T.record("HostsOptions", {
 ---@field exclude string  the bad nodes in Slurm's short form; empty if there are none
 ---@field judged string[]  hosts that were compared with their peers
 ---@field unjudged string[]  the other pinned hosts
----@field doubtful ComparisonRow[]  of each host or pair that differs but has no finding, the worst
+---@field doubtful ComparisonRow[]  the worst row of each host or pair that is only in doubt
 ---@field rows ComparisonRow[]
 ---@field ok boolean
 
@@ -118,7 +118,7 @@ local function greater(a, b)
   return math.abs(b.change or math.huge) > math.abs(a.change or math.huge) and b or a
 end
 
----Tells whether a row that is not surely worse may yet be so. A gain that may be noise is not.
+---Tells whether a row that is not surely worse could still be a loss. An uncertain gain could not.
 ---@param row ComparisonRow
 local function casts_doubt(row)
   if row.reason == "noise" then

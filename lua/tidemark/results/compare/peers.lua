@@ -9,7 +9,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----A comparison needs this many peers, since of two, either could be the odd one.
+---A comparison needs this many peers, since with two it is unclear which one is at fault.
 M.LEAST = 3
 
 ---A median is an outlier if it lies this many spreads from the centre of its peers.
@@ -71,8 +71,9 @@ local function likeliest(kind, working)
   return largest
 end
 
----A node that is down, or whose GPU driver is, shows less hardware than it has. It joins the kind
----that it could be, since as a kind of its own it would be compared with nothing.
+---Groups the peers by their kind of hardware. A node that is down, or has a broken GPU driver,
+---reports less hardware than it has. It joins the likeliest kind that matches what it does report,
+---since in a group of its own it would be compared with nothing.
 ---@param peers Subject[]  of the same work
 ---@return Subject[][]
 function M.by_hardware(peers)

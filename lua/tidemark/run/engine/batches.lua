@@ -9,7 +9,7 @@ local M = {}
 ---@field jobs Trial[][]
 ---@field after string[]  submissions to wait for
 ---@field throttle? integer  the most of its jobs that may run at once
----@field waits_for_wave? Batch[]  those of the same decision that use up the limit before it
+---@field waits_for_wave? Batch[]  the wave before its own, from the same decision
 ---@field awaits? string[]  members whose open attempts must pass first
 ---@field follows? string[]  members whose open attempts must end first
 
@@ -43,7 +43,7 @@ local function pack_size(request, limits)
   return math.max(1, math.floor(math.min(limits.pack, room / (request.time + SLACK_PER_TRIAL))))
 end
 
----Returns the hosts of the points that share an allocation, which must have them all.
+---Returns the hosts of all the points that share an allocation, since the job needs each of them.
 local function hosts_of(trials, unit_of)
   local hosts = {}
   for _, trial in ipairs(trials) do

@@ -152,8 +152,9 @@ local PACK_EXPIRED =
   { status = "pending", reason = "timeout", message = "its pack ran out of time" }
 local AGAIN = { status = "pending" }
 
----"wait" says that the job is over but its folder may still change. "fence" says that the outcome
----holds only if the folder can be fenced, so that no job can start the attempt later.
+---A precaution is what the driver must do before it writes a verdict. "wait" says that the job is
+---over but its folder may still change. "fence" says that a file must first be put in the place of
+---the attempt's folder, so that no job can start the attempt later.
 ---@alias Precaution "wait"|"fence"
 
 local function lost(message)

@@ -82,7 +82,7 @@ function M.to_repeat(state, ids)
     local has_failed = tables.any(chain_of(trial), members.is_unsuccessful)
     return (not chosen or chosen[trial.id]) and trial.status ~= "pending" and has_failed
   end)
-  -- The list grows during this loop, so the members of members are reached too.
+  -- The list grows during this loop, so a member that is added here is examined too.
   for _, member in ipairs(repeated) do
     for _, other in ipairs(state.members) do
       local test = member.id and repeated_with(member, other)

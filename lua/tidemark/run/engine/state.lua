@@ -291,7 +291,7 @@ function EVENTS.accept(state, event)
   end
 end
 
----The backend certainly has no such job, so the names of the attempts' folders are used again.
+---The backend certainly made no job of the submission, so its attempts' numbers are used again.
 function EVENTS.withdraw(state, event)
   state.charges:remove(event.name)
   local submission = state.submissions[event.name]

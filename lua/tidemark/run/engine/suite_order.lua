@@ -119,8 +119,8 @@ local function unended(state, ids)
   end)
 end
 
----Jobs can wait in the queue only for a member without `check` or `expect`. They see only its exit
----codes, and would run even if one of those failed.
+---Jobs can wait in the queue only for a member without `check` or `expect`. A waiting job sees only
+---the member's exit codes, so it would run even if the member then failed its check.
 ---@param member Member
 local function is_unchecked(member)
   return not (member.policy and member.policy.is_checked)

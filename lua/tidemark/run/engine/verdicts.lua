@@ -23,8 +23,8 @@ local function detail_of(job_state, records)
   }
 end
 
----A job that was submitted before those that it waits for had ended counts only if none of those
----was tried again.
+---Tells whether the attempts that a job waited for in the queue are the last of their trials. If
+---one of those trials is tried again, the job ran too early and its result does not count.
 ---@param earlier? Attempt[]
 ---@param must_pass boolean
 ---@return boolean? holds  nil while one of them is open

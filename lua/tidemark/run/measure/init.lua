@@ -51,7 +51,8 @@ local function frozen_text(folder, source)
   return code
 end
 
----An edit to the folder's copy of a recipe has no effect, so the folder would misreport what ran.
+---Finds a copy of a recipe that was edited in the run folder. The edit has no effect on the run, so
+---the copy would misreport what ran.
 ---@param folder Folder
 ---@return string? complaint  about the first copy that is not as it was frozen
 function M.edited_source(folder)
@@ -76,7 +77,8 @@ local function reload(folder, source)
   return assert(recipe)
 end
 
----A run's judge reads the output of a trial that ran to its end, by the recipe of its member.
+---A run's judge decides from its output whether a trial that ran to its end has passed. It uses the
+---recipe of the trial's member.
 ---@alias RunJudge fun(trial: Trial, serial: integer, detail: table): Outcome, Metric[]
 
 ---@param folder Folder

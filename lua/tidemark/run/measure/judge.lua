@@ -141,7 +141,7 @@ end
 local function read_output(trial, name)
   if name == "stdout" or name == "stderr" then
     local content, message, code = fs.read(trial.dir .. "/" .. name)
-    -- A check that looks for errors must not take output that cannot be read for none.
+    -- Unreadable output must not look empty, or a check that searches it for errors would pass.
     problem.check(content or code == "ENOENT", message, code)
     return content
   end

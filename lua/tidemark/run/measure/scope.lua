@@ -33,8 +33,8 @@ local function nodes_of(folder, point)
   return nodes_view.new(source)
 end
 
----The names of a point. Its `params` are a copy, so what a function does to them reaches no other
----trial.
+---These are the names that a function can read of a point. The parameters are a copy, so a function
+---that changes them affects no other trial.
 ---@type Names
 local NAMES = {
   params = tables.field("params"),
@@ -58,8 +58,8 @@ local function scope_of(folder, point, recipe_dir)
   return scope.new(NAMES, { folder = folder, params = params, builtins = builtins }), builtins
 end
 
----The `p` of the functions that judge a trial. It is a plain table of the parameters, which they
----may change, and a name that its `tm` lacks is nil.
+---Makes the `p` that the judging functions receive. It is a plain table of the parameters, which
+---they may change. An unknown name in `p.tm` is nil, and not an error.
 ---@param folder Folder
 ---@param point FrozenPoint
 ---@return table

@@ -200,8 +200,8 @@ function M.open(given)
 end
 
 ---Tells whether this user made this very folder. A copy from elsewhere can hold any code and name
----any program, so looking at one must run nothing from it. Its author could guess the inode that
----the copy will get, but not its time of birth.
+---any program, so looking at one must run nothing from it. The folder's birth time is compared too,
+---since whoever made the copy could guess its inode.
 ---@return boolean
 function Folder:is_own()
   local facts = lfs.attributes(self.path)

@@ -12,7 +12,7 @@ function M.raise(title, line, format, ...)
   problem.usage("%s: %s", place, format:format(...))
 end
 
----Makes a public decoder of a reader: bad text then returns `nil, message` and does not raise.
+---Wraps a reader for `tm`, so that bad text returns `nil, message` and does not raise.
 ---@param read fun(bytes: string): any
 ---@return fun(bytes: string): any, string?
 function M.decoder(read)

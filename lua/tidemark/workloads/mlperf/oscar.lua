@@ -105,7 +105,7 @@ return function(job)
   end
   settings.flags = next(flags) and flags or nil
   if not settings.execution_mode then
-    -- --set changes only parameters that exist, and a valid run needs both.
+    -- Both are declared so that --set can change them, which a valid run needs.
     settings.execution_mode, settings.target_qps = "test", settings.target_qps or false
     local effect = "and OSCAR's default is a test of a few queries, which is not ranked"
     job.warn("execution_mode", ("is not given, %s; to measure, set it to valid"):format(effect))

@@ -19,10 +19,11 @@ local OPTION_VARIABLES = tables.map(core.slurm.variables.prefixes, function(pref
   return ("${!%s_@}"):format(prefix)
 end)
 
----This script starts the command on the far side. It drops Slurm's option variables, and reads ours
----from its input, where no process list shows them. It keeps the deadline, since another user's
----process cannot be stopped from here. It is one line because csh cannot quote a newline, and it
----looks programs up before our variables can change PATH.
+---This script starts the command as the other user, or on the other host. It unsets the variables
+---that set Slurm's options, and reads Tidemark's from its input, where no process list shows them.
+---It enforces the deadline itself, since another user's process cannot be stopped from here. It is
+---one line because csh cannot quote a newline, and it finds its programs before Tidemark's
+---variables can change PATH.
 local SCRIPT = table.concat({
   ("for tm_name in %s"):format(table.concat(OPTION_VARIABLES, " ")),
   ('do case $tm_name in %s) ;; *) unset "$tm_name" ;; esac'):format(

@@ -116,7 +116,7 @@ function Client:wait(which, options)
   if selector.name then
     job.id = lookup.summary(lookup.find(connection, selector), selector).id
   else
-    -- Waiting goes on after failures, so a client that cannot work at all has to fail here.
+    -- `waiting.wait` retries after failures, so a client that cannot work at all must fail here.
     jobs.queue_by_id(connection, {}, { job.id })
   end
   local ending = waiting.wait(connection, job.id, timeout and units.time(timeout))

@@ -28,7 +28,7 @@ function M.run(arguments)
   local period = periods.close(periods.enter(arguments))
   local model = common.model(arguments)
   local connection = connections.for_site(model.site)
-  -- Without its settings, a job whose GPUs are not recorded would seem to have none.
+  -- Slurm's settings are needed, or a job whose GPUs are not recorded would seem to have none.
   problem.check(model:facts(), model.failure, "ESLURM")
   local annotations, counts = annotate.plan(connection, model, period), {}
   if arguments.apply then

@@ -76,7 +76,7 @@ local function checking_step(condition, complaint)
   return writer.record({ { "run", script }, { "container", false } })
 end
 
----A pre-test's result is checked, as in CloudAI, since a program can exit with 0 and print none.
+---A pre-test's output is checked, as in CloudAI, since it can exit with 0 and print no result.
 ---@param command CloudaiHookCommand
 ---@param count integer  of the pre-tests so far that print its label
 ---@return Written[] steps

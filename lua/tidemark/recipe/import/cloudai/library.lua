@@ -168,7 +168,7 @@ function Library:resolve(kind, reference, from)
   local given, near = of_kind(self.given, kind), neighbours(self, kind, from)
   local tiers = { tables.filter(given, is_named), given }
   if kind == "test" and is_for_hooks(from) then
-    -- Hooks have tests of their own, which share their names with others.
+    -- The hooks' own tests come first, since they may have the same names as other tests.
     table.insert(tiers, 1, near[3])
   end
   local names, is_near = {}, tables.merge(table.unpack(tables.map(near, tables.set)))
