@@ -93,11 +93,11 @@ end)
 
 ---@type fun(home?: string, filter?: tm.RunFilter): Run[]
 tm.runs = public(function(home, filter)
-  local finding = require "tidemark.run.store.finding"
+  local lookup = require "tidemark.run.store.lookup"
   if home ~= nil and type(home) ~= "string" then
     problem.usage("tm.runs: the folder comes first, as in tm.runs(nil, { name = ... })")
   end
-  local folders = finding.runs(home, checked(filter, finding.filter))
+  local folders = lookup.runs(home, checked(filter, lookup.filter))
   return setmetatable(tables.map(folders, require("tidemark.frontend.api.run").new), {
     __tostring = function()
       local terminal_runs = require "tidemark.report.terminal.runs"

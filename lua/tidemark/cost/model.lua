@@ -117,7 +117,7 @@ local IS_ABOUT_GPUS = tables.set({ "gpus", "gpu_type", "gpu_types" })
 
 ---Returns the job as a rule sees it. Reading a misspelt field or an unknown amount raises, since it
 ---would otherwise count as zero.
-local function guarded(model, job, was_read)
+local function strict_view(model, job, was_read)
   local function field(_, name)
     if not cost_fields.job.by_name[name] then
       local advice = text.suggest(tostring(name), tables.keys(cost_fields.job.by_name))
@@ -147,7 +147,7 @@ local ROUNDING = 1e-9
 
 ---Returns the rate by the partition's billing weights. If it disagrees with the job's recorded
 ---`billing`, that is used instead, since the weights may have changed after the job ran.
-local function slurms_rate(model, job, view)
+local function rate_by_weights(model, job, view)
   local rule = model:partition_rule(job.partition)
   local per_hour = rule and tariff.rate(rule, view)
   local recorded = job.billing
@@ -162,7 +162,7 @@ local function slurms_rate(model, job, view)
 end
 
 ---A rule with a weight for one type of GPU cannot price GPUs whose type is not recorded.
-local function refuse_hidden_types(model, rule, job)
+local function refuse_unknown_gpu_types(model, rule, job)
   for _, term in ipairs(rule.terms or {}) do
     local gpu_type = term.tres:match("^gres/gpu:(.+)$")
     if gpu_type and not job.gpu_types[gpu_type] then
@@ -180,15 +180,15 @@ end
 ---@param was_read? table<string, true>  gains the job's fields that the rates depend on
 ---@return Rate[] rates  one for each unit
 function Model:rates(job, was_read)
-  local view = guarded(self, job, was_read or {})
+  local view = strict_view(self, job, was_read or {})
   local in_force = tariff.in_force(self.rules, job.partition, job.start or os.time())
   if #in_force == 0 then
-    return { slurms_rate(self, job, view) }
+    return { rate_by_weights(self, job, view) }
   end
   local rates = {}
   for index, rule in ipairs(in_force) do
     ---@cast rule PlacedRule
-    refuse_hidden_types(self, rule, view)
+    refuse_unknown_gpu_types(self, rule, view)
     rates[index] = { rule = rule, per_hour = rule.place:call(tariff.rate, rule, view) }
   end
   return rates
@@ -272,7 +272,7 @@ end
 
 ---A partition that bills only licences cannot be priced, since a submit plugin adds the licences
 ---after the job is submitted.
-local function refuse_hidden_price(model, shape)
+local function refuse_licence_billing(model, shape)
   local has_own_rules = tariff.in_force(model.rules, shape.partition, os.time())[1]
   local rule = not has_own_rules and model:partition_rule(shape.partition)
   local terms = rule and rule.terms or {}
@@ -291,7 +291,7 @@ local function refuse_defaults(model, wanted, shape)
   for _, rule in ipairs(tariff.in_force(model.rules, shape.partition, shape.start)) do
     ---@cast rule PlacedRule
     if rule.rate then
-      rule.place:call(rule.rate, guarded(model, shape, was_read))
+      rule.place:call(rule.rate, strict_view(model, shape, was_read))
     end
   end
   for _, name in ipairs({ "account", "qos" }) do
@@ -325,7 +325,7 @@ end
 local function highest_cost(model, wanted, wait, seconds_of)
   local highest = {}
   for _, shape in ipairs(shapes_within(model, wanted, wait)) do
-    refuse_hidden_price(model, shape)
+    refuse_licence_billing(model, shape)
     shape.seconds = seconds_of(shape)
     if not shape.seconds then
       unknown("the job has no time limit; set the resource time")

@@ -5,27 +5,27 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class Expense
+---@class CostFields
 ---@field cost? Cost  absent if a part of it is not known
 ---@field cost_estimated? boolean  absent with `cost`
 
----@class Priced: Expense
+---@class Priced: CostFields
 ---@field cost_per_hour? Cost
 
 ---@class RunCosts
 ---@field trials table<integer|string, Priced>  by id
----@field overheads table<string, Expense>  warm-ups and the share of a build, by point
+---@field overheads table<string, CostFields>  warm-ups and the share of a build, by point
 ---@field remarks string[]  why costs are estimates, or absent
 
----@return Expense
+---@return CostFields
 local function nothing()
   return { cost = {}, cost_estimated = false }
 end
 
----@param total Expense  changed in place
----@param part Expense
+---@param total CostFields  changed in place
+---@param part CostFields
 ---@param share? number
----@return Expense total
+---@return CostFields total
 local function add(total, part, share)
   if total.cost and part.cost then
     amounts.add(total.cost, part.cost, share)
@@ -77,7 +77,7 @@ end
 ---@param folder Folder
 ---@param state State
 ---@param by_id table<integer|string, Priced>
----@return table<string, Expense>
+---@return table<string, CostFields>
 local function overheads_of(folder, state, by_id)
   local overheads, users = {}, {}
   for _, trial in ipairs(state.trials) do
@@ -137,8 +137,8 @@ function M.annotate(costs, trials)
   return trials
 end
 
----@param parts Expense[]
----@return Expense
+---@param parts CostFields[]
+---@return CostFields
 function M.sum(parts)
   local total = nothing()
   for _, part in ipairs(parts) do

@@ -120,7 +120,7 @@ topic("tm.sh(command, resources, options) -> result", nodes.resources) [[
   `hosts`, `seconds` and `run`.]]
 topic("tm.open(dir) -> run") [[
   Opens a run from its folder. The default is the newest run in `./tidemark-runs`.]]
-topic("tm.runs(dir, filter) -> runs", require("tidemark.run.store.finding").filter) [[
+topic("tm.runs(dir, filter) -> runs", require("tidemark.run.store.lookup").filter) [[
   Lists the runs in a folder, oldest first. The default folder is `./tidemark-runs`.]]
 topic("run:wait(options) -> run") [[
   Finishes what is left of the run, as `tidemark resume` does. The options `failed`, `only`, `jobs`,

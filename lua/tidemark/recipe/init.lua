@@ -117,7 +117,7 @@ end
 ---@param suite Suite
 ---@param place Place
 ---@return Suite copy
-function M.adopt(suite, place)
+function M.with_place(suite, place)
   local copy = setmetatable(tables.merge(suite), getmetatable(suite))
   provenance[copy] = { place = place }
   return copy
@@ -170,7 +170,7 @@ function M.from_text(code, path)
     problem.usage("%s:1: the file gives no recipe; end it with: return tm.recipe { ... }", path)
   end
   local place = provenance[value] and M.place(value) or origin.file(path)
-  local recipe = M.is_suite(value) and M.adopt(value, place) or create(value, place, path)
+  local recipe = M.is_suite(value) and M.with_place(value, place) or create(value, place, path)
   provenance[recipe].source = { path = fs.absolute(path), text = code }
   return recipe
 end

@@ -11,7 +11,7 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 ---@field statuses Status[]  one for each run
 ---@field only? string  the expression that chose the trials
 ---@field comparison? Comparison  with the run that --base names
----@field judging { threshold?: string, ignore?: string[] }  for runs and for hosts
+---@field compare_options { threshold?: string, ignore?: string[] }  for runs and for hosts
 
 ---@class ReportFormat
 ---@field default_path string

@@ -21,7 +21,7 @@ local FORMAT = 1
 ---@field unranked? string  the reason, if all its trials that passed are unranked
 ---@field scaling ScalingEntry[]
 
----@class Results: Expense
+---@class Results: CostFields
 ---@field format integer
 ---@field run? string  absent if there are several
 ---@field trials TrialResult[]

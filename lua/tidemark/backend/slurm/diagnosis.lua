@@ -30,7 +30,7 @@ local LOGGED = {
 
 ---A job in one of these states may have run out of memory. Without cgroups, Slurm cancels a job
 ---that takes too much.
-local MAY_HIDE_MEMORY = tables.set({ "CANCELLED", "FAILED", "UNKNOWN" })
+local MAY_BE_OUT_OF_MEMORY = tables.set({ "CANCELLED", "FAILED", "UNKNOWN" })
 
 ---@param log string
 ---@return Outcome?
@@ -47,7 +47,7 @@ end
 ---@return Outcome?
 function M.cause(row, log)
   local state = row and row.state or "UNKNOWN"
-  if log and MAY_HIDE_MEMORY[state] and records.says_out_of_memory(log) then
+  if log and MAY_BE_OUT_OF_MEMORY[state] and records.says_out_of_memory(log) then
     return CAUSES.OUT_OF_MEMORY
   end
   local cause = CAUSES[state] or logged_cause(log or "")

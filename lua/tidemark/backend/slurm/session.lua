@@ -212,10 +212,10 @@ end
 ---Status files cost the controller nothing, so they decide whether to poll early. That is worth it
 ---when all jobs are over, or when one is over and more work waits for it.
 ---@param attempts Attempt[]
----@param is_eager boolean
+---@param has_work_waiting boolean
 ---@return boolean
-function Session:is_worth_polling(attempts, is_eager)
-  local one_is_enough = is_eager and self.queued <= FEW_JOBS
+function Session:is_worth_polling(attempts, has_work_waiting)
+  local one_is_enough = has_work_waiting and self.queued <= FEW_JOBS
   local all_are_over = true
   for _, attempt in ipairs(attempts) do
     if attempt.position == #attempt.job then
@@ -232,12 +232,12 @@ function Session:is_worth_polling(attempts, is_eager)
 end
 
 ---@param attempts Attempt[]
----@param is_eager boolean
+---@param has_work_waiting boolean
 ---@return boolean is_due
-function Session:wait(attempts, is_eager)
+function Session:wait(attempts, has_work_waiting)
   core.process.wait({}, math.min(1, self.polling:interval(now()) / 20))
   return self.polling:is_due(now(), function()
-    return self:is_worth_polling(attempts, is_eager)
+    return self:is_worth_polling(attempts, has_work_waiting)
   end)
 end
 

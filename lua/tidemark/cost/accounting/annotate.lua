@@ -84,7 +84,7 @@ end
 ---Tells whether sacctmgr would store the comment as it is. It turns text into lower case, and
 ---quotes into backticks.
 ---@param comment string
-local function survives(comment)
+local function is_stored_unchanged(comment)
   return not comment:find("[%u\"'\\]") and not comment:find("[^\n\t -~]")
 end
 
@@ -116,7 +116,7 @@ function M.plan_one(row, cost)
   local chosen
   for _, field in ipairs(COMMENTS) do
     local rest, has_entries = without_entries(row[KEYS[field]] or "")
-    if has_entries or not chosen and survives(rest) then
+    if has_entries or not chosen and is_stored_unchanged(rest) then
       chosen = { field = field, rest = rest }
     end
   end
@@ -125,7 +125,7 @@ function M.plan_one(row, cost)
     local comment = (chosen.rest ~= "" and chosen.rest .. " " or "") .. entries_of(cost)
     local present = row[KEYS[chosen.field]] or ""
     local is_there = (" " .. present .. " "):find(" " .. entries_of(cost) .. " ", 1, true)
-    if is_there or survives(comment) then
+    if is_there or is_stored_unchanged(comment) then
       annotation.field, annotation.message = chosen.field, nil
       annotation.comment = is_there and present or comment
       annotation.action = is_there and "unchanged" or "write"
@@ -176,7 +176,7 @@ end
 ---since naming 4+0,6+1 also changes 4+1 and 6+0.
 ---@param annotation Annotation
 ---@return string key  the same for those that one call may write
-local function call_of(annotation)
+local function call_key(annotation)
   local component = annotation.job:match("%+%d+$") or ""
   return component .. annotation.field .. annotation.comment
 end
@@ -188,7 +188,7 @@ function M.apply(connection, annotations)
   local due = tables.filter(annotations, function(annotation)
     return annotation.action == "write"
   end)
-  for _, alike in ipairs(tables.group(due, call_of)) do
+  for _, alike in ipairs(tables.group(due, call_key)) do
     for _, some in ipairs(tables.chunks(alike, MOST_IDS)) do
       write(connection, some)
     end

@@ -66,7 +66,7 @@ local MAY_BE_ABSENT = { gpu_type = true, qos = true, account = true }
 ---Reading a misspelt field, or one that Slurm does not show, raises and does not count as zero.
 ---@param job JobShape
 ---@return JobShape
-local function guarded(job)
+local function strict_view(job)
   local function field(_, name)
     if job[name] == nil and not MAY_BE_ABSENT[name] then
       error("the price depends on the job's " .. tostring(name) .. ", which is not known", 0)
@@ -91,7 +91,7 @@ function M.of(settings, job)
   end
   local per_hour, cost = {}, {}
   for _, rule in ipairs(rules) do
-    per_hour[rule.unit] = tariff.rate(rule, guarded(job))
+    per_hour[rule.unit] = tariff.rate(rule, strict_view(job))
     cost[rule.unit] = job.seconds and tariff.charge(rule, per_hour[rule.unit], job.seconds)
   end
   return per_hour, job.seconds and cost

@@ -68,17 +68,17 @@ local function keep_highest(highest, cost)
   end
 end
 
----@class Quote
+---@class JobPrice
 ---@field per_hour Cost
 ---@field cost Cost  at the time limit
----@field is_endless? boolean  it has no time limit, so `cost` is incomplete
+---@field is_unlimited? boolean  it has no time limit, so `cost` is incomplete
 
 ---@param settings PluginSettings
 ---@param job table
 ---@param offered table<string, table>  Slurm's partitions
----@return Quote quote  for the most expensive of its partitions and types of GPU
-local function quote_for(settings, job, offered)
-  local quote = { per_hour = {}, cost = {} }
+---@return JobPrice price  for the most expensive of its partitions and types of GPU
+local function price_of(settings, job, offered)
+  local price = { per_hour = {}, cost = {} }
   for _, name in ipairs(partitions_of(job, offered)) do
     local partition = settings.partitions[name] or {}
     local shape = request.shape(job, partition)
@@ -90,38 +90,38 @@ local function quote_for(settings, job, offered)
     for _, gpu_types in ipairs(possible_types(shape, partition)) do
       shape.gpu_types = gpu_types
       local per_hour, cost = prices.of(settings, shape)
-      keep_highest(quote.per_hour, per_hour)
-      keep_highest(quote.cost, cost or {})
-      quote.is_endless = quote.is_endless or not cost
+      keep_highest(price.per_hour, per_hour)
+      keep_highest(price.cost, cost or {})
+      price.is_unlimited = price.is_unlimited or not cost
     end
   end
-  return quote
+  return price
 end
 
 ---@param settings PluginSettings
----@param quote Quote
----@return string? objection
-local function objection_to(settings, quote)
+---@param price JobPrice
+---@return string? refusal
+local function why_refused(settings, price)
   for _, unit in ipairs(prices.sorted_keys(settings.limit or {})) do
     local limit = prices.format({ [unit] = settings.limit[unit] })
-    if quote.is_endless and (quote.per_hour[unit] or 0) > 0 then
+    if price.is_unlimited and (price.per_hour[unit] or 0) > 0 then
       return "a job may cost at most " .. limit .. ", so it needs a time limit (--time)"
-    elseif (quote.cost[unit] or 0) > settings.limit[unit] * (1 + 1e-9) then
-      local cost = prices.format({ [unit] = quote.cost[unit] })
+    elseif (price.cost[unit] or 0) > settings.limit[unit] * (1 + 1e-9) then
+      local cost = prices.format({ [unit] = price.cost[unit] })
       return "this job could cost " .. cost .. ", and the limit is " .. limit
     end
   end
 end
 
----@param quote Quote
+---@param price JobPrice
 ---@param jobs number
-local function describe(quote, jobs)
-  local sentence = "price as requested: " .. prices.format(quote.per_hour) .. " an hour"
-  if not quote.is_endless then
-    sentence = sentence .. ", " .. prices.format(quote.cost) .. " at the time limit"
+local function describe(price, jobs)
+  local sentence = "price as requested: " .. prices.format(price.per_hour) .. " an hour"
+  if not price.is_unlimited then
+    sentence = sentence .. ", " .. prices.format(price.cost) .. " at the time limit"
   end
-  if jobs > 1 and not quote.is_endless then
-    local all = prices.format(quote.cost, jobs)
+  if jobs > 1 and not price.is_unlimited then
+    local all = prices.format(price.cost, jobs)
     sentence = string.format("%s; %s for all %.0f jobs", sentence, all, jobs)
   end
   return sentence
@@ -154,8 +154,8 @@ local function with_licence(licences, licence, count)
   return table.concat(items, ",")
 end
 
-local function licence_count(licence, quote)
-  return math.ceil((quote.per_hour[licence.unit] or 0) * licence.scale - 1e-6)
+local function licence_count(licence, price)
+  return math.ceil((price.per_hour[licence.unit] or 0) * licence.scale - 1e-6)
 end
 
 ---@param slurm table
@@ -164,20 +164,20 @@ end
 ---@param offered table
 ---@return boolean? is_refused
 function M.on_submit(slurm, settings, job, offered)
-  local quote = quote_for(settings, job, offered)
-  local objection = objection_to(settings, quote)
-  if objection then
-    slurm.log_user("%s", objection)
+  local price = price_of(settings, job, offered)
+  local refusal = why_refused(settings, price)
+  if refusal then
+    slurm.log_user("%s", refusal)
     return true
   elseif settings.licence then
-    local count = licence_count(settings.licence, quote)
+    local count = licence_count(settings.licence, price)
     local licences = with_licence(job.licenses, settings.licence, count)
     if licences ~= (job.licenses or "") then
       job.licenses = licences
     end
   end
-  if next(quote.per_hour) then
-    slurm.log_user("%s", describe(quote, request.array_size(job.array_inx)))
+  if next(price.per_hour) then
+    slurm.log_user("%s", describe(price, request.array_size(job.array_inx)))
   end
 end
 
@@ -208,14 +208,14 @@ function M.on_modify(slurm, settings, change, record, offered, uid)
       return given(change, name) or record[name]
     end,
   })
-  local quote = (is_reshaped or is_prolonged) and quote_for(settings, job, offered)
-  local objection = quote and uid ~= 0 and objection_to(settings, quote)
-  if objection then
-    slurm.log_user("%s", objection)
+  local price = (is_reshaped or is_prolonged) and price_of(settings, job, offered)
+  local refusal = price and uid ~= 0 and why_refused(settings, price)
+  if refusal then
+    slurm.log_user("%s", refusal)
     return true
   elseif licence and (is_reshaped or change.licenses) then
     local _, held = split_licences(record.licenses, licence.name)
-    local count = math.max(held, is_reshaped and licence_count(licence, quote) or 0)
+    local count = math.max(held, is_reshaped and licence_count(licence, price) or 0)
     change.licenses = with_licence(job.licenses, licence, count)
   end
 end

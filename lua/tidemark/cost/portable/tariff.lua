@@ -35,7 +35,7 @@ local function count_of(job, tres)
 end
 
 ---Whether PriorityFlags puts this resource among those of which only the largest is billed.
-local function competes(tres, combine)
+local function is_in_maximum(tres, combine)
   if tres:find("^gres/") then
     return combine == "max_tres"
   end
@@ -46,7 +46,7 @@ local function weigh(rule, job)
   local largest, sum = 0, 0
   for _, term in ipairs(rule.terms) do
     local value = term.weight * count_of(job, term.tres)
-    if competes(term.tres, rule.combine) then
+    if is_in_maximum(term.tres, rule.combine) then
       largest = math.max(largest, value)
     else
       sum = sum + value

@@ -25,7 +25,7 @@ local FILTER = table.concat({ summary.FILTER, detail.FILTER, accuracy.FILTER }, 
 local COMPLIANCE_DEPTH = 3
 
 ---@return string? reason  why the file is no result, whatever it holds
-local function set_aside(path)
+local function why_ignored(path)
   local name, folder = fs.basename(path), fs.dirname(path)
   if name:find("^mlperf_log_.*%.json$") then
     return "it holds LoadGen's raw data"
@@ -48,7 +48,7 @@ end
 
 local function load(report, path)
   report:enter(path)
-  local reason = set_aside(path)
+  local reason = why_ignored(path)
   if reason and fs.kind(path) then
     return report:note("left out, since %s", reason)
   end

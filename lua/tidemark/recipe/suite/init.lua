@@ -209,7 +209,7 @@ function M.new(given, place)
     suite[index] = member_of(entry, place:at(index))
   end
   M.sort(suite, place)
-  return recipes.adopt(setmetatable(suite, Suite) --[[@as Suite]], place)
+  return recipes.with_place(setmetatable(suite, Suite) --[[@as Suite]], place)
 end
 
 ---@param suite Suite

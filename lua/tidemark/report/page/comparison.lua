@@ -50,10 +50,10 @@ end
 ---must still not be shown in green.
 ---@param previous? Results
 ---@param newest Results
----@param judging tm.HostsOptions
+---@param compare_options tm.HostsOptions
 ---@return ReportVerdict?
-function M.since(previous, newest, judging)
-  local options = { threshold = judging.threshold, ignore = judging.ignore }
+function M.since(previous, newest, compare_options)
+  local options = { threshold = compare_options.threshold, ignore = compare_options.ignore }
   local worse = previous and compare.results(previous, newest, options).counts.worse or 0
   if not previous or worse == 0 then
     return nil
@@ -88,17 +88,17 @@ local function verdict_on_hosts(report)
 end
 
 ---@param results Results
----@param judging tm.HostsOptions
+---@param compare_options tm.HostsOptions
 ---@return ReportVerdict? verdict  unless all hosts are sound, or none can be judged
 ---@return Section
-function M.of_hosts(results, judging)
+function M.of_hosts(results, compare_options)
   local has_hosts = tables.any(results.points, function(point)
     return point.nodes.hosts
   end)
   if not has_hosts then
     return nil, { title = "Hosts", blocks = {} }
   end
-  local report = hosts.of(results, judging)
+  local report = hosts.of(results, compare_options)
   local content = tables.map(hosts_text.sentences(report), function(sentence)
     return blocks.paragraph(blocks.capitalized(sentence))
   end)

@@ -28,10 +28,11 @@ local NUMBER, WORDS = markup.trusted("<td>"), markup.trusted("<td class=words>")
 local TROUBLE = markup.trusted('<td class="words trouble">')
 
 ---These columns hold Tidemark's own words, so a failure can be recognized in them and coloured.
-local JUDGED = tables.set({ "trials", "status", "verdict" })
+local STATUS_COLUMNS = tables.set({ "trials", "status", "verdict" })
 
 local function is_trouble(column, cell)
-  return JUDGED[column.title] and (cell:find("failed") or cell:find("cancelled") or cell == "worse")
+  return STATUS_COLUMNS[column.title]
+    and (cell:find("failed") or cell:find("cancelled") or cell == "worse")
 end
 
 ---@return string number, string remark  such as its margin

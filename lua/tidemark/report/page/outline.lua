@@ -159,10 +159,11 @@ function M.of(subject)
   local manifests = tables.map(run_order.sources(results), tables.field("manifest"))
   local names = tables.keys(tables.set(tables.map(manifests, tables.field("name"))))
   local newest = run_order.newest(results)
-  local host_verdict, hosts = comparison.of_hosts(newest, subject.judging)
+  local host_verdict, hosts = comparison.of_hosts(newest, subject.compare_options)
   local run_verdict, changes = comparison.of_runs(subject.comparison)
-  local found =
-    { run_verdict or comparison.since(run_order.previous(results), newest, subject.judging) }
+  local found = {
+    run_verdict or comparison.since(run_order.previous(results), newest, subject.compare_options),
+  }
   found[#found + 1] = host_verdict
   found[#found + 1] = verdict.of_trials(subject)
   local sections = {

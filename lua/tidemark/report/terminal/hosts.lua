@@ -17,7 +17,7 @@ local DOUBTS = {
 
 ---@param row ComparisonRow
 ---@return string words  such as "bw 48.2 GB/s against 96.0 (-49.8%)"
-local function evidence(row)
+local function describe_row(row)
   local key = next(row.key) and " at " .. text.assignments(row.key) or ""
   local unit = row.unit and " " .. row.unit or ""
   local remarks = { row.change and wording.percent(row.change) }
@@ -30,7 +30,7 @@ end
 ---@param finding HostFinding
 ---@return string sentence
 local function describe(finding)
-  local causes = { finding.worst and evidence(finding.worst) }
+  local causes = { finding.worst and describe_row(finding.worst) }
   causes[#causes + 1] = finding.message and "it failed: " .. finding.message
   local who, cause = table.concat(finding.hosts, "+"), table.concat(causes, "; ")
   if finding.kind == "link" then
@@ -47,7 +47,8 @@ end
 ---@param row ComparisonRow
 local function doubt(row)
   local remark = DOUBTS[row.reason] or "better than its like, unless most of those are sick"
-  return ("unclear, %s: %s; %s"):format(table.concat(row.nodes.hosts, "+"), evidence(row), remark)
+  local hosts = table.concat(row.nodes.hosts, "+")
+  return ("unclear, %s: %s; %s"):format(hosts, describe_row(row), remark)
 end
 
 ---@param report HostReport

@@ -120,7 +120,7 @@ end
 
 ---Tells whether a row that is not surely worse could still be a loss. An uncertain gain could not.
 ---@param row ComparisonRow
-local function casts_doubt(row)
+local function may_be_loss(row)
   if row.reason == "noise" then
     return row.better == (row.new > row.base and "lower" or "higher")
   end
@@ -247,7 +247,7 @@ local function healths_of(rows, messages, pinned)
     local health = health_of(row)
     if row.verdict == "worse" then
       health.is_bad, health.worst = true, greater(health.worst, row)
-    elseif casts_doubt(row) then
+    elseif may_be_loss(row) then
       health.doubt = greater(health.doubt, row)
     end
   end

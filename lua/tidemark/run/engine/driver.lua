@@ -22,7 +22,7 @@ local MOST_UNANSWERED = 5
 ---@field submit fun(self, new: Submission, of: Batch, after: string[]): Receipt?, string?, Refusal?
 ---@field observe fun(self, attempts: Attempt[]): table<Attempt, JobState>?, string?
 ---@field cancel fun(self, attempts: Attempt[]): string?
----@field wait fun(self, attempts: Attempt[], is_eager: boolean): boolean  true: observe now
+---@field wait fun(self, attempts: Attempt[], has_work_waiting: boolean): boolean  true: observe now
 ---@field peaks? fun(self, verdicts: table[], is_last: boolean): table<table, integer|false>
 ---@field disturbance? fun(self, dir: string): LauncherReport
 ---@field close fun(self)

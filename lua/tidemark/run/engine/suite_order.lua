@@ -56,13 +56,13 @@ local ENDED_AS = { failed = "failed", cancelled = "was cancelled", skipped = "wa
 ---@param needed Member
 ---@return Outcome? skip  for the members that need it
 local function skip_for_lack_of(needed)
-  local culprit = needed.unsuccessful > 0
+  local blocker = needed.unsuccessful > 0
     and tables.find(needed.trials, function(trial)
       return trial.kind == "trial" and members.is_unsuccessful(trial)
     end)
-  if culprit then
+  if blocker then
     local message = "it needs '%s', whose trial %d %s"
-    return skipped("dependency", message, needed.id, culprit.id, ENDED_AS[culprit.status])
+    return skipped("dependency", message, needed.id, blocker.id, ENDED_AS[blocker.status])
   elseif has_ended_without_running(needed) then
     return skipped("dependency", "it needs '%s', of which nothing ran", needed.id)
   end

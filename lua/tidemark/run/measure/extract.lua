@@ -79,14 +79,14 @@ local function unreadable(message, code)
 end
 
 local function scan(metrics, paths, file, dir, readings)
-  local findings, message, code, culprit = core.scan.numbers(paths, metrics)
+  local findings, message, code, failed_index = core.scan.numbers(paths, metrics)
   for index, metric in ipairs(metrics) do
     if findings then
       readings[metric.name] = from_finding(metric, findings[index], file, dir)
-    elseif culprit == index then
+    elseif failed_index == index then
       readings[metric.name] = unreadable(message .. BACKTRACKS, code)
     else
-      readings[metric.name] = unreadable(message, not culprit and code)
+      readings[metric.name] = unreadable(message, not failed_index and code)
     end
   end
 end

@@ -132,17 +132,17 @@ function M.complaint(shape, value)
   if not path then
     return nil
   end
-  local rules, culprit = rules_of(shape), value
+  local rules, found = rules_of(shape), value
   for index = #path, 1, -1 do
     local key = path[index]
     local inner = rules.fields and rules.fields[key] or rules.others
-    rules, culprit = rules_of(inner --[[@as core.Shape]]), culprit[key]
+    rules, found = rules_of(inner --[[@as core.Shape]]), found[key]
   end
-  local missing = first_missing(rules, culprit)
+  local missing = first_missing(rules, found)
   if missing then
     return format_path(tables.extend({ missing }, path)) .. " is missing"
   end
-  local cause = ("expected %s, got %s"):format(rules.name, describe(culprit))
+  local cause = ("expected %s, got %s"):format(rules.name, describe(found))
   return #path > 0 and ("%s: %s"):format(format_path(path), cause) or cause
 end
 

@@ -10,11 +10,11 @@ local IS_SETTING = tables.set(mlperf_settings.NAMES)
 local IS_LOWER_CASE = tables.set({ "backend", "device", "implementation", "category" })
 
 ---These keys belong in other sections. Passed on as flags, they would be ignored in silence.
-local HOME_OF = { num_runs = "at the top of the file", destination = "at the top of the file" }
+local SECTION_OF = { num_runs = "at the top of the file", destination = "at the top of the file" }
 local ARCH_KEYS = "nodes partition gres account qos ntasks ntasks_per_node cpus_per_task "
   .. "memory mem time error_file_name output_file_name"
 for _, key in ipairs(text.split(ARCH_KEYS, " ")) do
-  HOME_OF[key] = "in a section of arch"
+  SECTION_OF[key] = "in a section of arch"
 end
 
 local function normal_key(key)
@@ -48,8 +48,8 @@ local function add_flag(job, flags, key, value)
   local objection = mlperf_settings.object_to_flag(key)
   if mlperf_settings.OWN_FOLDERS[key] then
     job.warn(key, "has no effect, as each attempt has its own folder")
-  elseif HOME_OF[normal_key(key)] then
-    job.fail(key, ("belongs %s, not under a model"):format(HOME_OF[normal_key(key)]))
+  elseif SECTION_OF[normal_key(key)] then
+    job.fail(key, ("belongs %s, not under a model"):format(SECTION_OF[normal_key(key)]))
   elseif objection then
     job.fail(key, objection)
   else

@@ -2,10 +2,10 @@ local compare = require "tidemark.results.compare"
 local comparison_text = require "tidemark.report.terminal.comparison"
 local failures = require "tidemark.results.compare.failures"
 local flags = require "tidemark.frontend.cli.flags"
-local gather = require "tidemark.frontend.cli.gather"
 local hosts = require "tidemark.results.compare.hosts"
 local hosts_text = require "tidemark.report.terminal.hosts"
 local json = require "tidemark.report.export.json"
+local named_runs = require "tidemark.frontend.cli.named_runs"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
@@ -36,7 +36,7 @@ M.flags = {
 ---@param path? string
 ---@return Results results, string dir
 local function read(path, only)
-  local results, statuses = gather.runs({ path }, only, runs.read_unsummarized)
+  local results, statuses = named_runs.read({ path }, only, runs.read_unsummarized)
   terminal.say_all(statuses[1].notes)
   return results, statuses[1].dir
 end

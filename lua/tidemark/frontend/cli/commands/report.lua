@@ -2,7 +2,7 @@ local changes = require "tidemark.results.compare.change"
 local compare = require "tidemark.results.compare"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
-local gather = require "tidemark.frontend.cli.gather"
+local named_runs = require "tidemark.frontend.cli.named_runs"
 local problem = require "tidemark.util.problem"
 local report = require "tidemark.report"
 local run_order = require "tidemark.report.run_order"
@@ -53,7 +53,7 @@ local function write(format, subject, path)
   else
     terminal.say_all(format.write(subject, path))
   end
-  gather.warn(subject.statuses)
+  named_runs.warn(subject.statuses)
   terminal.say("wrote " .. path)
 end
 
@@ -63,15 +63,15 @@ function M.run(arguments)
   local path = arguments.output or format.default_path
   check_path(format, path)
   changes.threshold(arguments.threshold)
-  local results, statuses = gather.runs(arguments.folders, arguments.only)
+  local results, statuses = named_runs.read(arguments.folders, arguments.only)
   if #results.trials == 0 then
     problem.usage("there is no trial to report%s", arguments.only and "; --only keeps none" or "")
   end
   local subject = { results = results, statuses = statuses, only = arguments.only }
-  subject.judging = { threshold = arguments.threshold, ignore = arguments.ignore }
+  subject.compare_options = { threshold = arguments.threshold, ignore = arguments.ignore }
   if arguments.base then
-    local base, base_statuses = gather.runs({ arguments.base }, arguments.only)
-    local comparison = compare.results(base, run_order.newest(results), subject.judging)
+    local base, base_statuses = named_runs.read({ arguments.base }, arguments.only)
+    local comparison = compare.results(base, run_order.newest(results), subject.compare_options)
     -- The base is named by its path if both folders have the same name.
     comparison.base = comparison.base == comparison.new and base_statuses[1].dir or comparison.base
     subject.comparison = comparison

@@ -1,5 +1,5 @@
 local flags = require "tidemark.frontend.cli.flags"
-local gather = require "tidemark.frontend.cli.gather"
+local named_runs = require "tidemark.frontend.cli.named_runs"
 local output = require "tidemark.frontend.cli.output"
 local problem = require "tidemark.util.problem"
 local recipe_loader = require "tidemark.recipe.loader"
@@ -33,9 +33,9 @@ function M.run(arguments)
     end
     return runs.read(folder)
   end
-  local results, run_statuses = gather.runs(arguments.folders, arguments.only, read)
+  local results, run_statuses = named_runs.read(arguments.folders, arguments.only, read)
   output.results(results, arguments.format, arguments.per_cost)
-  gather.warn(run_statuses)
+  named_runs.warn(run_statuses)
 
   local has_failures = tables.any(run_statuses, function(status)
     return status.counts.failed > 0 or status.finished and not status.ok

@@ -1,7 +1,7 @@
-local finding = require "tidemark.run.store.finding"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
 local json = require "tidemark.report.export.json"
+local lookup = require "tidemark.run.store.lookup"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.report.terminal.runs"
 local tables = require "tidemark.util.tables"
@@ -50,7 +50,7 @@ function M.run(arguments)
     problem.usage("%s is not a folder", arguments.home)
   end
   local filter = { name = arguments.name, tags = tags_of(arguments.tag), before = arguments.before }
-  local folders, complaints = finding.runs(arguments.home, filter)
+  local folders, complaints = lookup.runs(arguments.home, filter)
   for _, complaint in ipairs(complaints) do
     terminal.say("left out: " .. complaint)
   end
@@ -64,7 +64,7 @@ function M.run(arguments)
     if tables.any(rows, may_be_stale) then
       terminal.say("the counts are from each run's last look at Slurm; `status RUN` asks again")
     end
-    if #folders == 0 and not arguments.home and finding.runs(".", filter)[1] then
+    if #folders == 0 and not arguments.home and lookup.runs(".", filter)[1] then
       terminal.say("there are runs in this folder: tidemark runs .")
     end
   end

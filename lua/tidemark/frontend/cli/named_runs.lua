@@ -22,7 +22,7 @@ end
 ---@param only? string
 ---@param read? fun(folder: Folder): Results, Status
 ---@return Results results, Status[] statuses
-function M.runs(paths, only, read)
+function M.read(paths, only, read)
   local parts, statuses = {}, {}
   for index, folder in ipairs(open_each_once(paths)) do
     parts[index], statuses[index] = (read or runs.read)(folder)
