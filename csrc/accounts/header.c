@@ -1,7 +1,5 @@
 #include "accounts/header.h"
 
-#include <strings.h>
-
 #include "slurm/records.h"
 
 const char *const header_titles[COLUMN_COUNT] = {
@@ -55,9 +53,7 @@ static Span find_delimiter(Span line, Buffer *copy) {
 
 static void add_column(Layout *layout, Span title) {
   for (size_t column = 0; column < COLUMN_COUNT; column++) {
-    size_t length = strlen(header_titles[column]);
-    if (layout->positions[column] == 0 && span_length(title) == length &&
-        strncasecmp(title.at, header_titles[column], length) == 0)
+    if (layout->positions[column] == 0 && span_is_any_case(title, header_titles[column]))
       layout->positions[column] = layout->width;
   }
   /* Free text may hold the delimiter. Commas are left out, since AllocTRES holds those too. */

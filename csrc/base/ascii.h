@@ -20,6 +20,10 @@ static inline bool is_letter(char c) {
   return is_lower(c) || is_upper(c);
 }
 
+static inline char to_lower(char c) {
+  return (char)(is_upper(c) ? c - 'A' + 'a' : c);
+}
+
 static inline bool is_alphanumeric(char c) {
   return is_letter(c) || is_digit(c);
 }

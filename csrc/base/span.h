@@ -70,12 +70,12 @@ static inline bool span_is(Span span, const char *text) {
   return span_equals(span, span_of(text));
 }
 
-/* Compares without regard to case. `capitals` must be in upper case. */
-static inline bool span_is_any_case(Span span, const char *capitals) {
-  if (span_length(span) != strlen(capitals))
+/* Compares without regard to case. Unlike strncasecmp, it does not depend on the locale. */
+static inline bool span_is_any_case(Span span, const char *text) {
+  if (span_length(span) != strlen(text))
     return false;
-  for (; !span_is_empty(span); span.at++, capitals++) {
-    if ((is_lower(*span.at) ? *span.at - 'a' + 'A' : *span.at) != *capitals)
+  for (; !span_is_empty(span); span.at++, text++) {
+    if (to_lower(*span.at) != to_lower(*text))
       return false;
   }
   return true;

@@ -23,7 +23,7 @@ Span values_push_lower(lua_State *L, Span text) {
   luaL_Buffer lower;
   luaL_buffinit(L, &lower);
   for (const char *at = text.at; at < text.end; at++)
-    luaL_addchar(&lower, (char)(is_upper(*at) ? *at - 'A' + 'a' : *at));
+    luaL_addchar(&lower, to_lower(*at));
   luaL_pushresult(&lower);
   return binding_check_span(L, -1);
 }
