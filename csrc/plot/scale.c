@@ -1,6 +1,5 @@
 #include "plot/scale.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -75,9 +74,10 @@ static Ticks logarithmic_ticks(double low, double high) {
 
 Ticks scale_ticks(Scale scale) {
   double low = clamp(scale.low, LARGEST), high = clamp(scale.high, LARGEST);
-  /* A third of the smallest number is 0, which has no logarithm. */
+  /* The exponents of ticks are clamped, so below this they would repeat instead of rising. */
+  double smallest = pow(10, -LARGEST_EXPONENT);
   if (scale.is_log)
-    return logarithmic_ticks(fmax(low, DBL_TRUE_MIN), fmax(high, DBL_TRUE_MIN));
+    return logarithmic_ticks(fmax(low, smallest), fmax(high, smallest));
   return linear_ticks(low, high);
 }
 

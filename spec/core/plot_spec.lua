@@ -11,6 +11,14 @@ describe("the ticks of an axis", function()
     assert.same({ 0, 5, 10, 15 }, plot.ticks({}, { 0, 10 }, { 14, 1000 }))
   end)
 
+  it("rise on a logarithmic axis that goes below 1e-307", function()
+    assert.same({ 1e-307, 2e-307 }, plot.ticks({ is_log = true }, { 5e-324 }, {}))
+    local ticks = plot.ticks({ is_log = true }, { 1e-320, 1e-300 }, {})
+    for index = 2, #ticks do
+      assert.is_true(ticks[index] > ticks[index - 1])
+    end
+  end)
+
   it("span any values, of any size", function()
     math.randomseed(1)
     for _ = 1, 5000 do
