@@ -1,7 +1,5 @@
 #include "accounts/header.h"
 
-#include "slurm/records.h"
-
 const char *const header_titles[COLUMN_COUNT] = {
     [COLUMN_JOB] = "JobID",       [COLUMN_TRES] = "AllocTRES",      [COLUMN_SECONDS] = "ElapsedRaw",
     [COLUMN_ELAPSED] = "Elapsed", [COLUMN_START] = "Start",         [COLUMN_END] = "End",
@@ -57,7 +55,7 @@ static void add_column(Layout *layout, Span title) {
       layout->positions[column] = layout->width;
   }
   /* Free text may hold the delimiter. Commas are left out, since AllocTRES holds those too. */
-  if (records_is_listed(title, free_text_titles) && !span_is(layout->delimiter, ",")) {
+  if (span_is_listed(title, free_text_titles) && !span_is(layout->delimiter, ",")) {
     if (layout->first_free_text == 0)
       layout->first_free_text = layout->width;
     layout->last_free_text = layout->width;

@@ -133,6 +133,24 @@ static inline Span span_take_until(Span *span, const char *stops) {
   return taken;
 }
 
+/* Consumes any separators, and then a word. Returns false if no word is left. */
+static inline bool span_take_word(Span *span, const char *separators, Span *word) {
+  while (is_one_of(span_char(*span, 0), separators))
+    span->at++;
+  *word = span_take_until(span, separators);
+  return !span_is_empty(*word);
+}
+
+/* Returns true if the span is one of the `words`, which have spaces between them. */
+static inline bool span_is_listed(Span span, const char *words) {
+  Span rest = span_of(words);
+  for (Span word; span_take_word(&rest, " ", &word);) {
+    if (span_equals(word, span))
+      return true;
+  }
+  return false;
+}
+
 /* Consumes an integer that has no sign and at most SPAN_MOST_DIGITS digits. */
 static inline bool span_take_integer(Span *span, int64_t *value) {
   Span rest = *span;

@@ -8,7 +8,7 @@ enum { TEXT = 1, ASSOCIATIONS, ACCOUNTS, PARENT, ASSOCIATION };
 enum { ACCOUNT, USER, PARTITION, RAW_SHARES, RAW_USAGE, FAIR_SHARE, COLUMNS };
 
 static const char *const titles[COLUMNS] = {
-    "ACCOUNT", "USER", "PARTITION", "RAWSHARES", "RAWUSAGE", "FAIRSHARE",
+    "Account", "User", "Partition", "RawShares", "RawUsage", "FairShare",
 };
 
 typedef struct {
@@ -85,11 +85,6 @@ static bool has_fitting_parent(lua_State *L, const Span *cells) {
   return span_is_empty(cells[USER]) || span_equals(binding_check_span(L, -1), cells[ACCOUNT]);
 }
 
-static void append_association(lua_State *L, int list) {
-  lua_pushvalue(L, ASSOCIATION);
-  lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
-}
-
 static Fault add_row(lua_State *L, Span line, const Header *header) {
   Span cells[COLUMNS];
   if (!split(line, header, cells))
@@ -106,9 +101,11 @@ static Fault add_row(lua_State *L, Span line, const Header *header) {
     lua_pushvalue(L, PARENT);
     lua_setfield(L, ASSOCIATION, "parent");
     lua_getfield(L, PARENT, "children");
-    append_association(L, lua_gettop(L));
+    lua_pushvalue(L, ASSOCIATION);
+    binding_append(L, -2);
   }
-  append_association(L, ASSOCIATIONS);
+  lua_pushvalue(L, ASSOCIATION);
+  binding_append(L, ASSOCIATIONS);
   if (span_is_empty(cells[USER]))
     lua_pushvalue(L, ASSOCIATION);
   else

@@ -37,7 +37,7 @@ static void set_layout(lua_State *L, const Buffer *record, int64_t usable_cpus) 
 static void set_words(lua_State *L, const char *key, Span list, const char *separators) {
   lua_newtable(L);
   Span word;
-  for (lua_Integer count = 1; records_take_word(&list, separators, &word); count++) {
+  for (lua_Integer count = 1; span_take_word(&list, separators, &word); count++) {
     binding_push_span(L, word);
     lua_rawseti(L, -2, count);
   }
@@ -94,7 +94,7 @@ static bool set_gres(lua_State *L, Span list) {
 }
 
 static bool has_flag(Span state, const char *flag) {
-  for (Span word; records_take_word(&state, STATE_SIGNS, &word);) {
+  for (Span word; span_take_word(&state, STATE_SIGNS, &word);) {
     if (span_is(word, flag))
       return true;
   }

@@ -78,7 +78,7 @@ static Memory memory_setting(lua_State *L, const Buffer *record, const char *per
 
 /* Reads one item of a list such as "DefCpuPerGPU=2,DefMemPerGPU=1024". */
 static bool find_default(Span list, const char *prefix, int64_t *count) {
-  for (Span item; records_take_word(&list, ", ", &item);) {
+  for (Span item; span_take_word(&list, ", ", &item);) {
     if (span_take(&item, prefix) && span_take_integer(&item, count))
       return true;
   }

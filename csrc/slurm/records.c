@@ -4,22 +4,6 @@
 
 #include "slurm/unset.h"
 
-bool records_take_word(Span *text, const char *separators, Span *word) {
-  while (is_one_of(span_char(*text, 0), separators))
-    text->at++;
-  *word = span_take_until(text, separators);
-  return !span_is_empty(*word);
-}
-
-bool records_is_listed(Span word, const char *words) {
-  Span rest = span_of(words);
-  for (Span listed; records_take_word(&rest, " ", &listed);) {
-    if (span_equals(listed, word))
-      return true;
-  }
-  return false;
-}
-
 bool records_take_row(Span *text, Span delimiter, Buffer *cells) {
   cells->length = 0;
   do {
@@ -52,7 +36,7 @@ static const FreeText free_texts[] = {
 /* Returns the keys that can end this key's free text, or NULL if its value is not free text. */
 static const char *followers_of(Span kind, Span key) {
   for (size_t i = 0; i < sizeof free_texts / sizeof *free_texts; i++) {
-    if (span_is(kind, free_texts[i].kind) && records_is_listed(key, free_texts[i].keys))
+    if (span_is(kind, free_texts[i].kind) && span_is_listed(key, free_texts[i].keys))
       return free_texts[i].followers;
   }
   return NULL;
@@ -93,7 +77,7 @@ static Span take_value(Span *text, Span kind, const char *followers, const Buffe
       bool next_record = span_contains(gap, "\n") && span_equals(key, kind);
       if (followers == NULL || next_record || span_contains(gap, "\n "))
         break;
-      if (records_is_listed(key, followers) && find_field(fields, key) == NULL)
+      if (span_is_listed(key, followers) && find_field(fields, key) == NULL)
         break;
     }
     if (!span_is_empty(*text))

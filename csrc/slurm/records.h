@@ -1,4 +1,4 @@
-/* Splits lists of words, the rows of sacctmgr, and the records and settings of scontrol. */
+/* Splits the rows of sacctmgr, and the records and settings of scontrol. */
 #ifndef TIDEMARK_SLURM_RECORDS_H
 #define TIDEMARK_SLURM_RECORDS_H
 
@@ -9,12 +9,6 @@ typedef struct {
   Span key;
   Span value;
 } Field;
-
-/* Consumes a word and the separators before it. Returns false if there is none left. */
-bool records_take_word(Span *text, const char *separators, Span *word);
-
-/* Whether the word is one of those in a list that has spaces between them. */
-bool records_is_listed(Span word, const char *words);
 
 /* Consumes a row, and replaces the content of `cells` with a Span for each field.
    Returns false if the text ends inside a field. */

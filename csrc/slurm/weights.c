@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "slurm/records.h"
 #include "slurm/values.h"
 
 #define MEBIBYTE 0x1p20
@@ -29,7 +28,7 @@ static double unit_named(Span text) {
 }
 
 static bool is_tres(Span name) {
-  if (records_is_listed(name, "cpu mem node energy billing vmem pages"))
+  if (span_is_listed(name, "cpu mem node energy billing vmem pages"))
     return true;
   Span type = span_take_while(&name, is_letter);
   return !span_is_empty(type) && span_take(&name, "/") && !span_is_empty(name);
@@ -52,7 +51,7 @@ int slurm_weights(lua_State *L) {
   Span list = binding_check_span(L, 1);
   bool is_empty = true;
   lua_newtable(L);
-  for (Span item; records_take_word(&list, ", ", &item); is_empty = false) {
+  for (Span item; span_take_word(&list, ", ", &item); is_empty = false) {
     Span rest = item;
     Span name = span_take_until(&rest, "=");
     span_take(&rest, "=");

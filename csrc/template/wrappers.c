@@ -48,15 +48,6 @@ static const Wrapper *find_wrapper(Span name) {
   return NULL;
 }
 
-static bool is_listed(Span word, const char *names) {
-  for (Span rest = span_of(names != NULL ? names : ""); !span_is_empty(rest);) {
-    if (span_equals(span_take_until(&rest, " "), word))
-      return true;
-    span_take(&rest, " ");
-  }
-  return false;
-}
-
 static bool is_option_or_assignment(Span word) {
   return span_char(word, 0) == '-' ||
          (span_is_name(span_take_until(&word, "=")) && !span_is_empty(word));
@@ -68,7 +59,7 @@ static Span *skip_wrapper(const Wrapper *wrapper, Words words) {
   for (; words.at < words.end && (is_value || is_option_or_assignment(*words.at)); words.at++) {
     if (wrapper->is_exempt != NULL && wrapper->is_exempt(*words.at))
       return words.end;
-    is_value = !is_value && is_listed(*words.at, wrapper->valued);
+    is_value = !is_value && wrapper->valued != NULL && span_is_listed(*words.at, wrapper->valued);
   }
   return words.end - words.at > wrapper->operands ? words.at + wrapper->operands : words.end;
 }
@@ -107,7 +98,7 @@ bool wrappers_find_script(Words command, Words *script) {
   *script = (Words){command.at + 1, command.end};
   if (span_is(program, "eval"))
     return true;
-  if (is_listed(program, "bash sh dash"))
+  if (span_is_listed(program, "bash sh dash"))
     script->at = find_shell_script(*script);
   else if (!span_is(program, "trap"))
     return false;
