@@ -232,6 +232,27 @@ describe("core.json.documents", function()
     assert.same({}, json.documents("none\n"))
   end)
 
+  it("finds random documents in a log, and notices a last one that lacks its end", function()
+    local noise = { "", "[INFO] {", "done }", '"', "]" }
+    local strings = { "{", "}", "[", "]", '"', "\\", '\\"}', "\n}" }
+    for seed = 1, 300 do
+      math.randomseed(seed)
+      local documents, lines = {}, { "begun" }
+      for index = 1, math.random(4) do
+        local value = strings[math.random(#strings)]
+        for _ = 1, math.random(0, 3) do
+          value = math.random(2) == 1 and { value } or { [strings[math.random(#strings)]] = value }
+        end
+        documents[index] = math.random(2) == 1 and { a = value } or { { a = value } }
+        lines[#lines + 1] = noise[math.random(#noise)]
+        lines[#lines + 1] = json.encode(documents[index], { indent = index % 2 == 0 and 2 or nil })
+      end
+      local output = table.concat(lines, seed % 2 == 0 and "\n" or "\r\n")
+      assert.same(documents, json.documents(output), "seed " .. seed)
+      assert.is_nil(json.documents(output:sub(1, -2)), "seed " .. seed)
+    end
+  end)
+
   it("gives nothing if one is cut short or damaged", function()
     assert.is_nil(json.documents('{"a": 1}\n{\n"b": 2'))
     assert.is_nil(json.documents('{\noops\n}\n{"a": 1}'))

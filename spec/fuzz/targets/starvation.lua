@@ -39,6 +39,16 @@ function ACTIONS.csv(text)
   core.csv.split(text, ",")
 end
 
+function ACTIONS.export(text)
+  core.export.csv_row(text, { text }, 0.5, true)
+  core.export.events({ { tag = text, step = 1, value = 1 } }, 0)
+end
+
+function ACTIONS.plot(text)
+  local scale = { low = 0, high = core.plot.ticks({}, { 0, #text }, {})[2] }
+  core.plot.canvas({ { marks = { { x = 0, y = 0 }, { x = 1, y = 1 } } } }, "o", scale, scale, 3, 3)
+end
+
 function ACTIONS.template(text)
   local template = core.template.compile(text)
   if template and #template:placeholders() == 1 then
@@ -51,6 +61,7 @@ function ACTIONS.programs(text)
 end
 
 function ACTIONS.source(text)
+  core.source.tokens(text)
   core.source.outline(text):find({ "a", 1 })
 end
 
@@ -70,8 +81,10 @@ function ACTIONS.slurm(text)
   slurm.gres(text)
   slurm.weights(text)
   slurm.nodes("NodeName=n CPUTot=1 RealMemory=1 State=IDLE Reason=" .. text)
-  slurm.associations("Account|User|RawShares\n" .. text .. "||1")
-  core.accounts.layout("JobID|" .. text)
+  slurm.partitions("PartitionName=p State=UP QoS=" .. text, slurm.settings("A = " .. text))
+  slurm.has_features({ "a" }, text)
+  slurm.associations("Account|User|RawShares\nroot||1\n " .. text .. "||1")
+  core.accounts.layout("JobID|AllocTRES|Elapsed|" .. text)
 end
 
 function ACTIONS.scan(_, path)
@@ -108,16 +121,20 @@ local M = {}
 M.seeds = {
   "file of a few words",
   'json {"a": [1, "\\u00e9", {"b": null}]}',
+  'json log\n{\n"a": 1\n}\n[2]',
   'toml [a]\nb = ["\\t", {c = 2027-01-31}]\n',
   "yaml a: &x [1, {b: *x}]\n- c",
   "yaml a: &x {b: 1}\nc: {<<: *x}",
   'csv a,"b""c"\n1',
+  "export =a,b",
+  "plot a",
   "template cat <<E\n{{a}}\nE\n",
   "programs f() { env a; }; eval f",
   "source f { a = { 1 }, a = 2 }",
   "text a\tb c",
   "hosts n[1-3],m",
   "slurm cpu=1,gpu=2,",
+  "slurm CPU=1,Mem=2G",
   "scan a=1\nb=2\n",
   "scan a=\255\n",
   "accounts header\n1|60|cpu=1\n2|x|cpu=2\n",
