@@ -10,11 +10,11 @@ local stats = {}
 function stats.sum(values) end
 
 ---@param values number[]
----@return number least  an integer if that value is one
+---@return number least  an integer if that value is one; nil for an empty list
 function stats.min(values) end
 
 ---@param values number[]
----@return number greatest  an integer if that value is one
+---@return number greatest  an integer if that value is one; nil for an empty list
 function stats.max(values) end
 
 ---@param values number[]
