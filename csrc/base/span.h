@@ -81,8 +81,9 @@ static inline bool span_is_any_case(Span span, const char *text) {
   return true;
 }
 
+/* An empty span may be NULL, which memchr must not be given. */
 static inline bool span_has(Span span, char c) {
-  return memchr(span.at, c, span_length(span)) != NULL;
+  return span.at != NULL && memchr(span.at, c, span_length(span)) != NULL;
 }
 
 static inline bool span_has_any(Span span, const char *set) {
