@@ -83,7 +83,7 @@ static inline bool span_is_any_case(Span span, const char *text) {
 
 /* An empty span may be NULL, which memchr must not be given. */
 static inline bool span_has(Span span, char c) {
-  return span.at != NULL && memchr(span.at, c, span_length(span)) != NULL;
+  return !span_is_empty(span) && memchr(span.at, c, span_length(span)) != NULL;
 }
 
 static inline bool span_has_any(Span span, const char *set) {
