@@ -2,6 +2,7 @@ local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local files = require "spec.recipe.import.cloudai_files"
 local runs = require "spec.job.runs"
+local samples = require "spec.support.samples"
 local stand_ins = require "spec.support.stand_ins"
 local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
@@ -118,6 +119,27 @@ cluster.describe("NIXLBench and CloudAI's files on Slurm", function()
       local best = results.searches[1].best
       assert.same({ 1, 7, 1 / 7 }, { best.params.num_threads, best.value, best.reward })
       assert.matches("again: tidemark run conf --only ", run:wait().stderr, 1, true)
+    end)
+
+    it("run CloudAI's published example of NIXLBench #samples", function()
+      local test = samples.read("cloudai/test-nixl.toml")
+      if not test then
+        return pending("the samples are not there")
+      end
+      -- The example leaves its image open. This one borrows this machine's etcd.
+      local mounts = '["/usr/bin/etcd:/bin/etcd:ro", "/lib:/lib:ro", "/lib64:/lib64:ro"]'
+      test = test:gsub("<docker container url here>", "./busybox-image")
+      box:write("conf/test/nixl.toml", ("extra_container_mounts = %s\n%s"):format(mounts, test))
+      box:write("conf/test_scenario/s.toml", samples.read("cloudai/scenario-nixl.toml"))
+      stand_ins.install(box, "nixlbench", "busybox-image/workspace/nixlbench/build/nixlbench")
+      local run = runs.start(box, nil, { bundled = "conf" })
+      local trial = run:passed()[1]
+      assert.matches("flags: .*%-%-initiator_seg_type=VRAM", trial.stdout)
+      assert.matches("Registered as rank 1", run:read(trial, "rank.1.log"))
+      local latency = tables.find(trial.metrics, function(metric)
+        return metric.name == "latency" and metric.key.block == 4096
+      end)
+      assert.equal(5, latency.value)
     end)
 
     it("leave a test out after a pre-test below its min_busbw", function()

@@ -13,7 +13,8 @@ return function(options)
   local function finish()
     local failed, skipped = 0, 0
     for _, item in ipairs(handler.pendings) do
-      if cluster_required and item.name:find("#cluster", 1, true) then
+      -- The samples are not in the repository, so CI may lack them.
+      if cluster_required and item.name:find("#cluster") and not item.name:find("#samples") then
         failed = failed + 1
         show("FAILED, as CI may not skip it", item)
       else
