@@ -25,7 +25,7 @@ return function(bench)
     run("with_datasets.lua", RECIPE:format(source, summed.stdout:sub(1, 64), kept))
   local first = bench.time(with_datasets, { cwd = bench.folder() })
   assert(os.remove(source) and fs.kind(kept))
-  bench.compare("A second run with two cached datasets of 256 MiB", 5, {
+  bench.compare("A second run with two cached datasets of 256 MiB", 25, {
     { name = "sha256sum of one of them", argv = { "sha256sum", kept } },
     { name = "tidemark run", argv = with_datasets, verify = bench.passes(1) },
     { name = "the same without datasets", argv = run("bare.lua", 'return { run = "true" }') },

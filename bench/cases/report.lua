@@ -68,7 +68,7 @@ return function(bench)
   local recipe = bench.file("large.lua", RECIPE)
   bench.time({ bench.tidemark, "run", recipe, "--backend=local", "-j2", "--dir", run })
   local large, small = pages .. "/large.html", pages .. "/small.html"
-  bench.compare("A report of 10,000 trials", 3, {
+  bench.compare("A report of 10,000 trials", 5, {
     {
       name = "results as a table",
       argv = { bench.tidemark, "results", run },

@@ -2,7 +2,7 @@
 local fs = require "tidemark.util.fs"
 local stats = require "tidemark.util.stats"
 
-local ROUNDS, BAR_SECONDS = 7, 2
+local ROUNDS, BAR_SECONDS = 21, 2
 
 local TIMED_ETCD = '#!/bin/bash\necho "${EPOCHREALTIME/,/.}" >etcd-began\nexec etcd "$@"\n'
 

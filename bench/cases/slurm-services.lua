@@ -4,7 +4,7 @@ local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
 local RECIPE = [==[return {
-  nodes = %d, on = "first", repeats = 9, max_parallel = 1,
+  nodes = %d, on = "first", repeats = 25, max_parallel = 1,
   services = { s = { on = "each", ready = { log = "up" },
     run = "sleep 0.3; date +%%s.%%N >ready.{{job.rank}}; echo up; sleep 600" } },
   run = [[date +%%s.%%N | cat - ready.* | sort | tail -n 2 | xargs | awk '{ print $2 - $1 }']],
