@@ -1,5 +1,8 @@
 -- Ten times the trials should cost ten times the time and memory, or less.
-local SIZES = { 10000, 100000 }
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+
+local SIZES, ROUNDS = { 10000, 100000 }, 7
 
 ---@param bench Bench
 ---@param size integer
@@ -17,32 +20,49 @@ end
 
 local STEPS = { "plan", "run", "status", "resume", "results" }
 
+---The commands take turns, so that a busy spell of the machine falls on all of them.
 ---@param bench Bench
----@param program? string  by default today's executable
-local function measure(bench, words, program)
-  local argv = { "sh", "-c", 'exec "$@" >/dev/null', "sh", program or bench.tidemark }
-  table.move(words, 1, #words, #argv + 1, argv)
-  local seconds, result = bench.time(argv)
-  return seconds, (result.peak_memory_bytes or 0) / 1e6
+---@param rounds integer
+---@param commands string[][]  each with its program
+---@return { seconds: number, megabytes: number }[] medians
+local function measure(bench, rounds, commands)
+  local times, peaks = {}, {}
+  for round = 1, rounds do
+    for index, command in ipairs(commands) do
+      local argv = tables.extend({ "sh", "-c", 'exec "$@" >/dev/null', "sh" }, command)
+      local seconds, result = bench.time(argv)
+      times[index], peaks[index] = times[index] or {}, peaks[index] or {}
+      times[index][round], peaks[index][round] = seconds, (result.peak_memory_bytes or 0) / 1e6
+    end
+  end
+  return tables.map(tables.keys(commands), function(index)
+    return { seconds = stats.median(times[index]), megabytes = stats.median(peaks[index]) }
+  end)
 end
 
 ---@param bench Bench
 return function(bench)
-  print("From 10,000 to 100,000 local trials")
-  local small, large = commands_for(bench, SIZES[1]), commands_for(bench, SIZES[2])
-  local base = commands_for(bench, SIZES[2])
-  for _, step in ipairs(STEPS) do
-    local seconds, megabytes = measure(bench, small[step])
-    local more_seconds, more_megabytes = measure(bench, large[step])
-    local line = "  %-8s %7.2f s to %7.2f s (%4.1f x)  %4.0f MB to %4.0f MB (%4.1f x)"
-    local times, room = more_seconds / seconds, more_megabytes / megabytes
-    print(line:format(step, seconds, more_seconds, times, megabytes, more_megabytes, room))
-    bench.print_base(more_seconds, bench.base and measure(bench, base[step], bench.base))
+  local function today(words)
+    return tables.extend({ bench.tidemark }, words)
   end
+
+  print(("From 10,000 to 100,000 local trials (run once, the others median of %d)"):format(ROUNDS))
+  local few, many = commands_for(bench, SIZES[1]), commands_for(bench, SIZES[2])
+  local of_base = commands_for(bench, SIZES[2])
+  for _, step in ipairs(STEPS) do
+    local commands = { today(few[step]), today(many[step]), bench.for_base(today(of_base[step])) }
+    local small, large, base = table.unpack(measure(bench, step == "run" and 1 or ROUNDS, commands))
+    local times = ("%7.2f s to %7.2f s"):format(small.seconds, large.seconds)
+    local peaks = ("%4.0f MB to %4.0f MB"):format(small.megabytes, large.megabytes)
+    local slower, larger = large.seconds / small.seconds, large.megabytes / small.megabytes
+    print(("  %-8s %s (%4.1f x)  %s (%4.1f x)"):format(step, times, slower, peaks, larger))
+    bench.print_base(large.seconds, base and base.seconds)
+  end
+
   local recipe = [[return { params = { a = tm.range(1, 1000), b = tm.range(1, 1000) },
     run = "echo {{a}} {{b}}" }]]
-  local words = { "plan", bench.file("million.lua", recipe), "--backend=local" }
-  local seconds, megabytes = measure(bench, words)
-  print(("Planning a million points: %.1f s, %.0f MB"):format(seconds, megabytes))
-  bench.print_base(seconds, bench.base and measure(bench, words, bench.base))
+  local command = today({ "plan", bench.file("million.lua", recipe), "--backend=local" })
+  local million, base = table.unpack(measure(bench, 3, { command, bench.for_base(command) }))
+  print(("Planning a million points: %.1f s, %.0f MB"):format(million.seconds, million.megabytes))
+  bench.print_base(million.seconds, base and base.seconds)
 end

@@ -24,7 +24,7 @@ return function(bench)
   local function measure(title, contender_of)
     local small, large = contender_of(100), contender_of(1000)
     small.name, large.name, large.bar = "10,000 trials", "100,000 trials", 12
-    bench.compare(title, 5, { small, large })
+    bench.compare(title, 9, { small, large })
   end
   measure("Results as a table", function(points)
     return {
