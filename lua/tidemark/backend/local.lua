@@ -22,7 +22,7 @@ local POLL_SECONDS = 0.2
 ---@param wanted Request
 ---@return string?
 function M.obstacle(wanted)
-  local count = wanted.count or request.node_count(wanted) or 1
+  local count = request.fewest_nodes(wanted)
   if count > 1 then
     return ("needs %d nodes, and the local backend has one"):format(count)
   end

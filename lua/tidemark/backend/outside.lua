@@ -29,12 +29,6 @@ local START = T.record("Start", {
   T.field("guard", T.text) "",
 })
 
----@param wanted Request
----@return integer
-local function node_count(wanted)
-  return wanted.count or request.node_count(wanted) or 1
-end
-
 ---@param given table  the backend's module
 ---@return table<string, any> fields  for each name in DEFAULTED; false hides an inherited one
 local function with_defaults(given)
@@ -68,8 +62,9 @@ function M.complete(name, given)
 
   function backend.obstacle(wanted)
     local reason = given.obstacle and given.obstacle(wanted)
-    if not reason and node_count(wanted) > 1 and not backend.can.span_nodes then
-      return ("needs %d nodes, and the %s backend has one"):format(node_count(wanted), name)
+    local count = request.fewest_nodes(wanted)
+    if not reason and count > 1 and not backend.can.span_nodes then
+      return ("needs %d nodes, and the %s backend has one"):format(count, name)
     end
     return reason
   end
@@ -77,7 +72,8 @@ function M.complete(name, given)
   function backend.variables(job, commands)
     local found = variables(job, commands)
     T.check(VARIABLES, found, place:at("variables"))
-    if backend.can.span_nodes and found.node_count == "1" and node_count(job.request) > 1 then
+    local is_spread = backend.can.span_nodes and request.fewest_nodes(job.request) > 1
+    if is_spread and found.node_count == "1" then
       refuse_one_host()
     end
     return found

@@ -55,7 +55,7 @@ local function placement_error(on, wanted)
   if on ~= "rest" and on ~= "last" then
     return nil
   end
-  local fewest_nodes = request.node_count(wanted) or wanted.count or 1
+  local fewest_nodes = request.fewest_nodes(wanted)
   if on == "rest" and fewest_nodes == 1 then
     return '"rest" is every node but the first, and there may be one node'
   elseif wanted.gpus and fewest_nodes > 1 then

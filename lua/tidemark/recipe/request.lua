@@ -252,6 +252,12 @@ function M.node_count(request)
 end
 
 ---@param request Request
+---@return integer count  the lower end, if Slurm may choose how many nodes the job gets
+function M.fewest_nodes(request)
+  return request.count or M.node_count(request) or 1
+end
+
+---@param request Request
 ---@return integer? count  nil if it is Slurm's choice
 function M.task_count(request)
   local nodes = M.node_count(request)
