@@ -4,8 +4,8 @@ tm_find_srun() {
   hash "$1" 2>/dev/null && tm_srun=${BASH_CMDS[$1]:-$1}
 }
 
-# In a pack, srun takes longer than a short trial. A sole task that has all of the job's CPUS ($1)
-# gets the same without it.
+# tm_find_sole_task CPUS notes whether the trial is in a pack, and its one task has all of the job's
+# CPUs. Such a task runs the same without srun, which would take longer than a short trial.
 tm_find_sole_task() {
   tm_is_sole=''
   [[ $TIDEMARK_PACKED && $SLURM_CPUS_ON_NODE == "$1" ]] || return 0
