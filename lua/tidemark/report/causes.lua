@@ -1,4 +1,5 @@
 -- Groups the trials that went wrong by their cause, and finds the logs that may explain it.
+local boilerplate = require "tidemark.report.boilerplate"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
@@ -8,6 +9,9 @@ local text = require "tidemark.util.text"
 local M = {}
 
 local LONGEST_LINE, REPORT_LINES = 300, 20
+
+---A launcher adds lines for each task, and the cause is above all of them.
+local BYTES_SEARCHED = 256 << 10
 
 ---@alias LogTail { name: string, lines: string[] }
 
@@ -35,6 +39,14 @@ function M.group(trials)
   return tables.group(tables.filter(trials, went_wrong), cause_of)
 end
 
+local function printable_tail(lines, count)
+  local last = table.move(lines, math.max(1, #lines - count + 1), #lines, 1, {})
+  return tables.map(last, function(line)
+    return grid.clip(text.printable((line:gsub("\t", " "))), LONGEST_LINE)
+  end)
+end
+
+---A launcher's boilerplate is shown only of a log that has nothing else.
 ---@param dir string  the trial's folder
 ---@param trial TrialResult
 ---@param count integer  lines of each file
@@ -43,12 +55,17 @@ function M.tails(dir, trial, count)
   local names = trial.status == "passed" and { "teardown.log" }
     or trial.reason == "setup" and { "setup.log", "stderr" }
     or { "stderr", "stdout" }
-  return tables.map(names, function(name)
-    local lines = tables.map(fs.tail(dir .. "/" .. name, count), function(line)
-      return grid.clip(text.printable((line:gsub("\t", " "))), LONGEST_LINE)
-    end)
-    return lines[1] and { name = name, lines = lines }
-  end)
+  local telling, others = {}, {}
+  for _, name in ipairs(names) do
+    local all = text.split(fs.read(dir .. "/" .. name, -BYTES_SEARCHED) or "", "\r\n")
+    local lines = boilerplate.remove(all)
+    if lines[1] then
+      telling[#telling + 1] = { name = name, lines = printable_tail(lines, count) }
+    elseif all[1] then
+      others[#others + 1] = { name = name, lines = printable_tail(all, count) }
+    end
+  end
+  return tables.extend(telling, others)
 end
 
 ---@param source ResultSource  of the trial's run
