@@ -63,10 +63,10 @@ describe("on a shared node", function()
   it("Ray does not take a folder that waits under the name of its link", function()
     box:write("site.lua", ('return tm.site { scratch = "$HOME/%s" }'):format(("long"):rep(12)))
     local result = run([[
-      setup = 'lure=/tmp/ray-$(basename {{job.scratch}}); mkdir "$lure"; echo "$lure" >lure',
+      setup = 'lure=/dev/shm/ray-$(basename {{job.scratch}}); mkdir "$lure"; echo "$lure" >lure',
       services = { ray = tm.services.ray { program = "echo", python = "true" } }, run = "true",
     ]])
-    local lure = box:read("out/trials/1.1/lure"):match("^/tmp/ray%-tm%.%x+")
+    local lure = box:read("out/trials/1.1/lure"):match("^/dev/shm/ray%-tm%.%x+")
     local entered = fs.list(lure)
     sandbox.execute({ "rm", "-r", lure })
     assert.same({}, entered)

@@ -61,6 +61,7 @@ set -- "$@" --num-cpus="${cpus:-$job_cpus}" ${gpus:+--num-gpus="$gpus"} \
 ]=]
 
 -- Ray's folder needs a short path, since a socket's path holds 107 bytes and Ray takes 64 of them.
+-- The link that shortens it is in /dev/shm, since each container may have a /tmp of its own.
 -- A node has only 30 s to join, so the others wait until the head node's manager listens.
 -- With grpc installed, Ray needs a port for its client server. Without grpc it fails if given one.
 -- Workers get their ports from the kernel.
@@ -68,12 +69,12 @@ set -- "$@" --num-cpus="${cpus:-$job_cpus}" ${gpus:+--num-gpus="$gpus"} \
 local START = [=[
 temp={{tm.job.scratch}}/ray
 if [ "$(printf %s "$temp" | wc -c)" -gt 43 ]; then
-  link=/tmp/ray-$(basename {{tm.job.scratch}})
+  link=/dev/shm/ray-$(basename {{tm.job.scratch}})
   mkdir -p "$temp"
   trap 'rm -f "$link"' EXIT
   ln -sT "$temp" "$link" 2>/dev/null || true
   if [ "$(stat -c %u "$link") $(readlink "$link")" != "$(id -u) $temp" ]; then
-    echo "$link is someone else's, or /tmp cannot be written" >&2
+    echo "$link is someone else's, or /dev/shm cannot be written" >&2
     exit 1
   fi
   temp=$link
