@@ -34,13 +34,27 @@ local TEST_QUERIES = { SingleStream = 64, MultiStream = 662, Server = 662 }
 
 -- The scripts write into their repositories and remember targets there, so an attempt works on a
 -- copy. Their JSON files hold absolute paths, which would lead back to the original.
+-- In a container, HOME is not that of the account which built the image, so the image's own home
+-- folders are searched first. /.lock is enroot's. A /home that is mounted is the cluster's.
 local PREPARE = [=[
+add_homes() {
+  if [[ ${SINGULARITY_CONTAINER-} || -e /.lock || -e /run/.containerenv ]] &&
+    ! grep -q ' /home ' /proc/self/mounts; then
+    for folder in /root/"$1" /home/*/"$1"; do
+      [[ $folder != "$HOME/$1" && -r $folder ]] || continue
+      grep -qF " ${folder%/"$1"} " /proc/self/mounts || usual+=("$folder")
+    done
+  fi
+  usual+=("$HOME/$1")
+}
 if [[ $cli == mlcr ]] || { [[ -z $cli ]] && type -P mlcr >/dev/null; }; then
   mlc() { mlcr "$@"; }
-  usual=("${MLC_REPOS-}" "$HOME/MLC/repos")
+  usual=("${MLC_REPOS-}")
+  add_homes MLC/repos
 elif type -P cm >/dev/null; then
   mlc() { cm run script --tags="$1" "${@:2}"; }
-  usual=("${CM_REPOS-}" /CM "$HOME/CM/repos")
+  usual=("${CM_REPOS-}" /CM)
+  add_homes CM/repos
 else
   echo "${cli:-mlcr or cm} is not on the PATH" >&2
   exit 127
