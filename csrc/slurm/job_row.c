@@ -141,6 +141,8 @@ const JobField job_fields[] = {
    {{{"NodeList"}, decode_hosts},                        {{"NodeList"}, decode_hosts}}},
   {"tres", TEXT_OF_SLURM,
    {{{"NodeList", "tres-alloc"}, decode_tres_if_placed}, {{"AllocTRES"}, decode_text}}},
+  {"requested_tres", TEXT_OF_SLURM,
+   {{{"tres-alloc"}, decode_text},                       {{NULL}, NULL}}},
   {"peak_memory_bytes", TEXT_OF_SLURM,
    {{{NULL}, NULL},                                      {{"MaxRSS"}, decode_bytes}}},
   {"partition", TEXT_OF_SLURM,

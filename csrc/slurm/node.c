@@ -7,10 +7,17 @@
 /* Newer Slurm joins the flags of a state with `+`, and older Slurm adds these signs to it. */
 #define STATE_SIGNS "+*~#!%$@^-"
 
-static const char *const unusable_states[] = {
+/* A node in one of these states takes no jobs. A state that is not known here counts as one that
+ * does, so that Slurm decides. */
+static const char *const closed_states[] = {
     "down",    "drained", "draining", "error",       "fail",
-    "failing", "future",  "inval",    "invalid_reg", "unknown",
+    "failing", "future",  "inval",    "invalid_reg", "external",
 };
+
+/* Power saving has switched such a node off, or is switching it on. It does not respond, but Slurm
+ * gives it jobs. Slurm 20.11 says "power" or uses one of the signs. */
+static const char *const power_states[] = {"powered_down", "powering_down", "powering_up", "power"};
+#define POWER_SIGNS "~%#"
 
 /* Returns -1 if the value is not a count. */
 static int64_t count_of(const Buffer *record, const char *key) {
@@ -101,14 +108,29 @@ static bool has_flag(Span state, const char *flag) {
   return false;
 }
 
-/* Returns NULL if the node takes jobs. */
-static const char *why_unusable(Span state, bool is_responding) {
+/* Returns NULL if the state has none of the flags. */
+static const char *first_flag(Span state, const char *const *flags, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (has_flag(state, flags[i]))
+      return flags[i];
+  }
+  return NULL;
+}
+
+/* Returns NULL unless Slurm or an administrator has closed the node to jobs. */
+static const char *why_closed(Span state) {
   if (has_flag(state, "drain"))
     return "drained";
-  for (size_t i = 0; i < sizeof unusable_states / sizeof *unusable_states; i++) {
-    if (has_flag(state, unusable_states[i]))
-      return unusable_states[i];
-  }
+  return first_flag(state, closed_states, sizeof closed_states / sizeof *closed_states);
+}
+
+/* Returns NULL if the node responds or is not meant to. Slurm sets a silent node down in time. */
+static const char *why_silent(Span state, bool is_responding) {
+  if (span_has_any(state, POWER_SIGNS) ||
+      first_flag(state, power_states, sizeof power_states / sizeof *power_states) != NULL)
+    return NULL;
+  if (has_flag(state, "unknown"))
+    return "unknown";
   return is_responding ? NULL : "not responding";
 }
 
@@ -129,12 +151,17 @@ static void set_state(lua_State *L, Span written, Span reason) {
   Span state = values_push_lower(L, written);
   lua_insert(L, -2);
   bool is_responding = !has_flag(state, "not_responding") && !span_has(state, '*');
-  const char *why = why_unusable(state, is_responding);
+  bool in_maintenance = span_contains(state, "maint") || span_contains(state, "reboot") ||
+                        span_has_any(state, "$@^");
+  /* Slurm lifts the drain of POWER_DOWN_ASAP by itself, when it switches the node off. */
+  bool drains_to_power_down = has_flag(state, "drain") && has_flag(state, "power_down");
+  const char *closed = why_closed(state);
+  const char *why = closed != NULL ? closed : why_silent(state, is_responding);
   binding_set_boolean(L, "responding", is_responding);
   binding_set_boolean(L, "usable", why == NULL);
-  binding_set_boolean(L, "in_maintenance",
-                      span_contains(state, "maint") || span_contains(state, "reboot") ||
-                          span_has_any(state, "$@^"));
+  binding_set_boolean(L, "in_maintenance", in_maintenance);
+  binding_set_boolean(L, "is_out_of_service",
+                      closed != NULL && !in_maintenance && !drains_to_power_down);
   binding_push_span(L, why != NULL ? span_of(why) : state);
   if (!span_is_empty(reason)) {
     values_push_between(L, " (", without_author(reason), ")");

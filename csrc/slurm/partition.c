@@ -98,6 +98,7 @@ static void set_defaults(lua_State *L, const Buffer *record) {
   set_if_positive(L, "default_mib_per_cpu", usual.per_cpu);
   set_if_positive(L, "default_mib_per_node", usual.per_node);
   set_if_positive(L, "most_mib_per_cpu", most.per_cpu);
+  set_if_positive(L, "most_mib_per_node", most.per_node);
   set_if_positive(L, "default_mib_per_gpu", job_default(L, record, "DefMemPerGPU="));
   set_if_positive(L, "default_cpus_per_gpu", job_default(L, record, "DefCpuPerGPU="));
 }
@@ -121,6 +122,9 @@ static const char *fill_partition(lua_State *L, const Buffer *record) {
   values_set_unless_empty(L, "weights", records_value(record, "TRESBillingWeights"));
   binding_set_span(L, "unit", span_of(allocation_unit(L, record)));
   binding_set_integer(L, "min_nodes", min_nodes > 0 ? min_nodes : 1);
+  set_if_positive(L, "max_nodes", count_in(records_value(record, "MaxNodes")));
+  set_if_positive(L, "total_nodes", count_in(records_value(record, "TotalNodes")));
+  values_set_unless_empty(L, "nodelist", records_value(record, "Nodes"));
   set_seconds(L, "max_seconds", max_seconds);
   set_seconds(L, "default_seconds", default_seconds);
   set_seconds(L, "overtime_seconds", overtime_seconds(L, record));

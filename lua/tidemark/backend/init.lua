@@ -18,8 +18,12 @@ local M = {}
 ---@field warning? fun(): string?  is printed before a run starts
 ---@field obstacle fun(wanted: Request): string?  why it cannot run such a point
 ---@field inventory fun(site: table): Inventory?, string?
+---@field limit_check? fun(site: table): LimitCheck
 ---@field check fun(site: table, root: string)  raises if a run could not work from here
 ---@field open fun(context: SessionContext): Session
+
+---A limit check names the limit of the cluster that would keep such a job from ever starting.
+---@alias LimitCheck fun(wanted: Request): string?
 
 ---@class Capabilities
 ---@field span_nodes? boolean  it places one job on several nodes

@@ -211,7 +211,7 @@ local function read_status(dir)
 end
 
 local OUT_OF_MEMORY =
-  { "oom.kill event", "task %d+: Out Of Memory", "[Ee]xceeded %a* ?memory limit" }
+  { "oom.kill event", "tasks? [%d,-]+: Out Of Memory", "[Ee]xceeded %a* ?memory limit" }
 
 ---@param log string  something that Slurm wrote to
 ---@return boolean

@@ -100,7 +100,7 @@ local function hardware_of(renderer, wanted)
   local traits = { partition = wanted.partition, gpus = gpus and (gpu_type or "any") }
   local pin = renderer.point.pin
   local node = pin and pin.hosts and renderer:candidates()[1]
-  if node then
+  if node and not node.is_hidden then
     traits.node = { node.arch or "", node.cpus, node.features, node.gpu_types }
   else
     traits.placement = { wanted.constraint or "", wanted.nodelist or "", wanted.exclude or "" }

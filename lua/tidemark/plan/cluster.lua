@@ -1,6 +1,8 @@
--- The cluster's nodes, as planning knows them. Slurm is asked once, and only if a point needs them.
+-- The cluster's nodes and limits, as planning knows them. Slurm is asked once, and only if a point
+-- needs them.
 local hardware = require "tidemark.backend.slurm.hardware"
 local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -45,6 +47,39 @@ function Cluster:note()
       .. "since Slurm could not be asked: "
       .. self.failure
   end
+end
+
+---A sweep over times may break one limit with a thousand values.
+local MOST_LIMIT_NOTES = 3
+
+---The points are not refused, since a submit plugin may yet change their jobs, and since the other
+---points can run.
+---@param points PlannedPoint[]
+---@return string[] notes  on the points that ask for more than their partitions allow
+function Cluster:limit_notes(points)
+  if not self.backend.limit_check or self.failure then
+    return {}
+  end
+  local check = self.backend.limit_check(self.site)
+  local exceeded = tables.memo(function(wanted)
+    return check(wanted) or false
+  end)
+  local says = tables.map(points, function(point)
+    return point.request and not point.skip and exceeded[point.request] or nil
+  end)
+  local notes, others = {}, 0
+  for index, alike in ipairs(tables.group(says, tostring)) do
+    if index <= MOST_LIMIT_NOTES then
+      notes[index] = ("Slurm will not start %s: %s"):format(text.plural(#alike, "point"), alike[1])
+    else
+      others = others + #alike
+    end
+  end
+  if others > 0 then
+    local note = "Slurm will not start %s either, for the same kind of reason"
+    table.insert(notes, note:format(text.plural(others, "other point")))
+  end
+  return notes
 end
 
 ---Calls `action`, and gives nil if it stops with EUNKNOWN.

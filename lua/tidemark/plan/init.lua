@@ -20,6 +20,7 @@ local repeats = require "tidemark.plan.repeats"
 local schema = require "tidemark.recipe.schema"
 local selections = require "tidemark.plan.selection"
 local sites = require "tidemark.recipe.site"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local variants = require "tidemark.plan.variants"
 local warnings = require "tidemark.plan.warnings"
@@ -240,6 +241,7 @@ function M.of_recipe(recipe, options, root, purpose)
   end
 
   plan.notes[#plan.notes + 1] = context.cluster:note()
+  tables.extend(plan.notes, context.cluster:limit_notes(points))
   plan.notes[#plan.notes + 1] = selection:note()
   warnings.add(plan, all_variants, context.used)
   if search then

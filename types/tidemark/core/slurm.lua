@@ -32,6 +32,7 @@
 ---@field nodelist? string  its hosts in Slurm's short form
 ---@field hosts? string[]  empty if it has none, or if the list cannot be read
 ---@field tres? string  what was allocated, for `slurm.tres`; absent if the job never started
+---@field requested_tres? string  what a pending job asks for, for `slurm.tres`; squeue only
 ---@field peak_memory_bytes? integer  of a step; sacct only
 ---@field partition? string
 ---@field qos? string
@@ -66,6 +67,8 @@
 ---@field responding boolean
 ---@field usable boolean  whether it takes jobs, now or when its present ones end
 ---@field in_maintenance? boolean
+---@field is_out_of_service? boolean  it takes no jobs until an administrator sees to it
+---@field is_hidden? boolean  a cloud node of which Slurm tells only the name and the partitions
 
 ---@class core.Partition
 ---@field name string
@@ -74,7 +77,10 @@
 ---@field qos? string  whose limits hold for every job in it
 ---@field weights? string  TRESBillingWeights
 ---@field unit "core"|"socket"|"node"  the least that Slurm hands out
+---@field nodelist? string  its nodes in Slurm's short form
+---@field total_nodes? integer
 ---@field min_nodes integer
+---@field max_nodes? integer
 ---@field max_seconds number  math.huge for no limit, like the next two
 ---@field default_seconds number
 ---@field overtime_seconds number  OverTimeLimit
@@ -83,6 +89,7 @@
 ---@field default_mib_per_gpu? integer
 ---@field default_cpus_per_gpu? integer
 ---@field most_mib_per_cpu? integer
+---@field most_mib_per_node? integer
 
 ---@class core.Association  an account, or a user in one
 ---@field account string

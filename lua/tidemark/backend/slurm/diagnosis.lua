@@ -1,6 +1,8 @@
 -- Tells why a job ended, from Slurm's state and from the messages in the job's log.
+local errors = require "tidemark.backend.slurm.errors"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -20,12 +22,13 @@ local CAUSES = {
 }
 
 ---slurmstepd writes these words to a job's log, which outlasts the controller's record of the job.
+---A step is also "CANCELLED" when the job's own script ends it, so the last pattern names the job.
 local LOGGED = {
   { "DUE TO TIME LIMIT", "TIMEOUT" },
   { "DUE TO NODE FAILURE", "NODE_FAIL" },
   { "DUE TO PREEMPTION", "PREEMPTED" },
   { "DUE TO JOB REQUEUE", "REQUEUED" },
-  { "CANCELLED AT", "CANCELLED" },
+  { "%*%*%* JOB %S+ ON %S+ CANCELLED AT", "CANCELLED" },
 }
 
 ---A job in one of these states may have run out of memory. Without cgroups, Slurm cancels a job
@@ -36,7 +39,7 @@ local MAY_BE_OUT_OF_MEMORY = tables.set({ "CANCELLED", "FAILED", "UNKNOWN" })
 ---@return Outcome?
 local function logged_cause(log)
   for _, logged in ipairs(LOGGED) do
-    if log:find(logged[1], 1, true) then
+    if log:find(logged[1]) then
       return CAUSES[logged[2]]
     end
   end
@@ -68,18 +71,55 @@ function M.cause(row, log)
   return cause
 end
 
+---srun ends these messages with the text of an error number, which tells whose fault it was.
+local FAILED_STARTS = {
+  "^Unable to confirm allocation for job %S+: (.*)",
+  "^Unable to create step for job %S+: (.*)",
+  "^Task launch for .- failed on node %S+: (.*)",
+  "^Application launch failed: (.*)",
+  "^task %d+ launch failed: (.*)",
+}
+
+---Any other error is taken to be the recipe's, so that it is not tried again.
+local CLUSTER_ERRORS = tables.set({ "unreachable", "broken_off", "node" })
+
+---These messages say that srun has lost touch with the controller or with a node.
+local LOST_CONTACT = {
+  "Unable to contact slurm controller",
+  "Socket timed out",
+  "^timeout waiting for task launch",
+  "^timeout waiting for I/O connect",
+  "^Cannot communicate with node",
+  "^Aborting, .* node %d",
+  "^slurm_send_recv_msgs failed",
+  "^unable to initialize step launch listening socket",
+}
+
+---@param line string  an error of srun's
+---@return boolean
+local function is_fault_of_cluster(line)
+  for _, pattern in ipairs(FAILED_STARTS) do
+    local said = line:match(pattern)
+    if said then
+      return CLUSTER_ERRORS[errors.class(said)] == true
+    end
+  end
+  return errors.mentions(line, LOST_CONTACT)
+end
+
 ---Reads srun's messages among a trial's own errors, since srun can exit with 0 when a node fails.
 ---@param stderr string
 ---@return LauncherReport
 function M.launcher_report(stderr)
   local found = {}
   found.signalled = (stderr:find("Job step aborted") or stderr:find(" CANCELLED AT ")) ~= nil
-  for line in stderr:gmatch("srun: error: ([^\n]*)") do
+  for line in stderr:gmatch("srun: error: ([^\r\n]*)") do
     local node = line:match("^Node failure on (%S+)")
     if node then
       found.cause = failed("node_failure", ("the node %s failed"):format(node), true)
-    elseif line:find("Unable to contact slurm controller") or line:find("Socket timed out") then
-      found.launch_fault = failed("lost", "srun could not reach Slurm's controller", true)
+    elseif not found.launch_fault and is_fault_of_cluster(line) then
+      local message = "srun failed through a fault of the cluster: " .. text.printable(line)
+      found.launch_fault = failed("lost", message, true)
     end
   end
   return found

@@ -29,6 +29,11 @@ function M.is_in_any(node, partitions)
   return false
 end
 
+local MAY_NOT_FIT = {
+  usable = false,
+  condition = "powered down, and Slurm hides whether it fits; name it in nodelist to use it",
+}
+
 ---@param inventory Inventory
 ---@param wanted Request
 ---@return core.Node[] nodes  including those that are down
@@ -38,14 +43,22 @@ function M.candidates(inventory, wanted)
   local listed = wanted.nodelist and tables.set(wanted.nodelist)
   local excluded = tables.set(wanted.exclude or {})
   local gpus, gpu_type = gpus_needed(wanted)
-  return tables.filter(inventory.nodes, function(node)
+  local found = tables.filter(inventory.nodes, function(node)
     if excluded[node.name] or listed and not listed[node.name] then
       return false
+    elseif node.is_hidden then
+      return next(partitions) == nil or M.is_in_any(node, partitions)
     elseif wanted.constraint and not core.slurm.has_features(node.features, wanted.constraint) then
       return false
     end
     local own_gpus = gpu_type and (node.gpu_types[gpu_type] or 0) or node.gpus or 0
     return own_gpus >= gpus and (next(partitions) == nil or M.is_in_any(node, partitions))
+  end)
+  if listed or not wanted.constraint and gpus == 0 then
+    return found
+  end
+  return tables.map(found, function(node)
+    return node.is_hidden and tables.merge(node, MAY_NOT_FIT) or node
   end)
 end
 
@@ -63,6 +76,11 @@ function M.common(nodes, fact)
     return node[fact] ~= nil or node.responding
   end)
   local first = known[1] or nodes[1]
+  if first.is_hidden then
+    local message = "Slurm hides the hardware of %s while it is powered down; "
+      .. "an administrator can show it with PrivateData=cloud"
+    return nil, message:format(first.name)
+  end
   local value = first[fact]
   for _, node in ipairs(known) do
     if type(value) == "number" and node[fact] then

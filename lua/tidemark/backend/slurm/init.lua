@@ -3,6 +3,7 @@ local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local inventories = require "tidemark.backend.slurm.inventory"
+local partition_limits = require "tidemark.backend.slurm.partition_limits"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
 local script = require "tidemark.backend.slurm.script"
@@ -36,6 +37,16 @@ end
 ---@return Inventory?, string?
 function M.inventory(site)
   return problem.catch(inventories.read, connections.for_site(site))
+end
+
+---Planning goes on without this check, so it waits only briefly for Slurm's answers.
+---@param site table
+---@return LimitCheck
+function M.limit_check(site)
+  local cache = inventories.cache(connections.for_site(site, { timeout = BRIEF_DEADLINE }))
+  return function(wanted)
+    return partition_limits.exceeded(cache, wanted)
+  end
 end
 
 ---@param site table

@@ -11,15 +11,20 @@ local M = {}
 
 ---@param connection Connection
 ---@param kind "nodes"|"partitions"
+---@param flag? string
 ---@return string output
-local function show(connection, kind)
-  return connection:ask("scontrol", { "--all", "--oneliner", "show", kind })
+local function show(connection, kind, flag)
+  return connection:ask(
+    "scontrol",
+    tables.extend({ flag }, { "--all", "--oneliner", "show", kind })
+  )
 end
 
 ---@param connection Connection
+---@param flag? string  for scontrol
 ---@return core.Node[]
-function M.nodes(connection)
-  local nodes, message = core.slurm.nodes(show(connection, "nodes"))
+function M.nodes(connection, flag)
+  local nodes, message = core.slurm.nodes(show(connection, "nodes", flag))
   return problem.check(nodes, ("scontrol: %s"):format(message), "ESLURM")
 end
 
@@ -31,11 +36,37 @@ function M.partitions(connection, settings)
   return problem.check(partitions, ("scontrol: %s"):format(message), "ESLURM")
 end
 
+---@param partitions core.Partition[]
+---@param shown core.Node[]
+---@return core.Node[] nodes  those of the partitions that are not shown, without their hardware
+local function missing_nodes(partitions, shown)
+  local is_shown, missing, by_name = tables.set(tables.map(shown, tables.field("name"))), {}, {}
+  for _, partition in ipairs(partitions) do
+    for _, name in ipairs(core.slurm.expand_hosts(partition.nodelist or "") or {}) do
+      if not is_shown[name] then
+        if not by_name[name] then
+          by_name[name] = { name = name, partitions = {}, is_hidden = true, usable = true }
+          missing[#missing + 1] = by_name[name]
+        end
+        table.insert(by_name[name].partitions, partition.name)
+      end
+    end
+  end
+  return missing
+end
+
+---Up to 22.05, scontrol hides the cloud nodes that are powered down, unless PrivateData has
+---"cloud". Their partitions still name them, but also name the nodes in the state FUTURE.
 ---@param connection Connection
 ---@return Inventory
 function M.read(connection)
-  local default = M.find_partition(M.partitions(connection))
-  return { nodes = M.nodes(connection), default_partition = default and default.name }
+  local partitions, nodes = M.partitions(connection), M.nodes(connection)
+  if #missing_nodes(partitions, nodes) > 0 then
+    local with_future = tables.extend(M.nodes(connection, "--future"), nodes)
+    tables.extend(nodes, missing_nodes(partitions, with_future))
+  end
+  local default = M.find_partition(partitions)
+  return { nodes = nodes, default_partition = default and default.name }
 end
 
 ---@param connection Connection

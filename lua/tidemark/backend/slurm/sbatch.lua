@@ -1,6 +1,7 @@
 -- Makes the flags and the script of a submission, runs sbatch, and reads its answer.
 local batches = require "tidemark.job.batch"
 local connections = require "tidemark.backend.slurm.connection"
+local errors = require "tidemark.backend.slurm.errors"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -72,69 +73,31 @@ end
 ---sbatch prints this whenever its request to the controller has failed, and never before that.
 local REQUEST_FAILED = "batch job submission failed: ([^\n]*)"
 
----After these words, the request may have reached the controller.
-local BROKEN_OFF = {
-  "socket",
-  "timed out",
-  "zero bytes",
-  "message",
-  "send failure",
-  "receive failure",
-  "shutdown failure",
-  "connection reset",
-  "protocol authentication",
-}
+---Slurm's library logs these names when it cannot read the controller's reply. It may then give
+---the same "Unspecified error" as a site's submit plugin does.
+local UNREADABLE_REPLY = { "slurm_unpack_received_msg", "slurm_receive_msg", "slurm_persist" }
 
-local NOT_REACHED = {
-  "connect failure",
-  "connection refused",
-  "standby mode",
-  "rate limit exceeded",
-  "submissions disabled",
-  "error writing script",
-  "configuration source",
-}
-
-local QUEUE_FULL = { "temporarily un", "maxjobcount", "nodes are busy", "ports are in use" }
+local UNEXPLAINED = "^sbatch: Batch job submission failed: Un%a+ error[ %d]*$"
 
 local SUBMIT_LIMITS = { "maxsubmitjob", "submitjobslimit" }
-
-local REJECTED_BY_CONTROLLER = {
-  "invalid",
-  "request",
-  "require",
-  "%f[%a]specif",
-  "job violates",
-  "denied",
-  "not permitted",
-  "dependency",
-  "too long",
-}
 
 ---These words come from the C library's parser of flags, or from sbatch's own checks.
 local REJECTED_BY_SBATCH = { "sbatch: [%a ]*option", "sbatch: error: ", "sbatch: fatal: " }
 
-local function mentions(printed, patterns)
-  return tables.any(patterns, function(pattern)
-    return printed:find(pattern)
-  end)
-end
+---@type table<ErrorClass, Refusal>
+local REFUSALS = { unreachable = "unreachable", full = "full", rejected = "rejected" }
 
 ---@param answer string  the cause that sbatch gave
 ---@param printed string  all of its errors
 ---@return Refusal
 local function classify_answer(answer, printed)
-  if mentions(answer, BROKEN_OFF) then
+  local refusal = REFUSALS[errors.class(answer)] or "unknown"
+  if refusal ~= "rejected" then
+    return refusal
+  elseif errors.mentions(printed, UNREADABLE_REPLY) then
     return "unknown"
-  elseif mentions(answer, NOT_REACHED) then
-    return "unreachable"
-  elseif mentions(answer, QUEUE_FULL) or mentions(printed, SUBMIT_LIMITS) then
-    return "full"
-  elseif answer == "unspecified error" then
-    -- This is the answer when a site's submit plugin rejects the job and prints its own reason.
-    return printed:find("\n.") and "rejected" or "unknown"
   end
-  return mentions(answer, REJECTED_BY_CONTROLLER) and "rejected" or "unknown"
+  return errors.mentions(printed, SUBMIT_LIMITS) and "full" or "rejected"
 end
 
 ---Only words that are known to mean "not queued" are taken that way. After any others the job may
@@ -149,12 +112,12 @@ function M.classify(result)
   local answer = printed:match(REQUEST_FAILED)
   if answer then
     return classify_answer(answer, printed)
-  elseif mentions(printed, NOT_REACHED) then
+  elseif errors.class(printed) == "unreachable" then
     return "unreachable"
-  elseif mentions(printed, { "timed out", "persistent connection" }) then
+  elseif errors.mentions(printed, { "timed out", "persistent connection" }) then
     return "unknown"
   end
-  return mentions(printed, REJECTED_BY_SBATCH) and "rejected" or "unknown"
+  return errors.mentions(printed, REJECTED_BY_SBATCH) and "rejected" or "unknown"
 end
 
 ---The id is read in both of sbatch's forms, since a site's wrapper may drop --parsable.
@@ -192,7 +155,11 @@ function M.run(connection, flags, script)
     return nil, "sbatch: no clear job id in its answer", "unknown"
   end
   local refusal = #receipts > 0 and "unknown" or M.classify(result)
-  return nil, connections.failure("sbatch", result), refusal
+  local message = connections.failure("sbatch", result) --[[@as string]]
+  if message:find(UNEXPLAINED) then
+    message = message .. "; a submit plugin of the site answers so when it gives no reason"
+  end
+  return nil, message, refusal
 end
 
 return M

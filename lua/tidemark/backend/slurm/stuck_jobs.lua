@@ -2,68 +2,43 @@
 local core = require "tidemark.core"
 local hardware = require "tidemark.backend.slurm.hardware"
 local inventories = require "tidemark.backend.slurm.inventory"
+local partition_limits = require "tidemark.backend.slurm.partition_limits"
+local reasons = require "tidemark.backend.slurm.reasons"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local usage_limits = require "tidemark.backend.slurm.usage_limits"
 
 local M = {}
 
 local INVENTORY_LIFETIME = 30
 
-local EXPLANATIONS = {
-  PartitionTimeLimit = "its time limit is above the partition's",
-  PartitionNodeLimit = "it asks for more or fewer nodes than the partition allows",
-  PartitionConfig = "the partition has no nodes like those it asks for",
-  BadConstraints = "no nodes fit its constraints",
-  DependencyNeverSatisfied = "a job that it depends on has failed",
-  InvalidAccount = "its account is not valid",
-  InvalidQOS = "its QOS is not valid",
-  AccountNotAllowed = "its account may not use the partition",
-  QOSNotAllowed = "its QOS may not use the partition",
-  ["launch failed requeued held"] = "Slurm failed to launch it, and holds it",
-}
-
----A limit on one job holds whatever else runs, while one on a user or a group lifts as jobs end.
-local function is_limit_on_one_job(reason)
-  return reason:find("^QOSMin")
-    or reason:find("^%u%a+Max%a+PerJob")
-    or reason:find("^%u%a+Max%a+PerNode")
-end
-
+---@param cache InventoryCache?  nil if Slurm is not to be asked
+---@param wanted Request
 ---@param row core.JobRow  of a pending job
----@return Outcome?
-local function permanent_refusal(row)
-  local reason = row.reason or ""
-  local why = EXPLANATIONS[reason]
-  if is_limit_on_one_job(reason) then
-    why = "it breaks a limit on single jobs"
-  end
-  -- With several partitions, Slurm shows the reason of only one of them.
-  if why and not (row.partition or ""):find(",") then
-    local message = ("the job can never start: %s (%s)"):format(why, reason)
-    return { status = "failed", reason = "rejected", message = message }
+---@param reason Reason
+---@return string? why  it can never start
+local function permanent_obstacle(cache, wanted, row, reason)
+  local has_choice = ("%s %s %s"):format(row.partition, row.qos, wanted.qos):find(",")
+  if reason.class == "never" or reason.class == "never_here" and not has_choice then
+    return reason.why
+  elseif cache and reason.class == "never_here" then
+    -- Slurm shows the reason of only one partition and QOS, so the others have to be looked at.
+    local placed = tables.merge(wanted, { partition = row.partition, qos = wanted.qos or row.qos })
+    return partition_limits.exceeded(cache, placed)
+  elseif cache and reason.class == "usage" and not has_choice then
+    return usage_limits.exceeded(cache, row, reason)
   end
 end
 
----@param row core.JobRow  of a pending job
----@return boolean
-local function waits_for_nodes(row)
-  local reason = row.reason or ""
-  return reason == "Resources"
-    or reason == "NodeDown"
-    or reason:find("^ReqNodeNotAvail") ~= nil
-    or reason:find("DOWN, DRAINED") ~= nil
-end
-
----Only broken nodes count, because maintenance and an outage of the whole cluster end anyway.
+---Only nodes that are out of service count, because a boot, maintenance and an outage of the whole
+---cluster end anyway.
 ---@param wanted Request
 ---@param inventory Inventory
 ---@return Outcome?
 local function lacks_nodes(wanted, inventory)
   local candidates = hardware.candidates(inventory, wanted)
-  local broken = tables.filter(candidates, function(node)
-    return not node.usable and not node.in_maintenance
-  end)
+  local broken = tables.filter(candidates, tables.field("is_out_of_service"))
   local any_works = tables.any(inventory.nodes, tables.field("usable"))
   local fewest = wanted.nodelist and #wanted.nodelist or wanted.count or request.node_count(wanted)
   if #broken == 0 or #candidates - #broken >= (fewest or 1) or not any_works then
@@ -87,6 +62,7 @@ end
 function M.test(cache, folder, grace)
   ---@type table<Attempt, number|false>  false if it did not look stuck last time
   local stuck_since = setmetatable({}, { __mode = "k" })
+  local reasons_by_text = tables.memo(reasons.read)
   local last_inventory, shortages
 
   local function shortage_of(attempt)
@@ -105,8 +81,14 @@ function M.test(cache, folder, grace)
   -- seen for the first time, its reason is taken to be as old, since there may be no second look.
   return function(attempt, row, cluster)
     local now, submitted = core.system.now(), attempt.submission.time
-    local outcome = permanent_refusal(row)
-    if not outcome and now - submitted >= grace and not cluster and waits_for_nodes(row) then
+    local reason, may_ask =
+      reasons_by_text[row.reason or ""], now - submitted >= grace and not cluster
+    local wanted = folder:unit(attempt.trial).request
+    local why, outcome = permanent_obstacle(may_ask and cache or nil, wanted, row, reason), nil
+    if why then
+      local message = ("the job can never start: %s (%s)"):format(why, text.printable(row.reason))
+      outcome = { status = "failed", reason = "rejected", message = message }
+    elseif may_ask and reason.class == "nodes" then
       outcome = shortage_of(attempt)
     end
     local since = stuck_since[attempt] == nil and submitted or stuck_since[attempt] or now

@@ -24,7 +24,10 @@ local LOG_TAIL = 8192
 local LAST_TRIES, PAUSE = 4, 1
 
 local FIELDS = { "name", "ended", "nodelist" }
-local QUEUE_FIELDS = tables.extend({ "reason", "restarts", "preempted", "partition" }, FIELDS)
+local QUEUE_FIELDS = tables.extend(
+  { "reason", "restarts", "preempted", "partition", "qos", "account", "user", "requested_tres" },
+  FIELDS
+)
 
 local QUEUED = tables.set({
   "PENDING",
