@@ -58,7 +58,7 @@ cluster.describe("a run", function()
       run:verify()
     end
     unlaunched:finish(1)
-    unlaunched:verify({ failed("lost", { starts = 0, says = "srun could not reach" }) })
+    unlaunched:verify({ failed("lost", { starts = 0, says = "Unable to contact slurm" }) })
   end)
 
   it("shows its status without waiting long for a controller that hangs", function()

@@ -82,7 +82,7 @@ local CLASSES = {
     "%f[%a]specif",
     "job violates",
     "denied",
-    "not permitted",
+    "not permit",
     "dependency",
     "too long",
     "duplicate",
