@@ -37,8 +37,8 @@ ROCKSPEC := tidemark-scm-1.rockspec
 # For targets that first install what is missing: a new make sees the new headers.
 REMAKE = $(MAKE) --no-print-directory --silent
 
-.PHONY: all module install install-module rock demo test sanitized sanitize lint bench generated
-.PHONY: fuzzer fuzz dist clean FORCE
+.PHONY: all module install install-module rock demo sanitized sanitize lint bench generated
+.PHONY: test-programs test test-ci test-all fuzzer fuzz dist clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM) $(CORE)
@@ -148,13 +148,26 @@ demo:
 	  --dir $(BUILD)/demo/stream-$$(date +%Y%m%d-%H%M%S)
 
 # Only root can start a cluster. Specs that lack it, or an environment, are skipped.
-test:
+test-programs:
 	@tools/provide build run test
 	@[ "$$(id -u)" != 0 ] || tools/provide cluster || true
 	@tools/provide-environments || true
 	@+$(REMAKE) all
 	@+$(REMAKE) dist >/dev/null || true
-	@TIDEMARK_BUILD=$(BUILD) tools/run-specs $(or $(SPECS),spec)
+
+test: test-programs
+	@TIDEMARK_BUILD=$(BUILD) WITHOUT=$(if $(SPECS),,slow) \
+	  tools/run-specs $(or $(SPECS),$$(tools/choose-specs test))
+
+# In these two, the specs of a surrounding that could not be installed fail.
+test-ci: test-programs
+	@tools/provide-surroundings 24.11 nfs cgroups podman || true
+	@TIDEMARK_BUILD=$(BUILD) CI=true WITHOUT=slow tools/run-specs $$(tools/choose-specs ci)
+
+test-all: test-programs
+	@tools/choose-specs all $(SURROUNDINGS) >$(BUILD)/chosen-specs
+	@tools/provide-surroundings $$(cut -d: -f1 $(BUILD)/chosen-specs | uniq) || true
+	@TIDEMARK_BUILD=$(BUILD) CI=true tools/run-specs $$(cat $(BUILD)/chosen-specs)
 
 sanitized:
 	@tools/provide build run test

@@ -9,6 +9,25 @@ local M = {}
 
 local NODES = { "cpu01", "cpu02", "gpu01", "gpu02" }
 
+local TOPOLOGY = [[
+SwitchName=cpu-leaf Nodes=cpu[01-02]
+SwitchName=gpu-leaf Nodes=gpu[01-02]
+SwitchName=spine Switches=cpu-leaf,gpu-leaf
+]]
+
+local POWER_PROGRAM = [[
+#!/bin/bash
+export PATH=/usr/sbin:/usr/bin CLUSTER_DIR='%s'
+cluster='%s/spec/support/cluster'
+for node in $(scontrol show hostnames "$1"); do
+  { %s; } &
+done
+wait
+]]
+local RESUME = [[while test -e "$CLUSTER_DIR/hold-boot.$node"; do sleep 0.2; done
+    "$cluster" start "$node" -b]]
+local SUSPEND = [["$cluster" stop "$node"]]
+
 -- Runs a shell line as root on the head node, and returns what it printed.
 function M.run(format, ...)
   local line = format:format(...)
@@ -19,7 +38,7 @@ end
 
 function M.await_idle_nodes()
   sandbox.await("idle nodes", function()
-    return M.run("sinfo -h -p all -t idle -o %%D") == tostring(#NODES)
+    return M.run("sinfo -hN -p all -t idle -o %%N | wc -l") == tostring(#NODES)
   end)
 end
 
@@ -28,9 +47,13 @@ function M.resume(node)
 end
 
 -- Restarts Slurm with other settings; false removes one. `lines` are added as they are.
-function M.configure(settings, lines)
+---@param settings table<string, string|number|false>
+---@param lines? string
+---@param edit? fun(config: string): string  for lines that no key names, such as a node's
+function M.configure(settings, lines, edit)
   local path = cluster.dir .. "/slurm.conf"
   local config = assert(fs.read(path))
+  config = edit and edit(config) or config
   for key, value in pairs(settings) do
     config = config:gsub("\n" .. key .. "=[^\n]*", "")
     if value then
@@ -44,9 +67,62 @@ function M.configure(settings, lines)
   assert(core.system.write_file(path, config .. (lines or "")))
   cluster.control("start", "slurmctld")
   for _, node in ipairs(NODES) do
-    cluster.control("start", node)
+    if not config:find("\nNodeName=" .. node .. " [^\n]*State=CLOUD") then
+      cluster.control("start", node)
+    end
   end
   M.await_idle_nodes()
+end
+
+-- Two leaf switches, one for the CPU nodes and one for the GPU nodes, under one more.
+function M.use_topology()
+  assert(core.system.write_file(cluster.dir .. "/topology.conf", TOPOLOGY))
+  M.configure({ TopologyPlugin = "topology/tree" })
+end
+
+---@param source string  the text of job_submit.lua; a later call replaces it
+function M.use_submit_plugin(source)
+  assert(core.system.write_file(cluster.dir .. "/job_submit.lua", source))
+  M.configure({ JobSubmitPlugins = "lua" })
+end
+
+-- Makes cloud nodes of these, powered down, in a cluster that has had no job yet. One that a job
+-- needs boots at once, unless it is held.
+---@param nodes string[]
+function M.use_cloud_nodes(nodes)
+  local programs = {}
+  for name, body in pairs({ resume = RESUME, suspend = SUSPEND }) do
+    programs[name] = ("%s/%s"):format(cluster.dir, name)
+    local script = POWER_PROGRAM:format(cluster.dir, sandbox.root, body)
+    assert(core.system.write_file(programs[name], script, { executable = true }))
+  end
+  -- Slurm's saved state would say that the nodes are up.
+  cluster.control("stop", "slurmctld")
+  M.run("find %s/state -mindepth 1 ! -name clustername -delete", cluster.dir)
+  local settings = {
+    ResumeProgram = programs.resume,
+    SuspendProgram = programs.suspend,
+    ResumeTimeout = 600,
+    SuspendTimeout = 2,
+    SuspendTime = 3600,
+    -- Before 23.02, sinfo hides cloud nodes that are powered down without this.
+    PrivateData = cluster.release() < "23.02" and "cloud",
+  }
+  M.configure(settings, nil, function(config)
+    for _, node in ipairs(nodes) do
+      config = config:gsub("\nNodeName=" .. node .. " ", "%0State=CLOUD ")
+    end
+    return config
+  end)
+end
+
+-- A cloud node that is held stays POWERING_UP until it is released.
+function M.hold_boot(node)
+  assert(core.system.write_file(("%s/hold-boot.%s"):format(cluster.dir, node), ""))
+end
+
+function M.release_boot(node)
+  assert(os.remove(("%s/hold-boot.%s"):format(cluster.dir, node)))
 end
 
 -- Runs a command among a compute node's own mounts.

@@ -1,5 +1,7 @@
 -- Specs on a real Slurm cluster: the one that spec/support/cluster has started in CLUSTER_DIR.
 local busted = require "busted"
+local fs = require "tidemark.util.fs"
+local lfs = require "lfs"
 local sandbox = require "spec.support.sandbox"
 local skip_specs = require "spec.support.skipping"
 
@@ -8,6 +10,7 @@ local M = {}
 M.dir = os.getenv("CLUSTER_DIR") or "/var/tmp/tidemark-cluster"
 
 local SCRIPT = sandbox.root .. "/spec/support/cluster"
+local GUEST_SCRIPT = sandbox.root .. "/spec/support/guest"
 local USER = "alice"
 -- Root's own PATH may hold folders that she cannot read.
 local USER_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -45,6 +48,16 @@ function M.control(...)
   return must({ SCRIPT, ... })
 end
 
+-- The same for spec/support/guest, for example guest("start", "nfs").
+function M.guest(...)
+  return must({ GUEST_SCRIPT, ... })
+end
+
+---@return string release  of the Slurm under test, such as "24.11"; releases compare as text
+function M.release()
+  return assert(must({ SCRIPT, "exec", "sinfo", "--version" }).stdout:match("%d+%.%d+"))
+end
+
 local program
 
 -- A copy, since the checkout may be in a folder that only root can read.
@@ -73,20 +86,42 @@ end
 
 function Sandbox:spawn(argv, options)
   local home = options and options.env and options.env.HOME or self.env.HOME
-  local prefix = { "env", "CLUSTER_DIR=" .. M.dir, SCRIPT, "exec", "-u", USER }
+  local prefix = { "env", "CLUSTER_DIR=" .. M.dir }
+  joined(prefix, self.guest and { GUEST_SCRIPT, "exec", self.guest } or { SCRIPT, "exec" })
+  joined(prefix, { "-u", USER })
   if home then
     joined(prefix, { "env", "HOME=" .. home })
   end
   return sandbox.Sandbox.spawn(self, joined(prefix, argv), options)
 end
 
+---@return integer pid  of a command from `spawn`, on the host where it runs
+function Sandbox:pid(child)
+  if not self.guest then
+    return child:pid()
+  end
+  local record = ("%s/guests/%s/pids/%d"):format(M.dir, self.guest, child:pid())
+  return sandbox.await("the command to start on " .. self.guest, function()
+    return math.tointeger(tonumber(fs.read(record) or ""))
+  end)
+end
+
+---@param name string  such as "KILL"
+function Sandbox:signal(child, name)
+  local argv = self.guest and { GUEST_SCRIPT, "exec", self.guest } or {}
+  sandbox.execute(joined(argv, { "kill", "-s", name, tostring(self:pid(child)) }))
+end
+
 function Sandbox:tidemark(...)
   return self:run({ self.program, ... })
 end
 
--- A sandbox that belongs to alice, whose commands she runs on the head node.
+-- A sandbox that belongs to alice. It is on NFS once a guest has been started. She runs its
+-- commands on the login guest if there is one, and otherwise on the head node.
 function M.sandbox()
-  local box = setmetatable(sandbox.new(), Sandbox)
+  local nfs = M.dir .. "/nfs"
+  local box = setmetatable(sandbox.new(lfs.attributes(nfs) and nfs or nil), Sandbox)
+  box.guest = lfs.attributes(M.dir .. "/guests/login") and "login" or nil
   box.program = shared_program()
   box.env.PATH = USER_PATH
   must({ "chown", USER .. ":", box.dir })

@@ -104,7 +104,7 @@ function Ordeal:detach()
 end
 
 function Ordeal:signal(name)
-  sandbox.execute({ "bash", "-c", 'kill -s "$0" "$1"', name, tostring(self.driver:pid()) })
+  self.box:signal(self.driver, name)
 end
 
 function Ordeal:command(verb, ...)

@@ -40,8 +40,10 @@ local Sandbox = {}
 Sandbox.__index = Sandbox
 M.Sandbox = Sandbox
 
-function M.new()
-  local made = M.execute({ "mktemp", "-d", "-t", "tidemark-spec.XXXXXX" })
+---@param parent? string  the folder to make it in, by default the one for temporary files
+function M.new(parent)
+  local place = parent and "--tmpdir=" .. parent or "--tmpdir"
+  local made = M.execute({ "mktemp", "-d", place, "tidemark-spec.XXXXXX" })
   local dir = assert(core.system.realpath(made.stdout:match("[^\n]+")))
   return setmetatable({ dir = dir, env = { HOME = dir } }, Sandbox)
 end
