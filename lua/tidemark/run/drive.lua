@@ -13,6 +13,7 @@ local problem = require "tidemark.util.problem"
 local selection = require "tidemark.run.engine.selection"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -27,25 +28,29 @@ local M = {}
 ---To detach or cancel, the driver waits at most this many seconds for Slurm's confirmation.
 local LONGEST_CONFIRMATION = 60
 
+---A wait for the lease is explained after this many seconds.
+local QUIET_WAIT = 3
+local WATCHING = "%s drove this run, and is silent; it is replaced if that lasts for %d s"
+
 local CANCELLED = { status = "cancelled", message = "cancelled on request" }
 local INTERRUPTED = { status = "pending", message = "interrupted" }
 
 ---@param folder Folder
 ---@return Lease
 local function take_lease(folder)
+  local has_told = false
   while true do
     local lease, holder = leases.take(folder.path)
     if lease then
       return lease
     end
     ---@cast holder Holder
-    if not holder.brief then
-      local message = "this run is being driven by process %d on %s"
-      message = message:format(holder.pid, holder.host)
-      if holder.host ~= core.system.identity().host then
-        message = message .. "; if it has died, try again in two minutes"
-      end
-      problem.raise("EBUSY", message)
+    local who = ("process %d on %s"):format(holder.pid, text.printable(holder.host))
+    if not holder.brief and not holder.silence then
+      problem.raise("EBUSY", "this run is being driven by " .. who)
+    elseif not has_told and (holder.silence or 0) > QUIET_WAIT then
+      has_told = true
+      terminal.say(WATCHING:format(who, leases.SILENCE))
     end
     core.process.wait({}, 0.1)
   end

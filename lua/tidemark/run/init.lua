@@ -59,6 +59,8 @@ function M.reparse(folder, recipe, hooks)
   return require("tidemark.run.reparse").run(folder, recipe)
 end
 
+local SILENT = "process %d on %s drove this run, and is silent; `resume` takes its place"
+
 local function submit_nothing()
   return { window = 0 }
 end
@@ -87,7 +89,11 @@ function M.refresh(folder, hooks, with_details)
     taken = problem.catch(leases.take, folder.path, true)
   end
   local lease <close> = taken
-  local state, notes = journal.read(folder, with_details), {}
+  local notes = {}
+  if holder and not holder.brief and leases.seems_dead(folder.path, holder) then
+    notes[1], holder = SILENT:format(holder.pid, holder.host), nil
+  end
+  local state = journal.read(folder, with_details)
   -- Slurm is asked for charges only if they can be saved, or are about to be shown.
   local is_priced = is_online and folder.manifest.prices and (lease or with_details)
   if next(state.submissions) or is_priced and next(state.charges.provisional) then

@@ -114,6 +114,26 @@ function M.kind(path)
   return (lfs.attributes(path, "mode"))
 end
 
+---An NFS client remembers for up to a minute that a name was absent, and how long a file was.
+---Opening a folder makes it ask the server whether the folder has changed since.
+---@param ... string  folders, each before those inside it
+function M.refresh(...)
+  for _, dir in ipairs({ ... }) do
+    local ok, _, listing = pcall(lfs.dir, dir)
+    if ok then
+      listing:close()
+    end
+  end
+end
+
+---Opens the file, because that asks an NFS server, whereas stat may answer from a cache.
+---@param path string
+---@return integer? bytes  nil unless it is a plain file that can be read
+function M.size(path)
+  local file <close> = M.open(path)
+  return file and file:seek("end") or nil
+end
+
 ---@param path string
 ---@return string
 function M.dirname(path)

@@ -10,10 +10,18 @@ local M = {}
 
 local EEXIST, ENOTEMPTY = 17, 39
 
-local HEARTBEAT = 10
+---The seconds between two heartbeats, now and in 0.1.0, whose `owner` files do not say.
+local HEARTBEAT, FORMER_HEARTBEAT = 1, 10
 
----A driver on another machine counts as dead after this long without a heartbeat.
-local STALE = 120
+---A heartbeat may be this many seconds late, and a file's time has only whole seconds.
+local LATENESS = 2
+
+---A driver on another machine is replaced once this process has watched it for so many seconds
+---without a heartbeat. The time of its last one proves nothing, since another clock gave it.
+M.SILENCE = 30
+
+---If the last heartbeat seems older than this, it is enough to see that the next one fails to come.
+local LONG_AGO = 900
 
 M.JOURNAL = "/journal.jsonl"
 
@@ -53,26 +61,72 @@ end
 ---@field pid integer
 ---@field birth? string
 ---@field brief? boolean  it only reads the run, and will release the lease in a moment
+---@field heartbeat? number  seconds between two
+---@field silence? number  for how long it has been watched in vain; nil if it is known to live
+---@field age? number  of its last heartbeat, if that machine's clock agrees with this one's
 
----@return Holder?
-local function live_holder(run, number)
+---@type table<string, { beat: string, looked: number, silence: number }>
+local watched = {}
+
+---A long gap between two looks counts little, since the file server may have been away for both.
+---@param path string  of an `owner` file
+---@param beat string  changes with every heartbeat
+---@return number? silence  nil just after a heartbeat was seen
+local function watch(path, beat)
+  local now, last = core.system.monotonic(), watched[path]
+  local is_silent = last and last.beat == beat
+  local silence = is_silent and last.silence + math.min(now - last.looked, LATENESS) or 0
+  watched[path] = { beat = beat, looked = now, silence = silence }
+  return (is_silent or not last) and silence or nil
+end
+
+---@param holder Holder  on another machine
+---@return boolean
+local function counts_as_dead(holder)
+  local interval = tonumber(holder.heartbeat) or FORMER_HEARTBEAT
+  local enough = holder.age > LONG_AGO and math.min(interval + LATENESS, M.SILENCE) or M.SILENCE
+  return (holder.silence or 0) >= enough
+end
+
+---@return Holder? holder  unless it has released the lease, or was on this machine and is dead
+local function holder_of(run, number)
   local path = M.dir(run, number) .. "/owner"
-  local holder = core.json.decode(fs.read(path) or "")
+  local written = fs.read(path) or ""
+  local holder = core.json.decode(written)
   if type(holder) ~= "table" or math.type(holder.pid) ~= "integer" then
     return nil
   elseif type(holder.host) ~= "string" then
     return nil
   elseif holder.host == core.system.identity().host then
+    holder.silence, holder.age = nil, nil
     return start_time_of(holder.pid) == holder.birth and holder or nil
   end
-  local silence = core.system.now() - (lfs.attributes(path, "modification") or 0)
-  return silence < STALE and holder or nil
+  local touched = lfs.attributes(path, "modification") or 0
+  holder.silence, holder.age = watch(path, written .. touched), core.system.now() - touched
+  return holder
 end
 
 ---@param run string
 ---@return Holder?
 function M.holder(run)
-  return live_holder(run, table.remove(M.numbers(run)) or 0)
+  return holder_of(run, table.remove(M.numbers(run)) or 0)
+end
+
+---Tells whether the holder seems to be dead. That takes a moment, and is only good for a hint.
+---@param run string
+---@param holder Holder
+---@return boolean
+function M.seems_dead(run, holder)
+  if not holder.age or math.abs(holder.age) < M.SILENCE then
+    return false
+  end
+  ---@type Holder?
+  local seen = holder
+  while seen and seen.silence and seen.silence < HEARTBEAT + LATENESS do
+    core.process.wait({}, 0.1)
+    seen = M.holder(run)
+  end
+  return not seen or seen.silence ~= nil
 end
 
 ---@class Lease
@@ -110,10 +164,9 @@ end
 ---seemed dead may only be suspended, and may write one more event when it wakes.
 ---@param dir string
 local function seal(dir)
+  fs.refresh(dir)
   if fs.kind(dir .. "/owner") and not fs.kind(dir .. SEAL) then
-    -- The file is opened because that asks the NFS server, whereas stat may answer from a cache.
-    local file <close> = fs.open(dir .. M.JOURNAL)
-    problem.check(fs.replace(dir .. SEAL, ("%d\n"):format(file and file:seek("end") or 0)))
+    problem.check(fs.replace(dir .. SEAL, ("%d\n"):format(fs.size(dir .. M.JOURNAL) or 0)))
   end
 end
 
@@ -129,19 +182,21 @@ function M.sealed_length(dir)
   return problem.check(length, dir .. SEAL .. " is damaged: expected a number", "EJOURNAL")
 end
 
+---A holder on another machine is replaced only after repeated calls have seen it stay silent.
 ---@param run string
----@param brief? boolean
+---@param brief? boolean  this process only reads the run, and so never replaces such a holder
 ---@return Lease? lease, Holder? holder
 function M.take(run, brief)
   local identity = core.system.identity()
   local owner =
     { host = identity.host, pid = identity.pid, birth = start_time_of(identity.pid), brief = brief }
+  owner.heartbeat = HEARTBEAT
   local earlier, number
   repeat
     earlier = M.numbers(run)
     number = (earlier[#earlier] or 0) + 1
-    local holder = live_holder(run, number - 1)
-    if holder then
+    local holder = holder_of(run, number - 1)
+    if holder and (brief or not holder.age or not counts_as_dead(holder)) then
       return nil, holder
     end
   until claim(M.dir(run, number), owner)
@@ -156,6 +211,7 @@ end
 
 ---Raises if another driver has taken over, as it may while this one is suspended.
 function Lease:confirm()
+  fs.refresh(fs.dirname(self.dir), self.dir)
   if fs.kind(M.dir(self.run, self.number + 1)) or fs.kind(self.dir .. SEAL) then
     problem.raise("EBUSY", "another driver has taken this run over")
   end

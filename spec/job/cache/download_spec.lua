@@ -149,7 +149,7 @@ describe("a dataset from a URL", function()
     local sleeper <close> = start_and_stall()
     signal(sleeper, "STOP")
     local owner = fs.glob(box.dir, "cache/datasets/*/drivers/*/owner")[1]
-    assert(fs.write(owner, core.json.encode({ host = "login2", pid = 7, birth = "1" })))
+    assert(fs.write(owner, core.json.encode({ host = "login2", pid = 7, heartbeat = 1 })))
     server:remove(name .. ".stall")
 
     local screen <close> = terminal.open(box, fetching.argv(box, spec))
