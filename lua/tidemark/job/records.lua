@@ -182,7 +182,12 @@ end
 ---@return string? message  about a file that is shorter here than the job left it
 local function shortfall(dir, status)
   for name, size in pairs(status.sizes) do
-    local seen = lfs.attributes(fs.absolute(name, dir), "size")
+    local path = fs.absolute(name, dir)
+    local seen = lfs.attributes(path, "size")
+    if seen ~= size then
+      fs.refresh(fs.dirname(path))
+      seen = fs.size(path) or seen
+    end
     if not seen or seen < size then
       local message = "the job wrote %d bytes to %s, and %d can be read here"
       return message:format(size, name, seen or 0)
@@ -224,6 +229,7 @@ end
 ---@param dir string
 ---@return AttemptRecords
 function M.inspect(dir)
+  fs.refresh(fs.dirname(dir), dir)
   local records = { claimed = fs.kind(dir) == "directory" }
   if not records.claimed then
     return records
@@ -236,6 +242,13 @@ function M.inspect(dir)
     records.out_of_memory = M.says_out_of_memory(fs.read(dir .. "/stderr", -8192) or "")
   end
   return records
+end
+
+---@param dir string
+---@return boolean has_status  which may not be whole yet
+function M.has_status(dir)
+  fs.refresh(fs.dirname(dir), dir)
+  return fs.kind(dir .. "/.status") ~= nil
 end
 
 ---Puts a plain file where the attempt's folder would be, so that a late job cannot claim the

@@ -7,6 +7,7 @@ local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
 local polling = require "tidemark.backend.slurm.polling"
 local problem = require "tidemark.util.problem"
+local records = require "tidemark.job.records"
 local sbatch = require "tidemark.backend.slurm.sbatch"
 local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
@@ -203,7 +204,7 @@ end
 ---@param attempt Attempt
 ---@return boolean
 function Session:may_be_over(attempt)
-  if not self.finished[attempt] and fs.kind(self.folder:attempt_path(attempt) .. "/.status") then
+  if not self.finished[attempt] and records.has_status(self.folder:attempt_path(attempt)) then
     self.finished[attempt] = true
   end
   return self.finished[attempt] or attempt.stopping ~= nil or not attempt.submission.id

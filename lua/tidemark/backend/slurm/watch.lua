@@ -87,6 +87,7 @@ local function ended(folder, attempt, row)
   local log
   -- A pack's log is read even if it completed, since only the log shows that it was requeued.
   if not row or row.state ~= "COMPLETED" or #attempt.job > 1 then
+    fs.refresh(folder.path .. "/logs")
     log = fs.read(folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
   end
   local cause = diagnosis.cause(row, log)

@@ -73,6 +73,7 @@ local function read_facts(path, seconds, on_wait)
     end
     core.process.wait({}, 0.5)
     on_wait()
+    fs.refresh(fs.dirname(path))
     answer = fs.read(path) or ""
   end
   local facts = { host = {}, runtime = {}, gpu = {} }

@@ -84,6 +84,7 @@ end
 ---@param path string
 ---@return Folder
 local function open_at(path)
+  fs.refresh(path)
   local file = path .. "/run.json"
   local manifest = read_json(file, shapes.any_manifest)
   if manifest.format ~= M.FORMAT then
@@ -189,6 +190,7 @@ end
 ---@return Folder
 function M.open(given)
   given = given or newest_path()
+  fs.refresh(fs.dirname(given), given)
   local path = fs.kind(given) and given or M.HOME .. "/" .. given
   if fs.kind(path .. "/drivers") and not fs.kind(path .. "/run.json") then
     local advice = "unless it is being made just now, remove it and run again"

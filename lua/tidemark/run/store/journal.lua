@@ -66,6 +66,7 @@ end
 ---@param shared? table<string, table>  fields whose equal values are decoded once
 local function read_one(state, dir, skip, shared)
   local path, line = dir .. FILE, 0
+  fs.refresh(dir)
   local file <close>, message, code = fs.open(path)
   if not file then
     -- A driver that has only just begun has no journal yet.
