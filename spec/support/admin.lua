@@ -18,6 +18,8 @@ SwitchName=spine Switches=cpu-leaf,gpu-leaf
 local POWER_PROGRAM = [[
 #!/bin/bash
 export PATH=/usr/sbin:/usr/bin CLUSTER_DIR='%s'
+# Slurm 22.05 starts this with its streams closed, and slurmd would take its log for stdout.
+exec </dev/null >>"$CLUSTER_DIR/log/power" 2>&1
 cluster='%s/spec/support/cluster'
 for node in $(scontrol show hostnames "$1"); do
   { %s; } &
@@ -98,7 +100,7 @@ function M.use_cloud_nodes(nodes)
   end
   -- Slurm's saved state would say that the nodes are up.
   cluster.control("stop", "slurmctld")
-  M.run("find %s/state -mindepth 1 ! -name clustername -delete", cluster.dir)
+  M.run("find %s/state -mindepth 1 -delete", cluster.dir)
   local settings = {
     ResumeProgram = programs.resume,
     SuspendProgram = programs.suspend,
