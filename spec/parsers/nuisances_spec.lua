@@ -1,6 +1,7 @@
 local logs = require "spec.parsers.logs"
 local parsers = require "tidemark.parsers"
 local reading = require "spec.parsers.reading"
+local shapes = require "spec.parsers.shapes"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -116,6 +117,41 @@ describe("each parser", function()
           local is_time = metric.unit == "s" or (metric.unit or ""):find("^[nu]s$")
           if is_time or (metric.unit or ""):find("/s$") then
             assert.equal(is_time and "lower" or "higher", metric.better, metric.name)
+          end
+        end
+      end)
+    end)
+  end
+end)
+
+describe("the other shapes of output:", function()
+  for name, shape in tables.sorted_pairs(shapes) do
+    describe(name, function()
+      local clean = parse(shape.format, shape.text)
+
+      it("gives its values", function()
+        assert.is_nil(clean.message)
+        local found = values(clean)
+        for metric, value in pairs(shape.gives) do
+          assert.equal(value or nil, found[metric], metric)
+        end
+      end)
+
+      it("reads the same through every nuisance", function()
+        for nuisance, disturb in tables.sorted_pairs(NUISANCES) do
+          -- Long lines take long, and do not depend on the shape.
+          if nuisance ~= "megabyte lines" then
+            local parsed = parse(shape.format, disturb(shape.text))
+            assert.same({ clean.metrics }, { parsed.metrics, parsed.message }, nuisance)
+          end
+        end
+      end)
+
+      it("passes when it is cut off only if nothing is lost", function()
+        for length = 0, #shape.text - 1, 3 do
+          local parsed = parse(shape.format, shape.text:sub(1, length))
+          if parsed.status == "passed" then
+            assert.same(clean.metrics, parsed.metrics, shape.text:sub(1, length))
           end
         end
       end)

@@ -63,7 +63,7 @@ describe("the NCCL workload", function()
   it("fails where each task has run a test of its own", function()
     local trial = start([[subtest_name = "all_reduce_perf", env = { FAULT = "alone" },
       resources = { tasks = 2 }]]):trials()[1]
-    assert.matches("^2 tasks each ran a test of their own", trial.message)
+    assert.matches(": 2 tasks each ran a test of their own", trial.message)
   end)
 
   it("refuses a further flag that would make a parameter untrue", function()

@@ -1,4 +1,6 @@
 -- Reads nccl-tests, whose row for each size has an out-of-place half and an in-place half.
+local nccl_rows = require "tidemark.parsers.common.nccl_rows"
+local nccl_tasks = require "tidemark.parsers.common.nccl_tasks"
 local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
@@ -9,11 +11,14 @@ local higher, lower = quantities.higher, quantities.lower
 
 local M = { reads = "the text output of nccl-tests", incidental = { "type", "op", "root" } }
 
-M.filter = [[
-  ^\s*+[\d.]+ (?:\s|$) | Test\ (?:\w+\ )?failure
+M.filter = nccl_tasks.FILTER
+  .. [[
+  | ^\s*+[\d.]+ (?:e\+\d\d)? (?:\s|$) | Test\ (?:(?:\w+\ )?failure|timeout\ \()
   | \d\ +(?: u?int\d+ | half | float | double | bfloat16 | f8e\w+ )\ [ \w-]{1,40}\.\d
   | ^\s*+\#\s* (?: size\s | \(B\) | nThread | nccl-tests | Collective\ test\ starting
-                | Out\ of\ bounds | Avg\ bus )
+                | (?:out-of|in)-place | Reducing\ maxBytes | Out\ of\ bounds | Avg\ bus )
+  | ^\s*+ (?: invalid\ \w+\ .*,\ defaulting\ to | Option\ -\w\ .*not\ supported
+           | blocking\ mode\ .*Disabling )
 ]]
 
 local COLUMNS = {}
@@ -29,47 +34,21 @@ for _, side in ipairs({ "", "in_place_" }) do
 end
 
 local CHECKS = { "#wrong", "in_place_#wrong", "error", "in_place_error" }
-local OPERATIONS = { "sum", "prod", "max", "min", "avg", "mulsum", "none" }
 
----A column's title that appears for the second time belongs to the in-place half.
-local function read_header(line)
-  local names, seen = {}, {}
+---A column's title that appears for the second time belongs to the in-place half. With -O 0,
+---rccl-tests prints that half alone, which only the line above the titles shows.
+local function read_header(line, is_in_place)
+  local names, seen, is_measured = {}, {}, false
   for _, title in ipairs(text.split(line.text:match("#(.*)"), "%s")) do
-    names[#names + 1] = seen[title] and "in_place_" .. title or title
+    is_measured = is_measured or title == "time" or title == "cputime"
+    local is_second = seen[title] or is_in_place and is_measured
+    names[#names + 1] = is_second and "in_place_" .. title or title
     seen[title] = true
   end
-  local without_op = tables.filter(names, function(name)
-    return name ~= "redop"
-  end)
-  return { header = line, names = names, without_op = without_op, rows = 0 }
+  return { header = line, names = names, side = is_in_place and "in_place_" or "" }
 end
 
----A row is written in parts, and NCCL's own log can land between them, glued to the last cell.
----@return string? part  of the row, if the log interrupted it
-local function before_log(written)
-  local position = written:find(":%d+:%d+ %[%d+%] NCCL ")
-  if not position then
-    return nil
-  end
-  local part, glued = written:sub(1, position - 1):match("^(.*%s)(%S*)$")
-  for _, operation in ipairs(OPERATIONS) do
-    if glued:sub(1, #operation) == operation then
-      return part .. operation
-    end
-  end
-  return part .. (glued:match("^N/A") or glued:match("^%de[+-]%d%d") or glued:match("^%-?%d*"))
-end
-
-local function read_row(report, run, line, written)
-  written = written:gsub("(%d+%-%d+%-%d+) (%d+:%d+:%d+)", "%1T%2")
-  -- Older tests leave the operation blank where there is none.
-  local cells = scan.row(run.without_op, written)
-  if not cells or type(cells.root or cells.time or cells.cputime) ~= "number" then
-    cells = rows.cells(report, run.names, line, written)
-  end
-  if not cells then
-    return
-  end
+local function read_row(report, run, line, cells)
   for _, name in ipairs(CHECKS) do
     if cells[name] == "N/A" then
       cells[name] = nil
@@ -82,21 +61,36 @@ local function read_row(report, run, line, written)
   end
   local key = { size = cells.size, type = cells.type, op = cells.redop, root = cells.root }
   report:add_all(COLUMNS, cells, key, line)
-  run.rows = run.rows + 1
-  if type(cells.busbw) == "number" then
-    run.peak = math.max(run.peak or 0, cells.busbw)
+  local bandwidth = cells[run.side .. "busbw"]
+  if type(bandwidth) == "number" then
+    run.peak = math.max(run.peak or 0, bandwidth)
   end
 end
 
 local function read_part(report, run, line)
-  local part = before_log(line.text)
-  local written = (run.unfinished or "") .. " " .. (part or line.text)
+  local row = run.unfinished or { cells = {}, filled = 0 }
   run.unfinished = nil
-  if part and #text.split(written, "%s") < #run.without_op then
-    run.unfinished = written
+  if line.is_cut then
+    report:fail_on(line, "the file stops within this row, before the end of the line")
+  elseif not nccl_rows.extend(row, run.names, line.text) then
+    report:fail_on(line, ("this row does not fit the %d columns of its header"):format(#run.names))
+  elseif row.filled < #run.names then
+    run.unfinished = row
   else
-    read_row(report, run, line, written)
+    read_row(report, run, line, row.cells)
   end
+end
+
+local function is_part(run, line)
+  local is_long_time = run.unfinished and line.text:find("^%s+[%d.]+e%+%d%d  ")
+  return is_long_time and line.rank == run.header.rank or rows.is_numeric(line, run.header)
+end
+
+---The tests go on with a default where they cannot use a flag.
+local function is_fall_back(written)
+  return written:find("^%s*invalid ")
+    or written:find("^%s*Option ")
+    or written:find("^%s*blocking ")
 end
 
 local function read_footer(report, run, line)
@@ -110,7 +104,7 @@ local function read_footer(report, run, line)
     end
   elseif value and not line.is_cut then
     run.is_finished = true
-    report:add(higher("peak_busbw", "GB/s"), run.peak, nil, line)
+    report:add(higher(run.side .. "peak_busbw", "GB/s"), run.peak, nil, line)
     report:add(higher("avg_busbw", "GB/s"), value, nil, line)
     if verdict == "FAILED" then
       report:fail_on(line, "the bandwidth is below the test's own minimum")
@@ -132,16 +126,23 @@ end
 ---@param lines Line[]
 ---@return boolean
 function M.parse(report, lines)
-  local runs, is_nccl, is_starting = {}, false, false
+  local runs, is_nccl, is_starting, is_in_place = {}, false, false, false
+  nccl_tasks.judge(report, lines)
   for _, line in ipairs(lines) do
     local run = runs[#runs]
     local is_open = run and not run.is_finished
-    if line.text:find("Test %w* ?failure") then
+    if line.text:find("Test %w* ?failure") or line.text:find("Test timeout") then
       report:fail_on(line, "the test failed")
+    elseif is_fall_back(line.text) then
+      report:fail_on(line, "the test did not measure what it was asked to")
+    elseif line.text:find("^%s*#%s*Reducing") then
+      report:warn_on(line, "the largest sizes were left out")
+    elseif line.text:find("^%s*#%s*%S+%-place") then
+      is_in_place = not line.text:find("out%-of%-place")
     elseif line.text:find("^%s*#%s*size%s.*busbw") then
-      runs[#runs + 1] = read_header(line)
+      runs[#runs + 1] = read_header(line, is_in_place)
       report:begin_table()
-      is_nccl, is_starting = true, false
+      is_nccl, is_starting, is_in_place = true, false, false
     elseif line.text:find("#%s*Out of bounds") or line.text:find("#%s*Avg bus") then
       is_nccl = true
       if is_open then
@@ -153,7 +154,7 @@ function M.parse(report, lines)
       is_nccl = true
     elseif line.text:find("^%s*#%s*[nC]") then
       is_nccl, is_starting = true, true
-    elseif is_open and rows.is_numeric(line, run.header) then
+    elseif is_open and is_part(run, line) then
       read_part(report, run, line)
     elseif is_open and line.text:find("%d  +%d+  +%l%w+  .*%d%.%d%d ") then
       report:fail_on(line, "another program wrote into this row")

@@ -1,4 +1,5 @@
 -- Reads the OSU micro-benchmarks, whose columns depend on the test, its flags and the version.
+local quantities = require "tidemark.parsers.common.quantities"
 local rows = require "tidemark.parsers.common.rows"
 local scan = require("tidemark.core").scan
 local tables = require "tidemark.util.tables"
@@ -7,7 +8,8 @@ local text = require "tidemark.util.text"
 local M = { reads = "the output of an OSU micro-benchmark" }
 
 M.filter = [[
-  ^\s*+ (?: \# | [\d.]+ (?:\s|$) ) | DATA\ VALIDATION\ ERROR | \d\ {8,40}\d+\.\d\d\b
+  ^\s*+ (?: \# | [\d.]+ (?:\s|$) | Overall\(us\) | nprocs: ) | DATA\ VALIDATION\ ERROR
+  | Warning!\ Limiting\ max | \d\ {8,40}\d+\.\d\d\b
 ]]
 
 -- Titles that have changed between versions get one name.
@@ -27,13 +29,16 @@ local function quantity_of(title)
   return { name = RENAMED[name] or name, unit = unit, better = BETTER[unit] }
 end
 
+---With -f, osu_ibarrier of version 5 has no "#" before its titles.
 local function is_header(written)
-  return written:find("^%s*#%s*Size%s") or written:find("^%s*#%s*[%a ]+%(us%)")
+  return written:find("^%s*#%s*Size%s")
+    or written:find("^%s*#%s*[%a ]+%(us%)")
+    or written:find("^%s*Overall%(us%)")
 end
 
 local function read_header(line)
   -- Titles are split at two blanks, but a long one has only one blank before it.
-  local header = line.text:match("#(.*)"):gsub("%) ", ")  "):gsub("/s ", "/s  ")
+  local header = line.text:match("^%s*#?(.*)"):gsub("%) ", ")  "):gsub("/s ", "/s  ")
   return { header = line, titles = scan.titles(header), rows = 0 }
 end
 
@@ -73,6 +78,18 @@ local function read_row(report, current, line)
   end
 end
 
+---osu_init has one line in place of a table.
+local START_UP = "^%s*nprocs: (%d+), min: (%d+) ms, max: (%d+) ms, avg: (%d+) ms"
+
+local function read_start_up(report, line)
+  local processes, least, most, mean = line.text:match(START_UP)
+  report:begin_table()
+  report:add(quantities.lower("init_time", "ms"), scan.number(mean), nil, line)
+  report:add(quantities.lower("min_init_time", "ms"), scan.number(least), nil, line)
+  report:add(quantities.lower("max_init_time", "ms"), scan.number(most), nil, line)
+  report:add(quantities.plain("processes"), scan.number(processes), nil, line)
+end
+
 ---A barrier has no sizes and so one row, which may be a single number.
 local function is_row(current, line)
   local is_numeric = rows.is_numeric(line, current.header)
@@ -101,6 +118,11 @@ function M.parse(report, lines)
       is_osu, awaits_rows, current, matrix = true, true, nil, nil
     elseif line.text:find("DATA VALIDATION ERROR") then
       report:fail_on(line, "the data arrived wrong")
+    elseif line.text:find("Warning! Limiting max") then
+      report:warn("the largest sizes were left out; -M raises OSU's limit on memory")
+    elseif is_osu and line.text:find(START_UP) then
+      awaits_rows = false
+      read_start_up(report, line)
     elseif is_osu and is_header(line.text) then
       awaits_rows, current = true, read_header(line)
       report:begin_table()

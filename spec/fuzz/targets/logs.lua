@@ -2,7 +2,9 @@
 local json = require("tidemark.core").json
 local logs = require "spec.parsers.logs"
 local parsers = require "tidemark.parsers"
+local shapes = require "spec.parsers.shapes"
 local support = require "spec.fuzz.support"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -20,6 +22,9 @@ loadgen
 }
 for _, name in ipairs(parsers.names()) do
   table.insert(M.seeds, name .. "\n" .. logs[name].text)
+end
+for _, shape in tables.sorted_pairs(shapes) do
+  table.insert(M.seeds, shape.format .. "\n" .. shape.text)
 end
 
 function M.check(bytes)

@@ -59,6 +59,11 @@ local function progress_of(found)
   progress.process = table.concat(names, "\n")
   progress.time = number_at(found.document, "timestamp_ms")
   progress.began = progress.time - lived
+  if progress.time == 0 then
+    -- Older versions give whole seconds.
+    progress.time = number_at(found.document, "timestamp") * 1000
+    progress.began = progress.time + 1000 - lived
+  end
   return progress
 end
 

@@ -15,6 +15,7 @@ local LONGEST_QUOTE = 200
 ---@field metrics Metric[]  after a failure, those that were read all the same
 ---@field facts table<string, any>[]  for each run, what it says besides numbers: a scenario, say
 ---@field notes string[]
+---@field warnings? string[]  the notes that a run shows too, since its results may mislead
 ---@field unranked? string  why a result that passed must not be ranked with others
 ---@field is_unreadable? boolean  it failed for want of a readable file of the right kind
 ---@field is_past_limit? boolean  it is unreadable because of one of Tidemark's limits
@@ -33,6 +34,7 @@ local LONGEST_QUOTE = 200
 ---@field metrics Metric[]
 ---@field facts table<string, any>[]
 ---@field notes string[]
+---@field warnings? string[]
 ---@field table_number integer
 ---@field occurrences table<string, integer>
 ---@field failure? string
@@ -84,12 +86,21 @@ function Report:fail(line, format, ...)
   self.failure = self.failure or self:placed(line, format:format(...))
 end
 
+local function quote(line)
+  return (text.trim(line.text:sub(1, LONGEST_QUOTE)):gsub("%s+", " "))
+end
+
 ---Fails with a message that quotes the line.
 ---@param line Line
 ---@param reason string
 function Report:fail_on(line, reason)
-  local quote = text.trim(line.text:sub(1, LONGEST_QUOTE)):gsub("%s+", " ")
-  self:fail(line, "%s: %s", reason, quote)
+  self:fail(line, "%s: %s", reason, quote(line))
+end
+
+---@param line Line
+---@param reason string
+function Report:warn_on(line, reason)
+  self:warn("%s: %s", reason, quote(line))
 end
 
 ---@param missing string
@@ -116,6 +127,16 @@ function Report:note(format, ...)
   if not tables.set(self.notes)[note] then
     self.notes[#self.notes + 1] = note
   end
+end
+
+---Notes that the benchmark measured less than it was asked to, or measured it in another way.
+---@param format string
+---@param ... any
+function Report:warn(format, ...)
+  local count = #self.notes
+  self:note(format, ...)
+  self.warnings = self.warnings or json.array({})
+  self.warnings[#self.warnings + 1] = self.notes[count + 1]
 end
 
 ---@param facts table<string, any>  about one run of the benchmark
@@ -194,6 +215,7 @@ function Report:finish()
     metrics = json.array(self.metrics),
     facts = json.array(self.facts),
     notes = json.array(self.notes),
+    warnings = self.warnings,
     unranked = not message and self.unranked or nil,
     is_unreadable = self.refusal and true,
     is_past_limit = self.is_past_limit,
