@@ -1,4 +1,5 @@
 -- Where commands run, and what starts them.
+local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local runs = require "spec.job.runs"
 
@@ -69,6 +70,12 @@ local function expected_counts(on, trial)
     end
   end
   return counts
+end
+
+local function need_pmix(skip)
+  if cluster.release() >= "26.05" and not admin.run("srun --mpi=list 2>&1"):find("pmix") then
+    skip("Debian builds this Slurm without PMIx")
+  end
 end
 
 cluster.describe("placement", function()
@@ -154,6 +161,9 @@ cluster.describe("placement", function()
   for _, name in ipairs({ "srun", "mpirun", "none" }) do
     -- On one node: Slurm's PMIx plugin cannot reach another's spool folder in the test cluster.
     it("starts an MPI program with launcher " .. name, function()
+      if name ~= "mpirun" then
+        need_pmix(pending)
+      end
       local resources = [[resources = { nodelist = "cpu02", tasks = 2 }]]
       local trial = runs.passed(box, LAUNCHERS[name] .. resources, { env = MPI_ENV })[1]
       assert.same({ "0/2 cpu02", "1/2 cpu02" }, runs.lines(trial.stdout))
@@ -169,6 +179,9 @@ cluster.describe("placement", function()
 
   for _, launcher in ipairs({ '{ "srun", mpi = "pmix" }', '"mpirun"' }) do
     it("names the MPI rank that failed under " .. launcher, function()
+      if launcher:find("pmix") then
+        need_pmix(pending)
+      end
       local trial = runs.trials(box, "launcher = " .. launcher .. [[,
         resources = { nodelist = "cpu02", tasks = 3 },
         run = { "{{recipe_dir}}/ranks", "2" },

@@ -13,8 +13,9 @@ return function(options)
   local function finish()
     local failed, skipped = 0, 0
     for _, item in ipairs(handler.pendings) do
-      -- The samples are not in the repository, so CI may lack them.
-      if cluster_required and item.name:find("#cluster") and not item.name:find("#samples") then
+      -- The samples are not in the repository, and Debian's newest Slurm is built without PMIx.
+      local may_skip = item.name:find("#samples") or tostring(item.message):find("without PMIx")
+      if cluster_required and item.name:find("#cluster") and not may_skip then
         failed = failed + 1
         show("FAILED, as CI may not skip it", item)
       else
