@@ -52,6 +52,7 @@ int open_json(lua_State *L) {
       {"array", json_array},
       {"decode", json_decode},
       {"decode_lines", json_decode_lines},
+      {"decode_output", json_decode_output},
       {"documents", json_documents},
       {"encode", json_encode},
       {"filled", json_filled},

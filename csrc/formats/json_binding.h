@@ -13,6 +13,7 @@ enum { JSON_MAX_DEPTH = 200 };
 enum { JSON_MAPPED_LIST = 1, JSON_MAPPED_FUNCTION = 2 };
 
 int json_decode(lua_State *L);
+int json_decode_output(lua_State *L);
 int json_decode_lines(lua_State *L);
 int json_documents(lua_State *L);
 int json_encode(lua_State *L);

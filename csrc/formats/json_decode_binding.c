@@ -8,7 +8,7 @@
 #include "formats/json_text.h"
 
 /* Items wait on the stack, so that a small table is made once, at its final size. */
-enum { BATCH = 32, SKIP = 2, SHARED = 3 };
+enum { BATCH = 32, SKIP = 2, SHARED = 3, REPEATED = 2 };
 
 typedef struct {
   lua_State *L;
@@ -16,6 +16,7 @@ typedef struct {
   int depth;
   bool skipping;
   bool sharing;
+  bool is_output; /* it may have NaN, and names that an object repeats are noted in REPEATED */
 } Decoder;
 
 /* A table under construction. */
@@ -38,7 +39,28 @@ static void push_string(lua_State *L, const JsonString *string) {
   luaL_pushresultsize(&bytes, json_unescape(string, out));
 }
 
-static void store_waiting(lua_State *L, Container *container) {
+/* Sets REPEATED[object][name] if the object already has another value under that name. The member's
+   value is above its name on the stack. */
+static void note_if_repeated(lua_State *L, int object, int name) {
+  int top = lua_gettop(L);
+  lua_pushvalue(L, name);
+  if (lua_rawget(L, object) != LUA_TNIL && !lua_rawequal(L, -1, name + 1)) {
+    lua_pushvalue(L, object);
+    if (lua_rawget(L, REPEATED) == LUA_TNIL) {
+      lua_newtable(L);
+      lua_pushvalue(L, object);
+      lua_pushvalue(L, -2);
+      lua_rawset(L, REPEATED);
+    }
+    lua_pushvalue(L, name);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+  }
+  lua_settop(L, top);
+}
+
+static void store_waiting(const Decoder *decoder, Container *container) {
+  lua_State *L = decoder->L;
   int count = container->waiting;
   if (container->stored == 0) {
     lua_createtable(L, container->is_object ? 0 : count, container->is_object ? count : 0);
@@ -47,6 +69,8 @@ static void store_waiting(lua_State *L, Container *container) {
   if (container->is_object) {
     /* Members are stored in the order of the text, so that the last of two equal names wins. */
     for (int i = 0; i < count; i++) {
+      if (decoder->is_output)
+        note_if_repeated(L, container->slot, container->slot + 2 * i + 1);
       lua_pushvalue(L, container->slot + 2 * i + 1);
       lua_pushvalue(L, container->slot + 2 * i + 2);
       lua_rawset(L, container->slot);
@@ -127,7 +151,7 @@ static bool decode_items(Decoder *decoder, Container *container, bool build) {
     if (!(wanted && container->is_object ? decode_member(decoder) : decode_value(decoder, wanted)))
       return false;
     if (wanted && ++container->waiting == BATCH)
-      store_waiting(decoder->L, container);
+      store_waiting(decoder, container);
   } while (json_take(reader, ','));
   if (json_take(reader, closer))
     return true;
@@ -148,7 +172,7 @@ static bool decode_container(Decoder *decoder, bool build) {
     return false;
   decoder->depth--;
   if (build)
-    store_waiting(L, &container);
+    store_waiting(decoder, &container);
   if (build && !container.is_object) {
     lua_pushvalue(L, JSON_ARRAY_METATABLE);
     lua_setmetatable(L, container.slot);
@@ -174,10 +198,21 @@ static bool decode_number(Decoder *decoder, bool build) {
   return true;
 }
 
+static bool decode_non_finite(Decoder *decoder, bool build) {
+  double value = 0;
+  if (!json_take_non_finite(&decoder->reader, &value))
+    return false;
+  if (build)
+    lua_pushnumber(decoder->L, value);
+  return true;
+}
+
 static bool decode_value(Decoder *decoder, bool build) {
   char first = json_peek(&decoder->reader);
   if (first == '"')
     return decode_string(decoder, build);
+  if (decoder->is_output && !is_digit(first) && decode_non_finite(decoder, build))
+    return true;
   if (first == '-' || is_digit(first))
     return decode_number(decoder, build);
   if (first == '{' || first == '[')
@@ -220,8 +255,8 @@ static void skip_byte_order_mark(JsonReader *reader) {
     reader->at += strlen(UTF8_BYTE_ORDER_MARK);
 }
 
-int json_decode(lua_State *L) {
-  Decoder decoder = new_decoder(L);
+static int decode_document(Decoder decoder) {
+  lua_State *L = decoder.L;
   skip_byte_order_mark(&decoder.reader);
   const char *text = decoder.reader.at;
   if (decode_value(&decoder, true)) {
@@ -231,6 +266,20 @@ int json_decode(lua_State *L) {
     decoder.reader.problem = "unexpected text after the value";
   }
   return report(L, text, &decoder.reader);
+}
+
+int json_decode(lua_State *L) {
+  return decode_document(new_decoder(L));
+}
+
+int json_decode_output(lua_State *L) {
+  Span text = binding_check_span(L, 1);
+  if (lua_isnoneornil(L, REPEATED)) {
+    lua_settop(L, REPEATED - 1);
+    lua_newtable(L);
+  }
+  luaL_checktype(L, REPEATED, LUA_TTABLE);
+  return decode_document((Decoder){.L = L, .reader = {text.at, text.end, NULL}, .is_output = true});
 }
 
 /* Returns false unless the next line ends in a newline and holds exactly one value. */

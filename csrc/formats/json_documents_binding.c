@@ -2,13 +2,14 @@
 #include "base/binding.h"
 #include "formats/json_binding.h"
 
-enum { TEXT = 1, DECODE, DOCUMENTS };
+enum { TEXT = 1, REPEATED, DECODE, DOCUMENTS };
 
 /* Adds the text's value to DOCUMENTS, and returns false if the text is not JSON. */
 static bool add_document(lua_State *L, Span text) {
   lua_pushvalue(L, DECODE);
   binding_push_span(L, text);
-  lua_call(L, 1, 1);
+  lua_pushvalue(L, REPEATED);
+  lua_call(L, 2, 1);
   bool is_json = !lua_isnil(L, -1);
   binding_append(L, DOCUMENTS);
   return is_json;
@@ -49,10 +50,10 @@ static bool take_to_end(Span *text, int64_t depth) {
 
 int json_documents(lua_State *L) {
   Span text = binding_check_span(L, TEXT);
-  lua_settop(L, TEXT);
+  lua_settop(L, REPEATED);
   lua_pushvalue(L, JSON_ARRAY_METATABLE);
   lua_pushvalue(L, JSON_MAPPED_METATABLE);
-  lua_pushcclosure(L, json_decode, 2);
+  lua_pushcclosure(L, json_decode_output, 2);
   lua_newtable(L);
   if (add_document(L, text))
     return 1;

@@ -180,6 +180,17 @@ bool json_read_word(JsonReader *reader, const char *word) {
   return true;
 }
 
+bool json_take_non_finite(JsonReader *reader, double *value) {
+  Span rest = {reader->at, reader->end};
+  bool negative = span_take(&rest, "-");
+  Span word = span_take_while(&rest, is_letter);
+  if (!span_is_listed(word, "NaN nan Infinity inf"))
+    return false;
+  *value = to_lower(*word.at) == 'n' ? NAN : negative ? -INFINITY : INFINITY;
+  reader->at = rest.at;
+  return true;
+}
+
 static void write_escape(Buffer *out, unsigned char byte) {
   char text[UNIT_LENGTH + 1];
   const char *known = memchr(escaped_bytes, byte, sizeof escaped_bytes - 1);

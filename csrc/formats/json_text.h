@@ -44,6 +44,10 @@ bool json_read_string(JsonReader *reader, JsonString *string);
 bool json_read_number(JsonReader *reader, Number *number);
 bool json_read_word(JsonReader *reader, const char *word);
 
+/* Takes NaN or an infinity, as Python or printf writes them, though JSON has neither. Returns
+   false, without a problem, if the text is something else. */
+bool json_take_non_finite(JsonReader *reader, double *value);
+
 /* Writes the unescaped bytes, at most `string->length`, and returns how many. */
 size_t json_unescape(const JsonString *string, char *out);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
+#include "scan/escapes.h"
 
 enum { READ_SIZE = 65536 };
 
@@ -17,8 +18,14 @@ static int open_file(const char *path) {
 }
 
 void lines_open(Lines *lines, const char *path) {
-  *lines = (Lines){.file = open_file(path), .number = 1};
+  *lines = (Lines){.file = open_file(path), .unread = SIZE_MAX, .number = 1};
   if (lines->file < 0)
+    lines->error = errno;
+}
+
+void lines_restrict(Lines *lines, int64_t offset, size_t size) {
+  lines->unread = size;
+  if (lines->error == 0 && offset > 0 && lseek(lines->file, offset, SEEK_SET) < 0)
     lines->error = errno;
 }
 
@@ -48,12 +55,13 @@ static void read_more(Lines *lines) {
     lines->error = ENOMEM;
     return;
   }
-  ssize_t length = read(lines->file, fresh, READ_SIZE);
+  ssize_t length = read(lines->file, fresh, lines->unread < READ_SIZE ? lines->unread : READ_SIZE);
   if (length < 0) {
     lines->error = errno == EINTR ? 0 : errno;
     return;
   }
   block->length += (size_t)length;
+  lines->unread -= (size_t)length;
   lines->at_eof = length == 0;
   const char *end = fresh + length;
   while (end > fresh && end[-1] != '\n' && end[-1] != '\r')
@@ -86,6 +94,7 @@ static bool refill(Lines *lines) {
   lines->started = true;
   lines->lf_at = find(lines, '\n');
   lines->cr_at = find(lines, '\r');
+  lines->escape_at = find(lines, ESCAPE);
   lines->ascii = utf8_is_ascii(block->data, lines->whole_end);
   return true;
 }
@@ -134,6 +143,14 @@ bool lines_next(Lines *lines, Line *line) {
   if (!lines->after_cr)
     lines->number++;
   return lines->ascii || repair(lines, line);
+}
+
+size_t lines_before_escape(Lines *lines) {
+  if (lines->next >= lines->whole_end)
+    return 0;
+  if (lines->escape_at < lines->next)
+    lines->escape_at = find(lines, ESCAPE);
+  return lines->escape_at - lines->next;
 }
 
 /* This stops at a CR, so that only `lines_next` needs the rules for those. */

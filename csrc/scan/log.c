@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "scan/escapes.h"
 
 enum { RANK_DIGITS = 9, LONGEST_JOB_NAME = 128 };
 
@@ -81,27 +82,13 @@ static size_t copy_without_nuls(char *copy, const char *text, size_t length) {
   return kept;
 }
 
-/* Skips a terminal escape such as "ESC [ 1 ; 31 m", or the "ESC ( B" that tput ends a colour
-   with. */
-static const char *skip_escape(const char *at, const char *end) {
-  const char *after = skip_text(at, end, "\x1B[");
-  if (after == NULL)
-    return skip_text(at, end, "\x1B(B");
-  while (after < end && *after >= '0' && *after <= '?')
-    after++;
-  return after < end && *after >= '@' && *after <= '~' ? after + 1 : NULL;
-}
-
-/* Removes colours, and replaces the no-break spaces that a web page or a mail program adds. */
+/* Removes escapes, and replaces the no-break spaces that a web page or a mail program adds. */
 static size_t drop_styling(char *text, size_t length) {
-  const char *end = text + length;
+  const char *end = text + escapes_drop(span_sized(text, length), text);
   char *kept = text;
   for (const char *at = text; at < end;) {
-    const char *after_escape = skip_escape(at, end);
     const char *after_space = skip_text(at, end, NO_BREAK_SPACE);
-    if (after_escape != NULL) {
-      at = after_escape;
-    } else if (after_space != NULL) {
+    if (after_space != NULL) {
       *kept++ = ' ';
       at = after_space;
     } else {
@@ -135,7 +122,7 @@ static bool has_byte(const LogLine *line, char byte) {
 
 /* Removes NUL bytes, styling and tags. Most lines have none, and are not copied. */
 static bool clean(Log *log, LogLine *line) {
-  bool may_be_styled = has_byte(line, '\x1B') || has_byte(line, NO_BREAK_SPACE[0]);
+  bool may_be_styled = has_byte(line, ESCAPE) || has_byte(line, NO_BREAK_SPACE[0]);
   bool may_have_tag = memmem(line->text, line->length, "]<std", strlen("]<std")) != NULL;
   if (!may_be_styled && !may_have_tag && !has_byte(line, '\0'))
     return true;

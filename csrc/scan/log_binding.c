@@ -11,6 +11,7 @@
 
 /* The reader's user value is a list that keeps these alive. */
 enum { PATH = 1, FILTER = 2 };
+enum { SIZE = 3 };
 
 typedef struct {
   Log log;
@@ -41,6 +42,7 @@ int scan_fail_to_read(lua_State *L, const char *path, int error) {
 static int scan_log(lua_State *L) {
   const char *path = binding_check_text(L, PATH);
   const Regex *filter = lua_isnoneornil(L, FILTER) ? NULL : luaL_checkudata(L, FILTER, REGEX_TYPE);
+  size_t size = (size_t)luaL_optinteger(L, SIZE, LUA_MAXINTEGER);
   lua_settop(L, FILTER);
   Reader *reader = binding_new_object(L, READER_TYPE, sizeof *reader);
   lua_createtable(L, FILTER, 0);
@@ -51,9 +53,10 @@ static int scan_log(lua_State *L) {
   lua_setiuservalue(L, -2, 1);
   reader->path = path;
   reader->filter = filter;
-  if (!matcher_open(&reader->matcher))
+  if (!matcher_open(&reader->matcher, 0))
     return binding_fail(L, path, ENOMEM);
   log_open(&reader->log, path);
+  lines_restrict(&reader->log.lines, 0, size);
   reader->open = true;
   if (reader->log.lines.error != 0)
     return scan_fail_to_read(L, path, reader->log.lines.error);

@@ -50,28 +50,38 @@ static bool accumulate(Reducer *reducer, const Number *number) {
   }
 }
 
-static bool next_match_matters(const Reducer *reducer) {
+void quote_set(Quote *quote, Span text, Location location) {
+  quote->is_set = true;
+  quote->text.length = 0;
+  buffer_add_span(&quote->text, text);
+  quote->location = location;
+}
+
+bool reducer_count(Reducer *reducer) {
+  if (reducer->in_source++ < reducer->skip_each)
+    return false;
+  if (reducer->skip > 0) {
+    reducer->skip--;
+    return false;
+  }
+  reducer->count++;
   if (reducer->reduce == REDUCE_FIRST)
-    return reducer->count == 0;
-  return reducer->reduce == REDUCE_LAST || (reducer->reduce != REDUCE_COUNT && !reducer->bad);
+    return reducer->count == 1;
+  if (reducer->reduce != REDUCE_LAST)
+    return reducer->reduce != REDUCE_COUNT && !reducer->bad.is_set;
+  reducer->bad.is_set = reducer->converted.is_set = false;
+  return true;
 }
 
 void reducer_add(Reducer *reducer, Span text, bool is_partial, Location location) {
-  if (reducer->skip > 0) {
-    reducer->skip--;
-    return;
-  }
-  bool matters = next_match_matters(reducer);
-  reducer->count++;
-  if (!matters)
-    return;
   Number number;
-  reducer->bad = is_partial || !number_parse(text, &number) || !accumulate(reducer, &number);
-  if (reducer->bad) {
-    reducer->bad_text.length = 0;
-    buffer_add_span(&reducer->bad_text, text);
+  Reading reading = is_partial ? READ_NOTHING : notation_read(text, reducer->notation, &number);
+  if (reading == READ_NOTHING || !accumulate(reducer, &number)) {
+    quote_set(&reducer->bad, text, location);
     reducer->bad_is_partial = is_partial;
-    reducer->bad_location = location;
+  } else if (reading != READ_DIGITS && !reducer->converted.is_set) {
+    quote_set(&reducer->converted, text, location);
+    reducer->conversion = reading;
   }
 }
 
@@ -95,7 +105,8 @@ bool reducer_value(Reducer *reducer, Number *value) {
     *value = integer(reducer->count);
     return true;
   }
-  if (reducer->count == 0 || reducer->bad || reducer->kept.failed || reducer->reduce == REDUCE_ALL)
+  if (reducer->count == 0 || reducer->bad.is_set || reducer->kept.failed ||
+      reducer->reduce == REDUCE_ALL)
     return false;
   const Sum *sum = &reducer->sum;
   long double total = sum->total + sum->compensation;
@@ -112,5 +123,6 @@ bool reducer_value(Reducer *reducer, Number *value) {
 
 void reducer_free(Reducer *reducer) {
   buffer_free(&reducer->kept);
-  buffer_free(&reducer->bad_text);
+  buffer_free(&reducer->bad.text);
+  buffer_free(&reducer->converted.text);
 }

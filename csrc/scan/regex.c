@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 
 /* The stack is only reserved address space, until a match really uses it. */
-enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20, MATCH_AND_GROUP = 2 };
+enum { FIRST_STACK_BYTES = 1 << 20, MOST_STACK_BYTES = 256 << 20 };
 
 /* These limit backtracking. PCRE2 counts steps anew for each line and each starting position, and
    reports only that there were too many. So each line gets a few free steps. If those are too few,
@@ -66,8 +66,8 @@ void regex_free(Regex *regex) {
   regex->code = NULL;
 }
 
-bool matcher_open(Matcher *matcher) {
-  matcher->data = pcre2_match_data_create(MATCH_AND_GROUP, NULL);
+bool matcher_open(Matcher *matcher, uint32_t last_group) {
+  matcher->data = pcre2_match_data_create(last_group + 1, NULL);
   matcher->context = pcre2_match_context_create(NULL);
   if (matcher->data == NULL || matcher->context == NULL)
     return false;
@@ -160,8 +160,8 @@ int matcher_search(Matcher *matcher, const Regex *regex, const char *text, size_
   return result < 0 ? result : 1;
 }
 
-size_t matcher_capture(const Matcher *matcher, const Regex *regex, size_t *start) {
-  const PCRE2_SIZE *bounds = regex->groups > 0 ? matcher->bounds + 2 : matcher->bounds;
+size_t matcher_capture(const Matcher *matcher, uint32_t group, size_t *start) {
+  const PCRE2_SIZE *bounds = matcher->bounds + 2 * (size_t)group;
   /* \K in a lookahead can put the start after the end. */
   bool set = bounds[0] != PCRE2_UNSET && bounds[0] <= bounds[1];
   *start = set ? bounds[0] : 0;

@@ -21,7 +21,7 @@ typedef struct {
 /* Working memory, for any number of patterns. All zeros is a closed matcher. */
 typedef struct {
   pcre2_match_data *data;
-  const PCRE2_SIZE *bounds; /* the offsets of the last match and its first group, in `data` */
+  const PCRE2_SIZE *bounds; /* the offsets of the last match and its groups, in `data` */
   pcre2_match_context *context;
   pcre2_jit_stack *stack;
   uint32_t limit; /* the limit on steps that is set in `context` */
@@ -33,15 +33,15 @@ int regex_compile(Regex *regex, const char *pattern, size_t length, size_t *colu
 void regex_describe(int error, char message[REGEX_MESSAGE_SIZE]);
 void regex_free(Regex *regex);
 
-/* Returns false if memory ran out. */
-bool matcher_open(Matcher *matcher);
+/* Returns false if memory ran out. `last_group` is the highest that will be asked for. */
+bool matcher_open(Matcher *matcher, uint32_t last_group);
 void matcher_close(Matcher *matcher);
 
 /* Returns 1 for a match, 0 for none, or a negative error for `regex_describe`. */
 int matcher_search(Matcher *matcher, const Regex *regex, const char *text, size_t length);
 
-/* Returns the length of the last match's first group and sets its start. For a pattern without
-   groups, that is the whole match. A group that did not take part in the match is empty. */
-size_t matcher_capture(const Matcher *matcher, const Regex *regex, size_t *start);
+/* Returns the length of a group of the last match, and sets its start. Group 0 is the whole match.
+   A group that did not take part in the match is empty. */
+size_t matcher_capture(const Matcher *matcher, uint32_t group, size_t *start);
 
 #endif

@@ -64,13 +64,15 @@ static int refuse(lua_State *L, const char *code) {
 enum { NOT_REGULAR = -1, TOO_LARGE = -2 };
 
 /* `expected` is only a guess: the file may grow, and those of /proc claim to be empty. */
-static int read_to_end(int file, size_t expected, Buffer *content, size_t most) {
+static int read_to_end(int file, size_t expected, size_t wanted, Buffer *content, size_t most) {
+  expected = expected < wanted ? expected : wanted;
   while (expected <= most && content->length <= most) {
     size_t room = content->length > expected ? LARGE_READ : expected - content->length + SMALL_READ;
     char *fresh = buffer_reserve(content, room);
     if (fresh == NULL)
       return ENOMEM;
-    ssize_t length = read(file, fresh, room);
+    size_t missing = wanted - content->length;
+    ssize_t length = read(file, fresh, room < missing ? room : missing);
     if (length == 0)
       return 0;
     if (length > 0)
@@ -81,7 +83,7 @@ static int read_to_end(int file, size_t expected, Buffer *content, size_t most) 
   return TOO_LARGE;
 }
 
-static int read_regular(int file, off_t from, Buffer *content, size_t most) {
+static int read_regular(int file, off_t from, size_t wanted, Buffer *content, size_t most) {
   struct stat status;
   if (fstat(file, &status) != 0)
     return errno;
@@ -92,19 +94,20 @@ static int read_regular(int file, off_t from, Buffer *content, size_t most) {
   if (start > 0 && lseek(file, start, SEEK_SET) < 0)
     return errno;
   size_t expected = status.st_size > start ? (size_t)(status.st_size - start) : 0;
-  return read_to_end(file, expected, content, most);
+  return read_to_end(file, expected, wanted, content, most);
 }
 
 static int files_read(lua_State *L) {
   const char *path = binding_check_text(L, 1);
   lua_Integer from = luaL_checkinteger(L, 2);
   lua_Integer most_gib = luaL_checkinteger(L, 3);
+  size_t wanted = (size_t)luaL_optinteger(L, 4, LUA_MAXINTEGER);
   Buffer *content = binding_new_buffer(L);
   /* Opening a pipe would wait for a writer. */
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (file < 0)
     return binding_fail(L, path, errno);
-  int error = read_regular(file, from, content, (size_t)most_gib << 30);
+  int error = read_regular(file, from, wanted, content, (size_t)most_gib << 30);
   close(file);
   if (error == NOT_REGULAR) {
     lua_pushfstring(L, "%s is not a plain file", path);

@@ -30,7 +30,13 @@ for engine, prefix in pairs({ JIT = "", interpreter = "(*NO_JIT)" }) do
     end
 
     local function find(text, ...)
-      return assert(scan.numbers({ box:write("log", text) }, { probe(...) }))[1]
+      local finding = assert(scan.numbers({ box:write("log", text) }, { probe(...) }))[1]
+      return {
+        count = finding.count,
+        value = finding.value,
+        values = finding.values,
+        bad = finding.bad,
+      }
     end
 
     local function all(text, pattern)
@@ -82,7 +88,7 @@ for engine, prefix in pairs({ JIT = "", interpreter = "(*NO_JIT)" }) do
         ["loss: -5"] = "-([0-9]+)",
         ["5errors"] = "([0-9]+)",
         ["size5"] = "([0-9]+)",
-        ["5d3h"] = "([0-9]+)",
+        ["5d3"] = "([0-9]+)",
         ["5, 128"] = "([0-9]+)",
         ["copy,5,128"] = "([0-9]+)",
         ["5,128"] = "^([0-9]+),",
@@ -247,8 +253,8 @@ for engine, prefix in pairs({ JIT = "", interpreter = "(*NO_JIT)" }) do
     it("reads files as one stream, for all probes at once", function()
       local paths = { box:write("a", "1\n2"), box:write("b", ""), box:write("c", "\u{FEFF}3\nx") }
       assert.same({
-        { count = 2, values = { 2, 3 } },
-        { count = 4, bad = { text = "x", path = paths[3], line = 2 } },
+        { count = 2, sources = 2, values = { 2, 3 } },
+        { count = 4, sources = 2, bad = { text = "x", path = paths[3], line = 2 } },
       }, scan.numbers(paths, { probe([[^\d+]], "all", 1), probe(".+", "last") }))
     end)
 

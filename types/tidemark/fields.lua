@@ -61,6 +61,8 @@
 ---@field metrics? table<string, string|tm.Metric>
 ---This `function(m, p, trial)` returns true if the trial passes, or else false and a message.
 ---@field check? function
+---This says whether the output that functions get keeps its terminal escapes, such as colours. By default it does, with a warning.
+---@field escapes? "drop"|"keep"
 ---This is the reason why the results must not be compared with others, as for a short test run. A `function(m, p, trial)` returns such a reason, or nothing.
 ---@field unranked? string|function
 ---A trial fails if a metric is outside one of these bounds.
@@ -369,8 +371,12 @@
 ---@field division? string
 
 ---@class tm.Metric
----This regular expression (PCRE2) is tried on each line, and its first group is the number. Give exactly one of `match`, `json`, `value` and `from`.
+---This regular expression (PCRE2) is tried on each line, and one of its groups is the number. Give exactly one of `match`, `json`, `value` and `from`.
 ---@field match? string
+---The number is the group of this name or position in `match`. The default is the group that has the metric's name, or else the first.
+---@field group? string|integer
+---This says how to read a number that could mean two things, such as `1M` or `1,234`.
+---@field notation? "si"|"binary"|"duration"|"decimal_point"|"decimal_comma"|"plain"
 ---The number is at this path in JSON output, such as `jobs[0].read.bw`. Lists count from 0, and `[*]` takes every item.
 ---@field json? string
 ---This `function(m, p, trial)` computes the metric.
@@ -383,6 +389,10 @@
 ---@field reduce? "last"|"first"|"min"|"max"|"mean"|"median"|"sum"|"count"|"all"
 ---This many matches are ignored at the start, for example those of warm-up iterations.
 ---@field skip? integer
+---This many matches are ignored at the start of each file, and of each rank's share of stdout or stderr.
+---@field skip_each? integer
+---With this, `reduce` gives a value for each file or rank, and this makes one value of those. `"all"` keeps them as a series whose key is `file` or `rank`.
+---@field across? "min"|"max"|"mean"|"median"|"sum"|"all"
 ---The value is multiplied by this number.
 ---@field scale? number
 ---Results show this unit, which is that of the value after scaling.

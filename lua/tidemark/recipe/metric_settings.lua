@@ -76,20 +76,27 @@ function Settings:fill_in(text_of)
   return texts
 end
 
+---@param fields { metrics?: table, parse?: any }  of a recipe, or a run's measure
 ---@param texts? table<string, string>  from `fill_in`
 ---@return string[]? globs  of the files that will be read, apart from stdout
-function Settings:files(texts)
+function M.files(fields, texts)
   local globs = {}
-  for name, metric in pairs(self.metrics) do
+  for name, metric in pairs(fields.metrics or {}) do
     if type(metric) == "table" and metric.file then
       globs[texts and texts[name] or metric.file] = true
     end
   end
-  for index, entry in ipairs(self.entries) do
+  for index, entry in ipairs(parse_entries.list(fields.parse)) do
     globs[parse_entries.for_point(entry, index, texts).file] = true
   end
   globs.stdout = nil
   return next(globs) and tables.keys(globs)
+end
+
+---@param texts? table<string, string>  from `fill_in`
+---@return string[]? globs
+function Settings:files(texts)
+  return M.files({ metrics = self.metrics, parse = self.entries[1] and self.entries }, texts)
 end
 
 return M

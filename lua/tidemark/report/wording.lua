@@ -1,5 +1,6 @@
 -- Phrases that the terminal, the page, the plots and the exports share.
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -24,6 +25,36 @@ function M.tally(trials)
     counts[trial.status] = counts[trial.status] + 1
   end
   return counts
+end
+
+local MOST_WARNINGS = 10
+
+---Warnings that differ only in their digits are shown once, with the first trial that has one.
+---@param trials TrialResult[]
+---@return string[] sentences
+function M.warnings(trials)
+  local kinds, by_form = {}, {}
+  for _, trial in ipairs(trials) do
+    for index = 1, trial.warnings and #trial.warnings or 0 do
+      local warning = trial.warnings[index]
+      local form = warning:match("^%S*") .. warning:gsub("[%d.]+", "")
+      by_form[form] = by_form[form] or { warning = warning, first = trial, count = 0 }
+      local kind = by_form[form]
+      kinds[#kinds + 1] = kind.count == 0 and kind or nil
+      kind.count, kind.last = kind.count + (kind.last == trial and 0 or 1), trial
+    end
+  end
+  local sentences = tables.map(table.move(kinds, 1, MOST_WARNINGS, 1, {}), function(kind)
+    local others = kind.count > 1 and " and " .. text.plural(kind.count - 1, "other") or ""
+    return text.printable(
+      ("warning for trial %d%s: %s"):format(kind.first.id, others, kind.warning)
+    )
+  end)
+  if #kinds > MOST_WARNINGS then
+    local rest = text.plural(#kinds - MOST_WARNINGS, "more warning")
+    sentences[#sentences + 1] = rest .. "; `results --format json` has all"
+  end
+  return sentences
 end
 
 ---@param counts table<string, integer>  trials by status

@@ -20,6 +20,7 @@ local NOTHING = {}
 ---@field reason? string
 ---@field message? string
 ---@field unranked? string  why its values must not be compared with others
+---@field warnings? string[]  reasons to doubt how its output was read
 ---@field job? string
 ---@field attempts integer
 ---@field earlier_attempts table[]
@@ -93,6 +94,7 @@ local function result_of(folder, trial, nodes_of)
   result.member, result.container, result.datasets = point.member, point.container, point.datasets
   result.reason, result.message = verdict.reason, verdict.message
   result.unranked = trial.status == "passed" and detail.unranked or nil
+  result.warnings = detail.warnings
   result.peak_memory_bytes = detail.peak_memory_bytes
   result.peak_memory_sampled = detail.peak_memory_bytes and detail.peak_memory_sampled == true
   return result

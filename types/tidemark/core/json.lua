@@ -22,6 +22,12 @@ function json.encode(value, options) end
 ---@return any value, string? message  "line 1, column 7: ..."
 function json.decode(text, skip, shared) end
 
+---Decodes what a program printed, which may have `NaN`, `Infinity`, `nan` or `inf` for a number.
+---@param text string
+---@param repeated? table<table, table<string, true>>  gains the names that an object has twice
+---@return any value, string? message
+function json.decode_output(text, repeated) end
+
 ---Decodes each line, and stops at the first that is not exactly one value or lacks its newline.
 ---@param text string
 ---@param skip? string
@@ -31,10 +37,11 @@ function json.decode(text, skip, shared) end
 function json.decode_lines(text, skip, shared) end
 
 ---Decodes output that is one document, or has several with other lines between them. A document of
----several lines ends with a bracket at the left margin.
+---several lines ends with a bracket at the left margin. Each is read as by `decode_output`.
 ---@param text string
+---@param repeated? table<table, table<string, true>>  gains the names that an object has twice
 ---@return any[]? documents  nil if one is cut short or damaged
-function json.documents(text) end
+function json.documents(text, repeated) end
 
 ---Marks a list, so that it is `[]` when empty.
 ---@generic T: table

@@ -36,8 +36,9 @@ function system.sha256(bytes) end
 ---@param path string
 ---@param from integer  an offset; a negative one counts from the end
 ---@param most_gib integer
+---@param size? integer  no more bytes than this are read
 ---@return string? content, string? message, string? code
-function system.read_file(path, from, most_gib) end
+function system.read_file(path, from, most_gib, size) end
 
 ---@param path string
 ---@param bytes string

@@ -4,7 +4,9 @@ local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
+local tables = require "tidemark.util.tables"
 local terminal_results = require "tidemark.report.terminal.results"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -68,7 +70,8 @@ Results.plot = method("plot", function(self, options)
 end)
 
 function Results:__tostring()
-  return terminal_results.table(self)
+  local lines = { (terminal_results.table(self)) }
+  return table.concat(tables.extend(lines, wording.warnings(self.trials)), "\n")
 end
 
 return M

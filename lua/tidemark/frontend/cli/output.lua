@@ -11,6 +11,7 @@ local status_text = require "tidemark.report.terminal.status"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -45,6 +46,7 @@ function M.results(results, format, per_cost)
     terminal.emit(results_table.table(results, false, per_cost))
     terminal.say_all(results_table.legend(results, per_cost))
   end
+  terminal.say_all(wording.warnings(results.trials))
   for _, one in ipairs(results.searches) do
     terminal.say_all(search.findings(results, one))
   end

@@ -43,7 +43,7 @@ function M.each(report, lines, mark, visit, choose)
     local content = table.concat(piece, "\n")
     if content:find(mark) then
       found = true
-      local document, message = json.decode(content)
+      local document, message = json.decode_output(content)
       if document then
         whole[#whole + 1] = { document = document, line = piece.line }
       else

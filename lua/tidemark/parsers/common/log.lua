@@ -1,5 +1,6 @@
 -- Reads the lines of a file that match a parser's filter.
 local scan = require("tidemark.core").scan
+local size_limits = require "tidemark.util.size_limits"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -36,7 +37,7 @@ end
 function M.read(report, path, filter)
   report:enter(path)
   filters[filter] = filters[filter] or assert(scan.compile("(?x)" .. filter))
-  local log <close>, message, code = scan.log(path, filters[filter])
+  local log <close>, message, code = scan.log(path, filters[filter], size_limits.of(path))
   local lines = {}
   while log do
     local line

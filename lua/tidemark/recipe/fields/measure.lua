@@ -23,11 +23,51 @@ end)
 
 local reduce = T.choice("last", "first", "min", "max", "mean", "median", "sum", "count", "all")
 
+local notation = T.choice("si", "binary", "duration", "decimal_point", "decimal_comma", "plain")
+
+local function check_group(metric, place)
+  if not metric.match then
+    place:fail("group has no effect without match")
+  end
+  local pattern = assert(core.scan.compile(metric.match))
+  local names = {}
+  for _, name in tables.sorted_pairs(pattern:names()) do
+    names[#names + 1] = name
+  end
+  if type(metric.group) == "number" and metric.group > pattern:groups() then
+    place:fail("match has only %s", text.plural(pattern:groups(), "group"))
+  elseif type(metric.group) == "string" and not tables.set(names)[metric.group] then
+    local advice = names[1] and text.suggest(metric.group, names) or "name one as in (?<name>...)"
+    place:fail("match has no group called '%s'; %s", metric.group, advice)
+  end
+end
+
+local function check_reading(metric, place)
+  local has_effect = metric.match or metric.json
+  local seconds = metric.unit and core.scan.number("1" .. metric.unit, "duration")
+  if not has_effect and (metric.skip_each or metric.across or metric.notation) then
+    place:fail("skip_each, across and notation have no effect without match or json")
+  elseif metric.across and metric.skip then
+    place:at("skip"):fail("with across, each file or rank is read by itself; write skip_each")
+  elseif metric.across and metric.reduce == "all" then
+    place:at("across"):fail('it needs one value for each file or rank, which "all" does not give')
+  elseif metric.notation == "duration" and (seconds or 1) ~= 1 and not metric.scale then
+    place:at("unit"):fail("a duration is read in seconds; give scale = %.6g too", 1 / seconds)
+  elseif metric.group then
+    check_group(metric, place:at("group"))
+  end
+end
+
 local metric = T.refine(
   T.record("Metric", {
     T.field("match", regex) [[
-      This regular expression (PCRE2) is tried on each line, and its first group is the number. Give
-      exactly one of `match`, `json`, `value` and `from`.]],
+      This regular expression (PCRE2) is tried on each line, and one of its groups is the number.
+      Give exactly one of `match`, `json`, `value` and `from`.]],
+    T.field("group", T.either(T.text, T.integer(1))) [[
+      The number is the group of this name or position in `match`. The default is the group that has
+      the metric's name, or else the first.]],
+    T.field("notation", notation) [[
+      This says how to read a number that could mean two things, such as `1M` or `1,234`.]],
     T.field("json", json_path) [[
       The number is at this path in JSON output, such as `jobs[0].read.bw`. Lists count from 0, and
       `[*]` takes every item.]],
@@ -42,6 +82,12 @@ local metric = T.refine(
       series.]],
     T.field("skip", T.integer(0)) [[
       This many matches are ignored at the start, for example those of warm-up iterations.]],
+    T.field("skip_each", T.integer(0)) [[
+      This many matches are ignored at the start of each file, and of each rank's share of stdout or
+      stderr.]],
+    T.field("across", T.choice("min", "max", "mean", "median", "sum", "all")) [[
+      With this, `reduce` gives a value for each file or rank, and this makes one value of those.
+      `"all"` keeps them as a series whose key is `file` or `rank`.]],
     T.field("scale", T.number) "The value is multiplied by this number.",
     T.field("unit", T.text) "Results show this unit, which is that of the value after scaling.",
     T.field("better", T.choice("higher", "lower")) [[
@@ -58,6 +104,7 @@ local metric = T.refine(
     elseif value.from and (value.file or value.reduce or value.skip) then
       place:fail("file, reduce and skip have no effect with from")
     end
+    check_reading(value, place)
   end
 )
 
@@ -129,6 +176,9 @@ M.rows = {
     optional.]],
   T.field("check", T.func) [[
     This `function(m, p, trial)` returns true if the trial passes, or else false and a message.]],
+  T.field("escapes", T.choice("drop", "keep")) [[
+    This says whether the output that functions get keeps its terminal escapes, such as colours. By
+    default it does, with a warning.]],
   T.field("unranked", T.either(T.text, T.func)) [[
     This is the reason why the results must not be compared with others, as for a short test run. A
     `function(m, p, trial)` returns such a reason, or nothing.]],

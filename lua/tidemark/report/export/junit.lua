@@ -52,6 +52,9 @@ local function output_of(trial)
     return name .. ": " .. text.scalar(metric.value)
   end)
   lines[#lines + 1] = trial.unranked and "unranked: " .. trial.unranked
+  for _, warning in ipairs(trial.warnings or {}) do
+    lines[#lines + 1] = "warning: " .. warning
+  end
   lines[#lines + 1] = trial.status == "passed" and trial.message or nil
   return lines
 end

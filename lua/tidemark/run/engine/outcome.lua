@@ -12,6 +12,7 @@ local M = {}
 ---@field message? string
 ---@field fault? boolean  the cluster is to blame, so it is worth a retry
 ---@field unranked? string  why it passed and yet must not be compared with others
+---@field warnings? string[]  reasons to doubt how its output was read
 ---@field score? SearchScore  its value to a search
 
 ---@class JobState  what a backend knows of an attempt's job

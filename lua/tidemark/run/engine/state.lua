@@ -412,6 +412,7 @@ function EVENTS.reparse(state, event)
       set_verdict(state, state.by_id[judged.trial], verdict)
       if verdict.detail and event.detail then
         verdict.detail.metrics, verdict.detail.unranked = event.detail[index], judged.unranked
+        verdict.detail.warnings = judged.warnings
       end
     end
   end

@@ -61,7 +61,7 @@ local function judge(driver, attempt, detail)
   end
   local outcome, metrics = driver.measure(attempt.trial, attempt.serial, detail)
   detail.metrics, attempt.is_unjudged = metrics, not outcome
-  detail.unranked = outcome and outcome.unranked
+  detail.unranked, detail.warnings = outcome and outcome.unranked, outcome and outcome.warnings
   return outcome
 end
 

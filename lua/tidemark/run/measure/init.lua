@@ -93,7 +93,8 @@ function M.new_judge(folder, measure, fields_of)
     if not fields then
       return nil, why_not
     end
-    by_member[id] = judges.new(fields, measure.files, part.positions)
+    local planned = frozen.parts(folder.manifest.measure)[id]
+    by_member[id] = judges.new(fields, measure.files, part.positions, planned)
   end
   return function(trial, serial, detail)
     local point = folder:unit(trial)

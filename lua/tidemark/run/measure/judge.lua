@@ -2,13 +2,14 @@
 -- hold.
 local core = require "tidemark.core"
 local extract = require "tidemark.run.measure.extract"
-local fs = require "tidemark.util.fs"
 local json_path = require "tidemark.util.formats.json_path"
+local outputs = require "tidemark.run.measure.output"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local parsing = require "tidemark.run.measure.parsing"
 local problem = require "tidemark.util.problem"
 local rewards = require "tidemark.plan.search.reward"
 local series = require "tidemark.recipe.series"
+local size_limits = require "tidemark.util.size_limits"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local values = require "tidemark.run.measure.values"
@@ -35,23 +36,49 @@ M.REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
 ---@field expect table[]
 ---@field files? table<string, table<string, string>>
 ---@field positions table<string, string>
+---@field escapes? "drop"|"keep"
+---@field planned? Measure  by which the jobs were written
+---@field warnings string[]  about the patterns, for every trial
 local Judge = {}
 Judge.__index = Judge
+
+local UNCLEAR_GROUP = "metrics.%s: match has named groups, and none is called '%s', so its first "
+  .. "group is read; choose one with group"
+
+---Turns a metric's `group` into a number. Its default is the group of the metric's own name.
+---@return string? warning
+local function choose_group(metric)
+  local names, wanted = metric.regex:names(), metric.group or metric.name
+  if type(wanted) == "number" then
+    return nil
+  end
+  metric.group = nil
+  local has_later_name = false
+  for number, name in tables.sorted_pairs(names) do
+    metric.group = metric.group or name == wanted and number or nil
+    has_later_name = has_later_name or number > 1
+  end
+  local is_unclear = not metric.group and has_later_name and metric.reduce ~= "count"
+  return is_unclear and UNCLEAR_GROUP:format(metric.name, wanted) or nil
+end
 
 ---@param fields Recipe|Measure
 ---@param files? table<string, table<string, string>>  as in a Measure
 ---@param positions? table<string, string>  as in a Measure
+---@param planned? Measure
 ---@return Judge
-function M.new(fields, files, positions)
+function M.new(fields, files, positions, planned)
   local judge = { metrics = {}, check = fields.check, expect = fields.expect or {}, files = files }
   judge.parse, judge.unranked = parse_entries.list(fields.parse), fields.unranked
   judge.search, judge.positions = fields.search, positions or {}
+  judge.escapes, judge.planned, judge.warnings = fields.escapes, planned, {}
   for name, given in tables.sorted_pairs(fields.metrics or {}) do
     local settings = type(given) == "string" and { match = given } or given
     local metric = tables.merge({ name = name, reduce = "last", skip = 0 }, settings)
     if metric.match then
       local regex, message = core.scan.compile(metric.match)
       metric.regex = problem.check(regex, message)
+      judge.warnings[#judge.warnings + 1] = choose_group(metric)
     elseif metric.json then
       problem.check(json_path.parse(metric.json))
     elseif not metric.value and not metric.from then
@@ -138,9 +165,11 @@ local function why_unranked(rule, m, p, trial)
 end
 
 ---Output can be large, so `trial.stdout` and `trial.stderr` are read only when used.
-local function read_output(trial, name)
+local function read_stream(output, name)
   if name == "stdout" or name == "stderr" then
-    local content, message, code = fs.read(trial.dir .. "/" .. name)
+    local path = output.dir .. "/" .. name
+    local content, message, code =
+      output:text({ path = path, name = name, size = size_limits.of(path) })
     -- Unreadable output must not look empty, or a check that searches it for errors would pass.
     problem.check(content or code == "ENOENT", message, code)
     return content
@@ -165,13 +194,13 @@ end
 
 ---Returns only if the trial passes.
 ---@return Outcome, Metric[]
-local function pass(judge, point, p, trial)
+local function pass(judge, point, output, p, trial)
   local files = point.metric_files
   if judge.files then
     files = judge.files[point.id]
   end
-  local items, unranked_by_parser = parsing.read(judge.parse, files, p, trial)
-  local readings = extract.read(judge.metrics, trial.dir, files)
+  local items, unranked_by_parser = parsing.read(judge.parse, files, output, p, trial)
+  local readings = extract.read(judge.metrics, output, files)
   judge:check_limits(readings, trial.dir)
   local found = values.compute(parsing.join(items, judge.metrics, readings), readings, p, trial)
   if judge.check then
@@ -198,16 +227,26 @@ end
 ---@param trial table  as functions see it; `dir` is its folder
 ---@return Outcome outcome, Metric[] metrics
 function Judge:assess(point, p, trial)
-  setmetatable(trial, { __index = read_output })
-  local ok, outcome, metrics = pcall(pass, self, point, p, trial)
+  local output = outputs.open(trial.dir, point, self)
+  local _ <close> = output:limit_sizes()
+  setmetatable(trial, {
+    __index = function(_, name)
+      return read_stream(output, name)
+    end,
+  })
+  local ok, outcome, metrics = pcall(pass, self, point, output, p, trial)
+  local warnings = tables.extend(tables.merge(self.warnings), output.warnings)
   if ok then
+    outcome.warnings = warnings[1] and warnings
     return outcome, metrics
   end
   local raised = outcome --[[@as Problem]]
   if not problem.is(raised) or not M.REASONS[raised.code] then
     error(raised, 0)
   end
-  return { status = "failed", reason = raised.code, message = raised.message }, core.json.array({})
+  local failure = { status = "failed", reason = raised.code, message = raised.message }
+  failure.warnings = warnings[1] and warnings
+  return failure, core.json.array({})
 end
 
 return M

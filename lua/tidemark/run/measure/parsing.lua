@@ -1,6 +1,5 @@
 -- Applies a recipe's `parse` to an attempt's files. Whatever fails the trial is raised as a Problem
 -- whose code is the reason, which the judge turns into the outcome.
-local fs = require "tidemark.util.fs"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -44,9 +43,9 @@ local function interpret(result)
 end
 
 ---@return table result
-local function by_function(parse, paths, p, trial)
-  local contents = tables.map(paths, function(path)
-    local content, failure, code = fs.read(path)
+local function by_function(parse, sources, output, p, trial)
+  local contents = tables.map(sources, function(source)
+    local content, failure, code = output:text(source)
     return content or fail(code == "ELIMIT" and "output_limit" or "missing_metric", failure)
   end)
   local ok, result, message = problem.pcall(parse, table.concat(contents, "\n"), p, trial)
@@ -61,28 +60,41 @@ local function by_function(parse, paths, p, trial)
 end
 
 ---@return table result
-local function by_entry(entry, p, trial)
-  local paths = fs.glob(trial.dir, entry.file)
-  if #paths == 0 then
+local function by_entry(entry, output, p, trial)
+  local sources = output:files(entry.file)
+  if #sources == 0 then
     fail_as_missing("there is no file %s to parse", entry.file)
   elseif type(entry.format) == "function" then
-    return by_function(entry.format, paths, p, trial)
+    return by_function(entry.format, sources, output, p, trial)
   end
+  local paths = tables.map(sources, tables.field("path"))
   -- The parsers are loaded late, since most recipes use none.
   local parsers = require "tidemark.parsers"
   return parsers.read(entry.format, paths, parse_entries.options_of(entry), trial.dir)
 end
 
+---Among metrics that are given by name, `warnings` is just one of them.
+local function pass_on_warnings(result, output)
+  if type(result.metrics) == "table" and tables.is_list(result.warnings) then
+    for _, warning in ipairs(result.warnings) do
+      output:warn(tostring(warning))
+    end
+  end
+end
+
 ---@param entries ParseEntry[]
 ---@param texts? table<string, string>  of the point's templates
+---@param output Output
 ---@param p table
 ---@param trial table
 ---@return table[] items  `{ name=, value=, key=, unit=, better= }`, as yet unchecked
 ---@return string? unranked  why the values must not be compared with others
-function M.read(entries, texts, p, trial)
+function M.read(entries, texts, output, p, trial)
   local all, entry_of, unranked = {}, {}, nil
   for index, entry in ipairs(entries) do
-    local items, why = interpret(by_entry(parse_entries.for_point(entry, index, texts), p, trial))
+    local result = by_entry(parse_entries.for_point(entry, index, texts), output, p, trial)
+    local items, why = interpret(result)
+    pass_on_warnings(result, output)
     unranked = unranked or why
     for _, item in ipairs(items) do
       local name = text.printable((entry.prefix or "") .. item.name)

@@ -51,6 +51,10 @@ local metric_settings = record({}, {
   file = name,
   reduce = S.choice("last", "first", "min", "max", "mean", "median", "sum", "count", "all"),
   skip = count,
+  skip_each = count,
+  across = S.choice("min", "max", "mean", "median", "sum", "all"),
+  group = S.either(name, index),
+  notation = S.choice("plain", "si", "binary", "duration", "decimal_point", "decimal_comma"),
   scale = number,
   unit = text,
   better = better,
@@ -207,6 +211,7 @@ local detail = record({}, {
   peak_memory_sampled = boolean,
   metrics = metrics,
   unranked = text,
+  warnings = list(text),
 })
 
 local charge_detail = record({}, {
@@ -227,7 +232,7 @@ local charge = record(
 
 local new_verdict = record(
   { trial = trial, serial = index, status = status },
-  { reason = text, message = text, unranked = text, score = score }
+  { reason = text, message = text, unranked = text, warnings = list(text), score = score }
 )
 
 M.any_event = record({ event = text })

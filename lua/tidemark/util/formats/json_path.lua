@@ -1,7 +1,6 @@
 -- Finds numbers in JSON output by a path such as jobs[0].read.bw, runs[*].time or ["a.b"].
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -54,40 +53,49 @@ local function child_of(value, step)
   end
 end
 
-local function follow(value, steps, depth, found)
+local function follow(value, steps, depth, found, repeated)
   local step = steps[depth]
   if step == nil then
     found[#found + 1] = value
   elseif type(value) ~= "table" then
     return
   elseif step == EVERY then
+    found.repeated = found.repeated or tables.keys(repeated[value] or {})[1]
     for _, item in tables.sorted_pairs(value) do
-      follow(item, steps, depth + 1, found)
+      follow(item, steps, depth + 1, found, repeated)
     end
   else
-    follow(child_of(value, step), steps, depth + 1, found)
+    found.repeated = found.repeated or repeated[value] and repeated[value][step] and step
+    follow(child_of(value, step), steps, depth + 1, found, repeated)
   end
 end
+
+---These are numbers, where they are numbers or spell one. They need not be finite.
+---@class JsonValues: { [integer]: any }
+---@field repeated? string  a name on the way that its object has twice, of which the last counts
 
 ---The output may be one document, or several with other lines between them.
 ---@param content string
 ---@param steps any[]
----@return any[]? values  numbers, where they are numbers or spell one
+---@param notation? core.Notation  of the numbers that are given as strings
+---@return JsonValues? values
 ---@return string? message
-function M.find(content, steps)
-  local documents = core.json.documents(content)
+---@return true? has_none  there is no JSON at all
+function M.find(content, steps, notation)
+  local repeated = {}
+  local documents = core.json.documents(core.scan.without_escapes(content), repeated)
   if not documents then
     return nil, "holds JSON that is cut short or damaged"
   elseif #documents == 0 then
-    return nil, "holds no JSON"
+    return nil, "holds no JSON", true
   end
   local found = {}
   for _, document in ipairs(documents) do
-    follow(document, steps, 1, found)
+    follow(document, steps, 1, found, repeated)
   end
   for index, value in ipairs(found) do
     if type(value) == "string" then
-      found[index] = core.scan.number(text.trim(value)) or value
+      found[index] = core.scan.number(value, notation or "default") or value
     end
   end
   return found

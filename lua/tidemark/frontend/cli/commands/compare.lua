@@ -9,6 +9,7 @@ local named_runs = require "tidemark.frontend.cli.named_runs"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
+local wording = require "tidemark.report.wording"
 
 local M = { summary = "Set a run against an earlier one, or its hosts against each other." }
 
@@ -38,6 +39,7 @@ M.flags = {
 local function read(path, only)
   local results, statuses = named_runs.read({ path }, only, runs.read_unsummarized)
   terminal.say_all(statuses[1].notes)
+  terminal.say_all(wording.warnings(results.trials))
   return results, statuses[1].dir
 end
 
