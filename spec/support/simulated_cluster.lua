@@ -28,6 +28,11 @@ function Cluster:happens(fault)
   return math.random() < (self.odds[fault] or 0)
 end
 
+-- Every reading of a date may come from another machine, or follow a step of its clock.
+function Cluster:clock_error()
+  return self:happens("clock") and math.random(-300, 300) or 0
+end
+
 function Cluster:maybe_crash()
   if self:happens("crash") then
     error(M.CRASH, 0)
@@ -49,9 +54,15 @@ function Cluster:submit(submission, batch, after)
   elseif self:happens("swallowed") then
     return nil, "timed out", "unknown"
   end
+  local member = submission.attempts[1].trial.member
+  for _, job in ipairs(self.jobs) do
+    local may_end = job.array.partners and not job.ended
+    assert(not may_end or not job.array.until_done[member.id], "its partner may end without it")
+  end
   self.submissions = self.submissions + 1
   local id, is_late = tostring(self.submissions), self:happens("late")
   local array = { id = id, after = after, throttle = batch.throttle }
+  array.until_done = tables.set(member.until_done)
   array.arrives = self.time + (is_late and math.random(6) or 0)
   for _, attempt in ipairs(submission.attempts) do
     if attempt.position == 1 then
@@ -78,8 +89,9 @@ end
 
 function Cluster:status_of(trial, stopped)
   local code = self.is_bad(trial) and not stopped and 3 or 0
+  local finished = self.time + self:clock_error()
   local step = { code = code, seconds = 1, ranks = {} }
-  return { steps = { run = step }, code = code, stopped = stopped, finished = self.time }
+  return { steps = { run = step }, code = code, stopped = stopped, finished = finished }
 end
 
 -- The victim may have no time to write, may know that it was stopped, or may seem to end well.
@@ -138,8 +150,24 @@ function Cluster:may_begin(job)
   return count_running(job.array) < (job.array.throttle or math.huge) and math.random() < 0.6
 end
 
+function Cluster:end_after(submission, partners)
+  self:maybe_crash()
+  local array = self.by_name[submission.name] or {}
+  array.partners = partners
+    and tables.flat_map(partners, function(partner)
+      return self.by_name[partner.id]
+    end)
+  return not array.is_ending
+end
+
 function Cluster:step(job)
-  if not job.began and self:may_begin(job) then
+  local array = job.array
+  if array.is_ending and math.random() < 0.5 then
+    self.has_cancelled = true
+    self:kill(job, { status = "pending" })
+  elseif job.began and array.partners and tables.all(array.partners, tables.field("ended")) then
+    array.partners, array.is_ending = nil, true
+  elseif not job.began and self:may_begin(job) then
     job.began = self.time
     self:start_next(job)
   elseif job.began and self:happens("kill") then
@@ -176,9 +204,9 @@ function Cluster:sight(attempt)
   local job_state = { found = { id = job.array.id }, restarts = job.restarts, phase = "queued" }
   if job.ended then
     job_state.phase, job_state.cause = "ended", job.cause
-    job_state.sound_until = job.cause and job.ended - 0.5
+    job_state.in_doubt = job.cause ~= nil
   elseif job.began then
-    job_state.phase, job_state.sound_until = "running", self.time - 0.5
+    job_state.phase, job_state.in_doubt = "running", true
   end
   return job_state
 end
@@ -221,7 +249,11 @@ function Cluster:inspect(attempt)
     return { claimed = false, fenced = run == false }
   end
   local shows = run.ended and self.time >= run.status_shows
-  return { claimed = true, restarts = run.restarts, status = shows and run.status or nil }
+  local records = { claimed = true, restarts = run.restarts, status = shows and run.status or nil }
+  local successor = attempt.job[attempt.position + 1]
+  local next_run = successor and self.folders[folder_name(successor)]
+  records.followed = next_run and next_run.restarts == run.restarts or false
+  return records
 end
 
 function Cluster:fence(attempt)

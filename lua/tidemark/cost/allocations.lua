@@ -19,7 +19,7 @@ local M = {}
 
 M.FIELDS = text.split("tres seconds start limit_seconds partition qos account user", " ")
 
-local RUN_FIELDS = tables.extend({ "name", "restarts" }, M.FIELDS)
+local RUN_FIELDS = tables.extend(tables.extend({ "restarts" }, jobs.IDENTITY), M.FIELDS)
 
 ---@class JobAllocations
 ---@field allocations? Allocation[]  absent if Slurm has no complete record of the job
@@ -52,12 +52,12 @@ end
 
 ---Raises if the controller does not answer.
 ---@param connection Connection
----@param uid integer
+---@param folder Folder
 ---@param ended Attempt[]  one attempt of each job, all on the connection's cluster
 ---@return table<Attempt, JobAllocations> found  none for a job that has to be asked about again
 ---@return string? trouble  why the accounting did not answer
-function M.of(connection, uid, ended)
-  local queue = jobs.queue_of(connection, RUN_FIELDS, uid, ended)
+function M.of(connection, folder, ended)
+  local queue = jobs.queue_of(connection, RUN_FIELDS, folder, ended)
   local found, others = {}, {}
   for _, attempt in ipairs(ended) do
     local live = jobs.rows_of(queue, attempt)[1]
@@ -71,7 +71,7 @@ function M.of(connection, uid, ended)
   local ids = tables.keys(tables.set(tables.map(jobs.submissions_of(others), tables.field("id"))))
   local flags = { "--allocations", "--duplicates" }
   local history, trouble = problem.catch(jobs.history_by_id, connection, RUN_FIELDS, ids, flags)
-  local accounts = jobs.index(history or {})
+  local accounts = jobs.index(history or {}, folder, others)
   for _, attempt in ipairs(trouble and {} or others) do
     local live, rows = jobs.rows_of(queue, attempt)[1], jobs.rows_of(accounts, attempt)
     if is_complete(rows, live) then

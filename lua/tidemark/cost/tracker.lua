@@ -112,7 +112,7 @@ function CostTracker:charge_all(due)
   local trouble
   self:model()
   for connection, alike in self.session.cache:by_cluster(tables.map(due, tables.field(1))) do
-    local found, failure = allocations.of(connection, self.folder.manifest.uid, alike)
+    local found, failure = allocations.of(connection, self.folder, alike)
     trouble = failure or trouble
     for _, attempts in ipairs(tables.group(alike, tables.field("submission"))) do
       self:record(attempts, found)

@@ -26,8 +26,9 @@ end
 ---@param root string  the run folder
 ---@param jobs Launch[][]  for each array element, what it runs in turn
 ---@param trial_seconds? number  the time limit of each trial of a pack
+---@param preamble? string  code that runs first, in the run folder
 ---@return string
-function M.render(root, jobs, trial_seconds)
+function M.render(root, jobs, trial_seconds, preamble)
   local has_packs = tables.any(jobs, function(launches)
     return #launches > 1
   end)
@@ -48,6 +49,7 @@ function M.render(root, jobs, trial_seconds)
     lines[#lines + 1] = "  ;;"
   end
   return ("#!/bin/bash\ncd %s || exit\n"):format(quote(root))
+    .. (preamble or "")
     .. (needs_runtime and runtime.batch or "")
     .. "\ncase ${SLURM_ARRAY_TASK_ID:-0} in\n"
     .. table.concat(lines, "\n")

@@ -139,4 +139,19 @@ function M.selection(subject)
   return subject.only and words:format(subject.only, M.counts(counts))
 end
 
+local BACKGROUND = {
+  ended = "%s has not stopped yet, though %s has ended; `%s` stops it",
+  submitted = "%s runs until %s has ended",
+  unsubmitted = "%s runs until %s has ended, which takes `%s`, since not all of it is submitted",
+}
+
+---@param work BackgroundWork  of a run that has no driver
+---@param resume string  the command
+---@return string
+function M.background(work, resume)
+  local jobs = work.jobs[1] and (" (job %s)"):format(table.concat(work.jobs, ", ")) or ""
+  local partners = "'" .. table.concat(work.member.until_done, "', '") .. "'"
+  return BACKGROUND[work.partners]:format(("'%s'%s"):format(work.member.id, jobs), partners, resume)
+end
+
 return M

@@ -105,6 +105,38 @@ function M.of(folder, state, driver)
   return status, unblocked, tally.preparing
 end
 
+---@class BackgroundWork  a member with `until_done` that has not stopped
+---@field member Member
+---@field jobs string[]  their ids, if the backend has any
+---@field partners "ended"|"submitted"|"unsubmitted"  how far the members that it runs beside are
+
+---@param state State
+---@return BackgroundWork[]
+function M.background(state)
+  return tables.map(state.members, function(member)
+    local open = member.until_done[1] and state:open_attempts({ member.id }) or {}
+    local live = tables.filter(open, function(attempt)
+      return (attempt.job_state or {}).phase ~= "ended"
+    end)
+    if #live == 0 then
+      return nil
+    end
+    local left = 0
+    for _, id in ipairs(member.until_done) do
+      left = left + state.member_by_id[id].unfinished
+    end
+    local is_submitted = #state:open_attempts(member.until_done) == left
+    local ids = tables.map(live, function(attempt)
+      return attempt.submission.id
+    end)
+    return {
+      member = member,
+      jobs = tables.keys(tables.set(ids)),
+      partners = left == 0 and "ended" or is_submitted and "submitted" or "unsubmitted",
+    }
+  end)
+end
+
 ---Restricts the counts and problems to some trials. The other fields still describe the whole run.
 ---@param status Status
 ---@param trials TrialResult[]

@@ -3,10 +3,11 @@ local backends = require "tidemark.backend"
 local core = require "tidemark.core"
 local driver_io = require "tidemark.run.driver_io"
 local fetch = require "tidemark.job.cache.fetch"
-local folders = require "tidemark.run.store.folder"
 local frozen = require "tidemark.run.measure.frozen"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
+local leftovers = require "tidemark.run.leftovers"
+local lfs = require "lfs"
 local loader = require "tidemark.recipe.loader"
 local measures = require "tidemark.run.measure"
 local problem = require "tidemark.util.problem"
@@ -186,15 +187,6 @@ local function stop_children(driver)
   end
 end
 
-local function how_to_go_on(folder, driver)
-  local resume, jobs = folders.command("resume", folder.path), next(driver.state.submissions)
-  if jobs and driver.session.durable then
-    local cancel = folders.command("cancel", folder.path)
-    return ("its jobs stay with Slurm\n  to go on:  %s\n  to stop:   %s"):format(resume, cancel)
-  end
-  return "to go on: " .. resume
-end
-
 ---Finds the judge and the site. A user who resumes a run trusts its folder, so the folder's recipe
 ---and site are used. Cancelling must work without that trust, and even if the recipe is broken.
 ---@param folder Folder
@@ -222,6 +214,21 @@ local function prepare(folder, state, options, notes)
   end, folder.manifest.site
 end
 
+---A driver that has done its work leaves only the jobs that a later one is to judge.
+---@param folder Folder
+---@param site table
+---@param driver Driver
+---@param options DriveOptions
+local function account_for_jobs(folder, site, driver, options)
+  if driver.session.list_jobs then
+    terminal.say_all(leftovers.cancel_strays(folder, site, driver.state, driver))
+  end
+  local left = leftovers.of(live_attempts(driver.state))
+  if #left > 0 and options.mode == "detach" and not options.quiet then
+    terminal.say("its jobs are with Slurm: " .. leftovers.words(left))
+  end
+end
+
 ---@param folder Folder
 ---@param options DriveOptions
 ---@param hooks RunHooks
@@ -235,11 +242,14 @@ function M.run(folder, options, hooks)
     problem.usage("this run cannot go on: %s", edited)
   end
   local lease <close> = take_lease(folder)
-  local state = journal.read(folder)
+  local state, device = journal.read(folder), lfs.attributes(folder.path, "dev")
   if options.budget and not folder.manifest.prices then
     problem.usage("--budget needs Slurm; this run's trials cost nothing")
   elseif state.unfinished == 0 and not options.failed and not options.budget then
     folder:take_requests(function() end)
+    if options.mode == "cancel" and folder:is_own() then
+      terminal.say_all(leftovers.cancel_strays(folder, loader.trusted_site(folder), state))
+    end
     return state
   end
   local notes = {}
@@ -266,26 +276,39 @@ function M.run(folder, options, hooks)
   })
   -- Prices can be functions, and cancelling must run no code from another user's folder.
   local may_run_code = options.mode ~= "cancel" or folder:is_own()
-  local tracker = may_run_code and hooks.cost_tracker(folder, driver) or nil
-  local ok, failure = pcall(work, folder, driver, options, progress, tracker)
-  for _, note in ipairs(notes) do
-    terminal.say(note)
-  end
-  if ok and tracker and tracker.is_holding and not driver.trouble then
-    return state, tracker:why_waiting() or "the budget holds them until other jobs end", "EFULL"
-  elseif ok then
+  local tracker
+  local ok, failure = pcall(function()
+    tracker = may_run_code and hooks.cost_tracker(folder, driver) or nil
+    work(folder, driver, options, progress, tracker)
+  end)
+  terminal.say_all(notes)
+  if ok then
+    account_for_jobs(folder, site, driver, options)
+    if tracker and tracker.is_holding and not driver.trouble then
+      return state, tracker:why_waiting() or "the budget holds them until other jobs end", "EFULL"
+    end
     return state, driver.trouble, driver.trouble_code
-  elseif not problem.is(failure) then
-    error(failure, 0)
   end
+
   ---@cast failure Problem|{ signal?: string }
-  if failure.code == "EINTR" then
+  local is_gone = lease:is_folder_gone()
+  if problem.is(failure) and failure.code == "EINTR" then
     failure.signal, is_stopping = guard:received(), true
-    if not driver.session.durable then
+    if not driver.session.durable and not is_gone then
       stop_children(driver)
     end
   end
-  failure.message = ("%s; %s"):format(failure.message, how_to_go_on(folder, driver))
+  local words = leftovers.after_failure({
+    folder = folder,
+    site = site,
+    driver = driver,
+    device = is_gone and device or nil,
+  })
+  if words and problem.is(failure) then
+    failure.message = ("%s; %s"):format(failure.message, words)
+  elseif words then
+    terminal.say(words)
+  end
   error(failure, 0)
 end
 

@@ -4,6 +4,7 @@ local core = require "tidemark.core"
 local drivers = require "tidemark.run.engine.driver"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
+local outcomes = require "tidemark.run.engine.outcome"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
@@ -43,7 +44,10 @@ local function inspect(folder, session, attempt)
   local found = records.inspect(dir)
   found.fenced = not found.claimed and fs.kind(dir) == "file"
   if found.status and session.disturbance then
-    found = tables.merge(found, session:disturbance(dir))
+    found = tables.merge(
+      found,
+      session:disturbance(dir, outcomes.may_be_killed(assert(attempt.job_state)))
+    )
   end
   if found.status and successor then
     local next_one = records.inspect(folder:attempt_path(successor))
@@ -121,10 +125,15 @@ function M.new_driver(folder, options)
     name = ("%s.%d"):format(manifest.job_name, lease and lease.number or 0),
     session = session,
     checkpoint = checkpoint,
-    now = core.system.now,
+    now = core.system.monotonic,
+    date = core.system.now,
+    is_brief = options.is_brief,
+    has_requests = function()
+      return folder:has_requests()
+    end,
     write = function(event, durable)
       if lease then
-        lease:confirm()
+        lease:confirm_folder()
         journal.append(lease.dir, event, durable)
         -- A driver that has taken over may have missed this event, so this one must stop here.
         lease:confirm()

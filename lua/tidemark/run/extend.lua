@@ -24,17 +24,17 @@ local function open_trial_id(attempt)
 end
 
 ---@param connection Connection
----@param uid integer  of the run's owner
+---@param folder Folder
 ---@param attempts Attempt[]  all on one cluster
 ---@param seconds number
 ---@return ExtendedJob[]
-local function extend_on_cluster(connection, uid, attempts, seconds)
+local function extend_on_cluster(connection, folder, attempts, seconds)
   local cluster = attempts[1].submission.cluster
   -- A cluster is named only if it is not this one, because naming a cluster needs slurmdbd.
   if cluster and cluster ~= inventory.config(connection).ClusterName then
     connection = connection:with({ cluster = cluster })
   end
-  local queue = jobs.queue_of(connection, { "name", "limit_seconds" }, uid, attempts)
+  local queue = jobs.queue_of(connection, { "limit_seconds" }, folder, attempts)
   local rows, attempts_of = {}, {}
   for _, attempt in ipairs(attempts) do
     for _, row in ipairs(jobs.rows_of(queue, attempt)) do
@@ -88,7 +88,7 @@ function M.run(folder, seconds, options)
 
   local connection, extended = connections.for_site(loader.trusted_site(folder, options.site)), {}
   for _, alike in ipairs(by_cluster) do
-    tables.extend(extended, extend_on_cluster(connection, manifest.uid, alike, seconds))
+    tables.extend(extended, extend_on_cluster(connection, folder, alike, seconds))
   end
   return { jobs = extended, notes = notes_on(attempts, #pending - #attempts) }
 end

@@ -160,8 +160,8 @@ end
 ---@param path string
 ---@return string
 function M.relative(path)
-  local here = lfs.currentdir() .. "/"
-  return path:sub(1, #here) == here and path:sub(#here + 1) or path
+  local here = lfs.currentdir()
+  return here and path:sub(1, #here + 1) == here .. "/" and path:sub(#here + 2) or path
 end
 
 ---@param path string

@@ -133,6 +133,7 @@ end
 ---@field run string
 ---@field number integer
 ---@field dir string
+---@field owner string  the content of its `owner` file
 ---@field last_heartbeat number
 local Lease = {}
 Lease.__index = Lease
@@ -204,9 +205,23 @@ function M.take(run, brief)
     seal(M.dir(run, predecessor))
   end
   local lease = { run = run, number = number, dir = M.dir(run, number) }
-  lease.last_heartbeat = core.system.monotonic()
+  lease.owner, lease.last_heartbeat = core.json.encode(owner), core.system.monotonic()
   setmetatable(lease, Lease)
   return lease
+end
+
+local ABSENT = tables.set({ "ENOENT", "ENOTDIR", "ESTALE" })
+
+---@return boolean is_gone  the folder was deleted or moved, and perhaps another made in its place
+function Lease:is_folder_gone()
+  local owner, _, code = fs.read(self.dir .. "/owner")
+  return ABSENT[code] or owner ~= nil and owner ~= self.owner
+end
+
+function Lease:confirm_folder()
+  if self:is_folder_gone() then
+    problem.raise("ENOENT", self.run .. " was deleted or moved")
+  end
 end
 
 ---Raises if another driver has taken over, as it may while this one is suspended.
@@ -220,15 +235,18 @@ end
 function Lease:beat()
   if core.system.monotonic() - self.last_heartbeat >= HEARTBEAT then
     self.last_heartbeat = core.system.monotonic()
-    lfs.touch(self.dir .. "/owner")
     self:confirm()
+    self:confirm_folder()
+    lfs.touch(self.dir .. "/owner")
   end
 end
 
 ---The driver's folder is removed too if it is empty.
 function Lease:release()
-  os.remove(self.dir .. "/owner")
-  os.remove(self.dir)
+  if not self:is_folder_gone() then
+    os.remove(self.dir .. "/owner")
+    os.remove(self.dir)
+  end
 end
 
 Lease.__close = Lease.release

@@ -91,7 +91,7 @@ describe("a job that has been pending for long", function()
       end,
     }
     local row = { partition = "small", qos = "normal", account = "physics", user = "alice" }
-    local attempt = { submission = { time = core.system.now() - 100 } }
+    local attempt = { submission = { accepted_at = core.system.monotonic() - 100 } }
     local test = stuck_jobs.test(cache_of(), folder, 15)
     local outcome = test(attempt, tables.merge(row, fields, { reason = reason }))
     return outcome and outcome.message or "waits"

@@ -16,7 +16,7 @@ describe("a question about very many submissions", function()
       asked = asked + 1
       return output
     end
-    watch.poll(connection, 1000, attempts)
+    watch.poll(connection, { manifest = { uid = 1000 } }, attempts)
     assert.equal(1 + 4 + 5, asked)
   end)
 end)

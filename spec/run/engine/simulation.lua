@@ -26,6 +26,7 @@ local FAULTS = {
   slow_disk = 0.5,
   kill = 0.08,
   requeue = 0.05,
+  clock = 0.5,
 }
 
 local function pick(choices)
@@ -55,8 +56,8 @@ function M.invent()
   return case
 end
 
-local function replay(journal)
-  local state = states.new()
+local function replay(journal, clock)
+  local state = states.new(nil, clock)
   for _, line in ipairs(journal) do
     local event = json.decode(line)
     assert.is_nil(shape.complaint(shapes.events[event.event], event))
@@ -66,8 +67,10 @@ local function replay(journal)
 end
 
 local function new_driver(case, cluster, journal, number)
+  -- The drivers run on three machines, whose monotonic clocks have nothing in common.
+  local machine = cluster:happens("clock") and math.random(3) or 1
   return drivers.new({
-    state = replay(journal),
+    state = replay(journal, "machine " .. machine),
     policy = case.policy,
     name = "run." .. number,
     session = cluster,
@@ -94,7 +97,13 @@ local function new_driver(case, cluster, journal, number)
       return { status = "passed", score = point.score }, { metric }
     end,
     now = function()
-      return cluster.time
+      return cluster.time + 1000 * machine
+    end,
+    date = function()
+      return 1e9 + cluster.time + cluster:clock_error()
+    end,
+    has_requests = function()
+      return false
     end,
     checkpoint = function() end,
     tell = function() end,

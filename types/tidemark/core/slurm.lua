@@ -38,6 +38,8 @@
 ---@field qos? string
 ---@field account? string
 ---@field user? string
+---@field work_dir? string
+---@field log? string  squeue only: the file for its output, in which % patterns may remain
 ---@field admin_comment? string  sacct only
 ---@field system_comment? string  sacct only
 ---@field name? string

@@ -1,6 +1,7 @@
 -- Asks the controller (squeue) and the accounting (sacct) about jobs. The core builds each command
 -- and decodes its rows. A caller names the fields of core.JobRow that it needs.
 local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -10,6 +11,7 @@ local M = {}
 ---Linux allows 128 KiB in one argument, and a job's name can have 80 bytes.
 M.MOST_NAMES = 1000
 local MOST_IDS = 10000
+local MOST_CANCELLED_AT_ONCE = 5000
 
 local ENDED = tables.set(
   text.split(
@@ -48,9 +50,10 @@ end
 ---@param connection Connection
 ---@param fields string[]
 ---@param ids string[]
+---@param flags? string[]  for squeue
 ---@return core.JobRow[]
-function M.queue_by_id(connection, fields, ids)
-  local filters = { "--jobs=" .. table.concat(ids, ",") }
+function M.queue_by_id(connection, fields, ids, flags)
+  local filters = tables.extend({ "--jobs=" .. table.concat(ids, ",") }, flags)
   local rows, message, code = problem.catch(M.queue, connection, fields, filters)
   if not rows and message:find("Invalid job id specified", 1, true) then
     return {}
@@ -73,6 +76,17 @@ function M.history(connection, fields, filters)
   return rows
 end
 
+---sacct is asked about a period that is this much wider at both ends, since the controller's clock
+---is not this machine's. Slurm's authentication fails long before they differ by so much.
+local CLOCK_SKEW = 3600
+local UNTIL_NOW = ("--endtime=now+%d"):format(CLOCK_SKEW)
+
+---@param date number  by the clock of any machine of the cluster
+---@return string[] filters  for sacct, that leave out no job which was submitted since
+function M.since(date)
+  return { ("--starttime=uts%d"):format(math.max(1, date // 1 - CLOCK_SKEW)), UNTIL_NOW }
+end
+
 ---Like `history`, for any number of ids.
 ---@param connection Connection
 ---@param fields string[]
@@ -82,7 +96,7 @@ end
 function M.history_by_id(connection, fields, ids, flags)
   local rows = {}
   for _, some in ipairs(tables.chunks(ids, MOST_IDS)) do
-    local filters = tables.extend({ "--jobs=" .. table.concat(some, ",") }, flags)
+    local filters = tables.extend({ "--jobs=" .. table.concat(some, ","), UNTIL_NOW }, flags)
     local found = M.history(connection, fields, filters)
     if not found then
       return nil
@@ -95,21 +109,44 @@ end
 ---@param connection Connection
 ---@param ids string[]
 function M.cancel(connection, ids)
-  connection:ask("scancel", tables.extend({ "--quiet" }, ids))
+  for _, some in ipairs(tables.chunks(ids, MOST_CANCELLED_AT_ONCE)) do
+    connection:ask("scancel", tables.extend({ "--quiet" }, some))
+  end
 end
 
----An index holds rows by the job's name and then by its array element, which is 0 outside an array.
----A run finds its jobs by name, because its names are unique while Slurm uses ids again.
+---These fields tell which submission a job belongs to.
+M.IDENTITY = { "name", "log", "work_dir" }
+
+---A site's submit plugin may rename a job, so the name is also read from that of its log.
+---@param row core.JobRow  with the fields of IDENTITY
+---@param folder Folder
+---@return string? name  of the run's submission, if the job still carries it
+function M.submission_name(row, folder)
+  local pattern = "^" .. folder.manifest.job_name:gsub("%p", "%%%0") .. "%.%d+%-%d+"
+  return fs.basename(row.log or ""):match(pattern) or (row.name or ""):match(pattern .. "$")
+end
+
+---An index holds rows by the name of their submission, and then by their array element, which is 0
+---outside an array.
 ---@alias JobIndex table<string, { id: string, [integer]: core.JobRow[] }>
 
----@param rows core.JobRow[]  with the field `name`
+---A job that has lost its submission's name is known by its id. It must also work in the run's
+---folder, because Slurm uses ids again.
+---@param rows core.JobRow[]  with the fields of IDENTITY
+---@param folder Folder
+---@param attempts Attempt[]
 ---@return JobIndex
-function M.index(rows)
-  local index = {}
+function M.index(rows, folder, attempts)
+  local index, name_by_id = {}, {}
+  for _, submission in ipairs(M.submissions_of(attempts)) do
+    name_by_id[submission.id or ""] = submission.name
+  end
   for _, row in ipairs(rows) do
-    if row.name and not row.step and not row.is_unparsed then
-      local named, element = index[row.name] or { id = row.job }, row.element or 0
-      index[row.name], named[element] = named, named[element] or {}
+    local is_here = row.work_dir == folder.path or row.work_dir == folder.manifest.path
+    local name = M.submission_name(row, folder) or is_here and name_by_id[row.job]
+    if name and not row.step and not row.is_unparsed then
+      local named, element = index[name] or { id = row.job }, row.element or 0
+      index[name], named[element] = named, named[element] or {}
       table.insert(named[element], row)
     end
   end
@@ -132,19 +169,21 @@ function M.submissions_of(attempts)
   end)
 end
 
----Asks the controller about the jobs of a run's attempts, in one call.
+---Asks the controller about the jobs of a run's attempts, in one call. While the id of any is
+---unknown, that is a question about all jobs of the run's owner.
 ---@param connection Connection
----@param fields string[]  with `name`
----@param uid integer  of the run's owner
+---@param fields string[]
+---@param folder Folder
 ---@param attempts Attempt[]
 ---@return JobIndex
-function M.queue_of(connection, fields, uid, attempts)
-  local filters = { "--user=" .. uid }
-  local names = tables.map(M.submissions_of(attempts), tables.field("name"))
-  if #names <= M.MOST_NAMES then
-    table.insert(filters, "--name=" .. table.concat(names, ","))
+function M.queue_of(connection, fields, folder, attempts)
+  local submissions, filters = M.submissions_of(attempts), { "--user=" .. folder.manifest.uid }
+  local ids = tables.map(submissions, tables.field("id"))
+  fields = tables.extend(tables.merge(fields), M.IDENTITY)
+  if #ids < #submissions or #ids > MOST_IDS then
+    return M.index(M.queue(connection, fields, filters), folder, attempts)
   end
-  return M.index(M.queue(connection, fields, filters))
+  return M.index(M.queue_by_id(connection, fields, ids, filters), folder, attempts)
 end
 
 return M

@@ -52,15 +52,16 @@ end
 ---@param folder Folder
 ---@param submission Submission
 ---@param batch Batch
+---@param preamble string
 ---@return string
-function M.script(folder, submission, batch)
+function M.script(folder, submission, batch, preamble)
   local launches = {}
   for _, attempt in ipairs(submission.attempts) do
     local index = attempt.element + 1
     launches[index] = launches[index] or {}
     table.insert(launches[index], folder:launch(attempt))
   end
-  return batches.render(folder.path, launches, batch.trial_seconds)
+  return batches.render(folder.path, launches, batch.trial_seconds, preamble)
 end
 
 ---@class Receipt

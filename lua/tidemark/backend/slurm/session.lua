@@ -11,6 +11,7 @@ local records = require "tidemark.job.records"
 local sbatch = require "tidemark.backend.slurm.sbatch"
 local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
+local until_done = require "tidemark.backend.slurm.until_done"
 local units = require "tidemark.util.units"
 local watch = require "tidemark.backend.slurm.watch"
 
@@ -35,7 +36,10 @@ local LIMIT_LAG = 10
 
 ---The accounting is asked for peaks of memory at most this often.
 local PEAKS_INTERVAL = 60
-local MOST_CANCELLED_AT_ONCE = 5000
+
+---So many bytes at the end of a trial's errors are searched for srun's messages. A program that
+---was told to end may have printed much after them.
+local ERRORS_TAIL, ERRORS_TAIL_AFTER_KILL = 8192, 64 << 20
 
 ---@class SlurmSession: Session
 ---@field folder Folder
@@ -46,6 +50,8 @@ local MOST_CANCELLED_AT_ONCE = 5000
 ---@field queued integer  jobs that Slurm had when last asked, plus those submitted since
 ---@field finished table<Attempt, true>  attempts whose status file has appeared
 ---@field peaks_asked number  when the accounting was last asked for peaks of memory
+---@field idle_since? number  when a submit limit was first met though the user had no live job
+---@field partners table<Submission, string|false>  what each background job was told to wait for
 ---@field has_had_jobs? boolean
 ---@field unreachable? string  why the last submission did not reach the controller
 local Session = { durable = true }
@@ -71,6 +77,7 @@ function M.new(folder, connection)
     stuck_outcome = stuck_jobs.test(cache, folder, assert(units.time(delays.start or START_GRACE))),
     queued = 0,
     finished = setmetatable({}, { __mode = "k" }),
+    partners = setmetatable({}, { __mode = "k" }),
     peaks_asked = now(),
   }, Session)
 end
@@ -122,13 +129,22 @@ function Session:is_limit_permanent(submission, message)
     return false
   end
   local own = "--user=" .. self.folder.manifest.uid
-  local rows = problem.catch(jobs.queue, self.connection, { "ended" }, { own })
-  for _, row in ipairs(rows or {}) do
-    if not jobs.has_ended(row) or (row.ended or 0) > core.system.now() - LIMIT_LAG then
-      return false
-    end
+  local rows = problem.catch(jobs.queue, self.connection, {}, { own })
+  if not rows or not tables.all(rows, jobs.has_ended) then
+    self.idle_since = nil
+    return false
   end
-  return rows ~= nil
+  self.idle_since = self.idle_since or now()
+  return #rows == 0 or now() - self.idle_since >= LIMIT_LAG
+end
+
+---A job may wait in the queue while its run is deleted, and another is made in the same place.
+---@param submission Submission
+---@return string code  that the job runs first, in the run folder
+function Session:preamble(submission)
+  local own_name = core.template.quote(self.folder.manifest.job_name)
+  return ("grep -qF -e %s run.json || exit\n"):format(own_name)
+    .. until_done.code(self.folder, self.connection, submission)
 end
 
 ---@param submission Submission
@@ -137,11 +153,11 @@ end
 ---@return Receipt? receipt, string? message, Refusal? refusal
 function Session:submit(submission, batch, after)
   local flags = sbatch.flags(self.folder, submission, batch, after)
-  local script = sbatch.script(self.folder, submission, batch)
+  local script = sbatch.script(self.folder, submission, batch, self:preamble(submission))
   local receipt, message, refusal = sbatch.run(self.connection, flags, script)
   self.unreachable = refusal == "unreachable" and message or nil
   if receipt then
-    self.has_had_jobs = true
+    self.has_had_jobs, self.idle_since = true, nil
     self.queued = self.queued + submission.size
     self.polling:note_accepted()
     return receipt
@@ -182,9 +198,11 @@ function Session:observe(attempts)
 end
 
 ---@param dir string  of an attempt that has its status
+---@param may_be_killed boolean
 ---@return LauncherReport
-function Session.disturbance(_, dir)
-  return diagnosis.launcher_report(fs.read(dir .. "/stderr", -8192) or "")
+function Session.disturbance(_, dir, may_be_killed)
+  local tail = may_be_killed and ERRORS_TAIL_AFTER_KILL or ERRORS_TAIL
+  return diagnosis.launcher_report(fs.read(dir .. "/stderr", -tail) or "")
 end
 
 ---@param attempts Attempt[]
@@ -193,12 +211,45 @@ function Session:cancel(attempts)
   local trouble
   for connection, alike in self.cache:by_cluster(attempts) do
     local ids = tables.keys(tables.set(tables.map(alike, watch.job_id)))
-    for _, some in ipairs(tables.chunks(ids, MOST_CANCELLED_AT_ONCE)) do
-      local _, failure = problem.catch(jobs.cancel, connection, some)
-      trouble = failure or trouble
-    end
+    local _, failure = problem.catch(jobs.cancel, connection, ids)
+    trouble = failure or trouble
   end
   return trouble
+end
+
+---@return QueuedJob[]? queued, string? trouble
+function Session:list_jobs()
+  local folder, queued, seen = self.folder, {}, {}
+  local own = { "--user=" .. folder.manifest.uid }
+  local rows, trouble = problem.catch(jobs.queue, self.connection, jobs.IDENTITY, own)
+  for _, row in ipairs(rows or {}) do
+    local name = jobs.submission_name(row, folder)
+    if name and not seen[row.job] and not jobs.has_ended(row) and row.state ~= "COMPLETING" then
+      local is_here = row.work_dir == folder.path
+      seen[row.job], queued[#queued + 1] = true, { name = name, id = row.job, is_here = is_here }
+    end
+  end
+  return rows and queued, trouble
+end
+
+---@param queued { id: string, cluster?: string }[]
+---@return string? trouble
+function Session:cancel_jobs(queued)
+  return self:cancel(tables.map(queued, function(job)
+    return { submission = { id = job.id, cluster = job.cluster, size = 1 } }
+  end))
+end
+
+---@param submission Submission
+---@param partners? Submission[]
+---@return boolean goes_on
+function Session:end_after(submission, partners)
+  local ids = partners and until_done.ids(submission, partners) or false
+  if self.partners[submission] == ids then
+    return true
+  end
+  self.partners[submission] = ids
+  return until_done.set(self.folder, submission, ids or nil)
 end
 
 ---@param attempt Attempt

@@ -80,7 +80,8 @@ function M.test(cache, folder, grace)
   -- A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
   -- seen for the first time, its reason is taken to be as old, since there may be no second look.
   return function(attempt, row, cluster)
-    local now, submitted = core.system.now(), attempt.submission.time
+    local now = core.system.monotonic()
+    local submitted = attempt.submission.accepted_at or now
     local reason, may_ask =
       reasons_by_text[row.reason or ""], now - submitted >= grace and not cluster
     local wanted = folder:unit(attempt.trial).request

@@ -6,24 +6,23 @@ local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
+local until_done = require "tidemark.backend.slurm.until_done"
 
 local M = {}
 
 ---A job can stay COMPLETING for hours after its node has died.
 local LONGEST_COMPLETING = 20
 
----Slurm's times are whole seconds, on another machine's clock.
-local CLOCK_MARGIN = 1
-
----The cluster's clock may be this many seconds off from this machine's.
-local CLOCK_SKEW = 300
+---Slurm writes these causes into a job's log before it sends any signal. If the log lacks them, the
+---script was over by then, and only the controller had not heard of it.
+local LOGGED_FIRST = tables.set({ "timeout", "node_failure" })
 
 local LOG_TAIL = 8192
 
 ---The accounting hears of a job's end a moment after the controller.
 local LAST_TRIES, PAUSE = 4, 1
 
-local FIELDS = { "name", "ended", "nodelist" }
+local FIELDS = tables.extend({ "nodelist" }, jobs.IDENTITY)
 local QUEUE_FIELDS = tables.extend(
   { "reason", "restarts", "preempted", "partition", "qos", "account", "user", "requested_tres" },
   FIELDS
@@ -67,16 +66,16 @@ end
 
 ---@param attempt Attempt
 ---@param cause Outcome
----@param row core.JobRow?
----@return number? time  a status that was written later may be an effect of the kill
-local function sound_until(attempt, cause, row)
+---@param log string?
+---@return boolean
+local function is_in_doubt(attempt, cause, log)
   if cause.reason == "out_of_memory" then
     -- A pack can outlive the step that ran out of memory, so each trial's own output decides.
-    return #attempt.job == 1 and -math.huge or nil
-  elseif not row or not row.ended or cause.reason == "requeued" then
-    return nil
+    return #attempt.job == 1
+  elseif LOGGED_FIRST[cause.reason] and log then
+    return diagnosis.cause(nil, log) ~= nil
   end
-  return math.min(row.ended, row.preempted or math.huge) - CLOCK_MARGIN
+  return cause.reason ~= "requeued"
 end
 
 ---@param folder Folder
@@ -91,36 +90,25 @@ local function ended(folder, attempt, row)
     log = fs.read(folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
   end
   local cause = diagnosis.cause(row, log)
+  if cause and cause.status == "cancelled" and until_done.has_ended(folder, attempt.submission) then
+    cause = until_done.ENDED
+  end
   return {
     phase = "ended",
     state = row and row.state,
     cause = cause,
-    sound_until = cause and sound_until(attempt, cause, row),
+    in_doubt = cause and is_in_doubt(attempt, cause, log),
   }
 end
 
----@param row core.JobRow
----@param asked number
----@return JobState
-local function running(row, asked)
-  local alive_at = asked
-  if row.state ~= "RUNNING" and row.ended then
-    alive_at = math.min(asked, row.ended)
-  elseif row.state ~= "RUNNING" and row.restarts == 0 then
-    -- The job is ending but has no end time yet, so it is not known until when it ran normally.
-    alive_at = -math.huge
-  end
-  alive_at = math.min(alive_at, row.preempted or math.huge)
-  return { phase = "running", sound_until = alive_at - CLOCK_MARGIN }
-end
-
 ---@param row core.JobRow?  the controller's
+---@param attempt Attempt
 ---@param now number
-local function needs_accounting(row, now)
+local function needs_accounting(row, attempt, now)
   if not row then
     return true
   end
-  return row.state == "COMPLETING" and now - (row.ended or now) > LONGEST_COMPLETING
+  return row.state == "COMPLETING" and now - (attempt.completing_at or now) > LONGEST_COMPLETING
 end
 
 ---@param session SlurmSession
@@ -131,7 +119,7 @@ local function state_of(session, attempt, poll)
   local submission = attempt.submission
   local live = latest_row(poll.queue, attempt)
   local final = live
-  if needs_accounting(live, poll.asked) then
+  if needs_accounting(live, attempt, poll.asked) then
     final = latest_row(poll.accounts, attempt)
   end
   local found = poll.queue[submission.name] or poll.accounts[submission.name]
@@ -149,7 +137,7 @@ local function state_of(session, attempt, poll)
     local hopeless = session.stuck_outcome(attempt, live, poll.cluster)
     job_state = { phase = "queued", why = live.reason, hopeless = hopeless }
   else
-    job_state = running(live, poll.asked)
+    job_state = { phase = "running", in_doubt = true, is_completing = live.state == "COMPLETING" }
   end
   job_state.restarts = live and live.restarts
   job_state.found = found and { id = found.id, cluster = poll.cluster }
@@ -159,9 +147,10 @@ end
 
 ---A submission whose id never arrived is looked for by its name, from the time that it was made.
 ---@param connection Connection
+---@param folder Folder
 ---@param attempts Attempt[]
 ---@return JobIndex
-local function ask_accounting(connection, attempts)
+local function ask_accounting(connection, folder, attempts)
   local ids, names, earliest = {}, {}, math.huge
   for _, submission in ipairs(jobs.submissions_of(attempts)) do
     if submission.id then
@@ -173,26 +162,25 @@ local function ask_accounting(connection, attempts)
   end
   local rows = jobs.history_by_id(connection, FIELDS, ids, { "--allocations" }) or {}
   for _, some in ipairs(tables.chunks(names, jobs.MOST_NAMES)) do
-    local age = math.ceil(core.system.now() - earliest) + CLOCK_SKEW
     local filters = { "--allocations", "--name=" .. table.concat(some, ",") }
-    table.insert(filters, ("--starttime=now-%d"):format(age))
+    tables.extend(filters, jobs.since(earliest))
     tables.extend(rows, jobs.history(connection, FIELDS, filters))
   end
-  return jobs.index(rows)
+  return jobs.index(rows, folder, attempts)
 end
 
 ---Raises if the controller does not answer.
 ---@param connection Connection
----@param uid integer  of the run's owner
+---@param folder Folder
 ---@param attempts Attempt[]
 ---@return Poll
-function M.poll(connection, uid, attempts)
-  local poll = { cluster = connection.cluster, asked = core.system.now() }
-  poll.queue = jobs.queue_of(connection, QUEUE_FIELDS, uid, attempts)
+function M.poll(connection, folder, attempts)
+  local poll = { cluster = connection.cluster, asked = core.system.monotonic() }
+  poll.queue = jobs.queue_of(connection, QUEUE_FIELDS, folder, attempts)
   local forgotten = tables.filter(attempts, function(attempt)
-    return needs_accounting(latest_row(poll.queue, attempt), poll.asked)
+    return needs_accounting(latest_row(poll.queue, attempt), attempt, poll.asked)
   end)
-  local accounts, trouble = problem.catch(ask_accounting, connection, forgotten)
+  local accounts, trouble = problem.catch(ask_accounting, connection, folder, forgotten)
   poll.accounts, poll.trouble = accounts or {}, trouble
   return poll
 end
@@ -203,7 +191,7 @@ end
 function M.observe(session, attempts)
   local job_states, trouble = {}, nil
   for connection, alike in session.cache:by_cluster(attempts) do
-    local poll = M.poll(connection, session.folder.manifest.uid, alike)
+    local poll = M.poll(connection, session.folder, alike)
     trouble = poll.trouble or trouble
     for _, attempt in ipairs(alike) do
       job_states[attempt] = state_of(session, attempt, poll)

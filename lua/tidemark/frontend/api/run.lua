@@ -73,6 +73,9 @@ local function status_of(folder, state, notes, driver)
   else
     status.notes[1] = wording.PREPARING[preparing]
   end
+  for _, work in ipairs(driver and {} or statuses.background(state)) do
+    table.insert(status.notes, wording.background(work, folders.command("resume", folder.path)))
+  end
   tables.extend(status.notes, notes)
   return status
 end

@@ -2,7 +2,7 @@
 # Slurm starts a job when the ones before it have ended, whether or not they have passed.
 # Opening the folders makes an NFS client forget that it once missed a name in them.
 tm_passed() {
-  : 2>/dev/null <"${1%/*}" <"$1"
+  { : <"${1%/*}" && : <"$1"; } 2>/dev/null
   [[ -f $1/.status && $(<"$1/.status") == *$'\nend 0 '* ]]
 }
 

@@ -24,7 +24,10 @@ local MOST_UNANSWERED = 5
 ---@field cancel fun(self, attempts: Attempt[]): string?
 ---@field wait fun(self, attempts: Attempt[], has_work_waiting: boolean): boolean  true: observe now
 ---@field peaks? fun(self, verdicts: table[], is_last: boolean): table<table, integer|false>
----@field disturbance? fun(self, dir: string): LauncherReport
+---@field disturbance? fun(self, dir: string, may_be_killed: boolean): LauncherReport
+---@field list_jobs? fun(self): QueuedJob[]?, string?  all that the run has with the backend
+---@field cancel_jobs? fun(self, queued: QueuedJob[]): string?
+---@field end_after? fun(self, background: Submission, partners: Submission[]?): boolean  goes on
 ---@field close fun(self)
 ---@field durable boolean  jobs outlive a crash of this machine
 
@@ -40,7 +43,10 @@ local MOST_UNANSWERED = 5
 ---@field fence fun(attempt: Attempt): boolean
 ---@field measure fun(trial: Trial, serial: integer, detail: table): Outcome?, table[]?
 ---@field checkpoint fun()  called where it is safe to stop; it may raise
----@field now fun(): number
+---@field now fun(): number  by the state's clock, which never steps
+---@field date fun(): number  seconds since 1970
+---@field has_requests fun(): boolean  whether a user waits for trials to be cancelled
+---@field is_brief? boolean  it only looks at the run
 ---@field tell fun(message: string)
 
 ---@class Driver: DriverIo
@@ -48,6 +54,7 @@ local MOST_UNANSWERED = 5
 ---@field trouble_code? string  "EFULL" if that is only a limit on jobs
 ---@field lacking_peak table[]  verdicts that lack a peak of memory
 ---@field cancelled table<Attempt[], number>  when each job was last cancelled
+---@field unsettled table<Submission, true>  those whose id was unknown, or that were not cancelled
 ---@field unanswered integer  submissions in a row that got no answer
 local Driver = {}
 Driver.__index = Driver
@@ -56,6 +63,7 @@ Driver.__index = Driver
 ---@return Driver
 function M.new(driver_io)
   local own = { lacking_peak = {}, cancelled = setmetatable({}, { __mode = "k" }), unanswered = 0 }
+  own.unsettled = {}
   return setmetatable(tables.merge(driver_io, own), Driver)
 end
 
@@ -68,6 +76,11 @@ end
 function Driver:record(event, durable)
   self.write(event, durable)
   self.state:apply(event)
+end
+
+---@return { clock: string, seconds: number } reading  for the journal
+function Driver:reading()
+  return { clock = self.state.clock, seconds = self.now() }
 end
 
 local function ids_of(trials)
@@ -99,12 +112,11 @@ end
 function Driver:accept(submission, receipt)
   self.unanswered = 0
   if receipt.id then
-    self:record({
-      event = "accept",
-      name = submission.name,
-      id = receipt.id,
-      cluster = receipt.cluster,
-    })
+    local event = { event = "accept", name = submission.name, at = self:reading() }
+    event.id, event.cluster, self.unsettled[submission] = receipt.id, receipt.cluster, nil
+    -- The state comes first here, so that the id can be shown if the journal cannot take it.
+    self.state:apply(event)
+    self.write(event)
   end
 end
 
@@ -124,8 +136,14 @@ function Driver:observe()
   for _, attempt in ipairs(open) do
     local job_state = job_states[attempt]
     attempt.job_state = job_state
-    if job_state.found and not attempt.submission.id then
-      self:accept(attempt.submission, job_state.found)
+    local submission = attempt.submission
+    if job_state.found and not submission.id then
+      self:accept(submission, job_state.found)
+    elseif job_state.phase == "queued" and submission.id and not submission.accepted_at then
+      -- Another machine submitted it, so its wait is timed from now.
+      self:accept(submission, submission)
+    elseif job_state.phase == "missing" and self.session.list_jobs then
+      self.unsettled[submission] = true
     end
   end
   verdicts.record(self, open)
@@ -163,13 +181,18 @@ function Driver:cancel_unwanted(attempts)
   for _, attempt in ipairs(attempts) do
     local cancelled = self.cancelled[attempt.job] or -math.huge
     if now - cancelled >= CANCEL_AGAIN and is_unwanted(attempt) then
-      self.cancelled[attempt.job] = now
+      -- A job whose id is still unknown cannot be reached, and is cancelled as soon as it is found.
+      self.cancelled[attempt.job] = (attempt.submission.id or not self.session.durable) and now
+        or nil
       table.insert(unwanted, attempt)
     end
   end
   local trouble = #unwanted > 0 and self.session:cancel(unwanted)
   if trouble then
     self.trouble, self.trouble_code = trouble, nil
+    for _, attempt in ipairs(unwanted) do
+      self.unsettled[attempt.submission] = true
+    end
   end
 end
 
@@ -218,7 +241,7 @@ function Driver:submit(batch, names)
     return false
   end
   local name = ("%s-%d"):format(self.name, state.submitted + 1)
-  local event = { event = "submit", name = name, time = self.now() }
+  local event = { event = "submit", name = name, time = self.date() }
   event.jobs, event.awaits, event.follows =
     tables.map(batch.jobs, ids_of), batch.awaits, batch.follows
   self:record(event, session.durable)
@@ -248,19 +271,40 @@ function Driver:choose_search_points(limits)
   end
 end
 
+---Tells each job of a member with `until_done` which jobs it has to outlast, so that it can end
+---without a driver.
+function Driver:update_partners()
+  local state, session = self.state, self.session
+  for _, member in ipairs(session.end_after and not self.is_brief and state.members or {}) do
+    if member.until_done[1] and member.unfinished > 0 then
+      local partners = require("tidemark.run.engine.suite_order").last_submissions(state, member)
+      local own = state:open_attempts({ member.id })
+      for _, alike in ipairs(tables.group(own, tables.field("submission"))) do
+        if not session:end_after(alike[1].submission, partners) then
+          self:stop(batches.trials_of(alike), { status = "pending" })
+        end
+      end
+    end
+  end
+end
+
 ---Decides and acts until there is nothing more to do just now.
 ---@param limits fun(): Limits
 function Driver:advance(limits)
+  local first = self.state.submitted
   repeat
     local before, allowed = self.state.submitted, limits()
     self:choose_search_points(allowed)
+    self:update_partners()
     local decision, names = decide.next(self.unit_of, self.state, allowed), {}
     for _, stop in ipairs(decision.stops) do
       self:stop(stop.trials, stop.outcome)
     end
     for _, batch in ipairs(decision.batches) do
       self.checkpoint()
-      if not self:submit(batch, names) then
+      if self.state.submitted > first and self.has_requests() then
+        return
+      elseif not self:submit(batch, names) then
         break
       end
     end

@@ -23,7 +23,9 @@ local M = {}
 ---@field hopeless? Outcome  set if it will never start, or never end
 ---@field cause? Outcome  what ended it, if that was not its script
 ---@field state? string  the backend's name for the state, for messages
----@field sound_until? number  a status that was written later may be an effect of the kill
+---@field in_doubt? boolean  a kill has come or may be under way, and a status may be its effect
+---@field sound_until? number  likewise for a status that was written later, by the job's own clock
+---@field is_completing? boolean  its script is over or has been told to end
 ---@field restarts? integer
 ---@field uncertain? boolean  a query failed that might have told more
 ---@field peak_memory_bytes? integer
@@ -49,9 +51,6 @@ local SIGNALS = {
   [13] = "PIPE",
   [15] = "TERM",
 }
-
----Slurm's clock is coarse, so a job's `sound_until` can lie this many seconds before the kill.
-local UNCLEAR_SECONDS = 2
 
 local EXIT_HINTS = { [126] = " (cannot be run)", [127] = " (command not found)" }
 
@@ -214,20 +213,32 @@ function M.may_be_over(attempt, job_state)
     or job_state.phase == "running" and #attempt.job > 1
 end
 
----A status that was written in the last seconds before a kill may be an effect of that kill, and so
----does not count. It does if the pack went on to its next trial, since a kill would have ended it.
+---@param records AttemptRecords
+---@param job_state JobState
+local function was_requeued(records, job_state)
+  return (records.restarts or math.huge) < (job_state.restarts or 0)
+end
+
+---Tells whether the launcher's messages in the attempt's output can decide its outcome.
+---@param job_state JobState
+---@return boolean
+function M.may_be_killed(job_state)
+  return job_state.in_doubt or job_state.cause ~= nil or (job_state.restarts or 0) > 0
+end
+
+---A status that was written around a kill may be an effect of it, and then does not count. The
+---clocks of the node and the controller cannot tell which came first. The status came first if the
+---pack went on to its next trial, since a kill would have ended the pack.
 ---@param records AttemptRecords
 ---@param job_state JobState
 local function has_reliable_status(records, job_state)
   local status = records.status
-  if not status or status.stopped then
+  if not status or status.stopped or records.signalled and M.may_be_killed(job_state) then
+    return false
+  elseif job_state.in_doubt and not records.followed and not was_requeued(records, job_state) then
     return false
   end
-  local sound_until = job_state.sound_until or math.huge
-  if records.followed and status.code == 0 and not records.signalled then
-    sound_until = sound_until + UNCLEAR_SECONDS
-  end
-  return status.finished <= sound_until
+  return not job_state.sound_until or status.finished <= job_state.sound_until
 end
 
 ---@param attempt Attempt
@@ -241,7 +252,7 @@ function M.of(attempt, job_state, records, is_overdue)
     return from_status(records, job_state.cause)
   end
   is_overdue = is_overdue and not job_state.uncertain
-  if (records.restarts or math.huge) < (job_state.restarts or 0) then
+  if was_requeued(records, job_state) then
     return cut_short(attempt, REQUEUED, job_state, records, is_overdue)
   elseif job_state.phase == "queued" or job_state.phase == "running" then
     return records.expired and EXPIRED or nil

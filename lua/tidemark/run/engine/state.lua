@@ -37,7 +37,8 @@ local M = {}
 ---@field is_open boolean  it has no verdict yet
 ---@field awaits? Attempt[]  open attempts that it needs; its job checks that they passed
 ---@field missed? boolean  the backend has once been asked and had no trace of its job
----@field gone_at? number  when its job was first seen to be over
+---@field gone_at? number  when its job was first seen to be over, by the state's clock
+---@field completing_at? number  likewise, when it was first seen to be ending
 ---@field stopping? Outcome  what it becomes if it is stopped before it ends
 ---@field job_state? JobState  the latest; not in the journal
 ---@field is_running? boolean  not in the journal
@@ -45,7 +46,8 @@ local M = {}
 
 ---@class Submission  one job or array that was handed to the backend
 ---@field name string
----@field time number
+---@field time number  the date, by the clock of the machine that submitted it
+---@field accepted_at? number  by the state's clock, a time at which the backend already had it
 ---@field jobs Attempt[][]  by element, from 1
 ---@field size integer  the number of its jobs
 ---@field attempts Attempt[]  of all its jobs
@@ -70,6 +72,7 @@ local M = {}
 ---@field member_by_id table<string, Member>
 ---@field counts table<string, integer>  measured trials by status
 ---@field unfinished integer  pending trials of all kinds
+---@field clock? string  names this machine's monotonic clock; readings of any other are ignored
 ---@field is_free? boolean  the run has no prices, so `charges` stays empty
 ---@field charges RunCharges
 ---@field measure? Measure  replaces the manifest's after a reparse
@@ -77,8 +80,9 @@ local State = {}
 State.__index = State
 
 ---@param is_free? boolean  the run has no prices
+---@param clock? string
 ---@return State
-function M.new(is_free)
+function M.new(is_free, clock)
   local counts = { pending = 0, passed = 0, failed = 0, cancelled = 0, skipped = 0 }
   local state = {
     trials = {},
@@ -90,6 +94,7 @@ function M.new(is_free)
     counts = counts,
     unfinished = 0,
     is_free = is_free,
+    clock = clock,
     charges = charges.new(),
   }
   return setmetatable(state, State)
@@ -281,13 +286,19 @@ function EVENTS.submit(state, event)
   state.submissions[event.name], state.submitted = submission, state.submitted + 1
 end
 
+---@return number? seconds  when the event happened, if that was read from the state's own clock
+local function time_of(state, event)
+  return event.at and event.at.clock == state.clock and event.at.seconds or nil
+end
+
 function EVENTS.accept(state, event)
   local submission = state.submissions[event.name]
   if submission then
-    submission.id, submission.cluster = event.id, event.cluster
-    for _, attempt in ipairs(submission.attempts) do
+    for _, attempt in ipairs(submission.id and {} or submission.attempts) do
       attempt.gone_at = nil
     end
+    submission.id, submission.cluster = event.id, event.cluster
+    submission.accepted_at = submission.accepted_at or time_of(state, event)
   end
 end
 
@@ -315,14 +326,22 @@ function EVENTS.missed(state, event)
   end
 end
 
----The jobs of these attempts are over, but their files may still be on their way.
-function EVENTS.gone(state, event)
+local function note_first(state, event, field)
   for _, id in ipairs(event.trials) do
     local attempt = state.by_id[id].open
     if attempt then
-      attempt.gone_at = attempt.gone_at or event.time
+      attempt[field] = attempt[field] or time_of(state, event)
     end
   end
+end
+
+---The jobs of these attempts are over, but their files may still be on their way.
+function EVENTS.gone(state, event)
+  note_first(state, event, "gone_at")
+end
+
+function EVENTS.completing(state, event)
+  note_first(state, event, "completing_at")
 end
 
 function EVENTS.verdict(state, event)

@@ -27,11 +27,17 @@ local function has_ended(member)
   return member.unfinished == 0
 end
 
+---A background trial whose job ended by itself is skipped only after its attempt has been settled.
+---@param trial Trial  with a verdict
+local function has_run(trial)
+  return trial.verdict.counts or trial.verdict.reason == "until_done" and trial.attempts > 0
+end
+
 ---@param member Member
 local function has_run_any(member)
   return member.passed > 0
     or tables.any(member.trials, function(trial)
-      return trial.kind == "trial" and trial.verdict and trial.verdict.counts
+      return trial.kind == "trial" and trial.verdict and has_run(trial)
     end)
 end
 
@@ -42,7 +48,7 @@ local function has_started(member, state)
     return has_run_any(member)
   end
   return tables.any(state:open_attempts({ member.id }), function(attempt)
-    return attempt.trial.kind == "trial" and attempt.is_running
+    return attempt.trial.kind == "trial" and attempt.is_running and not attempt.stopping
   end)
 end
 
@@ -155,6 +161,18 @@ function M.of(state, member, ahead)
   order.may_submit = holds_for_all(state, member.after_start, has_started)
     and (is_free or ahead and may_submit_ahead(state, member, order))
   return order
+end
+
+---@param state State
+---@param member Member  with `until_done`
+---@return Submission[]? submissions  of its partners; nil if more may follow, or all have ended
+function M.last_submissions(state, member)
+  local open = state:open_attempts(member.until_done)
+  if #open > 0 and holds_for_all(state, member.until_done, is_fully_submitted) then
+    return tables.map(tables.group(open, tables.field("submission")), function(alike)
+      return alike[1].submission
+    end)
+  end
 end
 
 ---Background members are those that run beside others. They do not count against the limit on

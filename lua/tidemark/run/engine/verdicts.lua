@@ -141,12 +141,15 @@ function M.record(driver, attempts)
   for _, attempt in ipairs(attempts) do
     driver.checkpoint()
     local event = examine(driver, attempt)
+    if not event and attempt.is_open and attempt.job_state.is_completing then
+      event = not attempt.completing_at and "completing" or nil
+    end
     if event then
       ids_by_event[event] = tables.extend(ids_by_event[event] or {}, { attempt.trial.id })
     end
   end
   for event, ids in tables.sorted_pairs(ids_by_event) do
-    driver:record({ event = event, trials = ids, time = driver.now() })
+    driver:record({ event = event, trials = ids, time = driver.date(), at = driver:reading() })
   end
 end
 

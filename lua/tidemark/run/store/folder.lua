@@ -290,6 +290,11 @@ function Folder:leave_request(request)
   problem.check(fs.replace(path, core.json.encode(request)))
 end
 
+---@return boolean
+function Folder:has_requests()
+  return fs.glob(self.path, "requests/*.json")[1] ~= nil
+end
+
 ---@param handle fun(request: table)
 ---@return boolean any
 function Folder:take_requests(handle)

@@ -122,6 +122,13 @@ local function check_relations(state, run)
   end
 end
 
+---All processes of a machine share its monotonic clock, until it boots again.
+---@return string
+local function clock_name()
+  local boot = (fs.read("/proc/sys/kernel/random/boot_id") or ""):match("%x+%-%x+")
+  return boot or core.system.identity().host
+end
+
 ---Only a file's last line may be incomplete. Damage elsewhere would hide trials, so it is an error.
 ---@param folder Folder
 ---@param with_details? boolean  measurements too, which only results need
@@ -129,7 +136,7 @@ end
 function M.read(folder, with_details)
   -- The garbage collector keeps its pace when measurements are read, since they take much memory.
   local _ <close> = not with_details and gc.relaxed() or nil
-  local run, state = folder.path, states.new(not folder.manifest.prices)
+  local run, state = folder.path, states.new(not folder.manifest.prices, clock_name())
   local skip = not with_details and "detail" or nil
   local shared = with_details and { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
   for _, number in ipairs(leases.numbers(run)) do

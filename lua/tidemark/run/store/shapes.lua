@@ -235,6 +235,8 @@ local new_verdict = record(
   { reason = text, message = text, unranked = text, warnings = list(text), score = score }
 )
 
+local reading = record({ clock = text, seconds = seconds })
+
 M.any_event = record({ event = text })
 
 ---The shape of each event, by the name in its field `event`.
@@ -258,10 +260,11 @@ M.events = {
     { name = name, time = instant, jobs = list(trials) },
     { awaits = list(text), follows = list(text) }
   ),
-  accept = record({ name = name, id = name }, { cluster = name }),
+  accept = record({ name = name, id = name }, { cluster = name, at = reading }),
   withdraw = record({ name = name }),
   missed = record({ trials = trials }),
-  gone = record({ trials = trials, time = instant }),
+  gone = record({ trials = trials }, { time = instant, at = reading }),
+  completing = record({ trials = trials }, { at = reading }),
   verdict = record({ trial = trial, serial = index, status = status }, {
     reason = text,
     message = text,
