@@ -218,6 +218,34 @@ static void find_power(Span line, Span capture, Neighbours *found) {
     add(found, AFTER, mark, after.at, false);
 }
 
+static bool is_clear_before(Span before) {
+  if (span_is_empty(before) || before.end[-1] == '=')
+    return true;
+  if (*--before.end != ' ')
+    return false;
+  char last = span_last(before);
+  if (!is_letter(last))
+    return (signed char)last >= 0;
+  before = span_strip_end(before, duration_is_unit_char);
+  take_last_text(&before, " ");
+  return !is_digit(span_last(before));
+}
+
+static bool is_clear_after(Span after) {
+  if (!span_take(&after, " "))
+    return span_is_empty(after);
+  span_take_while(&after, is_letter);
+  span_take(&after, " ");
+  char next = span_char(after, 0);
+  return (signed char)next >= 0 && !is_digit(next) && next != '*' && next != '^';
+}
+
+bool neighbours_are_absent(Span line, Span capture) {
+  return !span_is_empty(capture) && is_digit(*capture.at) && is_digit(capture.end[-1]) &&
+         is_clear_before((Span){line.at, capture.at}) &&
+         is_clear_after((Span){capture.end, line.end});
+}
+
 bool neighbours_find(Span line, Span capture, Neighbours *found) {
   capture = span_trim(capture);
   if (!is_decimal_char(span_char(capture, 0)))
@@ -227,15 +255,12 @@ bool neighbours_find(Span line, Span capture, Neighbours *found) {
   char next = capture.end < line.end ? *capture.end : ' ';
   find_units(line, capture, found);
   find_power(line, capture, found);
-  /* Most numbers stand between spaces, and all that follows is joined without one. */
-  if (previous != ' ' || next != ' ') {
-    if (is_one_of(previous, ":-") || is_one_of(next, ":-"))
-      find_clock(line, capture, found);
-    if (previous == ',' || next == ',')
-      find_commas(line, capture, found);
-    find_groups(line, capture, found);
-    find_sign(line, capture, found);
-    find_hexadecimal(line, capture, found);
-  }
+  if (is_one_of(previous, ":-") || is_one_of(next, ":-"))
+    find_clock(line, capture, found);
+  if (previous == ',' || next == ',')
+    find_commas(line, capture, found);
+  find_groups(line, capture, found);
+  find_sign(line, capture, found);
+  find_hexadecimal(line, capture, found);
   return !span_is_empty(found->sides[BEFORE].joint) || !span_is_empty(found->sides[AFTER].joint);
 }

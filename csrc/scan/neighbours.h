@@ -17,6 +17,10 @@ typedef struct {
   Span whole; /* the capture with its neighbours */
 } Neighbours;
 
+/* Returns true if a quick look shows that nothing beside the capture can belong to its number, here
+   or in partial_number.h. That is so for most numbers, such as the one in "rate: 1.5 GB/s". */
+bool neighbours_are_absent(Span line, Span capture);
+
 /* Returns false if there are none. Zeros that change no value, as in "0m23s", are none. */
 bool neighbours_find(Span line, Span capture, Neighbours *found);
 

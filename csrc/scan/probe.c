@@ -110,12 +110,20 @@ static Span suffix_of(const Hit *hit) {
   return is_word && span_length(suffix) <= PROBE_LONGEST_SUFFIX ? suffix : none;
 }
 
+/* For a few bytes, this loop is faster than a call of memcmp. */
+static bool is_same(const Suffix *suffix, Span text) {
+  size_t same = 0;
+  while (same < suffix->length && suffix->text[same] == span_char(text, same))
+    same++;
+  return same == suffix->length && same == span_length(text);
+}
+
 static void note_suffix(Probe *probe, Matcher *matcher, const Hit *hit, Location location) {
   Span text = suffix_of(hit);
   size_t index = 0;
   Suffix *suffix = probe->suffixes;
   for (; index < probe->suffix_count; index++, suffix++) {
-    if (span_equals(span_sized(suffix->text, suffix->length), text))
+    if (is_same(suffix, text))
       break;
   }
   if (index == PROBE_MOST_SUFFIXES)
@@ -151,7 +159,6 @@ static bool is_partial(Probe *probe, Matcher *matcher, const Hit *hit, Location 
     if (!probe->doubtful.is_set)
       quote_set(&probe->doubtful, found.whole, location);
   }
-  note_suffix(probe, matcher, hit, location);
   return false;
 }
 
@@ -218,7 +225,10 @@ int probe_try(Probe *probe, Matcher *matcher, const char *path, const Line *line
   }
   Location location = {path, line->number};
   Span text = hit.capture;
-  bool is_part = is_partial(probe, matcher, &hit, location, &text);
+  bool is_part =
+      !neighbours_are_absent(hit.line, text) && is_partial(probe, matcher, &hit, location, &text);
+  if (!is_part && probe->reducer.notation != NOTATION_PLAIN)
+    note_suffix(probe, matcher, &hit, location);
   reducer_add(&probe->reducer, text, is_part, location);
   return found;
 }

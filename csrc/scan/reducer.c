@@ -4,19 +4,37 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A long double is several times as slow as a double, so it is used only above this. */
+#define HUGE_TERM 1e280
+
 /* This is Neumaier's compensated summation, which also works if a term is larger than the total. */
-static void sum_add(Sum *sum, const Number *number) {
-  long double term = number_value(number);
-  long double total = sum->total + term;
-  if (fabsl(sum->total) >= fabsl(term))
+static void add_term(Sum *sum, double term) {
+  double total = sum->total + term;
+  if (fabs(sum->total) >= fabs(term))
     sum->compensation += (sum->total - total) + term;
   else
     sum->compensation += (term - total) + sum->total;
   sum->total = total;
-  if (!number->is_integer)
-    sum->has_reals = true;
-  else if (__builtin_add_overflow(sum->integer, number->integer, &sum->integer))
-    sum->wraps += number->integer < 0 ? -1 : 1;
+}
+
+/* Returns false if the sum is now too large for a double. */
+static bool sum_add(Sum *sum, const Number *number) {
+  if (number->is_integer) {
+    /* A double holds each of these two parts exactly. */
+    int64_t low = number->integer % (INT64_C(1) << 32);
+    add_term(sum, (double)low);
+    add_term(sum, (double)(number->integer - low));
+    if (__builtin_add_overflow(sum->integer, number->integer, &sum->integer))
+      sum->wraps += number->integer < 0 ? -1 : 1;
+    return true;
+  }
+  sum->has_reals = true;
+  if (fabs(number->real) < HUGE_TERM) {
+    add_term(sum, number->real);
+    return true;
+  }
+  sum->huge += number->real;
+  return fabsl(sum->huge) <= DBL_MAX;
 }
 
 static int compare(const void *one, const void *other) {
@@ -37,9 +55,7 @@ static bool accumulate(Reducer *reducer, const Number *number) {
   }
   case REDUCE_MEAN:
   case REDUCE_SUM:
-    sum_add(&reducer->sum, number);
-    return fabsl(reducer->sum.total + reducer->sum.compensation) <=
-           (reducer->reduce == REDUCE_SUM ? DBL_MAX : LDBL_MAX);
+    return sum_add(&reducer->sum, number) || reducer->reduce == REDUCE_MEAN;
   case REDUCE_MEDIAN:
   case REDUCE_ALL:
     buffer_add(&reducer->kept, number, sizeof *number);
@@ -109,7 +125,7 @@ bool reducer_value(Reducer *reducer, Number *value) {
       reducer->reduce == REDUCE_ALL)
     return false;
   const Sum *sum = &reducer->sum;
-  long double total = sum->total + sum->compensation;
+  long double total = sum->huge + sum->total + sum->compensation;
   if (reducer->reduce == REDUCE_SUM)
     *value = sum->has_reals || sum->wraps != 0 ? real(total) : integer(sum->integer);
   else if (reducer->reduce == REDUCE_MEAN)

@@ -32,9 +32,10 @@ typedef struct {
 void quote_set(Quote *quote, Span text, Location location);
 
 typedef struct {
-  long double total;
-  long double compensation; /* the sum of the rounding errors */
-  int64_t integer;          /* the total modulo 2^64 */
+  double total;
+  double compensation; /* the sum of the rounding errors */
+  long double huge;    /* the sum of the terms that could make `total` overflow */
+  int64_t integer;     /* the total modulo 2^64 */
   int64_t wraps;
   bool has_reals;
 } Sum;
