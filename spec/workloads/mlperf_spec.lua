@@ -78,12 +78,31 @@ describe("the MLPerf workload", function()
     local run = start(TEST .. [[points = {
       { params = { scenario = { "Offline", "SingleStream", "Server" } } },
       { params = { scenario = "MultiStream", flags = { test_query_count = 700 } } },
+      { params = { scenario = "SingleStream", model = "pointpainting" } },
+      { params = { scenario = "Server", target_qps = 100 } },
     }]])
-    local counts = {}
-    for index, trial in ipairs(run:trials()) do
+    local counts, limits = {}, {}
+    for index, trial in ipairs(run:passed()) do
       counts[index] = calls_of(run, trial):match("test_query_count=(.-) %-%-threads") or "none"
+      limits[index] = calls_of(run, trial):match("max_test_duration=(%d+)") or "none"
     end
-    assert.same({ "none", "64", "662", "700" }, counts)
+    assert.same({ "none", "64", "662", "700", "6636", "662" }, counts)
+    assert.same({ "none", "none", "993", "none", "3600", "none" }, limits)
+  end)
+
+  it("has a table of few columns, and keeps every metric and unit in CSV", function()
+    local run = start(VALID)
+    run:passed()
+    local shown = box:tidemark("results", run.dir)
+    assert.matches(
+      "trials +accuracy %(%%%) +headline %(samples/s%) +latency_p99 %(s%)\n",
+      shown.stdout
+    )
+    assert.matches(" 23.83\n", shown.stdout)
+    assert.matches("has 7 further metrics", shown.stdout .. shown.stderr)
+    local csv = runs.output(box:tidemark("results", run.dir, "--format", "csv"))
+    assert.matches("23829086846", csv)
+    assert.matches("12000000000", csv)
   end)
 
   it("passes a value on as exactly its text", function()

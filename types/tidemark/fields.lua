@@ -401,6 +401,8 @@
 ---@field better? "higher"|"lower"
 ---If true, a trial can pass without this metric.
 ---@field optional? boolean
+---If true, tables of results and the plots of a report leave this metric out. CSV and JSON keep it.
+---@field hidden? boolean
 
 ---@class tm.Expectation
 ---The bounds apply to the metric of this name.

@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local units = require "tidemark.results.units"
 
 local M = {}
 
@@ -19,6 +20,7 @@ local array = core.json.array
 ---@field key table
 ---@field unit? string
 ---@field better? "higher"|"lower"
+---@field hidden? true
 ---@field n integer
 ---@field median number
 ---@field mean number
@@ -97,6 +99,7 @@ local function summarize(sample)
     key = metric.key,
     unit = metric.unit,
     better = metric.better,
+    hidden = metric.hidden,
     n = #values,
     median = stats.median(values),
     mean = stats.mean(values),
@@ -107,6 +110,17 @@ local function summarize(sample)
     ci_method = method,
     outliers = array(outliers),
   }
+end
+
+---@param summary Summary
+---@param unit string
+---@return Summary? converted  with its median and interval in that unit, if they convert to it
+function M.in_unit(summary, unit)
+  local factor = units.factor(summary.unit, unit)
+  if factor then
+    local ci = summary.ci and { factor * summary.ci[1], factor * summary.ci[2] }
+    return tables.merge(summary, { unit = unit, median = factor * summary.median, ci = ci })
+  end
 end
 
 ---@param trials TrialResult[]

@@ -24,6 +24,7 @@ local LONGEST_QUOTE = 200
 ---@field name string
 ---@field unit? string
 ---@field better? "higher"|"lower"
+---@field hidden? true  tables of results leave it out
 ---@field from? string  what the benchmark calls it
 
 ---@class Report
@@ -172,6 +173,7 @@ function Report:add(quantity, value, key, line)
     value = value,
     unit = quantity.unit,
     better = quantity.better,
+    hidden = quantity.hidden,
   }
 end
 

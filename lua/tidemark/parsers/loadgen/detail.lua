@@ -111,12 +111,15 @@ function M.read(lines)
     local key, written = line.text:match('^%s*:::MLLOG {"key": "([^"]*)", "value": (.-), "time_ms"')
     if key == "loadgen_version" then
       local run = runs.new() --[[@as table]]
-      run.entries, run.errors = {}, 0
+      run.entries, run.errors, run.count_errors = {}, 0, 0
       found[#found + 1] = run
     end
     local run = found[#found]
     if run and line.text:find('"is_error": true', 1, true) then
       run.errors = run.errors + 1
+      if line.text:find("Ending early: Max query count reached", 1, true) then
+        run.count_errors = run.count_errors + 1
+      end
     elseif run and key then
       read_entry(run, key, written)
       run.scenario = run.entries.effective_scenario

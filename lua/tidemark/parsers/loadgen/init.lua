@@ -107,7 +107,13 @@ function M.read(report, paths, options)
   end
   for _, file in ipairs(files) do
     if #file.runs > 0 and not file.is_detail then
-      summarized[file.summary_path] = true
+      summarized[file.summary_path] = file.runs
+    end
+  end
+  -- A summary only counts the errors, and its detail log says what they are.
+  for _, file in ipairs(tables.filter(files, tables.field("is_detail"))) do
+    for index, run in ipairs(summarized[file.summary_path] or {}) do
+      run.count_errors = file.runs[index] and file.runs[index].count_errors
     end
   end
   for _, file in ipairs(files) do

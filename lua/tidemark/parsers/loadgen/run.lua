@@ -5,6 +5,9 @@ local M = {}
 
 local FULL_LENGTH_MS, FULL_LENGTH_IN_V0_7_MS = 600000, 60000
 
+---Tables show these beside the headline, since a run has up to 40 values.
+local IS_SHOWN = tables.set({ "latency_p99", "ttft_p99", "tpot_p99" })
+
 ---@class LoadgenRun
 ---@field names string[]  of the values, in the order printed
 ---@field values table<string, any>
@@ -18,6 +21,7 @@ local FULL_LENGTH_MS, FULL_LENGTH_IN_V0_7_MS = 600000, 60000
 ---@field estimate? string  the name of its early stopping estimate
 ---@field has_early_stopping? boolean
 ---@field is_whole? boolean
+---@field count_errors? integer  errors that only say that it stopped at max_query_count
 ---@field seed? string  text, since it may exceed an integer
 
 ---@return LoadgenRun
@@ -94,27 +98,36 @@ local function headline_of(run)
   end)
 end
 
+---@param run LoadgenRun
+---@return integer? full  the min_duration that the rules demand, if the run's is less
+local function if_short(run)
+  local duration = run.values.min_duration
+  -- Only v0.7 spells its modes this way.
+  local is_v0_7 = run.mode == "Performance" or run.mode == "Submission"
+  local full = is_v0_7 and FULL_LENGTH_IN_V0_7_MS or FULL_LENGTH_MS
+  return type(duration) == "number" and duration < full and full or nil
+end
+
 ---@param report Report
 ---@param run LoadgenRun
 function M.judge(report, run)
   local errors = run.values.errors or 0
+  -- A Server test is meant to stop at max_query_count, but LoadGen logs that as an error.
+  local expected = if_short(run) and run.count_errors or 0
   if run.validity == "INVALID" then
     report:fail(nil, "LoadGen's verdict is INVALID: %s", table.concat(run.reasons, "; "))
   elseif run.validity ~= "VALID" or not run.is_whole or not run.values.min_duration then
     report:fail_cut("LoadGen did not write it to the end")
-  elseif errors ~= 0 then
+  elseif errors ~= 0 and errors ~= expected then
     report:fail(nil, "LoadGen logged errors (%s); mlperf_log_detail.txt has them", errors)
   end
 end
 
 local function check_length(report, run)
-  local duration = run.values.min_duration
-  -- Only v0.7 spells its modes this way.
-  local is_v0_7 = run.mode == "Performance" or run.mode == "Submission"
-  local full = is_v0_7 and FULL_LENGTH_IN_V0_7_MS or FULL_LENGTH_MS
-  if type(duration) == "number" and duration < full then
+  local full = if_short(run)
+  if full then
     local reason = "a short or test-mode run: min_duration is %s ms, and the rules ask for %d"
-    report:unrank(reason:format(duration, full))
+    report:unrank(reason:format(run.values.min_duration, full))
   end
 end
 
@@ -133,7 +146,9 @@ function M.add(report, run)
     report:fail(nil, "there is no headline result for the scenario '%s'", run.scenario)
   end
   for _, name in ipairs(run.names) do
-    report:add(quantity_of(name), run.values[name], key)
+    local quantity = quantity_of(name)
+    quantity.hidden = not IS_SHOWN[name] or nil
+    report:add(quantity, run.values[name], key)
   end
   report:describe({
     scenario = run.scenario,

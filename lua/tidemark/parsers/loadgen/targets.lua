@@ -52,6 +52,17 @@ local TARGETS = {
     { tokens_per_sample = within_a_tenth(3886.2274) }
   ),
   ["gpt-oss-120b"] = share(0.99, { exact_match = 83.13 }),
+  ["qwen3-vl-235b-a22b"] = { f1 = { min = 0.7903 * 0.99, max = 1 } },
+  ["qwen3-vl-235b-a22b-interactive"] = { f1 = { min = 0.7878 * 0.99, max = 1 } },
+  ["qwen3.6-27b"] = share(0.99, { map = 86.23 }),
+  ["wan-2.2-t2v-a14b"] = share(0.99, { vbench_score = 70.48 }),
+  -- The checker holds the entropy to a minimum too, although a lower one is better.
+  ["dlrm-v3"] = share(
+    0.999,
+    { normalized_entropy = 0.86687, rating_accuracy = 0.69651, group_auc = 0.78663 }
+  ),
+  ["e2e-rag-qna"] = { answer_accuracy = { min = 33.95 } },
+  ["e2e-rag-db"] = { answer_accuracy = { min = 98 } },
   ["stable-diffusion-xl"] = {
     clip_score = { min = 31.68631873, max = 31.81331801 },
     fid_score = { min = 23.01085758, max = 23.95007626 },
@@ -73,6 +84,9 @@ for suffix, fraction in pairs({ ["-99"] = 0.99, ["-99.9"] = 0.999 }) do
     { tokens_per_sample = within_a_tenth(294.45) }
   )
   TARGETS["llama2-70b-interactive" .. suffix] = TARGETS["llama2-70b" .. suffix]
+end
+for _, model in ipairs({ "llama3.1-8b", "llama3.1-405b", "deepseek-r1", "gpt-oss-120b" }) do
+  TARGETS[model .. "-interactive"] = TARGETS[model]
 end
 TARGETS.resnet, TARGETS.sdxl = TARGETS.resnet50, TARGETS["stable-diffusion-xl"]
 

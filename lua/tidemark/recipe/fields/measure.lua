@@ -94,6 +94,9 @@ local metric = T.refine(
       This says which direction is an improvement. Comparisons need it to call a change better or
       worse.]],
     T.field("optional", T.boolean) "If true, a trial can pass without this metric.",
+    T.field("hidden", T.boolean) [[
+      If true, tables of results and the plots of a report leave this metric out. CSV and JSON keep
+      it.]],
   }, { pattern = "did you mean 'match'?", regex = "did you mean 'match'?" }),
   function(value, place)
     local sources = tables.filter({ "match", "json", "value", "from" }, function(name)

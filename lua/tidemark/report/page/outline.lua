@@ -57,7 +57,10 @@ local function quantities_of(results)
   for _, point in ipairs(results.points) do
     scaled[point.scaling[1] and point.scaling[1].metric or ""] = true
   end
-  local all = tables.sorted_by(quantities.metrics(results), function(quantity)
+  local shown = tables.filter(quantities.metrics(results), function(quantity)
+    return not quantity.hidden or scaled[quantity.name]
+  end)
+  local all = tables.sorted_by(shown, function(quantity)
     return scaled[quantity.name] and 1 or quantity.better and 2 or 3
   end)
   return all[1] and all or { quantities.seconds(results) }

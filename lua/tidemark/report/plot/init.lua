@@ -202,7 +202,10 @@ local function charts_for(results, options)
     problem.usage("plot: no trial has passed, so there is nothing to draw")
   end
   local names = tables.map(known, tables.field("name"))
-  local quantity = quantity_named(known, options.y or names[1])
+  local first = tables.find(known, function(quantity)
+    return not quantity.hidden
+  end) or known[1]
+  local quantity = quantity_named(known, options.y or first.name)
   if not quantity and (options.y == "speedup" or options.y == "efficiency") then
     local field = options.y --[[@as "speedup"|"efficiency"]]
     local all = scaling.charts(results, curves_of(results), field)

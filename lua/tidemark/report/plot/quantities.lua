@@ -2,10 +2,10 @@
 -- at which each was measured.
 local by_point = require("tidemark.results").by_point
 local dimensions = require "tidemark.report.plot.dimensions"
+local in_unit = require("tidemark.results.summaries").in_unit
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local units = require "tidemark.results.units"
 local wording = require "tidemark.report.wording"
 
 local M = {}
@@ -23,6 +23,7 @@ local M = {}
 ---@field name string
 ---@field unit? string
 ---@field better? "higher"|"lower"
+---@field hidden? true  it is plotted only when it is asked for
 ---@field observations Observation[]
 ---@field gaps Gap[]
 ---@field notes string[]
@@ -79,6 +80,7 @@ local function collect(points, summaries_of)
       local id = summary.name .. "\0" .. (summary.unit or "")
       if not by_id[id] then
         by_id[id] = { name = summary.name, unit = summary.unit, better = summary.better }
+        by_id[id].hidden = summary.hidden
         by_id[id].observations, by_id[id].gaps, by_id[id].notes = {}, gaps, {}
         quantities[#quantities + 1] = by_id[id]
       end
@@ -104,12 +106,9 @@ end
 ---@return Summary
 local function in_known_unit(summary, known)
   for _, unit in ipairs(known) do
-    local factor = units.factor(summary.unit, unit)
-    if unit == summary.unit then
-      return summary
-    elseif factor then
-      local ci = summary.ci and { factor * summary.ci[1], factor * summary.ci[2] }
-      return tables.merge(summary, { unit = unit, median = factor * summary.median, ci = ci })
+    local converted = unit == summary.unit and summary or in_unit(summary, unit)
+    if converted then
+      return converted
     end
   end
   known[#known + 1] = summary.unit

@@ -27,6 +27,8 @@ local LEAST_MARGIN = 0.1
 local MARGIN = "Values are medians; ± spans the 95% confidence interval."
 local TOO_FEW = "Fewer than " .. stats.LEAST_FOR_INTERVAL .. " trials are too few for an interval."
 
+local HIDDEN = "`tidemark results --format csv` has %s."
+
 local IMPRECISE = "The precision that `repeats` asks for is not reached at %s."
 
 local NO_SPEEDUP = "No speed-up: it takes two points along %s with a value of %s above 0, "
@@ -92,12 +94,19 @@ local function key_text(summary)
   return summaries.key_text(summary.key)
 end
 
+local function is_shown(summary)
+  return not summary.hidden
+end
+
 ---@param metrics Summary[]
 ---@return Summary[][] summaries  of each row, of which there is at least one
 local function split_by_key(metrics)
   for _, summary in ipairs(metrics) do
     if next(summary.key) then
-      return tables.group(metrics, key_text)
+      local shown = tables.filter(tables.group(metrics, key_text), function(of_key)
+        return tables.any(of_key, is_shown)
+      end)
+      return shown[1] and shown or { {} }
     end
   end
   return { metrics }
@@ -121,13 +130,37 @@ local function add_rows(rows, subject, trials, metrics)
   end
 end
 
+---Nanoseconds are hard to read from seven digits on, so such a column gets a larger unit.
+---@param rows ResultRow[]
+---@return table<string, string> units  by the name of the metric
+local function larger_units(rows)
+  local least, larger = {}, {}
+  for _, row in ipairs(rows) do
+    for _, summary in ipairs(row.summaries) do
+      if summary.unit == "ns" then
+        least[summary.name] = math.min(least[summary.name] or math.huge, summary.median)
+        larger[summary.name] = summary.median >= 1e6 and "ms" or larger[summary.name]
+      end
+    end
+  end
+  for name in pairs(larger) do
+    larger[name] = least[name] >= 1e9 and "s" or "ms"
+  end
+  return larger
+end
+
 ---Remarks are padded to one width in each column, so that the medians line up.
 local function metric_columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
+  local larger = larger_units(rows)
   for index, row in ipairs(rows) do
     for _, summary in ipairs(row.summaries) do
-      local cell = grid.number(summary.median) .. remark(summary, row.passed)
-      put(wording.bracketed(summary.name, summary.unit), index, cell)
+      if not summary.hidden then
+        local unit = summary.unit == "ns" and larger[summary.name]
+        summary = unit and summaries.in_unit(summary, unit) or summary
+        local cell = grid.number(summary.median) .. remark(summary, row.passed)
+        put(wording.bracketed(summary.name, summary.unit), index, cell)
+      end
     end
   end
   for _, column in ipairs(columns) do
@@ -267,16 +300,19 @@ end
 ---@param per_cost? boolean
 ---@return string[] sentences
 function M.legend(results, per_cost)
-  local has_interval, has_too_few = false, false
+  local has_interval, has_too_few, hidden = false, false, {}
   for _, point in ipairs(results.points) do
     for _, summary in ipairs(point.metrics) do
       has_interval = has_interval or summary.ci ~= nil
       has_too_few = has_too_few or summary.ci == nil
+      hidden[summary.name] = summary.hidden or hidden[summary.name]
     end
   end
   local sentences = {}
   sentences[#sentences + 1] = has_interval and MARGIN or nil
   sentences[#sentences + 1] = has_too_few and TOO_FEW or nil
+  local further = text.plural(#tables.keys(hidden), "further metric")
+  sentences[#sentences + 1] = next(hidden) and HIDDEN:format(further)
   sentences[#sentences + 1] = imprecision(results)
   local unranked = tables.filter(results.trials, tables.field("unranked"))
   for _, alike in ipairs(tables.group(unranked, tables.field("unranked"))) do

@@ -26,6 +26,7 @@ M.REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
 ---@field value number
 ---@field unit? string
 ---@field better? string
+---@field hidden? true  tables leave it out
 
 ---@class Judge
 ---@field metrics MetricSpec[]  by name

@@ -46,7 +46,7 @@ local function is_key(key)
   return true
 end
 
-local ITEM_FIELDS = { "name", "value", "key", "unit", "better" }
+local ITEM_FIELDS = { "name", "value", "key", "unit", "better", "hidden" }
 local IS_ITEM_FIELD = tables.set(ITEM_FIELDS)
 
 ---@return MetricReading? failure
@@ -87,7 +87,7 @@ local function items_of(value)
   return { type(value) == "table" and value or { value = value } }
 end
 
----@param metric { name: string, scale?: number, unit?: string, better?: string }
+---@param metric table  its name and settings, such as `scale` and `unit`
 ---@param value any  a number, `{ value=, key=, unit=, better= }`, or a list of either
 ---@return MetricReading
 local function rows_of(metric, value)
@@ -110,6 +110,8 @@ local function rows_of(metric, value)
       unit = metric.unit or not is_scaled and item.unit or nil,
       better = metric.better or item.better,
     }
+    -- A recipe that names a parser's hidden metric wants to see it.
+    rows[index].hidden = (metric.hidden or item.hidden and not metric.from) and true or nil
   end
   return #rows > 0 and { rows = rows } or { absence = "its series is empty" }
 end

@@ -59,6 +59,7 @@ local metric_settings = record({}, {
   unit = text,
   better = better,
   optional = boolean,
+  hidden = boolean,
 })
 
 local parse_entry = record(
@@ -200,8 +201,12 @@ local host_facts = record({ host = text }, {
   record = map(text),
 })
 
-local metrics =
-  list(record({ name = text, key = key, value = number }, { unit = text, better = better }))
+local metrics = list(
+  record(
+    { name = text, key = key, value = number },
+    { unit = text, better = better, hidden = boolean }
+  )
+)
 
 local detail = record({}, {
   hosts = list(text),

@@ -32,6 +32,12 @@ local DATA_FLAGS = {
 ---Early stopping needs this many queries. With the scripts' default of 10, a test is INVALID.
 local TEST_QUERIES = { SingleStream = 64, MultiStream = 662, Server = 662 }
 
+---PointPainting's stream is judged by the 99.9th percentile, and not by the 90th.
+local POINTPAINTING_QUERIES, POINTPAINTING_SECONDS = 6636, 3600
+
+---The scripts stop a test after this long, and it is then INVALID for lack of queries.
+local TEST_SECONDS = 30
+
 -- The scripts write into their repositories and remember targets there, so an attempt works on a
 -- copy. Their JSON files hold absolute paths, which would lead back to the original.
 -- In a container, HOME is not that of the account which built the image, so the image's own home
@@ -101,6 +107,25 @@ local function flag_word(name, value)
 end
 
 ---@param settings MlperfSettings
+---@return table<string, integer> flags  that let a test be VALID
+local function test_flags(settings)
+  local flags = settings.flags or {}
+  local queries, seconds = TEST_QUERIES[settings.scenario], 0
+  if settings.scenario == "SingleStream" and settings.model:find("^pointpainting") then
+    queries, seconds = POINTPAINTING_QUERIES, POINTPAINTING_SECONDS
+  elseif settings.scenario == "Server" then
+    -- Queries arrive at random, so the time has a margin.
+    local rate = tonumber(flags.server_target_qps or "") or settings.target_qps or 1
+    seconds =
+      math.ceil(1.5 * (tonumber(flags.test_query_count or "") or queries) / math.max(rate, 1e-3))
+  end
+  return {
+    test_query_count = queries,
+    max_test_duration = seconds > TEST_SECONDS and seconds or nil,
+  }
+end
+
+---@param settings MlperfSettings
 ---@param data_flag? string
 ---@return string[] words
 local function flags_of(settings, data_flag)
@@ -114,9 +139,9 @@ local function flags_of(settings, data_flag)
   if data_flag and flags[data_flag] == nil then
     words[#words + 1] = ("--%s={{datasets.data}}"):format(data_flag)
   end
-  local queries = settings.execution_mode == "test" and TEST_QUERIES[settings.scenario]
-  if queries and flags.test_query_count == nil then
-    words[#words + 1] = flag_word("test_query_count", queries)
+  local for_test = settings.execution_mode == "test" and test_flags(settings) or {}
+  for name, value in tables.sorted_pairs(for_test) do
+    words[#words + 1] = flags[name] == nil and flag_word(name, value) or nil
   end
   if flags.threads == nil then
     -- The scripts would count the node's CPUs, not the job's.
