@@ -163,6 +163,24 @@ static void find_groups(Span line, Span capture, Neighbours *found) {
   }
 }
 
+/* Looks for the other groups of "1 234 567", which may as well be columns. */
+static void find_spaced_groups(Span line, Span capture, Neighbours *found) {
+  Span before = {line.at, capture.at}, after = {capture.end, line.end};
+  size_t digits = span_skip(capture, 0, is_digit);
+  bool may_go_on = digits <= GROUP_DIGITS && digits == span_length(capture) &&
+                   (*capture.at != '0' || digits == GROUP_DIGITS);
+  while (digits == GROUP_DIGITS && take_last_text(&before, " ")) {
+    Span group = take_last(&before, is_digit);
+    digits = span_length(group);
+    bool is_number = span_is_empty(before) || is_one_of(span_last(before), " \t=(");
+    if (digits <= GROUP_DIGITS && is_number && has_value(group))
+      add(found, BEFORE, span_sized(capture.at - 1, 1), group.at, false);
+  }
+  while (may_go_on && span_take(&after, " ") &&
+         span_length(span_take_while(&after, is_digit)) == GROUP_DIGITS)
+    add(found, AFTER, span_sized(capture.end, 1), after.at, false);
+}
+
 /* These are the commas and the sign that partial_number_widen leaves to a pattern that matches
    them, which may be by a mere ".*". */
 static void find_commas(Span line, Span capture, Neighbours *found) {
@@ -225,7 +243,7 @@ static bool is_clear_before(Span before) {
     return false;
   char last = span_last(before);
   if (!is_letter(last))
-    return (signed char)last >= 0;
+    return (signed char)last >= 0 && !is_digit(last);
   before = span_strip_end(before, duration_is_unit_char);
   take_last_text(&before, " ");
   return !is_digit(span_last(before));
@@ -260,6 +278,7 @@ bool neighbours_find(Span line, Span capture, Neighbours *found) {
   if (previous == ',' || next == ',')
     find_commas(line, capture, found);
   find_groups(line, capture, found);
+  find_spaced_groups(line, capture, found);
   find_sign(line, capture, found);
   find_hexadecimal(line, capture, found);
   return !span_is_empty(found->sides[BEFORE].joint) || !span_is_empty(found->sides[AFTER].joint);

@@ -37,15 +37,17 @@ local BASE_UNITS = tables.set(text.split("b bit bits byte bytes bps hz flop flop
 ---@field factor number
 
 ---@param word string
+---@param is_joined? boolean  it follows the digits directly, so it is a unit even if it is unknown
 ---@return Magnitude? magnitude  nil if the word says nothing of a number's size
-local function magnitude_of(word)
+local function magnitude_of(word, is_joined)
+  word = (word:find("^[mgt]i?b$") or word == "g") and word:gsub("^.", string.upper) or word
   local seconds = core.scan.number("1" .. word, "duration")
   local prefix, base = word:match("^([kKMGTP])i?(%a*)$")
   if word:find("^%D+$") and seconds then
     return { kind = "time", factor = seconds }
   elseif WORDS[word] or base == "" then
     return { kind = "multiplier", factor = WORDS[word] or PREFIXES[prefix] }
-  elseif BASE_UNITS[(base or word):lower()] then
+  elseif base and is_joined or BASE_UNITS[(base or word):lower()] then
     return { kind = "amount", factor = PREFIXES[prefix] or 1 }
   end
 end
@@ -53,7 +55,7 @@ end
 ---@param suffix core.Suffix
 ---@return Magnitude?
 local function magnitude_after(suffix)
-  return magnitude_of(text.trim(suffix.text))
+  return magnitude_of(text.trim(suffix.text), not suffix.text:find("^ "))
 end
 
 ---A letter after a space is as likely to label the next number, as in "M 128 K 64".
@@ -117,7 +119,8 @@ local function accounts_for(metric, magnitude)
     return metric.unit ~= nil or metric.scale ~= nil
   end
   local factor = is_comparable and assert(of_unit).factor or PREFIXES[unit:sub(1, 1)] or 1
-  return math.abs(math.log(magnitude.factor / (factor * scale), 10)) < 1.2
+  return factor == magnitude.factor
+    or math.abs(math.log(magnitude.factor / (factor * scale), 10)) < 1.2
 end
 
 ---A program that joins a prefixed unit to the number, as in "1.2GiB", tends to choose it by size.
