@@ -30,6 +30,15 @@ describe("a job's state", function()
     end
   end)
 
+  it("is CANCELLED after a prolog failed, which is the node's fault", function()
+    local row = { state = "CANCELLED", nodelist = "n1" }
+    for _, log in ipairs({ "Error running slurm prolog: 1", "error: Prolog failure on node n1" }) do
+      assert.equal("node_failure, retried", summary(diagnosis.cause(row, log)))
+    end
+    assert.matches("after a prolog failed", diagnosis.cause(row, nil).message)
+    assert.matches("from outside", diagnosis.cause({ state = "CANCELLED" }, nil).message)
+  end)
+
   it("or else leaves it live, as does a state that is not known", function()
     local live = [[
       PENDING RUNNING SUSPENDED COMPLETING CONFIGURING EXPEDITING REQUEUED REQUEUED_CRON REQUEUE_FED

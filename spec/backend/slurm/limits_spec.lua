@@ -9,13 +9,14 @@ local tables = require "tidemark.util.tables"
 local PARTITIONS = [[
 PartitionName=small Default=YES State=UP MaxTime=00:10:00 MaxNodes=2 TotalNodes=4 MaxMemPerNode=2000
 PartitionName=wide State=UP MaxTime=01:00:00 MinNodes=2 MaxNodes=UNLIMITED TotalNodes=8 QoS=gate
-PartitionName=percpu State=UP MaxTime=UNLIMITED MaxMemPerCPU=1000
+PartitionName=percpu State=UP Nodes=n1,cloud1 MaxTime=UNLIMITED MaxMemPerCPU=1000
 ]]
 
 ---The answers are found by the last argument of the question.
 local ANSWERS = {
   config = "ClusterName = here\nJobSubmitPlugins = (null)\nMaxMemPerNode = 8192\n",
   partitions = PARTITIONS,
+  nodes = "NodeName=n1 CPUTot=1 RealMemory=1 Partitions=percpu State=IDLE\n",
   ["format=Name,Flags"] = "normal||\nlong|PartitionMaxNodes,PartitionTimeLimit|\n",
   ["format=Account,DefaultQOS,QOS"] = "physics||long,normal|\nbiology|long|long,normal|\n",
   ["format=Name,GrpTRES,MaxTRESPerUser,MaxTRESPerAccount"] = "normal|mem=4G|cpu=4,gres/gpu=2||\n"
@@ -113,6 +114,14 @@ describe("a job that has been pending for long", function()
     assert.equal("waits", verdict("QOSMaxCpuPerUserLimit", asking("cpu=16", "wide")))
     assert.equal("waits", verdict("AssocGrpNodeLimit", asking("node=4")))
     assert.equal("waits", verdict("MaxCpuPerAccount", asking("cpu=99")))
+  end)
+
+  it("is given up for a hidden cloud node only if its reason names that node", function()
+    local pinned = { partition = "percpu", nodelist = { "cloud1" } }
+    local unavailable = "ReqNodeNotAvail, UnavailableNodes:cloud[1-2]"
+    assert.matches("cloud1 is down or drained", verdict(unavailable, {}, pinned))
+    assert.equal("waits", verdict(unavailable, {}, { partition = "percpu" }))
+    assert.equal("waits", verdict("Resources", {}, pinned))
   end)
 
   it("is given up with several partitions or QOS only if none can run it", function()

@@ -21,6 +21,16 @@ local CAUSES = {
   CANCELLED = { status = "cancelled", message = "the job was cancelled from outside Tidemark" },
 }
 
+---Slurm cancels a job whose prolog fails, since Tidemark's jobs may not be requeued.
+local PROLOG_FAILED = failed("node_failure", "the site's prolog failed on a node of the job", true)
+local PROLOG_MESSAGES = { "Error running slurm prolog", "Prolog failure on node" }
+
+---A prolog that runs before the job has a log leaves no trace that Tidemark could read.
+local CANCELLED_AT_START = {
+  status = "cancelled",
+  message = "the job was cancelled as it started, by a person or by Slurm after a prolog failed",
+}
+
 ---slurmstepd writes these words to a job's log, which outlasts the controller's record of the job.
 ---A step is also "CANCELLED" when the job's own script ends it, so the last pattern names the job.
 local LOGGED = {
@@ -54,6 +64,9 @@ function M.cause(row, log)
     return CAUSES.OUT_OF_MEMORY
   end
   local cause = CAUSES[state] or logged_cause(log or "")
+  if log and errors.mentions(log, PROLOG_MESSAGES) then
+    cause = PROLOG_FAILED
+  end
   if not row then
     return cause
   elseif cause and cause.reason == "node_failure" and row.nodelist then
@@ -61,6 +74,8 @@ function M.cause(row, log)
       cause,
       { message = ("%s (it ran on %s)"):format(cause.message, row.nodelist) }
     )
+  elseif state == "CANCELLED" and not log and row.nodelist then
+    return CANCELLED_AT_START
   elseif not cause and row.preempted then
     -- The job ended by itself during the grace time of a preemption.
     return CAUSES.PREEMPTED

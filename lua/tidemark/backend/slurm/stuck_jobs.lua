@@ -31,14 +31,30 @@ local function permanent_obstacle(cache, wanted, row, reason)
   end
 end
 
+---Slurm tells no state of a cloud node that it hides, but a job's reason names those that are down.
+---@param nodes core.Node[]
+---@param reason string
+---@return core.Node[]
+local function out_of_service(nodes, reason)
+  local named = core.slurm.expand_hosts(reason:match("UnavailableNodes:(%S+)") or "")
+  local is_unavailable = tables.set(named or {})
+  return tables.map(nodes, function(node)
+    if node.is_hidden and is_unavailable[node.name] then
+      return { name = node.name, condition = "down or drained" }
+    end
+    return node.is_out_of_service and node or nil
+  end)
+end
+
 ---Only nodes that are out of service count, because a boot, maintenance and an outage of the whole
 ---cluster end anyway.
 ---@param wanted Request
 ---@param inventory Inventory
+---@param reason string
 ---@return Outcome?
-local function lacks_nodes(wanted, inventory)
+local function lacks_nodes(wanted, inventory, reason)
   local candidates = hardware.candidates(inventory, wanted)
-  local broken = tables.filter(candidates, tables.field("is_out_of_service"))
+  local broken = out_of_service(candidates, reason)
   local any_works = tables.any(inventory.nodes, tables.field("usable"))
   local fewest = wanted.nodelist and #wanted.nodelist or wanted.count or request.node_count(wanted)
   if #broken == 0 or #candidates - #broken >= (fewest or 1) or not any_works then
@@ -65,16 +81,18 @@ function M.test(cache, folder, grace)
   local reasons_by_text = tables.memo(reasons.read)
   local last_inventory, shortages
 
-  local function shortage_of(attempt)
+  local function shortage_of(wanted, reason)
     -- An inventory older than the grace would fail the jobs of a node that has come back.
     local inventory = cache:ask(inventories.read, math.min(INVENTORY_LIFETIME, grace))
     if inventory and inventory ~= last_inventory then
       last_inventory = inventory
-      shortages = tables.memo(function(wanted)
-        return lacks_nodes(wanted, inventory) or false
+      shortages = tables.memo(function(asked)
+        return tables.memo(function(given)
+          return lacks_nodes(asked, inventory, given) or false
+        end)
       end)
     end
-    return inventory and shortages[folder:unit(attempt.trial).request] or nil
+    return inventory and shortages[wanted][reason] or nil
   end
 
   -- A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
@@ -90,7 +108,7 @@ function M.test(cache, folder, grace)
       local message = ("the job can never start: %s (%s)"):format(why, text.printable(row.reason))
       outcome = { status = "failed", reason = "rejected", message = message }
     elseif may_ask and reason.class == "nodes" then
-      outcome = shortage_of(attempt)
+      outcome = shortage_of(wanted, row.reason)
     end
     local since = stuck_since[attempt] == nil and submitted or stuck_since[attempt] or now
     stuck_since[attempt] = outcome and since or false
