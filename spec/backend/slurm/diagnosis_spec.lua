@@ -1,5 +1,6 @@
 -- The states and messages by which Slurm 20.11 to 26.05 tells how a job or a step ended.
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
+local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
 local slurm_errors = require "spec.support.slurm_errors"
 
@@ -35,7 +36,16 @@ describe("a job's state", function()
     for _, log in ipairs({ "Error running slurm prolog: 1", "error: Prolog failure on node n1" }) do
       assert.equal("node_failure, retried", summary(diagnosis.cause(row, log)))
     end
-    assert.matches("after a prolog failed", diagnosis.cause(row, nil).message)
+    local cache = inventory.cache({
+      ask = function()
+        return "NodeName=n1 CPUTot=1 RealMemory=1 State=IDLE+DRAIN Reason=Prolog error\n"
+      end,
+    })
+    local cause = diagnosis.cause(row, nil, cache)
+    assert.equal("node_failure, retried", summary(cause))
+    assert.matches("n1 is drained (Prolog error)", cause.message, 1, true)
+    local elsewhere = { state = "CANCELLED", nodelist = "n2" }
+    assert.equal("cancelled", summary(diagnosis.cause(elsewhere, nil, cache)))
     assert.matches("from outside", diagnosis.cause({ state = "CANCELLED" }, nil).message)
   end)
 

@@ -16,11 +16,18 @@ local function on_each_node(fields)
   })
 end
 
+---`admin.configure` would wait to see the nodes that are to be hidden.
+local function reconfigure(edit)
+  cluster.control("stop", "slurmctld")
+  admin.run("sed -i '%s' %s/slurm.conf", edit, cluster.dir)
+  cluster.control("start", "slurmctld")
+end
+
 cluster.describe("a cloud node", function()
   lazy_setup(function()
     admin.use_cloud_nodes({ "gpu01", "gpu02" })
     -- With Slurm's default, 22.05 hides the nodes while they are powered down.
-    admin.configure({ PrivateData = false })
+    reconfigure("/^PrivateData=/d")
   end)
   lazy_teardown(ordeal.remove_all)
 
@@ -43,7 +50,7 @@ cluster.describe("a cloud node", function()
   end)
 
   it("that fails to boot fails its jobs, with the cause", function()
-    admin.configure({ ResumeTimeout = 5 })
+    reconfigure("s/^ResumeTimeout=.*/ResumeTimeout=5/")
     admin.hold_boot("gpu02")
     local run = on_each_node({ exclude = "gpu01" }):start()
     run:finish(1)

@@ -1,5 +1,7 @@
 -- Tells why a job ended, from Slurm's state and from the messages in the job's log.
+local core = require "tidemark.core"
 local errors = require "tidemark.backend.slurm.errors"
+local inventory = require "tidemark.backend.slurm.inventory"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -23,13 +25,9 @@ local CAUSES = {
 
 ---Slurm cancels a job whose prolog fails, since Tidemark's jobs may not be requeued.
 local PROLOG_FAILED = failed("node_failure", "the site's prolog failed on a node of the job", true)
-local PROLOG_MESSAGES = { "Error running slurm prolog", "Prolog failure on node" }
 
----A prolog that runs before the job has a log leaves no trace that Tidemark could read.
-local CANCELLED_AT_START = {
-  status = "cancelled",
-  message = "the job was cancelled as it started, by a person or by Slurm after a prolog failed",
-}
+---Slurm writes these to the job's log only before 23.02, or if the job has a log by then.
+local PROLOG_MESSAGES = { "Error running slurm prolog", "Prolog failure on node" }
 
 ---slurmstepd writes these words to a job's log, which outlasts the controller's record of the job.
 ---A step is also "CANCELLED" when the job's own script ends it, so the last pattern names the job.
@@ -55,10 +53,35 @@ local function logged_cause(log)
   end
 end
 
+---The cache keeps its answers by question, so this one does not get an older list of nodes.
+---@param connection Connection
+---@return core.Node[]
+local function present_nodes(connection)
+  return inventory.nodes(connection)
+end
+
+---A failed prolog leaves no log, but it drains its node.
+---@param row core.JobRow  of a job that was given nodes, and was cancelled before it had a log
+---@param cache InventoryCache?
+---@return Outcome
+local function cancelled_at_start(row, cache)
+  local is_its = tables.set(core.slurm.expand_hosts(row.nodelist) or {})
+  local broken = tables.find(cache and cache:ask(present_nodes, 1) or {}, function(node)
+    return is_its[node.name] and node.is_out_of_service
+  end)
+  if broken then
+    local message = "Slurm could not start the job: %s is %s"
+    return failed("node_failure", message:format(broken.name, broken.condition), true)
+  end
+  local message = "the job was cancelled as it started, by a person or after a prolog failed"
+  return { status = "cancelled", message = message }
+end
+
 ---@param row core.JobRow?  nil if neither the controller nor the accounting knows how it ended
 ---@param log string?  the end of the job's log, if it has one
+---@param cache InventoryCache?  of the job's cluster
 ---@return Outcome?
-function M.cause(row, log)
+function M.cause(row, log, cache)
   local state = row and row.state or "UNKNOWN"
   if log and MAY_BE_OUT_OF_MEMORY[state] and records.says_out_of_memory(log) then
     return CAUSES.OUT_OF_MEMORY
@@ -75,7 +98,7 @@ function M.cause(row, log)
       { message = ("%s (it ran on %s)"):format(cause.message, row.nodelist) }
     )
   elseif state == "CANCELLED" and not log and row.nodelist then
-    return CANCELLED_AT_START
+    return cancelled_at_start(row, cache)
   elseif not cause and row.preempted then
     -- The job ended by itself during the grace time of a preemption.
     return CAUSES.PREEMPTED

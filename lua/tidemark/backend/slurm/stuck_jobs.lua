@@ -100,9 +100,8 @@ function M.test(cache, folder, grace)
   return function(attempt, row, cluster)
     local now = core.system.monotonic()
     local submitted = attempt.submission.accepted_at or now
-    local reason, may_ask =
-      reasons_by_text[row.reason or ""], now - submitted >= grace and not cluster
-    local wanted = folder:unit(attempt.trial).request
+    local reason, wanted = reasons_by_text[row.reason or ""], folder:unit(attempt.trial).request
+    local may_ask = now - submitted >= grace and not cluster
     local why, outcome = permanent_obstacle(may_ask and cache or nil, wanted, row, reason), nil
     if why then
       local message = ("the job can never start: %s (%s)"):format(why, text.printable(row.reason))

@@ -81,15 +81,16 @@ end
 ---@param folder Folder
 ---@param attempt Attempt
 ---@param row core.JobRow?
+---@param cache InventoryCache?  of the job's cluster
 ---@return JobState
-local function ended(folder, attempt, row)
+local function ended(folder, attempt, row, cache)
   local log
   -- A pack's log is read even if it completed, since only the log shows that it was requeued.
   if not row or row.state ~= "COMPLETED" or #attempt.job > 1 then
     fs.refresh(folder.path .. "/logs")
     log = fs.read(folder:log_path(attempt.submission, attempt.element), -LOG_TAIL)
   end
-  local cause = diagnosis.cause(row, log)
+  local cause = diagnosis.cause(row, log, cache)
   if cause and cause.status == "cancelled" and until_done.has_ended(folder, attempt.submission) then
     cause = until_done.ENDED
   end
@@ -126,7 +127,7 @@ local function state_of(session, attempt, poll)
   local job_state
   -- The accounting can show a job as running long after the controller has let it go.
   if final and jobs.has_ended(final) then
-    job_state = ended(session.folder, attempt, final)
+    job_state = ended(session.folder, attempt, final, not poll.cluster and session.cache or nil)
   elseif not live then
     job_state = ended(session.folder, attempt, nil)
     job_state.uncertain = poll.trouble ~= nil
