@@ -47,7 +47,7 @@ cluster.describe("NIXLBench and CloudAI's files on Slurm", function()
         num_initiator_dev = 2, env = { FAULT = "{{fault}}" }, nodes = { nodelist = "cpu[01-02]" },
         resources = { sbatch = { distribution = "cyclic" } },
         points = { { params = { num_target_dev = 2, fault = "slow-first" } },
-          { params = { fault = "target" } } } }]]
+          { params = { num_target_dev = 2, fault = "target" } } } }]]
     )
     local run = runs.start(box, nil, { bundled = "nixl.lua" })
     local passed, failed = table.unpack(run:trials())

@@ -27,15 +27,16 @@ describe("the NIXLBench workload", function()
 
   it("starts the ranks in order, and gives series by block and batch", function()
     local run = start(
-      [[num_initiator_dev = 2, max_block_size = "8K", env = { FAULT = "slow-first" },
+      [[num_initiator_dev = 2, num_target_dev = 2, max_block_size = "8K",
+      env = { FAULT = "slow-first" },
       flags = { max_batch_size = 2, note = "it's {{x}} $(id)", key = tm.secret "KEY" }]],
       {
         KEY = "s3cret",
       }
     )
     local trial = run:passed()[1]
-    assert.matches("Registered as rank 0 item 1 of 3", trial.stdout)
-    assert.matches("Registered as rank 2 item 3 of 3", run:read(trial, "rank.2.log"))
+    assert.matches("Registered as rank 0 item 1 of 4", trial.stdout)
+    assert.matches("Registered as rank 2 item 3 of 4", run:read(trial, "rank.2.log"))
     assert.matches("--key=s3cret --max_batch_size=2 --max_block_size=8192", trial.stdout, 1, true)
     assert.matches("--note=it's {{x}} $(id)", trial.stdout, 1, true)
     assert.equal(1, box:run({ "grep", "-r", "s3cret", run.dir .. "/scripts" }).code)

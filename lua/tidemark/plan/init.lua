@@ -208,6 +208,8 @@ function M.of_recipe(recipe, options, root, purpose)
   local site = loader.site(options.site)
   local all_variants, declared = variants.of(recipe, site, options)
   local plan = M.new(recipe, site, all_variants, options, root, purpose)
+  local of_workload = {}
+  local _ <close> = origin.collect_warnings(of_workload)
   plan.policy = policy_of(recipe, options, plan.setting.backend)
   -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
   -- so the jobs are then kept.
@@ -244,6 +246,7 @@ function M.of_recipe(recipe, options, root, purpose)
   tables.extend(plan.notes, context.cluster:limit_notes(points))
   plan.notes[#plan.notes + 1] = selection:note()
   warnings.add(plan, all_variants, context.used)
+  tables.extend(plan.notes, of_workload)
   if search then
     search:narrow(plan, options)
   end

@@ -132,14 +132,41 @@ function Place:position(needle)
   return chunks.position(chunk, line)
 end
 
-local function raise(place, position, message)
+local function placed(place, position, message)
   if place.parent then
     message = spell(path_of(place)) .. ": " .. message
   end
-  if position then
-    message = position .. ": " .. message
+  return position and position .. ": " .. message or message
+end
+
+local function raise(place, position, message)
+  problem.usage("%s", placed(place, position, message))
+end
+
+---The warnings for the plan that is being made. A workload's functions are given only a point, so
+---they cannot reach the plan in any other way.
+---@type string[]?
+local warnings
+
+---@param notes string[]  gains each warning once, until the returned value is closed
+---@return table closer
+function M.collect_warnings(notes)
+  local outer = warnings
+  warnings = notes
+  return setmetatable({}, {
+    __close = function()
+      warnings = outer
+    end,
+  })
+end
+
+---@param format string
+---@param ... any
+function Place:warn(format, ...)
+  local warning = text.printable(placed(self, self:position(), format:format(...)))
+  if warnings and not tables.set(warnings)[warning] then
+    warnings[#warnings + 1] = warning
   end
-  problem.usage("%s", message)
 end
 
 ---@param format string

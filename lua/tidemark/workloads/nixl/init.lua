@@ -1,5 +1,6 @@
 -- Makes a recipe for NIXLBench, which measures transfers between processes, or to and from storage.
 local T = require "tidemark.recipe.types"
+local checks = require "tidemark.workloads.nixl.checks"
 local command = require "tidemark.workloads.nixl.command"
 local common = require "tidemark.recipe.fields.common"
 local fields = require "tidemark.workloads.fields"
@@ -130,6 +131,7 @@ local function run_of(place, image_of, secrets, prologue)
       local mismatch = "the flags make %d processes, and tasks is %d; leave tasks to the workload"
       place:at("nodes"):fail(mismatch, run.processes, p.nodes.total.tasks)
     end
+    checks.apply(run, p.nodes, place)
     -- The paths are checked here too, since a point without a container has no mounts.
     storage_paths(run, place)
     local program = program_at(run.own.path_to_benchmark or "nixlbench", image_of(p), place)

@@ -1,6 +1,7 @@
 -- Checks the settings of a nixlbench run and derives its processes. Each setting is a parameter of
 -- the recipe, so it can be an axis and be changed with --set.
 local fields = require "tidemark.workloads.fields"
+local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -73,6 +74,8 @@ end
 local function spell(name, value, place)
   if not name:find("^%a[%w_.]*$") then
     place:fail("'%s' is not the name of a flag", name)
+  elseif markers.kind(value) == "secret" then
+    place:fail("a tm.secret can only stand among the flags that the workload itself is given")
   elseif type(value) == "table" then
     place:fail("expected one value, or tm.axis { ... }; nixlbench's lists are text with commas")
   elseif IS_WORD_FLAG[name] and not IS_WORD[value] and IS_WORD[tostring(value):upper()] then
@@ -85,12 +88,16 @@ local function spell(name, value, place)
   return text.scalar(value)
 end
 
-local function devices(flags, name, place)
+---@param flags table<string, any>
+---@param name string  of a flag that is 1 by default
+---@param place Place  of the recipe
+---@return integer
+function M.count_of(flags, name, place)
   local count = math.tointeger(tonumber(flags[name] or 1))
   if not count or count < 1 then
     place:at(name):fail("expected a whole number from 1 up, got '%s'", flags[name])
   end
-  return count
+  return assert(count)
 end
 
 ---The count is exact: nixlbench waits for all, and one too many erases the others' etcd keys.
@@ -102,7 +109,7 @@ local function count_processes(flags, place)
   elseif flags.mode == "MG" then
     return 2
   end
-  return devices(flags, "num_initiator_dev", place) + devices(flags, "num_target_dev", place)
+  return M.count_of(flags, "num_initiator_dev", place) + M.count_of(flags, "num_target_dev", place)
 end
 
 local function rendezvous_of(run, place)
