@@ -27,10 +27,12 @@ tm_main() {
   tm_claim "$@"
   tm_set_hosts "$SLURMD_NODENAME" "$SLURM_JOB_NUM_NODES" "$SLURM_JOB_NODELIST"
   tm_find_srun srun
+  tm_prepare_nesting 1
   tm_nvidia_smi=nvidia-smi
   tm_step prepare 0 tm_prepare
   tm_code=$?
-  tm_note_hardware tm_describe_hosts SLURM_PROCID "$tm_srun" --kill-on-bad-exit=1 --export=ALL \
+  tm_note_hardware tm_describe_hosts SLURM_PROCID "$tm_env" "${tm_whole_node[@]}" \
+    "$tm_srun" --kill-on-bad-exit=1 --export=ALL --cpu-bind=none --mpi=none \
     --nodes="$tm_nodes" --ntasks="$tm_nodes" --ntasks-per-node=1
   ((tm_code == 0)) &&
   tm_here setup 0 "$tm_setup" tm_start &>setup.log &&

@@ -27,18 +27,21 @@ tm_main() {
   tm_claim "$@"
   tm_set_hosts "$SLURMD_NODENAME" "$SLURM_JOB_NUM_NODES" "$SLURM_JOB_NODELIST"
   tm_find_srun srun
+  tm_prepare_nesting 4
   tm_nvidia_smi=nvidia-smi
   tm_step prepare 0 tm_prepare
   tm_code=$?
-  tm_note_hardware tm_describe_hosts SLURM_PROCID "$tm_srun" --kill-on-bad-exit=1 --export=ALL \
-    --nodes="$tm_nodes" --ntasks="$tm_nodes" --ntasks-per-node=1 --cpus-per-task=4
+  tm_note_hardware tm_describe_hosts SLURM_PROCID "$tm_env" "${tm_whole_node[@]}" \
+    "$tm_srun" --kill-on-bad-exit=1 --export=ALL --cpu-bind=none --mpi=none \
+    --nodes="$tm_nodes" --ntasks="$tm_nodes" --ntasks-per-node=1
   ((tm_code == 0)) &&
-  tm_launch setup 0 "$tm_setup" SLURM_PROCID tm_start \
+  tm_launch setup 0 "$tm_nesting_placed$tm_setup" SLURM_PROCID tm_start \
+    "$tm_env" -u SLURM_MEM_PER_CPU "$tm_env" "${tm_one_task[@]}" \
     "$tm_srun" --kill-on-bad-exit=1 --export=ALL --nodes="$tm_nodes" --ntasks="$tm_nodes" \
     --ntasks-per-node=1 --cpus-per-task=4 "$BASH" &>setup.log &&
-  tm_launch run 300 "$tm_run" SLURM_PROCID tm_start_group \
-    "$tm_srun" --kill-on-bad-exit=1 --export=ALL --cpus-per-task=4 --mpi=pmix --cpu-bind=cores \
-    "$BASH"
+  tm_launch run 300 "$tm_nesting$tm_run" SLURM_PROCID tm_start_group \
+    "$tm_env" -u SLURM_MEM_PER_CPU "$tm_srun" --kill-on-bad-exit=1 --export=ALL \
+    --cpus-per-task=4 --mpi=pmix --cpu-bind=cores "$BASH"
   tm_code=$?
   tm_here teardown 0 "$tm_teardown" tm_start &>teardown.log
   tm_restore

@@ -129,7 +129,7 @@ describe("job scripts", function()
       return table.concat(names, " "):gsub("%.sh", "") .. ""
     end
     assert.equal("core", runtime_of('run = "true"', "local"))
-    assert.equal("core group sizes slurm tasks", runtime_of('run = "true"', "slurm"))
+    assert.equal("core group sizes slurm slurm_nesting tasks", runtime_of('run = "true"', "slurm"))
     assert.equal(
       "addresses background core group inputs node_agent services tasks",
       runtime_of('run = "true", services = { s = { run = "sleep 9" } }', "local")

@@ -37,9 +37,9 @@ function M.all()
   return pages
 end
 
--- A block whose first line is a comment with a file's name is that file, for its whole page.
+-- A block whose first comment, after any #! line, is a file's name is that file for its page.
 function M.file_name(block)
-  local marker, name = block.text:match("^(%S+) ([%w_/]+%.%l+)%s")
+  local marker, name = block.text:gsub("^#!.-\n", ""):match("^(%S+) ([%w_/]+%.%l+)%s")
   return (marker == "--" or marker == "#" or marker == "//") and name or nil
 end
 

@@ -77,6 +77,7 @@ return {
   ["docs/guides/services.md"] = { place = "cluster", mask = timings },
   ["docs/guides/sick-nodes.md"] = { place = "cluster" },
   ["docs/guides/sites.md"] = { place = "cluster", mask = timings },
+  ["docs/guides/slurm.md"] = { place = "cluster", mask = sizes },
   ["docs/guides/suites.md"] = { mask = timings },
   ["docs/reference/extending.md"] = {
     prepare = function(box)

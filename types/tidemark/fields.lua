@@ -29,7 +29,7 @@
 ---@field build? string|(string|number)[]|tm.Step
 ---This command, or these steps in turn, run before each trial and are not timed. If one fails, so does the trial.
 ---@field setup? tm.Step[]|string|(string|number)[]|tm.Step
----This command is the benchmark. A string is a bash script that runs under `set -e`, a list is a program with its arguments, and a `function(p)` returns either. Leave srun out, since the launcher adds it.
+---This command is the benchmark. A string is a bash script that runs under `set -e`, a list is a program with its arguments, and a `function(p)` returns either. Leave srun out, since the launcher adds it, or name a batch script that calls it, as in `"sbatch job.sh"`.
 ---@field run string|(string|number)[]|function
 ---This command, or these steps in turn, run after each trial, also after a failure. They are not timed, and cannot fail the trial.
 ---@field teardown? tm.Step[]|string|(string|number)[]|tm.Step

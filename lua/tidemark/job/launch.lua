@@ -15,6 +15,7 @@ local M = {}
 ---@field on string  "tasks" for those of the request; else one on "first", "last", "each" or "rest"
 ---@field launcher? Launcher  always set when a backend sees it
 ---@field srun_flags? string[]  that put the tasks in a container
+---@field container_words? ContainerWords  that do so without srun
 ---@field in_background? boolean  they run beside the steps, and must leave them the job's resources
 ---@field needs_no_gpus? boolean
 ---@field in_command? boolean  the words go into the user's command, which cannot see tm_ variables
@@ -23,6 +24,7 @@ local M = {}
 ---@field words string[]  pieces of shell code, to go before a command
 ---@field rank_variables? string  in place of the backend's `rank`; the first that is set counts
 ---@field needs_group? boolean  the launcher ends its tasks by signalling its own process group
+---@field opening? string  an expansion that gives code, which each task runs before its command
 ---@field guard? string  a function that is given the whole command line, and may change it
 
 ---@type Launcher
@@ -58,7 +60,7 @@ local function placement_error(on, wanted)
   local fewest_nodes = request.fewest_nodes(wanted)
   if on == "rest" and fewest_nodes == 1 then
     return '"rest" is every node but the first, and there may be one node'
-  elseif wanted.gpus and fewest_nodes > 1 then
+  elseif M.gpus_in_all(wanted) and not request.gpus_per_task(wanted) and fewest_nodes > 1 then
     return ('only Slurm knows the GPUs of "%s"; ask for gpus_per_node in place of gpus'):format(on)
   end
 end
@@ -74,19 +76,30 @@ local function runs_here(job, tasks, in_background)
 end
 
 ---@param wanted Request
+---@return integer? count  nil unless the request gives the job's GPUs as a total or by its tasks
+function M.gpus_in_all(wanted)
+  local tasks, per_task = request.task_count(wanted), request.gpus_per_task(wanted)
+  if wanted.gpus then
+    return (request.split_gpus(wanted.gpus))
+  elseif per_task then
+    return tasks and per_task * tasks
+  elseif wanted.tasks and request.tasks_per_gpu(wanted) and not request.gpus_per_node(wanted) then
+    return math.ceil(wanted.tasks / request.tasks_per_gpu(wanted))
+  end
+end
+
+---@param wanted Request
 ---@return integer? count  nil if only the scheduler knows
 function M.gpus_on_each_node(wanted)
-  local is_alone = request.node_count(wanted) == 1
-  local per_task = request.split_gpus(wanted.gpus_per_task)
-  local tasks = wanted.tasks_per_node or is_alone and request.task_count(wanted)
+  local per_task, total = request.gpus_per_task(wanted), M.gpus_in_all(wanted)
   if request.gpus_per_node(wanted) then
     return (request.gpus_per_node(wanted))
-  elseif wanted.gpus then
-    return is_alone and request.split_gpus(wanted.gpus) or nil
-  elseif per_task then
-    return tasks and per_task * tasks or nil
+  elseif total and request.node_count(wanted) == 1 then
+    return total
+  elseif per_task and wanted.tasks_per_node and not wanted.gpus then
+    return per_task * wanted.tasks_per_node
   end
-  return 0
+  return not (total or per_task) and 0 or nil
 end
 
 ---Refuses placements that cannot work. It does so on any backend, so that they show on a laptop.

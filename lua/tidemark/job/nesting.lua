@@ -1,6 +1,6 @@
 -- Refuses a launcher inside the launcher, as in a line that was copied from a batch script. An srun
 -- in a step waits for that step's CPUs until the job's time is up, and an mpirun in a step would be
--- started once by each task.
+-- started once by each task. It also refuses an sbatch, whose job the trial would not wait for.
 local core = require "tidemark.core"
 local launch = require "tidemark.job.launch"
 local request = require "tidemark.recipe.request"
@@ -17,6 +17,10 @@ local IN_SRUN = "srun starts this command already, and an srun inside it would w
   .. 'leave srun out, or set launcher = "none"'
 local IN_EACH_TASK = "each task runs this command, so each would start its own %s; "
   .. 'leave that out and set launcher = "mpirun", or keep it and set launcher = "none"'
+
+local LEAVES_JOB = "sbatch returns before its job starts, so the trial would measure nothing; "
+  .. 'write run = "sbatch SCRIPT ARGUMENTS" alone, with the script beside the recipe, its options '
+  .. "in resources, and no launcher, on or container"
 
 ---With one of these options, a launcher starts no step that needs the CPUs of the step around it.
 local IS_HARMLESS = tables.set({
@@ -60,6 +64,32 @@ local function has_harmless_option(words, may_expand_to_overlap)
   return false
 end
 
+---@param words string[]  a program and its arguments
+---@return "launcher"|"harmless"|nil kind  nil for any other program
+function M.kind_of(words)
+  if words[1] == "srun" or IS_MPIRUN[words[1]] then
+    return has_harmless_option(words, false) and "harmless" or "launcher"
+  end
+end
+
+local FOLLOWS_JOB = tables.set({ "squeue", "sacct", "scontrol", "scancel", "sattach", "sleep" })
+
+---@param script string
+---@return boolean leaves  it submits a job, and does nothing that could wait for it or end it
+function M.leaves_job(script)
+  if not script:find("sbatch", 1, true) or script:find("%s%-%-wait%f[%s\0]") then
+    return false
+  end
+  local submits = false
+  for _, words in ipairs(core.template.programs(script)) do
+    if FOLLOWS_JOB[words[1]] or words[1] == "sbatch" and tables.set(words)["-W"] then
+      return false
+    end
+    submits = submits or words[1] == "sbatch" and not has_harmless_option(words, false)
+  end
+  return submits
+end
+
 ---A script that reads its rank may well leave the launching to one task.
 ---@param script string
 ---@return boolean
@@ -95,6 +125,9 @@ end
 ---@param place Place  of the command
 function M.check(command, job, place)
   local script = command.script
+  if M.leaves_job(script) then
+    place:fail(LEAVES_JOB)
+  end
   local may_launch = script:find("srun", 1, true) or script:find("mpi", 1, true)
   if not may_launch or job.launcher.name == "none" then
     return

@@ -23,6 +23,7 @@ local quote = core.template.quote
 ---@field record? table<string, string>
 ---@field log_names? table<string, string>  shell words, for stdout and stderr
 ---@field shares_allocation? boolean  it may share an allocation with points on other hosts
+---@field checks_launchers? boolean  a launcher that fails inside `run` fails the trial
 ---@field watched? string[]  globs of files that metrics read
 ---@field work_dir? string  in place of the attempt's folder
 ---@field has_inputs? boolean  it has any of the fields below
@@ -129,6 +130,9 @@ local function parts_of(job, setting, lines)
     after_teardown = "",
     runtime = "",
   }
+  if job.checks_launchers then
+    parts.after_run, parts.runtime = "  tm_check_launchers\n", runtime.batch_script
+  end
   if job.record then
     add_records(parts, job.record)
   end

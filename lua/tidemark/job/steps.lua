@@ -46,9 +46,10 @@ local function step_words(job, step, setting, rank, needs)
   local is_interruptible = step.limit or job.services and step.name == "run"
   local has_group = is_interruptible or start and start.needs_group
   local starter = has_group and "tm_start_group" or "tm_start"
-  local arguments = ('%s %s "$%s"'):format(
+  local arguments = ('%s %s "%s$%s"'):format(
     step.name,
     text.scalar(step.limit or 0),
+    start and start.opening or "",
     M.variable_of(step)
   )
   local words = { "tm_here " .. arguments, starter }

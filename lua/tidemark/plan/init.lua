@@ -2,6 +2,7 @@
 -- submitted, so every mistake in a recipe shows before anything is spent.
 local T = require "tidemark.recipe.types"
 local backends = require "tidemark.backend"
+local batch_scripts = require "tidemark.plan.batch_script"
 local cluster = require "tidemark.plan.cluster"
 local fs = require "tidemark.util.fs"
 local gc = require "tidemark.util.gc"
@@ -72,6 +73,8 @@ local PACK_SIZE = 100
 ---@field recipe Recipe
 ---@field place Place  of the recipe
 ---@field run_place Place  of its command
+---@field batch_script? BatchScript  if that command is one
+---@field notes table<string, true>  that points have given rise to
 ---@field site Site
 ---@field root string
 ---@field backend Backend
@@ -89,6 +92,7 @@ local PACK_SIZE = 100
 ---@field build_numbers table<string, integer>  by id
 ---@field assets table<string, Asset>  describing one reads files, so it is done once
 ---@field templates table<Variant, Job|false>
+---@field examined_variant? Variant  the last whose command was followed into its scripts
 ---@field plain_variant? Variant  the last whose jobs may come from a template
 
 ---@param recipe Recipe|Suite
@@ -137,13 +141,16 @@ local function policy_of(recipe, options, backend)
 end
 
 ---@return PlanContext
-local function context_of(plan, declared, purpose, keeps_jobs)
-  local place, given = recipes.place(plan.recipe), plan.recipe.launcher
+local function context_of(plan, declared, purpose, keeps_jobs, batch_script)
+  local place = recipes.place(plan.recipe)
+  local given = plan.recipe.launcher or batch_script and "none"
   local launcher = type(given) == "table" and given or { given or "srun" }
   return {
     recipe = plan.recipe,
     place = place,
     run_place = place:at("run"),
+    batch_script = batch_script,
+    notes = {},
     site = plan.site,
     root = plan.root,
     backend = plan.setting.backend,
@@ -206,15 +213,20 @@ end
 function M.of_recipe(recipe, options, root, purpose)
   local _ <close> = gc.relaxed()
   local site = loader.site(options.site)
-  local all_variants, declared = variants.of(recipe, site, options)
+  local batch_script = batch_scripts.of(recipe)
+  local all_variants, declared = variants.of(recipe, site, options, batch_script)
   local plan = M.new(recipe, site, all_variants, options, root, purpose)
   local of_workload = {}
   local _ <close> = origin.collect_warnings(of_workload)
   plan.policy = policy_of(recipe, options, plan.setting.backend)
+  if batch_script then
+    batch_scripts.add_to(plan, batch_script)
+  end
   -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
   -- so the jobs are then kept.
   local merges = #all_variants > 1 and (next(options.params or {}) or next(options.resources or {}))
-  local context = context_of(plan, declared, purpose, purpose ~= "view" or merges and true)
+  local keeps_jobs = purpose ~= "view" or merges and true
+  local context = context_of(plan, declared, purpose, keeps_jobs, batch_script)
   local selection = selections.new(recipe, options.only)
   local search = recipe.search and require("tidemark.plan.search").new(recipe)
 
@@ -242,6 +254,7 @@ function M.of_recipe(recipe, options, root, purpose)
     selection:fail_as_empty()
   end
 
+  tables.extend(plan.notes, tables.keys(context.notes))
   plan.notes[#plan.notes + 1] = context.cluster:note()
   tables.extend(plan.notes, context.cluster:limit_notes(points))
   plan.notes[#plan.notes + 1] = selection:note()

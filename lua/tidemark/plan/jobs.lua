@@ -1,13 +1,18 @@
 -- Completes a point with its request, its build and its job.
+local batch_scripts = require "tidemark.plan.batch_script"
 local builds = require "tidemark.plan.builds"
 local cluster = require "tidemark.plan.cluster"
 local launch = require "tidemark.job.launch"
 local nesting = require "tidemark.job.nesting"
 local renderers = require "tidemark.plan.renderer"
+local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
 local work = require "tidemark.plan.work"
 
 local M = {}
+
+local UNEVEN_CPUS = "%s: cpus_per_node cannot be shared equally among a node's tasks, and newer "
+  .. "releases of Slurm give a job only the CPUs of its tasks; set cpus_per_task"
 
 ---@param renderer Renderer
 ---@param wanted Request
@@ -25,6 +30,7 @@ local function render_job(renderer, wanted, command)
     modules = work.modules(renderer),
     log_names = work.log_names(renderer),
     record = work.record(renderer),
+    checks_launchers = (context.batch_script or {}).checks_launchers,
     shares_allocation = context.is_packed and launch.can_share(wanted, launcher),
   }
   local metric_files = context.metric_settings:fill_in(function(_, template, place)
@@ -46,6 +52,10 @@ local function complete_in_full(renderer, planned)
     planned.skip = pin.skip
     return nil
   end
+  if context.backend.can.choose_nodes and request.may_lack_cpus(wanted) then
+    local position = renderer.point.variant.resources.cpus_per_node.place:position()
+    context.notes[UNEVEN_CPUS:format(position or "resources")] = true
+  end
   planned.skip = context.backend.obstacle(wanted)
   if context.recipe.build then
     planned.build = not planned.skip and builds.assign(renderer, wanted) or nil
@@ -63,6 +73,11 @@ local function complete_in_full(renderer, planned)
   end
   launch.check(job, context.place)
   nesting.check(command, job, context.run_place)
+  if context.examined_variant ~= renderer.point.variant then
+    -- This reads files, so it is done for only one point of a variant.
+    batch_scripts.check(context, command)
+    context.examined_variant = renderer.point.variant
+  end
   planned.shares_allocation = job.shares_allocation or nil
   return job
 end

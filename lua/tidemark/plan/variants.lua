@@ -39,6 +39,11 @@ local function merge_resources(variant, fields, place)
   if fields.memory or fields.memory_per_cpu then
     variant.resources.memory, variant.resources.memory_per_cpu = nil, nil
   end
+  local range = variant.resources.max_count
+  if fields.count and range and range.place.label then
+    -- A count replaces the whole of a batch script's --nodes=MIN-MAX.
+    variant.resources.max_count = nil
+  end
   for name, value in pairs(fields) do
     if request.by_name[name] then
       variant.resources[name] = { value = value, place = place:at(name) }
@@ -189,9 +194,10 @@ end
 ---@param recipe Recipe
 ---@param site Site
 ---@param options PlanOptions
+---@param batch_script? BatchScript  whose #SBATCH lines are a level between the site and the recipe
 ---@return Variant[] variants  row by row
 ---@return table<string, true> declared  the names of all parameters
-function M.of(recipe, site, options)
+function M.of(recipe, site, options, batch_script)
   local place, variants, declared = recipes.place(recipe), {}, {}
   for index, row in ipairs(recipe.points or { {} }) do
     local row_place = place:at("points"):at(index)
@@ -202,6 +208,9 @@ function M.of(recipe, site, options)
       base.listed_at = recipe.points and row_place or entry.place
       base.row_label = row.label and text.scalar(row.label)
       merge_defaults(base, site, sites.place(site))
+      for _, level in ipairs(batch_script and batch_script.levels or {}) do
+        merge_resources(base, level.fields, level.place)
+      end
       merge_defaults(base, recipe, place)
       merge_container(base, recipe, place)
       merge_entry(base, entry.value, entry.place, site, 0)

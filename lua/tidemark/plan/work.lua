@@ -215,6 +215,10 @@ end
 ---@return Command
 function M.command(renderer)
   local given, place = renderer.context.recipe.run, renderer.context.run_place
+  local batch = renderer.context.batch_script
+  if batch then
+    return { script = batch.opening .. command_of(renderer, batch.run, place).script }
+  end
   if type(given) == "function" then
     given = renderer:evaluate(given, place)
     T.check(common.command, given, place)
@@ -241,7 +245,8 @@ function M.trial_steps(renderer, command)
     T.check(common.span, timeout, place)
     limit = units.time(timeout)
   end
-  steps[#steps + 1] = M.run_step(command, recipe.on or "tasks", limit)
+  local on = not renderer.context.batch_script and recipe.on or "tasks"
+  steps[#steps + 1] = M.run_step(command, on, limit)
   return tables.extend(steps, M.steps(renderer, "teardown"))
 end
 

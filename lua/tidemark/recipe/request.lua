@@ -121,14 +121,14 @@ KINDS.hosts = {
 }
 
 KINDS.switch = {
-  name = 'true, false, "user" or "mcs"',
+  name = 'true, false, "user", "mcs" or "topo"',
   parse = function(value)
-    if value == "user" or value == "mcs" then
+    if value == "user" or value == "mcs" or value == "topo" then
       return value
     elseif tostring(value) == "true" or tostring(value) == "false" then
       return tostring(value) == "true"
     end
-    return nil, 'expected true, false, "user" or "mcs"'
+    return nil, 'expected true, false, "user", "mcs" or "topo"'
   end,
 }
 
@@ -184,6 +184,14 @@ local function abbreviates(name, flag)
   return flag ~= nil and flag:sub(1, #name) == name
 end
 
+---@param name string  of a flag
+---@return string? flag  the one that it stands for, if Tidemark sets that itself
+function M.reserved_flag(name)
+  return tables.find(RESERVED, function(reserved)
+    return abbreviates(name, reserved)
+  end)
+end
+
 ---A flag that has a field is refused, since the results would then describe the job wrongly.
 ---@param flag string  such as "--hint=nomultithread"
 ---@return string? name  such as "--hint"
@@ -193,10 +201,8 @@ function M.check_flag(flag)
   if not name then
     return nil, ("write '%s' as --name or --name=value"):format(text.printable(flag))
   end
-  for _, reserved in ipairs(RESERVED) do
-    if abbreviates(name, reserved) then
-      return nil, ("Tidemark sets %s itself"):format(reserved)
-    end
+  if M.reserved_flag(name) then
+    return nil, ("Tidemark sets %s itself"):format(M.reserved_flag(name))
   end
   for _, known in ipairs(M.fields) do
     if abbreviates(name, known.flag) then
@@ -206,10 +212,29 @@ function M.check_flag(flag)
   return name
 end
 
-local function has_flag(request, name)
-  return tables.any(request.sbatch or {}, function(flag)
-    return flag:match("^[^=]+") == name
-  end)
+---@param request Request
+---@param name string  of a flag that has no field, such as "--hint"
+---@return string? value  empty if the flag has none; the last, if it is repeated
+function M.flag_value(request, name)
+  local last
+  for _, flag in ipairs(request.sbatch or {}) do
+    local given, value = flag:match("^([^=]+)=?(.*)$")
+    last = abbreviates(given, name) and value or last
+  end
+  return last
+end
+
+---@param request Request
+---@return integer? count  of `--ntasks-per-gpu`
+function M.tasks_per_gpu(request)
+  return request.sbatch and (KINDS.count.parse(M.flag_value(request, "--ntasks-per-gpu") or ""))
+end
+
+---@param request Request
+---@return integer? count  of `gpus_per_task`, or of the GPUs in `--tres-per-task`
+function M.gpus_per_task(request)
+  local tres = M.flag_value(request, "--tres-per-task") or ""
+  return (M.split_gpus(request.gpus_per_task or tres:match("gres/gpu[^,]*[=:](%d+)")))
 end
 
 ---@param request Request
@@ -219,7 +244,7 @@ function M.contradiction(request)
   local has_task_count = request.tasks or request.tasks_per_node or request.gpus
   if request.memory and request.memory_per_cpu then
     return "memory_per_cpu", "clashes with memory; Slurm takes only one, so remove the other"
-  elseif (request.memory or request.memory_per_cpu) and has_flag(request, "--mem-per-gpu") then
+  elseif (request.memory or request.memory_per_cpu) and M.flag_value(request, "--mem-per-gpu") then
     local name = request.memory and "memory" or "memory_per_cpu"
     return name, "clashes with --mem-per-gpu; Slurm takes only one, so remove the other"
   elseif request.max_count and request.max_count < count then
@@ -231,6 +256,9 @@ function M.contradiction(request)
     return "nodelist", ("names %d hosts for %d nodes; %s"):format(#request.nodelist, most, fix)
   elseif request.gpus_per_task and not has_task_count then
     return "gpus_per_task", "needs tasks, tasks_per_node or gpus"
+  elseif (request.tasks_per_node or request.gpus_per_task) and M.tasks_per_gpu(request) then
+    local name = request.tasks_per_node and "tasks_per_node" or "gpus_per_task"
+    return name, "clashes with --ntasks-per-gpu; Slurm takes only one, so remove the other"
   end
 end
 
@@ -260,9 +288,13 @@ end
 ---@param request Request
 ---@return integer? count  nil if it is Slurm's choice
 function M.task_count(request)
-  local nodes = M.node_count(request)
+  local nodes, per_gpu = M.node_count(request), M.tasks_per_gpu(request)
   if request.tasks then
     return request.tasks
+  elseif per_gpu and request.gpus then
+    return per_gpu * M.split_gpus(request.gpus)
+  elseif per_gpu and M.gpus_per_node(request) then
+    return nodes and per_gpu * M.gpus_per_node(request) * nodes
   elseif request.gpus and request.gpus_per_task and not request.tasks_per_node then
     return M.split_gpus(request.gpus) // M.split_gpus(request.gpus_per_task)
   end
@@ -295,16 +327,57 @@ function M.complete_days(written)
 end
 
 ---@param request Request
+---@return integer? count  nil unless every node is sure to get the same
+local function tasks_on_each_node(request)
+  local tasks, nodes = M.task_count(request), M.node_count(request)
+  if request.tasks_per_node and (tasks or 0) % request.tasks_per_node == 0 then
+    return tasks and nodes and tasks // nodes or request.tasks_per_node
+  elseif nodes == 1 or nodes and tasks == nodes then
+    return tasks // nodes
+  end
+end
+
+---Slurm 22.05 adds CPUs to a job until `--mincpus` is met. Newer releases give a job with a task
+---count only the CPUs of its tasks, so `cpus_per_node` is also asked for as a share for each task.
+---@param request Request
+---@return integer? cpus  nil if the tasks ask for enough, or no share gives exactly those CPUs
+function M.share_of_cpus(request)
+  local least, own = request.cpus_per_node, request.cpus_per_task or 1
+  if not least or M.flag_value(request, "--cpus-per-gpu") then
+    return nil
+  end
+  local has_count = request.tasks or request.tasks_per_node or request.gpus_per_task
+  if not has_count and not M.tasks_per_gpu(request) then
+    return least % own ~= 0 and least > own and least or nil
+  end
+  local tasks = tasks_on_each_node(request)
+  return tasks and least % tasks == 0 and least // tasks > own and least // tasks or nil
+end
+
+---@param request Request
+---@return boolean  whether only Slurm 22.05 is sure to give the job its `cpus_per_node`
+function M.may_lack_cpus(request)
+  if not request.cpus_per_node or request.exclusive == true or M.share_of_cpus(request) then
+    return false
+  end
+  local fewest_tasks = tasks_on_each_node(request) or 1
+  local has_count = request.tasks or request.tasks_per_node
+  return has_count ~= nil and fewest_tasks * (request.cpus_per_task or 1) < request.cpus_per_node
+end
+
+---@param request Request
 ---@return string[] flags  for sbatch; a field that is not set gives none
 function M.flags(request)
   local shown = tables.merge(request)
   if request.max_count then
     shown.count = ("%d-%d"):format(request.count or 1, request.max_count)
   end
-  if request.gpus_per_task and request.tasks_per_node then
-    -- Older Slurm accepts --gpus-per-task only beside the total.
+  -- Without the total of tasks, some releases refuse the first or give the second too few CPUs.
+  local spreads_gpus = request.gpus_per_task and (request.tasks_per_node or request.count)
+  if spreads_gpus or request.cpus_per_task and M.tasks_per_gpu(request) then
     shown.tasks = M.task_count(request)
   end
+  shown.cpus_per_task = M.share_of_cpus(request) or request.cpus_per_task
   local flags = {}
   for _, known in ipairs(M.fields) do
     local value = known.flag and shown[known.name]

@@ -1,4 +1,10 @@
 
+# srun reads the job's request from variables. These arguments of env unset those that contradict a
+# step of one task on a node, and for a step on whole nodes also those that give a task its share.
+tm_one_task=(--unset=SLURM_{NTASKS_PER_{GPU,TRES,CORE,SOCKET},GPUS,DISTRIBUTION,HOSTFILE})
+tm_whole_node=("${tm_one_task[@]}" --unset=S{LURM,RUN}_CPUS_PER_TASK
+  --unset=SLURM_{{TRES,GPUS}_PER_TASK,CPUS_PER_GPU,{TRES,GPU,MEM}_BIND})
+
 tm_find_srun() {
   tm_srun=$1
   hash "$1" 2>/dev/null && tm_srun=${BASH_CMDS[$1]:-$1}

@@ -83,7 +83,7 @@ M.rows = {
   T.required("run", T.either(common.command, T.func)) [[
     This command is the benchmark. A string is a bash script that runs under `set -e`, a list is a
     program with its arguments, and a `function(p)` returns either. Leave srun out, since the
-    launcher adds it.]],
+    launcher adds it, or name a batch script that calls it, as in `"sbatch job.sh"`.]],
   T.field("teardown", steps) [[
     This command, or these steps in turn, run after each trial, also after a failure. They are not
     timed, and cannot fail the trial.]],
