@@ -45,11 +45,12 @@ return function(bench)
     return { name = name, argv = argv, env = counting(bench), verify = bench.prints(POINTS) }
   end
   local contenders = {
-    bare("a bare array", "echo value 1"),
+    -- A trial starts its command with srun, so the floor does too.
     bare("a bare array, with srun", "srun echo value 1"),
-    tidemark("tidemark run", "", 3),
-    tidemark("tidemark run, without srun", 'launcher = "none"', 3),
-    tidemark("tidemark run, pack = 25", "pack = 25", 1),
+    bare("a bare array, without srun", "echo value 1"),
+    tidemark("tidemark run", "", 1.1),
+    tidemark("tidemark run, without srun", 'launcher = "none"', 1.1),
+    tidemark("tidemark run, pack = 25", "pack = 25", 0.5),
   }
   local peers = bench.peers.trials(bench, "slurm", POINTS)
   bench.compare("100 trials on Slurm", ROUNDS, tables.extend(tables.merge(contenders), peers))
