@@ -29,15 +29,17 @@ Parent - idle2
 User - bob:DefaultAccount=biology
 ]]
 
+local SUBMIT = [[submit() { runuser -u "$1" -- sbatch --parsable -o /dev/null -D / "${@:2}"; }]]
+
 local JOBS = [[
-submit() { runuser -u "$1" -- sbatch --parsable -o /dev/null -D / "${@:2}"; }
 submit alice -p gpu --gpus 1 --mem 3G --wrap 'sleep 2'
 submit alice -A wet -a 0-1 -c 3 --wrap 'sleep $((2 + 2 * SLURM_ARRAY_TASK_ID))'
 submit bob -A wet -c 7 --wrap 'sleep 2'
-submit alice -A dry -c 2 : -A dry --gres gpu:h100:2 --wrap 'sleep 2'
 submit bob -c 5 --wrap 'sleep 2; [ -n "$SLURM_RESTART_COUNT" ] && exit
   scontrol requeue $SLURM_JOB_ID; sleep 60'
 ]]
+
+local HETEROGENEOUS_JOB = "submit alice -A dry -c 2 : -A dry --gres gpu:h100:2 --wrap 'sleep 2'"
 
 local LICENCES = "Licenses=credit:2000000000"
 
@@ -66,21 +68,59 @@ cluster.describe("the administrator's cost commands", function()
     end, 120)
   end
 
+  local function run_heterogeneous_job()
+    if not ids[5] then
+      ids[5] = admin.run("%s\n%s", SUBMIT, HETEROGENEOUS_JOB)
+      await_records(7)
+    end
+  end
+
   lazy_setup(function()
     box = cluster.sandbox()
     admin.run("sacctmgr -Qi load %s", box:write("accounts", ACCOUNTS))
     sandbox.await("the new accounts", function()
       return admin.run("sshare -an"):find("idle2 +bob")
     end)
-    ids = text.split(admin.run("%s", JOBS), "\n")
-    await_records(7)
+    ids = text.split(admin.run("%s\n%s", SUBMIT, JOBS), "\n")
+    await_records(5)
   end)
 
   lazy_teardown(function()
     box:remove()
   end)
 
+  local function assert_agrees_with_sshare(algorithm)
+    local read = report("fairshare", "--weights=CPU=1")
+    assert.equal(algorithm, read.algorithm)
+    for _, row in ipairs(read.associations) do
+      -- sshare cuts its usage to a whole number.
+      assert.near(row.sshare.usage + 0.5, row.today.usage, 0.6, row.account)
+      if row.user ~= json.null then
+        assert.near(row.sshare.fair_share, row.today.fair_share, 1e-3, row.account .. row.user)
+      end
+    end
+  end
+
+  local function restart_controller(more_config)
+    cluster.control("stop", "slurmctld")
+    admin.run([[printf '%%s\n' %s >>"$SLURM_CONF"]], more_config or "''")
+    cluster.control("start", "slurmctld")
+  end
+
+  it("give sshare's usage and factors, by Fair Tree and by the classic formula", function()
+    -- Slurm 26.05 adds such a job to sshare's usage two or three times.
+    if cluster.release() < "26.05" then
+      run_heterogeneous_job()
+    end
+    -- The controller works out the factors only every five minutes, and when it starts.
+    restart_controller()
+    assert_agrees_with_sshare("fair-tree")
+    restart_controller("PriorityFlags=NO_FAIR_TREE FairShareDampeningFactor=2")
+    assert_agrees_with_sshare("classic")
+  end)
+
   it("report every job once, with its GPUs and all its time", function()
+    run_heterogeneous_job()
     local seconds = {}
     for id, elapsed in admin.run("sacct -aXDnP -o JobID,ElapsedRaw"):gmatch("(%S+)|(%d+)") do
       seconds[id] = (seconds[id] or 0) + elapsed
@@ -90,8 +130,8 @@ cluster.describe("the administrator's cost commands", function()
       { ids[2] .. "_0", 0, 3 * seconds[ids[2] .. "_0"] },
       { ids[2] .. "_1", 0, 3 * seconds[ids[2] .. "_1"] },
       { ids[3], 0, 7 * seconds[ids[3]] },
-      { ids[4], 2, 2 * seconds[ids[4] .. "+0"] + 21 * seconds[ids[4] .. "+1"] },
-      { ids[5], 0, 5 * seconds[ids[5]] },
+      { ids[4], 0, 5 * seconds[ids[4]] },
+      { ids[5], 2, 2 * seconds[ids[5] .. "+0"] + 21 * seconds[ids[5] .. "+1"] },
     }
     local read = report("usage", "--all-users", "--by=job", "--since=2020-01-01")
     assert.equal(#expected, read.total.jobs)
@@ -132,32 +172,6 @@ cluster.describe("the administrator's cost commands", function()
     assert.equal(after, comments())
   end)
 
-  local function assert_agrees_with_sshare(algorithm)
-    local read = report("fairshare", "--weights=CPU=1")
-    assert.equal(algorithm, read.algorithm)
-    for _, row in ipairs(read.associations) do
-      -- sshare cuts its usage to a whole number.
-      assert.near(row.sshare.usage + 0.5, row.today.usage, 0.6, row.account)
-      if row.user ~= json.null then
-        assert.near(row.sshare.fair_share, row.today.fair_share, 1e-3, row.account .. row.user)
-      end
-    end
-  end
-
-  local function restart_controller(more_config)
-    cluster.control("stop", "slurmctld")
-    admin.run([[printf '%%s\n' %s >>"$SLURM_CONF"]], more_config or "''")
-    cluster.control("start", "slurmctld")
-  end
-
-  it("give sshare's usage and factors, by Fair Tree and by the classic formula", function()
-    -- The controller works out the factors only every five minutes, and when it starts.
-    restart_controller()
-    assert_agrees_with_sshare("fair-tree")
-    restart_controller("PriorityFlags=NO_FAIR_TREE FairShareDampeningFactor=2 " .. LICENCES)
-    assert_agrees_with_sshare("classic")
-  end)
-
   it("give weights and plugins that slurmctld loads, and a square rate in sshare", function()
     local site = box:write(
       "site.lua",
@@ -165,6 +179,7 @@ cluster.describe("the administrator's cost commands", function()
       rate = function(job) return job.cpus + 10 * job.gpus ^ 2 end } } }]]
     )
     local log = cluster.dir .. "/log/cost"
+    restart_controller(LICENCES)
     admin.run([[sed -i -e '/^AccountingStorageTRES/s|$|,license/credit|' \
       -e '/^PartitionName=all/s|Weights=.*|Weights="license/credit=0.01"|' "$SLURM_CONF"]])
     local prices = { "cpu[01-02]=5000", "gpu01=10000", "gpu02=25000", "--partition=gpu" }

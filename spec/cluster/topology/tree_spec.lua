@@ -1,0 +1,44 @@
+-- A cluster with topology/tree, and one leaf switch each for the CPU nodes and the GPU nodes.
+local admin = require "spec.support.admin"
+local cluster = require "spec.support.cluster"
+local runs = require "spec.job.runs"
+
+local ADDRESSES = 'run = "echo $SLURM_TOPOLOGY_ADDR",'
+
+cluster.describe("a run under a tree of switches", function()
+  local box
+
+  lazy_setup(function()
+    admin.use_topology()
+    box = cluster.sandbox()
+  end)
+
+  lazy_teardown(function()
+    box:remove()
+  end)
+
+  it("keeps to one leaf switch if it asks for that", function()
+    -- Without the request, a job could also have cpu02 and a GPU node.
+    local fields = [[resources = { count = 2, exclude = "cpu01", sbatch = { switches = 1 } }]]
+    local trial = runs.passed(box, ADDRESSES .. fields)[1]
+    assert.same({ "gpu01", "gpu02" }, trial.nodes.hosts)
+    assert.same({ "spine.gpu-leaf.gpu01", "spine.gpu-leaf.gpu02" }, runs.lines(trial.stdout))
+  end)
+
+  for _, pack in ipairs({ false, true }) do
+    it(("runs pairs within and across switches (pack: %s)"):format(pack), function()
+      local fields = ('nodes = { { pairs = "ring" } }, pack = %s'):format(pack)
+      local seen = {}
+      for index, trial in ipairs(runs.passed(box, ADDRESSES .. fields)) do
+        seen[index] = table.concat(runs.lines(trial.stdout), " "):gsub("spine%.", "")
+      end
+      table.sort(seen)
+      assert.same({
+        "cpu-leaf.cpu01 cpu-leaf.cpu02",
+        "cpu-leaf.cpu01 gpu-leaf.gpu02",
+        "cpu-leaf.cpu02 gpu-leaf.gpu01",
+        "gpu-leaf.gpu01 gpu-leaf.gpu02",
+      }, seen)
+    end)
+  end
+end)
