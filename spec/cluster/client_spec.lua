@@ -128,7 +128,7 @@ cluster.describe("tm.slurm", function()
       for _, case in ipairs(cases) do
         local shown = client.job(held(case[1]))
         for key, expected in pairs(case[2]) do
-          local value = shown[key] and shown[key]:gsub("^gres[:/]", "")
+          local value = shown[key] and shown[key]:gsub("^gres:", "")
           assert.equal(expected, value or false, case[1])
         end
         for name in case[1]:gmatch("([%w_]+) =") do

@@ -65,7 +65,7 @@ cluster.describe("NIXLBench and CloudAI's files on Slurm", function()
     finally(function()
       box:remove()
     end)
-    local system = 'gpus_per_node = 2\nglobal_env_vars.CUDA_VISIBLE_DEVICES = "1"'
+    local system = 'gpus_per_node = 2\nmpi = "pmi2"\nglobal_env_vars.CUDA_VISIBLE_DEVICES = "1"'
     box:write("lab.toml", files.system(system))
     local args = { "--site", "lab.toml" }
     local trial = runs.passed(box, 'run = "echo $CUDA_VISIBLE_DEVICES"', { args = args })[1]

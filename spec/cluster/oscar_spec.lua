@@ -2,6 +2,7 @@
 local cluster = require "spec.support.cluster"
 local files = require "spec.recipe.import.oscar_files"
 local fs = require "tidemark.util.fs"
+local job_spelling = require "spec.support.job_spelling"
 local json = require("tidemark.core").json
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
@@ -44,7 +45,7 @@ tools.describe("with Apptainer,", function()
         assert.equal(is_vision, calls:find("--input=" .. box:path("val"), 1, true) ~= nil)
         assert.matches("--adr.compiler.tags=gcc --hw_name=default", calls, 1, true)
 
-        local job = runs.output(box:run({ "scontrol", "show", "job", trial.job }))
+        local job = job_spelling(runs.output(box:run({ "scontrol", "show", "job", trial.job })))
         local gres = is_vision and "gres:gpu:1" or "gres:gpu:h100:2"
         for _, field in ipairs({ "Account=physics", "TimeLimit=01:00:00", "Node=512M", gres }) do
           assert.matches(field, job, 1, true)

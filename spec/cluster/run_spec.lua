@@ -1,5 +1,6 @@
 -- Recipes from end to end on Slurm, as an ordinary user.
 local cluster = require "spec.support.cluster"
+local job_spelling = require "spec.support.job_spelling"
 local promises = require "spec.job.promises"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
@@ -7,10 +8,10 @@ local sandbox = require "spec.support.sandbox"
 local SHOW_JOB = [[run = "scontrol show job $SLURM_JOB_ID", launcher = "none",]]
 
 local function field(shown, name)
-  return shown:match("%s" .. name .. "=(%S*)")
+  return job_spelling(shown):match("%s" .. name .. "=(%S*)")
 end
 
-cluster.describe("a run on Slurm", function()
+cluster.describe("a run on Slurm #core", function()
   local box
 
   before_each(function()
@@ -125,7 +126,7 @@ cluster.describe("a run on Slurm", function()
     local run = runs.start(box, fields)
     for _, shown in ipairs({ submit_by_hand(fields), run:passed()[1].stdout }) do
       for _, pair in ipairs(expected) do
-        assert.matches("%s" .. pair:gsub("%p", "%%%0") .. "%s", shown)
+        assert.matches("%s" .. pair:gsub("%p", "%%%0") .. "%s", job_spelling(shown))
       end
     end
   end

@@ -151,7 +151,7 @@ cluster.describe("at scale", function()
       run = [[
         cat
         echo "$SLURM_PROCID $SLURM_LOCALID $SLURM_NTASKS $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES"
-        echo "${SLURM_STEP_ID:+step}" >&2
+        echo "${SLURM_STEP_NUM_TASKS:+step}" >&2
       ]],
     ]==]
     local run = runs.start(box, fields .. "pack = true")

@@ -1,6 +1,7 @@
 -- Lets a spec call tm.slurm as alice on the head node, and look at the outcome as root.
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
+local job_spelling = require "spec.support.job_spelling"
 local sandbox = require "spec.support.sandbox"
 
 local M = {}
@@ -29,7 +30,7 @@ function M.admin(...)
 end
 
 function M.job(id)
-  return core.slurm.records(M.admin("scontrol", "show", "job", id))[1]
+  return core.slurm.records(job_spelling(M.admin("scontrol", "show", "job", id)))[1]
 end
 
 function M.await_state(id, state)

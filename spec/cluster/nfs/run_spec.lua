@@ -15,7 +15,7 @@ local RECIPE = [[
   ]=],
   metrics = {
     square = [=[square: (\d+)]=],
-    sum = { match = [=[sum: (\d+)]=], from = "result.txt" },
+    sum = { match = [=[sum: (\d+)]=], file = "result.txt" },
   },
 ]]
 

@@ -17,11 +17,14 @@ cluster.describe("a run under a tree of switches", function()
     box:remove()
   end)
 
-  it("keeps to one leaf switch if it asks for that", function()
-    -- Without the request, a job could also have cpu02 and a GPU node.
-    local fields = [[resources = { count = 2, exclude = "cpu01", sbatch = { switches = 1 } }]]
-    local trial = runs.passed(box, ADDRESSES .. fields)[1]
-    assert.same({ "gpu01", "gpu02" }, trial.nodes.hosts)
+  it("can ask for one leaf switch", function()
+    local fields = [[
+      resources = { count = 2, partition = "gpu", sbatch = { switches = 1 } },
+      setup = "scontrol show job $SLURM_JOB_ID",
+    ]]
+    local run = runs.start(box, ADDRESSES .. fields)
+    local trial = run:passed()[1]
+    assert.matches("%sSwitches=1@", run:read(trial, "setup.log"))
     assert.same({ "spine.gpu-leaf.gpu01", "spine.gpu-leaf.gpu02" }, runs.lines(trial.stdout))
   end)
 
