@@ -151,8 +151,8 @@ static void set_state(lua_State *L, Span written, Span reason) {
   Span state = values_push_lower(L, written);
   lua_insert(L, -2);
   bool is_responding = !has_flag(state, "not_responding") && !span_has(state, '*');
-  bool in_maintenance = span_contains(state, "maint") || span_contains(state, "reboot") ||
-                        span_has_any(state, "$@^");
+  bool in_maintenance =
+      span_contains(state, "maint") || span_contains(state, "reboot") || span_has_any(state, "$@^");
   /* Slurm lifts the drain of POWER_DOWN_ASAP by itself, when it switches the node off. */
   bool drains_to_power_down = has_flag(state, "drain") && has_flag(state, "power_down");
   const char *closed = why_closed(state);

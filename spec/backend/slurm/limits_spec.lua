@@ -21,8 +21,8 @@ local ANSWERS = {
   ["format=Account,DefaultQOS,QOS"] = "physics||long,normal|\nbiology|long|long,normal|\n",
   ["format=Name,GrpTRES,MaxTRESPerUser,MaxTRESPerAccount"] = "normal|mem=4G|cpu=4,gres/gpu=2||\n"
     .. "gate||cpu=16||\n",
-  ["format=Cluster,User,Partition,GrpTRES"] = "here|||node=4|\nhere|alice||node=6|\n"
-    .. "here|bob||node=1|\nthere|||node=1|\n",
+  ["format=Cluster,User,Partition,GrpTRES,GrpSubmitJobs"] = "here|||node=4||\n"
+    .. "here|alice||node=6||\nhere|bob||node=1||\nthere|||node=1||\n",
 }
 
 local function cache_of(changes)

@@ -4,7 +4,9 @@ local billing = require "tidemark.cost.billing"
 local capacity = require "tidemark.backend.slurm.client.capacity"
 local clusters = require "tidemark.frontend.doctor.cluster"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
+local inventory = require "tidemark.backend.slurm.inventory"
 local json = require("tidemark.core").json
+local reasons = require "tidemark.backend.slurm.reasons"
 local sbatch = require "tidemark.backend.slurm.sbatch"
 local support = require "spec.fuzz.support"
 
@@ -45,6 +47,8 @@ function M.check(bytes)
   local cluster = { connection = connection, settings = { ClusterName = "c" } }
   support.attempt(clusters.limits_of, cluster, "u", {})
   sbatch.classify({ code = 1, stderr = bytes })
+  support.attempt(inventory.read, connection)
+  reasons.read(bytes)
   diagnosis.cause(nil, bytes)
   diagnosis.launcher_report(bytes)
 end

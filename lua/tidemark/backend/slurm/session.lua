@@ -13,6 +13,7 @@ local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
 local until_done = require "tidemark.backend.slurm.until_done"
 local units = require "tidemark.util.units"
+local usage_limits = require "tidemark.backend.slurm.usage_limits"
 local watch = require "tidemark.backend.slurm.watch"
 
 local M = {}
@@ -122,10 +123,13 @@ end
 
 ---A user's submit limit will never lift if a single job exceeds it while the queue is empty.
 ---@param submission Submission
+---@param wanted Request
 ---@param message string
 ---@return boolean
-function Session:is_limit_permanent(submission, message)
-  if submission.size > 1 or self.queued > 0 or not message:find("MaxSubmitJob%a*Limit") then
+function Session:is_limit_permanent(submission, wanted, message)
+  if message:find("AssocGrpSubmitJobsLimit") then
+    return usage_limits.is_account_closed(self.cache, wanted)
+  elseif submission.size > 1 or self.queued > 0 or not message:find("MaxSubmitJob%a*Limit") then
     return false
   end
   local own = "--user=" .. self.folder.manifest.uid
@@ -166,7 +170,7 @@ function Session:submit(submission, batch, after)
   if submission.size > 1 and message:find("Invalid job array") then
     self.polling:note_too_large(submission.size)
     return nil, message, "full"
-  elseif refusal == "full" and self:is_limit_permanent(submission, message) then
+  elseif refusal == "full" and self:is_limit_permanent(submission, batch.request, message) then
     return nil, message, "rejected"
   elseif refusal == "full" then
     self.polling:note_full(now(), submission.size, self.queued)

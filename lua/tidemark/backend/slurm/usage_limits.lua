@@ -22,7 +22,7 @@ end
 ---@type table<string, fun(connection: Connection): table<string, string>[]>
 local account_limits = tables.memo(function(account)
   return function(connection)
-    local fields = { "Cluster", "User", "Partition", "GrpTRES" }
+    local fields = { "Cluster", "User", "Partition", "GrpTRES", "GrpSubmitJobs" }
     return inventory.sacctmgr(connection, { "associations", "account=" .. account }, fields)
   end
 end)
@@ -39,7 +39,7 @@ local function qos_rows(cache, row)
 end
 
 ---@param cache InventoryCache
----@param row core.JobRow
+---@param row { account?: string, user?: string, partition?: string }
 ---@return table<string, string>[] rows  of the job's account, and of its user in that account
 local function association_rows(cache, row)
   local cluster = (cache:ask(inventory.config) or {}).ClusterName
@@ -80,6 +80,26 @@ function M.exceeded(cache, row, reason)
       return says:format(spell(name, count), reason.limit, spell(name, limits[name]))
     end
   end
+end
+
+---@param connection Connection
+---@return string? account
+local function default_account(connection)
+  local subject = { "user", "name=" .. core.system.user_name() }
+  return (inventory.sacctmgr(connection, subject, { "DefaultAccount" })[1] or {}).DefaultAccount
+end
+
+---Sites close an account by setting its GrpSubmitJobs to 0. sbatch then answers as it does when the
+---account's other users have filled the queue.
+---@param cache InventoryCache
+---@param wanted Request
+---@return boolean
+function M.is_account_closed(cache, wanted)
+  local account = wanted.account or cache:ask(default_account, LIFETIME)
+  local job = { account = account, user = core.system.user_name(), partition = wanted.partition }
+  return tables.any(association_rows(cache, job), function(association)
+    return association.GrpSubmitJobs == "0"
+  end)
 end
 
 return M

@@ -23,7 +23,7 @@ local MIB = 1 << 20
 ---@field state string
 ---@field condition string
 ---@field responding boolean
----@field usable boolean  responding, and not down, drained or in maintenance
+---@field usable boolean  responding or under power saving, and not down, drained or in maintenance
 
 ---@class NodeTotals
 ---@field nodes integer
@@ -36,6 +36,12 @@ local MIB = 1 << 20
 ---@class NodeFilter
 ---@field partition? string  one name, or several with commas
 ---@field only? "responding"|"usable"
+
+---@param node core.Node
+---@return boolean
+local function takes_jobs(node)
+  return node.usable and not node.in_maintenance
+end
 
 ---@param node core.Node
 ---@return NodeFigures
@@ -60,7 +66,7 @@ local function figures_of(node)
     state = node.state,
     condition = node.condition,
     responding = node.responding,
-    usable = node.usable and not node.in_maintenance,
+    usable = takes_jobs(node),
   }
 end
 
@@ -124,7 +130,8 @@ function M.check_health(connection, names)
   if #chosen == 0 then
     problem.raise("ENOPARTITION", "the cluster has no default partition; name one")
   end
-  local usable = M.nodes(connection, { only = "usable" })
+  -- The inventory also has the cloud nodes that Slurm hides while they are powered down.
+  local usable = tables.filter(inventory.read(connection).nodes, takes_jobs)
   for _, partition in ipairs(chosen) do
     if partition.state ~= "UP" then
       problem.raise("ECLOSED", ("the partition %s is %s"):format(partition.name, partition.state))
