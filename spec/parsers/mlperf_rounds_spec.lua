@@ -33,6 +33,11 @@ describe("the accuracy of", function()
     end)
   end
 
+  it("gpt-oss is limited in its length where that is given", function()
+    local file = "{'exact_match': 83, 'tokens_per_sample': 11000}\n"
+    assert.matches("above the target", parse("loadgen", file, { model = "gpt-oss-120b" }).message)
+  end)
+
   it("a score without braces is not read from a line that is cut off", function()
     assert.same({}, parse("loadgen", "'exact_match': 8").metrics)
   end)

@@ -51,7 +51,11 @@ local TARGETS = {
     { exact_match = 81.3582 },
     { tokens_per_sample = within_a_tenth(3886.2274) }
   ),
-  ["gpt-oss-120b"] = share(0.99, { exact_match = 83.13 }),
+  ["gpt-oss-120b"] = share(
+    0.99,
+    { exact_match = 83.13 },
+    { tokens_per_sample = { min = 0, max = 9999 * 1.1, is_optional = true } }
+  ),
   ["qwen3-vl-235b-a22b"] = { f1 = { min = 0.7903 * 0.99, max = 1 } },
   ["qwen3-vl-235b-a22b-interactive"] = { f1 = { min = 0.7878 * 0.99, max = 1 } },
   ["qwen3.6-27b"] = share(0.99, { map = 86.23 }),
@@ -91,7 +95,8 @@ end
 TARGETS.resnet, TARGETS.sdxl = TARGETS.resnet50, TARGETS["stable-diffusion-xl"]
 
 ---@param model string  MLCommons' scripts write llama3_1 for llama3.1
----@return table<string, { min: number, max: number? }>? bounds, string? message
+---@return table<string, { min: number, max: number?, is_optional: true? }>? bounds
+---@return string? message
 function M.of(model)
   local bounds = TARGETS[model:lower():gsub("^llama3_1", "llama3.1")]
   if not bounds then
@@ -118,8 +123,8 @@ function M.hold(report, scores, model)
       end
     end
   end
-  for name in tables.sorted_pairs(bounds) do
-    if not seen[name] then
+  for name, bound in tables.sorted_pairs(bounds) do
+    if not seen[name] and not bound.is_optional then
       report:fail(nil, "there is no %s, which %s is judged by", name, model)
     end
   end
