@@ -122,6 +122,13 @@ describe("a batch script as the command", function()
     end
   end)
 
+  it("fails if its launcher is missing, though it goes on", function()
+    desk:write("job.sh", "#!/bin/bash\nPATH=/nowhere srun bench\necho done\n")
+    local result = desk:tidemark("run", desk:recipe('run = "job.sh"'), "--backend", "local")
+    assert.equal(1, result.code)
+    assert.matches("a step failed: .*srun: command not found", result.stdout .. result.stderr)
+  end)
+
   it("still runs as each task if it may not launch", function()
     for _, script in ipairs({
       "echo task # srun",

@@ -26,6 +26,7 @@ local START = T.record("Start", {
   T.required("words", WORDS) "It lists the shell code that goes before the command.",
   T.field("rank_variables", T.text) "",
   T.field("needs_group", T.boolean) "",
+  T.field("opening", T.text) "",
   T.field("guard", T.text) "",
 })
 

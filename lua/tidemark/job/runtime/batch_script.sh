@@ -6,6 +6,7 @@ tm_check_launchers() {
   local tm_line tm_task='[^ ]+: tasks? [0-9,-]+: (Exited with|Segm|Abort|Bus e|Float|Illeg|Out Of)'
   tm_line=$(LC_ALL=C grep -am 1 -E -e "^srun: (fatal: |error: (Unable to create step|$tm_task))" \
     -e '^(mpirun|mpiexec|prterun) (detected|noticed|was unable|has exited)' \
-    -e '^There are not enough slots available' "$TIDEMARK_TRIAL_DIR/stderr") || return 0
+    -e '^There are not enough slots available' -e ': (srun|mpirun|mpiexec): (command )?not found$' \
+    "$TIDEMARK_TRIAL_DIR/stderr") || return 0
   tm_status+="fault exit the script went on after a step failed: ${tm_line:0:200}"$'\n' tm_code=1
 }
