@@ -112,6 +112,7 @@ end
 ---@field id string
 ---@field request Request
 ---@field job Job
+---@field skip? string  why its node cannot run it; only skipped points need it then
 
 ---Finds the point's build among those of the plan, or adds it.
 ---@param renderer Renderer

@@ -60,7 +60,7 @@ local PACK_SIZE = 100
 
 ---@class PlannedPoint: PointDescription
 ---@field request? Request
----@field job? Job  absent if the point is skipped or partial, and in a plan that is only viewed
+---@field job? Job  absent if the point is partial or can never run, or the plan is only viewed
 ---@field is_partial? boolean  it needs a cluster that is out of reach
 ---@field shares_allocation? boolean  as its job says
 ---@field build? integer  its place in the plan's builds
@@ -230,7 +230,7 @@ function M.of_recipe(recipe, options, root, purpose)
   local selection = selections.new(recipe, options.only)
   local search = recipe.search and require("tidemark.plan.search").new(recipe)
 
-  local points, by_id = plan.points, {}
+  local points, by_id, out_of_service = plan.points, {}, {}
   local function add(point)
     local renderer = renderers.new(context, point)
     local ok, planned = pcall(plan_point, renderer, selection)
@@ -242,6 +242,9 @@ function M.of_recipe(recipe, options, root, purpose)
       fail_as_duplicate(point, planned)
     elseif planned and not duplicate then
       by_id[planned.id], points[#points + 1] = planned, planned
+      if point.variant.each and point.pin.skip then
+        table.insert(out_of_service, { point = point, planned = planned })
+      end
     end
     if search then
       search:add(renderer, not duplicate and planned or nil)
@@ -262,6 +265,8 @@ function M.of_recipe(recipe, options, root, purpose)
   tables.extend(plan.notes, of_workload)
   if search then
     search:narrow(plan, options)
+  elseif purpose == "run" and out_of_service[1] and context.backend.can.choose_nodes then
+    require("tidemark.plan.standby").add_jobs(context, out_of_service)
   end
   plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, all_variants)
   return plan

@@ -127,7 +127,8 @@ local function reopen(folder, driver, options, tracker)
   end
   if options.failed then
     driver:cancel_unwanted(driver:observe())
-    local again = selection.to_repeat(driver.state, options.only)
+    local runnable = require("tidemark.run.standby").runnable(folder, driver)
+    local again = selection.to_repeat(driver.state, options.only, runnable)
     if #again > 0 then
       driver:record({ event = "reopen", trials = again })
     end

@@ -110,8 +110,9 @@ function M.summary(plan)
   if policy.warmup > 0 then
     parts[#parts + 1] = text.plural(policy.warmup, "warm-up") .. " a point"
   end
-  if #plan.builds > 0 then
-    parts[#parts + 1] = text.plural(#plan.builds, "build")
+  local builds = #plan.builds - #tables.filter(plan.builds, tables.field("skip"))
+  if builds > 0 then
+    parts[#parts + 1] = text.plural(builds, "build")
   end
   local where = PLACES[plan.backend] or plan.backend
   local head = ("%s: %s, on %s"):format(text.printable(plan.name), table.concat(parts, ", "), where)

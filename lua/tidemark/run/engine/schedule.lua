@@ -8,11 +8,18 @@ local M = {}
 ---@field trial integer
 ---@field warmup integer
 
+---A repeat that only a precision can ask for is left out of the counts while its point is skipped.
+local SPARE = {}
+
 local function skip_events(skipped)
   return tables.map(tables.group(skipped, tables.field("why")), function(alike)
     local trials = tables.map(alike, tables.field("id"))
     local event = { event = "stop", trials = trials, status = "skipped", reason = "unavailable" }
-    event.message = alike[1].why
+    if alike[1].why == SPARE then
+      event.reason = "spare"
+    else
+      event.message = alike[1].why
+    end
     return event
   end)
 end
@@ -41,30 +48,37 @@ end
 local function declare(points, own, id, policy, last)
   local builds, rows, skipped, last_before = {}, {}, {}, {}
   for _, index in ipairs(own) do
-    builds[points[index].build or 0] = true
+    -- A build is skipped if all of its points are.
+    local build, skip = points[index].build or 0, points[index].skip
+    builds[build] = builds[build] ~= true and skip or true
   end
   builds[0] = nil
   for _, index in ipairs(tables.keys(builds)) do
     rows[#rows + 1] = { "build-" .. index, index, 1 }
+    skipped[#skipped + 1] = builds[index] ~= true and { id = rows[#rows][1], why = builds[index] }
+      or nil
   end
   local least = policy.precision and policy.precision.min or policy.repeats
   for repetition = 1, policy.repeats do
     local first_row = #rows + 1
     for _, index in ipairs(own) do
       local point = points[index]
-      if repetition == 1 and not point.skip then
+      local may_run = not point.skip or point.job
+      if repetition == 1 and may_run then
         last_before[index] = point.build and "build-" .. point.build
         for round = 1, policy.warmup do
           last.warmup = last.warmup + 1
           local warmup = "warmup-" .. last.warmup
           rows[#rows + 1] = { warmup, index, round - policy.warmup, last_before[index] }
           last_before[index] = warmup
+          skipped[#skipped + 1] = point.skip and { id = warmup, why = point.skip }
         end
       end
       last.trial = last.trial + 1
-      if repetition <= least or not point.skip then
+      if repetition <= least or may_run then
         rows[#rows + 1] = { last.trial, index, repetition, last_before[index] }
-        skipped[#skipped + 1] = point.skip and { id = last.trial, why = point.skip }
+        local why = repetition > least and SPARE or point.skip
+        skipped[#skipped + 1] = point.skip and { id = last.trial, why = why }
       end
     end
     if repetition > 1 and policy.seed then

@@ -60,8 +60,10 @@ end
 
 ---@param state State
 ---@param ids? integer[]  by default all
----@return (integer|string)[] ids  of those that failed, and of what they need
-function M.to_repeat(state, ids)
+---@param runnable? Trial[]  that were skipped for want of a node which is back now
+---@return (integer|string)[] ids  of those and of the trials that failed, and of what they need
+function M.to_repeat(state, ids, runnable)
+  local is_runnable = tables.set(runnable or {})
   local chosen, again, repeated = ids and tables.set(ids), {}, {}
   local function add(trials, test)
     for _, trial in ipairs(trials) do
@@ -79,7 +81,7 @@ function M.to_repeat(state, ids)
     end
   end
   add(state.trials, function(trial)
-    local has_failed = tables.any(chain_of(trial), members.is_unsuccessful)
+    local has_failed = is_runnable[trial] or tables.any(chain_of(trial), members.is_unsuccessful)
     return (not chosen or chosen[trial.id]) and trial.status ~= "pending" and has_failed
   end)
   -- The list grows during this loop, so a member that is added here is examined too.

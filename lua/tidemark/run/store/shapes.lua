@@ -167,6 +167,7 @@ local point = record({
 }, {
   member = text,
   guest = boolean,
+  standby = boolean,
   metric_files = map(name),
   search = record({}, {
     predicted = number,

@@ -13,7 +13,10 @@ M.examples = [[
 
 M.flags = {
   flags.RUN,
-  { "--failed", "Also repeat trials that failed or were cancelled." },
+  {
+    "--failed",
+    "Also repeat trials that failed, were cancelled, or whose node is back in service.",
+  },
   flags.only("failures"),
   flags.DRIVING,
   flags.RESULTS,

@@ -1,0 +1,46 @@
+-- Gives a job to each point of `each = "node"` that is skipped because its node is out of service.
+-- The point stays skipped, but `resume --failed` can then run it once the node is back.
+local jobs = require "tidemark.plan.jobs"
+local problem = require "tidemark.util.problem"
+local renderers = require "tidemark.plan.renderer"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---Slurm may not know the hardware of a node that is down, so a point that cannot be rendered gets
+---no job. Nor does one that needs an image or a dataset of its own, which would have to be fetched.
+---@param context PlanContext
+---@param point Point
+---@param planned PlannedPoint
+local function add_job(context, point, planned)
+  local builds, assets = #context.builds, context.assets
+  local usable = tables.merge(point, { pin = { hosts = point.pin.hosts } })
+  local complete = { id = planned.id, nodes = planned.nodes }
+  context.assets = tables.merge(assets)
+  problem.attempt(jobs.complete, renderers.new(context, usable), complete)
+  local is_kept = complete.job and #tables.keys(context.assets) == #tables.keys(assets)
+  context.assets = assets
+
+  local own_build = context.builds[builds + 1]
+  if is_kept then
+    for field, value in pairs(complete) do
+      planned[field] = value
+    end
+  end
+  if own_build and is_kept then
+    own_build.skip = planned.skip
+  elseif own_build then
+    context.builds[builds + 1], context.build_numbers[own_build.id] = nil, nil
+  end
+end
+
+---It is called after the other points are planned, since a build runs on its first point's node.
+---@param context PlanContext
+---@param skipped { point: Point, planned: PlannedPoint }[]
+function M.add_jobs(context, skipped)
+  for _, entry in ipairs(skipped) do
+    add_job(context, entry.point, entry.planned)
+  end
+end
+
+return M
