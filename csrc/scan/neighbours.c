@@ -269,8 +269,8 @@ bool neighbours_find(Span line, Span capture, Neighbours *found) {
   if (!is_decimal_char(span_char(capture, 0)))
     return false;
   *found = (Neighbours){.whole = capture};
-  char previous = capture.at > line.at ? capture.at[-1] : ' ';
-  char next = capture.end < line.end ? *capture.end : ' ';
+  char previous = span_last((Span){line.at, capture.at});
+  char next = span_char((Span){capture.end, line.end}, 0);
   find_units(line, capture, found);
   find_power(line, capture, found);
   if (is_one_of(previous, ":-") || is_one_of(next, ":-"))

@@ -161,7 +161,7 @@ function M.on_finding(metric, finding)
   if finding.doubtful then
     return DOUBTFUL:format(M.quoted(finding.doubtful))
   elseif converted and contradicts_unit(metric, converted) then
-    local value = text.scalar(core.scan.number(converted.text, "default"))
+    local value = text.scalar(assert(core.scan.number(converted.text, "default")))
     return CONVERTED:format(M.quoted(converted), value, metric.unit)
   end
 end
