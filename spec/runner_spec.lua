@@ -14,12 +14,16 @@ describe("tools/run-specs", function()
     box:remove()
   end)
 
-  local function assert_outcome(summary, code, files, ci)
+  local function run_specs(files, env, ...)
     for index, text in ipairs(files) do
       box:write(("cases/%d_spec.lua"):format(index), text)
     end
-    local argv = { "env", "--chdir=" .. sandbox.root, "tools/run-specs", box:path("cases") }
-    local result = box:run(argv, { env = { TIDEMARK_BUILD = box.dir, CI = ci or false } })
+    box.env.TIDEMARK_BUILD, box.env.CI, box.env.WITHOUT = box.dir, false, false
+    return box:run({ "env", "--chdir=" .. sandbox.root, "tools/run-specs", ... }, { env = env })
+  end
+
+  local function assert_outcome(summary, code, files, ci)
+    local result = run_specs(files, { CI = ci }, box:path("cases"))
     assert.same({ summary, code }, { result.stdout:match("([^\n]*)\n$"), result.code })
   end
 
@@ -43,6 +47,31 @@ describe("tools/run-specs", function()
       PASSES .. 'require("busted").subscribe({ "exit" }, function() os.exit(1) end)',
       "",
     })
+  end)
+
+  describe("chooses by tags", function()
+    local function passing(tag)
+      return (PASSES:gsub("passes", "passes #" .. tag))
+    end
+    local files = { PASSES, passing("a"), passing("a") .. passing("b") .. PASSES, passing("c") }
+
+    it("the specs that have one", function()
+      local result = run_specs(files, {}, box:path("cases") .. "#b,c")
+      assert.matches("\n2 passed, 0 failed, 0 skipped\n$", result.stdout)
+    end)
+
+    it("or those that lack one, without a failure for a file that has no other", function()
+      local result = run_specs(files, { WITHOUT = "a" }, box:path("cases"))
+      assert.matches("\n4 passed, 0 failed, 0 skipped\n$", result.stdout)
+    end)
+  end)
+
+  it("counts each surrounding, and fails one that it cannot start", function()
+    local cases = box:path("cases")
+    local result = run_specs({ PASSES }, {}, cases, "nfs:" .. cases, "24.11:" .. cases)
+    local counts = "24.11     0 passed, 1 failed, 0 skipped\n"
+      .. "nfs       0 passed, 1 failed, 0 skipped\n1 passed, 2 failed, 0 skipped\n"
+    assert.same({ counts, 1 }, { result.stdout:sub(-#counts), result.code })
   end)
 
   it("skips specs that lack their cluster, but fails them in CI", function()

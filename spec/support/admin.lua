@@ -132,12 +132,4 @@ function M.on_node(node, line)
   M.run("nsenter --mount --target $(<%s/run/%s.pid) %s", cluster.dir, node, line)
 end
 
--- Starts the cluster anew with a small file system at `dir`. Only its hosts see that, and it goes
--- when they do.
-function M.restart_with_small_disk(dir)
-  local script = 'mount -t tmpfs -o size=2m,mode=1777 small "$1" && spec/support/cluster up'
-  local result = sandbox.execute({ "unshare", "--mount", "sh", "-c", script, "sh", dir })
-  assert(result.code == 0, result.stderr)
-end
-
 return M

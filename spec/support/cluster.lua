@@ -8,6 +8,8 @@ local skip_specs = require "spec.support.skipping"
 local M = {}
 
 M.dir = os.getenv("CLUSTER_DIR") or "/var/tmp/tidemark-cluster"
+-- A file system of 2 MB, which only the cluster's hosts see.
+M.small_disk = M.dir .. "/small"
 
 local SCRIPT = sandbox.root .. "/spec/support/cluster"
 local GUEST_SCRIPT = sandbox.root .. "/spec/support/guest"
@@ -20,7 +22,7 @@ local function joined(first, second)
 end
 
 local function must(argv)
-  local result = sandbox.execute(argv, { timeout = 180 })
+  local result = sandbox.execute(argv, { timeout = 180 * sandbox.slowness })
   if result.code ~= 0 then
     error(("%s: exit %d\n%s"):format(table.concat(argv, " "), result.code, result.stderr), 2)
   end

@@ -2,21 +2,28 @@
 -- booted, cluster.sandbox() makes its folders on NFS.
 local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
+local sandbox = require "spec.support.sandbox"
 local text = require "tidemark.util.text"
 
 local M = {}
 
+local function boot(host, mount_options)
+  -- Each system call in a guest is a switch between processes, which is slow on a busy machine.
+  sandbox.slowness = 4
+  cluster.guest("boot", host, mount_options)
+end
+
 -- From now on the commands of new sandboxes run on the host "login", an NFS client.
 ---@param mount_options? string  such as "actimeo=1"; by default the kernel's own
 function M.boot_login(mount_options)
-  cluster.guest("boot", "login", mount_options)
+  boot("login", mount_options)
 end
 
 -- Replaces a compute node with an NFS client that enforces memory limits through cgroup v2.
 ---@param node string
 ---@param mount_options? string
 function M.boot_node(node, mount_options)
-  cluster.guest("boot", node, mount_options)
+  boot(node, mount_options)
   admin.await_idle_nodes()
 end
 

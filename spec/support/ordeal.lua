@@ -111,6 +111,13 @@ function Ordeal:command(verb, ...)
   return self.box:tidemark(verb, self.dir, ...)
 end
 
+-- Runs a shell line in the sandbox, on the driver's host. On NFS, a change that is made elsewhere
+-- stays hidden from the driver for up to a minute.
+function Ordeal:shell(format, ...)
+  local result = self.box:run({ "bash", "-ec", format:format(...) })
+  assert.equal(0, result.code, result.stderr)
+end
+
 function Ordeal:json(verb)
   local result = self:command(verb, "--format", "json")
   return core.json.decode(result.stdout) or error(result.stderr, 2)

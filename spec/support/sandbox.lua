@@ -8,6 +8,9 @@ M.root = lfs.currentdir()
 M.build = assert(core.system.realpath(os.getenv("TIDEMARK_BUILD") or "build"))
 M.program = M.build .. "/tidemark"
 
+-- Every time limit is multiplied by this.
+M.slowness = 1
+
 function M.finish(child)
   while not child:result() do
     core.process.wait({ child })
@@ -22,7 +25,7 @@ end
 
 -- Polls until `condition` gives a true value, and returns it.
 function M.await(what, condition, seconds)
-  local deadline = core.system.monotonic() + (seconds or 60)
+  local deadline = core.system.monotonic() + (seconds or 60) * M.slowness
   repeat
     local began = core.system.monotonic()
     local value = condition()
@@ -82,7 +85,7 @@ function Sandbox:spawn(argv, options)
     end
   end
   local settings = { cwd = self.dir, env = env, stdin = options.stdin }
-  settings.timeout = options.timeout or 180
+  settings.timeout = options.timeout or 180 * M.slowness
   return assert(core.process.spawn(argv, settings))
 end
 

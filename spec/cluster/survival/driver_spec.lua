@@ -12,16 +12,7 @@ local function await_file(run, name)
 end
 
 cluster.describe("the driver", function()
-  local disk
-
-  lazy_setup(function()
-    disk = sandbox.new()
-    admin.restart_with_small_disk(disk.dir)
-  end)
-  lazy_teardown(function()
-    ordeal.remove_all()
-    disk:remove()
-  end)
+  lazy_teardown(ordeal.remove_all)
 
   for seed, pack in ipairs({ false, 2 }) do
     it(("is killed at seeded moments and resumed at once (pack: %s)"):format(pack), function()
@@ -31,9 +22,10 @@ cluster.describe("the driver", function()
       local recipe = { pack = pack, max_parallel = 3 }
       local run = ordeal.new({ trials = 12, recipe = recipe, wrappers = { sbatch = sbatch } })
       await_file(run:start(), "run/run.json")
-      local kills = 0
+      -- Programs are several times slower on a guest.
+      local kills, longest_life = 0, run.box.guest and 3 or 0.4
       repeat
-        core.process.wait({ run.driver }, math.random() * 0.4)
+        core.process.wait({ run.driver }, math.random() * longest_life)
         if not run.driver:result() then
           run:signal("KILL")
         end
@@ -61,7 +53,7 @@ cluster.describe("the driver", function()
     run:await_start(1)
     local rival = run:command("resume")
     assert.equal(3, rival.code)
-    assert.matches("being driven by process " .. run.driver:pid(), rival.stderr)
+    assert.matches("being driven by process " .. run.box:pid(run.driver), rival.stderr)
     run:signal("HUP")
     assert.matches("its jobs stay with Slurm", run:finish(130).stderr)
     run:release(1)
@@ -75,9 +67,10 @@ cluster.describe("the driver", function()
     local elsewhere = "cd %s; nsenter --uts --target $(<%s/run/cpu01.pid) "
       .. "setpriv --reuid=alice --regid=alice --init-groups %s resume run 2>&1 || echo exit $?"
     elsewhere = elsewhere:format(run.box.dir, cluster.dir, run.box.program)
-    assert.matches("driven by process %d+ on head.*exit 3", admin.run("%s", elsewhere))
+    local refusal = ("driven by process %%d+ on %s.*exit 3"):format(run.box.guest or "head")
+    assert.matches(refusal, admin.run("%s", elsewhere))
     run:signal("STOP")
-    admin.run("touch --no-create --date='1 hour ago' %s/drivers/*/owner", run.dir)
+    run:shell("touch --no-create --date='1 hour ago' %s/drivers/*/owner", run.dir)
     run:release(1)
     assert.matches("2 passed", admin.run("%s", elsewhere))
     run:signal("CONT")
@@ -87,22 +80,23 @@ cluster.describe("the driver", function()
 
   it("goes on from a journal whose last line is torn", function()
     local run = ordeal.new({ trials = 2 }):detach()
-    admin.run("truncate --size=-9 %s/drivers/0002/journal.jsonl", run.dir)
+    run:shell("truncate --size=-9 %s/drivers/0002/journal.jsonl", run.dir)
     run:resume():finish(0)
     run:verify()
   end)
 
   describe("on a full disk", function()
+    local disk = cluster.small_disk
     local function fill()
-      admin.run("! cat /dev/zero >%s/filler", disk.dir)
+      admin.run("! cat /dev/zero >%s/filler", disk)
     end
     local function clear()
-      admin.run("rm -f %s/filler", disk.dir)
+      admin.run("rm -f %s/filler", disk)
     end
     after_each(clear)
 
     it("stops with the cause, and goes on when there is room", function()
-      local run = ordeal.new({ trials = 2, dir = disk:path("driver") }):detach()
+      local run = ordeal.new({ trials = 2, dir = disk .. "/driver" }):detach()
       run:await_empty_queue()
       fill()
       assert.matches("No space left on device", run:resume():finish(3).stderr)
@@ -114,7 +108,7 @@ cluster.describe("the driver", function()
 
     it("does not pass a job that could not write", function()
       local script = "exec 2>/dev/null"
-      local run = ordeal.new({ hold = { 1 }, script = script, dir = disk:path("job") }):detach()
+      local run = ordeal.new({ hold = { 1 }, script = script, dir = disk .. "/job" }):detach()
       run:await_start(1)
       fill()
       run:release(1)
@@ -124,7 +118,7 @@ cluster.describe("the driver", function()
     end)
 
     it("still cancels jobs", function()
-      local run = ordeal.new({ hold = { 1 }, dir = disk:path("cancel") }):detach()
+      local run = ordeal.new({ hold = { 1 }, dir = disk .. "/cancel" }):detach()
       run:await_start(1)
       fill()
       local result = run:command("cancel")

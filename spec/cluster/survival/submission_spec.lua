@@ -163,7 +163,7 @@ cluster.describe("submitting", function()
 
   it("stops, with nothing lost, when sbatch keeps failing in unknown words", function()
     assert.matches("the gateway is sad", hopeless:finish(3).stderr)
-    hopeless.box:write("mended", "")
+    hopeless:shell("touch mended")
     hopeless:resume():finish(0)
     hopeless:verify()
   end)
