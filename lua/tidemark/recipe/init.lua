@@ -158,7 +158,8 @@ end
 ---@param recipe Recipe
 ---@return string
 function M.digest(recipe)
-  return core.system.sha256(text.canonical(recipe) .. (provenance[recipe].captured or ""))
+  local fields = require("tidemark.recipe.released").with_old_commands(recipe)
+  return core.system.sha256(text.canonical(fields) .. (provenance[recipe].captured or ""))
 end
 
 ---@param code string
