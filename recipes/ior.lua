@@ -15,8 +15,8 @@ return tm.recipe {
     folder=$(mktemp -d {{dir}}/tidemark-ior.XXXXXX)
     trap 'rm -rf "$folder"' EXIT
     shared=(-F -C -G 1 -t {{transfer}} -b {{per_task}} -o "$folder/data")
-    mpirun -np {{nodes.total.tasks}} ior -w -r -e -k "${shared[@]}"
-    mpirun -np {{nodes.total.tasks}} ior -r -R "${shared[@]}" >&2
+    {{mpirun}} {{contain}} ior -w -r -e -k "${shared[@]}"
+    {{mpirun}} {{contain}} ior -r -R "${shared[@]}" >&2
   ]],
   parse = "ior",
   repeats = 3,

@@ -6,7 +6,10 @@
 tm_environment() { export MODE=fast TOKEN="${HF_TOKEN?is not set}"; }
 tm_run='exec -- bench --data /data'
 tm_setup='exec -- prepare /data'
-tm_prepare() { tm_list_hosts scontrol show hostnames "$tm_nodelist"; }
+tm_prepare() {
+  tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
+  tm_prepare_pyxis gpus
+}
 
 tm_main() {
   tm_records=() tm_task_environment=''

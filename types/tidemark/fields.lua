@@ -169,11 +169,11 @@
 ---@field image? string|function|table<string, string>
 ---These paths of the node are mounted in the container. Each is `"SOURCE"`, `"SOURCE:TARGET"`, `"SOURCE:TARGET:ro"` or a table. A `function(p)` returns such a list.
 ---@field mounts? (string|tm.Mount)[]|function
----This runtime starts the container. The default is the site's, or else the first installed one that can use the image.
+---This runtime starts the container. The default is the site's, or else is chosen by the image and by what is installed.
 ---@field runtime? "apptainer"|"singularity"|"pyxis"|"podman"
 ---The image is pulled for this architecture. The default is that of the nodes.
 ---@field arch? string
----If true, commands may change the image's files. The changes are not kept.
+---If true, commands may change the image's files. The changes are not kept. The default is false, except under Pyxis.
 ---@field writable? boolean
 ---The image is first copied to each node's scratch disk. With `"job"` or `true` the copy is removed when the job ends, and with `"keep"` it stays for later jobs.
 ---@field stage? "job"|"keep"|boolean

@@ -19,6 +19,8 @@ local M = {}
 ---@field obstacle fun(wanted: Request): string?  why it cannot run such a point
 ---@field inventory fun(site: table): Inventory?, string?
 ---@field limit_check? fun(site: table): LimitCheck
+---@field has_pyxis? fun(site: table): boolean?  nil if that is not known
+---@field on_a_node? fun(wanted: Request, site: table): string[]  runs a command on such a node
 ---@field check fun(site: table, root: string)  raises if a run could not work from here
 ---@field open fun(context: SessionContext): Session
 

@@ -8,7 +8,8 @@ local M = {}
 
 ---A backend that was written for 0.1.0 has none of these fields. It gets those of the Slurm backend
 ---if it sets `on_slurm`, and otherwise those of the local one.
-local DEFAULTED = { "can", "flags", "directives", "variables", "launch", "warning" }
+local DEFAULTED =
+  { "can", "flags", "directives", "variables", "launch", "warning", "has_pyxis", "on_a_node" }
 
 local WORDS = T.list(T.text)
 

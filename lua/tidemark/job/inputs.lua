@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
 local fs = require "tidemark.util.fs"
 local launch = require "tidemark.job.launch"
+local request = require "tidemark.recipe.request"
 local runtime = require "tidemark.job.runtime"
 local shell = require "tidemark.job.shell"
 local steps = require "tidemark.job.steps"
@@ -292,6 +293,10 @@ function M.add_containers(parts, job)
   end
   if count > 0 then
     include(parts, "container")
+  end
+  if job.has_srun_flags then
+    include(parts, "pyxis")
+    shell.add(parts.prepare, "tm_prepare_pyxis", request.has_gpus(job.request) and "gpus" or nil)
   end
 end
 

@@ -13,6 +13,7 @@ local M = {}
 ---@field is_optional boolean  a plan may go on without it
 ---@field inventory? Inventory
 ---@field failure? string
+---@field pyxis? { [1]: boolean? }  srun's answer, once it has been asked
 ---@field by_request table<string, core.Node[]>
 local Cluster = {}
 Cluster.__index = Cluster
@@ -38,6 +39,13 @@ function Cluster:candidates(wanted)
   self.by_request[key] = self.by_request[key]
     or hardware.candidates(inventory, self.backend.can.choose_nodes and wanted or {})
   return self.by_request[key]
+end
+
+---@return boolean? has_pyxis  nil if that is not known
+function Cluster:has_pyxis()
+  local ask = self.backend.has_pyxis or nil
+  self.pyxis = self.pyxis or { ask and ask(self.site) }
+  return self.pyxis[1]
 end
 
 ---@return string? note

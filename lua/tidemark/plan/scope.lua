@@ -87,7 +87,7 @@ function BUILTINS.launch(renderer)
   return render.raw(prefix or "")
 end
 
-for _, name in ipairs({ "datasets", "ports", "services", "service", "contain" }) do
+for _, name in ipairs({ "datasets", "ports", "services", "service", "contain", "mpirun" }) do
   BUILTINS[name] = function(renderer)
     -- Inputs are loaded late, since most plans have none and all must start quickly.
     return require("tidemark.plan.inputs").look_up(renderer, name)

@@ -319,6 +319,12 @@ function M.gpus_per_node(request)
   return M.split_gpus(request.gpus_per_node)
 end
 
+---@param request Request
+---@return boolean
+function M.has_gpus(request)
+  return (request.gpus or request.gpus_per_task or M.gpus_per_node(request)) ~= nil
+end
+
 ---Slurm also reads a time as D-H or D-H:M, which other tools' files may hold.
 ---@param written string
 ---@return string time  as D-H:M:S if it had one of those forms

@@ -19,6 +19,7 @@ local FROM_SLURM = {
   "^Job step aborted",
   "^forcing job termination",
   "^got SIGCONT",
+  "^cluster configuration lacks support for cpu binding",
   "^Step created for ",
   "^%*%*%* .* ON %S+ CANCELLED AT ",
   "^%*%*%* .* ON %S+ FAILED %(non%-zero exit code",

@@ -42,6 +42,8 @@ describe("pulling", function()
       ["registry.example:5000#b"] = "registry.example:5000#b",
       ["registry.example/b:1@sha256:" .. ID] = "registry.example#b:sha256:" .. ID,
       ["team/b:1"] = "team/b:1",
+      ["docker.io/b"] = "registry-1.docker.io#library/b",
+      ["index.docker.io#team/b:1"] = "registry-1.docker.io#team/b:1",
     }) do
       local command = ("enroot import --output image.sqsh -- docker://%s\n"):format(expected)
       assert.equal(command, calls("pyxis", "docker://" .. written))

@@ -49,6 +49,15 @@ function M.limit_check(site)
   end
 end
 
+---Most plans have no container, so that module is loaded late.
+function M.has_pyxis(site)
+  return require("tidemark.backend.slurm.containers").has_pyxis(site)
+end
+
+function M.on_a_node(wanted, site)
+  return require("tidemark.backend.slurm.containers").on_a_node(wanted, site)
+end
+
 ---@param site table
 ---@param root string
 function M.check(site, root)

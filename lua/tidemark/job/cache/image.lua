@@ -41,9 +41,32 @@ local FORM_NAMES = {
   oras = "an oras:// image",
 }
 
+---Each is the offset of a form's magic bytes, those bytes, and the form.
+local FORMS_BY_CONTENT = {
+  { 32, "SIF_MAGIC", "sif" },
+  { 0, "hsqs", "squashfs" },
+  { 257, "ustar", "tar" },
+  { 0, "\x1f\x8b", "tar" },
+  { 0, "BZh", "tar" },
+  { 0, "\xfd7zXZ", "tar" },
+  { 0, "\x28\xb5\x2f\xfd", "tar" },
+}
+
+---@param path string
+---@return string? form
+local function form_by_content(path)
+  local file <close> = fs.kind(path) == "file" and io.open(path, "rb") or nil
+  local head = file and file:read(512) or ""
+  for _, rule in ipairs(FORMS_BY_CONTENT) do
+    if head:sub(rule[1] + 1, rule[1] + #rule[2]) == rule[2] then
+      return rule[3]
+    end
+  end
+end
+
 ---@param written string
 ---@param place Place
----@return string? form  nil for a file whose name does not tell
+---@return string? form  nil for a file of which neither the name nor the first bytes tell
 function M.form(written, place)
   local scheme = written:match("^([%w-]+)://")
   if scheme == "docker" or scheme == "oras" then
@@ -58,6 +81,7 @@ function M.form(written, place)
       return rule[2]
     end
   end
+  return form_by_content(fs.user_path(written, place:dir()))
 end
 
 local function architecture(written, place)

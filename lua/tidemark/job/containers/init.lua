@@ -24,6 +24,7 @@ local quote = core.template.quote
 ---@field asset Asset
 ---@field runtime_name string
 ---@field runtime Runtime
+---@field form? string  of the image
 ---@field image string  a shell word
 ---@field mounts Mount[]
 ---@field workdir string
@@ -36,6 +37,8 @@ local quote = core.template.quote
 ---@field gpus boolean
 
 ---@class ContainerCall: Container  with all that the job adds to it; its text is shell code
+---@field root string
+---@field launcher_args? string  the user's own, for the srun that starts it
 ---@field program? string
 ---@field variables string[]  the names of those that the recipe sets
 ---@field values table<string, string>  of those that are no secrets
@@ -111,12 +114,23 @@ local function image_of(settings, renderer)
   return image, place
 end
 
-local function check_pyxis(context, place)
-  if not context.backend.can.use_pyxis then
-    place:fail("Pyxis is a part of srun; on this machine use apptainer or podman as the runtime")
-  elseif context.launcher.name == "mpirun" then
-    place:fail('Pyxis is a part of srun, so it cannot work with launcher = "mpirun"')
-  end
+---@param form? string  of the image
+---@param args? string  the container's
+---@param context PlanContext
+---@return string name
+local function default_runtime(form, args, context)
+  local launcher = context.recipe.launcher
+  local srun_args = type(launcher) == "table" and launcher.args or {}
+  local all = text.canonical({ srun_args, args })
+  -- Any other arguments for the container were written for another runtime.
+  local is_enroots = form == "squashfs" and not args
+  return runtimes.detect({
+    form = form,
+    prefers_pyxis = is_enroots or all:find("%-container%-%a") ~= nil,
+    has_pyxis = context.backend.can.use_pyxis and function()
+      return context.cluster:has_pyxis()
+    end or nil,
+  })
 end
 
 ---@param fields ContainerFields
@@ -135,44 +149,30 @@ function M.describe(fields, renderer, inputs)
     return nil
   end
   local site, place, remote = context.site, settings.image.place, value_of(settings.remote)
-  local name = value_of(settings.runtime)
-    or site.runtime
-    or runtimes.detect(images.form(image, image_place), context.backend.can.use_pyxis)
+  local form, workdir = images.form(image, image_place), settings.workdir
+  local args = settings.args and renderer:words(settings.args.value, settings.args.place)
+  local name = value_of(settings.runtime) or site.runtime or default_runtime(form, args, context)
   local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
   local spec = { image = image, runtime = name, arch = arch, remote = remote }
   local asset, runtime = inputs:add_asset("image", spec, image_place), runtimes.by_name[name]
-  if name == "pyxis" then
-    check_pyxis(context, place)
+  if runtime.srun_flags and not context.backend.can.use_pyxis then
+    place:fail("Pyxis is a part of srun; on this machine use apptainer or podman as the runtime")
   end
   local staging = { stage = value_of(settings.stage), remote = remote }
   local copy = inputs:stage(asset, staging, "TIDEMARK_IMAGE_" .. asset.key:sub(1, 8), place)
   local of_site = { value = site.mounts or {}, place = sites.place(site):at("mounts") }
-  local workdir, args = settings.workdir, settings.args
   return {
     place = place,
     asset = asset,
     runtime_name = name,
     runtime = runtime,
+    form = form,
     image = copy and ('"$%s"'):format(copy) or quote(asset.path),
     mounts = mounts.render(tables.extend({ of_site }, fields.mounts), renderer),
     workdir = workdir and mounts.target(workdir.value, renderer, workdir.place) or '"$PWD"',
     writable = value_of(settings.writable),
-    args = args and renderer:words(args.value, args.place),
+    args = args,
   }
-end
-
-local function check_paths(container, root, all)
-  local refused, paths = container.runtime.refuses_in_paths, { root }
-  for _, mount in ipairs(all) do
-    tables.extend(paths, { mount.source, mount.target })
-  end
-  for _, path in ipairs(refused and paths or {}) do
-    local character = path:match("[" .. refused .. "]")
-    if character then
-      local name = container.runtime_name
-      container.place:fail("%s cannot mount %s, as it holds '%s'", name, path, character)
-    end
-  end
 end
 
 ---@param container Container
@@ -193,8 +193,8 @@ local function call_of(container, job, env)
     program = '/usr/bin/env PATH="$TIDEMARK_HOST_PATH" ' .. program
   end
   local all = mounts.in_order(tables.extend(tables.extend({}, job.mounts), container.mounts))
-  check_paths(container, job.root, all)
   local call = tables.merge(container, {
+    root = job.root,
     program = program,
     mounts = all,
     variables = tables.keys(is_set),
@@ -208,17 +208,21 @@ end
 ---@param job ContainerJob
 ---@param env Variable[]
 ---@param is_prefix? boolean
+---@param launcher_args? string
 ---@return ContainerWords? before_command
 ---@return string[]? srun_flags
-function M.enclose(container, job, env, is_prefix)
+function M.enclose(container, job, env, is_prefix, launcher_args)
   local runtime, call, unset = container.runtime, call_of(container, job, env)
+  call.launcher_args = launcher_args
   local words, preparation = runtime.words(call)
-  local srun_flags
-  if not runtime.programs and not is_prefix then
-    srun_flags, words = words, {}
+  local srun_flags = runtime.srun_flags and runtime.srun_flags(call)
+  if unset[1] then
+    -- They are unset again inside, since the image may set them. Pyxis's words may change PATH.
+    table.insert(words, srun_flags and 1 or #words + 1, "env -u " .. table.concat(unset, " -u "))
   end
-  -- A variable that the recipe unsets is unset again inside, since the image may set it.
-  words[#words + 1] = unset[1] and "env -u " .. table.concat(unset, " -u ")
+  if srun_flags and is_prefix then
+    words, srun_flags = tables.extend(srun_flags, words), nil
+  end
   local before =
     { runtime = runtime, words = words, preparation = preparation, is_prefix = is_prefix }
   return words[1] and before, srun_flags

@@ -7,7 +7,12 @@ tm_find_runtime() {
     export "$1=$tm_path" TIDEMARK_HOST_PATH=$PATH
     return
   done
-  tm_fail stage "$2 is not on the PATH of $TIDEMARK_JOB_HOST; does the site lack a module?"
+  tm_path='does the site lack a module?'
+  for tm_program in podman enroot singularity apptainer; do
+    type "$tm_program" &>/dev/null || continue
+    tm_path="it has $tm_program, so set runtime = \"${tm_program/enroot/pyxis}\" in the site"
+  done
+  tm_fail stage "$2 is not on the PATH of $TIDEMARK_JOB_HOST; $tm_path"
 }
 
 # tm_bind SOURCE TARGET [,ro] adds a mount for Apptainer. Unlike --bind, --mount is CSV, and so

@@ -5,6 +5,7 @@ local containers = require "tidemark.job.containers"
 local core = require "tidemark.core"
 local datasets = require "tidemark.plan.inputs.datasets"
 local launch = require "tidemark.job.launch"
+local mpi = require "tidemark.plan.inputs.mpi"
 local profile = require "tidemark.plan.inputs.profile"
 local render = require "tidemark.recipe.render"
 local request = require "tidemark.recipe.request"
@@ -179,7 +180,7 @@ local function container_job(inputs, renderer, job, wanted)
   return {
     root = inputs.context.root,
     mounts = tables.extend(mounts, datasets.mounts(inputs)),
-    gpus = (wanted.gpus or wanted.gpus_per_task or request.gpus_per_node(wanted)) ~= nil,
+    gpus = request.has_gpus(wanted),
   }
 end
 
@@ -187,17 +188,20 @@ end
 ---@param job Job
 ---@param around ContainerJob
 local function enclose_commands(inputs, job, around)
+  local run = not inputs.is_build and launch.run_step(job)
   local function enclose(command, env, is_prefix)
     local container = inputs.container_of[command]
     if container then
+      local launcher = command == run and job.launcher or command.launcher or {}
       command.container_words, command.srun_flags =
-        containers.enclose(container, around, env, is_prefix)
+        containers.enclose(container, around, env, is_prefix, launcher.args)
       job.has_srun_flags = job.has_srun_flags or not container.runtime.programs
     end
   end
   for _, step in ipairs(job.steps) do
     local is_run = step.name == "run"
     if step.script:find(render.CONTAIN, 1, true) and (step.on_host or is_run) then
+      mpi.check_prefix(inputs, step)
       enclose(step, job.env, true)
     elseif is_run and inputs.container_of[step] and inputs.context.launcher.name == "none" then
       inputs.context.run_place:fail('with launcher = "none", put {{contain}} before the command')
@@ -236,6 +240,9 @@ function M.complete(renderer, job, wanted)
     local place = launch.place_of(step, context.place):at("container")
     inputs.container_of[step] = inputs:container(renderer, step.container, place)
   end
+  if not inputs.is_build then
+    job.launcher = mpi.launcher(inputs, job.launcher, inputs.container_of[launch.run_step(job)])
+  end
   local artifacts = inputs.is_build and {} or artifact_words(renderer)
   datasets.add_declared(inputs, renderer)
   local main = inputs:container(renderer) or {}
@@ -244,6 +251,12 @@ function M.complete(renderer, job, wanted)
   -- All texts are rendered now, so it is known what the job needs and what must be mounted.
   job.has_inputs, job.assets = true, inputs.assets
   job.node_agent = node_agent_of(inputs, renderer, artifacts)
+  for _, asset in ipairs(inputs.assets) do
+    if asset.method == "registry" and context.backend.on_a_node then
+      local details = asset.details
+      details.on_a_node = details.on_a_node or context.backend.on_a_node(wanted, context.site)
+    end
+  end
   enclose_commands(inputs, job, container_job(inputs, renderer, job, wanted))
   return {
     assets = inputs.assets,
@@ -255,7 +268,12 @@ function M.complete(renderer, job, wanted)
 end
 
 ---@type table<string, fun(inputs: Inputs, renderer: Renderer): any>
-local NAMES = { datasets = datasets.view, ports = services.ports_view, services = services.view }
+local NAMES = {
+  datasets = datasets.view,
+  ports = services.ports_view,
+  services = services.view,
+  mpirun = mpi.prefix,
+}
 
 function NAMES.service(inputs, renderer)
   local name = renderer.service or error("only a service's own fields know it", 0)
@@ -270,7 +288,7 @@ function NAMES.contain(inputs, renderer)
 end
 
 ---@param renderer Renderer
----@param name "datasets"|"ports"|"services"|"service"|"contain"
+---@param name "datasets"|"ports"|"services"|"service"|"contain"|"mpirun"
 ---@return any value  of that name in a template
 function M.look_up(renderer, name)
   if renderer.is_build and (name == "ports" or name == "services") then

@@ -42,12 +42,13 @@ local container = T.either(
       These paths of the node are mounted in the container. Each is `"SOURCE"`, `"SOURCE:TARGET"`,
       `"SOURCE:TARGET:ro"` or a table. A `function(p)` returns such a list.]],
     T.field("runtime", runtime) [[
-      This runtime starts the container. The default is the site's, or else the first installed one
-      that can use the image.]],
+      This runtime starts the container. The default is the site's, or else is chosen by the image
+      and by what is installed.]],
     T.field("arch", T.text) [[
       The image is pulled for this architecture. The default is that of the nodes.]],
     T.field("writable", T.boolean) [[
-      If true, commands may change the image's files. The changes are not kept.]],
+      If true, commands may change the image's files. The changes are not kept. The default is
+      false, except under Pyxis.]],
     T.field("stage", stage) [[
       The image is first copied to each node's scratch disk. With `"job"` or `true` the copy is
       removed when the job ends, and with `"keep"` it stays for later jobs.]],

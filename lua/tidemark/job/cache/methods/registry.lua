@@ -4,6 +4,7 @@ local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
 local problem = require "tidemark.util.problem"
 local runtimes = require "tidemark.job.containers.runtimes"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -15,6 +16,19 @@ local ENV = {
   SINGULARITY_PULLFOLDER = false,
 }
 
+---srun takes options from the environment, and inside an allocation would not start a job at all.
+---@return table<string, false> changes
+local function environment()
+  local changes, variables = tables.merge(ENV), core.slurm.variables
+  local is_option, is_kept = tables.set(variables.prefixes), tables.set(variables.kept)
+  for name in pairs(core.system.environment()) do
+    if is_option[name:match("^(%u+)_")] and not is_kept[name] then
+      changes[name] = false
+    end
+  end
+  return changes
+end
+
 ---@param asset Asset
 ---@param options FetchOptions
 function M.fetch(asset, options)
@@ -24,11 +38,16 @@ function M.fetch(asset, options)
     if details.arch ~= core.system.identity().arch then
       pull.arch, pull.registry_arch = details.arch, runtimes.ARCHITECTURES[details.arch]
     end
+    local runtime = runtimes.by_name[details.runtime]
+    local srun = runtime.puller and not fs.which(runtime.puller) and details.on_a_node
+    srun = srun and fs.which(srun[1]) and srun or nil
     function pull.run(argv)
-      return task:run(argv, { cwd = fs.dirname(target), env = ENV, code = "ENETWORK" })
+      local settings = { cwd = fs.dirname(target), env = environment(), code = "ENETWORK" }
+      return task:run(tables.extend(tables.extend({}, srun), argv), settings)
     end
-    task:begin("pulling")
-    runtimes.by_name[details.runtime].pull(pull)
+    local why = srun and ("%s is not here, so a job is "):format(runtime.puller) or ""
+    task:begin(why .. "pulling")
+    runtime.pull(pull)
     problem.check(fs.kind(target) == "file", "the pull ended well, but left no image")
   end)
 end

@@ -1,5 +1,7 @@
 -- Apptainer, and Singularity, which takes the same flags. The shell functions named here are in
 -- job/runtime/container.sh.
+local core = require "tidemark.core"
+local runtime = require "tidemark.job.runtime"
 local shell = require "tidemark.job.shell"
 local tables = require "tidemark.util.tables"
 
@@ -16,6 +18,11 @@ local function words_of(call)
   words[#words + 1] = '"${tm_mounts[@]}"'
   words[#words + 1] = call.args
   words[#words + 1] = call.image
+  if call.form == "squashfs" then
+    -- Apptainer does not know where enroot keeps an image's variables, among them its PATH.
+    local quote, kept = core.template.quote, table.concat(call.variables, " ")
+    tables.extend(words, { "/bin/sh -c " .. quote(runtime.enroot_variables), quote(kept) })
+  end
   for _, mount in ipairs(call.mounts) do
     shell.add(preparation, "tm_bind", mount.source, mount.target, mount.read_only and ",ro" or nil)
   end
@@ -43,6 +50,7 @@ return function(programs)
     forms = tables.set({ "docker", "oras", "definition", "sif", "squashfs", "folder" }),
     advice = ADVICE:format(programs[1], "docker-archive:IMAGE.tar"),
     words = words_of,
+    puller = programs[1],
     pull = function(pull)
       -- Apptainer's own cache would hold a second copy, against the same quota.
       local argv = { programs[1], "pull", "--disable-cache" }

@@ -12,8 +12,10 @@ local M = {}
 ---@field file string  the name of its images in the cache
 ---@field forms table<string, true>  of the images that it can use
 ---@field advice string  for any other form
----@field refuses_in_paths? string  characters that its mounts cannot hold
+---@field lacks_mpi? boolean  ranks in its containers cannot reach their launcher
+---@field puller? string  the one program that `pull` runs, which may as well run on a node
 ---@field pull fun(pull: Pull)
+---@field srun_flags? fun(call: ContainerCall): string[]  if srun starts it, before its `words`
 ---@field words fun(call: ContainerCall): string[], string[]?  and commands that the words rely on
 
 ---@class Pull
@@ -40,21 +42,34 @@ M.by_name = {
   podman = require "tidemark.job.containers.runtimes.podman",
 }
 
+---@class RuntimeClues
+---@field form? string  of the image
+---@field has_pyxis? fun(): boolean?  asks srun, which may not answer; absent where no srun is used
+---@field prefers_pyxis? boolean  the image or the arguments were made for it
+
 local PREFERENCE = { "apptainer", "singularity", "pyxis", "podman" }
 
-local function is_installed(name)
-  return fs.which(name == "pyxis" and "enroot" or name) ~= nil
-end
-
----Compute nodes may have a runtime that this machine lacks, so there is always an answer.
----@param form? string  of the image
----@param can_use_pyxis? boolean
+---Only Pyxis can be asked about the compute nodes. They may have a runtime that this machine lacks,
+---so there is always an answer.
+---@param clues RuntimeClues
 ---@return string name
-function M.detect(form, can_use_pyxis)
+function M.detect(clues)
+  local form, has_pyxis = clues.form, clues.has_pyxis
   local able = tables.filter(PREFERENCE, function(name)
-    return (can_use_pyxis or name ~= "pyxis") and (not form or M.by_name[name].forms[form])
+    -- A file of no known form is not a tar archive, or else is out of sight, as a large SIF may be.
+    local takes_it = M.by_name[name].forms[form or "squashfs"]
+    return takes_it and (has_pyxis or name ~= "pyxis")
   end)
-  return tables.find(able, is_installed) or able[1] or PREFERENCE[1]
+  if clues.prefers_pyxis and tables.set(able).pyxis and has_pyxis and has_pyxis() ~= false then
+    return "pyxis"
+  end
+  local installed = tables.find(able, function(name)
+    if name ~= "pyxis" or not has_pyxis then
+      return fs.which(name)
+    end
+    return has_pyxis() or has_pyxis() == nil and fs.which("enroot")
+  end)
+  return installed or able[1] or PREFERENCE[1]
 end
 
 return M
