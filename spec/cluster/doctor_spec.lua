@@ -48,6 +48,16 @@ cluster.describe("doctor", function()
     assert.equal("", leftovers())
   end)
 
+  it("warns if planning would choose a runtime that the node lacks", function()
+    box:write("bin/apptainer", "#!/bin/sh\n", { executable = true })
+    box.env.PATH = box:path("bin") .. ":" .. box.env.PATH
+    local checks = doctor("--site", box:write("site.lua", 'return { runtime = "singularity" }'))
+    assert.matches('^warning: .*planned for singularity, so set runtime = "%a+"', checks.containers)
+    local help = box:write("srun", "#!/bin/sh\necho --container-image\n", { executable = true })
+    box:write("site.lua", ("return { commands = { srun = %q } }"):format(help))
+    assert.matches("^ok: srun has Pyxis; found on", doctor("--site", "site.lua").containers)
+  end)
+
   it("shows the user's limits, those of her account and her QOS too", function()
     local function set_limits(count)
       client.admin(

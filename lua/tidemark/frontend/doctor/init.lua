@@ -1,11 +1,13 @@
 -- The doctor finds out what works here and what is missing.
-local capacity = require "tidemark.backend.slurm.client.capacity"
 local cluster = require "tidemark.frontend.doctor.cluster"
 local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local probe = require "tidemark.frontend.doctor.probe"
 local problem = require "tidemark.util.problem"
+local runtimes = require "tidemark.job.containers.runtimes"
+local slurm_containers = require "tidemark.backend.slurm.containers"
+local survey = require "tidemark.frontend.doctor.survey"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -29,7 +31,8 @@ local SLURM_COMMANDS = { "sbatch", "srun", "squeue", "scancel", "scontrol", "sin
 ---@field options DoctorOptions
 ---@field settings table<string, string>  Slurm's, once the controller has answered
 ---@field scratch? string  a folder of the doctor's own, beside where runs would be
----@field node_facts? table<string, string[]>  that the test job has found
+---@field node? Survey  that the test job has made
+---@field here? Survey  of this machine, if there was no such job
 
 ---@alias DoctorCheck fun(doctor: Doctor): string, string  a status and a message; or it raises
 
@@ -92,42 +95,72 @@ function CHECKS.shared_folder(doctor)
   if doctor.options.no_job then
     return "skipped", "no test job was wanted"
   end
-  local status, message, facts =
+  local status, message, node =
     probe.run(doctor.connection, doctor.site, doctor.scratch, doctor.options)
-  doctor.node_facts = facts
+  doctor.node = node
   return status, message
 end
 
-function CHECKS.containers(doctor)
-  local found, where = tables.filter(probe.RUNTIMES, fs.which), "on this machine"
-  if doctor.node_facts then
-    found, where = doctor.node_facts.runtime, "on " .. doctor.node_facts.host[1]
+---@param doctor Doctor
+---@return Survey found, string where
+local function survey_of(doctor)
+  if doctor.node then
+    return doctor.node, "on " .. doctor.node.host
   end
-  if #found == 0 then
-    return "warning",
-      ("none of %s is on the PATH %s"):format(table.concat(probe.RUNTIMES, ", "), where)
-  end
-  return "ok", ("found %s: %s"):format(where, table.concat(found, ", "))
+  doctor.here = doctor.here or survey.here(doctor.connection)
+  return doctor.here, "on this machine"
 end
 
+---Planning cannot see the compute nodes, so it may choose a runtime that they lack.
+---@param doctor Doctor
+---@param usable string[]  the runtimes that a compute node has
+---@param has_pyxis? boolean
+---@return string? advice
+local function runtime_advice(doctor, usable, has_pyxis)
+  local function ask()
+    return has_pyxis
+  end
+  local chosen = doctor.site.runtime or runtimes.detect({ form = "docker", has_pyxis = ask })
+  local is_usable = tables.set(usable)
+  if usable[1] and not (is_usable[chosen] or chosen == "apptainer" and is_usable.singularity) then
+    local advice = 'a docker:// image is planned for %s, so set runtime = "%s" in the site, '
+      .. "unless a module brings %s"
+    return advice:format(chosen, usable[1], chosen)
+  end
+end
+
+function CHECKS.containers(doctor)
+  local found, where = survey_of(doctor)
+  local has_pyxis = doctor.settings and slurm_containers.has_pyxis(doctor.site)
+  local programs = table.concat(found.runtimes, ", ")
+  local message = programs ~= "" and ("found %s: %s"):format(where, programs)
+    or ("none of %s is on the PATH %s"):format(table.concat(survey.RUNTIMES, ", "), where)
+  local usable = tables.filter(found.runtimes, function(name)
+    return runtimes.by_name[name]
+  end)
+  if has_pyxis then
+    message = "srun has Pyxis; " .. message
+    table.insert(usable, 1, "pyxis")
+  elseif doctor.settings and tables.set(found.runtimes).enroot then
+    message = message .. "; srun has no Pyxis, without which enroot is not used"
+  end
+  local advice = doctor.node and runtime_advice(doctor, usable, has_pyxis)
+  return usable[1] and not advice and "ok" or "warning", table.concat({ message, advice }, "; ")
+end
+
+---A failure is only a warning, since nodes without GPUs often have the tools and no driver.
 function CHECKS.gpus(doctor)
-  local found, where
-  if doctor.node_facts then
-    found, where = doctor.node_facts.gpu, "to the test job on " .. doctor.node_facts.host[1]
-  else
-    found = tables.map(
-      problem.catch(capacity.gpu_devices, doctor.connection) or {},
-      function(device)
-        return ("%s, %s"):format(device.name, device.driver)
-      end
-    )
-    where = "on this machine"
+  local found, where = survey_of(doctor)
+  where = doctor.node and "to the test job " .. where or where
+  if found.gpus[1] then
+    local models = table.concat(tables.keys(tables.set(found.gpus)), "; ")
+    return "ok", ("%s shows %d %s: %s"):format(found.gpu_tool, #found.gpus, where, models)
+  elseif found.failures[1] then
+    return "warning", ("no GPU shows %s, as %s"):format(where, table.concat(found.failures, "; "))
+  elseif found.has_amd_device then
+    return "warning", ("AMD's driver is loaded, but amd-smi is absent or shows none " .. where)
   end
-  if #found == 0 then
-    return "skipped", "nvidia-smi is absent or shows none " .. where
-  end
-  local models = table.concat(tables.keys(tables.set(found)), "; ")
-  return "ok", ("nvidia-smi shows %d %s: %s"):format(#found, where, models)
+  return "skipped", "nvidia-smi, amd-smi and rocm-smi are absent or show none " .. where
 end
 
 ---@param site Site

@@ -8,12 +8,11 @@ local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local session = require "tidemark.backend.slurm.session"
 local submission = require "tidemark.backend.slurm.client.submission"
+local survey = require "tidemark.frontend.doctor.survey"
 local text = require "tidemark.util.text"
 local waiting = require "tidemark.backend.slurm.client.waiting"
 
 local M = {}
-
-M.RUNTIMES = { "apptainer", "singularity", "enroot", "podman", "docker" }
 
 ---The job may be unable to write anywhere, so it answers with its exit code.
 local NOT_VISIBLE, NOT_WRITABLE = 71, 72
@@ -26,22 +25,13 @@ local PLACEMENT =
 
 local SCRIPT = [=[
 #SBATCH --output=/dev/null --chdir=/ --no-requeue
-dir=%s nvidia_smi=%s
+dir=%s
 for _ in 1 2 3 4; do
   [ -r "$dir/question" ] || sleep 1
 done
 [ -r "$dir/question" ] || exit %d
 {
-  echo "host ${SLURMD_NODENAME:-$HOSTNAME}"
-  for runtime in %s; do
-    command -v "$runtime" >/dev/null && echo "runtime $runtime"
-  done
-  query=(--query-gpu=name,driver_version --format=csv,noheader)
-  if gpus=$(timeout -k 5 20 "$nvidia_smi" "${query[@]}"); then
-    while read -r gpu; do echo "gpu $gpu"; done <<<"$gpus"
-  fi
-  echo "end of the answer"
-} >"$dir/answer" || exit %d
+%s} >"$dir/answer" || exit %d
 ]=]
 
 ---@param site Site
@@ -64,26 +54,17 @@ local function request_of(site, options)
   return arguments.to_request(fields, origin.named("the test job"))
 end
 
-local function read_facts(path, seconds, on_wait)
+---@return Survey?
+local function read_survey(path, seconds, on_wait)
   local deadline = core.system.monotonic() + seconds
-  local answer = fs.read(path) or ""
-  while not answer:find("end of the answer\n$") do
-    if core.system.monotonic() > deadline then
-      return nil
-    end
+  local found = survey.read(fs.read(path) or "")
+  while not found and core.system.monotonic() <= deadline do
     core.process.wait({}, 0.5)
     on_wait()
     fs.refresh(fs.dirname(path))
-    answer = fs.read(path) or ""
+    found = survey.read(fs.read(path) or "")
   end
-  local facts = { host = {}, runtime = {}, gpu = {} }
-  for _, line in ipairs(text.split(answer, "\n")) do
-    local kind, value = line:match("^(%a+) (.+)$")
-    if facts[kind] then
-      table.insert(facts[kind], value)
-    end
-  end
-  return facts
+  return found
 end
 
 ---Cancels the job unless it ends in time, and also when the user interrupts.
@@ -116,7 +97,7 @@ end
 ---@param dir string  an empty folder of the doctor's own, inside the one in question
 ---@param options ProbeOptions
 ---@return string status, string message
----@return table<string, string[]>? facts  `host`, `runtime` and `gpu`, as the node has them
+---@return Survey? node
 function M.run(connection, site, dir, options)
   local guard <close> = core.signals.catch()
   local function stop_if_interrupted()
@@ -126,9 +107,8 @@ function M.run(connection, site, dir, options)
   end
 
   local quote, home = core.template.quote, fs.dirname(dir)
-  local runtimes, nvidia_smi = table.concat(M.RUNTIMES, " "), connection:path_of("nvidia_smi")
   problem.check(fs.write(dir .. "/question", "Can a compute node see this?\n"))
-  local body = SCRIPT:format(quote(dir), quote(nvidia_smi), NOT_VISIBLE, runtimes, NOT_WRITABLE)
+  local body = SCRIPT:format(quote(dir), NOT_VISIBLE, survey.script(connection), NOT_WRITABLE)
   local fields = { name = "tidemark-doctor", body = body }
   local job = submission.submit(connection, fields, request_of(site, options))
   local on_cluster = connection:with({ cluster = job.cluster })
@@ -143,12 +123,12 @@ function M.run(connection, site, dir, options)
   elseif not ending.ok then
     return failed("the test job %s ended as %s, code %d", job.id, ending.state, ending.exit_code)
   end
-  local facts = read_facts(dir .. "/answer", session.output_delay(site), stop_if_interrupted)
-  if not facts then
+  local node = read_survey(dir .. "/answer", session.output_delay(site), stop_if_interrupted)
+  if not node then
     return failed("what a compute node wrote to %s did not show up here", home)
   end
-  local found = ("%s can read and write %s (job %s)"):format(facts.host[1], home, job.id)
-  return "ok", found, facts
+  local found = ("%s can read and write %s (job %s)"):format(node.host, home, job.id)
+  return "ok", found, node
 end
 
 return M
