@@ -134,7 +134,7 @@ cluster.describe("a run on Slurm #core", function()
   it("passes on the fields for CPUs, also by hand", function()
     assert_arrives(
       [[{ partition = "cpu", account = "physics", qos = "normal", time = "1h30m", count = 2,
-        tasks = 4, tasks_per_node = 2, cpus_per_task = 3, cpus_per_node = 7, memory = "1G",
+        tasks = 4, tasks_per_node = 2, cpus_per_task = 3, cpus_per_node = 8, memory = "1G",
         exclude = "gpu[01-02]", sbatch = { comment = [=[a "b" #c \d 'e' $f]=] } }]],
       {
         "Partition=cpu",
@@ -144,8 +144,9 @@ cluster.describe("a run on Slurm #core", function()
         "NumNodes=2",
         "NumTasks=4",
         "NtasksPerN:B:S:C=2:0:*:*",
-        "CPUs/Task=3",
-        "MinCPUsNode=7",
+        -- Each task is asked for with its share of cpus_per_node.
+        "CPUs/Task=4",
+        "MinCPUsNode=8",
         "MinMemoryNode=1G",
         "ExcNodeList=gpu[01-02]",
         [[Comment=a "b" #c \d 'e' $f]],
