@@ -12,9 +12,11 @@
 #include "base/clock.h"
 #include "core.h"
 #include "process/child.h"
+#include "process/relay.h"
 #include "process/spawn.h"
 
 #define CHILD_TYPE "tidemark.child"
+#define RELAY_TYPE "tidemark.relay"
 
 enum { ARGV = 1, OPTIONS = 2, DEFAULT_GRACE_SECONDS = 5 };
 
@@ -61,16 +63,6 @@ static bool captures(lua_State *L, int stream) {
   return captured;
 }
 
-/* Moves a descriptor above 2. If this process has a standard stream closed, a new descriptor can
-   get that number, and the child's dup2 would overwrite it. */
-static int above_standard(int descriptor) {
-  if (descriptor < 0 || descriptor > STDERR_FILENO)
-    return descriptor;
-  int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(descriptor);
-  return moved;
-}
-
 /* The input is a file in memory: unlike a pipe, that never blocks and cannot raise SIGPIPE. */
 static int open_input(const char *text, size_t length) {
   if (length == 0)
@@ -94,14 +86,18 @@ static int open_output(Child *child, int stream) {
   return above_standard(ends[1]);
 }
 
-static Spawned start(Child *child, SpawnRequest *request, const bool *captured) {
-  bool ready = request->streams[0] >= 0;
+static bool open_outputs(Child *child, int *streams, const bool *captured) {
+  bool ready = true;
   for (int stream = 0; ready && stream < CHILD_OUTPUTS; stream++) {
     if (captured[stream]) {
-      request->streams[stream + 1] = open_output(child, stream);
-      ready = request->streams[stream + 1] >= 0;
+      streams[stream + 1] = open_output(child, stream);
+      ready = streams[stream + 1] >= 0;
     }
   }
+  return ready;
+}
+
+static Spawned start(Child *child, SpawnRequest *request, bool ready) {
   Spawned spawned = ready ? spawn(request) : (Spawned){0, errno, request->argv[0]};
   for (int stream = 0; stream < 3; stream++) {
     if (request->streams[stream] >= 0)
@@ -134,6 +130,13 @@ static int process_spawn(lua_State *L) {
   size_t input_length = 0;
   const char *input = luaL_optlstring(L, -1, "", &input_length);
   const bool captured[CHILD_OUTPUTS] = {captures(L, 0), captures(L, 1)};
+  const int *relay = NULL;
+  const char *folder = NULL;
+  if (lua_getfield(L, OPTIONS, "relay") != LUA_TNIL) {
+    relay = luaL_checkudata(L, -1, RELAY_TYPE);
+    lua_getfield(L, OPTIONS, "folder");
+    folder = binding_check_text(L, -1);
+  }
   lua_getfield(L, OPTIONS, "sweep");
   Child settings = {
       .pipes = {-1, -1},
@@ -146,13 +149,33 @@ static int process_spawn(lua_State *L) {
   Child *child = binding_new_object(L, CHILD_TYPE, sizeof *child);
   *child = settings;
 
-  request.streams[0] = open_input(input, input_length);
-  Spawned spawned = start(child, &request, captured);
+  bool ready = false;
+  if (relay != NULL) {
+    ready = relay_connect(*relay, folder, request.streams);
+  } else {
+    request.streams[0] = open_input(input, input_length);
+    ready = request.streams[0] >= 0 && open_outputs(child, request.streams, captured);
+  }
+  Spawned spawned = start(child, &request, ready);
   if (spawned.error != 0) {
     child_free(child);
     return binding_fail(L, spawned.subject, spawned.error);
   }
   return 1;
+}
+
+static int process_relay(lua_State *L) {
+  int *relay = binding_new_object(L, RELAY_TYPE, sizeof *relay);
+  *relay = relay_start();
+  return *relay >= 0 ? 1 : binding_fail(L, "a relay", errno);
+}
+
+static int relay_close(lua_State *L) {
+  int *relay = luaL_checkudata(L, 1, RELAY_TYPE);
+  if (*relay >= 0)
+    close(*relay);
+  *relay = -1;
+  return 0;
 }
 
 static int process_wait(lua_State *L) {
@@ -228,11 +251,14 @@ int open_process(lua_State *L) {
   };
   static const luaL_Reg functions[] = {
       {"spawn", process_spawn},
+      {"relay", process_relay},
       {"wait", process_wait},
       {"signal_session", process_signal_session},
       {NULL, NULL},
   };
+  static const luaL_Reg relay_methods[] = {{"close", relay_close}, {NULL, NULL}};
   binding_define_type(L, CHILD_TYPE, methods, child_close);
+  binding_define_type(L, RELAY_TYPE, relay_methods, relay_close);
   luaL_newlib(L, functions);
   return 1;
 }

@@ -1,6 +1,7 @@
 #include "process/spawn.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -10,8 +11,16 @@
    billion, so only the first few are closed. */
 enum { MOST_DESCRIPTORS_TO_CLOSE = 4096, EXIT_NOT_STARTED = 127 };
 
+int above_standard(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO)
+    return descriptor;
+  int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(descriptor);
+  return moved;
+}
+
 /* Lua's io.open does not set close-on-exec. */
-static void close_other_descriptors(void) {
+void close_other_descriptors(void) {
 #ifdef SYS_close_range
   if (syscall(SYS_close_range, 3U, ~0U, 0U) == 0)
     return;

@@ -19,4 +19,11 @@ typedef struct {
 
 Spawned spawn(const SpawnRequest *request);
 
+/* Moves a descriptor above 2. If this process has a standard stream closed, a new descriptor can
+   get that number, and the child's dup2 would overwrite it. */
+int above_standard(int descriptor);
+
+/* Closes all but the standard streams. */
+void close_other_descriptors(void);
+
 #endif

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Tidemark: contained, 2 nodes
 # To run it by hand: sbatch THIS_FILE. Its output is then in by-hand-JOBID/.
 #SBATCH --nodes=2 --ntasks-per-node=2 --gpus-per-node=2 --no-requeue --ignore-pbs
@@ -29,18 +29,19 @@ tm_main() {
   tm_find_srun srun
   tm_prepare_nesting 1
   tm_nvidia_smi=nvidia-smi
+  tm_list_secrets HF_TOKEN
   tm_step prepare 0 tm_prepare
   tm_code=$?
   tm_note_hardware tm_describe_hosts SLURM_PROCID "$tm_env" "${tm_whole_node[@]}" \
     "$tm_srun" --kill-on-bad-exit=1 --export=ALL --cpu-bind=none --mpi=none \
     --nodes="$tm_nodes" --ntasks="$tm_nodes" --ntasks-per-node=1
   ((tm_code == 0)) &&
-  tm_here setup 0 "$tm_setup" tm_start &>setup.log &&
-  tm_launch run 0 "$tm_run" SLURM_PROCID tm_start "$tm_srun" --kill-on-bad-exit=1 --export=ALL \
-    "$BASH"
+  tm_watch_memory tm_here setup 0 "$tm_setup" tm_start &>setup.log &&
+  tm_watch_memory tm_with_ranks tm_launch run 0 "$tm_run" SLURM_PROCID tm_start \
+    "$tm_srun" --kill-on-bad-exit=1 --export=ALL "$BASH"
   tm_code=$?
   tm_alarm=''
-  [[ -z $tm_faulty ]] || tm_code=1
+  tm_mask_files
   tm_restore
   tm_note_sizes stdout stderr .started
   tm_finish

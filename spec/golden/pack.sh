@@ -1,5 +1,27 @@
-#!/bin/bash
+#!/bin/bash -p
 cd '/home/my runs/#2 100%' || exit
+
+# USR1 and USR2 are for the command. They interrupt `wait`, which tm_wait then calls again. The
+# other two come of a failed write, which the script must live to report.
+tm_survive_signals() {
+  trap 'tm_woken=1' USR1 USR2 PIPE XFSZ
+}
+
+tm_wait() {
+  local tm_woken=1 tm_exit
+  while [[ $tm_woken ]]; do
+    tm_woken=''
+    wait "$1"
+    tm_exit=$?
+  done
+  return "$tm_exit"
+}
+
+# Sets tm_uptime, in hundredths of a second. Unlike the time of day, it never steps.
+tm_read_uptime() {
+  read -r tm_uptime _ </proc/uptime
+  tm_uptime=$((10#0${tm_uptime/./}))
+}
 
 # Slurm starts a job when the ones before it have ended, whether or not they have passed.
 # Opening the folders makes an NFS client forget that it once missed a name in them.
@@ -8,28 +30,31 @@ tm_passed() {
   [[ -f $1/.status && $(<"$1/.status") == *$'\nend 0 '* ]]
 }
 
-# tm_in_pack SECONDS SCRIPT FOLDER... runs one trial of a pack. 0 seconds is no limit.
+# tm_in_pack SECONDS -p SCRIPT FOLDER... runs one trial of a pack. 0 seconds is no limit.
 # srun's own --time is too coarse for a trial's limit, and srun would read this script's input.
 # timeout also makes a process group, so that nothing of one trial stays to disturb the next.
 tm_in_pack() {
   # When the job is stopped, the current trial may finish its teardown, and no other starts.
   trap 'wait; exit 143' TERM
-  local tm_began=$SECONDS
+  tm_read_uptime
+  local tm_began=$tm_uptime
+  tm_survive_signals
   TIDEMARK_PACKED=1 timeout -k 10 "$1" "$BASH" "${@:2}" </dev/null &
-  wait $!
+  tm_wait $!
   local tm_exit=$?
+  tm_read_uptime
   kill -KILL -- "-$!" 2>/dev/null
-  if ((tm_exit == 124 || tm_exit == 137 && $1 && SECONDS - tm_began >= $1)); then
-    : >"$3/.expired"
+  if ((tm_exit == 124 || tm_exit == 137 && $1 && tm_uptime - tm_began >= $1 * 100)); then
+    : >"$4/.expired"
   fi
 }
 
 case ${SLURM_ARRAY_TASK_ID:-0} in
 0)
-  tm_in_pack 90 scripts/3fa2c1d09b7e.sh trials/1.1 1 1 1
-  tm_passed trials/build-1.1 && tm_in_pack 90 scripts/3fa2c1d09b7e.sh trials/2.1 2 1 1
+  tm_in_pack 90 -p scripts/3fa2c1d09b7e.sh trials/1.1 1 1 1
+  tm_passed trials/build-1.1 && tm_in_pack 90 -p scripts/3fa2c1d09b7e.sh trials/2.1 2 1 1
   ;;
 1)
-  tm_in_pack 90 scripts/3fa2c1d09b7e.sh trials/3.1 3 1 1
+  tm_in_pack 90 -p scripts/3fa2c1d09b7e.sh trials/3.1 3 1 1
   ;;
 esac

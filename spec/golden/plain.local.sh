@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Tidemark: plain, 1 node
 
 tm_environment() { :; }

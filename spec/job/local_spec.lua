@@ -81,10 +81,12 @@ describe("a local job script", function()
     assert.matches("SHELLOPTS", trial.stderr)
   end)
 
-  it("needs no program but mkdir, and claims its folder only once", function()
+  it("needs no program but mkdir and cat, and claims its folder only once", function()
     local recipe = runs.recipe(box, [[env = { A = "b" }, files = { a = "b" }, run = "echo $A"]])
     runs.output(box:tidemark("plan", recipe, "--backend", "local", "--scripts", "scripts"))
-    runs.output(box:run({ "sh", "-c", 'mkdir bin; ln -s "$(command -v mkdir)" bin' }))
+    runs.output(
+      box:run({ "sh", "-c", 'mkdir bin; ln -s "$(command -v mkdir)" "$(command -v cat)" bin' })
+    )
     local argv = { "bash", "-c", 'PATH=$PWD/bin "$BASH" scripts/*.sh attempt' }
     runs.output(box:run(argv))
     assert.equal("", box:read("attempt/stderr"))

@@ -47,7 +47,8 @@ end
 local Run = {}
 Run.__index = Run
 
--- Starts `tidemark run` and does not wait. Options: args, env, dir, and a bundled recipe's name.
+-- Starts `tidemark run` and does not wait. Options: args, env, dir, a bundled recipe's name, and
+-- `before`, the words of a program that starts it.
 function M.start(box, fields, options)
   options = options or {}
   local recipe = options.bundled or M.recipe(box, fields)
@@ -56,6 +57,7 @@ function M.start(box, fields, options)
   local argv = { box.program or sandbox.program, "run", recipe, "--dir", dir }
   table.move({ "--backend", options.backend or backend }, 1, 2, #argv + 1, argv)
   table.move(options.args or {}, 1, #(options.args or {}), #argv + 1, argv)
+  argv = table.move(argv, 1, #argv, #(options.before or {}) + 1, options.before or {})
   return setmetatable({ box = box, dir = dir, child = box:spawn(argv, { env = options.env }) }, Run)
 end
 

@@ -128,10 +128,14 @@ describe("job scripts", function()
       table.sort(names)
       return table.concat(names, " "):gsub("%.sh", "") .. ""
     end
-    assert.equal("core", runtime_of('run = "true"', "local"))
-    assert.equal("core group sizes slurm slurm_nesting tasks", runtime_of('run = "true"', "slurm"))
+    assert.equal("core hardware output shell waiting", runtime_of('run = "true"', "local"))
     assert.equal(
-      "addresses background core group inputs node_agent services tasks",
+      "core group hardware memory output shell sizes slurm slurm_nesting tasks waiting",
+      runtime_of('run = "true"', "slurm")
+    )
+    assert.equal(
+      "addresses background core group hardware inputs node_agent output services shell tasks "
+        .. "waiting",
       runtime_of('run = "true", services = { s = { run = "sleep 9" } }', "local")
     )
   end)

@@ -49,7 +49,7 @@ function M.launch(job, tasks)
   elseif count > 1 and launcher.needs_mpi then
     return launch.mpirun({ "mpirun -np " .. count })
   elseif count > 1 then
-    local words = { '"$BASH" -c', core.template.quote(COPIES), tostring(count) }
+    local words = { '"$BASH" -pc', core.template.quote(COPIES), tostring(count) }
     return { words = words, rank_variables = "TIDEMARK_JOB_RANK", needs_group = true }
   end
 end
@@ -91,6 +91,8 @@ end
 ---@field bash string
 ---@field env? table<string, string>
 ---@field children table<Attempt, core.Child>
+---@field relays table<Attempt, core.Relay>
+---@field idle_relays core.Relay[]
 ---@field terminated table<Attempt, true>  orphans that have been sent SIGTERM
 local Session = { patience = 0, durable = false }
 Session.__index = Session
@@ -107,6 +109,7 @@ end
 ---@return Session
 function M.open(context)
   local session = { folder = context.folder, children = {}, terminated = {} }
+  session.relays, session.idle_relays = {}, {}
   session.bash, session.env = fs.which("bash") or "bash", without_locale()
   return setmetatable(session, Session)
 end
@@ -128,9 +131,11 @@ end
 function Session:submit(submission, work)
   local attempt = submission.attempts[1]
   local argv = tables.extend({ self.bash }, batch.arguments(self.folder:launch(attempt)))
-  -- The folder is claimed here, since the script's mkdir would take a sixth of a short trial.
-  if lfs.mkdir(self.folder:attempt_path(attempt)) then
-    argv[#argv + 1] = "claimed"
+  local dir = self.folder:attempt_path(attempt)
+  -- The script's own mkdir and relays would double the time of a short trial.
+  if lfs.mkdir(dir) then
+    tables.extend(argv, { "claimed", "relayed" })
+    self.relays[attempt] = table.remove(self.idle_relays) or problem.check(core.process.relay())
   end
   self.children[attempt] = problem.check(core.process.spawn(argv, {
     cwd = self.folder.path,
@@ -138,6 +143,8 @@ function Session:submit(submission, work)
     timeout = work.request.time,
     grace = GRACE,
     sweep = true,
+    relay = self.relays[attempt],
+    folder = dir,
   }))
   return { notices = {} }
 end
@@ -237,7 +244,8 @@ function Session:state_of(attempt)
     return { phase = "running" }
   end
   child:close()
-  self.children[attempt] = nil
+  self.idle_relays[#self.idle_relays + 1] = self.relays[attempt]
+  self.children[attempt], self.relays[attempt] = nil, nil
   return after_exit(result, self:time_limit(attempt))
 end
 
@@ -281,8 +289,10 @@ function Session:wait()
 end
 
 function Session:close()
-  for _, child in pairs(self.children) do
-    child:close()
+  for _, opened in ipairs({ self.children, self.relays, self.idle_relays }) do
+    for _, process in pairs(opened) do
+      process:close()
+    end
   end
 end
 

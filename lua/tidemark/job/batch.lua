@@ -20,7 +20,7 @@ local quote = core.template.quote
 ---@return string[] arguments  for bash
 function M.arguments(launch)
   local numbers = tables.map({ launch.trial, launch.repetition, launch.attempt }, tostring)
-  return tables.extend({ launch.script, launch.dir }, numbers)
+  return tables.extend({ "-p", launch.script, launch.dir }, numbers)
 end
 
 ---@param root string  the run folder
@@ -48,8 +48,9 @@ function M.render(root, jobs, trial_seconds, preamble)
     end
     lines[#lines + 1] = "  ;;"
   end
-  return ("#!/bin/bash\ncd %s || exit\n"):format(quote(root))
+  return ("#!/bin/bash -p\ncd %s || exit\n"):format(quote(root))
     .. (preamble or "")
+    .. (has_packs and runtime.waiting or "")
     .. (needs_runtime and runtime.batch or "")
     .. "\ncase ${SLURM_ARRAY_TASK_ID:-0} in\n"
     .. table.concat(lines, "\n")

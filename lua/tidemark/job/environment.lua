@@ -22,11 +22,13 @@ local function assignment(variable)
   end
 end
 
----Each bash on the way to the command would run BASH_ENV, which could end it early with 0.
+---These would change each bash on the way to the command. BASH_ENV could end one early with 0.
+local CHANGES_BASH = { BASH_ENV = true, POSIXLY_CORRECT = true, TMOUT = true }
+
 ---@param variable Variable
 ---@return boolean
 local function is_for_command_only(variable)
-  return variable.name == "BASH_ENV" and assignment(variable) ~= nil
+  return CHANGES_BASH[variable.name] and assignment(variable) ~= nil
 end
 
 ---@param variable Variable
@@ -55,6 +57,23 @@ end
 ---@return string assignment  of what the runtime puts before each command
 function M.of_each_task(env)
   return shell.assign("tm_task_environment", M.inline(tables.filter(env, is_set_in_each_task)))
+end
+
+local function add_secrets(names, env)
+  for _, variable in ipairs(env) do
+    names[#names + 1] = variable.secret
+  end
+end
+
+---@param job Job
+---@return string[] names  of the variables that its secrets are taken from
+function M.secrets(job)
+  local names = {}
+  add_secrets(names, job.env)
+  for _, service in ipairs(job.services or {}) do
+    add_secrets(names, service.env)
+  end
+  return names
 end
 
 local NO_VARIABLES = shell.define("tm_environment", {})

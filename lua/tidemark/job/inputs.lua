@@ -249,7 +249,6 @@ function M.add_to_nodes(parts, job, setting)
     add_services(parts, job, setting)
   end
   parts.after_run = parts.after_run .. "  tm_alarm=''\n"
-  parts.after_teardown = parts.after_teardown .. "  [[ -z $tm_faulty ]] || tm_code=1\n"
 end
 
 ---@param before ContainerWords

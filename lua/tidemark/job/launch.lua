@@ -42,6 +42,17 @@ function M.can_share(wanted, launcher)
   return launcher.name == "srun" and not wanted.tasks and not wanted.gpus
 end
 
+---@param wanted Request
+---@return string? signal  that Slurm is to send to the job's steps before its time limit
+function M.warning_signal(wanted)
+  for _, flag in ipairs(wanted.sbatch or {}) do
+    local options, signal = flag:match("^%-%-sig%a*=(%a*:?)%f[%w](%w+)@?%d*$")
+    if signal and not options:upper():find("B") then
+      return signal
+    end
+  end
+end
+
 ---@param step Step
 ---@param place Place  of the recipe
 ---@return Place place  of the table that has the step's fields

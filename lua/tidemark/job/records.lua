@@ -9,16 +9,26 @@ local text = require "tidemark.util.text"
 local M = {}
 
 local LATEST_TIME = 1e12
+local UPTIME_ERROR = 0.02
 
 ---@class StepRecord
 ---@field code integer
----@field seconds number
+---@field seconds? number  nil if the clock stepped, and the job kept no other time
 ---@field limit? number
 ---@field ranks { rank: integer, code: integer, host: string }[]  those that failed
+
+---@class RankOutput
+---@field rank integer
+---@field offset integer
+---@field size integer
+
+---@class OutputByRank: RankOutput[]  of the ranks that printed
+---@field file string  that holds it
 
 ---@class StatusRecord
 ---@field steps table<string, StepRecord>
 ---@field sizes table<string, integer>
+---@field by_rank table<string, OutputByRank>  for stdout and stderr, if there were several ranks
 ---@field fault? Outcome  the first thing that went wrong around the steps
 ---@field attempt? string  the name of the folder that it was written in
 ---@field stopped boolean  the script was told to end
@@ -71,12 +81,25 @@ local function has_result(status, name)
   return step and not (may_follow and step.code == 0 and #step.ranks == 0)
 end
 
+---The time of day is finer than the uptime, which counts only if the two disagree.
+---@param by_clock number
+---@param hundredths string  of uptime; empty in a folder of 0.1.0
+---@return number?
+local function duration(by_clock, hundredths)
+  local by_uptime = hundredths ~= "" and integer(hundredths) / 100 or nil
+  if by_clock < 0 or by_uptime and math.abs(by_clock - by_uptime) > UPTIME_ERROR then
+    return by_uptime
+  end
+  return math.floor(by_clock * 1e6 + 0.5) / 1e6
+end
+
 function STATUS_LINES.step(status, rest)
-  local name, code, began, ended, limit = rest:match("^(%a+) (%d+) (%S+) (%S+) (%S+)$")
+  local name, code, began, ended, limit, uptime =
+    rest:match("^(%a+) (%d+) (%S+) (%S+) (%S+) ?(%d*)$")
   if not name or has_result(status, name) or not seconds(began) or not seconds(ended) then
     return
   end
-  local elapsed = math.floor((seconds(ended) - seconds(began)) * 1e6 + 0.5) / 1e6
+  local elapsed = duration(seconds(ended) - seconds(began), uptime)
   local step = { code = integer(code), seconds = elapsed, ranks = {} }
   if limit ~= "0" then
     step.limit = seconds(limit)
@@ -106,8 +129,34 @@ function STATUS_LINES.size(status, rest)
   end
 end
 
+---`tail -v` joined the ranks' files, and put a heading before each.
+function STATUS_LINES.output(status, rest)
+  local name, stream, rank, size = rest:match("^(%.(std%a+)%.rank(%d+)) (%d+)$")
+  if not name or #size > 15 then
+    return
+  end
+  local ranks = status.by_rank[stream] or { file = ("." .. stream .. ".by-rank") }
+  local last = ranks[#ranks]
+  local offset = (last and last.offset + last.size + 1 or 0) + #("==> %s <==\n"):format(name)
+  ranks[#ranks + 1] = { rank = integer(rank), offset = offset, size = integer(size) }
+  status.by_rank[stream] = ranks
+end
+
+---No such file is kept if one rank alone printed, since the stream itself is then that rank's.
+---@param status StatusRecord
+local function settle_ranks(status)
+  for stream, ranks in pairs(status.by_rank) do
+    local last = ranks[#ranks]
+    if #ranks == 1 then
+      ranks.file, last.offset, last.size = stream, 0, status.sizes[stream] or math.maxinteger
+    else
+      status.sizes[ranks.file] = last.offset + last.size
+    end
+  end
+end
+
 function STATUS_LINES.fault(status, rest)
-  local reason, message = rest:match("^(%a+) (.*)$")
+  local reason, message = rest:match("^([%a_]+) (.*)$")
   if reason and not status.fault then
     status.fault = { status = "failed", reason = reason, message = message }
   end
@@ -124,14 +173,28 @@ function M.parse_status(content)
   if not code or not seconds(finished) then
     return nil
   end
-  local status =
-    { steps = {}, sizes = {}, stopped = false, code = integer(code), finished = seconds(finished) }
+  local status = { steps = {}, sizes = {}, by_rank = {}, stopped = false }
+  status.code, status.finished = integer(code), seconds(finished)
   for word, rest in content:gmatch("(%S+) ?([^\n]*)\n") do
     if STATUS_LINES[word] then
       STATUS_LINES[word](status, rest)
     end
   end
+  if not status.fault then
+    settle_ranks(status)
+  end
   return status
+end
+
+---amd-smi prints lines of `NAME: value`. rocm-smi does too, after `GPU[0] :` where one GPU is meant.
+local function add_amd_fact(facts, line)
+  local name, value = line:gsub("^GPU%[%d+%]%s*:%s*", ""):match("^([%a_ ]+):%s*(%S.-)%s*$")
+  name = name and value ~= "N/A" and name:lower()
+  if name == "market_name" or name == "card series" then
+    facts.gpus = tables.extend(facts.gpus or {}, { value })
+  elseif name == "version" or name == "driver_version" or name == "driver version" then
+    facts.driver = value
+  end
 end
 
 local function add_fact(facts, key, value)
@@ -150,6 +213,8 @@ local function add_fact(facts, key, value)
       facts.gpus = facts.gpus or {}
       facts.gpus[#facts.gpus + 1], facts.driver = name, driver
     end
+  elseif key == "amd" then
+    add_amd_fact(facts, value)
   elseif key == "cpu" or key == "kernel" then
     facts[key] = text.trim(value)
   end

@@ -3,6 +3,7 @@
 local core = require "tidemark.core"
 local environment = require "tidemark.job.environment"
 local fs = require "tidemark.util.fs"
+local launch = require "tidemark.job.launch"
 local runtime = require "tidemark.job.runtime"
 local shell = require "tidemark.job.shell"
 local steps = require "tidemark.job.steps"
@@ -39,6 +40,7 @@ local quote = core.template.quote
 ---@class ScriptParts  what the fields of a job add to its script
 ---@field definitions string  of variables and functions, for the head
 ---@field records string  the items of tm_records
+---@field opening string  lines of tm_main
 ---@field prepare string[]  commands of tm_prepare
 ---@field after_run string  lines of tm_main
 ---@field after_teardown string  likewise
@@ -117,6 +119,40 @@ local function add_files_and_modules(parts, job)
   end
 end
 
+---@param parts ScriptParts
+---@param job Job
+local function add_secrets(parts, job)
+  local names = environment.secrets(job)
+  if #names > 0 then
+    parts.opening = shell.command(tables.extend({ "tm_list_secrets" }, names)) .. "\n"
+    parts.after_teardown = parts.after_teardown .. "  tm_mask_files\n"
+    parts.runtime = parts.runtime .. runtime.secrets
+  end
+end
+
+local WATCH = {
+  name = "watch",
+  on = "first",
+  in_background = true,
+  needs_no_gpus = true,
+  launcher = { name = "srun" },
+}
+
+---@param parts ScriptParts
+---@param job Job
+---@param setting ScriptSetting
+local function add_warning_watch(parts, job, setting)
+  local signal = launch.warning_signal(job.request)
+  local start = signal and launch.start(job, WATCH, setting)
+  if start then
+    shell.add(parts.prepare, "tm_watch_for_warning " .. signal, table.unpack(start.words))
+    parts.after_run = parts.after_run .. "  tm_stop time-limit-watch\n  tm_alarm=''\n"
+    parts.runtime = parts.runtime
+      .. (job.node_agent and "" or runtime.background)
+      .. runtime.warning
+  end
+end
+
 ---@param job Job
 ---@param setting ScriptSetting
 ---@param lines StepLines
@@ -125,6 +161,7 @@ local function parts_of(job, setting, lines)
   local parts = {
     definitions = "",
     records = "",
+    opening = "",
     prepare = { lines.list_hosts },
     after_run = "",
     after_teardown = "",
@@ -145,6 +182,8 @@ local function parts_of(job, setting, lines)
   if inputs then
     inputs.add_containers(parts, job)
   end
+  add_warning_watch(parts, job, setting)
+  add_secrets(parts, job)
   return parts
 end
 
@@ -174,9 +213,9 @@ function M.render(job, title, setting)
   local lines, can = steps.of(job, setting), setting.backend.can
   local parts = parts_of(job, setting, lines)
   local has_preparation = job.has_inputs or #parts.prepare > 0
-  local is_remote = can.choose_nodes or can.span_nodes
+  local needs_sizes = can.choose_nodes or can.span_nodes or job.watched
   -- A chain of .. copies each part once; table.concat would copy it again as its buffer grows.
-  return "#!/bin/bash\n# Tidemark: "
+  return "#!/bin/bash -p\n# Tidemark: "
     .. text.printable(title)
     .. "\n"
     .. lines.directives
@@ -192,6 +231,7 @@ function M.render(job, title, setting)
     .. ") "
     .. environment.of_each_task(job.env)
     .. lines.opening
+    .. parts.opening
     .. (has_preparation and "  tm_step prepare 0 tm_prepare\n  tm_code=$?\n" or "")
     .. lines.describe
     .. lines.run
@@ -199,12 +239,12 @@ function M.render(job, title, setting)
     .. lines.teardown
     .. parts.after_teardown
     .. "  tm_restore\n"
-    .. (is_remote and note_sizes(job) or "")
+    .. (needs_sizes and note_sizes(job) or "")
     .. "  tm_finish\n"
     .. RUNTIME_FOLLOWS
     .. lines.runtime
     .. parts.runtime
-    .. (is_remote and runtime.sizes or "")
+    .. (needs_sizes and runtime.sizes or "")
     .. '\ntm_main "$@"\n'
 end
 

@@ -35,6 +35,17 @@ function M.assign(variable, command, before)
   return shell.assign(variable, before and not before.is_prefix and command.words or command.script)
 end
 
+---Raw flags can start more tasks than the request's fields say.
+---@param job Job
+---@param step Step
+---@return boolean
+local function may_have_ranks(job, step)
+  if step.on ~= "tasks" then
+    return step.on == "each" or step.on == "rest"
+  end
+  return request.task_count(job.request) ~= 1 or (job.request.sbatch or job.launcher.args) ~= nil
+end
+
 ---@param job Job
 ---@param step Step
 ---@param setting ScriptSetting
@@ -57,6 +68,12 @@ local function step_words(job, step, setting, rank, needs)
     words = { "tm_launch " .. arguments, quote(start.rank_variables or rank), start.guard }
     words[#words + 1] = starter
     table.insert(tables.extend(words, start.words), launch.bash(step))
+  end
+  if start and step.name == "run" and may_have_ranks(job, step) then
+    words[1], needs.ranks = "tm_with_ranks " .. words[1], true
+  end
+  if step.name ~= "teardown" and setting.backend.can.choose_nodes then
+    words[1], needs.memory = "tm_watch_memory " .. words[1], true
   end
   needs.tasks = needs.tasks or start ~= nil
   needs.group = needs.group or has_group or start and start.guard
@@ -109,7 +126,13 @@ local function make(job, setting)
     teardown = teardown,
     list_hosts = may_spread and variables.list_hosts and "  tm_list_hosts " .. variables.list_hosts
       or nil,
-    runtime = runtime.core
+    runtime = runtime.shell
+      .. runtime.core
+      .. runtime.waiting
+      .. runtime.output
+      .. runtime.hardware
+      .. (needs.ranks and runtime.ranks or "")
+      .. (needs.memory and runtime.memory or "")
       .. (needs.group and runtime.group or "")
       .. (needs.tasks and runtime.tasks or "")
       .. (needs.hosts and runtime.hosts or "")

@@ -3,6 +3,7 @@ local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local ordeal = require "spec.support.ordeal"
+local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
 
 local function await_file(run, name)
@@ -115,6 +116,16 @@ cluster.describe("the driver", function()
       run:await_empty_queue()
       clear()
       run:verify({ ordeal.failed("lost", { says = "is the disk full" }) })
+    end)
+
+    it("does not pass a job whose output was dropped, though its status fits", function()
+      local box = cluster.sandbox()
+      local fields = [[run = "seq -f 'step %%.0f done' 2000000", teardown = "rm %s/filler"]]
+      admin.run("head -c 200K /dev/zero >%s/filler; chown alice %s/filler", disk.dir, disk.dir)
+      local trial = runs.trials(box, fields:format(disk.dir), { dir = disk:path("dropped") })[1]
+      admin.run("rm -r %s", disk:path("dropped"))
+      box:remove()
+      assert.same({ "failed", "output" }, { trial.status, trial.reason })
     end)
 
     it("still cancels jobs", function()

@@ -21,9 +21,9 @@ function M.values_reach_the_command(box)
   )
   for index, trial in ipairs(run:passed()) do
     local value, dir = runs.HOSTILE[index], box:path(run.dir .. "/" .. trial.dir)
-    assert.equal(("%s|%s|s3cret $(id)|/tmp|/bin|%s|"):format(value, value, dir), trial.stdout)
+    assert.equal(("%s|%s|***|/tmp|/bin|%s|"):format(value, value, dir), trial.stdout)
   end
-  assert.equal(1, box:run({ "grep", "-r", "s3cret", run.dir .. "/scripts" }).code)
+  assert.equal(1, box:run({ "grep", "-r", "s3cret", run.dir }).code)
 end
 
 function M.steps_mounts_and_datasets(box)

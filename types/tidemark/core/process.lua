@@ -9,6 +9,14 @@
 ---@field timeout? number  seconds until TERM
 ---@field grace? number  seconds from TERM to KILL, by default 5
 ---@field sweep? boolean  when the program ends, kill what it left running
+---@field relay? core.Relay  supplies all three streams, as csrc/process/relay.h says
+---@field folder? string  in which the relay writes stdout and stderr
+
+---A process that copies the output of one program at a time to files, and outlives this process.
+---@class core.Relay
+local Relay = {}
+
+function Relay:close() end
 
 ---@class core.ProcessResult
 ---@field code integer  128 + N after signal N
@@ -40,6 +48,9 @@ local process = {}
 ---@param options? core.SpawnOptions
 ---@return core.Child? child, string? message, string? code
 function process.spawn(argv, options) end
+
+---@return core.Relay? relay, string? message, string? code
+function process.relay() end
 
 ---Collects output and enforces deadlines until one of the children has ended, the time is up or
 ---a signal arrives.

@@ -107,6 +107,7 @@ end
 ---@param commands table<string, string>
 ---@return JobVariables
 function M.variables(job, commands)
+  local has_background = job.node_agent or launch.warning_signal(job.request)
   local variables = {
     head = '"$SLURMD_NODENAME"',
     node_count = '"$SLURM_JOB_NUM_NODES"',
@@ -115,9 +116,9 @@ function M.variables(job, commands)
     rank = "SLURM_PROCID",
     setup = {
       "tm_find_srun " .. quote(commands.srun or "srun"),
-      job.node_agent and "tm_allow_overlap",
+      has_background and "tm_allow_overlap",
     },
-    functions = runtime.slurm .. (job.node_agent and runtime.slurm_overlap or ""),
+    functions = runtime.slurm .. (has_background and runtime.slurm_overlap or ""),
   }
   add_corrections(variables, job.request)
   if job.launcher and job.launcher.name == "srun" and is_sole_task(job, job.launcher) then

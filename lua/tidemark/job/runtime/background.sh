@@ -2,20 +2,22 @@
 # The node agent and the services run in the background, as one process on each of their nodes.
 # They read requests from their input and answer in lines, all on one pipe.
 declare -A tm_inputs tm_processes tm_heard
+tm_answers=''
 
 # Both ends of each pipe stay open in this script, so that a write can never kill it.
 tm_open_answers() {
+  [[ -z $tm_answers ]] || return 0
   exec {tm_answers}<> <(:)
   tm_addresses=''
-  trap 'tm_alarm=1' USR1
+  trap 'tm_alarm=1' RTMIN
 }
 
-# tm_relay PREFIX passes answers on. A fault also interrupts whatever this script is waiting for.
-tm_relay() {
+# tm_pass_answers PREFIX passes answers on. A fault also interrupts what this script waits for.
+tm_pass_answers() {
   local tm_line
-  trap '' TERM INT HUP
+  trap '' TERM INT HUP USR1 USR2
   while read -r tm_line || tm_line='gone 137'; do
-    [[ $tm_line == fault* || $tm_line == 'gone '[1-9]* ]] && kill -USR1 $$
+    [[ $tm_line == fault* || $tm_line == 'gone '[1-9]* ]] && kill -s RTMIN $$
     echo "$1 $tm_line"
     [[ $tm_line != gone* ]] || return 0
   done
@@ -28,10 +30,10 @@ tm_background() {
   exec {tm_pipe}<> <(:)
   tm_inputs[$1]=$tm_pipe tm_processes[$1]=$3
   {
-    trap : TERM INT HUP
+    trap : TERM INT HUP USR1 USR2
     "${@:4}"
     echo "gone $?"
-  } <&"$tm_pipe" | tm_relay "$2 $1" >&"$tm_answers" &
+  } <&"$tm_pipe" | tm_pass_answers "$2 $1" >&"$tm_answers" &
 }
 
 tm_listen() {

@@ -1,7 +1,6 @@
 
-# Usage: SCRIPT [FOLDER [TRIAL REPETITION ATTEMPT [claimed]]]
+# Usage: SCRIPT [FOLDER [TRIAL REPETITION ATTEMPT [claimed [relayed]]]]
 tm_claim() {
-  set +efuC
   # This shell may have been started without a locale, to save time. Its programs get the user's.
   [[ $TIDEMARK_NO_LOCALE ]] && export -n LC_ALL TIDEMARK_NO_LOCALE
   export TIDEMARK_TRIAL_DIR=${1:-by-hand-${SLURM_JOB_ID:-$$}} TIDEMARK_TRIAL_ID=${2:-0}
@@ -11,9 +10,14 @@ tm_claim() {
   # The job that makes the folder owns the attempt, so no attempt can run twice.
   [[ $5 == claimed ]] || LC_ALL=C mkdir "$TIDEMARK_TRIAL_DIR" || exit 75
   cd "$TIDEMARK_TRIAL_DIR" || exit 75
+  tm_relayed=''
+  [[ $6 != relayed ]] || exec {tm_relayed}<&0 {tm_relayed_out}>&1 {tm_relayed_err}>&2
   exec >>stdout 2>>stderr </dev/null
   tm_status="attempt ${TIDEMARK_TRIAL_DIR##*/}"$'\n' tm_code=0 tm_stopped='' tm_alarm=''
+  tm_faulty='' tm_copies='' tm_lingering=()
   trap 'tm_stopped=1' TERM INT HUP
+  tm_survive_signals
+  tm_prepare_shells
 
   # These programs are looked up now, because the recipe may change PATH.
   hash env timeout 2>/dev/null
@@ -30,16 +34,19 @@ tm_set_hosts() {
 # tm_step NAME SECONDS COMMAND... records how and when the command ended. 0 seconds is no limit.
 tm_step() {
   [[ -z $tm_stopped || $1 == teardown ]] || return 143
-  local tm_name=$1 tm_limit=$2 tm_began=${EPOCHREALTIME:-$(date +%s.%N)}
+  local tm_name=$1 tm_limit=$2 tm_uptime
+  tm_read_uptime
+  local tm_up=$tm_uptime tm_began=${EPOCHREALTIME:-$(date +%s.%N)}
   "${@:3}"
-  local tm_exit=$?
-  tm_status+="step $1 $tm_exit $tm_began ${EPOCHREALTIME:-$(date +%s.%N)} $2"$'\n'
+  local tm_exit=$? tm_ended=${EPOCHREALTIME:-$(date +%s.%N)}
+  tm_read_uptime
+  tm_status+="step $1 $tm_exit $tm_began $tm_ended $2 $((tm_uptime - tm_up))"$'\n'
   return "$tm_exit"
 }
 
 # tm_here NAME SECONDS SCRIPT STARTER is a step that needs no launcher.
 tm_here() {
-  tm_step "$1" "$2" "$4" "$BASH" -ec "$tm_task_environment$3" "$1"
+  tm_capture_step "$1" "$2" "$4" "$BASH" -ec "$tm_task_environment$3" "$1"
 }
 
 # Only a subshell gets the recipe's variables, so they cannot change what this script does.
@@ -52,32 +59,17 @@ tm_exec() {
   exec "$@"
 }
 
-tm_describe() {
-  local tm_fact="fact ${SLURMD_NODENAME:-$HOSTNAME}" tm_line='' tm_lines=()
-  mapfile -t -n 10 tm_lines </proc/cpuinfo
-  for tm_line in "${tm_lines[@]}"; do
-    case $tm_line in $'model name\t'* | $'CPU part\t'* | $'cpu\t'*)
-      echo "$tm_fact cpu ${tm_line#*: }" && break ;;
-    esac
-  done
-  read -r tm_line </proc/sys/kernel/osrelease && echo "$tm_fact kernel $tm_line"
-  if type "$tm_nvidia_smi" &>/dev/null; then
-    "$tm_timeout" -k 5 30 "$tm_nvidia_smi" --query-gpu=name,driver_version --format=csv,noheader |
-      while read -r tm_line; do echo "$tm_fact gpu $tm_line"; done
-  fi
-  [[ -z $tm_records ]] || tm_record "${tm_records[@]}"
+# tm_fail REASON MESSAGE records what went wrong around the steps, and returns false.
+tm_fail() {
+  tm_status+="fault $1 ${2//$'\n'/ }"$'\n' tm_faulty=1
+  return 1
 }
 
-# tm_note_hardware COMMAND... adds the command's output to .started, and keeps a copy of that file.
-tm_note_hardware() {
-  "$@" >>"$TIDEMARK_TRIAL_DIR/.started" 2>/dev/null ||
-    echo "tidemark: not every host could be described" >&2
-  IFS= read -rd '' tm_started <"$TIDEMARK_TRIAL_DIR/.started"
-}
-
-# The recipe's commands may have changed this script's own files.
+# The recipe's commands may have left processes, and changed this script's own files.
 tm_restore() {
-  cd "$TIDEMARK_TRIAL_DIR" || exit
+  tm_stop_relays
+  # If the run folder was removed, another run may have taken its name.
+  [[ $PWD != "$TIDEMARK_TRIAL_DIR" || . -ef $PWD ]] && cd "$TIDEMARK_TRIAL_DIR" || exit
   local tm_found=''
   [[ -f .started ]] && IFS= read -rd '' tm_found <.started
   if [[ $tm_found != "$tm_started" || -e .status || -L .status ]]; then
@@ -87,8 +79,9 @@ tm_restore() {
 }
 
 # A status counts only if it has its last line. A trap must not write it, since a trap also runs
-# when the job is killed. Writing a new file also shows that the disk had room for the output.
+# when the job is killed.
 tm_finish() {
+  [[ $tm_faulty ]] && tm_code=1
   [[ $tm_stopped ]] && tm_status+=$'stopped\n' tm_code=143
   echo "${tm_status}end $tm_code ${EPOCHREALTIME:-$(date +%s.%N)}" >.status
   exit "$((tm_code != 0))"

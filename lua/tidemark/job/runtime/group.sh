@@ -4,7 +4,7 @@
 tm_start_group() {
   tm_exec "$tm_timeout" -k 5 "$tm_limit" "$@" &
   local tm_group=$!
-  [[ -z $tm_alarm ]] && wait "$tm_group"
+  [[ -z $tm_alarm ]] && tm_wait "$tm_group"
   local tm_exit=$?
   if [[ $tm_stopped$tm_alarm ]] && kill "$tm_group" 2>/dev/null; then
     while kill -0 "$tm_group" 2>/dev/null; do wait "$tm_group"; done

@@ -1,11 +1,4 @@
 
-# tm_fail REASON MESSAGE records what went wrong around the steps, and returns false.
-tm_faulty=''
-tm_fail() {
-  tm_status+="fault $1 ${2//$'\n'/ }"$'\n' tm_faulty=1
-  return 1
-}
-
 # A teardown needs this, or a path such as {{job.scratch}}/data could have lost its beginning.
 tm_is_prepared() {
   [[ $tm_status == *'step prepare 0 '* ]]

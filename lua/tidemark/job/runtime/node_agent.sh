@@ -17,7 +17,7 @@ tm_make_token() {
 
 # tm_start_agent [LAUNCHER...]
 tm_start_agent() {
-  tm_background "$tm_agent" stage "$tm_nodes" "$@" "$BASH" -c "$(
+  tm_background "$tm_agent" stage "$tm_nodes" "$@" "$BASH" -pc "$(
     declare -p tm_nodes
     declare -f tm_run_agent tm_clear tm_remove tm_sweep tm_make_private tm_require \
       tm_set_up_node tm_collect tm_copy_artifacts tm_stage tm_is_whole tm_verify tm_tell_address \
@@ -41,7 +41,7 @@ tm_run_agent() {
   local tm_host=${SLURMD_NODENAME:-$HOSTNAME} tm_request tm_locks=() tm_mark
   tm_mark=.agent.$tm_host.$(stat -L -c %i /proc/self/ns/pid)
   trap 'exit 143' TERM INT HUP
-  trap '' PIPE
+  trap '' PIPE USR1 USR2
   trap tm_clear EXIT
   tm_sweep
   tm_make_private "$TIDEMARK_JOB_SCRATCH" && echo $$ >"$TIDEMARK_JOB_SCRATCH/$tm_mark" &&

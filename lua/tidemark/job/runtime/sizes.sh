@@ -1,5 +1,12 @@
 
-# A shared file system can show these files late. Their sizes tell a reader when they are whole.
+# A shared file system can show these files late, and a process that was left behind can add to
+# them. Their sizes tell a reader when they are whole, and where to stop.
 tm_note_sizes() {
-  tm_status+=$(stat -L -c 'size %s %n' -- "$@" 2>/dev/null)$'\n'
-}
+  local tm_file
+  # Opening a file makes NFS ask the server for its size.
+  for tm_file; do [[ -f $tm_file ]] && : <"$tm_file"; done
+  while (($#)); do
+    tm_status+=$(stat -L -c 'size %s %n' -- "${@:1:4000}")$'\n'
+    shift 4000 || break
+  done
+} 2>/dev/null

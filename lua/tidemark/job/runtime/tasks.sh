@@ -11,25 +11,44 @@ tm_identify() {
   fi
 }
 
-# tm_task NAME FOLDER RANK_VARIABLES SCRIPT is one task. Each task reports for itself, because the
-# launcher kills the others and mixes their exit codes.
+# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPIES is one task. Each task reports for itself,
+# because the launcher kills the others and mixes their exit codes. It has relays of its own, since
+# a launcher would wait for a process that is left behind. A command that was interrupted has
+# failed, even if it exits with 0.
 tm_task() {
   tm_identify "$3"
-  local tm_report=$2/.rank.$1.$TIDEMARK_JOB_RANK tm_meter=()
-  if [[ $1 == run && -x /usr/bin/time ]]; then
-    tm_meter=(/usr/bin/time -f 'peak %M' -o "$tm_report")
-  fi
-  "${tm_meter[@]}" "$BASH" -ec "$4" "$1"
+  local tm_report=$2/.rank.$1.$TIDEMARK_JOB_RANK tm_status='' tm_lingering=() tm_interrupted=0
+  tm_survive_signals
+  trap 'tm_interrupted=130' INT
+  trap 'tm_interrupted=131' QUIT
+  tm_capture "${5:+$5$TIDEMARK_JOB_RANK}" tm_metered "$1" "$4"
   local tm_exit=$?
-  printf '\n%s\n' "rank $1 $TIDEMARK_JOB_RANK $tm_exit $TIDEMARK_JOB_HOST" >>"$tm_report"
+  tm_stop_relays
+  ((tm_exit)) || tm_exit=$tm_interrupted
+  tm_status+="rank $1 $TIDEMARK_JOB_RANK $tm_exit $TIDEMARK_JOB_HOST"
+  printf '\n%s\n' "$tm_status" >>"$tm_report"
   return "$tm_exit"
+}
+
+tm_metered() (
+  [[ $1 == run && -x /usr/bin/time ]] || exec "$BASH" -ec "$2" "$1"
+  tm_prepare_signals
+  tm_ignore_signals
+  exec /usr/bin/time -f 'peak %M' -o "$tm_report" "${tm_unignore[@]}" "$BASH" -ec "$2" "$1"
+)
+
+# Prints the functions that the shell of a task needs.
+tm_task_functions() {
+  declare -f tm_identify tm_fail tm_survive_signals tm_wait tm_prepare_signals tm_ignore_signals \
+    tm_capture tm_start_relay tm_use_plain_tools tm_filter tm_mask tm_copy tm_drain tm_check_copy \
+    tm_stop_relays "$@"
 }
 
 # tm_launch NAME SECONDS SCRIPT RANK_VARIABLES STARTER LAUNCHER... BASH is a step of tasks. The
 # launcher's exit code is not enough: a task must have reported, and none may report a failure.
 tm_launch() {
-  tm_step "$1" "$2" "${@:5}" -c "$(declare -f tm_identify tm_task)"'; tm_task "$@"' \
-    "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3"
+  tm_capture_step "$1" "$2" "${@:5}" -pc "$(tm_task_functions tm_task tm_metered)"'
+    tm_task "$@"' "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3" "$tm_copies"
   local tm_exit=$? tm_report tm_line tm_reported=''
   for tm_report in "$TIDEMARK_TRIAL_DIR/.rank.$1".*; do
     [[ -f $tm_report ]] || continue
@@ -41,4 +60,16 @@ tm_launch() {
   done
   rm -f "$TIDEMARK_TRIAL_DIR/.rank.$1".*
   [[ $tm_reported ]] && return "$tm_exit"
+}
+
+# Slurm sends a signal to every process of a step, and `time` and `timeout` would die of one that is
+# meant for the command. They are started with it ignored, and tm_unignore undoes that for the
+# command. This takes coreutils 8.31.
+tm_prepare_signals() {
+  tm_unignore=(/usr/bin/env '--default-signal=USR1,USR2')
+  "${tm_unignore[@]}" --version &>/dev/null || tm_unignore=()
+}
+
+tm_ignore_signals() {
+  [[ -z ${tm_unignore[0]} ]] || trap '' USR1 USR2
 }

@@ -77,7 +77,7 @@ local function step_failure(step)
   local blamed = rank_to_blame(step.ranks)
   if step.code == 0 and not blamed then
     return nil
-  elseif step.limit and step.seconds >= step.limit then
+  elseif step.limit and (step.seconds or 0) >= step.limit then
     return failed("timeout", "stopped at its limit of " .. units.format_time(step.limit))
   end
   local code = blamed and blamed.code or step.code

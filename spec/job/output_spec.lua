@@ -1,0 +1,92 @@
+local promises = require "spec.job.output_promises"
+local records = require "tidemark.job.records"
+local runs = require "spec.job.runs"
+local sandbox = require "spec.support.sandbox"
+local tables = require "tidemark.util.tables"
+
+describe("a local job", function()
+  local box
+
+  before_each(function()
+    box = sandbox.new()
+  end)
+
+  after_each(function()
+    box:remove()
+  end)
+
+  for name, check in tables.sorted_pairs(promises) do
+    it(name, function()
+      check(box)
+    end)
+  end
+
+  it("keeps the lines of mpirun's ranks whole", function()
+    local fields = [[launcher = { "mpirun", args = { "--oversubscribe" } },
+      resources = { tasks = 3 }, run = "printf 1{{job.rank}}"]]
+    local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1" }
+    local trial = runs.passed(box, fields, { env = env })[1]
+    assert.same({ "10", "11", "12" }, runs.lines(trial.stdout))
+  end)
+
+  it("ends although a process that was left behind never stops printing", function()
+    local fields = [[nodes = { { tasks = { 1, 2 } } }, env = { A = tm.secret "A" },
+      run = "echo v: 1; yes $(seq 1000) &"]]
+    assert.equal(2, #runs.passed(box, fields, { env = { A = "s3cret" } }))
+  end)
+
+  it("goes on writing its output when the driver has been killed", function()
+    local script = "echo 1; : >../../began; until test -e ../../go; do sleep 0.05; done; seq 99999"
+    local run = runs.start(box, ("run = %q"):format(script))
+    sandbox.await("the command", function()
+      return box:exists(run.dir .. "/began")
+    end)
+    runs.output(box:run({ "kill", "-KILL", tostring(run.child:pid()) }))
+    assert.equal(9, run:wait().signal)
+    box:write(run.dir .. "/go", "")
+    sandbox.await("the status", function()
+      return box:exists(run.dir .. "/trials/1.1/.status")
+    end)
+    runs.output(box:tidemark("resume", run.dir))
+    local trial = run:passed()[1]
+    assert.same({ "trials/1.1", 100000 }, { trial.dir, #runs.lines(trial.stdout) })
+  end)
+
+  it("needs only bash and coreutils for ranks and secrets, under a plain `bash`", function()
+    local recipe = runs.recipe(
+      box,
+      [[resources = { tasks = 2 }, env = { A = tm.secret "A" }, run = "printf $A{{job.rank}}"]]
+    )
+    runs.output(box:tidemark("plan", recipe, "--backend", "local", "--scripts", "scripts"))
+    local script = [[mkdir bin
+      for name in cat cut cksum dd env mkdir rm sort stat stdbuf tail tee timeout tr truncate; do
+        ln -s "$(type -P $name)" bin
+      done
+      sed -i "s|/usr/bin:/bin:||" scripts/*.sh
+      PATH=$PWD/bin "$BASH" -u scripts/*.sh attempt]]
+    runs.output(box:run({ "bash", "-ec", script }, { env = { A = "secret-word" } }))
+    assert.same({ "***0", "***1" }, runs.lines(box:read("attempt/stdout")))
+    assert.equal("", box:read("attempt/stderr"))
+  end)
+end)
+
+describe("the time of a step", function()
+  local function seconds(times)
+    return records.parse_status(("step run 0 %s\nend 0 200\n"):format(times)).steps.run.seconds
+  end
+
+  it("is taken from the time of day, which is the finer clock", function()
+    assert.equal(3.004, seconds("100.001 103.005 0 301"))
+  end)
+
+  it("is taken from the uptime if the time of day has stepped", function()
+    assert.equal(3.01, seconds("100.001 73.005 0 301"))
+    assert.equal(3.01, seconds("100.001 133.005 0 301"))
+    assert.equal(0, seconds("100.001 100.000 0 0"))
+  end)
+
+  it("is missing if it is negative in a folder of 0.1.0", function()
+    assert.is_nil(seconds("100 73 0"))
+    assert.equal(3, seconds("100 103 0"))
+  end)
+end)
