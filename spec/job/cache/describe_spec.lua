@@ -110,6 +110,7 @@ describe("describing an asset", function()
     { { image = "a.sif", runtime = "apptainer", arch = "--x" }, "unknown arch" },
     { { image = "docker://--x", runtime = "podman" }, "is not of the form" },
     { { image = "docker://me:pw@registry.example/a", runtime = "podman" }, "cannot hold a login" },
+    { { image = "docker://a:1@sha256:abc", runtime = "podman" }, "64 hexadecimal digits" },
     { { image = "library://a", runtime = "apptainer" }, "library:// is not supported" },
     { { image = "none.def", runtime = "apptainer" }, "none.def: No such file" },
   }) do

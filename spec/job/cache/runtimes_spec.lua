@@ -59,6 +59,15 @@ describe("pulling", function()
     )
   end)
 
+  it("leaves out a tag that has a digest beside it, and never a port", function()
+    for _, runtime in ipairs({ "podman", "singularity" }) do
+      for _, name in ipairs({ "registry.example:5000/b:1", "registry.example:5000/b" }) do
+        local pulled = calls(runtime, ("docker://%s@sha256:%s"):format(name, ID))
+        assert.matches(" docker://registry.example:5000/b@sha256:" .. ID .. "\n", pulled, 1, true)
+      end
+    end
+  end)
+
   it("calls Singularity by its name", function()
     assert.equal(
       "singularity pull --disable-cache image.sif oras://registry.example/b:1\n",

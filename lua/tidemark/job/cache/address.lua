@@ -47,6 +47,13 @@ function M.redact(text)
   return (redacted:gsub("([?&])([%w_.-]+)=[^&#%s]*", without_secret))
 end
 
+---A digest alone decides which image is meant, and Podman and Apptainer refuse a tag beside it.
+---@param reference string  such as "docker://registry.example:5000/tool:1@sha256:..."
+---@return string
+function M.without_needless_tag(reference)
+  return (reference:gsub(":[^:/@]*(@[^@]*)$", "%1"))
+end
+
 ---@param url string
 ---@return string redacted  from which `reveal` gets the URL back, in this process only
 function M.conceal(url)

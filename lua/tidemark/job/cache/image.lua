@@ -100,8 +100,12 @@ end
 ---Enroot's REGISTRY#IMAGE is understood too.
 local function reference_of(written, place)
   local reference = written:gsub("#", "/", 1)
-  local name = reference:match("://(.*)"):gsub("@sha256:%x+$", "")
-  if name:find("@") then
+  local name = reference:match("://(.*)"):gsub("@sha256:" .. ("[0-9a-f]"):rep(64) .. "$", "")
+  if name:find("@sha%d+:[^/]*$") then
+    place:fail(
+      "a digest ends the image's name, as @sha256: and 64 hexadecimal digits in lower case"
+    )
+  elseif name:find("@") then
     place:fail("an image's name cannot hold a login; give that to the container runtime itself")
   elseif not name:find("^%w[%w._:/-]*$") then
     place:fail("'%s' is not of the form REGISTRY/NAME:TAG or REGISTRY/NAME@sha256:...", written)

@@ -1,4 +1,5 @@
 -- Pulls an image from a registry. A tag is pulled once, and later runs use that copy.
+local address = require "tidemark.job.cache.address"
 local core = require "tidemark.core"
 local entry = require "tidemark.job.cache.entry"
 local fs = require "tidemark.util.fs"
@@ -34,7 +35,8 @@ end
 function M.fetch(asset, options)
   local details = asset.details
   entry.ensure(asset, options, function(task, target)
-    local pull = { reference = details.reference, file = fs.basename(target) }
+    local reference = address.without_needless_tag(details.reference)
+    local pull = { reference = reference, file = fs.basename(target) }
     if details.arch ~= core.system.identity().arch then
       pull.arch, pull.registry_arch = details.arch, runtimes.ARCHITECTURES[details.arch]
     end
