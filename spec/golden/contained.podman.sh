@@ -7,17 +7,20 @@ tm_environment() { export MODE=fast TOKEN="${HF_TOKEN?is not set}"; }
 tm_run='bench --data /data'
 tm_setup='prepare /data'
 tm_container1() {
-  tm_words=( "$TIDEMARK_PODMAN" \
-    run --rm --init --userns=keep-id --group-add=keep-groups --network=host --ipc=host \
-    --entrypoint= --workdir "$PWD" \
-    --env "TIDEMARK_*" --env "SLURM_*" --env "PMI*" --env "OMPI_*" --env MODE --env TOKEN \
-    --device nvidia.com/gpu=all --env CUDA_VISIBLE_DEVICES --volume /lustre/corpus:/data:ro \
-    --volume /lustre/out:/out --volume /opt/licences:/opt/licences:ro \
-    --volume "$TIDEMARK_TRIAL_DIR":"$TIDEMARK_TRIAL_DIR" docker-archive:/images/bench )
+  tm_bind /lustre/corpus /data ,ro &&
+  tm_bind /lustre/out /out &&
+  tm_bind /opt/licences /opt/licences ,ro &&
+  tm_bind "$TIDEMARK_TRIAL_DIR" "$TIDEMARK_TRIAL_DIR" &&
+  tm_words=( "$BASH" -pc "$TIDEMARK_PODMAN_SCRIPT" podman 'MODE TOKEN' gpus \
+    --rm --init --quiet --log-driver=passthrough --network=host --ipc=host \
+    --security-opt=label=disable --entrypoint= --workdir "$PWD" \
+    --env "TIDEMARK_*" --env "SLURM_*" --env "PMI*" --env "OMPI_*" "${tm_mounts[@]}" \
+    --cap-add=DAC_OVERRIDE -- /images/bench )
 }
 tm_prepare() {
   tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
   tm_find_runtime TIDEMARK_PODMAN podman &&
+  tm_prepare_podman ${TMPDIR:-/tmp} &&
   tm_enclose tm_setup words tm_container1 &&
   tm_enclose tm_run words tm_container1
 }

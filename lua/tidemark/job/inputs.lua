@@ -259,6 +259,19 @@ local function container_commands(before)
   return tables.extend(tables.extend({}, before.preparation), { array })
 end
 
+---@param parts ScriptParts
+---@param before ContainerWords
+local function prepare_runtime(parts, before)
+  local wanted = before.runtime
+  if wanted.programs then
+    shell.add(parts.prepare, "tm_find_runtime", wanted.variable, table.unpack(wanted.programs))
+  end
+  if wanted.shell then
+    include(parts, wanted.shell)
+    shell.add(parts.prepare, "tm_prepare_" .. wanted.shell, before.scratch)
+  end
+end
+
 ---Adds the containers. Their runtime is looked for after the modules, which may bring it.
 ---@param parts ScriptParts
 ---@param job Job
@@ -269,9 +282,9 @@ function M.add_containers(parts, job)
       return
     end
     local wanted, commands = before.runtime, container_commands(before)
-    if wanted.programs and not is_found[wanted] then
+    if not is_found[wanted] then
       is_found[wanted] = true
-      shell.add(parts.prepare, "tm_find_runtime", wanted.variable, table.unpack(wanted.programs))
+      prepare_runtime(parts, before)
     end
     -- Commands that have equal containers share one function.
     local code = table.concat(commands)

@@ -95,8 +95,11 @@ local function result_of(folder, trial, nodes_of)
   result.reason, result.message = verdict.reason, verdict.message
   result.unranked = trial.status == "passed" and detail.unranked or nil
   result.warnings = detail.warnings
-  result.peak_memory_bytes = detail.peak_memory_bytes
-  result.peak_memory_sampled = detail.peak_memory_bytes and detail.peak_memory_sampled == true
+  -- A program in Podman is no child of the job, so the peak that was measured is the client's.
+  if detail.peak_memory_bytes and (point.container or NOTHING).runtime ~= "podman" then
+    result.peak_memory_bytes = detail.peak_memory_bytes
+    result.peak_memory_sampled = detail.peak_memory_sampled == true
+  end
   return result
 end
 

@@ -1,5 +1,5 @@
--- What containers promise on either backend, with the real Apptainer. Each function takes a
--- sandbox that holds the folder busybox-image.
+-- What containers promise on either backend and with any runtime. Each function takes a sandbox
+-- that holds busybox-image. Unless the runtime is Apptainer, its `runtime` and `image_file` say so.
 local assert = require "luassert"
 local runs = require "spec.job.runs"
 local tools = require "spec.support.tools"
@@ -75,25 +75,23 @@ function M.several_steps_with_containers_of_their_own(box)
 end
 
 function M.staged_copies(box)
-  local digest = runs.output(box:run({ "sha256sum", tools.busybox_image(box, "sif") })):sub(1, 64)
+  local image = box.image_file or tools.busybox_image(box, "sif"):match("[^/]*$")
+  local digest = runs.output(box:run({ "sha256sum", image })):sub(1, 64)
   box:write("corpus/text", "words\n")
-  local trial = runs.passed(
-    box,
-    [==[
-    container = { image = "busybox.sif", stage = "job" },
+  local trial = runs.passed(box, (([==[
+    container = { image = "IMAGE", stage = "job" },
     datasets = { corpus = { path = "corpus", stage = "job", writable = true } },
     services = {
       s = { run = "cat {{datasets.corpus}}/text; sleep 600", ready = { log = "words" } },
     },
-    setup = { run = "ls {{job.scratch}}/.staged/*/busybox.sif >staged", container = false },
+    setup = { run = "ls {{job.scratch}}/.staged/*/IMAGE >staged", container = false },
     run = "echo more >>{{datasets.corpus}}/text; cat {{datasets.corpus}}/text staged",
-  ]==]
-  )[1]
-  local copy = assert(trial.stdout:match("^words\nmore\n(.*/busybox.sif)\n$"), trial.stdout)
+  ]==]):gsub("IMAGE", image)))[1]
+  local copy = assert(trial.stdout:match("^words\nmore\n(/.*)\n$"), trial.stdout)
   assert.equal(1, box:run({ "test", "-e", copy }).code)
   assert.equal("words\n", box:read("corpus/text"))
-  local expected = { image = "busybox.sif", digest = "sha256:" .. digest, runtime = "apptainer" }
-  assert.same(expected, trial.container)
+  local runtime = box.runtime or "apptainer"
+  assert.same({ image = image, digest = "sha256:" .. digest, runtime = runtime }, trial.container)
 end
 
 function M.own_launch_and_exit_code(box)

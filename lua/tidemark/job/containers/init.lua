@@ -35,6 +35,7 @@ local quote = core.template.quote
 ---@field root string  the run folder
 ---@field mounts Mount[]
 ---@field gpus boolean
+---@field scratch string  a shell word for the folder that scratch folders are made in
 
 ---@class ContainerCall: Container  with all that the job adds to it; its text is shell code
 ---@field root string
@@ -46,6 +47,7 @@ local quote = core.template.quote
 
 ---@class ContainerWords  what goes before a command to run it in a container
 ---@field runtime Runtime
+---@field scratch string  as in ContainerJob
 ---@field words string[]
 ---@field preparation? string[]  commands that the words rely on
 ---@field is_prefix? boolean  the command itself says where they go, with {{contain}}
@@ -223,8 +225,13 @@ function M.enclose(container, job, env, is_prefix, launcher_args)
   if srun_flags and is_prefix then
     words, srun_flags = tables.extend(srun_flags, words), nil
   end
-  local before =
-    { runtime = runtime, words = words, preparation = preparation, is_prefix = is_prefix }
+  local before = {
+    runtime = runtime,
+    scratch = job.scratch,
+    words = words,
+    preparation = preparation,
+    is_prefix = is_prefix,
+  }
   return words[1] and before, srun_flags
 end
 

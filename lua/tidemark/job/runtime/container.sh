@@ -15,7 +15,7 @@ tm_find_runtime() {
   tm_fail stage "$2 is not on the PATH of $TIDEMARK_JOB_HOST; $tm_path"
 }
 
-# tm_bind SOURCE TARGET [,ro] adds a mount for Apptainer. Unlike --bind, --mount is CSV, and so
+# tm_bind SOURCE TARGET [,ro] adds a mount for Apptainer or Podman. Their --mount is CSV, and so
 # takes a path with a comma or a colon.
 tm_bind() {
   tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3")

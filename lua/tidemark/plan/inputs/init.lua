@@ -179,6 +179,7 @@ local function container_job(inputs, renderer, job, wanted)
   end)
   return {
     root = inputs.context.root,
+    scratch = scratch_word(inputs.context.site.scratch),
     mounts = tables.extend(mounts, datasets.mounts(inputs)),
     gpus = request.has_gpus(wanted),
   }
@@ -211,6 +212,29 @@ local function enclose_commands(inputs, job, around)
   end
   for _, service in ipairs(job.services or {}) do
     enclose(service, tables.extend(tables.extend({}, job.env), service.env))
+  end
+end
+
+---Refuses a step whose ranks would be started for MPI in containers that cannot join them.
+---@param inputs Inputs
+---@param step Step
+---@param wanted Request
+local function check_mpi(inputs, step, wanted)
+  local container, context = inputs.container_of[step], inputs.context
+  local launcher = step.name == "run" and context.launcher or step.launcher
+  if not (step.container_words and container.runtime.lacks_mpi and launcher) then
+    return
+  end
+  -- This machine's backend starts a single task without any launcher.
+  local count = step.on == "tasks" and (request.task_count(wanted) or wanted.tasks_per_node) or 1
+  local is_launched = count > 1 or context.backend.can.span_nodes
+  if launcher.name == "mpirun" or is_launched and launcher.needs_mpi and launcher.mpi ~= "none" then
+    local fix = 'use apptainer or pyxis, or launcher = "none" with `{{contain}} mpirun ...`'
+    container.place:fail(
+      "MPI cannot join ranks in %s's containers; %s",
+      container.runtime_name,
+      fix
+    )
   end
 end
 
@@ -258,6 +282,9 @@ function M.complete(renderer, job, wanted)
     end
   end
   enclose_commands(inputs, job, container_job(inputs, renderer, job, wanted))
+  for _, step in ipairs(job.steps) do
+    check_mpi(inputs, step, wanted)
+  end
   return {
     assets = inputs.assets,
     staged = inputs.staged,

@@ -12,6 +12,7 @@ local M = {}
 ---@field file string  the name of its images in the cache
 ---@field forms table<string, true>  of the images that it can use
 ---@field advice string  for any other form
+---@field shell? string  its file in job/runtime, which defines tm_prepare_NAME SCRATCH
 ---@field lacks_mpi? boolean  ranks in its containers cannot reach their launcher
 ---@field puller? string  the one program that `pull` runs, which may as well run on a node
 ---@field pull fun(pull: Pull)
