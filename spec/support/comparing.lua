@@ -11,7 +11,7 @@ local M = {}
 local NO_KEY = {}
 
 -- Each point has `values`, in which false is a failure, and may have `hosts`, `hardware` and the
--- `reason` for its failures.
+-- `reason` for its failures. If it `is_timed`, the values are its trials' seconds, and no metric.
 function M.results(points)
   local results = { run = "r", points = {}, trials = {} }
   for index, given in ipairs(points) do
@@ -25,9 +25,11 @@ function M.results(points)
         nodes = nodes,
         reason = not value and given.reason or nil,
         hardware = given.hardware or {},
-        metrics = {
-          value and { name = "bw", key = NO_KEY, value = value, better = "higher" } or nil,
-        },
+        seconds = given.is_timed and value or nil,
+        metrics = given.is_timed and {}
+          or {
+            value and { name = "bw", key = NO_KEY, value = value, better = "higher" } or nil,
+          },
       }
     end
     results.points[index] = { id = tostring(index), run = "r", params = {}, nodes = nodes }

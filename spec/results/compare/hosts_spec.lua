@@ -36,6 +36,39 @@ describe("hosts", function()
     assert.is_false(report.ok)
   end)
 
+  describe("with no metric", function()
+    local function sentences(...)
+      local points = {}
+      for index, values in ipairs({ ... }) do
+        points[index] = { hosts = { "n" .. index }, values = values, is_timed = true }
+      end
+      return display.sentences(hosts.of(comparing.results(points)))
+    end
+    local ALL_PASSED = { "all 4 hosts passed, and none is surely slower than its like" }
+
+    it("are not judged by the launcher's jitter", function()
+      assert.same(ALL_PASSED, sentences({ 0.050 }, { 0.051 }, { 0.052 }, { 0.35 }))
+      assert.same(ALL_PASSED, sentences({ 0.83 }, { 0.80 }, { 0.56 }, { 0.11 }))
+      local quick = { 0.050, 0.051, 0.052 }
+      assert.same(ALL_PASSED, sentences(quick, quick, quick, { 0.090, 0.091, 0.092 }))
+      assert.same(ALL_PASSED, sentences(quick, quick, quick, { 0.05, 0.6, 0.6 }))
+    end)
+
+    it("are still found to be slow", function()
+      assert.matches("^sick node n4: seconds", sentences({ 1.05 }, { 1.06 }, { 1.07 }, { 1.7 })[1])
+      local quick = { 0.25, 0.26, 0.27 }
+      assert.matches("^sick node n4", sentences(quick, quick, quick, { 0.45, 0.46, 0.47 })[1])
+      assert.matches("^unclear, n4", sentences({ 10 }, { 12 }, { 14 }, { 16 })[2])
+    end)
+
+    it("are not said to have all passed if a trial failed", function()
+      assert.same(
+        { "none of 3 hosts is surely more than 5% worse than its like" },
+        sentences({ 0.05, false }, { 0.05, 0.06 }, { 0.07, 0.08 })
+      )
+    end)
+  end)
+
   it("are found when two of four are slow", function()
     assert.same({ "node n1", "node n4" }, found(4, nil, { n1 = 70, n4 = 71 }))
   end)

@@ -62,8 +62,15 @@ function M.sentences(report)
   end
   if report.exclude ~= "" then
     table.insert(sentences, "to keep jobs away: --exclude=" .. report.exclude)
+  elseif report.ok and report.by_time and report.all_passed then
+    local judged = text.plural(#report.judged, "host")
+    table.insert(
+      sentences,
+      ("all %s passed, and none is surely slower than its like"):format(judged)
+    )
   elseif report.ok then
-    local form = report.doubtful[1] and "none of %s is surely" or "none of %s is"
+    local is_sure = not report.doubtful[1] and not report.by_time
+    local form = is_sure and "none of %s is" or "none of %s is surely"
     local closing = form .. " more than %g%% worse than its like"
     local judged = text.plural(#report.judged, "host")
     table.insert(sentences, closing:format(judged, 100 * report.threshold))

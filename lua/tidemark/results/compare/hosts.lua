@@ -39,6 +39,8 @@ M.options = T.record("HostsOptions", {
 ---@field unjudged string[]  the other pinned hosts
 ---@field doubtful ComparisonRow[]  the worst row of each host or pair that is only in doubt
 ---@field rows ComparisonRow[]
+---@field by_time boolean  some hosts had no metric, and were judged by their trials' time
+---@field all_passed boolean  every trial that ran on a pinned host passed
 ---@field ok boolean
 
 ---@param results Results
@@ -264,6 +266,7 @@ end
 ---@param ignored Ignored
 ---@param threshold number
 ---@return ComparisonRow[] rows, table<Subject, string> messages  of those that failed
+---@return boolean by_time
 local function judge(pinned, ignored, threshold)
   local sets, messages, comparisons, rows = {}, {}, 0, {}
   for _, alike in ipairs(peer_groups(pinned, ignored.axes)) do
@@ -278,7 +281,9 @@ local function judge(pinned, ignored, threshold)
   for _, set in ipairs(sets) do
     tables.extend(rows, peers.rows(set, threshold, stats.TAIL / comparisons))
   end
-  return rows, messages
+  return rows, messages, tables.any(sets, function(set)
+    return set[1].metric.is_wall_time
+  end)
 end
 
 ---@param results Results
@@ -287,7 +292,8 @@ end
 function M.of(results, options)
   options = options or {}
   local threshold, pinned = changes.threshold(options.threshold), pinned_subjects(results)
-  local rows, messages = judge(pinned, subjects.ignored(options.ignore, { results }), threshold)
+  local ignored = subjects.ignored(options.ignore, { results })
+  local rows, messages, by_time = judge(pinned, ignored, threshold)
   local healths = healths_of(rows, messages, pinned)
   local findings = findings_of(healths)
   local bad_nodes = hosts_in(tables.filter(findings, function(finding)
@@ -307,6 +313,10 @@ function M.of(results, options)
       return not health.is_bad and not is_explained and health.doubt or nil
     end)),
     rows = array(rows),
+    by_time = by_time,
+    all_passed = tables.all(pinned, function(subject)
+      return not tables.any(subject.trials, failures.has_failed)
+    end),
     ok = #judged > 0 and #findings == 0,
   }
 end

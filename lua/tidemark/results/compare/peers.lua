@@ -15,6 +15,13 @@ M.LEAST = 3
 ---A median is an outlier if it lies this many spreads from the centre of its peers.
 local SPREADS = 3.5
 
+---A trial's time includes its launch, which can take this many seconds longer on a sound host.
+local LONGEST_JITTER = 1
+
+---A smaller delay counts if it is this many seconds in one trial, half of that in each of two, and
+---so on, since jitter seldom strikes the same host every time.
+local USUAL_JITTER = 0.5
+
 ---@alias HostModels { cpu: string?, gpus: string? }
 
 ---@class HardwareKind
@@ -154,10 +161,21 @@ end
 
 ---@param peer PeerSample
 ---@param change Change
+---@return boolean  whether its time differs by no more than the launcher could explain
+local function is_jitter(peer, change)
+  if not peer.metric.is_wall_time or math.abs(change.new - change.base) >= LONGEST_JITTER then
+    return false
+  end
+  local is_always_late = stats.min(peer.values) - change.base >= USUAL_JITTER / #peer.values
+  return not (is_always_late and peer.is_outlier and change.sign)
+end
+
+---@param peer PeerSample
+---@param change Change
 ---@param threshold number
 ---@return string verdict, string? reason
 local function verdict_on(peer, change, threshold)
-  if not changes.exceeds(change.change, threshold) then
+  if not changes.exceeds(change.change, threshold) or is_jitter(peer, change) then
     return "same", nil
   elseif peer.is_outlier and change.sign then
     return changes.by_direction(change.sign, peer.metric.better)

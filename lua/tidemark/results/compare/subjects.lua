@@ -130,7 +130,7 @@ function M.has_passed(subject)
   return M.has_any(subject, "passed")
 end
 
-local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
+local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower", is_wall_time = true }
 
 ---@param trial TrialResult
 ---@return table? trial  whose one metric is its time
