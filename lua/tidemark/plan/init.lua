@@ -229,6 +229,10 @@ function M.of_recipe(recipe, options, root, purpose)
   local context = context_of(plan, declared, purpose, keeps_jobs, batch_script)
   local selection = selections.new(recipe, options.only)
   local search = recipe.search and require("tidemark.plan.search").new(recipe)
+  local unpinned = matrix.check_total(context, all_variants)
+  if not (selection.may_drop or search or merges) then
+    repeats.check_points(plan, unpinned)
+  end
 
   local points, by_id, out_of_service = plan.points, {}, {}
   local function add(point)

@@ -93,7 +93,8 @@ local function count_of(value, is_axis)
   is_axis = is_axis or markers.kind(value) == "axis"
   local count = is_axis and 0.0 or 1.0
   for _, item in pairs(value) do
-    count = is_axis and count + count_of(item) or count * count_of(item)
+    local own = type(item) == "table" and count_of(item) or 1
+    count = is_axis and count + own or count * own
   end
   -- An empty axis is refused later, and must not hide the size of the others until then.
   return math.max(count, 1.0)
@@ -142,9 +143,9 @@ local function add_unfit_hosts(pins, wanted, nodes)
 end
 
 ---@param renderer Renderer  of a point that has no pin yet
----@param combinations number  of parameters, each of which gets such pins
----@return Pin[]
-local function pins_of(renderer, combinations)
+---@return table[]? nodes  that it is pinned to in turn; nil if only Slurm could tell
+---@return number pins  how many they give at most
+local function nodes_to_pin(renderer)
   local variant, wanted = renderer.point.variant, renderer:wanted()
   local size = variant.pairs and 2 or 1
   if (wanted.count or size) ~= size then
@@ -152,7 +153,7 @@ local function pins_of(renderer, combinations)
   end
   local nodes = renderer:known_candidates()
   if not nodes and not wanted.nodelist then
-    return { {} }
+    return nil, 1
   elseif not nodes then
     -- With no cluster in reach, the listed hosts are assumed to exist and to be up.
     nodes = tables.map(wanted.nodelist, function(name)
@@ -161,21 +162,64 @@ local function pins_of(renderer, combinations)
   elseif #nodes == 0 then
     variant.place:fail("no node of the cluster fits this entry, so the matrix is empty")
   end
-  local most_pins = variant.pairs == "all" and #nodes * (#nodes - 1) / 2 or #nodes
+  return nodes, variant.pairs == "all" and #nodes * (#nodes - 1) / 2 or #nodes
+end
+
+---@param renderer Renderer  of a point that has no pin yet
+---@param combinations number  of parameters, each of which gets such pins
+---@return Pin[]
+local function pins_of(renderer, combinations)
+  local variant, wanted = renderer.point.variant, renderer:wanted()
+  local nodes, most_pins = nodes_to_pin(renderer)
+  if not nodes then
+    return { {} }
+  end
   M.check_size(most_pins * combinations, variant.place)
   local pins = hardware.pins(nodes, variant.pairs, wanted.reservation)
   add_unfit_hosts(pins, wanted, nodes)
   return pins
 end
 
----@param context PlanContext
 ---@param variant Variant
----@param visit fun(point: Point)
-function M.each_point(context, variant, visit)
+---@return table<string, Setting> settings  of the parameters that are not derived
+local function given_settings(variant)
   local settings = {}
   for name, setting in pairs(variant.params) do
     settings[name] = not variant.derived[name] and setting or nil
   end
+  return settings
+end
+
+---Counts the points of all variants with their pins, and refuses too many before any is made.
+---@param context PlanContext
+---@param variants Variant[]
+---@return number unpinned  how many points pin no hosts; those that do can only be estimated
+function M.check_total(context, variants)
+  local size, unpinned = 0, 0
+  -- The variants of one node entry share their parameters.
+  local counts = tables.memo(M.count)
+  for _, variant in ipairs(variants) do
+    local pins = 1
+    if variant.each or variant.pairs then
+      local given = {}
+      for name, setting in tables.sorted_pairs(given_settings(variant)) do
+        given[name] = choices_of(setting.value, setting.place, is_top_axis(setting.value))[1]
+      end
+      pins = select(2, nodes_to_pin(renderers.new(context, { variant = variant, given = given })))
+    else
+      unpinned = unpinned + counts[variant.params]
+    end
+    size = size + counts[variant.params] * pins
+    M.check_size(size, variant.place)
+  end
+  return unpinned
+end
+
+---@param context PlanContext
+---@param variant Variant
+---@param visit fun(point: Point)
+function M.each_point(context, variant, visit)
+  local settings = given_settings(variant)
   local combinations = M.count(settings)
   M.each(settings, variant.place, function(given)
     local point = { variant = variant, given = given }

@@ -93,19 +93,74 @@ local function interpret(typed, old)
   return typed
 end
 
-local function replacement(new, old)
+---@param old any
+---@param is_field boolean  of a table, in which a list is no axis unless it is marked as one
+---@return any[]? list  if the value is one, or else the first of an axis of lists
+local function list_in(old, is_field)
+  if not tables.is_list(old) then
+    return nil
+  elseif markers.kind(old) == "value" or is_field and markers.kind(old) ~= "axis" then
+    return old
+  end
+  return list_in(old[1], true)
+end
+
+---@param written string  such as "[1,2],[4]"
+---@param old any[]
+---@param place Place
+---@return any[][]? lists  nil unless all of the text is in brackets
+local function parse_lists(written, old, place)
+  if (written .. ","):gsub("%b[],", "") ~= "" then
+    return nil
+  end
+  local lists = {}
+  for bracketed in written:gmatch("%b[]") do
+    local list, inside = {}, bracketed:sub(2, -2)
+    for item in (inside:find("%S") and inside .. "," or ""):gmatch("([^,]*),") do
+      if item:find("[][]") or not item:find("%S") then
+        place:fail("an item of a list cannot be empty or hold a bracket; write it in the recipe")
+      end
+      list[#list + 1] = interpret(text.trim(item), old)
+    end
+    lists[#lists + 1] = markers.value(list)
+  end
+  return lists
+end
+
+---@class Override  one parameter's flag, while it is applied
+---@field new any
+---@field place Place
+---@field warning? string
+
+local SPLIT_LIST = "%s: the recipe has a list here, and this makes %d points with one item each; "
+  .. "for one list, write the values in brackets: '[%s]'"
+local SPLIT_TEXT = "%s: the recipe has no list here, so the commas make %d points; "
+  .. "for one text, use --value"
+
+---@param override Override
+local function replacement(override, old, is_field)
+  local new, place = override.new, override.place
   if getmetatable(new) ~= Typed then
     return new
+  end
+  local old_list, written = list_in(old, is_field), table.concat(new, ",")
+  local lists, flag = old_list and parse_lists(written, old_list, place), "--set " .. place.key
+  if lists then
+    return markers.axis(lists)
+  elseif old_list and #new > 1 then
+    override.warning = SPLIT_LIST:format(flag, #new, written)
+  elseif new[1]:find("^%[[^]]*$") and new[#new]:find("^[^[]*%]$") then
+    override.warning = SPLIT_TEXT:format(flag, #new)
   end
   return markers.axis(tables.map(new, function(typed)
     return interpret(typed, old)
   end))
 end
 
-local function replace_inside(old, path, new, place)
-  local field = path[1]
+local function replace_inside(old, path, override, is_field)
+  local field, place = path[1], override.place
   if not field then
-    return replacement(new, old)
+    return replacement(override, old, is_field)
   elseif type(old) ~= "table" then
     place:fail("the parameter has no field '%s'", field)
   end
@@ -113,7 +168,7 @@ local function replace_inside(old, path, new, place)
     -- Values of an axis that differed only in this field become one.
     local copy, seen = setmetatable({}, getmetatable(old)), {}
     for _, item in ipairs(old) do
-      local changed = replace_inside(item, path, new, place)
+      local changed = replace_inside(item, path, override)
       local key = text.canonical(changed)
       if not seen[key] or markers.kind(old) == "value" then
         copy[#copy + 1] = changed
@@ -124,7 +179,7 @@ local function replace_inside(old, path, new, place)
   elseif old[field] == nil then
     place:fail("the parameter has no field '%s'; %s", field, text.suggest(field, tables.keys(old)))
   end
-  local changed = replace_inside(old[field], { table.unpack(path, 2) }, new, place)
+  local changed = replace_inside(old[field], { table.unpack(path, 2) }, override, true)
   return setmetatable(tables.merge(old, { [field] = changed }), getmetatable(old))
 end
 
@@ -174,16 +229,22 @@ end
 ---@param settings table<string, Setting>
 ---@param params table<string, any>
 ---@param declared table<string, true>
+---@return string[] warnings
 function M.apply(settings, params, declared)
+  local warnings = {}
   for name, new in tables.sorted_pairs(params) do
     local place = origin.named("--set"):at(name)
     local root, path = target(name, declared)
     local old = settings[root] and settings[root].value
     -- A row without the parameter has no field of it to change.
     if old ~= nil or #path == 0 then
-      settings[root] = { value = replace_inside(old, path, new, place), place = place }
+      local override = { new = new, place = place }
+      local value = replace_inside(old, path, override)
+      warnings[#warnings + 1] = override.warning and text.printable(override.warning)
+      settings[root] = { value = value, place = place }
     end
   end
+  return warnings
 end
 
 return M

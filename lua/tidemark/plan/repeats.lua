@@ -35,19 +35,29 @@ function M.of(recipe, override)
   return math.tointeger(given.max), precision
 end
 
+---@param part Plan
+---@param points number  how many it has, or will have at least
+---@param earlier? number  the trials of the run's other parts
+---@return number total  of trials and warm-ups
+function M.check_points(part, points, earlier)
+  local each = 0.0 + (part.policy.repeats or math.huge) + (part.policy.warmup or math.huge)
+  local total = (earlier or 0) + (points > 0 and points * each or 0)
+  if total > limits.TRIALS then
+    local complaint = "the run has more than %d trials and warm-ups; repeat less, or split it"
+    recipes.place(part.recipe):at("repeats"):fail(complaint, limits.TRIALS)
+  end
+  return total
+end
+
 ---@param parts Plan[]  of one run
 function M.check_total(parts)
-  local total = 0.0
+  local total = 0
   for _, part in ipairs(parts) do
+    local points = 0
     for _, point in ipairs(part.points) do
-      if not point.search or point.search.role ~= "spare" then
-        total = total + (part.policy.repeats or math.huge) + (part.policy.warmup or math.huge)
-      end
+      points = points + (point.search and point.search.role == "spare" and 0 or 1)
     end
-    if total > limits.TRIALS then
-      local complaint = "the run has more than %d trials and warm-ups; repeat less, or split it"
-      recipes.place(part.recipe):at("repeats"):fail(complaint, limits.TRIALS)
-    end
+    total = M.check_points(part, points, total)
   end
 end
 

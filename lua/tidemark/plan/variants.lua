@@ -25,6 +25,7 @@ local M = {}
 ---@field modules Setting[]
 ---@field params table<string, Setting>
 ---@field derived table<string, Setting>  the parameters that are functions
+---@field warnings string[]  about the flags that changed its parameters
 ---@field axes table<string, any>  the values that this variant took from lists
 ---@field label? string
 ---@field class? string
@@ -139,17 +140,21 @@ local function any_varies(settings)
   return false
 end
 
-local function expand(base)
+---@return table<string, Setting> lists  the resources that are axes
+local function resource_axes(base)
   local lists = {}
   for name, setting in pairs(base.resources) do
     if is_axis(name, setting.value) then
       lists[name] = setting
     end
   end
-  local variants = {}
+  return lists
+end
+
+local function expand(base)
+  local lists, variants = resource_axes(base), {}
   matrix.each(lists, base.place, function(chosen)
     local variant = tables.merge(base, { axes = chosen, resources = tables.merge(base.resources) })
-    variant.params, variant.derived = tables.merge(base.params), {}
     for name, value in pairs(chosen) do
       variant.resources[name] = { value = value, place = lists[name].place }
     end
@@ -198,7 +203,7 @@ end
 ---@return Variant[] variants  row by row
 ---@return table<string, true> declared  the names of all parameters
 function M.of(recipe, site, options, batch_script)
-  local place, variants, declared = recipes.place(recipe), {}, {}
+  local place, bases, declared = recipes.place(recipe), {}, {}
   for index, row in ipairs(recipe.points or { {} }) do
     local row_place = place:at("points"):at(index)
     local nodes_place = (row.nodes and row_place or place):at("nodes")
@@ -217,7 +222,7 @@ function M.of(recipe, site, options, batch_script)
       origin.overlay(base.params, row.params, row_place:at("params"))
       merge_resource_flags(base, options.resources or {})
       base.env_names = tables.keys(base.env)
-      tables.extend(variants, expand(base))
+      table.insert(bases, base)
       for name in pairs(base.params) do
         declared[name] = true
       end
@@ -225,15 +230,15 @@ function M.of(recipe, site, options, batch_script)
   end
   local changes, size = options.params or {}, 0
   overrides.declare(changes, recipe, declared)
-  for _, variant in ipairs(variants) do
-    overrides.apply(variant.params, changes, declared)
-    for name, setting in pairs(variant.params) do
-      variant.derived[name] = type(setting.value) == "function" and setting or nil
+  for _, base in ipairs(bases) do
+    base.warnings, base.derived = overrides.apply(base.params, changes, declared), {}
+    for name, setting in pairs(base.params) do
+      base.derived[name] = type(setting.value) == "function" and setting or nil
     end
-    size = size + matrix.count(variant.params)
-    matrix.check_size(size, variant.place)
+    size = size + matrix.count(resource_axes(base)) * matrix.count(base.params)
+    matrix.check_size(size, base.place)
   end
-  return variants, declared
+  return tables.flat_map(bases, expand), declared
 end
 
 return M

@@ -74,6 +74,13 @@ end
 ---@param variants Variant[]
 ---@param used table<string, true>  the parameters that a template or function has read
 function M.add(plan, variants, used)
+  local noted = {}
+  for _, variant in ipairs(variants) do
+    for _, warning in ipairs(variant.warnings) do
+      plan.notes[#plan.notes + 1] = not noted[warning] and warning or nil
+      noted[warning] = true
+    end
+  end
   note_unused_bounds(plan)
   note_unused_axes(plan, variants, used)
   note_tee(plan)

@@ -1,4 +1,5 @@
 -- A marker says how a table in a recipe is meant: as an axis, as one value, or as a secret.
+local limits = require "tidemark.recipe.limits"
 local origin = require "tidemark.recipe.lua.origin"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -10,8 +11,6 @@ local Axis = { __name = "tm.axis" }
 local Value = { __name = "tm.value" }
 local Secret = { __name = "tm.secret" }
 local KINDS = { [Axis] = "axis", [Value] = "value", [Secret] = "secret" }
-
-local LONGEST_RANGE = 10000000
 
 local function misuse(name, message)
   origin.here():fail("%s: %s", name, message)
@@ -51,15 +50,21 @@ function M.secret(name)
 end
 
 ---Rounds away the error of floating point, so that 0.1 + 2 * 0.1 is 0.3.
-local function rounded(value, magnitude)
-  if math.type(value) == "integer" or magnitude == 0 then
-    return value
-  end
-  local decimals = 14 - math.floor(math.log(magnitude, 10))
+---@param values number[]
+---@param magnitude number
+local function round_all(values, magnitude)
+  local decimals = magnitude > 0 and 14 - math.floor(math.log(magnitude, 10)) or -1
   if decimals < 0 or decimals > 99 then
-    return value
+    return
   end
-  return tonumber(("%." .. decimals .. "f"):format(value))
+  local format, scale = "%." .. decimals .. "f", decimals <= 22 and tonumber("1e" .. decimals) or 0
+  for index, value in ipairs(values) do
+    -- Where both numbers are exact and no tie is near, a division gives what printing would.
+    local scaled = value * scale
+    local whole = (scaled + 0.5) // 1
+    local is_clear = whole ~= 0 and scaled - whole < 0.25 and whole - scaled < 0.25
+    values[index] = is_clear and whole / scale or tonumber(format:format(value))
+  end
 end
 
 ---@param first number
@@ -73,12 +78,15 @@ function M.range(first, last, step)
   end
   -- The tolerance keeps 0.3 in tm.range(0.1, 0.3, 0.1).
   local steps = math.floor((last - first) / step + 1e-9)
-  if steps > LONGEST_RANGE then
-    misuse("tm.range", ("more than %d values"):format(LONGEST_RANGE))
+  if (last + 0.0 - first) / step + 1e-9 >= limits.POINTS then
+    misuse("tm.range", ("more than %d values; split the recipe"):format(limits.POINTS))
   end
   local values = {}
   for index = 0, steps do
-    values[index + 1] = rounded(first + index * step, math.abs(first) + math.abs(last))
+    values[index + 1] = first + index * step
+  end
+  if math.type(first + step) == "float" then
+    round_all(values, math.abs(first) + math.abs(last))
   end
   return setmetatable(values, Axis)
 end

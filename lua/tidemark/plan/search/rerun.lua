@@ -72,6 +72,10 @@ local function needs_value_flag(value)
   return not is_word or core.scan.number(value) ~= nil
 end
 
+local function fits_in_brackets(item)
+  return type(item) ~= "table" and text.scalar(item):find("^[^][,]+$") ~= nil
+end
+
 ---@param rerun Rerun
 ---@param point PointDescription
 ---@return string[] words
@@ -79,10 +83,13 @@ function M.flags(rerun, point)
   local words, by_id, values = {}, rerun.by_id, labels.flatten(point.params)
   for _, name in ipairs(rerun.params) do
     local value = values[name]
-    if value == nil or type(value) == "table" then
+    local qualified = point.member and point.member .. ":" .. name or name
+    if tables.is_list(value) and tables.all(value, fits_in_brackets) then
+      local items = table.concat(tables.map(value, text.scalar), ",")
+      tables.extend(words, { "--set", ("%s=[%s]"):format(qualified, items) })
+    elseif value == nil or type(value) == "table" then
       by_id = true
     else
-      local qualified = point.member and point.member .. ":" .. name or name
       local flag = needs_value_flag(value) and "--value" or "--set"
       tables.extend(words, { flag, qualified .. "=" .. text.scalar(value) })
     end

@@ -1,5 +1,6 @@
 -- Several groups of fields use these types.
 local T = require "tidemark.recipe.types"
+local limits = require "tidemark.recipe.limits"
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -69,22 +70,30 @@ local function check_data(value, place, depth, may_have_axes)
   elseif type(value) ~= "table" then
     return T.check(T.scalar, value, place)
   end
-  T.check(T.table, value, place)
   local is_list = tables.is_list(value)
-  for key, item in tables.sorted_pairs(value) do
+  if not is_list then
+    T.check(T.table, value, place)
+  end
+  local is_finite = text.is_finite
+  for key, item in (is_list and ipairs or tables.sorted_pairs)(value) do
     if not is_list and type(key) ~= "string" then
       place:fail("mixes a list with named fields")
-    elseif type(item) ~= "string" and not text.is_finite(item) then
+    elseif not is_finite(item) and type(item) ~= "string" then
       check_data(item, place:at(key), depth + 1, may_have_axes)
     end
   end
 end
 
-local parameter = T.refine(T.either(T.scalar, T.table, T.func), function(value, place)
-  if type(value) ~= "function" then
-    check_data(value, place, 1, true)
-  end
-end)
+-- T.refine would walk a long axis twice more, and the size of a matrix is judged only afterwards.
+local parameter = tables.merge(T.either(T.scalar, T.table, T.func), {
+  inspect = function(value, place)
+    if type(value) == "table" and #value > limits.POINTS and markers.kind(value) ~= "value" then
+      place:fail("the matrix has more than %d points; split the recipe", limits.POINTS)
+    elseif type(value) ~= "function" then
+      check_data(value, place, 1, true)
+    end
+  end,
+})
 
 ---The function of a derived parameter must return a value of this type.
 M.derived = T.refine(T.either(T.scalar, T.table), function(value, place)
