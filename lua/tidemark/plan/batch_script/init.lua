@@ -20,7 +20,7 @@ local quote = core.template.quote
 ---@field levels { fields: table, place: Place }[]  the resources of its #SBATCH lines
 ---@field shares_folder boolean  its trials work in one folder, so they must take turns
 ---@field checks_launchers boolean  a launcher that fails inside it fails the trial
----@field note string
+---@field ignored string[]  the flags in those lines that Tidemark sets itself
 
 ---@param recipe Recipe
 ---@return SearchedFolder
@@ -148,20 +148,6 @@ local function choose(recipe, folder)
   return not recipe.launcher and findings.always_launches or nil
 end
 
----@param batch BatchScript
----@param ignored string[]
----@return string
-local function note_of(batch, ignored)
-  local note = batch.title .. " runs once in each trial, as under sbatch"
-  if #batch.levels > 0 then
-    note = note .. ", with the resources of its #SBATCH lines unless the recipe sets others"
-  end
-  if #ignored > 0 then
-    note = ("%s; Tidemark sets %s itself"):format(note, table.concat(ignored, ", "))
-  end
-  return note
-end
-
 ---@param recipe Recipe
 ---@return BatchScript? batch  nil unless `run` is one
 function M.of(recipe)
@@ -181,7 +167,7 @@ function M.of(recipe)
   local starts_beside_recipe = head
     and not head.word:find("^[/{]")
     and not (recipe.files or recipe.setup)
-  local batch = {
+  return {
     title = script.title,
     run = head and with_new_head(head, script) or recipe.run,
     opening = ("export SLURM_SUBMIT_DIR=%s; %s"):format(
@@ -191,16 +177,20 @@ function M.of(recipe)
     levels = levels,
     shares_folder = starts_beside_recipe or script.content:find("SLURM_SUBMIT_DIR", 1, true) ~= nil,
     checks_launchers = not recipe.launcher,
+    ignored = ignored,
   }
-  batch.note = note_of(batch, ignored)
-  return batch
 end
 
 ---Trials that ran at the same time in one folder could read each other's output.
 ---@param plan Plan
 ---@param batch BatchScript
 function M.add_to(plan, batch)
-  table.insert(plan.notes, batch.note)
+  local own = batch.ignored[1]
+    and ("; Tidemark sets %s itself"):format(table.concat(batch.ignored, ", "))
+  table.insert(
+    plan.notes,
+    batch.title .. " runs once in each trial, as under sbatch" .. (own or "")
+  )
   if batch.shares_folder and not plan.policy.max_parallel then
     plan.policy.max_parallel = 1
     local note = "its trials share the recipe's folder, so they run one at a time; "
