@@ -11,18 +11,22 @@ local M = {}
 ---@return Asset[] assets  each once, and marked if any point stages it
 function M.of(plan, with_skipped)
   local found, is_listed = {}, {}
-  local function add(list)
+  local on_a_node = plan.setting.backend.on_a_node
+  local function add(list, wanted)
     for _, asset in ipairs(list or {}) do
-      found[#found + 1] = not is_listed[asset] and asset or nil
-      is_listed[asset] = true
+      if not is_listed[asset] then
+        found[#found + 1], is_listed[asset] = asset, true
+        local is_pulled = on_a_node and asset.method == "registry"
+        asset.on_a_node = is_pulled and on_a_node(wanted, plan.site) or nil
+      end
     end
   end
   for _, build in ipairs(plan.builds) do
-    add(build.job.assets)
+    add(build.job.assets, build.job.request)
   end
   for _, point in ipairs(plan.points) do
     if point.inputs and (point.job or with_skipped) then
-      add(point.inputs.assets)
+      add(point.inputs.assets, point.request)
       for _, copy in ipairs(point.inputs.staged) do
         copy.asset.is_staged = true
       end

@@ -16,6 +16,7 @@ local M = {}
 ---@field home string  its folder in the cache
 ---@field method "local"|"remote"|"download"|"git"|"registry"|"definition"
 ---@field details table  what the method needs to know
+---@field on_a_node? string[]  runs a pull on a compute node, if this machine lacks the program
 ---@field digest? string
 ---@field is_staged? boolean  some job copies it to its nodes
 ---@field entries? integer  how many files, folders and links it has, with its root

@@ -18,7 +18,7 @@ tm_find_runtime() {
 # tm_bind SOURCE TARGET [,ro] adds a mount for Apptainer or Podman. Their --mount is CSV, and so
 # takes a path with a comma or a colon.
 tm_bind() {
-  tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"$3")
+  tm_mounts+=(--mount "type=bind,\"source=${1//\"/\"\"}\",\"destination=${2//\"/\"\"}\"${3-}")
 }
 
 # tm_pass_variables NAME... makes these variables win over the image's own, under Apptainer.

@@ -275,12 +275,6 @@ function M.complete(renderer, job, wanted)
   -- All texts are rendered now, so it is known what the job needs and what must be mounted.
   job.has_inputs, job.assets = true, inputs.assets
   job.node_agent = node_agent_of(inputs, renderer, artifacts)
-  for _, asset in ipairs(inputs.assets) do
-    if asset.method == "registry" and context.backend.on_a_node then
-      local details = asset.details
-      details.on_a_node = details.on_a_node or context.backend.on_a_node(wanted, context.site)
-    end
-  end
   enclose_commands(inputs, job, container_job(inputs, renderer, job, wanted))
   for _, step in ipairs(job.steps) do
     check_mpi(inputs, step, wanted)

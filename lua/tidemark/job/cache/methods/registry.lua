@@ -41,7 +41,7 @@ function M.fetch(asset, options)
       pull.arch, pull.registry_arch = details.arch, runtimes.ARCHITECTURES[details.arch]
     end
     local runtime = runtimes.by_name[details.runtime]
-    local srun = runtime.puller and not fs.which(runtime.puller) and details.on_a_node
+    local srun = runtime.puller and not fs.which(runtime.puller) and asset.on_a_node
     srun = srun and fs.which(srun[1]) and srun or nil
     function pull.run(argv)
       local settings = { cwd = fs.dirname(target), env = environment(), code = "ENETWORK" }
