@@ -85,7 +85,7 @@ describe("a request", function()
 end)
 
 describe("a job that has been pending for long", function()
-  local function verdict(reason, fields, wanted)
+  local function verdict(reason, fields, wanted, changes)
     local folder = {
       unit = function()
         return { request = wanted or {} }
@@ -93,7 +93,7 @@ describe("a job that has been pending for long", function()
     }
     local row = { partition = "small", qos = "normal", account = "physics", user = "alice" }
     local attempt = { submission = { accepted_at = core.system.monotonic() - 100 } }
-    local test = stuck_jobs.test(cache_of(), folder, 15)
+    local test = stuck_jobs.test(cache_of(changes), folder, 15)
     local outcome = test(attempt, tables.merge(row, fields, { reason = reason }))
     return outcome and outcome.message or "waits"
   end
@@ -116,12 +116,16 @@ describe("a job that has been pending for long", function()
     assert.equal("waits", verdict("MaxCpuPerAccount", asking("cpu=99")))
   end)
 
-  it("is given up for a hidden cloud node only if its reason names that node", function()
+  it("is given up for a hidden cloud node only if sinfo says that it is down", function()
     local pinned = { partition = "percpu", nodelist = { "cloud1" } }
-    local unavailable = "ReqNodeNotAvail, UnavailableNodes:cloud[1-2]"
-    assert.matches("cloud1 is down or drained", verdict(unavailable, {}, pinned))
-    assert.equal("waits", verdict(unavailable, {}, { partition = "percpu" }))
-    assert.equal("waits", verdict("Resources", {}, pinned))
+    local function given(answer, wanted)
+      local reason = "ReqNodeNotAvail, UnavailableNodes:cloud1"
+      return verdict(reason, {}, wanted, { ["--format=%T|%E"] = answer })
+    end
+    assert.matches("cloud1 is down %(no boot%)", given("down~|no boot\n", pinned))
+    assert.equal("waits", given("down~|no boot\n", { partition = "percpu" }))
+    assert.equal("waits", given("idle~|none\n", pinned))
+    assert.equal("waits", given(false, pinned))
   end)
 
   it("is given up with several partitions or QOS only if none can run it", function()

@@ -56,7 +56,7 @@ cluster.describe("a cloud node", function()
     run:finish(1)
     for _, trial in ipairs(run:json("results").trials) do
       assert.equal("unavailable", trial.reason)
-      assert.matches("gpu02 is down", trial.message)
+      assert.matches("gpu02 is down %(ResumeTimeout reached%)", trial.message)
     end
     run:await_empty_queue("pending,configuring,running")
   end)

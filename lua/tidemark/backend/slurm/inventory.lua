@@ -69,6 +69,18 @@ function M.read(connection)
   return { nodes = nodes, default_partition = default and default.name }
 end
 
+---sinfo shows a hidden node when it is asked about that node alone.
+---@param connection Connection
+---@param name string
+---@return core.Node? node  of which only the state is true; nil if Slurm does not answer
+function M.hidden_state(connection, name)
+  local arguments = { "--all", "--noheader", "--nodes=" .. name, "--format=%T|%E" }
+  local output = problem.catch(connection.ask, connection, "sinfo", arguments) or ""
+  local state, reason = output:match("(%a[^|\n]*)|([^\n]*)")
+  local record = "NodeName=%s CPUTot=0 RealMemory=0 State=%s Reason=%s"
+  return state and (core.slurm.nodes(record:format(name, state, reason)) or {})[1]
+end
+
 ---@param connection Connection
 ---@return table<string, string> settings
 function M.config(connection)

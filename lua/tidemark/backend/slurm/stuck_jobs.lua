@@ -31,33 +31,27 @@ local function permanent_obstacle(cache, wanted, row, reason)
   end
 end
 
----Slurm tells no state of a cloud node that it hides, but a job's reason names those that are down.
----@param nodes core.Node[]
----@param reason string
----@return core.Node[]
-local function out_of_service(nodes, reason)
-  local named = core.slurm.expand_hosts(reason:match("UnavailableNodes:(%S+)") or "")
-  local is_unavailable = tables.set(named or {})
-  return tables.map(nodes, function(node)
-    if node.is_hidden and is_unavailable[node.name] then
-      return { name = node.name, condition = "down or drained" }
-    end
-    return node.is_out_of_service and node or nil
-  end)
-end
-
 ---Only nodes that are out of service count, because a boot, maintenance and an outage of the whole
 ---cluster end anyway.
 ---@param wanted Request
 ---@param inventory Inventory
----@param reason string
+---@param connection Connection
 ---@return Outcome?
-local function lacks_nodes(wanted, inventory, reason)
-  local candidates = hardware.candidates(inventory, wanted)
-  local broken = out_of_service(candidates, reason)
-  local any_works = tables.any(inventory.nodes, tables.field("usable"))
+local function lacks_nodes(wanted, inventory, connection)
   local fewest = wanted.nodelist and #wanted.nodelist or wanted.count or request.node_count(wanted)
-  if #broken == 0 or #candidates - #broken >= (fewest or 1) or not any_works then
+  local broken, missing = {}, fewest or 1
+  for _, candidate in ipairs(hardware.candidates(inventory, wanted)) do
+    local node = candidate.is_hidden and inventories.hidden_state(connection, candidate.name)
+      or candidate
+    if node.is_out_of_service then
+      broken[#broken + 1] = node
+    elseif missing == 1 then
+      return nil
+    else
+      missing = missing - 1
+    end
+  end
+  if #broken == 0 or not tables.any(inventory.nodes, tables.field("usable")) then
     return nil
   end
   local message = ("the job cannot start: %s is %s"):format(broken[1].name, broken[1].condition)
@@ -81,18 +75,16 @@ function M.test(cache, folder, grace)
   local reasons_by_text = tables.memo(reasons.read)
   local last_inventory, shortages
 
-  local function shortage_of(wanted, reason)
+  local function shortage_of(wanted)
     -- An inventory older than the grace would fail the jobs of a node that has come back.
     local inventory = cache:ask(inventories.read, math.min(INVENTORY_LIFETIME, grace))
     if inventory and inventory ~= last_inventory then
       last_inventory = inventory
       shortages = tables.memo(function(asked)
-        return tables.memo(function(given)
-          return lacks_nodes(asked, inventory, given) or false
-        end)
+        return lacks_nodes(asked, inventory, cache.connection) or false
       end)
     end
-    return inventory and shortages[wanted][reason] or nil
+    return inventory and shortages[wanted] or nil
   end
 
   -- A reason counts only once it has lasted, since Slurm shows some in passing. When an old job is
@@ -107,7 +99,7 @@ function M.test(cache, folder, grace)
       local message = ("the job can never start: %s (%s)"):format(why, text.printable(row.reason))
       outcome = { status = "failed", reason = "rejected", message = message }
     elseif may_ask and reason.class == "nodes" then
-      outcome = shortage_of(wanted, row.reason)
+      outcome = shortage_of(wanted)
     end
     local since = stuck_since[attempt] == nil and submitted or stuck_since[attempt] or now
     stuck_since[attempt] = outcome and since or false
