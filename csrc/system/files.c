@@ -169,6 +169,15 @@ static int files_birth(lua_State *L) {
   return 1;
 }
 
+static int files_modified(lua_State *L) {
+  const char *path = binding_check_text(L, 1);
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return binding_fail(L, path, errno);
+  lua_pushnumber(L, (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
+  return 1;
+}
+
 const luaL_Reg file_functions[] = {
     {"read_file", files_read},
     {"write_file", files_write},
@@ -177,5 +186,6 @@ const luaL_Reg file_functions[] = {
     {"name_matches", files_name_matches},
     {"is_executable", files_is_executable},
     {"birth", files_birth},
+    {"modified", files_modified},
     {NULL, NULL},
 };

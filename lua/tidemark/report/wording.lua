@@ -142,7 +142,7 @@ end
 local BACKGROUND = {
   ended = "%s has not stopped yet, though %s has ended; `%s` stops it",
   submitted = "%s runs until %s has ended",
-  unsubmitted = "%s runs until %s has ended, which takes `%s`, since not all of it is submitted",
+  unsubmitted = "%s runs beside %s, of which not all is submitted; `%s` goes on with both",
 }
 
 ---@param work BackgroundWork  of a run that has no driver

@@ -100,6 +100,18 @@ local function tags_of(recipe, given)
   return tags
 end
 
+---Some file systems keep only whole seconds, so a smaller difference says nothing about the clocks.
+local CLOCKS_AGREE = 2
+
+---Commands choose the newest run by its date. If this machine's clock differs from the file
+---server's, the server's is used, since runs are made on several login nodes.
+---@param file string  that was written just now
+---@return number
+local function date_of_creation(file)
+  local own, servers = core.system.now(), core.system.modified(file)
+  return servers and math.abs(servers - own) > CLOCKS_AGREE and servers or own
+end
+
 ---@param plan Plan
 ---@param measure Measure
 ---@return Manifest
@@ -119,7 +131,7 @@ local function manifest_of(plan, tags, measure)
     name = plan.name,
     description = plan.recipe.description,
     tags = tags_of(plan.recipe, tags),
-    created = now,
+    created = date_of_creation(leases.dir(path, 1) .. leases.JOURNAL),
     user = core.system.user_name(),
     uid = identity.uid,
     host = identity.host,

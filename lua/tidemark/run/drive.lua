@@ -299,6 +299,12 @@ function M.run(folder, options, hooks)
       stop_children(driver)
     end
   end
+  -- A background job would otherwise wait for partners that nobody is left to submit.
+  pcall(function()
+    lease:confirm()
+    lease:confirm_folder()
+    driver:update_partners(true)
+  end)
   local words = leftovers.after_failure({
     folder = folder,
     site = site,

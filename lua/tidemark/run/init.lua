@@ -105,7 +105,8 @@ function M.refresh(folder, hooks, with_details)
       keeps_details = with_details,
       judge = require("tidemark.run.measure").lazy_judge(folder, state, notes),
     })
-    driver:observe()
+    local seen = driver:observe()
+    notes[#notes + 1] = require("tidemark.run.leftovers").note_requeued(folder, seen)
     driver:advance(submit_nothing)
     if driver.trouble then
       table.insert(notes, "this may be out of date: " .. driver.trouble)

@@ -138,6 +138,18 @@ function M.cancel_strays(folder, site, state, driver)
   return notes
 end
 
+---A command that only looks at a run cancels nothing, not even a job that it has found useless.
+---@param folder Folder
+---@param seen Attempt[]  that were open before the look
+---@return string? note
+function M.note_requeued(folder, seen)
+  local useless = M.of(tables.filter(seen, function(attempt)
+    return (attempt.job_state.restarts or 0) > 0 and attempt.submission.open == 0
+  end))
+  local note = "Slurm has requeued jobs that will run nothing: %s; `%s` removes them"
+  return useless[1] and note:format(M.words(useless), folders.command("cancel", folder.path))
+end
+
 ---Cancels all jobs of a run whose folder or journal is of no use any more.
 ---@param folder Folder
 ---@param site table

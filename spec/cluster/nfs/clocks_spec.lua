@@ -47,6 +47,17 @@ cluster.describe("with clocks and caches of their own #slow", function()
         run:verify({ [2] = ordeal.CANCELLED })
       end)
 
+      it("makes runs whose order against those of another host is right", function()
+        local box = ordeal.new({}).box
+        local guest = box.guest
+        for _, name in ipairs({ "a", "b", "c" }) do
+          box.guest = name == "b" and guest or nil
+          box:write(name .. ".lua", 'return { run = "true" }')
+          assert.equal(0, box:tidemark("run", name .. ".lua", "--backend", "local").code)
+        end
+        assert.matches("/a%-.*/b%-.*/c%-", box:tidemark("runs", "--format", "paths").stdout)
+      end)
+
       it("finds in the accounting a job that has just ended", function()
         local wrappers = { squeue = '[[ -e forgotten ]] || exec squeue "$@"' }
         local recipe = { resources = { sbatch = { "--begin=now+600" } } }

@@ -69,6 +69,11 @@ function system.is_executable(path) end
 ---@return string? birth  nil where the file system or the C library does not tell
 function system.birth(path) end
 
+---@param path string
+---@return number? seconds  since 1970, with their fraction
+---@return string? message, string? code
+function system.modified(path) end
+
 ---Reads 2027-01-31T08:00, with optional seconds and an offset such as Z or +01:00, or a number of
 ---seconds since 1970. A time without an offset is in the time zone of this process.
 ---@param text string

@@ -46,7 +46,8 @@ function M.ids(submission, partners)
   local is_in_sight = tables.all(partners, function(partner)
     return partner.cluster == submission.cluster
   end)
-  return is_in_sight and table.concat(tables.map(partners, tables.field("id")), "\n") .. "\n" or nil
+  local ids = partners[1] and tables.map(partners, tables.field("id")) or { "none" }
+  return is_in_sight and table.concat(ids, "\n") .. "\n" or nil
 end
 
 ---@param folder Folder

@@ -273,11 +273,13 @@ end
 
 ---Tells each job of a member with `until_done` which jobs it has to outlast, so that it can end
 ---without a driver.
-function Driver:update_partners()
+---@param is_last? boolean  this driver is about to end, with work left that needs another
+function Driver:update_partners(is_last)
   local state, session = self.state, self.session
   for _, member in ipairs(session.end_after and not self.is_brief and state.members or {}) do
     if member.until_done[1] and member.unfinished > 0 then
-      local partners = require("tidemark.run.engine.suite_order").last_submissions(state, member)
+      local suite_order = require "tidemark.run.engine.suite_order"
+      local partners = suite_order.last_submissions(state, member, is_last)
       local own = state:open_attempts({ member.id })
       for _, alike in ipairs(tables.group(own, tables.field("submission"))) do
         if not session:end_after(alike[1].submission, partners) then

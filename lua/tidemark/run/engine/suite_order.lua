@@ -165,14 +165,20 @@ end
 
 ---@param state State
 ---@param member Member  with `until_done`
----@return Submission[]? submissions  of its partners; nil if more may follow, or all have ended
-function M.last_submissions(state, member)
-  local open = state:open_attempts(member.until_done)
-  if #open > 0 and holds_for_all(state, member.until_done, is_fully_submitted) then
-    return tables.map(tables.group(open, tables.field("submission")), function(alike)
-      return alike[1].submission
-    end)
+---@param is_last? boolean  this driver will submit no more
+---@return Submission[]? submissions  of its partners; nil if more may follow, or an id is unknown
+function M.last_submissions(state, member, is_last)
+  local ids = tables.merge(member.until_done)
+  for _, other in ipairs(is_last and state.members or {}) do
+    -- The member now ends before its time, which those that started beside it must not notice.
+    ids[#ids + 1] = tables.set(other.after_start)[member.id] and other.id or nil
   end
+  local open = tables.group(state:open_attempts(ids), tables.field("submission"))
+  local submissions = tables.map(open, function(alike)
+    return alike[1].submission
+  end)
+  local is_complete = is_last or holds_for_all(state, member.until_done, is_fully_submitted)
+  return is_complete and tables.all(submissions, tables.field("id")) and submissions or nil
 end
 
 ---Background members are those that run beside others. They do not count against the limit on
