@@ -22,6 +22,12 @@ cluster.describe("a job on Slurm", function()
     end)
   end
 
+  for name, check in tables.sorted_pairs(require "spec.run.measure.reading_promises") do
+    it(name, function()
+      check(box)
+    end)
+  end
+
   -- The program prints a value and ends well when it gets the signal.
   local function signalled(fields, signal, ...)
     local program = [[#!/bin/bash

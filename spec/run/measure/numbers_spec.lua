@@ -161,6 +161,12 @@ describe("a part of a number", function()
     })
   end)
 
+  it("leaves an optional metric without a value, and says why", function()
+    local judged = judging.stdout("1m23.45s", [[([\d.]+)s]], { optional = true })
+    assert.same({ {} }, { judged.rows, judged.failure })
+    assert.matches("only a part of the number", judged.warning)
+  end)
+
   it("fails a metric whose numbers have different scales", function()
     local mean = { reduce = "mean", unit = "kIOPS" }
     assert_failures({

@@ -1,5 +1,6 @@
 local judging = require "spec.support.judging"
 local laptop = require "spec.commands.laptop"
+local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 local tm = require "tidemark"
 
@@ -118,4 +119,22 @@ describe("a run", function()
     data, result = box:json("results", "out")
     assert.same({ { 1500, 2500 }, "" }, { laptop.values(data.trials), result.stderr })
   end)
+end)
+
+describe("a local job", function()
+  local box
+
+  before_each(function()
+    box = sandbox.new()
+  end)
+
+  after_each(function()
+    box:remove()
+  end)
+
+  for name, check in tables.sorted_pairs(require "spec.run.measure.reading_promises") do
+    it(name, function()
+      check(box)
+    end)
+  end
 end)

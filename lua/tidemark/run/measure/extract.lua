@@ -58,6 +58,13 @@ local function not_a_number(quote, found)
   return { absence = doubts.quoted(quote) .. " is not a number" .. doubts.on_notation(found) }
 end
 
+---An optional metric fails no trial, so only a warning can say that its pattern is at fault.
+---@return MetricReading
+local function refused(metric, why, output)
+  warn(output, metric, metric.optional and why)
+  return { absence = why }
+end
+
 local function beyond_skipped(metric)
   local skipped = metric.skip + (metric.skip_each or 0)
   return skipped > 0 and " more than " .. text.plural(skipped, "time") or ""
@@ -73,7 +80,7 @@ end
 local function from_finding(metric, finding, file, output)
   local bad = finding.bad
   if bad and bad.is_fragment then
-    return { absence = FRAGMENT:format(doubts.quoted(bad)) }
+    return refused(metric, FRAGMENT:format(doubts.quoted(bad)), output)
   elseif bad then
     local reading = not_a_number(bad, bad.text)
     if metric.regex:groups() == 0 then
@@ -89,7 +96,7 @@ local function from_finding(metric, finding, file, output)
   end
   local mixed = doubts.on_mixed_scales(finding.suffixes or {})
   if mixed then
-    return { absence = mixed }
+    return refused(metric, mixed, output)
   end
   warn(output, metric, doubts.on_finding(metric, finding))
   return { value = finding.values or finding.value, suffixes = finding.suffixes }
@@ -199,7 +206,7 @@ local function read_across(metric, sources, file, output)
   end
   local mixed = doubts.on_mixed_scales(suffixes)
   if mixed then
-    return { absence = mixed }
+    return refused(metric, mixed, output)
   elseif #items == 0 then
     return read_one(metric, sources, file, output)
   elseif metric.across == "all" then
