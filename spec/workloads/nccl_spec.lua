@@ -66,6 +66,14 @@ describe("the NCCL workload", function()
     assert.matches(": 2 tasks each ran a test of their own", trial.message)
   end)
 
+  it("fails under a type that was not measured, and warns of sizes that were not", function()
+    local cut, replaced = table.unpack(start([[subtest_name = "all_reduce_perf",
+      datatype = { "float", "bf16" }, env = { FAULT = "memory" }]]):trials())
+    assert.same({ "passed", "failed" }, { cut.status, replaced.status })
+    assert.matches("the largest sizes were left out", cut.warnings[1])
+    assert.matches("invalid type bf16", replaced.message)
+  end)
+
   it("refuses a further flag that would make a parameter untrue", function()
     local ways = { "flags = { n = 5 }", 'args = { "-n5" }', 'args = { "--iters", 5 }' }
     for _, further in ipairs(ways) do
