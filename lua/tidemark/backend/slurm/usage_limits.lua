@@ -33,7 +33,10 @@ end)
 local function qos_rows(cache, row)
   local partitions = cache:ask(inventory.partitions) or {}
   local partition = inventory.find_partition(partitions, row.partition)
-  return tables.filter(partition and cache:ask(qos_limits, LIFETIME) or {}, function(qos)
+  if not partition then
+    return {}
+  end
+  return tables.filter(cache:ask(qos_limits, LIFETIME) or {}, function(qos)
     return qos.Name == row.qos or qos.Name == partition.qos
   end)
 end
