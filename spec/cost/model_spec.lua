@@ -175,6 +175,23 @@ describe("a price that the request or the record does not show", function()
     assert.same({ billing = 2 }, cost_of(model, "cpu=1", { qos = "premium" }))
   end)
 
+  it("is that of the dearest QOS that Slurm may choose", function()
+    local model = facts.model({ { weights = { cpu = 1 }, qos = { high = 10, low = 0.5 } } })
+    for qos, expected in pairs({ ["normal,HIGH"] = 10, ["low,normal"] = 1, ["low,"] = 0.5 }) do
+      assert.same({ billing = expected }, model:highest({ time = HOUR, qos = qos }))
+    end
+  end)
+
+  it("is worked out once for equal nodes, and apart for others", function()
+    local model = facts.model()
+    local function key(host)
+      return model:price_key({ time = HOUR, nodelist = { host } })
+    end
+    assert.equal(key("cpu01"), key("cpu02"))
+    assert.not_equal(key("gpu01"), key("gpu02"))
+    assert.not_equal(key("cpu02"), key("gpu01"))
+  end)
+
   it("counts in the worst case if it begins while the job may wait", function()
     local function in_days(days)
       return calendar.format(os.time() + days * 24 * HOUR)

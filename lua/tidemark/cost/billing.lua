@@ -10,6 +10,7 @@ local M = {}
 ---@field combine Combine
 ---@field tracked table<string, true>  the names in AccountingStorageTRES
 ---@field settings table<string, string>
+---@field reserved_partition? fun(reservation: string): string?  asks Slurm when it is first called
 
 ---@param settings table<string, string>
 ---@return table<string, true>
@@ -43,7 +44,17 @@ end
 ---@return BillingFacts
 function M.read(connection)
   local settings = inventory.config(connection)
-  return M.facts(settings, inventory.partitions(connection, settings), inventory.nodes(connection))
+  local partitions = inventory.partitions(connection, settings)
+  local facts, shown = M.facts(settings, partitions, inventory.nodes(connection)), nil
+  function facts.reserved_partition(reservation)
+    shown = shown or connection:ask("scontrol", { "--oneliner", "show", "reservations" })
+    for name, partition in shown:gmatch("ReservationName=(%S+)[^\n]- PartitionName=(%S+)") do
+      if name == reservation and facts.partitions[partition] then
+        return partition
+      end
+    end
+  end
+  return facts
 end
 
 return M

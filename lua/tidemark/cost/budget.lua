@@ -66,7 +66,7 @@ end
 
 ---@alias PriceOf fun(request: Request): Cost?, string?  the cost of a job, or why it is not known
 
----Equal requests are priced once.
+---Requests that must cost the same are priced once.
 ---@param model CostModel
 ---@param method fun(model: CostModel, wanted: Request): Cost  `model.highest` or `model.worst`
 ---@return PriceOf
@@ -74,7 +74,7 @@ function M.prices(model, method)
   local by_spelling, by_request = {}, setmetatable({}, { __mode = "k" })
   return function(wanted)
     if not by_request[wanted] then
-      local spelling = text.canonical(wanted)
+      local spelling = model:price_key(wanted)
       by_spelling[spelling] = by_spelling[spelling] or { problem.attempt(method, model, wanted) }
       by_request[wanted] = by_spelling[spelling]
     end

@@ -51,6 +51,19 @@ local function packed_request(point, pack, hosts)
   return request
 end
 
+---@param point PlannedPoint
+---@return any key  equal for points that cost the same
+local function group_key(point)
+  local request = point.request
+  if point.search or not request then
+    return point
+  elseif point.shares_allocation and request.nodelist then
+    -- Such a point is priced on the hosts of all, whichever are its own.
+    return text.canonical(tables.merge(request, { nodelist = #request.nodelist }))
+  end
+  return request
+end
+
 ---@param plan Plan  of one recipe
 ---@param groups PointGroup[]
 ---@param by_point table<string, PointGroup>
@@ -72,7 +85,7 @@ local function add_groups(plan, groups, by_point)
   local by_request = {}
   for _, point in ipairs(plan.points) do
     if not point.skip then
-      local key = not point.search and not point.shares_allocation and point.request or point
+      local key = group_key(point)
       local group = by_request[key] or new_group(point)
       by_request[key], by_point[point.id], group.count = group, group, group.count + 1
     end

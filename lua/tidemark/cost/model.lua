@@ -7,6 +7,7 @@ local cost_fields = require "tidemark.recipe.fields.cost"
 local hardware = require "tidemark.backend.slurm.hardware"
 local largest_allocation = require "tidemark.cost.largest_allocation"
 local problem = require "tidemark.util.problem"
+local request = require "tidemark.recipe.request"
 local rules = require "tidemark.cost.rules"
 local shapes = require "tidemark.cost.shape"
 local tables = require "tidemark.util.tables"
@@ -22,6 +23,8 @@ local M = {}
 ---@field package ask fun(): BillingFacts
 ---@field known? BillingFacts  absent until Slurm has been asked
 ---@field package partition_rules table<string, PlacedRule>
+---@field package kinds? table<string, string>  by node, all about it that a price can depend on
+---@field package keys table<Request, string>
 ---@field package threads table<string, integer>  by partition
 local Model = {}
 Model.__index = Model
@@ -36,6 +39,7 @@ function M.new(site, ask)
   end
   local model = { site = site, rules = rules.of_site(site), ask = ask or ask_slurm }
   model.partition_rules, model.threads = {}, {}
+  model.keys = setmetatable({}, { __mode = "k" })
   return setmetatable(model, Model)
 end
 
@@ -225,17 +229,30 @@ local function shapes_in(model, wanted, name)
   local nodes_wanted = wanted.max_count or wanted.count or wanted.tasks or 1
   local filter = tables.merge(wanted, { partition = name })
   filter.nodelist = nodes_wanted <= #(wanted.nodelist or {}) and wanted.nodelist or nil
+  -- Slurm tries the features of --prefer in place of those of the constraint.
+  filter.constraint = not request.flag_value(wanted, "--prefer") and wanted.constraint or nil
   local nodes = hardware.candidates(facts, filter)
   return nodes[1] and largest_allocation.shapes(wanted, nodes, facts.partitions[name]) or {}
 end
 
----A job that names no QOS gets its user's default, which may be any of them.
+---Slurm chooses among the QOSs that a job names. One that names none gets its user's default,
+---which may be any.
 local function possible_qos(model, wanted)
   local factors = {}
   for _, rule in ipairs(model.rules) do
     factors = tables.merge(factors, rule.qos)
   end
-  return wanted.qos and { wanted.qos:lower() } or tables.extend({ false }, tables.keys(factors))
+  local named = text.split((wanted.qos or ""):lower(), ", ")
+  return named[1] and named or tables.extend({ false }, tables.keys(factors))
+end
+
+---A job that names no partition runs in that of its reservation, if that has one.
+---@return string[] names  none if Slurm cannot be asked
+local function possible_partitions(model, wanted)
+  local facts = model:facts() or {}
+  local reserved = not wanted.partition and wanted.reservation and facts.reserved_partition
+  local implied = reserved and reserved(wanted.reservation) or facts.default_partition
+  return text.split(wanted.partition or implied or "", ",")
 end
 
 ---@class HighestShape: JobShape
@@ -248,7 +265,7 @@ end
 ---@param wanted Request
 ---@return HighestShape[]
 local function highest_shapes(model, wanted)
-  local names = text.split(wanted.partition or (model:facts() or {}).default_partition or "", ",")
+  local names = possible_partitions(model, wanted)
   local found = {}
   for index = 1, math.max(1, #names) do
     local partition = model:facts() and model:facts().partitions[names[index]] or {}
@@ -348,6 +365,56 @@ function Model:highest(wanted, seconds)
   return highest_cost(self, wanted, 0, function(shape)
     return seconds or shape.limit_seconds
   end)
+end
+
+---@return boolean  whether the two are equal, all the way down
+local function is_same(one, other)
+  if type(one) ~= "table" or type(other) ~= "table" then
+    return one == other
+  end
+  for key, value in pairs(one) do
+    if value ~= other[key] and not is_same(value, other[key]) then
+      return false
+    end
+  end
+  for key in pairs(other) do
+    if one[key] == nil then
+      return false
+    end
+  end
+  return true
+end
+
+---@param facts BillingFacts
+---@return table<string, string> kinds  by node; equal for nodes that differ only in their names
+local function node_kinds(facts)
+  local kinds, before, kind = {}, nil, nil
+  for _, node in ipairs(facts.nodes) do
+    local nameless = tables.merge(node)
+    nameless.name = nil
+    -- Spelling a node is slow, and most are like the one before.
+    kind = is_same(nameless, before) and kind or core.system.sha256(text.canonical(nameless))
+    kinds[node.name], before = kind, nameless
+  end
+  return kinds
+end
+
+---A check of each node has thousands of requests, but only a few kinds of node.
+---@param wanted Request
+---@return string key  equal for requests that differ at most in which of equal nodes they name
+function Model:price_key(wanted)
+  if not self.keys[wanted] then
+    local facts, alike = wanted.nodelist and not wanted.exclude and self:facts(), wanted
+    if facts then
+      self.kinds = self.kinds or node_kinds(facts)
+      alike = tables.merge(wanted)
+      alike.nodelist = tables.map(wanted.nodelist, function(name)
+        return self.kinds[name] or name
+      end)
+    end
+    self.keys[wanted] = text.canonical(alike)
+  end
+  return self.keys[wanted]
 end
 
 ---The controller looks for jobs that are past their limit this often.

@@ -34,6 +34,30 @@ local MAY_NOT_FIT = {
   condition = "powered down, and Slurm hides whether it fits; name it in nodelist to use it",
 }
 
+---@type table<core.Node[], table<string, integer>>
+local positions_in = setmetatable({}, { __mode = "k" })
+
+---Each pinned point asks about its own hosts, so those are looked up and not searched for.
+---@param nodes core.Node[]  which never change
+---@param names table<string, true>
+---@return core.Node[] named  in their own order
+local function named(nodes, names)
+  if not positions_in[nodes] then
+    positions_in[nodes] = {}
+    for position, node in ipairs(nodes) do
+      positions_in[nodes][node.name] = position
+    end
+  end
+  local positions = {}
+  for name in pairs(names) do
+    positions[#positions + 1] = positions_in[nodes][name]
+  end
+  table.sort(positions)
+  return tables.map(positions, function(position)
+    return nodes[position]
+  end)
+end
+
 ---@param inventory Inventory
 ---@param wanted Request
 ---@return core.Node[] nodes  including those that are down
@@ -43,8 +67,9 @@ function M.candidates(inventory, wanted)
   local listed = wanted.nodelist and tables.set(wanted.nodelist)
   local excluded = tables.set(wanted.exclude or {})
   local gpus, gpu_type = gpus_needed(wanted)
-  local found = tables.filter(inventory.nodes, function(node)
-    if excluded[node.name] or listed and not listed[node.name] then
+  local nodes = listed and named(inventory.nodes, listed) or inventory.nodes
+  local found = tables.filter(nodes, function(node)
+    if excluded[node.name] then
       return false
     elseif node.is_hidden then
       return next(partitions) == nil or M.is_in_any(node, partitions)
