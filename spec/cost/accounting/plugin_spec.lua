@@ -129,6 +129,31 @@ for _, version in ipairs({ "5.1", "5.2", "5.3", "5.4" }) do
       assert.matches(" 9 EUR an hour", answers({ { qos = "PREMIUM", account = "Physics" } })[1])
     end)
 
+    it_if_installed("price the dearest that Slurm may choose", function()
+      desk:site("cost = { { unit = 'EUR', weights = { cpu = 1 }, qos = { high = 10 } } }")
+      local queued = { job_state = 0, partition = "cpu", time_limit = 60, qos = "normal" }
+      local noted = tables.merge(queued, { admin_comment = "x qos-choices=normal,high" })
+      local refusal = "-1 - this job could cost %d EUR, and the limit is 5 EUR"
+      assert.same(
+        {
+          refusal:format(10),
+          refusal:format(10),
+          refusal:format(8),
+          refusal:format(20),
+          "0 -",
+          "-1 - several QOSs can be named only when a job is submitted",
+        },
+        answers({
+          { qos = "normal,High", time_limit = 60 },
+          { assoc_qos = "high", time_limit = 60 },
+          { min_nodes = 1, max_nodes = 8, time_limit = 60 },
+          { record = noted, min_cpus = 2 },
+          { record = queued, min_cpus = 2 },
+          { record = queued, qos = "normal,other" },
+        }, "--limit", "5")
+      )
+    end)
+
     it_if_installed("let a job through when a rule fails or never ends", function()
       desk:site(SQUARE:format("job.cpus > 1 and job.gpsu or (function() while true do end end)()"))
       local lines = answers({ { min_cpus = 2 }, {} }, "--limit", "0")

@@ -142,11 +142,13 @@ local function on_nodes(job, partition, nodes)
   return { nodes = nodes, cpus = cpus, gpus = gpus, gpu_types = gpu_types }
 end
 
----Returns the fewest nodes that the request allows.
+---Slurm gives a job the top of its range of nodes if it can. Without a range, this returns the
+---fewest nodes that the request allows.
 local function node_count(job, partition, node)
   local count = positive(job, "min_nodes") or 1
   local tasks, tasks_per_node = positive(job, "num_tasks"), positive(job, "ntasks_per_node")
   local gpus_per_node = amount_of("gpu", per_node_of(job))
+  count = math.max(count, math.min(positive(job, "max_nodes") or 1, tasks or math.huge))
   if tasks and tasks_per_node then
     count = math.max(count, math.ceil(tasks / tasks_per_node))
   end

@@ -7,9 +7,9 @@ local M = {}
 local PENDING, STATE_BITS = 0, 256
 
 ---Changing one of these can change a job's rate.
-local RESOURCES = "partition qos account min_cpus min_nodes num_tasks cpus_per_task pn_min_cpus "
-  .. "ntasks_per_node shared min_mem_per_node min_mem_per_cpu tres_per_job tres_per_node "
-  .. "tres_per_task tres_per_socket cpus_per_tres mem_per_tres"
+local RESOURCES = "partition qos account min_cpus min_nodes max_nodes num_tasks cpus_per_task "
+  .. "pn_min_cpus ntasks_per_node shared min_mem_per_node min_mem_per_cpu tres_per_job "
+  .. "tres_per_node tres_per_task tres_per_socket cpus_per_tres mem_per_tres"
 
 local function given(job, name)
   return type(job[name]) == "string" and job[name] or request.number(job, name)
@@ -20,12 +20,34 @@ local function as_recorded(name)
   return name and name:lower()
 end
 
+---@param list? string
 ---@return string[]
-local function partitions_of(job, offered)
+local function names_in(list)
   local names = {}
-  for name in (job.partition or ""):gmatch("[^,]+") do
+  for name in (list or ""):gmatch("[^,%s]+") do
     names[#names + 1] = name
   end
+  return names
+end
+
+---Slurm shows only the first QOS of a queued job, so the others are noted in its AdminComment.
+local QOS_NOTE = "qos-choices="
+
+---A user without a default has the only QOS of the association, or else "normal".
+---@return string[] names  of which Slurm will choose one
+local function qos_of(job)
+  local names, allowed = names_in(job.qos), names_in(job.assoc_qos)
+  return names[1] and names or { job.default_qos or #allowed == 1 and allowed[1] or "normal" }
+end
+
+---A job that names no partition runs in that of its reservation, or else in the default one.
+---@return string[]
+local function partitions_of(slurm, job, offered)
+  local names = names_in(job.partition)
+  local reservation = not names[1]
+    and job.reservation
+    and (slurm.reservations or {})[job.reservation]
+  names = reservation and names_in(reservation.partition) or names
   for name, partition in pairs(names[1] and {} or offered) do
     if partition.flag_default == 1 then
       return { name }
@@ -73,26 +95,28 @@ end
 ---@field cost Cost  at the time limit
 ---@field is_unlimited? boolean  it has no time limit, so `cost` is incomplete
 
+---@param slurm table
 ---@param settings PluginSettings
 ---@param job table
 ---@param offered table<string, table>  Slurm's partitions
----@return JobPrice price  for the most expensive of its partitions and types of GPU
-local function price_of(settings, job, offered)
+---@return JobPrice price  for the most expensive of its partitions, QOSs and types of GPU
+local function price_of(slurm, settings, job, offered)
   local price = { per_hour = {}, cost = {} }
-  for _, name in ipairs(partitions_of(job, offered)) do
+  for _, name in ipairs(partitions_of(slurm, job, offered)) do
     local partition = settings.partitions[name] or {}
     local shape = request.shape(job, partition)
     shape.partition, shape.start, shape.user = name, os.time(), job.user_name
-    shape.qos = as_recorded(job.qos or job.default_qos)
     shape.account = as_recorded(job.account or job.default_account)
     shape.seconds = limit_seconds(job, offered[name] or {})
     shape.limit_seconds = shape.seconds
     for _, gpu_types in ipairs(possible_types(shape, partition)) do
-      shape.gpu_types = gpu_types
-      local per_hour, cost = prices.of(settings, shape)
-      keep_highest(price.per_hour, per_hour)
-      keep_highest(price.cost, cost or {})
-      price.is_unlimited = price.is_unlimited or not cost
+      for _, qos in ipairs(qos_of(job)) do
+        shape.gpu_types, shape.qos = gpu_types, as_recorded(qos)
+        local per_hour, cost = prices.of(settings, shape)
+        keep_highest(price.per_hour, per_hour)
+        keep_highest(price.cost, cost or {})
+        price.is_unlimited = price.is_unlimited or not cost
+      end
     end
   end
   return price
@@ -164,7 +188,7 @@ end
 ---@param offered table
 ---@return boolean? is_refused
 function M.on_submit(slurm, settings, job, offered)
-  local price = price_of(settings, job, offered)
+  local price = price_of(slurm, settings, job, offered)
   local refusal = why_refused(settings, price)
   if refusal then
     slurm.log_user("%s", refusal)
@@ -175,6 +199,10 @@ function M.on_submit(slurm, settings, job, offered)
     if licences ~= (job.licenses or "") then
       job.licenses = licences
     end
+  end
+  if #names_in(job.qos) > 1 and (settings.limit or settings.licence) then
+    local note = QOS_NOTE .. table.concat(names_in(job.qos), ",")
+    job.admin_comment = job.admin_comment and job.admin_comment .. " " .. note or note
   end
   if next(price.per_hour) then
     slurm.log_user("%s", describe(price, request.array_size(job.array_inx)))
@@ -203,13 +231,20 @@ function M.on_modify(slurm, settings, change, record, offered, uid)
   local is_pending, licence = record.job_state % STATE_BITS == PENDING, settings.licence
   local is_reshaped = is_pending and changes_resources(change)
   local is_prolonged = is_pending and change.time_limit and change.time_limit ~= 0xFFFFFFFE
-  local job = setmetatable({ time_limit = is_prolonged and change.time_limit or nil }, {
+  local noted = (record.admin_comment or ""):match(QOS_NOTE:gsub("%p", "%%%0") .. "(%S+)")
+  local known = { time_limit = is_prolonged and change.time_limit or nil }
+  known.qos = noted and not change.qos and (record.qos or "") .. "," .. noted or nil
+  local job = setmetatable(known, {
     __index = function(_, name)
       return given(change, name) or record[name]
     end,
   })
-  local price = (is_reshaped or is_prolonged) and price_of(settings, job, offered)
+  local price = (is_reshaped or is_prolonged) and price_of(slurm, settings, job, offered)
   local refusal = price and uid ~= 0 and why_refused(settings, price)
+  if price and uid ~= 0 and (settings.limit or licence) and #names_in(change.qos) > 1 then
+    -- A user's change cannot carry the note, and the next change would be priced without it.
+    refusal = refusal or "several QOSs can be named only when a job is submitted"
+  end
   if refusal then
     slurm.log_user("%s", refusal)
     return true
