@@ -103,6 +103,12 @@ cluster.describe("Pyxis", function()
       assert.matches("source path does not exist: /nope\n  folder: ", result.stderr)
     end)
 
+    it("says that a service needs more than busybox", function()
+      local fields =
+        'container = "plain.sqsh", services = { s = { run = "sleep 600" } }, run = "true"'
+      assert.matches("needs the timeout of coreutils", runs.trials(box, fields)[1].message)
+    end)
+
     it("starts the ranks of the bundled MPI recipes with srun", function()
       box:write("site.lua", 'return tm.site { mpi = "pmi2" }')
       for name, changes in pairs({

@@ -27,6 +27,11 @@ tm_serve() {
     tm_fail_service "cannot start: another program listens on port $6"
     echo 'done'
     return
+  elif ! timeout --version &>/dev/null; then
+    # Under Pyxis this runs in the image. busybox's timeout takes 0 for no time at all.
+    tm_fail_service "cannot start: its image needs the timeout of coreutils"
+    echo 'done'
+    return
   fi
   tm_prepare_signals
   tm_start_relay '' >>"$TIDEMARK_SERVICE_LOG"
