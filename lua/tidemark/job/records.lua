@@ -187,7 +187,9 @@ function M.parse_status(content)
 end
 
 ---amd-smi prints lines of `NAME: value`. rocm-smi does too, after `GPU[0] :` where one GPU is meant.
-local function add_amd_fact(facts, line)
+---@param facts { gpus?: string[], driver?: string }
+---@param line string
+function M.add_amd_fact(facts, line)
   local name, value = line:gsub("^GPU%[%d+%]%s*:%s*", ""):match("^([%a_ ]+):%s*(%S.-)%s*$")
   name = name and value ~= "N/A" and name:lower()
   if name == "market_name" or name == "card series" then
@@ -214,7 +216,7 @@ local function add_fact(facts, key, value)
       facts.gpus[#facts.gpus + 1], facts.driver = name, driver
     end
   elseif key == "amd" then
-    add_amd_fact(facts, value)
+    M.add_amd_fact(facts, value)
   elseif key == "cpu" or key == "kernel" then
     facts[key] = text.trim(value)
   end

@@ -94,6 +94,12 @@ function M.staged_copies(box)
   assert.same({ image = image, digest = "sha256:" .. digest, runtime = runtime }, trial.container)
 end
 
+function M.starts_from_a_shell_with_nounset(box)
+  local fields = [[container = "busybox-image", env = { BASH_ENV = %q }, run = "echo ran"]]
+  local strict = box:write("strict.sh", "set -u\n")
+  assert.equal("ran\n", runs.passed(box, fields:format(strict))[1].stdout)
+end
+
 function M.own_launch_and_exit_code(box)
   local trial = runs.trials(
     box,

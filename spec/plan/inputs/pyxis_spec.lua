@@ -51,7 +51,7 @@ describe("containers on a cluster", function()
     { "pyxis", image = "docker://registry.example/a", here = "podman", pyxis = true },
     { "apptainer", image = "docker://registry.example/a", here = "apptainer", pyxis = true },
     { "podman", image = "docker://registry.example/a", here = "podman" },
-    { "apptainer", image = "/oscar/mlperf-arm64", here = "podman" },
+    { "apptainer", image = "/oscar/mlperf-arm64", here = "podman", pyxis = true },
     { "apptainer", image = "a", content = SIF, here = "podman", pyxis = true },
     { "podman", image = "a", content = TAR, here = "apptainer", pyxis = true },
     {

@@ -2,6 +2,7 @@
 -- the doctor's job on a compute node.
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
+local records = require "tidemark.job.records"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -46,18 +47,6 @@ function M.script(connection)
   return SCRIPT:format(table.concat(M.RUNTIMES, " "), nvidia_smi)
 end
 
----amd-smi prints `MARKET_NAME: ...`, and rocm-smi `GPU[0] : Card Series: ...`.
-local function add_amd_fact(facts, line)
-  local name, value = line:gsub("^GPU%[%d+%]%s*:%s*", ""):match("^([%a_ ]+):%s*(%S.-)%s*$")
-  name = name and name:lower()
-  if name == "market_name" or name == "card series" then
-    facts.gpus = facts.gpus or {}
-    table.insert(facts.gpus, value)
-  elseif name == "version" or name == "driver_version" or name == "driver version" then
-    facts.driver = value
-  end
-end
-
 ---@param answer string  what the script printed
 ---@return Survey? survey  nil if the answer is not whole
 function M.read(answer)
@@ -78,7 +67,7 @@ function M.read(answer)
     elseif kind == "nvidia" and value:find(", %d[%d.]*$") then
       survey.gpu_tool, survey.gpus[#survey.gpus + 1] = "nvidia-smi", value
     elseif kind == "amd" then
-      add_amd_fact(amd, value)
+      records.add_amd_fact(amd, value)
     end
   end
   for _, model in ipairs(survey.gpus[1] and {} or amd.gpus or {}) do

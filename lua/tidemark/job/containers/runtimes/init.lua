@@ -57,7 +57,7 @@ local PREFERENCE = { "apptainer", "singularity", "pyxis", "podman" }
 function M.detect(clues)
   local form, has_pyxis = clues.form, clues.has_pyxis
   local able = tables.filter(PREFERENCE, function(name)
-    -- A file of no known form is not a tar archive, or else is out of sight, as a large SIF may be.
+    -- Podman's archives are known by their names or their bytes, so any other file is not one.
     local takes_it = M.by_name[name].forms[form or "squashfs"]
     return takes_it and (has_pyxis or name ~= "pyxis")
   end)
@@ -68,7 +68,8 @@ function M.detect(clues)
     if name ~= "pyxis" or not has_pyxis then
       return fs.which(name)
     end
-    return has_pyxis() or has_pyxis() == nil and fs.which("enroot")
+    -- An image that cannot be seen is more often Apptainer's, as enroot names its own .sqsh.
+    return form and has_pyxis() or has_pyxis() ~= false and fs.which("enroot")
   end)
   return installed or able[1] or PREFERENCE[1]
 end

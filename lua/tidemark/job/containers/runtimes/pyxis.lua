@@ -139,7 +139,7 @@ local IS_DOCKER_HUB = tables.set({ "docker.io", "index.docker.io", "registry-1.d
 ---Enroot wants # after the registry, and takes a digest in the place of the tag. Up to 4.1.2 it
 ---knows neither Docker Hub's short name, nor that the official images there are in library/.
 local function enroot_reference(reference)
-  local name = reference:match("://(.*)"):gsub(":[^:/@]*@", "@"):gsub("@", ":")
+  local name = reference:match("://(.*)"):gsub("@", ":")
   local first, rest = name:match("^([^/]*)/(.*)$")
   if IS_DOCKER_HUB[first] then
     name = "registry-1.docker.io#" .. (rest:find("/") and "" or "library/") .. rest
