@@ -26,7 +26,7 @@ local function outputs(trials)
   return seen
 end
 
-cluster.describe("the node matrix", function()
+cluster.describe("the node matrix #24.11", function()
   local box
 
   before_each(function()
