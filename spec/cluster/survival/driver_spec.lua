@@ -121,9 +121,9 @@ cluster.describe("the driver", function()
     it("does not pass a job whose output was dropped, though its status fits", function()
       local box = cluster.sandbox()
       local fields = [[run = "seq -f 'step %%.0f done' 2000000", teardown = "rm %s/filler"]]
-      admin.run("head -c 200K /dev/zero >%s/filler; chown alice %s/filler", disk.dir, disk.dir)
-      local trial = runs.trials(box, fields:format(disk.dir), { dir = disk:path("dropped") })[1]
-      admin.run("rm -r %s", disk:path("dropped"))
+      admin.run("head -c 200K /dev/zero >%s/filler; chown alice %s/filler", disk, disk)
+      local trial = runs.trials(box, fields:format(disk), { dir = disk .. "/dropped" })[1]
+      admin.run("rm -r %s/dropped", disk)
       box:remove()
       assert.same({ "failed", "output" }, { trial.status, trial.reason })
     end)
