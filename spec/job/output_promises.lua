@@ -87,6 +87,13 @@ M["keeps each rank's lines whole, and tells the ranks apart"] = function(box)
   assert.same(expected, by_rank(run, trial, "stdout"))
   assert.same({ [2] = "alone\n" }, by_rank(run, trial, "stderr"))
   assert.is_false(box:exists(run.dir .. "/" .. trial.dir .. "/.stdout.rank0"))
+  local function logs(...)
+    return runs.output(box:tidemark("logs", run.dir, "--rank", ...))
+  end
+  assert.equal("v: 110", logs("10", "--file", "stdout"))
+  assert.matches("stdout, rank 2 <==\nv: 12\n==> .*stderr, rank 2 <==\nalone\n$", logs("2"))
+  assert.equal("v: 13", logs("3", "--file", "stdout", "--tail", "5"))
+  assert.equal("", logs("11"))
 end
 
 M["keeps long lines whole"] = function(box)

@@ -3,6 +3,7 @@ local records = require "tidemark.job.records"
 local runs = require "spec.job.runs"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
+local tools = require "spec.support.tools"
 
 describe("a local job", function()
   local box
@@ -68,6 +69,20 @@ describe("a local job", function()
     assert.same({ "***0", "***1" }, runs.lines(box:read("attempt/stdout")))
     assert.equal("", box:read("attempt/stderr"))
   end)
+end)
+
+tools.describe("a job under bash 4.4", function()
+  for name, check in tables.sorted_pairs(promises) do
+    it(name, function()
+      local box = sandbox.new()
+      finally(function()
+        box:remove()
+      end)
+      runs.output(box:run({ "sh", "-c", 'mkdir old && ln -s "$0" old', tools.old_bash }))
+      box.env.PATH = box:path("old") .. ":/usr/bin:/bin"
+      check(box)
+    end)
+  end
 end)
 
 describe("the time of a step", function()

@@ -1,4 +1,4 @@
--- Specs that need Apptainer or Ray, which tools/provide-environments has put in TIDEMARK_TOOLS.
+-- Specs that need the programs that tools/provide-environments has put in TIDEMARK_TOOLS.
 local busted = require "busted"
 local lfs = require "lfs"
 local skip_specs = require "spec.support.skipping"
@@ -10,6 +10,7 @@ M.dir = os.getenv("TIDEMARK_TOOLS") or "/var/tmp/tidemark-tools"
 -- The folder to put on the PATH: Apptainer looks there for its helpers.
 M.apptainer_bin = M.dir .. "/apptainer/bin"
 M.ray_prefix = M.dir .. "/ray"
+M.old_bash = M.dir .. "/old-bash/bin/bash"
 
 local FILL_IMAGE = [[
 set -e
@@ -26,7 +27,7 @@ ln -s ../../bin/busybox usr/bin/env
 ]]
 
 local function missing_environment()
-  for _, name in ipairs({ "apptainer", "ray" }) do
+  for _, name in ipairs({ "apptainer", "ray", "old-bash" }) do
     if not lfs.attributes(("%s/%s/provided"):format(M.dir, name)) then
       return ("%s is not in %s; `make test` installs it with micromamba"):format(name, M.dir)
     end

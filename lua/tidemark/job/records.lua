@@ -186,7 +186,7 @@ function M.parse_status(content)
   return status
 end
 
----amd-smi prints lines of `NAME: value`. rocm-smi does too, after `GPU[0] :` where one GPU is meant.
+---amd-smi prints lines of `NAME: value`. So does rocm-smi, with `GPU[0] :` before those of a GPU.
 ---@param facts { gpus?: string[], driver?: string }
 ---@param line string
 function M.add_amd_fact(facts, line)

@@ -28,7 +28,8 @@ tm_capture() {
     tm_start_relay "${1/\%/stderr}" >&2
     tm_err=("${tm_relay[@]}")
   fi
-  "${@:2}" 1>&"${tm_out[0]}" 2>&"${tm_err[0]}"
+  # bash 4.4's `declare -f` would turn 1>&"$variable" into &>"$variable".
+  "${@:2}" 2>&"${tm_out[0]}" 1>&2 2>&"${tm_err[0]}"
   local tm_exit=$?
   eval "exec ${tm_out[0]}>&- ${tm_err[0]}>&-"
   tm_drain "${tm_out[@]:1}" || tm_exit=$((tm_exit ? tm_exit : 1))

@@ -37,7 +37,7 @@ tm_serve() {
   tm_start_relay '' >>"$TIDEMARK_SERVICE_LOG"
   {
     { tm_ignore_signals && exec timeout -k 10 "$3" "${tm_unignore[@]}" "$BASH" -ec "$4" "$1"; } &
-  } </dev/null 1>&"${tm_relay[0]}" 2>&1
+  } </dev/null 2>&"${tm_relay[0]}" 1>&2
   local tm_pid=$!
   eval "exec ${tm_relay[0]}>&-"
   { trap '' USR1 USR2 && read -r _ && kill -s RTMIN $$; } <&0 &>/dev/null &

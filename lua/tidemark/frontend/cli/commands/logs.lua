@@ -16,10 +16,16 @@ M.examples = [[
   tidemark logs --only 'status == "failed"' --tail 20
   tidemark logs --only 'id == 7' --file stdout]]
 
+local function rank_number(word)
+  local number = word:find("^%d+$") and math.tointeger(tonumber(word))
+  return number or nil, ("'%s' is not a whole number from 0 up"):format(word)
+end
+
 M.flags = {
   flags.RUN,
   flags.only("trials"),
   { "--file NAME", "Only this file of each trial, such as stdout." },
+  { "--rank N", "Only what this rank printed.", convert = rank_number },
   { "--tail N", "Only the last lines of each file.", convert = flags.positive },
   flags.format("table", "json"),
 }
@@ -34,7 +40,8 @@ end
 local function show_with_heading(log, tail)
   local trial = log.trial
   local title = text.printable(labels.title(trial))
-  terminal.emit(("==> trial %s (%s): %s/%s <=="):format(trial.id, title, trial.dir, log.name))
+  local name = log.part and ("%s, rank %d"):format(log.name, log.part.rank) or log.name
+  terminal.emit(("==> trial %s (%s): %s/%s <=="):format(trial.id, title, trial.dir, name))
   local last_byte = "\n"
   logs.read(log, tail, function(block)
     terminal.write(block)
@@ -48,11 +55,14 @@ end
 ---@param arguments table
 function M.run(arguments)
   local results = runs.read(folders.open(arguments.folder), arguments.only)
-  local found = logs.find(results, arguments.file)
+  local found = arguments.rank and logs.find_rank(results, arguments.rank, arguments.file)
+    or logs.find(results, arguments.file)
   if arguments.format == "json" then
     print_json(results, found, arguments.tail)
   elseif #results.trials == 0 then
     terminal.say("no trial matches")
+  elseif #found == 0 and arguments.rank then
+    terminal.say("no trial that has ended had several ranks and output of rank " .. arguments.rank)
   elseif #found == 0 and arguments.file then
     terminal.say("no trial has a file " .. arguments.file)
   elseif #found == 0 then
