@@ -10,6 +10,7 @@ local reasons = require "tidemark.backend.slurm.reasons"
 local sbatch = require "tidemark.backend.slurm.sbatch"
 local support = require "spec.fuzz.support"
 
+local FOLDER = { path = "/run", manifest = { uid = 1000, job_name = "name" } }
 local ATTEMPT = { submission = { name = "name", id = "7" }, element = 1 }
 
 local function row(cells)
@@ -19,8 +20,8 @@ end
 local M = {}
 
 M.seeds = {
-  row("7|1|COMPLETED|0|1798761600|1-00:00:01|10:00|n1|cpu=1|p|q|a|u|name|\n"),
-  row("7_1|TIMEOUT|1798761600|60|UNLIMITED|cpu=1|p|q|a|u|name|\n"),
+  row("7|1|COMPLETED|0|1798761600|1-00:00:01|10:00|n1|cpu=1|p|q|a|u|/run|log|name|\n"),
+  row("7_1|TIMEOUT|1798761600|60|UNLIMITED|cpu=1|p|q|a|u|/run|name|\n"),
   "physics|p|normal,long|10|5|1-00:00:00|||\n",
   "0, 81920, 550.54, NVIDIA A100\n",
   "SelectTypeParameters = CR_CORE\nOverTimeLimit = 2 min\nJobDefaults = DefMemPerGPU=9\n"
@@ -40,7 +41,7 @@ function M.check(bytes)
   end
   -- Allocations end up in the journal, which holds no infinity.
   for _, asked in ipairs({ connection, { ask = accounting_only } }) do
-    json.encode((support.attempt(allocations.of, asked, 1000, { ATTEMPT }) or {})[ATTEMPT] or {})
+    json.encode((support.attempt(allocations.of, asked, FOLDER, { ATTEMPT }) or {})[ATTEMPT] or {})
   end
   support.attempt(billing.read, connection)
   support.attempt(capacity.gpu_devices, connection)
