@@ -37,9 +37,9 @@ describe("the NIXLBench workload", function()
     local trial = run:passed()[1]
     assert.matches("Registered as rank 0 item 1 of 4", trial.stdout)
     assert.matches("Registered as rank 2 item 3 of 4", run:read(trial, "rank.2.log"))
-    assert.matches("--key=s3cret --max_batch_size=2 --max_block_size=8192", trial.stdout, 1, true)
+    assert.matches("--key=*** --max_batch_size=2 --max_block_size=8192", trial.stdout, 1, true)
     assert.matches("--note=it's {{x}} $(id)", trial.stdout, 1, true)
-    assert.equal(1, box:run({ "grep", "-r", "s3cret", run.dir .. "/scripts" }).code)
+    assert.equal(1, box:run({ "grep", "-r", "s3cret", run.dir }).code)
     local latencies = tables.map(trial.metrics, function(metric)
       return metric.name == "latency" and { metric.key.block, metric.key.batch, metric.value }
         or nil
