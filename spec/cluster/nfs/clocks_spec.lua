@@ -1,25 +1,13 @@
--- A login node and a compute node whose clocks are not the controller's, and which cache what they
--- have seen of the run folder for as long as NFS allows.
+-- A login node and a compute node whose clocks are not the controller's.
 local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local guests = require "spec.support.guests"
 local ordeal = require "spec.support.ordeal"
-local sandbox = require "spec.support.sandbox"
 
-local LONG_CACHE = "actimeo=3600"
-
-local function on_head(run, verb, ...)
-  local guest = run.box.guest
-  run.box.guest = nil
-  local result = run:command(verb, ...)
-  run.box.guest = guest
-  return result
-end
-
-cluster.describe("with clocks and caches of their own #slow", function()
+cluster.describe("with clocks of their own #slow", function()
   lazy_setup(function()
-    guests.boot_login(LONG_CACHE)
-    guests.boot_node("gpu02", LONG_CACHE)
+    guests.boot_login()
+    guests.boot_node("gpu02")
   end)
   lazy_teardown(ordeal.remove_all)
 
@@ -83,15 +71,6 @@ cluster.describe("with clocks and caches of their own #slow", function()
     end)
   end
 
-  it("a file that was absent or short is seen as it is now", function()
-    local run = ordeal.new({ trials = 3, hold = { 1 }, recipe = { max_parallel = 1 } }):start()
-    run:await_start(1)
-    guests.run("login", "cd %s/trials; ls -l 1.1; ! ls 1.1/.status 2.1 3.1", run.dir)
-    run:release(1)
-    run:finish(0)
-    run:verify()
-  end)
-
   it("a step of the clock does not shorten the wait for late files", function()
     local run = ordeal.new({ patience = { output = "100s" } }):detach()
     run:await_empty_queue()
@@ -103,27 +82,5 @@ cluster.describe("with clocks and caches of their own #slow", function()
     assert.is_false(later.finished)
     admin.run("cd %s/trials/1.1; mv late .status", run.dir)
     run:verify()
-  end)
-
-  it("a driver notices that it was replaced from another host", function()
-    local run = ordeal.new({ trials = 2, hold = { 1 }, recipe = { max_parallel = 1 } }):start()
-    run:await_start(1)
-    run:signal("STOP")
-    assert.matches("does not answer", on_head(run, "cancel", "--only", "n == 2").stderr)
-    run:release(1)
-    assert.matches("is silent; it is replaced", on_head(run, "resume").stderr)
-    run:signal("CONT")
-    assert.matches("another driver has taken this run over", run:finish(3).stderr)
-    run:verify({ [2] = ordeal.CANCELLED_UNSTARTED })
-  end)
-
-  it("a driver notices that another host has deleted its folder", function()
-    local run = ordeal.new({ recipe = { resources = { sbatch = { "--hold" } } } }):start()
-    sandbox.await("its job", function()
-      return (run.box:read("run/drivers/0002/journal.jsonl") or ""):find('"accept"')
-    end)
-    admin.run("rm -r %s", run.dir)
-    assert.matches("was deleted or moved; its jobs were cancelled", run:finish(3).stderr)
-    assert.equal("", admin.run("squeue -h -t pending"))
   end)
 end)

@@ -3,6 +3,7 @@
 # the queue. It asks ever more seldom, to spare the controller.
 tm_until_done() {
   local tm_squeue=$2 tm_scancel=$3 tm_waited=0 tm_pause tm_ids tm_queue
+  trap '' USR1 USR2
   type "$tm_squeue" &>/dev/null || tm_squeue=squeue
   type "$tm_scancel" &>/dev/null || tm_scancel=scancel
   while kill -0 $$ 2>/dev/null; do
