@@ -1,5 +1,5 @@
 /* A process that copies the output of one local job after another to its files. It does what
-   job/runtime/output.sh does on a compute node, without starting any process for a job. It is no
+   job/runtime/relays.sh does on a compute node, without starting any process for a job. It is no
    thread, because a job goes on when its driver is suspended or killed. */
 #ifndef TIDEMARK_PROCESS_RELAY_H
 #define TIDEMARK_PROCESS_RELAY_H

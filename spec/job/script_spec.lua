@@ -124,18 +124,18 @@ describe("job scripts", function()
           rest, names[#names + 1] = rest:sub(1, first - 1) .. rest:sub(last + 1), name
         end
       end
-      assert.equal('\ntm_main "$@"\n', rest)
+      assert.equal('\ntm_main "$@"\n', (rest:gsub("^\n# With the relay.-|| tm_main [^\n]*\n", "")))
       table.sort(names)
       return table.concat(names, " "):gsub("%.sh", "") .. ""
     end
-    assert.equal("core hardware output shell waiting", runtime_of('run = "true"', "local"))
+    assert.equal("core hardware output relays shell waiting", runtime_of('run = "true"', "local"))
     assert.equal(
-      "core group hardware memory output shell sizes slurm slurm_nesting tasks waiting",
+      "core group hardware memory output relays shell sizes slurm slurm_nesting tasks waiting",
       runtime_of('run = "true"', "slurm")
     )
     assert.equal(
-      "addresses background core group hardware inputs node_agent output services shell tasks "
-        .. "waiting",
+      "addresses background core group hardware inputs node_agent output relays services shell "
+        .. "tasks waiting",
       runtime_of('run = "true", services = { s = { run = "sleep 9" } }', "local")
     )
   end)

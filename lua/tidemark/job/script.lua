@@ -49,6 +49,13 @@ local quote = core.template.quote
 local RUNTIME_FOLLOWS =
   "}\n\n# Below is Tidemark's runtime. It records how each step ended in the file .status.\n"
 
+---Reading the rest would add a tenth to a short trial.
+local START_IF_RELAYED = [=[
+
+# With the relay of the local backend, this job needs nothing from further down.
+[[ $6 != relayed ]] || tm_main "$@"
+]=]
+
 ---The run comes first, since a setup may be long.
 ---@param job Job
 ---@return string assignments  of each step's script to a variable
@@ -243,8 +250,10 @@ function M.render(job, title, setting)
     .. "  tm_finish\n"
     .. RUNTIME_FOLLOWS
     .. lines.runtime
-    .. parts.runtime
     .. (needs_sizes and runtime.sizes or "")
+    .. (lines.has_one_step and parts.runtime == "" and START_IF_RELAYED or "")
+    .. runtime.relays
+    .. parts.runtime
     .. '\ntm_main "$@"\n'
 end
 

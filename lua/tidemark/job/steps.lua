@@ -18,6 +18,7 @@ local quote = core.template.quote
 ---@field run string  the steps up to the run, each only if the one before it has succeeded
 ---@field teardown string
 ---@field list_hosts? string  the first command of tm_prepare
+---@field has_one_step boolean  and that needs no launcher
 ---@field runtime string  the functions that all of these need
 
 ---@param step Step
@@ -126,6 +127,7 @@ local function make(job, setting)
     teardown = teardown,
     list_hosts = may_spread and variables.list_hosts and "  tm_list_hosts " .. variables.list_hosts
       or nil,
+    has_one_step = #job.steps == 1 and not needs.tasks,
     runtime = runtime.shell
       .. runtime.core
       .. runtime.waiting
