@@ -53,6 +53,12 @@ describe("past a limit", function()
     { "inner axes", "5,000,000", POINTS, "params = { m = { a = k, b = k, c = k } }" },
     { "nodes and parameters", "5,000,000", POINTS, "params = { a = k }, nodes = { count = k }" },
     { "pairs", "5,000,000", POINTS, "nodes = { nodelist = 'n[1-60000]', pairs = 'all' }" },
+    {
+      "a long axis",
+      "5,000,000",
+      "params: the matrix",
+      "params = { a = tm.range(0, 1 << 20), b = k }",
+    },
     { "a range", "5,000,000", "5000000 values", "params = { a = tm.range(0, 5e6) }" },
     {
       "a wide range",

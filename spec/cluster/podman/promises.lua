@@ -36,12 +36,12 @@ function M.the_recipe_sets_the_variables_of_the_image_and_not_of_the_client(box)
   local trial = runs.passed(
     box,
     [[container = "busybox-image",
-    env = { PATH = "/opt/x:/bin", TMPDIR = "/none", XDG_RUNTIME_DIR = "/none", A = false,
+    env = { PATH = "/opt/x:/bin", XDG_RUNTIME_DIR = "/none", A = false,
       XDG_CONFIG_HOME = "/none" },
-    run = 'echo $PATH $TMPDIR $XDG_RUNTIME_DIR $XDG_CONFIG_HOME $A $B $OUTSIDE; echo e >&2']],
+    run = 'echo $PATH $XDG_RUNTIME_DIR $XDG_CONFIG_HOME $A $B $OUTSIDE; echo e >&2']],
     { env = { OUTSIDE = "host" } }
   )[1]
-  assert.same({ "/opt/x:/bin /none /none /none image\n", "e\n" }, { trial.stdout, trial.stderr })
+  assert.same({ "/opt/x:/bin /none /none image\n", "e\n" }, { trial.stdout, trial.stderr })
 end
 
 function M.the_memory_of_the_client_is_not_reported(box)

@@ -34,6 +34,12 @@ describe("planning for Podman", function()
     end)
   end
 
+  it("warns where only the site names an MPI", function()
+    box.env.TIDEMARK_SITE = box:write("site.lua", 'return tm.site { mpi = "pmix" }')
+    local result = plan("slurm", TWO .. 'run = "x"')
+    assert.matches("MPI cannot join ranks", runs.output(result) .. result.stderr)
+  end)
+
   for _, case in ipairs({
     { "local", 'run = "x", launcher = { "srun", mpi = "pmix" }' },
     { "slurm", TWO .. 'run = "x"' },

@@ -228,13 +228,13 @@ local function check_mpi(inputs, step, wanted)
   -- This machine's backend starts a single task without any launcher.
   local count = step.on == "tasks" and (request.task_count(wanted) or wanted.tasks_per_node) or 1
   local is_launched = count > 1 or context.backend.can.span_nodes
-  if launcher.name == "mpirun" or is_launched and launcher.needs_mpi and launcher.mpi ~= "none" then
-    local fix = 'use apptainer or pyxis, or launcher = "none" with `{{contain}} mpirun ...`'
-    container.place:fail(
-      "MPI cannot join ranks in %s's containers; %s",
-      container.runtime_name,
-      fix
-    )
+  local has_mpi = is_launched and launcher.mpi and launcher.mpi ~= "none"
+  local cause = ("MPI cannot join ranks in %s's containers"):format(container.runtime_name)
+  local fix = 'use apptainer or pyxis, or launcher = "none" with `{{contain}} mpirun ...`'
+  if launcher.name == "mpirun" or has_mpi and launcher.needs_mpi then
+    container.place:fail("%s; %s", cause, fix)
+  elseif has_mpi and count > 1 and launcher.name ~= "none" then
+    container.place:warn("%s; if the command uses it, %s", cause, fix)
   end
 end
 

@@ -1,6 +1,5 @@
 -- Several groups of fields use these types.
 local T = require "tidemark.recipe.types"
-local limits = require "tidemark.recipe.limits"
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -84,12 +83,10 @@ local function check_data(value, place, depth, may_have_axes)
   end
 end
 
--- T.refine would walk a long axis twice more, and the size of a matrix is judged only afterwards.
+-- T.refine would walk a long axis twice more.
 local parameter = tables.merge(T.either(T.scalar, T.table, T.func), {
   inspect = function(value, place)
-    if type(value) == "table" and #value > limits.POINTS and markers.kind(value) ~= "value" then
-      place:fail("the matrix has more than %d points; split the recipe", limits.POINTS)
-    elseif type(value) ~= "function" then
+    if type(value) ~= "function" then
       check_data(value, place, 1, true)
     end
   end,
