@@ -49,6 +49,7 @@ describe("a search", function()
   -- Pastes the command that the run printed.
   local function plan_again(ending)
     local flags = ending.stderr:match("to measure it again: tidemark run ([^\n]*)")
+    assert.is_string(flags, ending.stderr)
     local result = box:run({ "bash", "-c", ("tidemark plan %s --format json"):format(flags) })
     return assert(json.decode(result.stdout), result.stderr).points
   end
