@@ -26,12 +26,19 @@ cluster.describe("waiting", function()
       { partition = "cpu", count = 3 },
       { label = "short", partition = "gpu", time = "1h" },
     }
-    local live, detached = on(nodes):start(), on(nodes):detach()
-    local fates = { never("rejected", "PartitionTimeLimit"), never("rejected", "Partition") }
+    -- Some releases refuse a job that is larger than its partition, and others let it wait.
+    local is_refused = cluster.root({ "sbatch", "-pcpu", "-N3", "--wrap=true" }).code ~= 0
+    admin.run("scancel --user=root")
+    local live, detached = on(nodes):start(), on(nodes):start("--detach")
+    detached:finish(is_refused and 1 or 0)
+    local fates = {
+      never("rejected", "PartitionTimeLimit"),
+      never("rejected", is_refused and "node configuration" or "Partition"),
+    }
     live:finish(1)
     live:verify(fates)
     sandbox.await("a pass that gives up", function()
-      return detached:command("resume", "--detach").code == 1
+      return detached:command("resume", "--detach").code == 1 and detached:json("status").finished
     end)
     detached:verify(fates)
   end)
