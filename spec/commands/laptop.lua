@@ -8,7 +8,7 @@ local tables = require "tidemark.util.tables"
 local M = {}
 
 local PROGRAMS = [[bash cat chmod cp date dd echo env fish grep head ls mkdir mv rm rmdir seq sh
-  sleep stat timeout tmux touch uname wc zsh]]
+  cksum sleep sort stat tail timeout tmux touch uname wc zsh]]
 
 -- A script that notes its process and its start, then stays until the file `go` is there.
 M.HOLD = [[
