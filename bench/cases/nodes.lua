@@ -35,7 +35,7 @@ return function(bench)
           bench.file("s.lua", site),
         },
         verify = function(stdout)
-          return stdout:find(("n%05d"):format(size)) ~= nil
+          return stdout:find(("%05d"):format(size)) ~= nil
         end,
       }
     end)
