@@ -85,7 +85,7 @@ function Sandbox:spawn(argv, options)
     end
   end
   local settings = { cwd = self.dir, env = env, stdin = options.stdin }
-  settings.timeout = options.timeout or 180 * M.slowness
+  settings.timeout = options.timeout or (180 * M.slowness)
   return assert(core.process.spawn(argv, settings))
 end
 
