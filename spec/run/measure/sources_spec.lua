@@ -113,6 +113,8 @@ describe("a run", function()
     laptop.contains(result.stderr, warning)
     laptop.contains(box:tidemark("results", "out").stderr, warning)
     laptop.contains(box:tidemark("results", "out", "--format", "csv").stderr, warning)
+    laptop.contains(box:tidemark("-e", '#tm.open("out"):results().trials').stderr, warning)
+    laptop.contains(box:tidemark("-e", 'tm.open "out"').stdout, warning)
 
     box:recipe(work .. [[metrics = { v = { match = "IOPS=(.+)", notation = "si" } }]], "mended.lua")
     box:json("results", "out", "--reparse", "mended.lua")

@@ -4,9 +4,7 @@ local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
-local tables = require "tidemark.util.tables"
 local terminal_results = require "tidemark.report.terminal.results"
-local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -70,8 +68,7 @@ Results.plot = method("plot", function(self, options)
 end)
 
 function Results:__tostring()
-  local lines = { (terminal_results.table(self)) }
-  return table.concat(tables.extend(lines, wording.warnings(self.trials)), "\n")
+  return terminal_results.table(self)
 end
 
 return M

@@ -248,14 +248,14 @@ end
 ---@type fun(run: Run, options?: { reparse?: Recipe|table|string }): Results?, string?, string?
 Run.results = method("results", function(folder, options)
   options = checked(RESULTS_OPTIONS, options, "run:results")
-  if not options.reparse then
-    return with_methods(M.read(folder))
+  local all, _, unsaved
+  if options.reparse then
+    all, _, unsaved = M.reparse(folder, require("tidemark.recipe.loader").coerce(options.reparse))
+  else
+    all = M.read(folder)
   end
-  local recipe = require("tidemark.recipe.loader").coerce(options.reparse)
-  local all, _, unsaved = M.reparse(folder, recipe)
-  if unsaved then
-    terminal.say(unsaved)
-  end
+  -- A script may take the values and never print the table.
+  terminal.say_all(tables.extend({ unsaved }, wording.warnings(all.trials)))
   return with_methods(all)
 end)
 
@@ -267,7 +267,8 @@ function Run:__tostring()
   if not all then
     return ("%s: %s"):format(self.dir, status)
   end
-  return ("%s\n%s"):format(with_methods(all), printable(status, "status"))
+  local lines = tables.extend({ tostring(with_methods(all)) }, wording.warnings(all.trials))
+  return ("%s\n%s"):format(table.concat(lines, "\n"), printable(status, "status"))
 end
 
 return M
