@@ -46,7 +46,10 @@ M["judges files again as they were when the trial ended"] = function(box)
   runs.output(box:tidemark("results", run.dir, "--reparse", runs.recipe(box, fields)))
   local trial = run:passed()[1]
   assert.same({ files = 1, out = 1 }, by_name(trial))
-  assert.same({ "b.log was made after the trial had ended, and is not read" }, trial.warnings)
+  assert.same({
+    "a.log was changed or copied after the trial had ended, so it may not be what the trial wrote",
+    "b.log was made after the trial had ended, and is not read",
+  }, trial.warnings)
 end
 
 return M

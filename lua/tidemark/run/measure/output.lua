@@ -15,7 +15,8 @@ local M = {}
 local CLEARLY_LATER_SECONDS = 2
 
 local MADE_LATE = "%s was made after the trial had ended, and is not read"
-local CHANGED_LATE = "%s was changed or copied after the trial had ended, and is read as it is now"
+local CHANGED_LATE = "%s was changed or copied after the trial had ended, so it may not be what "
+  .. "the trial wrote"
 
 ---@class Source: core.Source  a file, or the part of one that a rank wrote
 ---@field key table<string, any>  tells it from the others in a series
@@ -66,16 +67,24 @@ local function was_watched(output, glob)
   return tables.set(metric_settings.files(output.planned, output.point.metric_files) or {})[glob]
 end
 
----A file with no recorded size may just have been slow to show on a shared file system, so its time
+---A file may have been written anew, unlike stdout and stderr, to which a late process only adds.
+---One with no recorded size may just have been slow to show on a shared file system, so its time
 ---decides. That is compared with the time of the status record, which the same server gave.
 ---@return boolean
 local function belongs_to_trial(output, glob, source)
+  if source.size and (source.name == "stdout" or source.name == "stderr") then
+    return true
+  end
   local ended = lfs.attributes(output.dir .. "/.status", "modification")
-  local changed = ended and lfs.attributes(source.path, "modification")
-  if changed and changed >= ended and was_watched(output, glob) then
+  local now = ended and lfs.attributes(source.path)
+  if not now then
+    return true
+  elseif not source.size and now.modification >= ended and was_watched(output, glob) then
     output:warn(MADE_LATE:format(source.name))
     return false
-  elseif changed and changed >= ended + CLEARLY_LATER_SECONDS then
+  elseif
+    now.modification >= ended + CLEARLY_LATER_SECONDS or now.size > (source.size or now.size)
+  then
     output:warn(CHANGED_LATE:format(source.name))
   end
   return true
@@ -88,7 +97,7 @@ function Output:files(glob)
     local name = path:sub(1, #self.dir + 1) == self.dir .. "/" and path:sub(#self.dir + 2)
       or path:gsub("^/%./", "/")
     local source = { path = path, name = name, size = size_limits.of(path), key = { file = name } }
-    return (source.size or belongs_to_trial(self, glob, source)) and source or nil
+    return belongs_to_trial(self, glob, source) and source or nil
   end)
 end
 
