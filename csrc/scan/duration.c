@@ -24,10 +24,6 @@ int64_t duration_unit(Span word) {
   return 0;
 }
 
-static bool is_decimal_char(char c) {
-  return is_digit(c) || c == '.';
-}
-
 /* The whole part and the fraction are added apart, so that only the last division rounds. */
 static bool take_amount(Span *text, long double *billionths) {
   Span digits = span_take_while(text, is_decimal_char);

@@ -7,6 +7,10 @@
 /* Returns the nanoseconds in a unit such as "ms" or "hours", or 0 if the word is no such unit. */
 int64_t duration_unit(Span word);
 
+static inline bool is_decimal_char(char c) {
+  return is_digit(c) || c == '.';
+}
+
 /* The bytes of a word, which include those of "µ". */
 static inline bool duration_is_unit_char(char c) {
   return is_letter(c) || c == '\xC2' || c == '\xB5' || c == '\xCE' || c == '\xBC';

@@ -4,11 +4,7 @@
 #include "scan/notation.h"
 #include "scan/partial_number.h"
 
-enum { GROUP_DIGITS = 3, LONGEST_MARK = 3 };
-
-static bool is_decimal_char(char c) {
-  return is_digit(c) || c == '.';
-}
+enum { LONGEST_MARK = 3 };
 
 static bool is_clock_char(char c) {
   return is_digit(c) || c == ':';
@@ -48,9 +44,18 @@ static Span take_unit(Span *text) {
   return span_take_while(text, duration_is_unit_char);
 }
 
+/* Consumes what may stand between the parts of a time, as in "1 hour, 2 minutes and 3 seconds". */
+static bool take_gap(Span *text) {
+  return span_take(text, " and ") || span_take(text, ", ") || span_take(text, " ");
+}
+
+static bool take_last_gap(Span *text) {
+  return take_last_text(text, " and ") || take_last_text(text, ", ") || take_last_text(text, " ");
+}
+
 static void find_larger_units(Span before, int64_t unit, Neighbours *found) {
   Span joint = {0};
-  bool is_spaced = take_last_text(&before, " ");
+  bool is_spaced = take_last_gap(&before);
   for (;;) {
     Span word = take_last(&before, duration_is_unit_char);
     is_spaced = take_last_text(&before, " ") || is_spaced;
@@ -61,13 +66,13 @@ static void find_larger_units(Span before, int64_t unit, Neighbours *found) {
     joint = span_is_empty(joint) ? word : joint;
     if (has_value(digits))
       add(found, BEFORE, joint, digits.at, !is_spaced);
-    take_last_text(&before, " ");
+    take_last_gap(&before);
   }
 }
 
 static void find_smaller_units(Span after, Span joint, int64_t unit, Neighbours *found) {
   for (;;) {
-    bool is_spaced = span_take(&after, " ");
+    bool is_spaced = take_gap(&after);
     Span digits = span_take_while(&after, is_decimal_char);
     if (span_is_empty(digits))
       return;
@@ -90,10 +95,12 @@ static void find_units(Span line, Span capture, Neighbours *found) {
   if (span_is_empty(last_unit))
     return;
   /* The tables of units are searched only if there is another number, since that is rare. */
-  if (is_digit(span_char(after, span_char(after, 0) == ' ')) && !span_has(digits, '.'))
+  Span nearby = after;
+  take_gap(&nearby);
+  if (is_digit(span_char(nearby, 0)) && !span_has(digits, '.'))
     find_smaller_units(after, last_unit, duration_unit(last_unit), found);
-  Span nearby = before;
-  take_last_text(&nearby, " ");
+  nearby = before;
+  take_last_gap(&nearby);
   if (!span_is_empty(take_last(&nearby, duration_is_unit_char))) {
     take_last_text(&nearby, " ");
     span_take_while(&first, is_decimal_char);
@@ -105,7 +112,7 @@ static void find_units(Span line, Span capture, Neighbours *found) {
     found->whole.end = last_unit.end;
 }
 
-/* Looks for the other fields of "1:23:45" or "2-01:23:45". */
+/* Looks for the other fields of "1:23:45", "2-01:23:45" or "2 days, 1:23:45". */
 static void find_clock(Span line, Span capture, Neighbours *found) {
   Span before = {line.at, capture.at}, after = {capture.end, line.end};
   if (span_char(after, 0) == '-')
@@ -119,7 +126,8 @@ static void find_clock(Span line, Span capture, Neighbours *found) {
     clock.end--;
   Number seconds;
   before.end = clock.at;
-  if (take_last_text(&before, "-")) {
+  if (take_last_text(&before, "-") || take_last_text(&before, " day, ") ||
+      take_last_text(&before, " days, ")) {
     Span with_days = {take_last(&before, is_digit).at, clock.end};
     if (with_days.at + 1 < clock.at && duration_parse(with_days, &seconds) != DURATION_NONE)
       clock = with_days;
@@ -239,7 +247,7 @@ static void find_power(Span line, Span capture, Neighbours *found) {
 static bool is_clear_before(Span before) {
   if (span_is_empty(before) || before.end[-1] == '=')
     return true;
-  if (*--before.end != ' ')
+  if (!take_last_gap(&before))
     return false;
   char last = span_last(before);
   if (!is_letter(last))
@@ -253,7 +261,7 @@ static bool is_clear_after(Span after) {
   if (!span_take(&after, " "))
     return span_is_empty(after);
   span_take_while(&after, is_letter);
-  span_take(&after, " ");
+  take_gap(&after);
   char next = span_char(after, 0);
   return (signed char)next >= 0 && !is_digit(next) && next != '*' && next != '^';
 }
@@ -273,7 +281,7 @@ bool neighbours_find(Span line, Span capture, Neighbours *found) {
   char next = span_char((Span){capture.end, line.end}, 0);
   find_units(line, capture, found);
   find_power(line, capture, found);
-  if (is_one_of(previous, ":-") || is_one_of(next, ":-"))
+  if (is_one_of(previous, ":-") || is_one_of(next, ":-") || span_has(capture, ':'))
     find_clock(line, capture, found);
   if (previous == ',' || next == ',')
     find_commas(line, capture, found);

@@ -4,7 +4,7 @@
 
 #include "scan/duration.h"
 
-enum { GROUP_DIGITS = 3, BITS_PER_PREFIX = 10, MOST_HEX_DIGITS = 15 };
+enum { BITS_PER_PREFIX = 10, MOST_HEX_DIGITS = 15 };
 
 /* A number as `number_parse` reads it. The extra room is for an exponent. */
 typedef struct {

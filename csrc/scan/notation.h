@@ -22,6 +22,8 @@ typedef enum {
   READ_DURATION, /* it is in seconds */
 } Reading;
 
+enum { GROUP_DIGITS = 3 };
+
 /* Returns the length of the mark at the start of the text that only ever groups digits, or 0. */
 size_t notation_group_mark(Span text);
 

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { GROUP_DIGITS = 3 };
+#include "scan/notation.h"
 
 /* Returns the byte at an offset from `at`, or a space if that is outside the line. */
 static char peek(Span line, const char *at, ptrdiff_t offset) {

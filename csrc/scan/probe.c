@@ -67,23 +67,30 @@ static bool spells_joint(Probe *probe, Matcher *matcher, const Hit *hit, int sid
   return true;
 }
 
-/* A pattern that also matches without the suffix, or with another prefix, does not spell it. */
+static bool matches_without(Probe *probe, Matcher *matcher, const Hit *hit, Span part) {
+  start_variant(probe, hit);
+  memmove(in_variant(probe, hit, part.at), in_variant(probe, hit, part.end),
+          (size_t)(hit->line.end - part.end));
+  probe->variant.length -= span_length(part);
+  return variant_has_capture(probe, matcher, hit);
+}
+
+/* A pattern does not spell a suffix if it also matches without it, or with another prefix or none,
+   as "m?s" does. */
 static bool spells_suffix(Probe *probe, Matcher *matcher, const Hit *hit, Span suffix) {
   start_variant(probe, hit);
   if (span_is_empty(suffix) || probe->variant.failed)
     return false;
-  char *letter = in_variant(probe, hit, span_trim(suffix).at);
+  Span prefix = span_sized(span_trim(suffix).at, 1);
+  char *letter = in_variant(probe, hit, prefix.at);
   char own = *letter;
   for (const char *other = "kKMGmun"; is_letter(own) && *other != '\0'; other++) {
     *letter = *other;
     if (to_lower(*other) != to_lower(own) && variant_has_capture(probe, matcher, hit))
       return false;
   }
-  *letter = own;
-  memmove(in_variant(probe, hit, suffix.at), in_variant(probe, hit, suffix.end),
-          (size_t)(hit->line.end - suffix.end));
-  probe->variant.length -= span_length(suffix);
-  return !variant_has_capture(probe, matcher, hit);
+  return !(is_letter(own) && matches_without(probe, matcher, hit, prefix)) &&
+         !matches_without(probe, matcher, hit, suffix);
 }
 
 /* A word may be the label of the next number, as in "128M256N", "5 m=3" and "avg 1.2 min 0.9". */

@@ -1,5 +1,5 @@
 -- Words the scanner's doubts about the numbers that a pattern took. A recipe may mean to take
--- "12.3" of "12.3k", so most are warnings, which its `unit`, `scale` or `notation` can settle.
+-- "12.3" of "12.3k", so most are warnings, which the recipe can settle.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -58,18 +58,14 @@ local function magnitude_after(suffix)
   return magnitude_of(text.trim(suffix.text), not suffix.text:find("^ "))
 end
 
----A letter after a space is as likely to label the next number, as in "M 128 K 64".
-local function is_multiplier(suffix, magnitude)
-  return magnitude.kind == "multiplier" and not suffix.text:find("^ %u$")
-end
-
----Tells whether two suffixes put their numbers on different scales.
+---Tells whether two suffixes put their numbers on different scales. A lone capital after a space
+---may be a unit or a label, as in "300 K", which is too uncertain to fail a metric for.
 local function differ(one, other)
   local first, second = magnitude_after(one), magnitude_after(other)
   if first and second then
     return (first.kind == "time") == (second.kind == "time") and first.factor ~= second.factor
   end
-  return first ~= nil and is_multiplier(one, first)
+  return first ~= nil and first.kind == "multiplier" and not one.text:find("^ %u$")
 end
 
 local function followed(suffix)
@@ -79,9 +75,10 @@ local function followed(suffix)
   return M.quoted(tables.merge(suffix, { text = text.trim(suffix.text) }))
 end
 
----@param magnitude Magnitude
-local function advice_on(magnitude)
-  local notation = magnitude.kind == "time" and '"duration"' or '"si" or "binary"'
+---@param suffix core.Suffix
+local function advice_on(suffix)
+  local is_time = (magnitude_after(suffix) or {}).kind == "time"
+  local notation = is_time and '"duration"' or '"si" or "binary"'
   return "take it into the group and give notation = " .. notation
 end
 
@@ -92,49 +89,53 @@ function M.on_mixed_scales(suffixes)
     for _, other in ipairs(suffixes) do
       if differ(one, other) then
         local message = "match leaves out the numbers' scale, which is %s but %s; %s"
-        return message:format(
-          followed(one),
-          followed(other),
-          advice_on(assert(magnitude_after(one)))
-        )
+        return message:format(followed(one), followed(other), advice_on(one))
       end
     end
   end
 end
 
----@param unit? string  of a metric
----@return Magnitude?
-local function magnitude_of_unit(unit)
-  return unit and magnitude_of(unit:match("^[^/ ]*"))
+---@param metric MetricSpec
+---@return string word  such as "MiB" of "MiB/s"
+local function unit_word(metric)
+  return (metric.unit or ""):match("^[^/ ]*")
 end
 
 ---Tells whether `unit` and `scale` account for the suffix. The comparison is loose, since they may
----also turn bytes into bits, or 1000 into 1024.
+---also turn bytes into bits, or 1000 into 1024. A scale short of 1000 may be no conversion at all.
 local function accounts_for(metric, magnitude)
-  local unit, scale = metric.unit or "", math.abs(metric.scale or 1)
-  local of_unit = magnitude_of_unit(metric.unit)
-  local is_time = magnitude.kind == "time"
-  local is_comparable = of_unit and (of_unit.kind == "time") == is_time
+  local word, scale = unit_word(metric), math.abs(metric.scale or 1)
+  local of_unit = magnitude_of(word)
+  local is_comparable = of_unit and (of_unit.kind == "time") == (magnitude.kind == "time")
   if magnitude.kind ~= "multiplier" and not is_comparable then
     return metric.unit ~= nil or metric.scale ~= nil
   end
-  local factor = is_comparable and assert(of_unit).factor or PREFIXES[unit:sub(1, 1)] or 1
-  return factor == magnitude.factor
+  local factor = is_comparable and assert(of_unit).factor or PREFIXES[word:sub(1, 1)] or 1
+  return factor == magnitude.factor and scale > 1e-3 and scale < 1e3
     or math.abs(math.log(magnitude.factor / (factor * scale), 10)) < 1.2
 end
 
----A program that joins a prefixed unit to the number, as in "1.2GiB", tends to choose it by size.
-local function is_left_out(metric, suffix, magnitude)
-  if suffix.is_spelled or accounts_for(metric, magnitude) then
+---A program that prints "12.3k" prints "900" too, so no one unit or scale is right for it. One that
+---joins a prefixed unit to the number, as in "1.2GiB", tends to choose that by size.
+---@param metric MetricSpec
+---@param suffix core.Suffix
+---@return boolean
+local function is_left_out(metric, suffix)
+  local magnitude, is_joined = magnitude_after(suffix), not suffix.text:find("^ ")
+  local base = suffix.text:match("^ ?[kKMGTP](%a+)$")
+  if base and base:lower() == unit_word(metric):lower() and not metric.scale then
+    return true
+  elseif not magnitude then
     return false
   elseif magnitude.kind == "multiplier" then
-    return is_multiplier(suffix, magnitude)
+    return is_joined or not accounts_for(metric, magnitude)
   end
-  return metric.unit ~= nil or magnitude.factor ~= 1 and not suffix.text:find("^ ")
+  local may_matter = metric.unit ~= nil or is_joined and magnitude.factor ~= 1
+  return may_matter and not accounts_for(metric, magnitude)
 end
 
 local function contradicts_unit(metric, converted)
-  local of_unit = magnitude_of_unit(metric.unit)
+  local of_unit = magnitude_of(unit_word(metric))
   if metric.scale or metric.notation or not metric.unit then
     return false
   elseif converted.is_duration then
@@ -143,7 +144,7 @@ local function contradicts_unit(metric, converted)
   return of_unit ~= nil and of_unit.factor ~= 1 or metric.unit:find("^[kK]%u") ~= nil
 end
 
-local LEFT_OUT = "match leaves out the %s; %s, or give a unit or a scale that accounts for it"
+local LEFT_OUT = "match leaves out the %s; %s, or write it after the group if it is always there"
 local DOUBTFUL = 'match may take only a part of %s; if that is right, give notation = "plain"'
 local CONVERTED = "%s is read as %s, but the unit is %s; give a scale"
 
@@ -152,9 +153,8 @@ local CONVERTED = "%s is read as %s, but the unit is %s; give a scale"
 ---@return string? warning
 function M.on_finding(metric, finding)
   for _, suffix in ipairs(finding.suffixes or {}) do
-    local magnitude = magnitude_after(suffix)
-    if magnitude and is_left_out(metric, suffix, magnitude) then
-      return LEFT_OUT:format(followed(suffix), advice_on(magnitude))
+    if not suffix.is_spelled and is_left_out(metric, suffix) then
+      return LEFT_OUT:format(followed(suffix), advice_on(suffix))
     end
   end
   local converted = finding.converted
