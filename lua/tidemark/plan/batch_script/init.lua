@@ -95,7 +95,10 @@ local function with_new_head(head, script)
     return ((type(head.rest) == "string" and quote(word) or word):gsub("{{", '{{"{{"}}'))
   end)
   local rest = head.rest
-  return type(rest) == "string" and table.concat(words, " ") .. rest or tables.extend(words, rest)
+  if type(rest) == "string" then
+    return table.concat(words, " ") .. rest
+  end
+  return tables.extend(words, rest)
 end
 
 ---@param script UserScript
