@@ -49,6 +49,7 @@ tm_in_pack() {
   fi
 }
 
+[[ $LC_ALL ]] || export LC_ALL=C TIDEMARK_NO_LOCALE=1
 case ${SLURM_ARRAY_TASK_ID:-0} in
 0)
   tm_in_pack 90 -p scripts/3fa2c1d09b7e.sh trials/1.1 1 1 1

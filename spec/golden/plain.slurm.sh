@@ -16,8 +16,9 @@ tm_main() {
   tm_nvidia_smi=nvidia-smi
   tm_note_hardware tm_describe
   ((tm_code == 0)) &&
-  tm_watch_memory tm_launch run 0 "$tm_nesting$tm_run" SLURM_PROCID tm_sole_task tm_start \
-    "$tm_env" -u SLURM_MEM_PER_CPU "$tm_srun" --kill-on-bad-exit=1 --export=ALL "$BASH"
+  tm_watch_memory tm_alone tm_launch run 0 "$tm_nesting$tm_run" SLURM_PROCID tm_sole_task \
+    tm_start "$tm_env" -u SLURM_MEM_PER_CPU "$tm_srun" --kill-on-bad-exit=1 --export=ALL \
+    "$BASH"
   tm_code=$?
   tm_restore
   tm_note_sizes stdout stderr .started

@@ -8,6 +8,9 @@ local M = {}
 
 local quote = core.template.quote
 
+---bash reads a script faster with no locale. The script keeps both variables from its commands.
+local WITHOUT_LOCALE = "\n[[ $LC_ALL ]] || export LC_ALL=C TIDEMARK_NO_LOCALE=1\n"
+
 ---@class Launch  what starts one attempt; paths are inside the run folder
 ---@field script string
 ---@field dir string
@@ -52,7 +55,8 @@ function M.render(root, jobs, trial_seconds, preamble)
     .. (preamble or "")
     .. (has_packs and runtime.waiting or "")
     .. (needs_runtime and runtime.batch or "")
-    .. "\ncase ${SLURM_ARRAY_TASK_ID:-0} in\n"
+    .. WITHOUT_LOCALE
+    .. "case ${SLURM_ARRAY_TASK_ID:-0} in\n"
     .. table.concat(lines, "\n")
     .. "\nesac\n"
 end

@@ -48,6 +48,12 @@ local function may_have_ranks(job, step)
 end
 
 ---@param job Job
+---@return boolean
+local function is_on_one_node(job)
+  return request.node_count(job.request) == 1 and not job.shares_allocation
+end
+
+---@param job Job
 ---@param step Step
 ---@param setting ScriptSetting
 ---@param rank string  the backend's variable
@@ -72,6 +78,8 @@ local function step_words(job, step, setting, rank, needs)
   end
   if start and step.name == "run" and may_have_ranks(job, step) then
     words[1], needs.ranks = "tm_with_ranks " .. words[1], true
+  elseif start and step.name == "run" and is_on_one_node(job) then
+    words[1] = "tm_alone " .. words[1]
   end
   if step.name ~= "teardown" and setting.backend.can.choose_nodes then
     words[1], needs.memory = "tm_watch_memory " .. words[1], true

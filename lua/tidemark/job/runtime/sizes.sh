@@ -6,7 +6,7 @@ tm_note_sizes() {
   # Opening a file makes NFS ask the server for its size.
   for tm_file; do [[ -f $tm_file ]] && : <"$tm_file"; done
   while (($#)); do
-    tm_status+=$(stat -L -c 'size %s %n' -- "${@:1:4000}")$'\n'
+    tm_status+=$(LC_ALL=C stat -L -c 'size %s %n' -- "${@:1:4000}")$'\n'
     shift 4000 || break
   done
 } 2>/dev/null

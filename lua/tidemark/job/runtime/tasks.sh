@@ -11,13 +11,14 @@ tm_identify() {
   fi
 }
 
-# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPIES is one task. Each task reports for itself,
+# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPIES DIRECT is one task. It reports for itself,
 # because the launcher kills the others and mixes their exit codes. It has relays of its own, since
 # a launcher would wait for a process that is left behind. A command that was interrupted has
 # failed, even if it exits with 0.
 tm_task() {
   tm_identify "$3"
   local tm_report=$2/.rank.$1.$TIDEMARK_JOB_RANK tm_status='' tm_lingering=() tm_interrupted=0
+  [[ -z $6 ]] || exec >>"$2/stdout" 2>>"$2/stderr" || return
   tm_survive_signals
   trap 'tm_interrupted=130' INT
   trap 'tm_interrupted=131' QUIT
@@ -44,11 +45,20 @@ tm_task_functions() {
     tm_stop_relays "$@"
 }
 
+# tm_alone COMMAND... runs a step whose one task is on this node. Its own relays write the logs,
+# which saves those around the launcher.
+tm_alone() {
+  local tm_direct=1
+  "$@"
+}
+
 # tm_launch NAME SECONDS SCRIPT RANK_VARIABLES STARTER LAUNCHER... BASH is a step of tasks. The
 # launcher's exit code is not enough: a task must have reported, and none may report a failure.
 tm_launch() {
-  tm_capture_step "$1" "$2" "${@:5}" -pc "$(tm_task_functions tm_task tm_metered)"'
-    tm_task "$@"' "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3" "$tm_copies"
+  local tm_stepper=${tm_direct:+tm_step} tm_functions
+  tm_functions=$(tm_task_functions tm_task tm_metered)
+  "${tm_stepper:-tm_capture_step}" "$1" "$2" "${@:5}" -pc "$tm_functions"'; tm_task "$@"' \
+    "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3" "$tm_copies" "$tm_direct"
   local tm_exit=$? tm_report tm_line tm_reported=''
   for tm_report in "$TIDEMARK_TRIAL_DIR/.rank.$1".*; do
     [[ -f $tm_report ]] || continue
@@ -58,16 +68,18 @@ tm_launch() {
       ((tm_exit == 0)) && tm_exit=${BASH_REMATCH[2]:-0}
     done <"$tm_report"
   done
-  rm -f "$TIDEMARK_TRIAL_DIR/.rank.$1".*
+  LC_ALL=C rm -f "$TIDEMARK_TRIAL_DIR/.rank.$1".*
   [[ $tm_reported ]] && return "$tm_exit"
 }
 
 # Slurm sends a signal to every process of a step, and `time` and `timeout` would die of one that is
 # meant for the command. They are started with it ignored, and tm_unignore undoes that for the
-# command. This takes coreutils 8.31.
+# command. This takes coreutils 8.31, which every system with GNU's env and bash 5.1 has.
 tm_prepare_signals() {
   tm_unignore=(/usr/bin/env '--default-signal=USR1,USR2')
-  "${tm_unignore[@]}" --version &>/dev/null || tm_unignore=()
+  if [[ $BASH_VERSION == @(4|5.0).* || $BASH != ?(/usr)/bin/bash || -L /usr/bin/env ]]; then
+    "${tm_unignore[@]}" --version &>/dev/null || tm_unignore=()
+  fi
 }
 
 tm_ignore_signals() {
