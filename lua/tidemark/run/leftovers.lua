@@ -159,8 +159,8 @@ function M.cancel_all(folder, site, known)
   local session = new_session(folder, site)
   local queued, listed = complete(session, known)
   local found = tables.filter(queued, tables.field("id"))
-  local said =
-    { found[1] and (cancel(session, found) or "its jobs were cancelled: " .. M.words(found)) }
+  local cancelled = "its jobs were cancelled: " .. M.words(found)
+  local said = { found[1] and (cancel(session, found) or cancelled) }
   if #found < #queued then
     table.insert(said, "not found: " .. M.words(tables.without(queued, found)))
   elseif not listed and #known == 0 then

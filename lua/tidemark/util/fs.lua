@@ -121,6 +121,7 @@ function M.refresh(...)
   for _, dir in ipairs({ ... }) do
     local ok, _, listing = pcall(lfs.dir, dir)
     if ok then
+      ---@cast listing any
       listing:close()
     end
   end

@@ -108,9 +108,10 @@ end
 
 ---@param connection Connection
 ---@param ids string[]
-function M.cancel(connection, ids)
+---@param flags? string[]  for scancel
+function M.cancel(connection, ids, flags)
   for _, some in ipairs(tables.chunks(ids, MOST_CANCELLED_AT_ONCE)) do
-    connection:ask("scancel", tables.extend({ "--quiet" }, some))
+    connection:ask("scancel", tables.extend(tables.extend({ "--quiet" }, flags), some))
   end
 end
 

@@ -215,6 +215,11 @@ function Session:cancel(attempts)
   local trouble
   for connection, alike in self.cache:by_cluster(attempts) do
     local ids = tables.keys(tables.set(tables.map(alike, watch.job_id)))
+    if #ids > 1 then
+      -- A waiting job could start in the moment after the one before it is cancelled. Slurm may
+      -- complain here of the jobs that are not waiting, so only the second call's answer counts.
+      problem.catch(jobs.cancel, connection, ids, { "--state=PENDING" })
+    end
     local _, failure = problem.catch(jobs.cancel, connection, ids)
     trouble = failure or trouble
   end

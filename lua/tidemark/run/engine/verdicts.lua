@@ -140,7 +140,7 @@ function M.record(driver, attempts)
   local ids_by_event = {}
   for _, attempt in ipairs(attempts) do
     driver.checkpoint()
-    local event = examine(driver, attempt)
+    local event = examine(driver, attempt) --[[@as string?]]
     if not event and attempt.is_open and attempt.job_state.is_completing then
       event = not attempt.completing_at and "completing" or nil
     end
