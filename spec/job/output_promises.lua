@@ -122,6 +122,11 @@ M["keeps the order in which ranks printed"] = function(box)
   assert.equal("1\n0\n", trial.stdout)
 end
 
+M["keeps the ranks' output in a folder with % in its name"] = function(box)
+  local fields = 'resources = { tasks = 2 }, run = "echo v: 1", ' .. SUM
+  assert.same({ 2 }, values(runs.passed(box, fields, { dir = "load-50%" })))
+end
+
 M["keeps a secret out of every log"] = function(box)
   local env = { A = "s3cret*[a]", B = "s3cret*[a]-and-more", C = "-- key --\nline-s3cret\n}\n" }
   box:write("outside", env.A)

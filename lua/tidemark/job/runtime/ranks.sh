@@ -1,7 +1,7 @@
 
 # tm_with_ranks COMMAND... runs a step in which each rank also keeps a copy of its own output.
 tm_with_ranks() {
-  local tm_copies=$TIDEMARK_TRIAL_DIR/.%.rank tm_before
+  local tm_copies=$TIDEMARK_TRIAL_DIR tm_before
   mapfile -t tm_before < <(stat -c %s stdout stderr)
   "$@"
   local tm_exit=$?

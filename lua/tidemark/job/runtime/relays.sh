@@ -1,12 +1,13 @@
 
-# tm_capture COPY COMMAND... runs the command with relays. COPY is for tm_copy, and may be empty.
+# tm_capture FOLDER COMMAND... runs the command with relays. Unless FOLDER is empty, the command is
+# one of several ranks, and keeps a copy of its output there.
 tm_capture() {
   local tm_out tm_err tm_relay=()
-  tm_start_relay "${1/\%/stdout}"
+  tm_start_relay "${1:+$1/.stdout.rank$TIDEMARK_JOB_RANK}"
   tm_out=("${tm_relay[@]}") tm_err=("${tm_relay[@]}")
   # One relay keeps the order of two streams that share a log.
   if [[ $1 || ! /dev/fd/1 -ef /dev/fd/2 ]]; then
-    tm_start_relay "${1/\%/stderr}" >&2
+    tm_start_relay "${1:+$1/.stderr.rank$TIDEMARK_JOB_RANK}" >&2
     tm_err=("${tm_relay[@]}")
   fi
   # bash 4.4's `declare -f` would turn 1>&"$variable" into &>"$variable".

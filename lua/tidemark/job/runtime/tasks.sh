@@ -11,7 +11,7 @@ tm_identify() {
   fi
 }
 
-# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPIES DIRECT is one task. It reports for itself,
+# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPY_FOLDER DIRECT is one task. It reports for itself,
 # because the launcher kills the others and mixes their exit codes. It has relays of its own, since
 # a launcher would wait for a process that is left behind. A command that was interrupted has
 # failed, even if it exits with 0.
@@ -22,7 +22,7 @@ tm_task() {
   tm_survive_signals
   trap 'tm_interrupted=130' INT
   trap 'tm_interrupted=131' QUIT
-  tm_capture "${5:+$5$TIDEMARK_JOB_RANK}" tm_metered "$1" "$4"
+  tm_capture "$5" tm_metered "$1" "$4"
   local tm_exit=$?
   tm_stop_relays
   ((tm_exit)) || tm_exit=$tm_interrupted
