@@ -1,6 +1,7 @@
 local promises = require "spec.job.output_promises"
 local records = require "tidemark.job.records"
 local runs = require "spec.job.runs"
+local runtime = require "tidemark.job.runtime"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
@@ -34,6 +35,16 @@ describe("a local job", function()
     local fields = [[nodes = { { tasks = { 1, 2 } } }, env = { A = tm.secret "A" },
       run = "echo v: 1; yes $(seq 1000) &"]]
     assert.equal(2, #runs.passed(box, fields, { env = { A = "s3cret" } }))
+  end)
+
+  it("waits for a slow launcher although a process was left behind", function()
+    local code = runtime.waiting .. runtime.output .. runtime.relays
+    -- The command ends at once, since two pipes and the relay hold all that it prints.
+    local script = [[
+      { tm_capture '' sh -c 'sleep 600 & echo $! >left; seq 20000'; tm_stop_relays; } |
+        { until test -s left; do sleep 0.05; done; sleep 0.6; wc -l; }
+      kill "$(<left)"]]
+    assert.equal("20000\n", runs.output(box:run({ "bash", "-c", code .. script })))
   end)
 
   it("goes on writing its output when the driver has been killed", function()

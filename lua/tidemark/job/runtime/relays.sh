@@ -59,12 +59,12 @@ tm_copy() {
 # the command left behind may keep the pipe open, so a relay that stays idle is done too. So is one
 # that has read more since than a pipe holds.
 tm_drain() {
-  local tm_idle=0 tm_state tm_read tm_end tm_first=''
+  local tm_idle=0 tm_read=0 tm_end tm_first=''
   while read -r -t 0.05 -u "$1" _; (($? > 128)); do
-    read -r _ _ tm_state _ <"/proc/$2/stat" && read -r _ tm_read <"/proc/$2/io"
-    if [[ $tm_state == S ]] && ! read -r -t 0 <"/proc/$2/fd/0"; then
-      # The filter of secrets holds a line back until it ends.
-      ((++tm_idle == 1)) && [[ $TIDEMARK_SECRETS ]] && echo >"/proc/$2/fd/0"
+    read -r _ tm_read <"/proc/$2/io"
+    if tm_is_idle "$2"; then
+      # tm_mask holds a line back until it ends, and removes this ending again.
+      ((++tm_idle == 1)) && [[ $TIDEMARK_SECRETS ]] && echo $'\36flush' >"/proc/$2/fd/0"
     fi
     if ((tm_idle > 2 || tm_read - ${tm_first:=$tm_read} > 2 << 20)); then
       exec {tm_end}<&"$1"
@@ -75,4 +75,14 @@ tm_drain() {
   eval "exec $1<&-"
   tm_wait "$2"
   tm_check_copy $?
+}
+
+# tm_is_idle PID is true if a relay's pipe is empty and the relay sleeps. If it sleeps in a
+# system call on another descriptor, it still holds output, as when the launcher is slow.
+tm_is_idle() {
+  local tm_stat='' tm_descriptor=''
+  ! read -r -t 0 <"/proc/$1/fd/0" || return
+  read -r tm_stat <"/proc/$1/stat"
+  read -r _ tm_descriptor _ <"/proc/$1/syscall"
+  [[ $tm_stat == *') S '* && $tm_descriptor != 0x[1-9] ]]
 }

@@ -41,8 +41,8 @@ tm_metered() (
 # Prints the functions that the shell of a task needs.
 tm_task_functions() {
   declare -f tm_identify tm_fail tm_survive_signals tm_wait tm_prepare_signals tm_ignore_signals \
-    tm_capture tm_start_relay tm_use_plain_tools tm_filter tm_mask tm_copy tm_drain tm_check_copy \
-    tm_stop_relays "$@"
+    tm_capture tm_start_relay tm_use_plain_tools tm_filter tm_mask tm_copy tm_drain tm_is_idle \
+    tm_check_copy tm_stop_relays "$@"
 }
 
 # tm_alone COMMAND... runs a step whose one task is on this node. Its own relays write the logs,
