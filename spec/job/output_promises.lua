@@ -63,6 +63,15 @@ M["neither waits for nor judges a process that was left behind"] = function(box)
   assert.equal("v: 1", run:read(trials[1], "stdout"))
 end
 
+M["keeps what a process of the run prints when the teardown stops it"] = function(box)
+  local trials = runs.passed(box, [=[
+    launcher = "none",
+    run = [[(until test -e stop; do sleep 0.05; done; echo v: 10) & echo v: 1]],
+    teardown = [[: >stop; for i in $(seq 600); do grep -q 10 stdout && break; sleep 0.05; done]],
+  ]=] .. SUM)
+  assert.same({ 11 }, values(trials))
+end
+
 local function by_rank(run, trial, stream)
   local ranks = records.parse_status(run:read(trial, ".status")).by_rank[stream]
   local content, printed = run:read(trial, ranks.file), {}

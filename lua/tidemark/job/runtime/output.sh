@@ -3,8 +3,9 @@
 # noticed even if the command ignores it, and a command that opens /dev/stdout truncates nothing.
 
 # tm_capture_step NAME... is tm_step with relays. The local backend brings one for the main step.
+# That one masks nothing, and would miss what a process of the run prints when a teardown stops it.
 tm_capture_step() {
-  if [[ -z $tm_relayed || $TIDEMARK_SECRETS || $1 == setup || $1 == teardown ]]; then
+  if [[ -z $tm_relayed || $TIDEMARK_SECRETS || ${!tm_teardown*} || $1 == setup ]]; then
     tm_capture '' tm_step "$@"
     return
   fi
