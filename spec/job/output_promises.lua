@@ -161,6 +161,25 @@ M["keeps a secret out of every log"] = function(box)
   assert.equal(env.A, box:read("outside"))
 end
 
+M["adds nothing to masked output when a process is left behind"] = function(box)
+  local fields = [[env = { A = tm.secret "A" }, run = "sleep 600 & printf 'key %s' $A"]]
+  local trial = runs.passed(box, fields, { env = { A = "s3cret" } })[1]
+  assert.same({ "key ***", "" }, { trial.stdout, trial.stderr })
+end
+
+M["keeps a secret out of the message about a service that is not ready"] = function(box)
+  local fields = [[env = { A = tm.secret "A" }, run = "true", services = { s = { run = "sleep 600",
+    ready = { run = 'echo "refused $A"; sleep 600', timeout = "%ds" } } }]]
+  -- On a loaded machine, the time may be up before the check has printed.
+  for _, seconds in ipairs({ 1, 5, 30 }) do
+    local trial = runs.trials(box, fields:format(seconds), { env = { A = "s3cret" } })[1]
+    if trial.message:find("refused") then
+      return assert.matches("ends: refused %*%*%*$", trial.message)
+    end
+  end
+  error("the check printed nothing")
+end
+
 M["fails where masking a secret would change a number"] = function(box)
   local fields = [[params = { line = { "pin 1234 v: 5", "v: 912345" } },
     env = { PIN = tm.secret "PIN" }, run = "echo {{line}}",]]

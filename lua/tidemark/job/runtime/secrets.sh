@@ -40,6 +40,7 @@ tm_mask() {
     fi
     IFS= read -r tm_rest || tm_end=''
     tm_text+=$tm_rest$tm_end
+    tm_text=${tm_text//$'\36flush\n'/}
     for tm_secret in "${tm_secrets[@]}"; do
       [[ $tm_text == *"$tm_secret"* ]] || continue
       if [[ ${#tm_secret} -lt 8 || $tm_secret != *[!0-9.]* ]]; then
