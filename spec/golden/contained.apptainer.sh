@@ -41,7 +41,7 @@ tm_main() {
     "$tm_srun" --kill-on-bad-exit=1 --export=ALL "$BASH"
   tm_code=$?
   tm_alarm=''
-  tm_mask_files
+  tm_mask_files .
   tm_restore
   tm_note_sizes stdout stderr .started
   tm_finish

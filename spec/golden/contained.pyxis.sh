@@ -39,7 +39,7 @@ tm_main() {
     --container-env=MODE,TOKEN bash
   tm_code=$?
   tm_alarm=''
-  tm_mask_files
+  tm_mask_files .
   tm_restore
   tm_note_sizes stdout stderr .started
   tm_finish

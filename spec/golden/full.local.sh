@@ -33,7 +33,7 @@ tm_main() {
     'OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID' tm_start_group mpirun -np 2 "$BASH"
   tm_code=$?
   tm_here teardown 0 "$tm_teardown" tm_start &>teardown.log
-  tm_mask_files
+  tm_mask_files .
   tm_restore
   tm_note_sizes stdout stderr .started 'out '*.log
   tm_finish

@@ -45,7 +45,7 @@ tm_main() {
     --cpus-per-task=4 --mpi=pmix --cpu-bind=cores "$BASH"
   tm_code=$?
   tm_here teardown 0 "$tm_teardown" tm_start &>teardown.log
-  tm_mask_files
+  tm_mask_files .
   tm_restore
   tm_note_sizes stdout stderr .started 'out '*.log
   tm_finish

@@ -116,7 +116,8 @@ M["keeps long lines whole"] = function(box)
       done; echo]],
   ]=]
   )[1]
-  assert.is_true(trial.stdout == ("0"):rep(200000) .. "\n" .. ("1"):rep(200000) .. "\n")
+  local first, second = ("0"):rep(200000) .. "\n", ("1"):rep(200000) .. "\n"
+  assert.is_true(trial.stdout == first .. second or trial.stdout == second .. first)
 end
 
 M["keeps the order in which ranks printed"] = function(box)
@@ -149,7 +150,8 @@ M["keeps a secret out of every log"] = function(box)
     services = { s = { env = { B = tm.secret "B" }, run = 'echo "$B" up; sleep 600',
       ready = { log = "*** up" } } },
     run = [[printf %s "${A:0:3}"; sleep 0.1; echo "${A:3}"; printf %s "$KEY" >&2
-      seq 30000 | sed "s/$/ $A/" >&2; echo "key $A" >>own.log; ln -sf {{recipe_dir}}/outside link]],
+      seq 30000 | sed "s/$/ $A/" >&2; ln -sf {{recipe_dir}}/outside link
+      umask 077; echo "key $A" | tee -a .env >>own.log]],
   ]=],
     { env = env }
   )
@@ -157,6 +159,8 @@ M["keeps a secret out of every log"] = function(box)
   assert.same({ "***\n", "***\n***\n" }, { trials[1].stdout, trials[2].stdout })
   assert.matches("^%*%*%*\n%*%*%*\n}\n1 %*%*%*\n.*\n30000 %*%*%*\n$", trials[1].stderr)
   assert.equal("key ***\n", run:read(trials[1], "own.log"))
+  local own = ("%s/%s/own.log"):format(run.dir, trials[1].dir)
+  assert.equal("600\n", runs.output(box:run({ "stat", "-c", "%a", own })))
   assert.equal("", box:run({ "grep", "-rl", "-e", "s3cret", "-e", "and-more", run.dir }).stdout)
   assert.equal(env.A, box:read("outside"))
 end

@@ -6,6 +6,8 @@ local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 local tools = require "spec.support.tools"
 
+local AS_ROOT = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1" }
+
 describe("a local job", function()
   local box
 
@@ -26,9 +28,32 @@ describe("a local job", function()
   it("keeps the lines of mpirun's ranks whole", function()
     local fields = [[launcher = { "mpirun", args = { "--oversubscribe" } },
       resources = { tasks = 3 }, run = "printf 1{{job.rank}}"]]
-    local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1" }
-    local trial = runs.passed(box, fields, { env = env })[1]
+    local trial = runs.passed(box, fields, { env = AS_ROOT })[1]
     assert.same({ "10", "11", "12" }, runs.lines(trial.stdout))
+  end)
+
+  it("masks the copies of ranks that were not told the secrets", function()
+    local run = runs.start(
+      box,
+      [[launcher = { "mpirun", args = { "--oversubscribe", "-x", "TIDEMARK_SECRETS=" } },
+      resources = { tasks = 2 }, env = { A = tm.secret "A" }, run = "echo $A {{job.rank}}"]],
+      { env = tables.merge(AS_ROOT, { A = "s3cret" }) }
+    )
+    assert.same({ "*** 0", "*** 1" }, runs.lines(run:passed()[1].stdout))
+    assert.equal("", box:run({ "grep", "-rl", "s3cret", run.dir }).stdout)
+    local shown = box:tidemark("logs", run.dir, "--rank", "1", "--file", "stdout")
+    assert.equal("*** 1\n", runs.output(shown))
+  end)
+
+  it("shows the output of the one rank that printed before a service failed", function()
+    local run = runs.start(
+      box,
+      [=[resources = { tasks = 2 }, run = "test {{job.rank}} = 0 || echo one; sleep 600",
+      services = { s = { run = "until grep -q one stdout; do sleep 0.05; done" } }]=]
+    )
+    assert.equal("service", run:trials()[1].reason)
+    local shown = box:tidemark("logs", run.dir, "--rank", "1", "--file", "stdout")
+    assert.equal("one\n", runs.output(shown))
   end)
 
   it("ends although a process that was left behind never stops printing", function()

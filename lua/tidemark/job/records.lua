@@ -149,7 +149,8 @@ local function settle_ranks(status)
     local last = ranks[#ranks]
     if #ranks == 1 then
       ranks.file, last.offset, last.size = stream, 0, status.sizes[stream] or math.maxinteger
-    else
+    elseif not status.fault then
+      -- The fault may be that this file could not be written.
       status.sizes[ranks.file] = last.offset + last.size
     end
   end
@@ -180,9 +181,7 @@ function M.parse_status(content)
       STATUS_LINES[word](status, rest)
     end
   end
-  if not status.fault then
-    settle_ranks(status)
-  end
+  settle_ranks(status)
   return status
 end
 

@@ -132,7 +132,7 @@ local function add_secrets(parts, job)
   local names = environment.secrets(job)
   if #names > 0 then
     parts.opening = shell.command(tables.extend({ "tm_list_secrets" }, names)) .. "\n"
-    parts.after_teardown = parts.after_teardown .. "  tm_mask_files\n"
+    parts.after_teardown = parts.after_teardown .. "  tm_mask_files .\n"
     parts.runtime = parts.runtime .. runtime.secrets
   end
 end

@@ -15,11 +15,14 @@ tm_gather() {
     [[ -f $tm_file ]] && tm_files+=("$tm_file")
   done
   [[ ${tm_files[0]} ]] || return 0
-  tm_status+=$(stat -c 'output %n %s' "${tm_files[@]}")$'\n'
+  # A launcher that passes on only chosen variables has not told the ranks what to mask.
+  [[ -z $TIDEMARK_SECRETS ]] || tm_mask_files "${tm_files[@]}"
   if [[ ${tm_files[1]} ]]; then
     tail -v -c +1 "${tm_files[@]}" >".$1.by-rank" && tm_mend_lines "$@"
     tm_written=$?
   fi
+  # NFS is sure of a file's size only once the file has been opened.
+  tm_status+=$(stat -c 'output %n %s' "${tm_files[@]}")$'\n'
   rm -f "${tm_files[@]}"
   tm_check_copy "$((tm_written != 0))"
 }

@@ -53,7 +53,7 @@ tm_mask() {
   return "$tm_exit"
 }
 
-# The commands may have written text files of their own. grep follows no link out of the folder.
+# tm_mask_files PATH... masks the text files there. grep follows no link out of a folder.
 tm_mask_files() {
   local tm_file tm_exit LC_ALL=C
   [[ $TIDEMARK_SECRETS ]] && cd "$TIDEMARK_TRIAL_DIR" || return 0
@@ -61,6 +61,10 @@ tm_mask_files() {
     tm_mask <"$tm_file" >.masked
     tm_exit=$?
     tm_check_copy "$tm_exit"
-    ((tm_exit != 1)) && mv -f .masked "$tm_file" || rm -f .masked "$tm_file"
-  done < <(LC_ALL=C grep -rlIZF --exclude='.*' -f <(printf %s "$TIDEMARK_SECRETS") . 2>&-)
+    chmod --reference="$tm_file" .masked
+    if ((tm_exit == 1)) || ! mv -f .masked "$tm_file"; then
+      rm -f .masked "$tm_file"
+    fi
+  done < <(LC_ALL=C grep -rlIZF --exclude={.started,.masked,.std{out,err}.by-rank} \
+    -f <(printf %s "$TIDEMARK_SECRETS") "$@" 2>&-)
 }

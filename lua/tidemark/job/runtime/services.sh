@@ -111,7 +111,8 @@ tm_await_ready() {
     [[ $tm_alive && -z $tm_told ]] || return
     tm_read_uptime
     if ((tm_uptime >= tm_deadline)); then
-      [[ $1 != run ]] || tail -n 3 "${TIDEMARK_SERVICE_LOG%.log}.ready" >>"$TIDEMARK_SERVICE_LOG"
+      [[ $1 != run ]] ||
+        tail -n 3 "${TIDEMARK_SERVICE_LOG%.log}.ready" | tm_filter '' >>"$TIDEMARK_SERVICE_LOG"
       tm_fail_service "was not ready after $3 s"
       return 1
     fi
