@@ -147,8 +147,8 @@ end
 ---@return string code  that the job runs first, in the run folder
 function Session:preamble(submission)
   local own_name = core.template.quote(self.folder.manifest.job_name)
-  return ("grep -qF -e %s run.json || exit\n"):format(own_name)
-    .. until_done.code(self.folder, self.connection, submission)
+  local check = "read -rd '' tm_manifest <run.json\n[[ $tm_manifest == *%s* ]] || exit\n"
+  return check:format(own_name) .. until_done.code(self.folder, self.connection, submission)
 end
 
 ---@param submission Submission
