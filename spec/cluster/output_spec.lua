@@ -72,7 +72,9 @@ cluster.describe("a job on Slurm", function()
       local trial = signalled(fields .. WARNING:format(signal), signal)
       assert.same({ "failed", "timeout" }, { trial.status, trial.reason }, trial.message)
     end
-    runs.passed(box, 'run = "true", ' .. WARNING:format("R:SIGUSR1"))
+    -- Slurm 24.11 refuses R: on a cluster without preemption.
+    local signal = cluster.release() < "24.11" and "R:SIGUSR1" or "SIGUSR1"
+    runs.passed(box, 'run = "true", ' .. WARNING:format(signal))
   end)
 
   it("does not pass a program that ends early on the warning of its time limit #slow", function()
