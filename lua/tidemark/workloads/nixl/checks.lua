@@ -2,6 +2,7 @@
 -- warns of what may fail or mislead. The rules are those of nixlbench 1.4.
 local settings = require "tidemark.workloads.nixl.settings"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
 
 local M = {}
@@ -96,9 +97,9 @@ local function check_buffer(flags, place)
     size = (size + 2 * MIB - 1) // (2 * MIB) * (2 * MIB)
   end
   if (flags.max_block_size + 0.0) * flags.max_batch_size > size // most then
-    local rule = "%s, divided by %d, must hold a batch of %d blocks of %s"
+    local rule = "%s, divided by %d, must hold a batch of %s of %s"
     local block = units.format_size(flags.max_block_size)
-    at:fail(rule, units.format_size(size), most, flags.max_batch_size, block)
+    at:fail(rule, units.format_size(size), most, text.plural(flags.max_batch_size, "block"), block)
   end
   for _, side in ipairs(SIDES) do
     local name = ("num_%s_dev"):format(side)
