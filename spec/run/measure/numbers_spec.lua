@@ -166,6 +166,8 @@ describe("a part of a number", function()
     local judged = judging.stdout("1m23.45s", [[([\d.]+)s]], { optional = true })
     assert.same({ {} }, { judged.rows, judged.failure })
     assert.matches("only a part of the number", judged.warning)
+    assert.matches("give notation", judging.stdout("1.2M", "(.+)", { optional = true }).warning)
+    assert.is_nil(judging.stdout("N/A", "(.+)", { optional = true }).warning)
   end)
 
   it("fails a metric whose numbers have different scales", function()

@@ -81,6 +81,8 @@ local function from_finding(metric, finding, file, output)
   local bad = finding.bad
   if bad and bad.is_fragment then
     return refused(metric, FRAGMENT:format(doubts.quoted(bad)), output)
+  elseif bad and doubts.on_notation(bad.text) ~= "" then
+    return refused(metric, not_a_number(bad, bad.text).absence, output)
   elseif bad then
     local reading = not_a_number(bad, bad.text)
     if metric.regex:groups() == 0 then
