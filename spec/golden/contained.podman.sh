@@ -20,7 +20,7 @@ tm_container1() {
 tm_prepare() {
   tm_list_hosts scontrol show hostnames "$tm_nodelist" &&
   tm_find_runtime TIDEMARK_PODMAN podman &&
-  tm_prepare_podman ${TMPDIR:-/tmp} &&
+  tm_prepare_podman "${TMPDIR:-/tmp}" &&
   tm_enclose tm_setup words tm_container1 &&
   tm_enclose tm_run words tm_container1
 }

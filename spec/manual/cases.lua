@@ -19,6 +19,7 @@ return {
   ["docs/install.md"] = {
     { has = "--lua-dir=", unchecked = "needs an environment from conda-forge" },
     { has = "spec/support/cluster", unchecked = "starts and stops the cluster that specs run on" },
+    { has = "spec/support/guest", unchecked = "needs that cluster; spec/cluster/nfs does the same" },
   },
   ["docs/guides/accounting.md"] = {
     { has = "JobID|", unchecked = "not here: setups.lua saves it for the page's commands" },
@@ -43,6 +44,9 @@ return {
     { has = "local RATE", unchecked = "not here: the command below it loads it by its name" },
     { has = "local BOTH", unchecked = "not here: the command below it loads it by its name" },
     { has = "tm.workloads.disk_probe", passed = 2 },
+  },
+  ["docs/reference/slurm.md"] = {
+    { has = "its jobs stay with Slurm", unchecked = "a message; the survival specs check it" },
   },
   ["docs/reference/recipes.md"] = {
     { has = "tm.doubling", fields = [[run = "true", nodes = { 1, 2 }]] },

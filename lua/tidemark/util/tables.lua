@@ -222,9 +222,8 @@ function M.chunks(list, size)
   return chunks
 end
 
----@generic T
----@param list T[]
----@return table<T, true>
+---@param list any[]
+---@return table<any, true>
 function M.set(list)
   local set = {}
   for _, item in ipairs(list) do

@@ -16,8 +16,8 @@ function M.of(plan, with_skipped)
     for _, asset in ipairs(list or {}) do
       if not is_listed[asset] then
         found[#found + 1], is_listed[asset] = asset, true
-        local is_pulled = on_a_node and asset.method == "registry"
-        asset.on_a_node = is_pulled and on_a_node(wanted, plan.site) or nil
+        local is_pulled = asset.method == "registry"
+        asset.on_a_node = is_pulled and on_a_node and on_a_node(wanted, plan.site) or nil
       end
     end
   end

@@ -119,7 +119,7 @@ end
 ---@return string word
 local function scratch_word(path)
   if not path then
-    return "${TMPDIR:-/tmp}"
+    return '"${TMPDIR:-/tmp}"'
   end
   local word = ""
   for literal, variable in path:gsub("%${([%w_]+)}", "$%1\0"):gmatch("([^$]*)%$?([%w_]*)") do
