@@ -171,6 +171,12 @@ M["adds nothing to masked output when a process is left behind"] = function(box)
   assert.same({ "key ***", "" }, { trial.stdout, trial.stderr })
 end
 
+M["passes on the end of a burst of lines while it masks"] = function(box)
+  local fields = [[env = { A = tm.secret "A" }, run = "true",
+    services = { s = { run = "seq 500; sleep 600", ready = { log = "500" } } }]]
+  runs.passed(box, fields, { env = { A = "s3cret" } })
+end
+
 M["keeps a secret out of the message about a service that is not ready"] = function(box)
   local fields = [[env = { A = tm.secret "A" }, run = "true", services = { s = { run = "sleep 600",
     ready = { run = 'echo "refused $A"; sleep 600', timeout = "%ds" } } }]]
@@ -185,11 +191,13 @@ M["keeps a secret out of the message about a service that is not ready"] = funct
 end
 
 M["fails where masking a secret would change a number"] = function(box)
-  local fields = [[params = { line = { "pin 1234 v: 5", "v: 912345" } },
-    env = { PIN = tm.secret "PIN" }, run = "echo {{line}}",]]
+  local fields = [[params = { line = { "pin 1234 v: 5", "v: 912345", "v: 1234.5" } },
+    env = { PIN = tm.secret "PIN" }, run = "echo {{line}}; test {{trial.id}} != 3 || (sleep 600 &)",
+  ]]
   local trials = runs.trials(box, fields .. SUM, { env = { PIN = "1234" } })
   assert.same({ "passed", "pin *** v: 5\n" }, { trials[1].status, trials[1].stdout })
   assert.same({ "failed", "output" }, { trials[2].status, trials[2].reason })
+  assert.same({ "failed", "output" }, { trials[3].status, trials[3].reason })
 end
 
 M["is not reached by the shell that submits"] = function(box)

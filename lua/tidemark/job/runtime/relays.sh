@@ -77,12 +77,12 @@ tm_drain() {
   tm_check_copy $?
 }
 
-# tm_is_idle PID is true if a relay's pipe is empty and the relay sleeps. If it sleeps in a
-# system call on another descriptor, it still holds output, as when the launcher is slow.
+# tm_is_idle PID is true if a relay waits for input. One that sleeps in a system call on anything
+# but descriptor 0 still holds output, as when the launcher is slow. Not every kernel shows that.
 tm_is_idle() {
   local tm_stat='' tm_descriptor=''
   ! read -r -t 0 <"/proc/$1/fd/0" || return
   read -r tm_stat <"/proc/$1/stat"
   read -r _ tm_descriptor _ <"/proc/$1/syscall"
-  [[ $tm_stat == *') S '* && $tm_descriptor != 0x[1-9] ]]
+  [[ $tm_stat == *') S '* && ${tm_descriptor:-0x0} == 0x0 ]]
 }

@@ -38,8 +38,10 @@ tm_mask() {
       tm_text=$(dd bs=64K count=1 | tr -d '\0' && echo .) tm_text=${tm_text%.}
       ((${#tm_text} > 4096)) || tm_count=0
     fi
-    IFS= read -r tm_rest || tm_end=''
-    tm_text+=$tm_rest$tm_end
+    if [[ $tm_text != *$'\n' ]]; then
+      IFS= read -r tm_rest || tm_end=''
+      tm_text+=$tm_rest$tm_end
+    fi
     tm_text=${tm_text//$'\36flush\n'/}
     for tm_secret in "${tm_secrets[@]}"; do
       [[ $tm_text == *"$tm_secret"* ]] || continue
@@ -49,6 +51,8 @@ tm_mask() {
       tm_text=${tm_text//"$tm_secret"/***}
     done
     printf %s "$tm_text" || return
+    # A process that was left behind keeps the input open, and must not hide the failure.
+    [[ $tm_exit == 0 || $tm_rest != *$'\36flush' ]] || break
   done
   return "$tm_exit"
 }
