@@ -1,5 +1,7 @@
 /* Facts about this process and its machine. */
+#include <math.h>
 #include <pwd.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
@@ -86,6 +88,18 @@ static int system_timestamp(lua_State *L) {
   return 1;
 }
 
+static int system_is_plain_list(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_Integer count = 0;
+  bool is_plain = true;
+  for (lua_pushnil(L); is_plain && lua_next(L, 1); lua_pop(L, 2)) {
+    int type = lua_rawgeti(L, 1, ++count);
+    is_plain = type == LUA_TSTRING || (type == LUA_TNUMBER && isfinite(lua_tonumber(L, -1)));
+  }
+  lua_pushboolean(L, is_plain);
+  return 1;
+}
+
 int open_system(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"now", system_now},
@@ -96,6 +110,7 @@ int open_system(lua_State *L) {
       {"environment", system_environment},
       {"terminal_width", system_terminal_width},
       {"sha256", system_sha256},
+      {"is_plain_list", system_is_plain_list},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

@@ -53,19 +53,9 @@ describe("past a limit", function()
     { "inner axes", "5,000,000", POINTS, "params = { m = { a = k, b = k, c = k } }" },
     { "nodes and parameters", "5,000,000", POINTS, "params = { a = k }, nodes = { count = k }" },
     { "pairs", "5,000,000", POINTS, "nodes = { nodelist = 'n[1-60000]', pairs = 'all' }" },
-    {
-      "a long axis",
-      "5,000,000",
-      "params: the matrix",
-      "params = { a = tm.range(0, 1 << 20), b = k }",
-    },
-    { "a range", "5,000,000", "5000000 values", "params = { a = tm.range(0, 5e6) }" },
-    {
-      "a wide range",
-      "5,000,000",
-      "5000000 values",
-      "params = { a = tm.range(-1 << 62, 1 << 62) }",
-    },
+    { "a long axis", "5,000,000", POINTS, "params = { a = tm.range(0, 5000000) }" },
+    { "a list of nodes", "5,000,000", "5000000 items", "nodes = tm.range(1, 5000001)" },
+    { "a range", "10,000,000", "10000000 values", "params = { a = tm.range(-1 << 62, 1 << 62) }" },
     {
       "resources and parameters",
       "5,000,000",
@@ -107,6 +97,14 @@ describe("past a limit", function()
       refuses(limit, cause, "plan", "r.lua")
     end)
   end
+
+  it("of points, a recipe that --set narrows is planned", function()
+    box:write(
+      "r.lua",
+      'return tm.recipe { params = { a = tm.range(0, 5000000) }, run = "x {{a}}" }'
+    )
+    assert.matches("1 point", box:tidemark("plan", "r.lua", "--set", "a=7").stdout)
+  end)
 
   it("of trials, no run folder is made", function()
     refuses("10,000,000", TRIALS, "run", "hello", "--repeats", "1000000000000", "--dir", "out")

@@ -1,5 +1,6 @@
 -- The matrix is the product of rows, node entries, parameters and pinned hosts. Its points come in
 -- an order that is the same in every process.
+local core = require "tidemark.core"
 local hardware = require "tidemark.backend.slurm.hardware"
 local limits = require "tidemark.recipe.limits"
 local markers = require "tidemark.recipe.markers"
@@ -82,7 +83,8 @@ end
 
 ---A list is an axis when it is a whole parameter, and a plain value when it is inside one.
 local function is_top_axis(value)
-  return tables.is_list(value) and markers.kind(value) ~= "value"
+  local is_plain = type(value) == "table" and core.system.is_plain_list(value)
+  return (is_plain or tables.is_list(value)) and markers.kind(value) ~= "value"
 end
 
 ---@return number count  of what `choices_of` would give; a float, so that it cannot wrap round
@@ -92,9 +94,12 @@ local function count_of(value, is_axis)
   end
   is_axis = is_axis or markers.kind(value) == "axis"
   local count = is_axis and 0.0 or 1.0
-  for _, item in pairs(value) do
-    local own = type(item) == "table" and count_of(item) or 1
-    count = is_axis and count + own or count * own
+  if core.system.is_plain_list(value) then
+    count = is_axis and count + #value or count
+  else
+    for _, item in pairs(value) do
+      count = is_axis and count + count_of(item) or count * count_of(item)
+    end
   end
   -- An empty axis is refused later, and must not hide the size of the others until then.
   return math.max(count, 1.0)

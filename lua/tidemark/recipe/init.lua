@@ -7,7 +7,6 @@ local measure_fields = require "tidemark.recipe.fields.measure"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local schema = require "tidemark.recipe.schema"
-local size = require "tidemark.recipe.size"
 local source = require "tidemark.recipe.lua.source"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -34,7 +33,6 @@ local provenance = setmetatable({}, { __mode = "k" })
 ---@return Recipe
 local function create(fields, place, path)
   place:refuse_repeated_keys()
-  size.check(fields, place)
   T.check(schema.recipe, fields, place)
   measure_fields.check_references(fields, place)
   local recipe = setmetatable(tables.merge(fields), Recipe)

@@ -1,5 +1,4 @@
 -- A marker says how a table in a recipe is meant: as an axis, as one value, or as a secret.
-local limits = require "tidemark.recipe.limits"
 local origin = require "tidemark.recipe.lua.origin"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -11,6 +10,8 @@ local Axis = { __name = "tm.axis" }
 local Value = { __name = "tm.value" }
 local Secret = { __name = "tm.secret" }
 local KINDS = { [Axis] = "axis", [Value] = "value", [Secret] = "secret" }
+
+local LONGEST_RANGE = 10000000
 
 local function misuse(name, message)
   origin.here():fail("%s: %s", name, message)
@@ -78,8 +79,8 @@ function M.range(first, last, step)
   end
   -- The tolerance keeps 0.3 in tm.range(0.1, 0.3, 0.1).
   local steps = math.floor((last - first) / step + 1e-9)
-  if (last + 0.0 - first) / step + 1e-9 >= limits.POINTS then
-    misuse("tm.range", ("more than %d values; split the recipe"):format(limits.POINTS))
+  if (last + 0.0 - first) // step > LONGEST_RANGE then
+    misuse("tm.range", ("more than %d values"):format(LONGEST_RANGE))
   end
   local values = {}
   for index = 0, steps do

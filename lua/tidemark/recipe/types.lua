@@ -1,4 +1,6 @@
 -- The schema is made of these types. A type checks values, and can describe itself.
+local core = require "tidemark.core"
+local limits = require "tidemark.recipe.limits"
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -53,7 +55,7 @@ end
 ---@param value any
 ---@param place Place
 function M.check(expected, value, place)
-  local gap = type(value) == "table" and first_gap(value)
+  local gap = type(value) == "table" and not core.system.is_plain_list(value) and first_gap(value)
   if gap then
     place:fail("item %d of the list is nil, which leaves a gap; give it a value or remove it", gap)
   elseif not expected.fits(value) then
@@ -157,6 +159,10 @@ function M.list(item, name)
     parts = { item },
     fits = tables.is_list,
     inspect = function(list, place)
+      -- The matrix is counted only later, and it would take long to check so many items first.
+      if #list > limits.POINTS then
+        place:fail("the list has more than %d items; split the recipe", limits.POINTS)
+      end
       for index, value in ipairs(list) do
         M.check(item, value, place:at(index))
       end

@@ -79,3 +79,8 @@ function system.modified(path) end
 ---@param text string
 ---@return integer? seconds  since 1970
 function system.timestamp(text) end
+
+---Tells whether a table is a list of only texts and finite numbers. An axis may have millions.
+---@param value table
+---@return boolean
+function system.is_plain_list(value) end

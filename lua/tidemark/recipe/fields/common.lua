@@ -1,5 +1,6 @@
 -- Several groups of fields use these types.
 local T = require "tidemark.recipe.types"
+local core = require "tidemark.core"
 local markers = require "tidemark.recipe.markers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -68,16 +69,15 @@ local function check_data(value, place, depth, may_have_axes)
     place:fail("is nested too deeply, or holds itself")
   elseif type(value) ~= "table" then
     return T.check(T.scalar, value, place)
+  elseif core.system.is_plain_list(value) then
+    return
   end
+  T.check(T.table, value, place)
   local is_list = tables.is_list(value)
-  if not is_list then
-    T.check(T.table, value, place)
-  end
-  local is_finite = text.is_finite
-  for key, item in (is_list and ipairs or tables.sorted_pairs)(value) do
+  for key, item in tables.sorted_pairs(value) do
     if not is_list and type(key) ~= "string" then
       place:fail("mixes a list with named fields")
-    elseif not is_finite(item) and type(item) ~= "string" then
+    elseif type(item) ~= "string" and not text.is_finite(item) then
       check_data(item, place:at(key), depth + 1, may_have_axes)
     end
   end
