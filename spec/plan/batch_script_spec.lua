@@ -142,6 +142,27 @@ describe("a batch script as the command", function()
     end
   end)
 
+  it("leaves alone a script that runs well as a task, whatever its #SBATCH lines say", function()
+    desk:write("bin/mpirun", '#!/bin/sh\necho mpirun "$@"\n', { executable = true })
+    local by_path, two = 'run = "bash {{recipe_dir}}/task.sh"', ", resources = { tasks = 2 }"
+    for _, case in ipairs({
+      { "mpirun a", by_path .. ", resources = { cpus_per_task = 2 }", "mpirun a\n" },
+      { "srun --overlap a", by_path, "srun --overlap a\n" },
+      { "srun a", by_path .. ', env = { SLURM_OVERLAP = "1" }', "srun a\n" },
+      { "mpirun -V", by_path .. two, "mpirun -V\nmpirun -V\n" },
+      { "[ $TIDEMARK_JOB_RANK = 9 ] && mpirun a; echo b", by_path .. two, "b\nb\n" },
+      { "echo b", 'run = "task.sh", env = { PATH = "{{recipe_dir}}:/bin" }' .. two, "b\nb\n" },
+      { "echo b", ('run = "./task.sh", setup = "cp %s/*.sh ."'):format(desk.dir) .. two, "b\nb\n" },
+    }) do
+      local script, fields, printed = table.unpack(case)
+      desk:write("task.sh", "#!/bin/bash\n#SBATCH --array=1-9\n" .. script, { executable = true })
+      assert.equal(printed, output(fields), script)
+      assert.matches("#SBATCH lines of task.sh are ignored", shown(fields))
+    end
+    desk:write("task.sh", "mpirun a")
+    assert.equal("mpirun a\n", output(by_path .. two))
+  end)
+
   it("says so if #SBATCH lines are ignored", function()
     desk:write("serial.sh", "#SBATCH -c 8\nbench\n")
     desk:write("job.sh", "#SBATCH -c 8\nsrun bench\n")
@@ -164,6 +185,9 @@ describe("a batch script as the command", function()
       assert.matches("sbatch returns before", desk:refusal(("run = %q"):format(run)))
     end
     assert.matches("submit.sh calls sbatch", desk:refusal('run = "sh {{recipe_dir}}/submit.sh"'))
+    for _, run in ipairs({ "bench; sbatch job.sh", "bench; sh {{recipe_dir}}/submit.sh" }) do
+      assert.matches("does not wait for that job", shown(("run = %q"):format(run)))
+    end
     for _, run in ipairs({
       "sbatch --wait job.sh",
       "sbatch --test-only job.sh",

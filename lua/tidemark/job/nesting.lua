@@ -1,10 +1,11 @@
 -- Refuses a launcher inside the launcher, as in a line that was copied from a batch script. An srun
 -- in a step waits for that step's CPUs until the job's time is up, and an mpirun in a step would be
--- started once by each task. It also refuses an sbatch, whose job the trial would not wait for.
+-- started once by each task. It also refuses a command that only submits a job and leaves it.
 local core = require "tidemark.core"
 local launch = require "tidemark.job.launch"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -64,30 +65,37 @@ local function has_harmless_option(words, may_expand_to_overlap)
   return false
 end
 
----@param words string[]  a program and its arguments
----@return "launcher"|"harmless"|nil kind  nil for any other program
-function M.kind_of(words)
-  if words[1] == "srun" or IS_MPIRUN[words[1]] then
-    return has_harmless_option(words, false) and "harmless" or "launcher"
-  end
+---@param program string
+---@return boolean
+function M.is_launcher(program)
+  return program == "srun" or IS_MPIRUN[program] or false
 end
 
 local FOLLOWS_JOB = tables.set({ "squeue", "sacct", "scontrol", "scancel", "sattach", "sleep" })
+local IS_NO_WORK = tables.set(
+  text.split(
+    "sbatch cd pushd popd set export source . module ml mkdir rm cp cat echo printf date pwd seq "
+      .. "dirname basename sed awk cut tee true exit test [ [[ for",
+    " "
+  )
+)
 
 ---@param script string
 ---@return boolean leaves  it submits a job, and does nothing that could wait for it or end it
+---@return boolean? does_nothing_else  so the trial could measure only that job
 function M.leaves_job(script)
   if not script:find("sbatch", 1, true) or script:find("%s%-%-wait%f[%s\0]") then
     return false
   end
-  local submits = false
+  local submits, works = false, false
   for _, words in ipairs(core.template.programs(script)) do
     if FOLLOWS_JOB[words[1]] or words[1] == "sbatch" and tables.set(words)["-W"] then
       return false
     end
     submits = submits or words[1] == "sbatch" and not has_harmless_option(words, false)
+    works = works or not IS_NO_WORK[words[1]]
   end
-  return submits
+  return submits, submits and not works
 end
 
 ---A script that reads its rank may well leave the launching to one task.
@@ -97,6 +105,20 @@ local function reads_rank(script)
   return tables.any(RANK_VARIABLES, function(name)
     return script:find(name, 1, true)
   end)
+end
+
+---@param script string
+---@return boolean waits  inside a task, its srun would wait for that task's CPUs
+---@return boolean repeats  each of several tasks would start the same ranks
+function M.troubles(script)
+  local waits, repeats = false, false
+  for _, words in ipairs(core.template.programs(script)) do
+    if M.is_launcher(words[1]) and not has_harmless_option(words, false) then
+      waits = waits or words[1] == "srun" and not script:find(OVERLAP .. "=", 1, true)
+      repeats = repeats or not reads_rank(script)
+    end
+  end
+  return waits, repeats
 end
 
 ---@param script string
@@ -125,7 +147,7 @@ end
 ---@param place Place  of the command
 function M.check(command, job, place)
   local script = command.script
-  if M.leaves_job(script) then
+  if select(2, M.leaves_job(script)) then
     place:fail(LEAVES_JOB)
   end
   local may_launch = script:find("srun", 1, true) or script:find("mpi", 1, true)

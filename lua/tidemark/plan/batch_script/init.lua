@@ -3,6 +3,7 @@
 local core = require "tidemark.core"
 local directives = require "tidemark.plan.batch_script.directives"
 local fs = require "tidemark.util.fs"
+local nesting = require "tidemark.job.nesting"
 local origin = require "tidemark.recipe.lua.origin"
 local recipes = require "tidemark.recipe"
 local search = require "tidemark.plan.batch_script.search"
@@ -61,21 +62,13 @@ local function head_of(run)
   return word and { caller = IS_CALLER[caller] and caller or nil, word = word, rest = rest }
 end
 
----Tells whether the shell would fail to start the script, which sbatch would find and run.
----@param recipe Recipe
+---Tells whether the shell could not start the script in an attempt's folder that nothing prepares.
 ---@param head Head
 ---@param script UserScript
 ---@return boolean
-local function needs_new_head(recipe, head, script)
-  local setup = text.canonical(recipe.setup or "")
-  local is_relative = not head.word:find("^[/{]")
+local function needs_new_head(head, script)
   local is_bare = not head.word:find("/")
-  if head.caller == "sbatch" then
-    return true
-  elseif setup:find(fs.basename(head.word), 1, true) or setup:find("recipe_dir", 1, true) then
-    -- The setup may put the script in the attempt's folder.
-    return false
-  elseif script.path and is_relative then
+  if script.path and not head.word:find("^[/{]") then
     return not (is_bare and fs.which(head.word))
   end
   return not head.caller and (is_bare or not script.is_executable)
@@ -134,33 +127,66 @@ local function resources_of(script)
     ignored --[[@as string[] ]]
 end
 
+local GIVES_TASKS = { "count", "max_count", "nodelist", "tasks", "tasks_per_node", "gpus_per_task" }
+
+---@param variant Variant
+---@return boolean
+local function may_have_several_tasks(variant)
+  return variant.pairs ~= nil
+    or tables.any(GIVES_TASKS, function(name)
+      local setting = variant.resources[name]
+      return setting and setting.value and setting.value ~= 1
+    end)
+end
+
 ---@param recipe Recipe
+---@param variants Variant[]
+---@param findings Findings
+---@return UserScript? script  that would hang or be repeated if each task ran it
+local function unfit_for_tasks(recipe, variants, findings)
+  if recipe.launcher then
+    return nil
+  end
+  local has_copies = not recipe.on and tables.any(variants, may_have_several_tasks)
+  return not (recipe.env or {}).SLURM_OVERLAP and findings.waits
+    or has_copies and findings.repeats
+    or nil
+end
+
+---@param recipe Recipe
+---@param variants Variant[]
 ---@param folder SearchedFolder
 ---@return UserScript? script, Head? head  if the command must be written anew
-local function choose(recipe, folder)
+local function choose(recipe, variants, folder)
   local command, head = as_script(recipe.run), head_of(recipe.run)
   local named = head and search.find(folder, search.without_placeholders(head.word))
   if head and head.caller == "sbatch" then
     return #core.template.commands(command) == 1 and named or nil, head
   end
   local findings = search.follow(folder, command)
-  if head and named and needs_new_head(recipe, head, named) then
-    local is_batch = search.has_directives(named.content) or findings.launches
-    return is_batch and named or nil, head
+  local unfit = unfit_for_tasks(recipe, variants, findings)
+  if not (head and named and needs_new_head(head, named)) then
+    return unfit
+  elseif recipe.setup or (recipe.env or {}).PATH and not head.word:find("/") then
+    -- These may let the shell find the script, and a setup may bring a copy that it has changed.
+    local setup = text.canonical(recipe.setup or "")
+    local is_brought = setup:find(fs.basename(head.word), 1, true) or setup:find("recipe_dir")
+    return unfit, not is_brought and head or nil
   end
-  return not recipe.launcher and findings.always_launches or nil
+  return (search.has_directives(named.content) or findings.launches) and named or nil, head
 end
 
 ---@param recipe Recipe
+---@param variants Variant[]  as they are without a batch script
 ---@return BatchScript? batch  nil unless `run` is one
-function M.of(recipe)
+function M.of(recipe, variants)
   local launcher = type(recipe.launcher) == "table" and recipe.launcher[1] or recipe.launcher
   local is_placed = (recipe.on or "first") ~= "first" or (launcher or "none") ~= "none"
   if type(recipe.run) == "function" or is_placed or recipe.container then
     return nil
   end
   local folder = folder_of(recipe)
-  local script, head = choose(recipe, folder)
+  local script, head = choose(recipe, variants, folder)
   if not script then
     return nil
   end
@@ -203,22 +229,27 @@ end
 
 local IGNORED = "the #SBATCH lines of %s are ignored; put them in resources, "
   .. 'or write run = "sbatch SCRIPT" to run the script once with them'
-local LEAVES_JOB = "%s calls sbatch, so the trial would end before that job starts; "
-  .. "run the batch script itself"
+local LEAVES_JOB = "%s calls sbatch, and the trial does not wait for that job; "
+  .. 'to measure it, write run = "sbatch SCRIPT"'
 
 ---Looks at the scripts that a point's command calls, for what would otherwise go unnoticed.
 ---@param context PlanContext
 ---@param command Command
 function M.check(context, command)
   local findings = search.follow(folder_of(context.recipe), command.script)
-  if findings.submitter then
+  local function note(message, title)
+    context.notes[(context.run_place:position() or "run") .. ": " .. message:format(title)] = true
+  end
+  if findings.only_submits and #core.template.programs(command.script) == 1 then
     context.run_place:fail(LEAVES_JOB, findings.submitter.title)
+  elseif findings.submitter or nesting.leaves_job(command.script) then
+    note(LEAVES_JOB, findings.submitter and findings.submitter.title or "the command")
   end
   local titles = tables.map(findings.with_directives, tables.field("title"))
   titles[#titles + 1] = search.has_directives(command.script) and "the command" or nil
   for _, title in ipairs(titles) do
     if title ~= (context.batch_script or {}).title then
-      context.notes[(context.run_place:position() or "run") .. ": " .. IGNORED:format(title)] = true
+      note(IGNORED, title)
     end
   end
 end

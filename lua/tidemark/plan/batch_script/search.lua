@@ -55,7 +55,7 @@ end
 ---@param folder SearchedFolder
 ---@param name string
 ---@return UserScript? script  if the recipe's `files` has it
-function M.in_files(folder, name)
+local function in_files(folder, name)
   name = name:gsub("^%./", "")
   local given = (folder.recipe.files or {})[name]
   if type(given) == "string" then
@@ -81,10 +81,10 @@ function M.find(folder, word, caller)
   elseif word:find("[$`]") then
     -- An expansion before the name, such as $(dirname "$0"), most likely means the same folder.
     local name = fs.basename(word)
-    return caller and (M.in_files(folder, name) or read(fs.absolute(name, beside_caller)))
+    return caller and (in_files(folder, name) or read(fs.absolute(name, beside_caller)))
   end
   local on_path = not caller and not word:find("/") and fs.which(word)
-  return M.in_files(folder, word)
+  return in_files(folder, word)
     or on_path and read(on_path)
     or read(fs.absolute(word, folder.dir))
     or read(fs.absolute(word, beside_caller))
@@ -124,8 +124,10 @@ end
 ---@class Findings
 ---@field with_directives UserScript[]
 ---@field submitter? UserScript  one that leaves a job in the queue
----@field launches? UserScript  the first that the command calls on the way to any launcher
----@field always_launches? UserScript  likewise, if the script is plainly meant to run only once
+---@field only_submits? boolean  that script does no work of its own
+---@field launches? boolean  some script names a launcher
+---@field waits? UserScript  the first that the command calls on the way to an srun that would wait
+---@field repeats? UserScript  likewise, to a launcher that each of several tasks would start
 
 ---@class Visit
 ---@field script string
@@ -138,16 +140,16 @@ end
 ---@param visit Visit
 local function note_launchers(findings, visit)
   for _, words in ipairs(core.template.programs(visit.script)) do
-    local kind = nesting.kind_of(words)
-    if kind then
-      findings.launches = findings.launches or visit.first
-    end
-    if kind and visit.is_batch or kind == "launcher" and visit.is_certain then
-      findings.always_launches = findings.always_launches or visit.first
-    end
+    findings.launches = findings.launches or nesting.is_launcher(words[1])
   end
-  if not findings.submitter and visit.is_certain and nesting.leaves_job(visit.script) then
-    findings.submitter = visit.file
+  if visit.is_certain or visit.is_batch then
+    local waits, repeats = nesting.troubles(visit.script)
+    findings.waits = findings.waits or waits and visit.first or nil
+    findings.repeats = findings.repeats or repeats and visit.first or nil
+  end
+  local leaves, does_nothing_else = nesting.leaves_job(visit.script)
+  if leaves and not findings.submitter then
+    findings.submitter, findings.only_submits = visit.file, does_nothing_else and visit.is_certain
   end
 end
 
@@ -163,7 +165,7 @@ local function called_by(folder, visit)
     end
   end
   for _, words in ipairs(core.template.programs(visit.script)) do
-    local word = not nesting.kind_of(words) and file_of(words, paths)
+    local word = not nesting.is_launcher(words[1]) and file_of(words, paths)
     local file = word and M.find(folder, word, visit.file)
     if file then
       local interpreter = file.content:match("^#![^\n]*") or "sh"
