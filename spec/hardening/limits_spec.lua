@@ -103,7 +103,7 @@ describe("past a limit", function()
       "r.lua",
       'return tm.recipe { params = { a = tm.range(0, 5000000) }, run = "x {{a}}" }'
     )
-    assert.matches("1 point", box:tidemark("plan", "r.lua", "--set", "a=7").stdout)
+    assert.matches(" 7\n$", box:tidemark("plan", "r.lua", "--set", "a=7").stdout)
   end)
 
   it("of trials, no run folder is made", function()
