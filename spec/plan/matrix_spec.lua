@@ -47,6 +47,13 @@ describe("the matrix", function()
     assert.same({ { n = 3, z = 6, a = 7 } }, params(fields))
   end)
 
+  it("counts the tasks that --ntasks-per-gpu gives, and lets other flags name the count", function()
+    local fields = "params = { n = 3, z = function(p) return p.nodes.total.tasks end }, "
+      .. "resources = { count = 1, gpus = 2, sbatch = { %q } }"
+    assert.same({ { n = 3, z = 6 } }, params(fields:format("--ntasks-per-gpu={{n}}")))
+    assert.same({ { n = 3, z = 1 } }, params(fields:format("--comment={{z}}")))
+  end)
+
   it("keeps one point's changes to a table from the others", function()
     local found = params [[params = { n = { 1, 2 }, base = tm.value { 0 },
       all = function(p) local list = p.base; table.insert(list, p.n); return list end }]]

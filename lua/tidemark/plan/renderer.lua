@@ -244,17 +244,6 @@ local function resource(renderer, name)
   return learnt.resources[name] or nil
 end
 
-local Wanted = {}
-
-function Wanted.__index(wanted, name)
-  return resource(wanted[1], name)
-end
-
----@return Request wanted  whose fields are computed as they are read
-function Renderer:wanted()
-  return setmetatable({ self }, Wanted)
-end
-
 ---A resource that is itself asking about the hardware cannot narrow the nodes down.
 ---@return core.Node[] nodes  that Slurm could give the point
 function Renderer:candidates()
@@ -300,6 +289,29 @@ local function raw_flags(renderer)
     flags[#flags + 1] = flag or nil
   end
   return flags[1] and flags
+end
+
+---A flag may itself name the number of tasks, so flags are read only if one decides that number.
+local function flags_that_count_tasks(renderer)
+  local has_one = tables.any(renderer.point.variant.flags, function(setting)
+    return type(setting.value) ~= "function" and text.canonical(setting.value):find("ntasks.per.g")
+  end)
+  local place = has_one and renderer.point.variant.place
+  return place and raw_flags(renderer:inside("resource", title_of("sbatch"), place)) or nil
+end
+
+local Wanted = {}
+
+function Wanted.__index(wanted, name)
+  if name == "sbatch" then
+    return flags_that_count_tasks(wanted[1])
+  end
+  return resource(wanted[1], name)
+end
+
+---@return Request wanted  whose fields are computed as they are read
+function Renderer:wanted()
+  return setmetatable({ self }, Wanted)
 end
 
 ---@return Request request  one table for all points of a variant, where it cannot differ among them
