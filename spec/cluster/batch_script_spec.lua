@@ -1,4 +1,5 @@
 -- A user's own batch script, or a program that calls a launcher, as the recipe's command.
+local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local runs = require "spec.job.runs"
 
@@ -162,6 +163,23 @@ with_box("a launcher that planning cannot see #slow", function(scene)
     scene.box:write("rank0.sh", "if [ $SLURM_PROCID = 0 ]; then srun echo a; srun echo b; fi\n")
     local fields = 'resources = { count = 1, tasks = 2 }, run = "bash {{recipe_dir}}/rank0.sh"'
     assert_passed({ "a", "a", "b", "b" }, trial_of(scene.box, fields))
+  end)
+
+  it("lets each node's task fill that node with an mpirun", function()
+    local resources = 'partition = "cpu", count = 2, exclusive = true'
+    local trial = trial_of(scene.box, driven(resources, "mpirun -H localhost -np 2 echo own"))
+    assert_passed({ "own", "own", "own", "own" }, trial)
+  end)
+
+  it("starts the ranks of an mpirun from which Slurm's variables are hidden", function()
+    local command = "bash -c 'unset ${!SLURM_@}; mpirun -np 1 echo own'"
+    assert_passed({ "own", "own" }, trial_of(scene.box, driven("count = 1, tasks = 2", command)))
+  end)
+
+  it("keeps the site's SrunProlog", function()
+    local prolog = '#!/bin/sh\n[ "$2" != inner ] || echo prolog\n'
+    admin.configure({ SrunProlog = scene.box:write("prolog", prolog, { executable = true }) })
+    assert_passed({ "inner", "prolog" }, trial_of(scene.box, driven("", "srun echo inner")))
   end)
 
   for _, command in ipairs({ "srun --overlap -n1 echo own", "mpirun -np 1 echo own" }) do

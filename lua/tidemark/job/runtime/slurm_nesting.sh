@@ -59,13 +59,25 @@ tm_check_srun() {
   done <"$tm_reports.launcher.$TIDEMARK_JOB_RANK"
 }
 
-if [[ $0 == "$SLURM_PROLOG" ]]; then
+# An mpirun is left alone if its ranks fit the task's CPUs, or a node that the task has to itself.
+tm_check_mpirun() {
+  local tm_ranks=$OMPI_COMM_WORLD_SIZE
+  ((${OMPI_COMM_WORLD_RANK:-1} || tm_ranks <= tm_cpus)) && return
+  ((SLURM_NTASKS == SLURM_NNODES && tm_ranks == OMPI_COMM_WORLD_LOCAL_SIZE)) &&
+    ((tm_ranks <= SLURM_CPUS_ON_NODE)) && return
+  tm_claim_launcher mpirun
+}
+
+# A rank is known by its argument, since scripts often unset Slurm's variables before mpirun.
+if [[ $1 == --rank || $0 == "$SLURM_PROLOG" ]]; then
   read -r tm_job tm_cpus tm_command tm_step tm_on < <(echo "$TIDEMARK_TASK")
   tm_reports=$TIDEMARK_TRIAL_DIR/.rank.$tm_step
   if [[ $1 == --rank ]]; then
-    ((${OMPI_COMM_WORLD_RANK:-1} || OMPI_COMM_WORLD_SIZE <= tm_cpus)) || tm_claim_launcher mpirun
+    [[ ! $tm_job || $tm_job != "$SLURM_JOB_ID" ]] || tm_check_mpirun
     exec "${@:2}"
   fi
   [[ $tm_job != "$SLURM_JOB_ID" ]] || tm_check_srun 2>/dev/null
-  exit 0
+  # SLURM_PROLOG has taken the place of the site's own.
+  tm_prolog=$(scontrol show config 2>/dev/null | grep '^SrunProlog *= /') || exit 0
+  exec "${tm_prolog#*= }" "$@"
 fi
