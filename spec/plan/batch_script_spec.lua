@@ -44,7 +44,7 @@ describe("a batch script as the command", function()
         "  #SBATCH --qos=indented",
         "",
         '#SBATCH --mem=1GB --constraint="intel|amd" --exclusive --gres gpu:2',
-        "#SBATCH --ntasks-per-no=3 -c 1 -c2 --hint=nomultithread -J name --output=o",
+        "#SBATCH --ntasks-per-no=3 -c 1 -c2 --hint=nomultithread -J name --output=o -D ./",
         "srun bench",
         "#SBATCH --account=late",
       }, "\n")
@@ -54,7 +54,7 @@ describe("a batch script as the command", function()
         .. "--ntasks-per-node=3 --cpus-per-task=2 --mem=1G --gres=gpu:2 --hint=nomultithread",
       flags('run = "job.sh"')
     )
-    assert.matches("Tidemark sets --job-name, --output itself", shown('run = "job.sh"'), 1, true)
+    assert.matches("Tidemark sets --job-name, --output, --chdir", shown('run = "job.sh"'), 1, true)
   end)
 
   it("wins over the site, and loses to the recipe and to flags", function()
@@ -123,10 +123,12 @@ describe("a batch script as the command", function()
   end)
 
   it("fails if its launcher is missing, though it goes on", function()
-    desk:write("job.sh", "#!/bin/bash\nPATH=/nowhere srun bench\necho done\n")
-    local result = desk:tidemark("run", desk:recipe('run = "job.sh"'), "--backend", "local")
-    assert.equal(1, result.code)
-    assert.matches("a step failed: .*srun: command not found", result.stdout .. result.stderr)
+    for _, ending in ipairs({ "; echo done", " 2>&1 | tee log" }) do
+      desk:write("job.sh", "#!/bin/bash\nPATH=/nowhere srun bench" .. ending)
+      local result = desk:tidemark("run", desk:recipe('run = "job.sh"'), "--backend", "local")
+      assert.equal(1, result.code)
+      assert.matches("a step failed: .*srun: command not found", result.stdout .. result.stderr)
+    end
   end)
 
   it("still runs as each task if it may not launch", function()

@@ -139,8 +139,10 @@ local REFUSED = {
 ---@param directive Directive
 ---@return string? message
 local function refusal(directive)
-  local sets_variables = (directive.value or ""):find("=")
-  return (directive.name ~= "--export" or sets_variables) and REFUSED[directive.name] or nil
+  local name, value = directive.name, directive.value or ""
+  local changes_nothing = name == "--export" and not value:find("=")
+    or name == "--chdir" and value:find("^%./?$")
+  return not changes_nothing and REFUSED[name] or nil
 end
 
 ---@class DirectiveLevel  the resources that one option sets
