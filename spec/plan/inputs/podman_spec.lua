@@ -34,6 +34,20 @@ describe("planning for Podman", function()
     end)
   end
 
+  it("does not choose Podman for MPI, though it alone is installed", function()
+    box:write("bin/podman", "#!/bin/sh\n", { executable = true })
+    box.env.PATH = box:path("bin")
+    local function uses_podman(fields)
+      local recipe = runs.recipe(box, 'container = "docker://tool", ' .. TWO .. fields)
+      runs.output(box:tidemark("plan", recipe, "--backend", "local", "--scripts", recipe .. ".d"))
+      return box:run({ "/bin/grep", "-rq", "tm_prepare_podman", recipe .. ".d" }).code == 0
+    end
+    assert.is_true(uses_podman('run = "x"'))
+    assert.is_false(uses_podman('run = "x", launcher = "mpirun"'))
+    assert.is_false(uses_podman('run = "x", launcher = { "srun", mpi = "pmix" }'))
+    assert.is_false(uses_podman('run = "{{mpirun}} {{contain}} x", launcher = "none"'))
+  end)
+
   it("warns where only the site names an MPI", function()
     box.env.TIDEMARK_SITE = box:write("site.lua", 'return tm.site { mpi = "pmix" }')
     local result = plan("slurm", TWO .. 'run = "x"')

@@ -6,6 +6,7 @@ local images = require "tidemark.job.cache.image"
 local mounts = require "tidemark.job.containers.mounts"
 local origin = require "tidemark.recipe.lua.origin"
 local render = require "tidemark.recipe.render"
+local request = require "tidemark.recipe.request"
 local runtimes = require "tidemark.job.containers.runtimes"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
@@ -116,11 +117,28 @@ local function image_of(settings, renderer)
   return image, place
 end
 
+---@param renderer Renderer
+---@return boolean
+local function starts_mpi(renderer)
+  local context = renderer.context
+  local recipe, launcher = context.recipe, context.launcher
+  local commands = text.canonical({ recipe.run, recipe.setup or "", recipe.teardown or "" })
+  if launcher.name == "mpirun" or commands:find("{{%s*mpirun%s*}}") then
+    return true
+  end
+  -- This machine's backend starts a single task without any launcher.
+  return launcher.needs_mpi
+      and launcher.mpi ~= "none"
+      and (context.backend.can.span_nodes or request.task_count(renderer:wanted()) ~= 1)
+    or false
+end
+
 ---@param form? string  of the image
 ---@param args? string  the container's
----@param context PlanContext
+---@param renderer Renderer
 ---@return string name
-local function default_runtime(form, args, context)
+local function default_runtime(form, args, renderer)
+  local context = renderer.context
   local launcher = context.recipe.launcher
   local srun_args = type(launcher) == "table" and launcher.args or {}
   local all = text.canonical({ srun_args, args })
@@ -128,6 +146,7 @@ local function default_runtime(form, args, context)
   local is_enroots = form == "squashfs" and not args
   return runtimes.detect({
     form = form,
+    needs_mpi = starts_mpi(renderer),
     prefers_pyxis = is_enroots or all:find("%-container%-%a") ~= nil,
     has_pyxis = context.backend.can.use_pyxis and function()
       return context.cluster:has_pyxis()
@@ -153,7 +172,7 @@ function M.describe(fields, renderer, inputs)
   local site, place, remote = context.site, settings.image.place, value_of(settings.remote)
   local form, workdir = images.form(image, image_place), settings.workdir
   local args = settings.args and renderer:words(settings.args.value, settings.args.place)
-  local name = value_of(settings.runtime) or site.runtime or default_runtime(form, args, context)
+  local name = value_of(settings.runtime) or site.runtime or default_runtime(form, args, renderer)
   local arch = (settings.arch or image:find("://")) and arch_of(settings, renderer) or nil
   local spec = { image = image, runtime = name, arch = arch, remote = remote }
   local asset, runtime = inputs:add_asset("image", spec, image_place), runtimes.by_name[name]

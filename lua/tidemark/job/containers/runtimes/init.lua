@@ -46,6 +46,7 @@ M.by_name = {
 ---@class RuntimeClues
 ---@field form? string  of the image
 ---@field has_pyxis? fun(): boolean?  asks srun, which may not answer; absent where no srun is used
+---@field needs_mpi? boolean
 ---@field prefers_pyxis? boolean  the image or the arguments were made for it
 
 local PREFERENCE = { "apptainer", "singularity", "pyxis", "podman" }
@@ -66,7 +67,7 @@ function M.detect(clues)
   end
   local installed = tables.find(able, function(name)
     if name ~= "pyxis" or not has_pyxis then
-      return fs.which(name)
+      return not (clues.needs_mpi and M.by_name[name].lacks_mpi) and fs.which(name)
     end
     -- An image that cannot be seen is more often Apptainer's, as enroot names its own .sqsh.
     return form and has_pyxis() or has_pyxis() ~= false and fs.which("enroot")
