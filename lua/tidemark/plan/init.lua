@@ -213,11 +213,7 @@ end
 function M.of_recipe(recipe, options, root, purpose)
   local _ <close> = gc.relaxed()
   local site = loader.site(options.site)
-  local all_variants, declared = variants.of(recipe, site, options)
-  local batch_script = batch_scripts.of(recipe, all_variants)
-  if batch_script then
-    all_variants = variants.of(recipe, site, options, batch_script)
-  end
+  local all_variants, declared, batch_script = variants.of(recipe, site, options)
   local plan = M.new(recipe, site, all_variants, options, root, purpose)
   local of_workload = {}
   local _ <close> = origin.collect_warnings(of_workload)

@@ -1,5 +1,6 @@
 -- Merges the site, the recipe, a class, a node entry and the flags into variants, each level over
 -- the one before. An entry whose resources are lists gives a variant for each combination.
+local batch_scripts = require "tidemark.plan.batch_script"
 local markers = require "tidemark.recipe.markers"
 local matrix = require "tidemark.plan.matrix"
 local origin = require "tidemark.recipe.lua.origin"
@@ -202,7 +203,7 @@ end
 ---@param batch_script? BatchScript  whose #SBATCH lines are a level between the site and the recipe
 ---@return Variant[] variants  row by row
 ---@return table<string, true> declared  the names of all parameters
-function M.of(recipe, site, options, batch_script)
+local function variants_of(recipe, site, options, batch_script)
   local place, bases, declared = recipes.place(recipe), {}, {}
   for index, row in ipairs(recipe.points or { {} }) do
     local row_place = place:at("points"):at(index)
@@ -239,6 +240,21 @@ function M.of(recipe, site, options, batch_script)
     matrix.check_size(size, base.place)
   end
   return tables.flat_map(bases, expand), declared
+end
+
+---@param recipe Recipe
+---@param site Site
+---@param options PlanOptions
+---@return Variant[] variants  row by row
+---@return table<string, true> declared  the names of all parameters
+---@return BatchScript? batch_script  if the recipe's command is one
+function M.of(recipe, site, options)
+  local variants, declared = variants_of(recipe, site, options)
+  local batch_script = batch_scripts.of(recipe, variants)
+  if batch_script then
+    variants = variants_of(recipe, site, options, batch_script)
+  end
+  return variants, declared, batch_script
 end
 
 return M

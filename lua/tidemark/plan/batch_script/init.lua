@@ -182,7 +182,11 @@ end
 function M.of(recipe, variants)
   local launcher = type(recipe.launcher) == "table" and recipe.launcher[1] or recipe.launcher
   local is_placed = (recipe.on or "first") ~= "first" or (launcher or "none") ~= "none"
-  if type(recipe.run) == "function" or is_placed or recipe.container then
+  local run = recipe.run
+  if type(run) == "function" or is_placed or recipe.container then
+    return nil
+  elseif table.concat(type(run) == "table" and run or { run }):find("\0", 1, true) then
+    -- Planning refuses such a command later, and names the place.
     return nil
   end
   local folder = folder_of(recipe)
@@ -222,7 +226,7 @@ function M.add_to(plan, batch)
   )
   if batch.shares_folder and not plan.policy.max_parallel then
     plan.policy.max_parallel = 1
-    local note = "its trials share the recipe's folder, so they run one at a time; "
+    local note = "its trials may write to the recipe's folder, so they run one at a time; "
     table.insert(plan.notes, note .. "max_parallel lets more run at once")
   end
 end

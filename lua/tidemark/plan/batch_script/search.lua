@@ -41,7 +41,8 @@ local function read(path)
   return {
     title = fs.relative(path),
     path = path,
-    content = head .. (file:read("a") or ""),
+    -- A self-extracting script ends in an archive.
+    content = head .. (file:read("a") or ""):match("^[^\0]*"),
     is_executable = core.system.is_executable(path),
   }
 end

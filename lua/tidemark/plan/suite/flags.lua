@@ -1,5 +1,4 @@
 -- Works out what `--set`, `--only` and `--repeats` mean for each member of a suite.
-local batch_scripts = require "tidemark.plan.batch_script"
 local core = require "tidemark.core"
 local origin = require "tidemark.recipe.lua.origin"
 local overrides = require "tidemark.plan.overrides"
@@ -205,7 +204,7 @@ function M.apply(listed, site, options)
   local members = tables.map(listed, function(member)
     local own = tables.merge(options, { site = site, params = {}, is_member = true })
     own.site_file = type(options.site) == "string" and options.site or nil
-    local all, declared = variants.of(member.recipe, site, own, batch_scripts.of(member.recipe))
+    local all, declared = variants.of(member.recipe, site, own)
     return tables.merge(member, { variants = all, declared = declared, options = own })
   end)
   set_params(members, options.params or {})
