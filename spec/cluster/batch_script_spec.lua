@@ -116,6 +116,19 @@ with_box("a batch script, in its other forms #slow", function(scene)
     assert_passed({ "rank", "rank" }, trial_of(scene.box, 'run = "mpi.sh"'))
   end)
 
+  for name, line in pairs({
+    ["whose task is killed"] = "srun python3 -c 'import signal; signal.raise_signal(9)'",
+    ["that sh calls"] = [[sh -c "srun python3 -c 'import signal; signal.raise_signal(15)'"]],
+    ["whose errors go to a file"] = "srun false >log 2>&1",
+    ["in a script that may kill steps"] = "srun sh -c 'kill -USR2 $$'",
+  }) do
+    it("fails with an srun " .. name, function()
+      scene.box:write("fails.sh", "#!/bin/bash\n" .. line .. "\ntrue\n")
+      local trial = trial_of(scene.box, 'run = "sbatch {{recipe_dir}}/fails.sh"')
+      assert.matches("^the script went on after a step failed: srun", trial.message)
+    end)
+  end
+
   it("may stop a server that it started with srun", function()
     scene.box:write(
       "serves.sh",

@@ -62,7 +62,7 @@ describe("an outside backend", function()
       record = { where = "echo {{job.host}} {{job.rank}}" },
       run = "echo {{job.rank}} {{job.host}} of {{job.hosts}} after {{job.head}}"]]
     local script = script_of(runs.recipe(box, fields), "queue")
-    assert.matches("^#!/bin/bash\n[^\n]*\n#QUEUE %-%-hosts=2\n", script)
+    assert.matches("^#!/bin/bash %-p\n[^\n]*\n#QUEUE %-%-hosts=2\n", script)
     assert.not_matches("SBATCH", script)
     assert.not_matches("srun", script)
 

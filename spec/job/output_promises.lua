@@ -137,6 +137,22 @@ M["keeps the ranks' output in a folder with % in its name"] = function(box)
   assert.same({ 2 }, values(runs.passed(box, fields, { dir = "load-50%" })))
 end
 
+M["does not judge a trial by a shared file that a later one has written"] = function(box)
+  local fields = [==[params = { n = { 11, 22 } }, max_parallel = 1,
+    run = "echo v: {{n}} %s {{recipe_dir}}/shared",
+    metrics = { v = { match = [[v: (\d+)]], file = "{{recipe_dir}}/shared" } }]==]
+  local function judged_late(redirection)
+    local run = runs.start(box, fields:format(redirection))
+    run:wait()
+    box:tidemark("results", run.dir, "--reparse", ("recipe%d.lua"):format(box.recipes))
+    return run:trials()
+  end
+  assert.same({ 11, 22 }, values(judged_late(">>")))
+  local trials = judged_late(">")
+  assert.same({ "failed", 22 }, { trials[1].status, runs.metric(trials[2], "v") })
+  assert.matches("shared has been written anew", trials[1].message)
+end
+
 M["keeps a secret out of every log"] = function(box)
   local env = { A = "s3cret*[a]", B = "s3cret*[a]-and-more", C = "-- key --\nline-s3cret\n}\n" }
   box:write("outside", env.A)

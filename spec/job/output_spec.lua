@@ -56,6 +56,30 @@ describe("a local job", function()
     assert.equal("one\n", runs.output(shown))
   end)
 
+  it("restores the output that a launcher has lost, unless it was given arguments", function()
+    local launcher = "#!/bin/bash\nwhile [[ $1 != */bash ]]; do shift; done\n"
+      .. 'PMI_RANK=0 "$@"; PMI_RANK=1 "$@" >/dev/null\n'
+    box:write("mpirun", launcher, { executable = true })
+    local function printed(arguments)
+      local fields = [[launcher = { "mpirun", args = %s }, resources = { tasks = 2 },
+        run = "echo from {{job.rank}}"]]
+      local env = { PATH = box.dir .. ":/usr/bin:/bin" }
+      return runs.passed(box, fields:format(arguments), { env = env })[1].stdout
+    end
+    assert.equal("from 0\nfrom 1\n", printed("nil"))
+    assert.equal("from 0\n", printed('{ "--only-first" }'))
+  end)
+
+  it("waits for a rank's last line, however slow the relay is", function()
+    box:write("bin/stdbuf", "#!/bin/sh\nsleep 0.5; exec cat\n", { executable = true })
+    local recipe = runs.recipe(box, [[resources = { tasks = 2 }, run = "echo err >&2"]])
+    runs.output(box:tidemark("plan", recipe, "--backend", "local", "--scripts", "scripts"))
+    local script = [[sed -i "s|/usr/bin:/bin:|$PWD/bin:|; s|_arguments=0|_arguments=1|" scripts/*
+      bash scripts/*.sh attempt]]
+    runs.output(box:run({ "bash", "-ec", script }))
+    assert.equal("err\nerr\n", box:read("attempt/stderr"))
+  end)
+
   it("ends although a process that was left behind never stops printing", function()
     local fields = [[nodes = { { tasks = { 1, 2 } } }, env = { A = tm.secret "A" },
       run = "echo v: 1; yes $(seq 1000) &"]]

@@ -19,7 +19,10 @@ return {
   ["docs/install.md"] = {
     { has = "--lua-dir=", unchecked = "needs an environment from conda-forge" },
     { has = "spec/support/cluster", unchecked = "starts and stops the cluster that specs run on" },
-    { has = "spec/support/guest", unchecked = "needs that cluster; spec/cluster/nfs does the same" },
+    {
+      has = "spec/support/guest",
+      unchecked = "needs that cluster",
+    },
   },
   ["docs/guides/accounting.md"] = {
     { has = "JobID|", unchecked = "not here: setups.lua saves it for the page's commands" },

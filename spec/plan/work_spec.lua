@@ -21,7 +21,7 @@ describe("a point's work", function()
     local recipe = desk:recipe [[params = { n = 2 }, env = { A = "{{n}} x", GONE = false,
       B = function() return "{{n}}" end, C = tm.secret "TOKEN" },
       run = 'echo "$A|$B|$C|${GONE-unset}|"{{raw("$((1 + 2))")}}']]
-    assert.same({ "2 x|{{n}}|hush|unset|3\n" }, desk:outputs(recipe))
+    assert.same({ "2 x|{{n}}|***|unset|3\n" }, desk:outputs(recipe))
   end)
 
   for field, fields in pairs({

@@ -28,6 +28,7 @@ local UPTIME_ERROR = 0.02
 ---@class StatusRecord
 ---@field steps table<string, StepRecord>
 ---@field sizes table<string, integer>
+---@field digests table<string, { size: integer, sha256: string }>  of files outside the folder
 ---@field by_rank table<string, OutputByRank>  for stdout and stderr, if there were several ranks
 ---@field fault? Outcome  the first thing that went wrong around the steps
 ---@field attempt? string  the name of the folder that it was written in
@@ -129,6 +130,13 @@ function STATUS_LINES.size(status, rest)
   end
 end
 
+function STATUS_LINES.digest(status, rest)
+  local size, sha256, name = rest:match("^(%d+) (%x+)  %- (.+)$")
+  if size then
+    status.digests[name] = { size = integer(size), sha256 = sha256 }
+  end
+end
+
 ---`tail -v` joined the ranks' files, and put a heading before each.
 function STATUS_LINES.output(status, rest)
   local name, stream, rank, size = rest:match("^(%.(std%a+)%.rank(%d+)) (%d+)$")
@@ -174,7 +182,7 @@ function M.parse_status(content)
   if not code or not seconds(finished) then
     return nil
   end
-  local status = { steps = {}, sizes = {}, by_rank = {}, stopped = false }
+  local status = { steps = {}, sizes = {}, digests = {}, by_rank = {}, stopped = false }
   status.code, status.finished = integer(code), seconds(finished)
   for word, rest in content:gmatch("(%S+) ?([^\n]*)\n") do
     if STATUS_LINES[word] then

@@ -24,7 +24,7 @@ local quote = core.template.quote
 ---@field record? table<string, string>
 ---@field log_names? table<string, string>  shell words, for stdout and stderr
 ---@field shares_allocation? boolean  it may share an allocation with points on other hosts
----@field checks_launchers? boolean  a launcher that fails inside `run` fails the trial
+---@field checks_launchers? LauncherChecks
 ---@field watched? string[]  globs of files that metrics read
 ---@field work_dir? string  in place of the attempt's folder
 ---@field has_inputs? boolean  it has any of the fields below
@@ -32,6 +32,9 @@ local quote = core.template.quote
 ---@field has_srun_flags? boolean  srun makes its containers
 ---@field node_agent? NodeAgent
 ---@field services? Service[]  in the order of their start
+
+---@class LauncherChecks  by which a launcher that fails inside `run` fails the trial
+---@field may_kill? boolean  the command may stop steps on purpose
 
 ---@class ScriptSetting
 ---@field backend Backend
@@ -131,7 +134,8 @@ end
 local function add_secrets(parts, job)
   local names = environment.secrets(job)
   if #names > 0 then
-    parts.opening = shell.command(tables.extend({ "tm_list_secrets" }, names)) .. "\n"
+    local command = shell.command(tables.extend({ "tm_list_secrets" }, names))
+    parts.opening = parts.opening .. command .. "\n"
     parts.after_teardown = parts.after_teardown .. "  tm_mask_files .\n"
     parts.runtime = parts.runtime .. runtime.secrets
   end
@@ -175,7 +179,10 @@ local function parts_of(job, setting, lines)
     runtime = "",
   }
   if job.checks_launchers then
-    parts.after_run, parts.runtime = "  tm_check_launchers\n", runtime.batch_script
+    local may_kill = job.checks_launchers.may_kill
+    parts.opening = may_kill and "" or "  tm_wrap_srun\n"
+    parts.after_run = ("  tm_check_launchers%s\n"):format(may_kill and " may-kill" or "")
+    parts.runtime = runtime.batch_script
   end
   if job.record then
     add_records(parts, job.record)

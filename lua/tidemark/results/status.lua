@@ -16,6 +16,7 @@ local MOST_PROBLEMS = 1000
 ---@field backend string
 ---@field counts table<string, integer>  trials by status
 ---@field waiting table<string, integer>  queued trials by Slurm's reason
+---@field jobs string[]  the ids of the jobs, or arrays, that have trials still to be judged
 ---@field unsubmitted integer
 ---@field finished boolean
 ---@field ok boolean  finished, with something passed and nothing failed, cancelled or still to run
@@ -50,6 +51,17 @@ function M.tally(state)
     end
   end
   return tally
+end
+
+---@param state State
+---@return string[]
+local function job_ids(state)
+  local ids = tables.map(state:open_attempts(), function(attempt)
+    return attempt.submission.id
+  end)
+  return core.json.array(tables.sorted_by(tables.keys(tables.set(ids)), function(id)
+    return #id, id
+  end))
 end
 
 ---Finds skipped trials that can run after all, because a reparse or a repeat has undone the failure
@@ -95,6 +107,7 @@ function M.of(folder, state, driver)
     backend = folder.manifest.backend,
     counts = tally.counts,
     waiting = tally.waiting,
+    jobs = job_ids(state),
     unsubmitted = state.counts.pending - tally.open,
     finished = finished,
     ok = finished and not (has_failure or unblocked) and state.counts.passed > 0,

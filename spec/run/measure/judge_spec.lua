@@ -86,7 +86,10 @@ describe("judging a trial", function()
 
   it("counts no match as 0, but not a missing file", function()
     assert.same({ 0 }, measure("fine", { match = "error", reduce = "count" }))
-    assert.equal("there is no file log", lack("", { match = "e", reduce = "count", file = "log" }))
+    assert.matches(
+      "^there is no file log in",
+      lack("", { match = "e", reduce = "count", file = "log" })
+    )
   end)
 
   it("reads the files of a glob in their natural order", function()

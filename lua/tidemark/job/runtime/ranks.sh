@@ -1,4 +1,6 @@
 
+tm_has_arguments=0
+
 # tm_with_ranks COMMAND... runs a step in which each rank also keeps a copy of its own output.
 tm_with_ranks() {
   local tm_copies=$TIDEMARK_TRIAL_DIR tm_before
@@ -28,7 +30,8 @@ tm_gather() {
 }
 
 # Launchers cut long lines into pieces, and mix the pieces of different ranks. The stream is then
-# written again, one rank after the other, unless the launcher was told to label or drop lines.
+# written again, one rank after the other, and so it is if output was lost. A launcher that has
+# arguments of the recipe's may have been told to drop lines, and a longer stream has labels.
 tm_mend_lines() (
   tm_use_plain_tools
   tm_sort=(sort --parallel=1 -S 4M -T .)
@@ -36,6 +39,6 @@ tm_mend_lines() (
   [[ $(tail -c "+$(($2 + 1))" "$1" | "${tm_sort[@]}" | cksum) != "$tm_whole" ]] || exit 0
   # The sizes may differ by the newline that a rank's last line lacked.
   tm_lacking=$((${tm_whole#* } + $2 - $(stat -c %s "$1")))
-  ((tm_lacking >= 0 && tm_lacking <= ${#tm_files[@]})) || exit 0
+  ((tm_lacking >= 0 && (tm_lacking <= ${#tm_files[@]} || !tm_has_arguments))) || exit 0
   truncate -s "$2" "$1" && cut -b 1- "${tm_files[@]}" >>"$1"
 )

@@ -12,7 +12,9 @@ tm_capture() {
   fi
   # bash 4.4's `declare -f` would turn 1>&"$variable" into &>"$variable".
   "${@:2}" 2>&"${tm_out[0]}" 1>&2 2>&"${tm_err[0]}"
-  local tm_exit=$?
+  local tm_exit=$? tm_end
+  # bash closes the last relay's descriptor when it ends, though its `cut` may still write.
+  if [[ $1 ]] && exec {tm_end}<&"${tm_err[1]}"; then tm_err[1]=$tm_end; fi 2>/dev/null
   eval "exec ${tm_out[0]}>&- ${tm_err[0]}>&-"
   tm_drain "${tm_out[@]:1}" || tm_exit=$((tm_exit ? tm_exit : 1))
   [[ ${tm_err[0]} == "${tm_out[0]}" ]] || tm_drain "${tm_err[@]:1}" ||

@@ -20,7 +20,7 @@ local quote = core.template.quote
 ---@field opening string  shell code that goes before the command
 ---@field levels { fields: table, place: Place }[]  the resources of its #SBATCH lines
 ---@field shares_folder boolean  its trials work in one folder, so they must take turns
----@field checks_launchers boolean  a launcher that fails inside it fails the trial
+---@field checks_launchers? LauncherChecks
 ---@field ignored string[]  the flags in those lines that Tidemark sets itself
 
 ---@param recipe Recipe
@@ -196,20 +196,23 @@ function M.of(recipe, variants)
   end
   check_encoding(script)
   local levels, ignored = resources_of(script)
+  local run = head and with_new_head(head, script) or recipe.run
   -- With `files` or `setup`, the script's input is in the attempt's folder.
   local starts_beside_recipe = head
     and not head.word:find("^[/{]")
     and not (recipe.files or recipe.setup)
   return {
     title = script.title,
-    run = head and with_new_head(head, script) or recipe.run,
+    run = run,
     opening = ("export SLURM_SUBMIT_DIR=%s; %s"):format(
       quote(folder.dir),
       starts_beside_recipe and 'cd "$SLURM_SUBMIT_DIR"; ' or ""
     ),
     levels = levels,
     shares_folder = starts_beside_recipe or script.content:find("SLURM_SUBMIT_DIR", 1, true) ~= nil,
-    checks_launchers = not recipe.launcher,
+    checks_launchers = not recipe.launcher and {
+      may_kill = search.follow(folder, as_script(run)).may_kill,
+    } or nil,
     ignored = ignored,
   }
 end

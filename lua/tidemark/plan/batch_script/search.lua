@@ -127,6 +127,7 @@ end
 ---@field submitter? UserScript  one that leaves a job in the queue
 ---@field only_submits? boolean  that script does no work of its own
 ---@field launches? boolean  some script names a launcher
+---@field may_kill? boolean  some script names a way to stop a step
 ---@field waits? UserScript  the first that the command calls on the way to an srun that would wait
 ---@field repeats? UserScript  likewise, to a launcher that each of several tasks would start
 
@@ -152,6 +153,16 @@ local function note_launchers(findings, visit)
   if leaves and not findings.submitter then
     findings.submitter, findings.only_submits = visit.file, does_nothing_else and visit.is_certain
   end
+end
+
+---A command may stand in the text of a `trap`, so all but the comments is searched.
+---@param script string
+---@return boolean
+local function may_kill(script)
+  local code = script:gsub("\n[ \t]*#[^\n]*", "")
+  return tables.any({ "kill", "killall", "pkill", "scancel", "timeout" }, function(name)
+    return code:find("%f[%w_-]" .. name .. "%s")
+  end)
 end
 
 ---@param folder SearchedFolder
@@ -199,6 +210,7 @@ function M.follow(folder, command)
         table.insert(findings.with_directives, file)
       end
       note_launchers(findings, visit)
+      findings.may_kill = findings.may_kill or may_kill(visit.script)
       tables.extend(pending, called_by(folder, visit))
     end
   end

@@ -13,6 +13,8 @@ local wording = require "tidemark.report.wording"
 
 local M = {}
 
+local MOST_JOBS = 12
+
 local MOST_CAUSES, TAIL_LINES = 5, 5
 
 local function unpainted(_, words)
@@ -96,11 +98,20 @@ local function next_step(status)
   end
 end
 
+---@param ids string[]
+---@return string?
+local function jobs_line(ids)
+  local shown = text.printable(table.concat(ids, ", ", 1, math.min(#ids, MOST_JOBS)))
+  local more = #ids > MOST_JOBS and (" and %d more"):format(#ids - MOST_JOBS) or ""
+  return ids[1] and "jobs: " .. shown .. more
+end
+
 ---@param status Status
 ---@return string
 function M.report(status)
   local lines = { ("%s: %s"):format(text.printable(status.run), wording.counts(status.counts)) }
   lines[#lines + 1] = M.waiting(status.waiting)
+  lines[#lines + 1] = jobs_line(status.jobs)
   tables.extend(lines, problems(status.problems, status.dir))
   tables.extend(lines, tables.map(status.notes, text.printable))
   lines[#lines + 1] = next_step(status)

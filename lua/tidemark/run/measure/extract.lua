@@ -42,7 +42,8 @@ local BACKTRACKS = "; start it with ^ or plain text, and put no repeat inside a 
 local SKIPS_ONCE = "skip applies only once, though several %ss have values; give skip_each to skip "
   .. "in each of them, or skip_each = 0 if once is right"
 local REPEATED = "an object in %s has the name '%s' more than once, and only the last is read"
-local NO_RANKS = "the %s of several ranks was not kept apart, so it counts as that of one"
+local NO_RANKS = "the %s of several ranks was not kept apart, so it counts as that of one; if "
+  .. "your command starts them, let each write a file, and give the metric a pattern as its file"
 
 ---@param output Output
 local function warn(output, metric, message)
@@ -245,13 +246,17 @@ local function read_each(metric, sources, file, output)
   return (metric.across and read_across or read_one)(metric, sources, file, output)
 end
 
+local function no_file(file)
+  return "there is no file " .. file .. (file:find("^/") and "" or " in the trial's folder")
+end
+
 ---@param metrics MetricSpec[]  that read the same files
 ---@param readings table<string, MetricReading>  gains theirs
 local function read_files(metrics, file, output, readings)
   local sources, together = output:files(file), {}
   for _, metric in ipairs(metrics) do
     if #sources == 0 then
-      readings[metric.name] = { absence = "there is no file " .. file }
+      readings[metric.name] = { absence = no_file(file) }
     elseif reads_each(metric) then
       readings[metric.name] = read_each(metric, sources, file, output)
     elseif metric.json then

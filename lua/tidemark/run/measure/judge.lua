@@ -196,6 +196,7 @@ end
 ---Returns only if the trial passes.
 ---@return Outcome, Metric[]
 local function pass(judge, point, output, p, trial)
+  output:check_shared_files()
   local files = point.metric_files
   if judge.files then
     files = judge.files[point.id]

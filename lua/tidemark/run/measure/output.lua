@@ -4,6 +4,7 @@ local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
 local metric_settings = require "tidemark.recipe.metric_settings"
+local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
 local size_limits = require "tidemark.util.size_limits"
 local tables = require "tidemark.util.tables"
@@ -17,13 +18,15 @@ local CLEARLY_LATER_SECONDS = 2
 local MADE_LATE = "%s was made after the trial had ended, and is not read"
 local CHANGED_LATE = "%s was changed or copied after the trial had ended, so it may not be what "
   .. "the trial wrote"
+local REWRITTEN = "%s has been written anew since this trial ended; let each trial write a file of "
+  .. "its own, such as one in $TIDEMARK_TRIAL_DIR"
 
 ---@class Source: core.Source  a file, or the part of one that a rank wrote
 ---@field key table<string, any>  tells it from the others in a series
 
 ---@class Output
 ---@field dir string
----@field status { sizes: table<string, integer>, by_rank?: table<string, table> }
+---@field status { sizes: table<string, integer>, by_rank?: table, digests?: table }
 ---@field point FrozenPoint
 ---@field planned? Measure  by which the point's job was written
 ---@field escapes? "drop"|"keep"  as in the recipe
@@ -49,6 +52,16 @@ end
 ---@return table guard  until this is closed, no file is read past its recorded size
 function Output:limit_sizes()
   return size_limits.set(self.dir, self.status.sizes)
+end
+
+---Raises if a file that trials may share no longer begins with what this trial left in it.
+function Output:check_shared_files()
+  for name, digest in tables.sorted_pairs(self.status.digests or {}) do
+    local content = M.read({ path = fs.absolute(name, self.dir), name = name, size = digest.size })
+    if content and core.system.sha256(content) ~= digest.sha256 then
+      problem.raise("missing_metric", REWRITTEN:format(text.printable(name)))
+    end
+  end
 end
 
 ---@param message string
