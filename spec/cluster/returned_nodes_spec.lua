@@ -2,6 +2,7 @@
 local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
+local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 
 local RECIPE = [==[return tm.recipe {
@@ -44,6 +45,9 @@ cluster.describe("resume --failed", function()
     before.pairs = run("pairs", "all", 'pairs = "all"', 'run = "echo 7"')
     before.again = fates("resume", "--failed", "shared")
     tables.map({ "cpu01", "gpu01" }, admin.resume)
+    sandbox.await("the nodes to respond", function()
+      return admin.run("sinfo -hN -p all -t idle --responding -o %%N | wc -l") == "4"
+    end)
   end)
   lazy_teardown(function()
     box:remove()

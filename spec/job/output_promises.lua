@@ -139,7 +139,7 @@ end
 
 M["does not judge a trial by a shared file that a later one has written"] = function(box)
   local fields = [==[params = { n = { 11, 22 } }, max_parallel = 1,
-    run = "echo v: {{n}} %s {{recipe_dir}}/shared",
+    run = "{ seq 30000; echo v: {{n}}; } %s {{recipe_dir}}/shared",
     metrics = { v = { match = [[v: (\d+)]], file = "{{recipe_dir}}/shared" } }]==]
   local function judged_late(redirection)
     local run = runs.start(box, fields:format(redirection))

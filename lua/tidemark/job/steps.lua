@@ -77,7 +77,7 @@ local function step_words(job, step, setting, rank, needs)
     table.insert(tables.extend(words, start.words), launch.bash(step))
   end
   if start and step.name == "run" and may_have_ranks(job, step) then
-    local wrapper = job.launcher.args and "tm_has_arguments=1 tm_with_ranks " or "tm_with_ranks "
+    local wrapper = job.launcher.args and "tm_with_launcher_arguments " or "tm_with_ranks "
     words[1], needs.ranks = wrapper .. words[1], true
   elseif start and step.name == "run" and is_on_one_node(job) then
     words[1] = "tm_alone " .. words[1]

@@ -2,6 +2,7 @@
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -59,9 +60,7 @@ local function job_ids(state)
   local ids = tables.map(state:open_attempts(), function(attempt)
     return attempt.submission.id
   end)
-  return core.json.array(tables.sorted_by(tables.keys(tables.set(ids)), function(id)
-    return #id, id
-  end))
+  return core.json.array(tables.sorted_by(tables.keys(tables.set(ids)), text.natural_key))
 end
 
 ---Finds skipped trials that can run after all, because a reparse or a repeat has undone the failure

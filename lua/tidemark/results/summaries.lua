@@ -21,7 +21,6 @@ local array = core.json.array
 ---@field unit? string
 ---@field better? "higher"|"lower"
 ---@field hidden? true
----@field is_wall_time? true  it stands in for the metrics of a trial that has none
 ---@field n integer
 ---@field median number
 ---@field mean number

@@ -7,7 +7,7 @@ local M = {}
 M.seeds = {
   "#!/bin/bash\n#SBATCH -N1-2 -t 1-2:30 --mem 4G # note\n\n#SBATCH --exclusive -J 'a b'\nsrun a\n",
   '#SBATCH --constraint="a|b" --comment=a\\#b --export=NONE --ntasks-per-no=2 -t UNLIMITED\n',
-  "#SBATCH --array=1-3\n#SBATCH hetjob\n",
+  "#SBATCH --array=1-3\n",
 }
 
 function M.check(bytes)

@@ -10,6 +10,11 @@ tm_with_ranks() {
   tm_gather stdout "${tm_before[0]}" && tm_gather stderr "${tm_before[1]}" && return "$tm_exit"
 }
 
+tm_with_launcher_arguments() {
+  local tm_has_arguments=1
+  tm_with_ranks "$@"
+}
+
 # tm_gather STREAM OFFSET joins the ranks' files into one, since quotas count files too.
 tm_gather() {
   local tm_file tm_files=() tm_written=0

@@ -14,8 +14,13 @@ tm_note_sizes() {
 } 2>/dev/null
 
 # The next trial may write a file outside this attempt's folder anew, before this one is judged.
+# The file may be huge, so only its first and last 64 KiB are summed.
 tm_note_digest() {
-  local tm_size
+  local tm_size tm_part tm_sum
   tm_size=$(stat -L -c %s -- "$1")
-  tm_status+="digest $tm_size $(head -c "$tm_size" -- "$1" | sha256sum) $1"$'\n'
+  tm_part=$((tm_size < 65536 ? tm_size : 65536))
+  tm_sum=$(for tm_from in 1 $((tm_size - tm_part + 1)); do
+    tail -c "+$tm_from" -- "$1" | head -c "$tm_part"
+  done | sha256sum)
+  tm_status+="digest $tm_size $tm_sum $1"$'\n'
 }

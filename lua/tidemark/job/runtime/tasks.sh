@@ -27,7 +27,8 @@ tm_task() {
   tm_stop_relays
   ((tm_exit)) || tm_exit=$tm_interrupted
   tm_status+="rank $1 $TIDEMARK_JOB_RANK $tm_exit $TIDEMARK_JOB_HOST"
-  printf '\n%s\n' "$tm_status" >>"$tm_report"
+  # On a full disk, only the exit code can tell what went wrong.
+  printf '\n%s\n' "$tm_status" >>"$tm_report" || return 74
   return "$tm_exit"
 }
 
@@ -69,6 +70,7 @@ tm_launch() {
     done <"$tm_report"
   done
   LC_ALL=C rm -f "$TIDEMARK_TRIAL_DIR/.rank.$1".*
+  [[ $tm_exit != 74 || $tm_status =~ "rank $1 "[0-9]+' 74 ' ]] || tm_check_copy 1
   [[ $tm_reported ]] && return "$tm_exit"
 }
 

@@ -105,7 +105,7 @@ end
 local function check_encoding(script)
   if script.content:find("^\239\187\191") then
     place_in(script, 1):fail("the script begins with a byte-order mark; save it without one")
-  elseif script.content:find("^[^\n]*\r\n") then
+  elseif script.content:find("^[^\n]*\r") then
     place_in(script, 1):fail("the script has DOS line breaks; convert it with dos2unix")
   end
 end
@@ -196,7 +196,7 @@ function M.of(recipe, variants)
   end
   check_encoding(script)
   local levels, ignored = resources_of(script)
-  local run = head and with_new_head(head, script) or recipe.run
+  run = head and with_new_head(head, script) or run
   -- With `files` or `setup`, the script's input is in the attempt's folder.
   local starts_beside_recipe = head
     and not head.word:find("^[/{]")

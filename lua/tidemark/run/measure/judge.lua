@@ -24,6 +24,7 @@ M.REASONS = tables.set({ "missing_metric", "output_limit", "check", "expect" })
 ---@field name string
 ---@field key table<string, any>
 ---@field value number
+---@field is_wall_time? true  it stands in for the metrics of a trial that has none
 ---@field unit? string
 ---@field better? string
 ---@field hidden? true  tables leave it out

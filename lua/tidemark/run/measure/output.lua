@@ -15,6 +15,9 @@ local M = {}
 ---Times of files are whole seconds here, and copying a folder sets them one after the other.
 local CLEARLY_LATER_SECONDS = 2
 
+---A checksum covers so much at each end of a file.
+local SUMMED_BYTES = 65536
+
 local MADE_LATE = "%s was made after the trial had ended, and is not read"
 local CHANGED_LATE = "%s was changed or copied after the trial had ended, so it may not be what "
   .. "the trial wrote"
@@ -57,8 +60,10 @@ end
 ---Raises if a file that trials may share no longer begins with what this trial left in it.
 function Output:check_shared_files()
   for name, digest in tables.sorted_pairs(self.status.digests or {}) do
-    local content = M.read({ path = fs.absolute(name, self.dir), name = name, size = digest.size })
-    if content and core.system.sha256(content) ~= digest.sha256 then
+    local part = { path = fs.absolute(name, self.dir), size = math.min(digest.size, SUMMED_BYTES) }
+    local first = M.read(part)
+    local last = first and M.read(tables.merge(part, { offset = digest.size - part.size }))
+    if last and core.system.sha256(first .. last) ~= digest.sha256 then
       problem.raise("missing_metric", REWRITTEN:format(text.printable(name)))
     end
   end
