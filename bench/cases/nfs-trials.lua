@@ -41,8 +41,6 @@ return function(bench)
   end
   bench.compare(("%d serial trials of 1 s on Slurm"):format(POINTS), ROUNDS, {
     contender("on a local disk", { cluster, "exec" }, "/disk"),
-    -- Programs start slowly on the login node, which this row tells apart from NFS.
-    contender("the same, from the login node", { guest, "exec", "login" }, "/disk"),
     contender("on NFS, mounted by default", { guest, "exec", "login" }, "/nfs", 1.5),
   })
 end
