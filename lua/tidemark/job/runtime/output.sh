@@ -19,10 +19,10 @@ tm_capture_step() {
   tm_check_copy "$tm_answer" && return "$tm_exit"
 }
 
-# tm_check_copy EXIT_CODE
+# tm_check_copy EXIT_CODE. A relay that is killed with its step fails that step as a signal would.
 tm_check_copy() {
   case $1 in
-    0) ;;
+    0 | 137 | 143) return "$1" ;;
     3) tm_fail output 'a secret was masked inside a number; is the secret too short?' ;;
     *) tm_fail output 'its output could not be written; is the disk or the quota full?' ;;
   esac

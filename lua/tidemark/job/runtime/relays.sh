@@ -16,9 +16,9 @@ tm_capture() {
   # bash closes the last relay's descriptor when it ends, though its `cut` may still write.
   if [[ $1 ]] && exec {tm_end}<&"${tm_err[1]}"; then tm_err[1]=$tm_end; fi 2>/dev/null
   eval "exec ${tm_out[0]}>&- ${tm_err[0]}>&-"
-  tm_drain "${tm_out[@]:1}" || tm_exit=$((tm_exit ? tm_exit : 1))
+  tm_drain "${tm_out[@]:1}" || tm_exit=$((tm_exit ? tm_exit : $?))
   [[ ${tm_err[0]} == "${tm_out[0]}" ]] || tm_drain "${tm_err[@]:1}" ||
-    tm_exit=$((tm_exit ? tm_exit : 1))
+    tm_exit=$((tm_exit ? tm_exit : $?))
   return "$tm_exit"
 }
 
@@ -76,7 +76,13 @@ tm_drain() {
   done 2>/dev/null
   eval "exec $1<&-"
   tm_wait "$2"
-  tm_check_copy $?
+  local tm_exit=$?
+  # The news of a service's fault may have interrupted the wait.
+  if ((tm_exit > 128)) && [[ $(kill -l "$tm_exit") == RTMIN ]]; then
+    tm_wait "$2"
+    tm_exit=$?
+  fi
+  tm_check_copy "$tm_exit"
 }
 
 # tm_is_idle PID is true if a relay waits for input. One that sleeps in a system call on anything

@@ -81,8 +81,10 @@ tm_serve() {
 
 tm_drain_service() {
   local tm_status=''
-  [[ -z ${tm_relay[0]} ]] || tm_drain "${tm_relay[@]:1}" ||
+  if [[ ${tm_relay[0]} ]] && ! tm_drain "${tm_relay[@]:1}"; then
+    tm_status=${tm_status:-$'the copying of its output was stopped\n'}
     echo -n "fault $tm_who: ${tm_status#fault output }"
+  fi
   tm_relay=()
 }
 
