@@ -29,7 +29,7 @@ tm_main() {
   tm_note_hardware tm_describe
   ((tm_code == 0)) &&
   tm_here setup 0 "$tm_setup" tm_start &>setup.log &&
-  tm_has_arguments=1 tm_with_ranks tm_launch run 300 "$tm_run" \
+  tm_with_launcher_arguments tm_launch run 300 "$tm_run" \
     'OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID' tm_start_group mpirun -np 2 "$BASH"
   tm_code=$?
   tm_here teardown 0 "$tm_teardown" tm_start &>teardown.log

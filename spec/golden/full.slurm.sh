@@ -40,7 +40,7 @@ tm_main() {
     "$tm_env" -u SLURM_MEM_PER_CPU "$tm_env" "${tm_one_task[@]}" \
     "$tm_srun" --kill-on-bad-exit=1 --export=ALL --nodes="$tm_nodes" --ntasks="$tm_nodes" \
     --ntasks-per-node=1 --cpus-per-task=4 "$BASH" &>setup.log &&
-  tm_watch_memory tm_has_arguments=1 tm_with_ranks tm_launch run 300 "$tm_nesting$tm_run" \
+  tm_watch_memory tm_with_launcher_arguments tm_launch run 300 "$tm_nesting$tm_run" \
     SLURM_PROCID tm_start_group "$tm_env" -u SLURM_MEM_PER_CPU \
     "$tm_srun" --kill-on-bad-exit=1 --export=ALL --cpus-per-task=4 --mpi=pmix --cpu-bind=cores \
     "$BASH"

@@ -46,12 +46,15 @@ M["fails a trial whose output could not be written"] = function(box)
 end
 
 M["does not pass, or blame the disk, if a relay is killed"] = function(box)
-  local trial = runs.trials(box, [=[
+  local trial = runs.trials(
+    box,
+    [=[
     teardown = "true",
     run = [[for process in /proc/[0-9]*; do
       if [ $process/fd/0 -ef /proc/$$/fd/1 ]; then kill -KILL ${process#/proc/}; fi
     done]],
-  ]=])[1]
+  ]=]
+  )[1]
   assert.equal("failed", trial.status)
   assert.not_matches("disk", trial.message)
 end
