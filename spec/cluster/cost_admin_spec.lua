@@ -58,10 +58,12 @@ cluster.describe("the administrator's cost commands", function()
 
   local function await_records(count)
     sandbox.await("the jobs to end", function()
-      -- A requeued job would wait for two minutes.
+      -- A requeued job would wait for two minutes. If it starts again at once, its node may still
+      -- refuse its credential, and Slurm then holds it.
       admin.run(
         "for id in $(squeue -ht PD -o '%%i %%r' | grep BeginTime | cut -d' ' -f1); do\n"
-          .. "scontrol update jobid=$id starttime=now || true; done"
+          .. "sleep 3; scontrol update jobid=$id starttime=now || true; done\n"
+          .. "squeue -ht PD -o '%%i %%r' | grep -i held | cut -d' ' -f1 | xargs -r scontrol release"
       )
       return admin.run("squeue -h; sacct -aXn -o State | grep -c COMPLETED || true")
         == tostring(count)
