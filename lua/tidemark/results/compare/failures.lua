@@ -72,8 +72,9 @@ local function has_trouble(match)
 end
 
 ---@param matches { base: Subject?, new: Subject? }[]
+---@param joint_tail? number  the chance of a false alarm, over all points
 ---@return ComparedFailure[]
-function M.of(matches)
+function M.of(matches, joint_tail)
   local counted = tables.map(tables.filter(matches, has_trouble), function(match)
     local subject = match.new or match.base
     return { subject = subject, base = count_statuses(match.base), new = count_statuses(match.new) }
@@ -81,7 +82,7 @@ function M.of(matches)
   local flaky = tables.filter(counted, function(both)
     return both.base.failed > 0 and both.base.counts.passed
   end)
-  local tail = stats.TAIL / math.max(#flaky, 1)
+  local tail = (joint_tail or stats.TAIL) / math.max(#flaky, 1)
   return tables.map(counted, function(both)
     local base, new = both.base, both.new
     local first = assert(new.first or base.first)

@@ -5,6 +5,7 @@ local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
 local rows = require "tidemark.results.compare.rows"
+local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 
@@ -50,9 +51,11 @@ end
 ---@param base Results
 ---@param new Results
 ---@param options? tm.CompareOptions
+---@param error_rate? number  0.05 unless given; a caller that looks several times divides it
 ---@return Comparison
-function M.results(base, new, options)
+function M.results(base, new, options, error_rate)
   options = options or {}
+  local tail = error_rate and error_rate / 2 or stats.TAIL
   local threshold, by_host = changes.threshold(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
   local matches = rows.match(
@@ -60,7 +63,7 @@ function M.results(base, new, options)
     subjects.of(new, ignored.axes, by_host),
     tables.field("key")
   )
-  local compared, comparisons = rows.of(matches, ignored.metrics, threshold)
+  local compared, comparisons = rows.of(matches, ignored.metrics, threshold, tail)
   local counts = rows.count(compared)
   local comparison = {
     format = 1,
@@ -71,7 +74,7 @@ function M.results(base, new, options)
     matched = #compared - counts.missing - counts.new,
     counts = counts,
     rows = array(compared),
-    failures = array(failures.of(matches)),
+    failures = array(failures.of(matches, tail)),
     differences = differences.between(base, new),
   }
   comparison.ok = is_ok(comparison, options.strict)

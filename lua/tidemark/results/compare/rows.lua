@@ -142,8 +142,9 @@ end
 ---@param matches { base: Subject?, new: Subject? }[]
 ---@param ignored table<string, true>  metrics
 ---@param threshold number
+---@param joint_tail? number  the chance that any interval misses on one side
 ---@return ComparisonRow[] rows, integer comparisons
-function M.of(matches, ignored, threshold)
+function M.of(matches, ignored, threshold, joint_tail)
   local rows, pending_rows = {}, {}
   for _, match in ipairs(matches) do
     add_rows(match, ignored, rows, pending_rows)
@@ -151,7 +152,7 @@ function M.of(matches, ignored, threshold)
   local comparisons = #tables.filter(pending_rows, function(pending)
     return changes.has_enough(pending.before, pending.after)
   end)
-  local tail = stats.TAIL / math.max(comparisons, 1)
+  local tail = (joint_tail or stats.TAIL) / math.max(comparisons, 1)
   for _, pending in ipairs(pending_rows) do
     local row, change = pending.row, changes.estimate(pending.before, pending.after, tail)
     M.fill(row, change)
