@@ -44,7 +44,7 @@ describe("results --reparse", function()
     local data, result =
       reparse([[metrics = { v = "v (.+)" }, expect = { { metric = "v", max = 11 } }]])
     assert.same(
-      { 1, { 11 }, "expect" },
+      { 1, { 11, 12 }, "expect" },
       { result.code, values(data.trials), data.trials[2].reason }
     )
   end)

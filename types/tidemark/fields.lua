@@ -69,7 +69,7 @@
 ---@field escapes? "drop"|"keep"
 ---This is the reason why the results must not be compared with others, as for a short test run. A `function(m, p, trial)` returns such a reason, or nothing.
 ---@field unranked? string|function
----A trial fails if a metric is outside one of these bounds.
+---A trial fails if a metric is outside one of these bounds. Its values still count.
 ---@field expect? tm.Expectation[]
 ---This is the reason why the trials are known to fail. Their failure then does not fail the run, and a pass does. A `function(p)` returns such a reason, or nothing.
 ---@field expected_failure? string|function
@@ -413,16 +413,32 @@
 ---@class tm.Expectation
 ---The bounds apply to the metric of this name.
 ---@field metric string
+---A lower value fails the trial. A `function(p)` returns the number.
+---@field min? number|function
+---A higher value fails the trial. A `function(p)` returns the number.
+---@field max? number|function
+---This is the reference, from which results give the deviation. A `function(p)` returns the number.
+---@field value? number|function
+---A value fails the trial if it is worse than the reference by more than this share of it, such as `"5%"`. A pair such as `{ "-5%", "+10%" }` limits both sides, as does `"±5%"`.
+---@field tolerance? string|number|(string|number)[]
+---The numbers are in this unit, and are converted to the metric's. The default is the metric's own.
+---@field unit? string
 ---Of a series, only the values with this key are checked, as in `{ size = "64M" }`.
 ---@field key? table<string, string|number|boolean>
+---Only the points with these values of parameters are checked.
+---@field params? table<string, string|number|boolean|table>
+---Only the points whose `nodes`, as results show them, have these values are checked, as in `{ count = 2 }`.
+---@field nodes? table<string, string|number|boolean|table>
 ---Only the points with this label are checked.
 ---@field label? string|number
 ---Only the points under this environment are checked.
 ---@field environment? string
----A lower value fails the trial.
----@field min? number
----A higher value fails the trial.
----@field max? number
+---Only the points on this class of the site are checked.
+---@field class? string
+---Only the runs on the site of this name are checked.
+---@field site? string
+---Only the values for which this expression is true are checked. It can read what `--only` can, and the parts of a series' key. A `function(p)` chooses points.
+---@field where? string|function
 
 ---@class tm.Scaling
 ---The speed-up is worked out from this metric, which is a time or a rate of the whole job.

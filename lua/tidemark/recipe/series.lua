@@ -11,11 +11,11 @@ local MOST_KEYS_SHOWN = 4
 ---@type table<number[], Metric[]>
 local rows_of = setmetatable({}, { __mode = "k" })
 
-local function is_same(wanted, actual)
-  if actual == nil then
-    return false
-  end
-  return text.scalar(wanted) == text.scalar(actual) or units.size(wanted, 1) == actual
+---@param value any  of a key's part, or of a parameter
+---@return string text  that is equal for 16 and "16", and for "64M" and its number of bytes
+function M.comparable(value)
+  local is_size = type(value) == "string" and value:find("^%d.*%a$")
+  return text.canonical(is_size and units.size(value, 1) or value)
 end
 
 ---@param key table<string, any>
@@ -23,11 +23,37 @@ end
 ---@return boolean
 function M.has_parts(key, wanted)
   for name, value in pairs(wanted) do
-    if not is_same(value, key[name]) then
+    if key[name] == nil or M.comparable(value) ~= M.comparable(key[name]) then
       return false
     end
   end
   return true
+end
+
+---Indexes rows, for a caller that looks up many keys.
+---@param rows Metric[]
+---@return fun(wanted: table<string, any>): Metric[]  gives those whose key has these parts
+function M.finder(rows)
+  local indexes = {}
+  return function(wanted)
+    local names = tables.keys(wanted)
+    local function text_of(key)
+      local texts = {}
+      for index, name in ipairs(names) do
+        texts[index] = key[name] == nil and "-" or M.comparable(key[name])
+      end
+      return table.concat(texts)
+    end
+    local id = table.concat(names, "\0")
+    if not indexes[id] then
+      indexes[id] = {}
+      for _, row in ipairs(rows) do
+        local found = text_of(row.key)
+        indexes[id][found] = tables.extend(indexes[id][found] or {}, { row })
+      end
+    end
+    return indexes[id][text_of(wanted)] or {}
+  end
 end
 
 ---@param rows Metric[]

@@ -1,6 +1,7 @@
 -- Turns the trials of a run's state into those of its results.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
+local outcomes = require "tidemark.run.engine.outcome"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -74,7 +75,7 @@ end
 local function result_of(folder, trial, nodes_of)
   local point, verdict, open = folder:unit(trial), trial.verdict or NOTHING, trial.open
   local detail = verdict.detail or NOTHING
-  local is_running = open and open.is_running
+  local is_running, has_values = open and open.is_running, outcomes.has_values(verdict)
   -- A constructor with over 16 fields takes twice the memory even if they are nil, so the rare
   -- fields are set afterwards.
   local result = {
@@ -91,12 +92,12 @@ local function result_of(folder, trial, nodes_of)
     seconds = detail.seconds,
     hardware = detail.hardware or array({}),
     dir = dir_of(trial),
-    metrics = trial.status == "passed" and detail.metrics or array({}),
+    metrics = has_values and detail.metrics or array({}),
   }
   result.member, result.container, result.datasets = point.member, point.container, point.datasets
   result.reason, result.message = verdict.reason, verdict.message
   result.expected_failure = verdict.expected_failure
-  result.unranked = trial.status == "passed" and detail.unranked or nil
+  result.unranked = has_values and detail.unranked or nil
   result.warnings = detail.warnings
   result.partition = folder.manifest.backend ~= "local" and point.request.partition or nil
   -- A program in Podman is no child of the job, so the peak that was measured is the client's.

@@ -1,9 +1,11 @@
 -- Groups the values of some trials by metric and key, and computes their statistics.
+local bounds = require "tidemark.util.bounds"
+local conversion = require "tidemark.util.conversion"
 local core = require "tidemark.core"
+local outcomes = require "tidemark.run.engine.outcome"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local units = require "tidemark.results.units"
 
 local M = {}
 
@@ -30,6 +32,8 @@ local array = core.json.array
 ---@field ci? number[]  the ends of the median's 95% interval
 ---@field ci_method "ranks"|"student"|"too_few"
 ---@field outliers integer[]  ids of trials
+---@field required? Required
+---@field deviation? number  of the median, as a share of the reference or else of the nearer bound
 
 ---Trials share their key tables, so the text of each is made only once.
 local key_texts = setmetatable({}, { __mode = "k" })
@@ -94,6 +98,7 @@ local function summarize(sample)
   for index, position in ipairs(outliers) do
     outliers[index] = sample.trials[position].id
   end
+  local median = stats.median(values)
   return {
     name = metric.name,
     key = metric.key,
@@ -101,7 +106,7 @@ local function summarize(sample)
     better = metric.better,
     hidden = metric.hidden,
     n = #values,
-    median = stats.median(values),
+    median = median,
     mean = stats.mean(values),
     stddev = stats.stddev(values),
     min = stats.min(values),
@@ -109,6 +114,8 @@ local function summarize(sample)
     ci = low and { low, high },
     ci_method = method,
     outliers = array(outliers),
+    required = metric.required,
+    deviation = bounds.deviation(metric.required, median),
   }
 end
 
@@ -116,7 +123,7 @@ end
 ---@param unit string
 ---@return Summary? converted  with its median and interval in that unit, if they convert to it
 function M.in_unit(summary, unit)
-  local factor = units.factor(summary.unit, unit)
+  local factor = conversion.factor(summary.unit, unit)
   if factor then
     local ci = summary.ci and { factor * summary.ci[1], factor * summary.ci[2] }
     return tables.merge(summary, { unit = unit, median = factor * summary.median, ci = ci })
@@ -128,7 +135,7 @@ end
 function M.unranked(trials)
   local reason
   for _, trial in ipairs(trials) do
-    if trial.status == "passed" and not trial.unranked then
+    if outcomes.has_values(trial) and not trial.unranked then
       return nil
     end
     reason = reason or trial.unranked

@@ -1,8 +1,8 @@
 local changes = require "tidemark.results.compare.change"
 local comparing = require "spec.support.comparing"
+local conversion = require "tidemark.util.conversion"
 local python = require "spec.support.python"
 local simulation = require "spec.support.simulation"
-local units = require "tidemark.results.units"
 
 local function verdict(before, after, better)
   return { changes.verdict(changes.estimate(before, after, 0.025), better, 0.05) }
@@ -80,18 +80,18 @@ end)
 
 describe("units", function()
   it("convert within a kind", function()
-    assert.near(1e-3, units.factor("MB/s", "GB/s"), 1e-15)
-    assert.near(1.073741824, units.factor("GiB/s", "GB/s"), 1e-15)
-    assert.near(0.125, units.factor("Gbps", "GB/s"), 1e-15)
-    assert.near(1e-3, units.factor("GFLOPS", "TFLOP/s"), 1e-15)
-    assert.near(1e3, units.factor("ms", "µs"), 1e-9)
-    assert.near(60, units.factor("tokens/s", "tokens/min"), 1e-9)
+    assert.near(1e-3, conversion.factor("MB/s", "GB/s"), 1e-15)
+    assert.near(1.073741824, conversion.factor("GiB/s", "GB/s"), 1e-15)
+    assert.near(0.125, conversion.factor("Gbps", "GB/s"), 1e-15)
+    assert.near(1e-3, conversion.factor("GFLOPS", "TFLOP/s"), 1e-15)
+    assert.near(1e3, conversion.factor("ms", "µs"), 1e-9)
+    assert.near(60, conversion.factor("tokens/s", "tokens/min"), 1e-9)
   end)
 
   it("are never guessed", function()
     local unlike = { { "KB", "B" }, { "s", "GB/s" }, { "tokens/s", "samples/s" }, { "s" } }
     for _, pair in ipairs(unlike) do
-      assert.is_nil(units.factor(pair[1], pair[2]))
+      assert.is_nil(conversion.factor(pair[1], pair[2]))
     end
   end)
 end)

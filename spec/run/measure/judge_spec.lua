@@ -252,8 +252,8 @@ describe("judging a trial", function()
 
     it("holds every value to bounds that include their ends", function()
       assert.is_nil(breach({ min = 2, max = 5 }))
-      assert.equal("x index=1 is 2 s, below the minimum of 2.5", breach({ min = 2.5 }))
-      assert.equal("x index=2 is 5 s, above the maximum of 4", breach({ max = 4 }))
+      assert.equal("x index=1 is 2 s, below the minimum of 2.5 (-20.0%)", breach({ min = 2.5 }))
+      assert.equal("x index=2 is 5 s, above the maximum of 4 (+25.0%)", breach({ max = 4 }))
     end)
 
     it("narrows a bound by key and by label", function()

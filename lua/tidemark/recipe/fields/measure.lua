@@ -2,6 +2,7 @@
 local T = require "tidemark.recipe.types"
 local common = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"
+local expect = require "tidemark.recipe.fields.expect"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -111,25 +112,6 @@ local metric = T.refine(
   end
 )
 
-local expectation = T.refine(
-  T.record("Expectation", {
-    T.required("metric", T.text) "The bounds apply to the metric of this name.",
-    T.field("key", T.map(T.scalar)) [[
-      Of a series, only the values with this key are checked, as in `{ size = "64M" }`.]],
-    T.field("label", common.word) "Only the points with this label are checked.",
-    T.field("environment", T.text) "Only the points under this environment are checked.",
-    T.field("min", T.number) "A lower value fails the trial.",
-    T.field("max", T.number) "A higher value fails the trial.",
-  }),
-  function(value, place)
-    if not value.min and not value.max then
-      place:fail("give min, max or both")
-    elseif value.min and value.max and value.min > value.max then
-      place:fail("min is above max, so nothing could pass")
-    end
-  end
-)
-
 local parser_name = T.refine(T.text, function(name, place)
   place:check(require("tidemark.parsers").get(name))
 end, "a parser's name")
@@ -186,8 +168,8 @@ M.rows = {
   T.field("unranked", T.either(T.text, T.func)) [[
     This is the reason why the results must not be compared with others, as for a short test run. A
     `function(m, p, trial)` returns such a reason, or nothing.]],
-  T.field("expect", T.list(expectation, "a list of bounds")) [[
-    A trial fails if a metric is outside one of these bounds.]],
+  T.field("expect", T.list(expect.entry, "a list of bounds")) [[
+    A trial fails if a metric is outside one of these bounds. Its values still count.]],
   T.field("expected_failure", T.either(T.text, T.func)) [[
     This is the reason why the trials are known to fail. Their failure then does not fail the run,
     and a pass does. A `function(p)` returns such a reason, or nothing.]],
@@ -214,6 +196,11 @@ function M.check_references(fields, place)
       local advice = text.suggest(bound.metric, names)
       local at = place:at("expect"):at(index):at("metric")
       at:fail("no metric is called '%s'; %s", bound.metric, advice)
+    end
+    local unit = type(fields.metrics[bound.metric]) == "table" and fields.metrics[bound.metric].unit
+    if unit and not require("tidemark.util.conversion").factor(bound.unit or unit, unit) then
+      local at = place:at("expect"):at(index):at("unit")
+      at:fail("'%s' does not convert to '%s', the unit of %s", bound.unit, unit, bound.metric)
     end
   end
 end

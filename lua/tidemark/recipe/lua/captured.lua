@@ -7,7 +7,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local JUDGING_FIELDS = { "check", "metrics", "parse", "unranked" }
+local JUDGING_FIELDS = { "check", "expect", "metrics", "parse", "unranked" }
 
 local IS_SCALAR = tables.set({ "string", "number", "boolean" })
 

@@ -1,10 +1,10 @@
 -- Makes a row with a verdict for each point, metric and key of two runs.
 local changes = require "tidemark.results.compare.change"
+local conversion = require "tidemark.util.conversion"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
 local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
-local units = require "tidemark.results.units"
 
 local M = {}
 
@@ -91,7 +91,7 @@ end
 ---@param is_unranked boolean
 ---@return PendingRow? pending  nil if they cannot be compared, in which case the row says why
 local function compare_samples(row, base, new, is_unranked)
-  local factor = units.factor(base.metric.unit, new.metric.unit)
+  local factor = conversion.factor(base.metric.unit, new.metric.unit)
   local before = base.values
   if factor and base.metric.unit ~= new.metric.unit then
     before = tables.map(before, function(value)

@@ -33,7 +33,9 @@ end
 ---@return Outcome
 function M.apply(outcome, trial, why)
   if why and outcome.status == "passed" and trial.kind == "trial" then
-    return { status = "failed", reason = "unexpected_pass", message = UNEXPECTED_PASS:format(why) }
+    local failure = { status = "failed", reason = "unexpected_pass" }
+    failure.message, failure.unranked = UNEXPECTED_PASS:format(why), outcome.unranked
+    return failure
   elseif why and M.is_own_failure(outcome) then
     return tables.merge(outcome, { expected_failure = why })
   end

@@ -13,7 +13,7 @@ local M = {}
 ---@field fault? boolean  the cluster is to blame, so it is worth a retry
 ---@field is_external? boolean  it is not the benchmark's fault, as with a signal from outside
 ---@field expected_failure? string  why it was known to fail, or the trial that it is skipped for
----@field unranked? string  why it passed and yet must not be compared with others
+---@field unranked? string  why its values must not be compared with others
 ---@field warnings? string[]  reasons to doubt how its output was read
 ---@field score? SearchScore  its value to a search
 
@@ -40,6 +40,15 @@ local M = {}
 ---@class AttemptRecords: LauncherReport  with what the driver adds to those of job/records.lua
 ---@field fenced? boolean  a driver fenced the folder, and died before it wrote the verdict
 ---@field followed? boolean  its pack went on to the next trial
+
+---A trial that is only slow, or that passes unexpectedly, was measured as soundly as any other. To
+---leave its values out would bias every median.
+---@param ended { status: string, reason?: string }  a verdict, or a trial of some results
+---@return boolean
+function M.has_values(ended)
+  local reason = ended.status == "failed" and ended.reason
+  return ended.status == "passed" or reason == "expect" or reason == "unexpected_pass"
+end
 
 local SIGNALS = {
   [1] = "HUP",

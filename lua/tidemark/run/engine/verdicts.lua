@@ -87,7 +87,7 @@ local function record_verdict(driver, attempt, of_script, records)
     status = attempt.stopping.status
     outcome = status == "skipped" and attempt.stopping or outcome
   end
-  local target = status == "passed" and trial.siblings and trial.member.precision
+  local target = outcomes.has_values(outcome) and trial.siblings and trial.member.precision
   driver:record({
     event = "verdict",
     trial = trial.id,

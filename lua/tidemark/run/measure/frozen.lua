@@ -30,7 +30,8 @@ local M = {}
 ---@class Measure
 ---@field metrics table<string, table>  of a suite, the union of its members'
 ---@field parse? ParseEntry[]  an entry whose format is a function has no `format` here
----@field expect table[]
+---@field expect Expectation[]  without their functions
+---@field has_required? true  its verdicts say what is required of each value; 0.1.0's do not
 ---@field unranked? string
 ---@field search? Objective
 ---@field has_functions boolean  if so, judging needs the recipe itself
@@ -48,7 +49,8 @@ local M = {}
 local function measure_of(recipe)
   local measure = {
     metrics = {},
-    expect = core.json.array(tables.merge(recipe.expect)),
+    expect = core.json.array(tables.deep_copy(recipe.expect or {})),
+    has_required = true,
     has_functions = recipe.check ~= nil or type(recipe.unranked) == "function",
     unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
   }
@@ -62,6 +64,13 @@ local function measure_of(recipe)
       measure.positions[name] = recipes.place(recipe):at("metrics"):at(name):position()
     end
     measure.metrics[name] = fields
+  end
+  for _, entry in ipairs(measure.expect) do
+    for field, value in pairs(entry) do
+      if type(value) == "function" then
+        measure.has_functions, entry[field] = true, nil
+      end
+    end
   end
   if recipe.search then
     measure.search = rewards.freeze(recipe.search)

@@ -182,7 +182,13 @@ function M.new_judge(folder, measure, fields_of, fallback)
   local by_member = tables.memo(function(id)
     local fields, why_not = fields_of(parts[id])
     local planned = frozen.parts(folder.manifest.measure)[id]
-    return fields and judges.new(fields, measure.files, parts[id].positions, planned) or why_not
+    local judge = fields and judges.new(fields, measure.files, parts[id].positions, planned)
+    if judge then
+      -- Only the recipe's own entries, which come first, can have functions.
+      judge.expect = tables.merge(parts[id].expect, judge.expect)
+      judge.site = folder.manifest.site.name
+    end
+    return judge or why_not
   end)
   -- A library's recipes are loaded only when they have a trial to judge.
   for id in tables.sorted_pairs(in_library and {} or parts) do

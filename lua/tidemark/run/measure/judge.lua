@@ -8,7 +8,6 @@ local parse_entries = require "tidemark.recipe.parse_entries"
 local parsing = require "tidemark.run.measure.parsing"
 local problem = require "tidemark.util.problem"
 local rewards = require "tidemark.plan.search.reward"
-local series = require "tidemark.recipe.series"
 local size_limits = require "tidemark.util.size_limits"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -31,6 +30,7 @@ local MISTAKES = { ECHECK = "check", EMETRIC = "missing_metric" }
 ---@field unit? string
 ---@field better? string
 ---@field hidden? true  tables leave it out
+---@field required? Required  if an entry of `expect` covers it
 
 ---@class Judge
 ---@field metrics MetricSpec[]  by name
@@ -38,7 +38,9 @@ local MISTAKES = { ECHECK = "check", EMETRIC = "missing_metric" }
 ---@field check? function
 ---@field unranked? string|function
 ---@field search? Objective
----@field expect table[]
+---@field expect Expectation[]
+---@field entries_of? fun(point: FrozenPoint): integer[]
+---@field site? string  the name of the run's site
 ---@field files? table<string, table<string, string>>
 ---@field positions table<string, string>
 ---@field escapes? "drop"|"keep"
@@ -110,54 +112,6 @@ local function run_check(check, m, p, trial)
   end
 end
 
----@return string? side
-local function side_crossed(bound, value)
-  if bound.min and value < bound.min then
-    return "below the minimum of " .. text.scalar(bound.min)
-  elseif bound.max and value > bound.max then
-    return "above the maximum of " .. text.scalar(bound.max)
-  end
-end
-
-local function name_with_key(name, key)
-  return text.trim(name .. " " .. text.assignments(key or {}))
-end
-
-local function advice_on(bound, rows, named)
-  if #named == 0 then
-    local names = tables.keys(tables.set(tables.map(rows, tables.field("name"))))
-    return #names > 0 and "; " .. text.suggest(bound.metric, names) or ""
-  end
-  return next(named[1].key) and "; its keys are " .. series.some_keys(named) or ""
-end
-
----A bound without a value fails, since a misspelt name would otherwise pass.
----@param bound table  of `expect`
----@param rows Metric[]
-local function check_bound(bound, rows)
-  local named = tables.filter(rows, function(row)
-    return row.name == bound.metric
-  end)
-  local covered = tables.filter(named, function(row)
-    return series.has_parts(row.key, bound.key or {})
-  end)
-  if #covered == 0 then
-    local name = name_with_key(bound.metric, bound.key)
-    local complaint = ("'%s' has no value to hold to its bounds"):format(name)
-    problem.raise("expect", complaint .. advice_on(bound, rows, named))
-  end
-  for _, row in ipairs(covered) do
-    local side = side_crossed(bound, row.value)
-    if side then
-      local amount = text.trim(text.scalar(row.value) .. " " .. (row.unit or ""))
-      problem.raise(
-        "expect",
-        ("%s is %s, %s"):format(name_with_key(row.name, row.key), amount, side)
-      )
-    end
-  end
-end
-
 ---@return string? reason
 local function why_unranked(rule, m, p, trial)
   if type(rule) ~= "function" then
@@ -200,7 +154,20 @@ function Judge:check_limits(readings, dir)
   end
 end
 
----Returns only if the trial passes.
+---@param point FrozenPoint
+---@param p table
+---@param rows Metric[]
+---@return Outcome? failure
+function Judge:check_bounds(point, p, rows)
+  if self.expect[1] then
+    self.entries_of = self.entries_of
+      or require("tidemark.recipe.expectations").matcher(self.expect, self.site)
+    local chosen = self.entries_of(point)
+    return require("tidemark.run.measure.expect").check(self.expect, chosen, point, p, rows)
+  end
+end
+
+---Returns only if the trial passes, or if `expect` is all that it fails.
 ---@return Outcome, Metric[]
 local function pass(judge, point, output, p, trial)
   output:check_shared_files()
@@ -215,23 +182,19 @@ local function pass(judge, point, output, p, trial)
   if judge.check then
     run_check(judge.check, found.m, p, trial)
   end
-  for _, bound in ipairs(judge.expect) do
-    local has_label = bound.label == nil or text.scalar(bound.label) == point.nodes.label
-    if has_label and (bound.environment or point.nodes.environment) == point.nodes.environment then
-      check_bound(bound, found.rows)
-    end
-  end
+  local outcome = judge:check_bounds(point, p, found.rows) or { status = "passed" }
   local unranked = why_unranked(judge.unranked, found.m, p, trial)
-  unranked = unranked and text.printable(unranked) or unranked_by_parser
-  local score, mistake
-  if judge.search and not unranked then
-    score, mistake = rewards.score(judge.search, found, p, trial)
+  outcome.unranked = unranked and text.printable(unranked) or unranked_by_parser
+  if judge.search and outcome.status == "passed" and not outcome.unranked then
+    local score, mistake = rewards.score(judge.search, found, p, trial)
     problem.check(not mistake, mistake, "EMETRIC")
+    outcome.score = score
   end
-  return { status = "passed", unranked = unranked, score = score }, core.json.array(found.rows)
+  return outcome, core.json.array(found.rows)
 end
 
----A trial that fails has no metrics, so none can be mistaken for a result.
+---A trial that fails for another reason than `expect` has no metrics, so none can be mistaken for a
+---result.
 ---@param point FrozenPoint
 ---@param p table  the point, as functions see it
 ---@param trial table  as functions see it; `dir` is its folder

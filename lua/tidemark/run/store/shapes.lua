@@ -67,10 +67,22 @@ local parse_entry = record(
   { format = name, file = name, prefix = text, model = text, division = text }
 )
 
-local expectation = record(
-  { metric = text },
-  { key = key, label = word, environment = text, min = number, max = number }
-)
+local expectation = record({ metric = text }, {
+  min = number,
+  max = number,
+  value = number,
+  tolerance = S.either(text, number, list(word)),
+  unit = text,
+  key = key,
+  params = map(),
+  nodes = map(),
+  label = word,
+  environment = text,
+  class = text,
+  site = text,
+  where = text,
+  position = text,
+})
 
 local objective = record({}, {
   metric = text,
@@ -87,6 +99,7 @@ local MEASURE_OPTIONS = {
   unranked = text,
   search = objective,
   has_functions = boolean,
+  has_required = boolean,
   source = record(
     { file = name, path = name, sha256 = text, digest = text },
     { imported = names, member = text, root = name, helpers = list(helper) }
@@ -237,10 +250,12 @@ local host_facts = record({ host = text }, {
   record = map(text),
 })
 
+local required = record({}, { min = number, max = number, value = number })
+
 local metrics = list(
   record(
     { name = text, key = key, value = number },
-    { unit = text, better = better, hidden = boolean }
+    { unit = text, better = better, hidden = boolean, required = required }
   )
 )
 
