@@ -4,6 +4,7 @@
 
 static const luaL_Reg parts[] = {
     {"accounts", open_accounts},
+    {"changes", open_changes},
     {"channel", open_channel},
     {"csv", open_csv},
     {"editor", open_editor},

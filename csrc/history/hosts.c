@@ -1,0 +1,187 @@
+#include "history/hosts.h"
+
+#include <string.h>
+
+#include "stats/sample.h"
+
+enum { NEIGHBOURS = 3 };
+
+typedef struct {
+  const Judging *judging;
+  const HostSet *sets;
+  Observation *observations;
+  size_t count;
+  double *scratch;
+} Visits;
+
+/* Observations on one host, from `first` to `last`, that are all off in one direction. */
+typedef struct {
+  uint32_t host;
+  size_t first, last, count;
+  double score;
+} Stretch;
+
+/* How an observation lies beside those on other hosts before and after it. */
+typedef struct {
+  double others, excess;
+  bool is_enclosed; /* there are others on both sides */
+} Contrast;
+
+static bool is_on(const Visits *visits, size_t index, uint32_t host) {
+  HostSet set = visits->sets[visits->observations[index].hosts];
+  for (size_t i = 0; i < set.count; i++)
+    if (set.hosts[i] == host)
+      return true;
+  return false;
+}
+
+static bool is_elsewhere(const Visits *visits, size_t index, uint32_t host) {
+  return visits->sets[visits->observations[index].hosts].count > 0 && !is_on(visits, index, host);
+}
+
+static double level_beside(const Visits *visits, size_t index, uint32_t host, bool is_after) {
+  double levels[NEIGHBOURS];
+  Sample nearest = {levels, 0};
+  while (nearest.count < NEIGHBOURS && (is_after ? ++index < visits->count : index-- > 0))
+    if (is_elsewhere(visits, index, host))
+      levels[nearest.count++] = visits->observations[index].value;
+  sample_sort(nearest);
+  return nearest.count > 0 ? sample_median(nearest) : NAN;
+}
+
+/* The nearer side counts, so that a step of the whole series is not laid on a host. */
+static Contrast contrast_of(const Visits *visits, size_t index, uint32_t host) {
+  double own = visits->observations[index].value;
+  double before = level_beside(visits, index, host, false);
+  double after = level_beside(visits, index, host, true);
+  double nearer = fmin(fmax(own, fmin(before, after)), fmax(before, after));
+  return (Contrast){(isnan(before) ? after : isnan(after) ? before : (before + after) / 2),
+                    own - nearer, !isnan(before) && !isnan(after)};
+}
+
+/* Finds the stretch whose excesses add up to most, by Kadane's method. Each must pay half of the
+   threshold, which keeps sound observations out. */
+static Stretch stretch_of(const Visits *visits, uint32_t host, int sign) {
+  Stretch best = {0}, open = {0};
+  LevelScale scale = visits->judging->scale;
+  for (size_t i = 0; i < visits->count; i++) {
+    if (!is_on(visits, i, host))
+      continue;
+    Contrast contrast = contrast_of(visits, i, host);
+    if (isnan(contrast.others))
+      break;
+    if (open.score <= 0)
+      open = (Stretch){.host = host, .first = i};
+    double unit = scale.unit == 0 ? 1 : fabs(contrast.others);
+    open.score += sign * contrast.excess - unit * scale.threshold / 2;
+    open.last = i, open.count++;
+    if (open.score > best.score)
+      best = open;
+  }
+  return best;
+}
+
+static double lower_median(Sample sample) {
+  sample_sort(sample);
+  return sample.count > 0 ? sample.values[(sample.count - 1) / 2] : 0;
+}
+
+/* Only an enclosed observation tells the host from a step, so those must be off by themselves. */
+static bool report(const Visits *visits, Stretch stretch, int sign) {
+  Judging judging = *visits->judging;
+  Sample all = {visits->scratch, 0}, enclosed = {visits->scratch + visits->count, 0};
+  Change change = {.kind = CHANGE_HOST, .host = stretch.host};
+  double others = 0, own = 0;
+  for (size_t i = stretch.first; i <= stretch.last; i++) {
+    if (!is_on(visits, i, stretch.host))
+      continue;
+    Contrast contrast = contrast_of(visits, i, stretch.host);
+    others += contrast.others / (double)stretch.count;
+    own += visits->observations[i].value / (double)stretch.count;
+    all.values[all.count++] = sign * contrast.excess;
+    if (contrast.is_enclosed)
+      enclosed.values[enclosed.count++] = sign * contrast.excess;
+  }
+  double least = fmin(lower_median(all), lower_median(enclosed));
+  change.run = visits->observations[stretch.first].run;
+  change.last_run = visits->observations[stretch.last].run;
+  Sample rest = {visits->scratch, 0};
+  size_t earlier = 0, later = 0;
+  for (size_t i = 0; i < visits->count; i++) {
+    if (is_elsewhere(visits, i, stretch.host))
+      rest.values[rest.count++] = visits->observations[i].value;
+    else if (is_on(visits, i, stretch.host))
+      earlier += i < stretch.first, later += i > stretch.last;
+  }
+  if (change.run == change.last_run || least <= 0 || rest.count < HISTORY_LEAST_RUNS)
+    return false;
+  judging.noise = noise_of(rest.values, rest.count, visits->scratch + visits->count);
+  double count = (double)stretch.count;
+  Estimate before = {others, 1 / fmin((double)rest.count, NEIGHBOURS * count)};
+  Estimate after = {own, 1 / count};
+  if (!exceeds_threshold(judging.scale, others, others + sign * least) ||
+      !is_change(&judging, before, after))
+    return false;
+  /* One observation can fall outside the stretch by chance. */
+  change.was_sound = earlier > 1, change.is_sound = later > 1;
+  add_change(&judging, change, before, after);
+  return true;
+}
+
+static bool jumps_with_hosts(const Visits *visits, size_t index) {
+  const Observation *at = &visits->observations[index];
+  return at[0].hosts != at[1].hosts &&
+         exceeds_threshold(visits->judging->scale, at[0].value, at[1].value);
+}
+
+/* Returns the best score. Hosts that only ran together get the same one, so all those that reach
+   `wanted` are reported; the stretch of the last is kept in `found`. */
+static double try_hosts(const Visits *visits, int sign, bool *tried, double wanted,
+                        Stretch *found) {
+  double best = 0;
+  for (size_t i = 0; i + 1 < visits->count; i++) {
+    if (!jumps_with_hosts(visits, i))
+      continue;
+    bool has_risen = visits->observations[i + 1].value > visits->observations[i].value;
+    HostSet set = visits->sets[visits->observations[i + (has_risen == (sign > 0))].hosts];
+    for (size_t j = 0; j < set.count; j++) {
+      if (tried[set.hosts[j]])
+        continue;
+      tried[set.hosts[j]] = true;
+      Stretch stretch = stretch_of(visits, set.hosts[j], sign);
+      best = stretch.count > 1 ? fmax(best, stretch.score) : best;
+      if (stretch.score == wanted && report(visits, stretch, sign))
+        *found = stretch;
+    }
+  }
+  return best;
+}
+
+static void take_out(Visits *visits, Stretch stretch) {
+  size_t kept = stretch.first;
+  for (size_t i = stretch.first; i < visits->count; i++)
+    if (i > stretch.last || !is_on(visits, i, stretch.host))
+      visits->observations[kept++] = visits->observations[i];
+  visits->count = kept;
+}
+
+/* Of two hosts that differ, either could be called the odd one, so the worse side is tried first. */
+size_t hosts_take_out(Judging judging, const History *history, Observation *observations,
+                      size_t count, double *scratch, bool *tried) {
+  Visits visits = {&judging, history->host_sets, observations, count, scratch};
+  int sign = history->series[judging.series].better < 0 ? 1 : -1;
+  for (int side = 0; side < 2;) {
+    Stretch found = {0};
+    memset(tried, 0, history->host_count);
+    double best = try_hosts(&visits, sign, tried, NAN, &found);
+    if (best > 0) {
+      memset(tried, 0, history->host_count);
+      try_hosts(&visits, sign, tried, best, &found);
+    }
+    if (found.count > 0)
+      take_out(&visits, found);
+    else
+      side++, sign = -sign;
+  }
+  return visits.count;
+}

@@ -1,0 +1,83 @@
+#include "history/noise.h"
+
+#include <math.h>
+
+#include "stats/critical.h"
+#include "stats/sample.h"
+
+/* Values that are printed with few digits can be equal for many runs, and still have noise. */
+static const double LEAST_DEVIATION = 1e-3;
+
+/* The median of the size of a standard normal value. */
+static const double NORMAL_MEDIAN = 0.6745;
+
+/* Differences beyond so many deviations are left out, unless more than this share of them are. A
+   series that jumps so often has two peaks, and the jumps are its noise. */
+static const double CUT = 3.5, MOST_CUT_SHARE = 0.25;
+
+/* Neighbouring differences share a level, so each is worth less than one degree of freedom. */
+static const double DEGREES_PER_DIFFERENCE = 0.55;
+
+enum { LEAST_POOLED = 10, MOST_POOLED_DEGREES = 40 };
+
+/* The differences between neighbours are used, since a step spoils only one of them, and a drift
+   hardly shows in them. */
+Noise noise_of(const double *levels, size_t count, double *scratch) {
+  Sample sizes = {scratch, count - 1};
+  for (size_t i = 0; i < sizes.count; i++)
+    sizes.values[i] = fabs(levels[i + 1] - levels[i]);
+  sample_sort(sizes);
+  double cut = CUT * fmax(sample_median(sizes) / NORMAL_MEDIAN, LEAST_DEVIATION), squares = 0;
+  size_t kept = sizes.count;
+  while (sizes.values[kept - 1] > cut)
+    kept--;
+  if ((double)(sizes.count - kept) > 3 + MOST_CUT_SHARE * (double)sizes.count)
+    kept = sizes.count;
+  for (size_t i = 0; i < kept; i++)
+    squares += sizes.values[i] * sizes.values[i];
+  return (Noise){fmax(sqrt(squares / 2 / (double)kept), LEAST_DEVIATION),
+                 fmax(1, DEGREES_PER_DIFFERENCE * (double)kept)};
+}
+
+static bool is_pooled(Noise noise) {
+  return noise.degrees > 0 && noise.deviation > LEAST_DEVIATION;
+}
+
+/* The logarithm of a variance's estimate is too low on average, by about 1 / degrees. */
+static double log_variance(Noise noise) {
+  return 2 * log(noise.deviation) + 1 / noise.degrees;
+}
+
+static double variance_of_log_variance(Noise noise) {
+  return 2 / noise.degrees + 2 / (noise.degrees * noise.degrees);
+}
+
+/* This is Smyth's empirical Bayes method: the estimates scatter partly by chance, and what is left
+   of their scatter says how much the others are worth. */
+void noise_pool(Noise *all, size_t count) {
+  double pooled = 0, sum = 0, squares = 0, by_chance = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (!is_pooled(all[i]))
+      continue;
+    double logarithm = log_variance(all[i]);
+    pooled++, sum += logarithm, squares += logarithm * logarithm;
+    by_chance += variance_of_log_variance(all[i]);
+  }
+  if (pooled < LEAST_POOLED)
+    return;
+  double mean = sum / pooled, scatter = (squares - sum * mean) / (pooled - 1);
+  double excess = scatter * (1 + sqrt(2 / pooled)) - by_chance / pooled;
+  double degrees = 2 / fmax(excess, 2.0 / MOST_POOLED_DEGREES);
+  for (size_t i = 0; i < count; i++) {
+    Noise own = all[i];
+    /* A series that is plainly noisier than the rest would otherwise raise false alarms. */
+    if (!is_pooled(own) || log_variance(own) - mean > 2.5 * sqrt(variance_of_log_variance(own)))
+      continue;
+    double total = degrees * exp(mean) + own.degrees * own.deviation * own.deviation;
+    all[i] = (Noise){sqrt(total / (degrees + own.degrees)), degrees + own.degrees};
+  }
+}
+
+double noise_reach(Noise noise, double weight, double tail) {
+  return critical_student(tail, noise.degrees) * noise.deviation * sqrt(weight);
+}

@@ -1,0 +1,170 @@
+/* A gain is the amount by which a fit lowers the sum of the squared errors. */
+#include "history/segments.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+/* The gain that a further segment or a slope must bring, in variances. */
+static const double PENALTY = 12;
+
+/* A slope over fewer runs cannot be told from a step. */
+enum { SHORTEST_SLOPE = 6 };
+
+typedef struct {
+  SegmentsCell *cells;
+  double penalty;
+} Fit;
+
+static double sum_of(Fit fit, size_t first, size_t end) {
+  return fit.cells[end].sum - fit.cells[first].sum;
+}
+
+static double moment_about(Fit fit, size_t first, size_t end, double origin) {
+  return fit.cells[end].moment - fit.cells[first].moment - origin * sum_of(fit, first, end);
+}
+
+static double flat_gain(Fit fit, size_t first, size_t end) {
+  return sum_of(fit, first, end) * sum_of(fit, first, end) / (double)(end - first);
+}
+
+static double centred_moment(Fit fit, size_t first, size_t end) {
+  return moment_about(fit, first, end, (double)(first + end - 1) / 2);
+}
+
+/* Returns the sum of the squared distances of so many indexes from their middle. */
+static double spread_of(size_t count) {
+  return (double)count * ((double)count * (double)count - 1) / 12;
+}
+
+/* Returns what a slope gains beyond its penalty, or else 0. */
+static double slope_gain(Fit fit, size_t first, size_t end) {
+  if (end - first < SHORTEST_SLOPE)
+    return 0;
+  double moment = centred_moment(fit, first, end);
+  double gain = moment * moment / spread_of(end - first) - fit.penalty;
+  return gain > 0 ? gain : 0;
+}
+
+static double gain_of(Fit fit, size_t first, size_t end) {
+  return flat_gain(fit, first, end) + slope_gain(fit, first, end);
+}
+
+static Segment segment_of(Fit fit, size_t first, size_t end) {
+  double count = (double)(end - first), mean = sum_of(fit, first, end) / count;
+  double rise = 0, weight = 1 / count;
+  if (slope_gain(fit, first, end) > 0) {
+    double half = (count - 1) / 2, spread = spread_of(end - first);
+    rise = half * centred_moment(fit, first, end) / spread;
+    weight += half * half / spread;
+  }
+  return (Segment){first, end, {mean - rise, weight}, {mean + rise, weight}};
+}
+
+/* Most series never change, and this tells so far faster than the search does. The levels have had
+   their mean taken off. */
+static bool may_change(Fit fit, size_t count) {
+  for (size_t split = 1; split < count; split++)
+    if (flat_gain(fit, 0, split) + flat_gain(fit, split, count) > 0.75 * fit.penalty)
+      return true;
+  for (size_t width = 1; width < count; width *= 2)
+    for (size_t first = 0; first + width <= count; first++)
+      if (fabs(sum_of(fit, first, first + width)) > sqrt(1.5 * fit.penalty * (double)width))
+        return true;
+  return false;
+}
+
+/* Finds the best fit exactly, by Killick's PELT: a start that has fallen behind by more than a
+   segment can cost is never tried again. */
+static void search(Fit fit, size_t count) {
+  SegmentsCell *cells = fit.cells;
+  size_t candidates = 0;
+  for (size_t end = 1; end <= count; end++) {
+    cells[candidates++].candidate = end - 1;
+    double best = -INFINITY;
+    size_t kept = 0;
+    for (size_t i = candidates; i-- > 0;) {
+      size_t first = cells[i].candidate;
+      double gain = cells[first].gain + gain_of(fit, first, end);
+      if (gain >= best)
+        best = gain, cells[end].first = first;
+      if (gain >= best - 2 * fit.penalty || end - first < SHORTEST_SLOPE)
+        cells[candidates - ++kept].candidate = first;
+    }
+    for (size_t i = 0; kept < candidates && i < kept; i++)
+      cells[i].candidate = cells[candidates - kept + i].candidate;
+    cells[end].gain = best - fit.penalty;
+    candidates = kept;
+  }
+}
+
+/* A drift that starts from the level before it costs the search a segment and a slope, although it
+   has no more unknowns than a step. So this tries such a fit, and writes its two segments if it
+   gains more than `least`. */
+static bool fit_onset(Fit fit, size_t first, size_t end, double least, Segment *pair) {
+  double count = (double)(end - first), mean = sum_of(fit, first, end) / count;
+  double best = least - flat_gain(fit, first, end);
+  bool is_better = false;
+  for (size_t onset = first + 2; onset + SHORTEST_SLOPE <= end; onset++) {
+    double length = (double)(end - onset), centre = length * (length + 1) / 2 / count;
+    double spread = length * (length + 1) * (2 * length + 1) / 6 - count * centre * centre;
+    double moment = moment_about(fit, onset, end, (double)onset - 1) - count * centre * mean;
+    if (moment * moment / spread <= best)
+      continue;
+    double slope = moment / spread, beyond = length - centre;
+    Estimate before = {mean - slope * centre, 1 / count + centre * centre / spread};
+    Estimate after = {mean + slope * beyond, 1 / count + beyond * beyond / spread};
+    pair[0] = (Segment){first, onset, before, before};
+    pair[1] = (Segment){onset, end, before, after};
+    best = moment * moment / spread, is_better = true;
+  }
+  return is_better;
+}
+
+static double unpenalized_gain(Fit fit, size_t first, size_t end) {
+  return gain_of(fit, first, end) + (slope_gain(fit, first, end) > 0 ? fit.penalty : 0);
+}
+
+/* Writes the segments from the last to the first, and returns how many there are. */
+static size_t trace_back(Fit fit, size_t end, Segment *segments) {
+  size_t found = 0;
+  while (end > 0) {
+    size_t first = fit.cells[end].first, earlier = fit.cells[first].first;
+    Segment pair[2];
+    bool has_onset = false;
+    if (first > 0 && slope_gain(fit, earlier, first) == 0) {
+      double least = flat_gain(fit, earlier, first) + gain_of(fit, first, end);
+      has_onset = fit_onset(fit, earlier, end, least, pair);
+    }
+    if (!has_onset && slope_gain(fit, first, end) > 0) {
+      double least = unpenalized_gain(fit, first, end) + fit.penalty / 3;
+      has_onset = fit_onset(fit, first, end, least, pair);
+    }
+    if (has_onset)
+      segments[found++] = pair[1];
+    segments[found++] = has_onset ? pair[0] : segment_of(fit, first, end);
+    end = segments[found - 1].first;
+  }
+  return found;
+}
+
+size_t segments_fit(const double *levels, size_t count, double deviation, Segment *segments,
+                    SegmentsCell *cells) {
+  Fit fit = {cells, PENALTY * deviation * deviation};
+  double mean = 0;
+  for (size_t i = 0; i < count; i++)
+    mean += levels[i] / (double)count;
+  cells[0] = (SegmentsCell){0};
+  for (size_t i = 0; i < count; i++)
+    cells[i + 1] = (SegmentsCell){.sum = cells[i].sum + (levels[i] - mean),
+                                  .moment = cells[i].moment + (double)i * (levels[i] - mean)};
+  if (may_change(fit, count))
+    search(fit, count);
+  size_t found = trace_back(fit, count, segments);
+  for (size_t i = 0; i < found; i++)
+    segments[i].start.level += mean, segments[i].finish.level += mean;
+  for (size_t i = 0; i < found / 2; i++) {
+    Segment last = segments[found - 1 - i];
+    segments[found - 1 - i] = segments[i], segments[i] = last;
+  }
+  return found;
+}

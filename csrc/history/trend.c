@@ -1,0 +1,197 @@
+#include "history/trend.h"
+
+/* An outlier or a suspect fails nothing, so it takes less evidence than a step. */
+static const double OUTLIER_TAIL_FACTOR = 10;
+
+enum { MOST_FITS = 5 };
+
+typedef struct {
+  const Judging *judging;
+  Trend trend;
+  size_t *places; /* of the fitted levels, among the runs */
+  double *levels;
+  Segment *segments;
+  size_t count; /* of segments */
+} Fitted;
+
+static size_t length_of(Segment segment) {
+  return segment.end - segment.first;
+}
+
+static Segment joined(const Fitted *fitted, size_t first, size_t end) {
+  Estimate mean = {0, 1 / (double)(end - first)};
+  for (size_t i = first; i < end; i++)
+    mean.level += fitted->levels[i] * mean.weight;
+  return (Segment){first, end, mean, mean};
+}
+
+/* A series that falls further with every run has only short segments, and must not pass for a row
+   of outliers. So short neighbours on one side of the level before them become one. */
+static void join_short_segments(Fitted *fitted) {
+  size_t kept = 0, shortest = fitted->trend.shortest_step;
+  double level = NAN;
+  bool is_joining = false;
+  for (size_t i = 0; i < fitted->count; i++) {
+    Segment segment = fitted->segments[i], *last = &fitted->segments[kept - (kept > 0)];
+    bool is_short = length_of(segment) < shortest;
+    if (is_short && is_joining && (segment.start.level > level) == (last->start.level > level))
+      *last = joined(fitted, last->first, segment.end);
+    else
+      fitted->segments[kept++] = segment;
+    is_joining = is_short;
+    level = is_short ? level : segment.finish.level;
+  }
+  fitted->count = kept;
+}
+
+/* Returns whether any was left out. If all segments are short, none is more of an outlier than the
+   others. */
+static bool leave_out_short_segments(const Fitted *fitted) {
+  size_t short_ones = 0, shortest = fitted->trend.shortest_step;
+  for (size_t i = 0; i < fitted->count; i++)
+    short_ones += length_of(fitted->segments[i]) < shortest;
+  for (size_t i = 0; short_ones < fitted->count && i < fitted->count; i++) {
+    Segment segment = fitted->segments[i];
+    for (size_t j = segment.first; length_of(segment) < shortest && j < segment.end; j++)
+      fitted->trend.runs[fitted->places[j]].is_left_out = true;
+  }
+  return short_ones > 0 && short_ones < fitted->count;
+}
+
+static void fit(Fitted *fitted, SegmentsCell *cells) {
+  int fits = 0;
+  do {
+    size_t count = 0;
+    for (size_t i = 0; i < fitted->trend.count; i++)
+      if (!fitted->trend.runs[i].is_left_out)
+        fitted->places[count] = i, fitted->levels[count++] = fitted->trend.runs[i].level;
+    double deviation = fitted->judging->noise.deviation;
+    fitted->count = segments_fit(fitted->levels, count, deviation, fitted->segments, cells);
+    join_short_segments(fitted);
+  } while (++fits < MOST_FITS && leave_out_short_segments(fitted));
+}
+
+static uint32_t run_at(const Fitted *fitted, size_t index) {
+  return fitted->trend.runs[fitted->places[index]].run;
+}
+
+/* The first run of a step may have been left out, if it overshot or was slow for other series. */
+static void add_step(const Fitted *fitted, Estimate before, Segment segment) {
+  RunLevel *runs = fitted->trend.runs;
+  size_t place = fitted->places[segment.first];
+  while (place > 0 && runs[place - 1].is_left_out &&
+         fabs(runs[place - 1].level - segment.start.level) <
+             fabs(runs[place - 1].level - before.level))
+    runs[--place].is_left_out = false;
+  Change step = {CHANGE_STEP, .run = runs[place].run, .last_run = run_at(fitted, segment.end - 1)};
+  add_change(fitted->judging, step, before, segment.start);
+}
+
+/* The moves in one direction that were each too small or too slow to be a step. */
+typedef struct {
+  Estimate from, to;
+  size_t first, last; /* indexes of fitted levels */
+} Drift;
+
+static void end_drift(const Fitted *fitted, Drift drift) {
+  Change change = {CHANGE_DRIFT, .run = run_at(fitted, drift.first)};
+  change.last_run = run_at(fitted, drift.last);
+  if (is_change(fitted->judging, drift.from, drift.to))
+    add_change(fitted->judging, change, drift.from, drift.to);
+}
+
+/* Follows a series through the ends of its segments. Small moves are measured from the level at the
+   last change, and not from the one before them, so that they add up. */
+typedef struct {
+  Drift drift;
+  bool is_sure; /* the drift is a change */
+  Drift back;   /* the way from its far end to the level now */
+} Walk;
+
+static Walk walk_from(Estimate level, size_t index) {
+  Drift none = {level, level, index, index};
+  return (Walk){none, false, none};
+}
+
+static void move(const Fitted *fitted, Walk *walk, Estimate to, size_t first, size_t last) {
+  Drift *drift = &walk->drift;
+  double so_far = drift->to.level - drift->from.level;
+  if (!walk->is_sure) {
+    if (so_far * (to.level - drift->from.level) <= 0)
+      drift->first = first;
+    drift->to = to, drift->last = last;
+    walk->is_sure = is_change(fitted->judging, drift->from, to);
+  } else if (so_far * (to.level - drift->to.level) > 0) {
+    drift->to = to, drift->last = last;
+  } else {
+    Drift back = {drift->to, to, walk->back.last > drift->last ? walk->back.first : first, last};
+    walk->back = back;
+    if (is_change(fitted->judging, back.from, to)) {
+      end_drift(fitted, *drift);
+      *drift = back;
+    }
+  }
+}
+
+static void add_steps_and_drifts(const Fitted *fitted) {
+  Estimate level = fitted->segments[0].start;
+  if (!isnan(fitted->trend.earlier_level))
+    level = (Estimate){fitted->trend.earlier_level, 1.0 / HISTORY_LEAST_RUNS};
+  Walk walk = walk_from(level, 0);
+  for (size_t i = 0; i < fitted->count; i++) {
+    Segment segment = fitted->segments[i];
+    if (i > 0 && is_change(fitted->judging, level, segment.start)) {
+      /* What a drift has reached so far is carried over the step, unless it is reported. */
+      double carried = walk.is_sure ? 0 : level.level - walk.drift.from.level;
+      Drift drift = walk.drift;
+      if (walk.is_sure)
+        end_drift(fitted, drift);
+      add_step(fitted, level, segment);
+      walk = walk_from(segment.start, carried != 0 ? drift.first : segment.first);
+      walk.drift.from.level -= carried;
+      walk.drift.from.weight += carried != 0 ? drift.from.weight + level.weight : 0;
+    } else if (segment.start.level != level.level) {
+      move(fitted, &walk, segment.start, segment.first, segment.end - 1);
+    }
+    if (segment.finish.level != segment.start.level)
+      move(fitted, &walk, segment.finish, segment.first, segment.end - 1);
+    level = segment.finish;
+  }
+  if (walk.is_sure)
+    end_drift(fitted, walk.drift);
+}
+
+static Estimate estimate_at(Segment segment, size_t index) {
+  double share = fmin(1, (double)(index - segment.first) / (double)length_of(segment));
+  double rise = segment.finish.level - segment.start.level;
+  return (Estimate){segment.start.level + share * rise, segment.finish.weight};
+}
+
+static void add_outliers(const Fitted *fitted) {
+  Judging lenient = *fitted->judging;
+  lenient.tail *= OUTLIER_TAIL_FACTOR;
+  const Segment *segment = fitted->segments, *last = segment + fitted->count - 1;
+  size_t index = 0;
+  for (size_t place = 0; place < fitted->trend.count; place++) {
+    RunLevel run = fitted->trend.runs[place];
+    index += index < last->end && fitted->places[index] == place;
+    segment += index > segment->end;
+    if (!run.is_left_out)
+      continue;
+    Estimate expected = estimate_at(*segment, index), own = {run.level, 1};
+    bool is_newest = place + 1 == fitted->trend.count;
+    Change change = {is_newest ? CHANGE_SUSPECT : CHANGE_OUTLIER, .run = run.run};
+    change.last_run = run.run;
+    /* Until the series is back, an earlier one of the runs at its end is no outlier. */
+    if ((is_newest || index < last->end) && is_change(&lenient, expected, own))
+      add_change(&lenient, change, expected, own);
+  }
+}
+
+double trend_judge(const Judging *judging, Trend trend, TrendScratch scratch) {
+  Fitted fitted = {judging, trend, scratch.places, scratch.levels, scratch.segments, 0};
+  fit(&fitted, scratch.cells);
+  add_steps_and_drifts(&fitted);
+  add_outliers(&fitted);
+  return fitted.segments[fitted.count - 1].finish.level;
+}
