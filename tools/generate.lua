@@ -67,6 +67,7 @@ local ABOUT = {
   NodeClass = "A class is an entry of a site's `classes`. It is written like a node entry.",
   Commands = "This table is the `commands` of a site or of `tm.slurm`.",
   Patience = "This table is a site's `patience`.",
+  OnFinish = "This table is a site's `on_finish` with a time limit of its own.",
   CostRule = "A rule is an item of a site's `cost`.",
   EtcdOptions = "These are the options of `tm.services.etcd`.",
   RayOptions = "These are the options of `tm.services.ray`.",

@@ -281,6 +281,14 @@ cluster.describe("--on", function()
     assert.matches("1 passed", paste(0, hint:match("tidemark status [^\n]*")).stdout)
   end)
 
+  it("runs the site's on_finish once, there, with the script that it names", function()
+    laptop:write("notify.sh", ('echo "$1 $2" >>%s'):format(login:path("calls")))
+    laptop:write("mailing.lua", [[return { on_finish = { "bash", "notify.sh" } }]])
+    tidemark(0, "run", "quick.lua", "--on", "login1", "--site", "mailing.lua")
+    tidemark(0, "status")
+    assert.equal(fs.dirname(runs_there()[1]) .. " passed\n", login:read("calls"))
+  end)
+
   it("is an option of tm.run, whose run's methods reach the cluster", function()
     laptop:write(
       "script.lua",

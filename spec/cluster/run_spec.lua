@@ -75,6 +75,22 @@ cluster.describe("a run on Slurm #core", function()
     assert.equal("", box:tidemark("runs").stderr)
   end)
 
+  it("runs on_finish for a detached run when a later command finds its end", function()
+    box:write("site.lua", [[return { on_finish = 'echo "$2" >>calls' }]])
+    box:write(
+      "r.lua",
+      ("return { run = 'until [[ -e %s ]]; do sleep 0.1; done' }"):format(box:path("go"))
+    )
+    local started = box:tidemark("run", "r.lua", "--site", "site.lua", "--detach")
+    assert.matches("on_finish will run when", started.stderr)
+    box:tidemark("status")
+    assert.is_false(box:exists("calls"))
+    box:write("go", "")
+    runs.output(box:tidemark("status", "--watch"))
+    runs.output(box:tidemark("resume", "--detach"))
+    assert.equal("passed\n", box:read("calls"))
+  end)
+
   it("asks for what a bare sbatch asks for, unless told", function()
     local run = runs.start(box, SHOW_JOB)
     local id = runs.output(box:run({ "sbatch", "--parsable", "--wrap=true" })):match("%d+")

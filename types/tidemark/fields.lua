@@ -527,6 +527,8 @@
 ---@field patience? tm.Patience
 ---These rules give the prices of jobs. Without them, each partition's `TRESBillingWeights` apply.
 ---@field cost? tm.CostRule[]
+---This command runs once when a run has ended, for example to send mail. A string is a bash script, and a list is a program with its arguments. It gets the run's folder and verdict as arguments, and a summary on stdin.
+---@field on_finish? string|(string|number)[]|tm.OnFinish
 ---Containers are started by this runtime, unless a recipe names another.
 ---@field runtime? "apptainer"|"singularity"|"pyxis"|"podman"
 ---These paths are mounted in every container.
@@ -669,6 +671,12 @@
 ---@field qos? table<string, number>
 ---A job pays at least this amount, or at least the price of this much time.
 ---@field minimum? number|string
+
+---@class tm.OnFinish
+---This is the command.
+---@field run string|(string|number)[]
+---The command is stopped after this long. The default is 60s.
+---@field time? string|number
 
 ---@class tm.EtcdOptions
 ---This program is started. The default is `etcd`.

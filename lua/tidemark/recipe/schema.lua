@@ -7,6 +7,7 @@ local environments = require "tidemark.recipe.fields.environments"
 local inputs = require "tidemark.recipe.fields.inputs"
 local measure = require "tidemark.recipe.fields.measure"
 local nodes = require "tidemark.recipe.fields.nodes"
+local on_finish = require "tidemark.recipe.fields.on_finish"
 local policy = require "tidemark.recipe.fields.policy"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
@@ -92,6 +93,7 @@ local site_rows = {
   T.field("cost", cost.rules) [[
     These rules give the prices of jobs. Without them, each partition's `TRESBillingWeights`
     apply.]],
+  on_finish.field,
 }
 M.site = T.record("SiteFields", tables.extend(site_rows, inputs.site_rows))
 

@@ -10,12 +10,14 @@ local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
 local lfs = require "lfs"
 local measures = require "tidemark.run.measure"
+local on_finish = require "tidemark.recipe.fields.on_finish"
 local plan_file = require "tidemark.run.store.plan_file"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
 local schedule = require "tidemark.run.engine.schedule"
 local scripts = require "tidemark.plan.scripts"
+local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -91,7 +93,12 @@ function M.planned_fields(plan)
   local site = plan.site
   return {
     anchored = #plan.builds > 0 or has_files,
-    site = { name = site.name, commands = site.commands or {}, patience = site.patience },
+    site = {
+      name = site.name,
+      commands = site.commands or {},
+      patience = site.patience,
+      on_finish = site.on_finish and on_finish.freeze(site.on_finish, sites.place(site)),
+    },
     policy = plan.policy,
     secrets = json.array(tables.keys(secrets)),
   }

@@ -14,6 +14,7 @@ local M = {}
 ---@field freeze_prices fun(plan: Plan, job_name: string): FrozenPrices?
 ---@field cost_tracker NewCostTracker
 ---@field progress fun(quiet?: boolean): Progress
+---@field on_finish fun(folder: Folder, state: State)  does nothing unless the run has newly ended
 
 ---Raises if the plan could not run from here. It is cheap, so it comes before any download.
 ---@param plan Plan
@@ -40,7 +41,9 @@ end
 ---@return string? code  "EFULL" if the trouble is only a limit on jobs
 function M.drive(folder, options, hooks)
   copies.refuse(folder.path)
-  return require("tidemark.run.drive").run(folder, options, hooks)
+  local state, trouble, code = require("tidemark.run.drive").run(folder, options, hooks)
+  hooks.on_finish(folder, state)
+  return state, trouble, code
 end
 
 ---@param folder Folder
@@ -49,6 +52,9 @@ end
 function M.cancel(folder, ids, hooks)
   copies.refuse(folder.path)
   require("tidemark.run.cancel").run(folder, ids, hooks)
+  if folder.manifest.site.on_finish then
+    M.refresh(folder, hooks)
+  end
 end
 
 ---Judges the stored output again by another recipe.
@@ -128,6 +134,10 @@ function M.refresh(folder, hooks, with_details, session)
         table.insert(notes, "not priced: " .. tracker.trouble)
       end
     end
+  end
+  if lease then
+    lease:release()
+    hooks.on_finish(folder, state)
   end
   return state, notes, holder and not holder.brief and holder or nil
 end

@@ -8,4 +8,9 @@ return {
   progress = function(quiet)
     return require("tidemark.report.terminal.progress").new(quiet)
   end,
+  on_finish = function(folder, state)
+    if folder.manifest.site.on_finish and state.counts.pending == 0 then
+      require("tidemark.frontend.api.on_finish").run(folder, state)
+    end
+  end,
 }

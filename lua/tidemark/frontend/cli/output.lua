@@ -6,6 +6,7 @@ local legends = require "tidemark.report.terminal.legend"
 local overviews = require "tidemark.results.overview"
 local peers = require "tidemark.results.compare.peers"
 local problem = require "tidemark.util.problem"
+local results_of = require "tidemark.results"
 local results_table = require "tidemark.report.terminal.results"
 local runs = require "tidemark.frontend.api.run"
 local search = require "tidemark.report.terminal.search"
@@ -123,6 +124,9 @@ local function report_detached(results, status, trouble, trouble_code)
     )
   elseif trouble then
     terminal.say(trouble)
+  end
+  if results_of.source(results, status.run).manifest.site.on_finish then
+    terminal.say("on_finish will run when `status` or `resume` finds that the run has ended")
   end
   terminal.say("to see how it stands: " .. folders.command("status", status.dir))
   if trouble and trouble_code ~= "EFULL" then

@@ -121,7 +121,12 @@ local measure = record(
 ---Every format keeps these fields, so that an older Tidemark can say why it cannot read the rest.
 M.any_manifest = record({ format = index, tidemark = text })
 
-local site = record({}, { name = text, commands = map(name), patience = map(word) })
+local site = record({}, {
+  name = text,
+  commands = map(name),
+  patience = map(word),
+  on_finish = record({ argv = names, dir = name, seconds = S.between(0, 2 ^ 31) }),
+})
 
 M.manifest = record({
   run = text,
