@@ -24,6 +24,9 @@ end
 return function()
   print(("Coverage of the 95%% interval (%d samples each)"):format(ROUNDS))
   print_table("trials", COUNTS, simulation.coverage, ROUNDS)
+  print_row("around 0", COUNTS, function(count)
+    return ("%.1f%%"):format(100 * simulation.coverage(simulation.SHAPES[1], count, ROUNDS, 0))
+  end)
   print(("When repeats stop at a precision (%d samples each)"):format(ROUNDS // 10))
   print_table("min", { 3, 6, 10 }, simulation.coverage_until_precise, ROUNDS // 10)
 end

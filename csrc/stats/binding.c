@@ -5,6 +5,7 @@
 
 #include "core.h"
 #include "stats/critical.h"
+#include "stats/interval.h"
 #include "stats/pairs.h"
 #include "stats/rate.h"
 #include "stats/sample.h"
@@ -90,6 +91,21 @@ static int stats_median_deviation(lua_State *L) {
   return 1;
 }
 
+static int stats_interval(lua_State *L) {
+  Sample sample = check_sample(L, 1, 0);
+  sample_sort(sample);
+  Interval interval = interval_of_median(sample);
+  if (interval.method == INTERVAL_TOO_FEW) {
+    lua_pushnil(L);
+    lua_pushnil(L);
+  } else {
+    lua_pushnumber(L, interval.low);
+    lua_pushnumber(L, interval.high);
+  }
+  lua_pushstring(L, interval_method_name(interval.method));
+  return 3;
+}
+
 static int stats_sign_interval(lua_State *L) {
   double tail = check_tail(L, 2);
   Sample sorted = check_sorted(L, 1);
@@ -141,6 +157,7 @@ int open_stats(lua_State *L) {
       {"deviation", stats_deviation},
       {"median", stats_median},
       {"median_deviation", stats_median_deviation},
+      {"interval", stats_interval},
       {"sign_interval", stats_sign_interval},
       {"shift_interval", stats_shift_interval},
       {"critical_student", stats_critical_student},

@@ -8,7 +8,7 @@ static const double PRECISION = 1e-13;
 
 /* A tail probability is convex, so Newton's method approaches the root from below and never
    overshoots. The same holds in `critical_student`. */
-static double critical_normal(double tail) {
+double critical_normal(double tail) {
   double z = 0;
   for (int i = 0; i < MOST_STEPS; i++) {
     double density = exp(-z * z / 2) / sqrt(2 * M_PI);

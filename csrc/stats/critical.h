@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+double critical_normal(double tail);
+
 double critical_student(double tail, double degrees);
 
 /* Returns the largest k for which the k-th smallest of `count` values lies above the true median

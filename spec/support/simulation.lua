@@ -26,12 +26,18 @@ end
 
 -- The last two medians are the normal quantiles of 0.5 / 0.9 and 0.5 / 0.6.
 M.SHAPES = {
-  { name = "normal", draw = M.normal, median = 0 },
+  { name = "normal", draw = M.normal, median = 0, is_signed = true },
   { name = "uniform", draw = math.random, median = 0.5 },
   { name = "exponential", draw = exponential, median = math.log(2) },
   { name = "log-normal", draw = lognormal, median = 1 },
-  { name = "10% stalls", draw = with_stalls, median = 0.1397103 },
-  { name = "two peaks", draw = two_peaks, median = 0.9674216, has_two_peaks = true },
+  { name = "10% stalls", draw = with_stalls, median = 0.1397103, is_signed = true },
+  {
+    name = "two peaks",
+    draw = two_peaks,
+    median = 0.9674216,
+    is_signed = true,
+    has_two_peaks = true,
+  },
 }
 
 function M.sample(draw, count)
@@ -42,13 +48,18 @@ function M.sample(draw, count)
   return values
 end
 
--- The share of samples whose interval holds the true median.
-function M.coverage(shape, count, rounds)
+-- The share of samples whose interval holds the true median. A shape that can be negative is raised
+-- by `level`, which is by default just enough to keep it positive, as times and rates are.
+function M.coverage(shape, count, rounds, level)
   math.randomseed(count)
-  local held = 0
+  level = level or shape.is_signed and 4 or 0
+  local function draw()
+    return level + shape.draw()
+  end
+  local held, median = 0, level + shape.median
   for _ = 1, rounds do
-    local low, high = stats.interval(M.sample(shape.draw, count))
-    if low <= shape.median and shape.median <= high then
+    local low, high = stats.interval(M.sample(draw, count))
+    if low <= median and median <= high then
       held = held + 1
     end
   end

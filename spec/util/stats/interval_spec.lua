@@ -19,6 +19,14 @@ describe("the interval of a median", function()
     end
   end)
 
+  it("stays positive if the values are", function()
+    for _, values in ipairs({ { 24.85, 26, 5 }, { 1e-300, 1, 1e300 }, { 1, 1, 1, 1, 90 } }) do
+      local low, high = stats.interval(values)
+      assert.is_true(0 < low and low <= stats.min(values) and high >= stats.max(values))
+    end
+    assert.is_true(stats.interval({ 0, 26, 5 }) < 0)
+  end)
+
   it("stays finite", function()
     local low, high = stats.interval({ -1e308, 0, 1e308 })
     assert.is_true(-math.huge < low and high < math.huge)

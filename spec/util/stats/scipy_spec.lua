@@ -7,11 +7,16 @@ local REFERENCE = [[
 import numpy as np
 from scipy import stats
 
+def student(x):
+    return stats.t.interval(0.975, len(x) - 1, np.mean(x), stats.sem(x))
+
 def interval(x):
     rank = int((stats.binom.cdf(np.arange(len(x)), len(x), 0.5) <= 0.025).sum())
     if rank > 0:
         return sorted(x)[rank - 1], sorted(x)[-rank]
-    low, high = stats.t.interval(0.975, len(x) - 1, np.mean(x), stats.sem(x))
+    low, high = student(x)
+    if low <= 0 < min(x):
+        low = np.exp(student(np.log(x))[0])
     return min(low, min(x)), max(high, max(x))
 
 def summary(x):

@@ -34,6 +34,13 @@ function stats.median(values) end
 ---@return number
 function stats.median_deviation(values) end
 
+---The 95% confidence interval of the median. From six values on it rests on their ranks alone and
+---holds for any distribution; for three to five it presumes that they have one peak.
+---@param values number[]  may be empty
+---@return number? low, number? high  nil if the values are too few
+---@return "ranks"|"student"|"too_few" method
+function stats.interval(values) end
+
 ---Returns two of the values as a confidence interval for the median, for any distribution.
 ---@param values number[]
 ---@param tail number
