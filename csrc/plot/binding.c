@@ -90,6 +90,14 @@ static void draw_interval(lua_State *L, Plane *plane, int column) {
   lua_pop(L, 1);
 }
 
+/* A guide may have a single mark, which has to show beside a marker in the same cell. */
+static void draw_dash(Canvas *canvas, CanvasPoint point, char symbol) {
+  CanvasPoint left = point, right = point;
+  left.column -= point.column > 0;
+  right.column += point.column < canvas->width - 1;
+  canvas_draw_line(canvas, left, right, symbol);
+}
+
 /* Draws one layer of the series on top of the stack. */
 static void draw_series(lua_State *L, Plane *plane, Layer layer, char symbol) {
   Canvas *canvas = &plane->canvas;
@@ -99,12 +107,16 @@ static void draw_series(lua_State *L, Plane *plane, Layer layer, char symbol) {
   for (lua_Integer index = 1; lua_geti(L, -1, index) != LUA_TNIL; index++) {
     CanvasPoint point = {scale_cell(plane->x, binding_get_number(L, -1, "x", 0), canvas->width),
                          scale_cell(plane->y, binding_get_number(L, -1, "y", 0), canvas->height)};
-    if (layer == LINES && index > 1 && !binding_get_boolean(L, -1, "starts_line"))
+    bool is_joined = index > 1 && !binding_get_boolean(L, -1, "starts_line");
+    if (layer == LINES && is_guide && !is_joined)
+      draw_dash(canvas, point, symbol);
+    else if (layer == LINES && is_joined)
       canvas_draw_line(canvas, previous, point, (char)(is_guide ? symbol : CANVAS_LINE));
     else if (layer == INTERVALS)
       draw_interval(L, plane, point.column);
     else if (layer == MARKERS && !is_guide)
-      canvas_draw_marker(canvas, point, symbol);
+      canvas_draw_marker(canvas, point,
+                         (char)(binding_get_boolean(L, -1, "misses") ? '!' : symbol));
     previous = point;
     lua_pop(L, 1);
   }

@@ -1,5 +1,6 @@
 -- Divides the charges of a run's jobs among its trials and points.
 local amounts = require "tidemark.util.amounts"
+local outcomes = require "tidemark.run.engine.outcome"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
@@ -156,14 +157,14 @@ end
 
 ---@param trials TrialResult[]
 ---@param field "cost"|"cost_per_hour"
----@return Cost? medians  over the trials that passed, unless one of them lacks the field
+---@return Cost? medians  over the trials that have values, unless one of them lacks the field
 local function median_of(trials, field)
   local by_unit = {}
   for _, trial in ipairs(trials) do
-    if trial.status == "passed" and not trial[field] then
+    if outcomes.has_values(trial) and not trial[field] then
       return nil
     end
-    for unit, amount in pairs(trial.status == "passed" and trial[field] or {}) do
+    for unit, amount in pairs(outcomes.has_values(trial) and trial[field] or {}) do
       by_unit[unit] = tables.extend(by_unit[unit] or {}, { amount })
     end
   end

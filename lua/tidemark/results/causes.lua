@@ -25,11 +25,22 @@ function M.went_wrong(trial)
   return trial.status ~= "pending" and trial.status ~= "running"
 end
 
+---The message is asked, since `status` reads no values, and `expect` also fails a trial for an
+---entry that covers none.
+---@param trial TrialResult
+---@return string? cause  the metric and its bound, if the trial failed only by missing that
+function M.missed_bound(trial)
+  local message = trial.reason == "expect" and trial.message or ""
+  local metric, side = message:match("^(%S+).- is [^;]-, (%a+ the m%a+imum) of ")
+  return metric and not message:find("; also, ", 1, true) and metric .. " " .. side or nil
+end
+
 ---Numbers in a message are ignored, since most are hosts, ranks or measured values. An exit code or
 ---a signal is kept, since it is the cause.
 local function cause_of(trial)
   local message = trial.expected_failure and trial.status == "failed" and "" or trial.message or ""
-  local kind = message:match("exit code %d+")
+  local kind = message ~= "" and M.missed_bound(trial)
+    or message:match("exit code %d+")
     or message:match("signal %d+")
     or message:gsub("[%d.]+", "")
   return ("%s %s %s %s"):format(trial.status, trial.reason, kind, trial.expected_failure)

@@ -1,6 +1,7 @@
 -- The names that --columns takes: which exist, and the choice that results carry to their tables.
 local frozen = require "tidemark.run.measure.frozen"
 local labels = require "tidemark.plan.labels"
+local outcomes = require "tidemark.run.engine.outcome"
 local problem = require "tidemark.util.problem"
 local source_of = require("tidemark.results").source
 local tables = require "tidemark.util.tables"
@@ -10,7 +11,7 @@ local M = {}
 
 ---Every run has these, though a column may be empty.
 local BUILT_IN = "run member test point label environment partition nodes hosts trials reason "
-  .. "seconds output speed-up efficiency measured predicted reward step"
+  .. "seconds output speed-up efficiency measured predicted reward step required deviation"
 
 ---These name another column, unless a parameter or a metric has the same name.
 local ALIASES = { status = "trials", time = "seconds", count = "nodes", ["nodes.count"] = "nodes" }
@@ -102,7 +103,7 @@ end
 local function names_in(results)
   local known, has_passed, is_complete = {}, {}, true
   for _, trial in ipairs(results.trials) do
-    has_passed[trial.member or ""] = has_passed[trial.member or ""] or trial.status == "passed"
+    has_passed[trial.member or ""] = has_passed[trial.member or ""] or outcomes.has_values(trial)
     for _, metric in ipairs(trial.metrics) do
       known[metric.name] = true
       labels.flatten(metric.key, nil, known)

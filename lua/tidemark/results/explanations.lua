@@ -125,6 +125,8 @@ local function key_of(trial, explanation, root)
     return trial.status .. "\0\0" .. trial.expected_failure
   elseif trial.reason == "exit" or trial.reason == "signal" then
     message = message:match("exit code %d+") or message:match("signal %d+") or message
+  elseif causes.missed_bound(trial) then
+    message = causes.missed_bound(trial) --[[@as string]]
   elseif root and trial.reason ~= "recipe" and trial.reason ~= "unavailable" then
     message = without_particulars(message, trial, root)
   end

@@ -121,12 +121,18 @@ end
 
 ---@param summary Summary
 ---@param unit string
----@return Summary? converted  with its median and interval in that unit, if they convert to it
+---@return Summary? converted  with its median, ends and bounds in that unit, if they convert to it
 function M.in_unit(summary, unit)
   local factor = conversion.factor(summary.unit, unit)
   if factor then
     local ci = summary.ci and { factor * summary.ci[1], factor * summary.ci[2] }
-    return tables.merge(summary, { unit = unit, median = factor * summary.median, ci = ci })
+    local converted = { unit = unit, median = factor * summary.median, ci = ci }
+    converted.min, converted.max = factor * summary.min, factor * summary.max
+    converted.required = summary.required and {}
+    for field, number in pairs(summary.required or {}) do
+      converted.required[field] = factor * number
+    end
+    return tables.merge(summary, converted)
   end
 end
 

@@ -29,7 +29,7 @@ function plot.share(scale, value) end
 function plot.cell(scale, value, count) end
 
 ---Draws series in characters: their lines, then their intervals, then their markers. A cell in
----which different markers meet shows `@`.
+---which different markers meet shows `@`, and a mark that misses its bound shows `!`.
 ---@param series ChartSeries[]
 ---@param symbols string  an ASCII character for each series: its marker, or the dash of a guide
 ---@param x core.Scale

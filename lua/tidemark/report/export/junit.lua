@@ -5,6 +5,7 @@ local comparison_text = require "tidemark.report.terminal.comparison"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
 local markup = require "tidemark.util.markup"
+local required_words = require "tidemark.report.required"
 local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -54,7 +55,10 @@ local function output_of(trial)
   local lines = tables.map(trial.metrics, function(metric)
     local name =
       text.trim(wording.bracketed(metric.name, metric.unit) .. " " .. text.assignments(metric.key))
-    return name .. ": " .. text.scalar(metric.value)
+    return name
+      .. ": "
+      .. text.scalar(metric.value)
+      .. required_words.remark(metric.required, metric.value, text.scalar)
   end)
   lines[#lines + 1] = trial.unranked and "unranked: " .. trial.unranked
   for _, warning in ipairs(trial.warnings or {}) do

@@ -1,5 +1,6 @@
 -- The section of results: the table that `results` prints, and a table of each trial.
 local blocks = require "tidemark.report.page.blocks"
+local bounds = require "tidemark.util.bounds"
 local grid = require "tidemark.util.grid"
 local legends = require "tidemark.report.terminal.legend"
 local results_table = require "tidemark.report.terminal.results"
@@ -35,7 +36,9 @@ local function metric_columns(results)
     for _, metric in ipairs(trial.metrics) do
       if next(metric.key) == nil then
         local mark = is_outlier[("%s\0%s\0%s"):format(trial.run, trial.id, metric.name)]
-        local cell = wording.bracketed(grid.number(metric.value), mark and "outlier")
+        local remark = bounds.misses(metric.required, metric.value) and "missed"
+          or mark and "outlier"
+        local cell = wording.bracketed(grid.number(metric.value), remark)
         put(wording.bracketed(metric.name, metric.unit), row, cell)
       end
     end

@@ -3,6 +3,7 @@ local dimensions = require "tidemark.report.plot.dimensions"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
 local quantities = require "tidemark.report.plot.quantities"
+local required_words = require "tidemark.report.required"
 local run_order = require "tidemark.report.run_order"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -134,6 +135,7 @@ local function highlight_of(quantity)
   local named = tables.extend(dimensions.varying(observations), quantities.fixed(quantity))
   local place = { dimensions.describe(best.at, named) }
   place[place[1] == "" and 1 or 2] = sample_size(best.n)
+    .. required_words.remark(best.required, best.value)
   return {
     title = quantity.name .. (#observations > 1 and superlative or ""),
     value = grid.number(best.value),

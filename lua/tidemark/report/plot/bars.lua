@@ -40,7 +40,8 @@ function M.chart(quantity, first)
   end
   local marks = tables.map(observations, function(observation)
     local label = dimensions.describe(observation.at, named)
-    return { y = observation.value, ci = observation.ci, label = label }
+    local required = observation.required
+    return { y = observation.value, ci = observation.ci, label = label, required = required }
   end)
   return {
     kind = "bars",

@@ -1,6 +1,7 @@
 -- A chart as data, and what its two drawings share: plot/svg and plot/text.
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
+local required_words = require "tidemark.report.required"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 
@@ -10,6 +11,8 @@ local share = core.plot.share
 
 ---A chart has only as many series as there are colours and shapes that can be told apart.
 M.MOST_SERIES = 7
+
+M.BOUND_NAME, M.MISS_NAME = "required", "misses its bound"
 
 ---@alias Tick { value: number, label: string }
 
@@ -32,17 +35,22 @@ M.MOST_SERIES = 7
 ---@field caption? string  written beside it
 ---@field starts_line? boolean  no line leads to it
 ---@field style? integer  of a bar that stands out
+---@field required? Required
+---@field bounds? number[]  those that are drawn; plot/guides sets this and `misses`
+---@field misses? boolean
 
 ---@class ChartSeries
 ---@field name string
 ---@field marks Mark[]
 ---@field style integer  from 1 to MOST_SERIES
 ---@field is_guide? boolean  a dashed line that was not measured
+---@field is_coloured? boolean  of a guide that belongs to the series of its style
 
 ---@class Cell
 ---@field row integer
 ---@field column integer
 ---@field value? number  absent if the pair has none
+---@field misses? boolean
 
 ---@class Chart
 ---@field kind "lines"|"scatter"|"bars"|"heat"
@@ -57,6 +65,8 @@ M.MOST_SERIES = 7
 ---@field cells? Cell[]
 ---@field worst? number  the value that has the darkest colour
 ---@field best? number
+---@field has_bounds? boolean
+---@field has_misses? boolean
 
 ---@param series ChartSeries[]
 ---@return Mark[]
@@ -135,6 +145,14 @@ function M.with_interval(chart, mark)
     return value
   end
   return ("%s (%s to %s)"):format(value, M.spell(chart, ci[1]), M.spell(chart, ci[2]))
+end
+
+---@param chart Chart
+---@param mark Mark
+---@return string words  all that is known of it
+function M.tip(chart, mark)
+  local remark = required_words.remark(mark.required, mark.y)
+  return ("%s: %s%s"):format(mark.label, M.with_interval(chart, mark), remark)
 end
 
 ---@param chart Chart  a heat map

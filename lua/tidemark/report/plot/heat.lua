@@ -1,9 +1,12 @@
 -- Pairs of hosts as a heat map: a bad node is a dark cross, and a bad link a dark cell.
+local bounds = require "tidemark.util.bounds"
 local dimensions = require "tidemark.report.plot.dimensions"
 local quantities = require "tidemark.report.plot.quantities"
+local required_words = require "tidemark.report.required"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -15,6 +18,8 @@ local MOST_HOSTS = 200
 
 ---At least this share of the pairs must be measured. A long ring would leave the map nearly empty.
 local LEAST_FILLED = 0.1
+
+local MOST_BOUNDS = 3
 
 local function pair_of(item)
   local hosts = item.point.nodes.hosts
@@ -66,7 +71,8 @@ local function cells_of(items, hosts)
       local row, column = index_of[pair[first]], index_of[pair[3 - first]]
       if not taken[row * #hosts + column] then
         taken[row * #hosts + column] = true
-        cells[#cells + 1] = { row = row, column = column, value = item.value }
+        local misses = bounds.misses(item.required, item.value) ~= nil
+        cells[#cells + 1] = { row = row, column = column, value = item.value, misses = misses }
       end
     end
   end
@@ -87,7 +93,13 @@ function M.charts(quantity)
     end)
     local notes = quantities.notes(quantity, facet)
     notes[#notes + 1] = gaps[1] and "× marks a pair without a value."
+    local required = tables.keys(tables.set(tables.map(facet, function(observation)
+      return observation.required and required_words.words(observation.required)
+    end)))
+    notes[#notes + 1] = required[1]
+      and ("Required: %s."):format(table.concat(wording.abridged(required, MOST_BOUNDS), ", "))
     local best, worst = ends_of(facet, quantity.better)
+    local cells = cells_of(tables.extend(facet, gaps), hosts)
     return {
       kind = "heat",
       title = quantity.name .. " between hosts",
@@ -97,7 +109,8 @@ function M.charts(quantity)
       y = { title = quantities.title(quantity) },
       series = {},
       hosts = hosts,
-      cells = cells_of(tables.extend(facet, gaps), hosts),
+      cells = cells,
+      has_misses = tables.any(cells, tables.field("misses")),
       best = best,
       worst = worst,
     }

@@ -199,7 +199,7 @@ local function charts_for(results, options)
     known[#known + 1] = quantities.seconds(results)
   end
   if #known == 0 then
-    problem.usage("plot: no trial has passed, so there is nothing to draw")
+    problem.usage("plot: no trial has a value, so there is nothing to draw")
   end
   local names = tables.map(known, tables.field("name"))
   local first = tables.find(known, function(quantity)

@@ -2,6 +2,7 @@
 -- at which each was measured.
 local by_point = require("tidemark.results").by_point
 local dimensions = require "tidemark.report.plot.dimensions"
+local outcomes = require "tidemark.run.engine.outcome"
 local in_unit = require("tidemark.results.summaries").in_unit
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -15,8 +16,9 @@ local M = {}
 ---@field value number
 ---@field ci? number[]
 ---@field n? integer  trials behind it
+---@field required? Required
 
----@class Gap: Located  a point of which no trial has passed
+---@class Gap: Located  a point of which no trial has values
 ---@field point PointResult
 
 ---@class PlotQuantity
@@ -36,10 +38,10 @@ function M.title(quantity)
 end
 
 ---@param trials TrialResult[]  of one point
----@return table? summary  of how long those that passed took
+---@return table? summary  of how long those that have values took
 local function time_taken(trials)
   local seconds = tables.map(trials, function(trial)
-    return trial.status == "passed" and trial.seconds or nil
+    return outcomes.has_values(trial) and trial.seconds or nil
   end)
   if #seconds == 0 then
     return nil
@@ -90,6 +92,7 @@ local function collect(points, summaries_of)
         value = summary.median,
         ci = summary.ci,
         n = summary.n,
+        required = summary.required,
       })
     end
   end

@@ -45,6 +45,7 @@ function M.chart(quantity, x_title, x_of)
     local marks = tables.map(alike, function(observation)
       local mark = { x = x_of(observation), y = observation.value, ci = observation.ci }
       mark.label, mark.starts_line = dimensions.describe(observation.at, varying), true
+      mark.required = observation.required
       mark.caption = captioned and dimensions.describe(observation.at, captioned) or nil
       return mark
     end)

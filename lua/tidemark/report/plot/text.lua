@@ -2,6 +2,8 @@
 local charts = require "tidemark.report.plot.chart"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
+local guides = require "tidemark.report.plot.guides"
+local required_words = require "tidemark.report.required"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
@@ -19,7 +21,7 @@ local SHADES = { "░", "▒", "▓", "█" }
 local SHORTEST_BAR = 10
 
 local MARKERS = { "o", "x", "+", "*", "#", "%", "=" }
-local GUIDE, SEVERAL = "-", "@"
+local GUIDE, SEVERAL, MISS, BOUND = "-", "@", "!", "┊"
 local LONGEST_TICK = 20
 
 local cell_of, share = core.plot.cell, core.plot.share
@@ -68,6 +70,9 @@ local function legend(chart, has_overlap, width)
   local entries = tables.map(chart.series, function(series)
     return series.name ~= "" and symbol_of(series) .. " " .. text.printable(series.name) or nil
   end)
+  local bound = chart.kind == "bars" and BOUND or GUIDE
+  entries[#entries + 1] = chart.has_bounds and bound .. " " .. charts.BOUND_NAME or nil
+  entries[#entries + 1] = chart.has_misses and MISS .. " " .. charts.MISS_NAME or nil
   entries[#entries + 1] = has_overlap and SEVERAL .. " several" or nil
   local lines = {}
   for _, entry in ipairs(entries) do
@@ -116,15 +121,25 @@ local function widest(list)
   return stats.max(tables.map(list, grid.width))
 end
 
+---@param bar string
+---@param column integer  from 1
+---@return string bar  with a bound in that column
+local function with_bound(bar, column)
+  bar = padded(bar, column)
+  return bar:sub(1, utf8.offset(bar, column) - 1) .. BOUND .. bar:sub(utf8.offset(bar, column + 1))
+end
+
 ---@param chart Chart
 ---@return string[] lines
 local function bars(chart, width)
   local marks, names, figures = charts.marks(chart.series), {}, {}
   for index, mark in ipairs(marks) do
     names[index] = charts.shorten(text.printable(mark.label), width // 2 - 4)
-    figures[index] = charts.with_interval(chart, mark)
+    figures[index] = (mark.misses and MISS .. " " or "")
+      .. charts.with_interval(chart, mark)
+      .. (mark.required and ", required " .. required_words.words(mark.required) or "")
   end
-  local values = tables.map(marks, tables.field("y"))
+  local values = tables.map(chart.has_bounds and chart.range or marks, tables.field("y"))
   local scale = { low = math.min(0, stats.min(values)), high = math.max(0, stats.max(values)) }
   local name_width = widest(names)
   local length = math.max(SHORTEST_BAR, width - name_width - widest(figures) - 3)
@@ -138,10 +153,13 @@ local function bars(chart, width)
       local whole = math.min(zero, (eighths + 4) // 8)
       bar = (" "):rep(zero - whole) .. ("█"):rep(whole) .. "│"
     end
+    for _, bound in ipairs(mark.bounds or {}) do
+      bar = with_bound(bar, 1 + math.floor(length * share(scale, bound) + 0.5))
+    end
     local name = padded(names[index], name_width)
     lines[#lines + 1] = ("%s %s %s"):format(name, padded(bar, length + 1), figures[index])
   end
-  return lines
+  return tables.extend(lines, legend(chart, false, width))
 end
 
 ---A heat map shows numbers if they fit, and otherwise a shade for each pair.
@@ -156,12 +174,15 @@ local function heat(chart, width)
   for _, cell in ipairs(chart.cells) do
     local value = cell.value
     local shade = value and SHADES[math.min(4, 1 + math.floor(4 * charts.darkness(chart, value)))]
-    columns[cell.column + 1].cells[cell.row] = value and grid.number(value) or "×"
-    shades[cell.row][cell.column] = shade or "×"
+    columns[cell.column + 1].cells[cell.row] = value
+        and (cell.misses and MISS or "") .. grid.number(value)
+      or "×"
+    shades[cell.row][cell.column] = cell.misses and MISS or shade or "×"
   end
   local lines = text.lines(core.text.grid(columns, #chart.hosts))
   if widest(lines) <= width then
-    return { text.printable(chart.y.title), table.unpack(lines) }
+    table.insert(lines, 1, text.printable(chart.y.title))
+    return tables.extend(lines, legend(chart, false, width))
   end
   local names = tables.map(chart.hosts, text.printable)
   local key = "%s: ░ %s to █ %s; the columns are in the order of the rows"
@@ -170,7 +191,7 @@ local function heat(chart, width)
   for row, name in ipairs(names) do
     lines[row + 1] = padded(name, widest(names) + 1) .. table.concat(shades[row])
   end
-  return lines
+  return tables.extend(lines, legend(chart, false, width))
 end
 
 ---@return integer columns  that suit stdout
@@ -187,7 +208,7 @@ local BODIES = { lines = plane, scatter = plane, bars = bars, heat = heat }
 ---@param height? integer  in rows, between the axes
 ---@return string[] lines
 function M.draw(chart, width, height)
-  width = width or WIDTH
+  chart, width = guides.add(chart), width or WIDTH
   local title = chart.subtitle == "" and chart.title or chart.title .. ": " .. chart.subtitle
   local lines = text.wrap(title, width)
   tables.extend(lines, BODIES[chart.kind](chart, width, height or HEIGHT))

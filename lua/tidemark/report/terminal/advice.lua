@@ -1,4 +1,5 @@
 -- Advice on the failures that are common in a first recipe.
+local causes = require "tidemark.results.causes"
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
@@ -9,6 +10,10 @@ local M = {}
 local WRONG_FOLDER = "commands start in that folder; if %s is beside the recipe, write %s"
 local NESTED_SRUN = 'an srun waited for CPUs; if your script calls it, set launcher = "none"'
 local REPARSE = "if the recipe is at fault, mend it and judge this output again: %s"
+local MISSED =
+  "it ran well, and its values count; if the bound is wrong, mend it and judge again: %s"
+
+local IS_JUDGED = tables.set({ "missing_metric", "output_limit", "expect" })
 
 ---@param source? MeasureSource
 ---@return string words  for the files that were run, if they are still there
@@ -61,7 +66,9 @@ end
 ---@param output string[]  the last lines that it printed
 ---@return string? advice
 function M.on(trial, root, output)
-  if trial.reason == "missing_metric" or trial.reason == "output_limit" then
+  if causes.missed_bound(trial) then
+    return MISSED:format(reparse_command(root))
+  elseif IS_JUDGED[trial.reason] then
     return REPARSE:format(reparse_command(root))
   elseif trial.reason == "timeout" and has_stalled_srun(root .. "/" .. trial.dir) then
     return NESTED_SRUN

@@ -1,6 +1,7 @@
 -- The overview as text and as Markdown: the failures, the grid, what else did not pass, and last
 -- the verdict.
 local advice = require "tidemark.report.terminal.advice"
+local causes_of = require "tidemark.results.causes"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
@@ -233,7 +234,7 @@ end
 local function next_steps(results)
   local source, counts = source_of(results, results.run), {}
   for _, trial in ipairs(results.trials) do
-    counts[overviews.status_of(trial)] = true
+    counts[causes_of.missed_bound(trial) and "slow" or overviews.status_of(trial)] = true
   end
   local lines = tables.map(source.status.notes, text.printable)
   lines[#lines + 1] = not source.status.finished and status_text.next_step(source.status) or nil

@@ -3,6 +3,8 @@ local by_point = require("tidemark.results").by_point
 local costs = require "tidemark.report.terminal.costs"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
+local outcomes = require "tidemark.run.engine.outcome"
+local required_words = require "tidemark.report.required"
 local path_of = require("tidemark.results").path_of
 local scaling = require "tidemark.results.scaling"
 local search = require "tidemark.report.terminal.search"
@@ -26,30 +28,27 @@ local LEAST_MARGIN = 0.1
 ---@class ResultRow
 ---@field subject any  a point, or the key of a group
 ---@field trials TrialResult[]
----@field passed integer
+---@field measured integer  trials that have values
 ---@field counts string
 ---@field summaries Summary[]
 ---@field key table
-
-local function has_passed(trial)
-  return trial.status == "passed"
-end
 
 local ALL_PASSED = tables.memo(function(count)
   return wording.counts({ passed = count })
 end)
 
 ---@param trials TrialResult[]
----@return string counts, integer passed
+---@return string counts, integer measured
 local function describe_trials(trials)
   local counts, expected_failures = wording.tally(trials)
   local unranked = #trials - #summaries.ranked(trials)
   if counts.passed == #trials and unranked == 0 then
     return ALL_PASSED[#trials], #trials
   end
-  local mark = unranked == counts.passed and " (unranked)" or (" (%d unranked)"):format(unranked)
+  local measured = #tables.filter(trials, outcomes.has_values)
+  local mark = unranked == measured and " (unranked)" or (" (%d unranked)"):format(unranked)
   local words = wording.counts(counts, nil, expected_failures)
-  return words .. (unranked > 0 and mark or ""), counts.passed
+  return words .. (unranked > 0 and mark or ""), measured
 end
 
 ---The margin is how far the interval reaches from the median, on its longer side.
@@ -67,9 +66,9 @@ end
 ---The remark follows a median. It has the margin, the count if some trials lack the metric, and the
 ---outliers.
 ---@param summary Summary
-local function remark(summary, passed)
+local function remark(summary, measured)
   local words = summary.ci and margin(summary) or ""
-  if summary.n < passed then
+  if summary.n < measured then
     words = ("%s (n=%d)"):format(words, summary.n)
   end
   if #summary.outliers > 0 then
@@ -139,12 +138,12 @@ end
 ---@param metrics Summary[]
 ---@param is_shown fun(summary: Summary): any
 local function add_rows(rows, subject, trials, metrics, is_shown)
-  local counts, passed = describe_trials(trials)
+  local counts, measured = describe_trials(trials)
   for _, of_key in ipairs(split_by_key(metrics, is_shown)) do
     rows[#rows + 1] = {
       subject = subject,
       trials = trials,
-      passed = passed,
+      measured = measured,
       counts = counts,
       summaries = of_key,
       key = of_key[1] and of_key[1].key or NO_KEY,
@@ -171,35 +170,70 @@ local function larger_units(rows)
   return larger
 end
 
----Remarks are padded to one width in each column, so that the medians line up.
+---Remarks are padded to one width, so that the numbers before them line up.
+---@param column Column
+local function pad_remarks(column)
+  local widths, widest = {}, 0
+  for row, cell in pairs(column.cells) do
+    widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
+    widest = math.max(widest, widths[row])
+  end
+  for row, width in pairs(widths) do
+    column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
+  end
+end
+
+---@param columns Column[]  of the metrics
+---@param bounded table<string, Summary[]>  by the title of a column and by row, with gaps
+---@return Column[] columns  in which what is required of a metric follows it
+local function with_bounds(columns, bounded)
+  local is_single = #tables.keys(bounded) == 1
+  return tables.flat_map(columns, function(column)
+    if not bounded[column.title] then
+      return { column }
+    end
+    local required, deviation = table.unpack(tables.map({ "required", "deviation" }, function(name)
+      local title = is_single and name or column.name .. " " .. name
+      return { title = title, name = name, cells = {}, is_numeric = true, is_whole = true }
+    end))
+    for row, summary in pairs(bounded[column.title]) do
+      required.cells[row] = required_words.words(summary.required)
+      deviation.cells[row] =
+        required_words.deviation(summary.required, summary.median, summary.min, summary.max)
+    end
+    pad_remarks(deviation)
+    return tabulate.filled({ column, required, deviation })
+  end)
+end
+
 local function metric_columns(rows, is_shown)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
+  local bounded = {}
   local larger = larger_units(rows)
   for index, row in ipairs(rows) do
     for _, summary in ipairs(row.summaries) do
       if is_shown(summary) then
         local unit = summary.unit == "ns" and larger[summary.name]
         summary = unit and summaries.in_unit(summary, unit) or summary
-        local cell = grid.number(summary.median) .. remark(summary, row.passed)
-        put(wording.bracketed(summary.name, summary.unit), index, cell, summary.name)
+        local cell = grid.number(summary.median) .. remark(summary, row.measured)
+        local title = wording.bracketed(summary.name, summary.unit)
+        put(title, index, cell, summary.name)
+        if summary.required then
+          bounded[title] = bounded[title] or {}
+          bounded[title][index] = summary
+        end
       end
     end
   end
   for _, column in ipairs(columns) do
-    local widths, widest = {}, 0
-    for row, cell in pairs(column.cells) do
-      widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
-      widest = math.max(widest, widths[row])
-    end
-    for row, width in pairs(widths) do
-      column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
-    end
+    pad_remarks(column)
   end
-  return tabulate.sorted(columns)
+  return with_bounds(tabulate.sorted(columns), bounded)
 end
 
 local function median_seconds(row)
-  local seconds = tables.map(tables.filter(row.trials, has_passed), tables.field("seconds"))
+  local seconds =
+    tables.map(tables.filter(row.trials, outcomes.has_values), tables.field("seconds"))
   return seconds[1] and stats.median(seconds)
 end
 
@@ -239,7 +273,7 @@ end
 
 local function output_column(results, rows)
   return grid.column("output", rows, function(row)
-    local trial = tables.find(row.trials, has_passed)
+    local trial = tables.find(row.trials, outcomes.has_values)
     if trial then
       local lines = fs.tail(path_of(results, trial) .. "/stdout", OUTPUT_LINES)
       return lines[1] and table.concat(lines, " | ")

@@ -92,7 +92,7 @@ local function describe(alike, root, paint, line)
   lines[2] = wrapped(sample .. text.printable(labels.title(trial)), "  ")
   local dir = trial.dir and root .. "/" .. trial.dir
   if dir and fs.kind(dir) == "directory" then
-    local output = quoted_logs(dir, trial)
+    local output = causes.missed_bound(trial) and {} or quoted_logs(dir, trial)
     if line and not table.concat(output):find(line, 1, true) then
       output = { "  output | " .. line }
     end
@@ -145,7 +145,13 @@ function M.next_step(status)
     local broken = tables.filter(status.problems, function(trial)
       return trial.reason == "recipe"
     end)
-    if #broken == status.counts.failed + status.counts.cancelled - status.expected_failures then
+    local are_all_slow = tables.all(status.problems, function(trial)
+      return causes.missed_bound(trial) or trial.expected_failure or trial.status == "skipped"
+    end)
+    if are_all_slow and tables.any(status.problems, causes.missed_bound) then
+      -- To repeat only the slow trials would keep the lucky values and drop the others.
+      return nil
+    elseif #broken == status.counts.failed + status.counts.cancelled - status.expected_failures then
       return "after mending a recipe: " .. folders.command("resume --reload", status.dir)
     end
     return "to try those again: " .. folders.command("resume --failed", status.dir)

@@ -47,14 +47,19 @@ local function draw_bar(chart, frame, mark, y)
     height = THICKNESS,
     fill = "currentColor",
     opacity = "0.7",
-  }, element("title", nil, ("%s: %s"):format(mark.label, charts.with_interval(chart, mark))))
+  }, element("title", nil, charts.tip(chart, mark)))
   local name = shapes.fitted(mark.label, shapes.WIDTH - 2 * shapes.MARGIN - 12)
   local strong = tables.merge(shapes.RIGHT_ALIGNED, { class = "strong" })
+  local limits = tables.map(mark.bounds or {}, function(bound)
+    return shapes.guide(step("M", across(frame, bound), y - ROW / 2) .. step("v", ROW))
+  end)
   return {
     frame.is_stacked and shapes.text(frame.left + 4, y - 12, name, { class = "strong" })
       or shapes.text(frame.left - 8, y + 4, name, strong),
     shapes.in_colour(mark.style or 1, bar),
     mark.ci and whisker(frame, y, mark.ci) or "",
+    limits,
+    mark.misses and shapes.miss(to, y) or "",
     shapes.text(shapes.WIDTH - shapes.MARGIN, y + 4, charts.spell(chart, mark.y), strong),
   }
 end

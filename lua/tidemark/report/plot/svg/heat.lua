@@ -65,6 +65,11 @@ local function cells(chart, square)
   for index, cell in ipairs(chart.cells) do
     local outline
     outline, labels[index] = outline_of(chart, square, cell)
+    if cell.misses then
+      local x, y = (cell.column - 0.5) * square.cell - 1, (cell.row - 0.5) * square.cell - 1
+      local ring = shapes.miss(square.left + x, square.top + y, 0.42 * square.cell)
+      labels[index] = { labels[index], ring }
+    end
     local colour = cell.value and colour_of(charts.darkness(chart, cell.value))
     if colour and square.cell >= LEAST_FOR_TIP then
       local pair = chart.hosts[cell.row] .. " and " .. chart.hosts[cell.column]

@@ -1,6 +1,9 @@
 -- Draws a chart as an SVG picture that holds its own title, legend and notes.
+local chart_words = require "tidemark.report.plot.chart"
+local guides = require "tidemark.report.plot.guides"
 local markup = require "tidemark.util.markup"
 local shapes = require "tidemark.report.plot.svg.shapes"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -41,10 +44,15 @@ local function heading(chart, top)
   return parts, baseline + 6
 end
 
+local BOUND = { name = chart_words.BOUND_NAME, is_guide = true }
+local MISS = { name = chart_words.MISS_NAME }
+
 ---@param series ChartSeries
 local function sample_of(series, is_joined, x, y)
   local path = shapes.step("M", x, y) .. shapes.step("h", SAMPLE_WIDTH - 6)
-  if series.is_guide then
+  if series == MISS then
+    return shapes.miss(x + SAMPLE_WIDTH / 2 - 3, y, 6)
+  elseif series.is_guide then
     return shapes.guide(path)
   end
   local marker = shapes.marker(series.style, x + SAMPLE_WIDTH / 2 - 3, y)
@@ -55,7 +63,10 @@ end
 ---@return Content, number bottom
 local function legend(chart, top)
   local parts, x, baseline = {}, MARGIN, top + LINE_HEIGHT - 2
-  for _, series in ipairs(chart.series) do
+  local entries = tables.merge(chart.series)
+  entries[#entries + 1] = chart.has_bounds and BOUND or nil
+  entries[#entries + 1] = chart.has_misses and MISS or nil
+  for _, series in ipairs(entries) do
     if series.name ~= "" then
       local name = shapes.fitted(series.name, INNER_WIDTH - SAMPLE_WIDTH)
       local width = SAMPLE_WIDTH + shapes.width_of(name)
@@ -86,6 +97,7 @@ end
 ---@param chart Chart
 ---@return Markup picture, integer height
 function M.draw(chart)
+  chart = guides.add(chart)
   local parts, bottom = {}, 0
   for index, draw in ipairs({ heading, legend, BODIES[chart.kind], footnotes }) do
     parts[index], bottom = draw(chart, bottom)

@@ -79,11 +79,19 @@ local function whisker(plane, x, ci, is_dense)
   return path
 end
 
-local function path_through(plane, marks)
+---@param marks Mark[]
+---@param index integer
+local function is_alone(marks, index)
+  return marks[index].starts_line and (not marks[index + 1] or marks[index + 1].starts_line)
+end
+
+---@param is_guide? boolean  it has no markers, so a mark that no line reaches gets a dash
+local function path_through(plane, marks, is_guide)
   local steps = {}
   for index, mark in ipairs(marks) do
     local command = (index == 1 or mark.starts_line) and "M" or "L"
     steps[index] = step(command, across(plane, mark.x), (up(plane, mark.y)))
+      .. (is_guide and is_alone(marks, index) and "m-11.5 0h23" or "")
   end
   return table.concat(steps)
 end
@@ -94,17 +102,19 @@ end
 local function draw_series(chart, plane, series)
   local marks = series.marks
   if series.is_guide then
-    return shapes.guide(path_through(plane, marks))
+    return shapes.guide(
+      path_through(plane, marks, true),
+      series.is_coloured and series.style or nil
+    )
   end
   local is_dense, whiskers, markers = #marks > MOST_MARKERS, {}, {}
   for index, mark in ipairs(marks) do
     local x, y = across(plane, mark.x), up(plane, mark.y)
-    local is_alone = mark.starts_line and (not marks[index + 1] or marks[index + 1].starts_line)
     whiskers[#whiskers + 1] = mark.ci and whisker(plane, x, mark.ci, is_dense)
-    if not is_dense or is_alone or index == 1 or index == #marks then
-      local tip = ("%s: %s"):format(mark.label, charts.with_interval(chart, mark))
-      markers[#markers + 1] = shapes.marker(series.style, x, y, tip)
+    if not is_dense or is_alone(marks, index) or index == 1 or index == #marks then
+      markers[#markers + 1] = shapes.marker(series.style, x, y, charts.tip(chart, mark))
     end
+    markers[#markers + 1] = mark.misses and shapes.miss(x, y, is_dense and 3 or nil) or nil
   end
   local intervals = { class = "intervals", d = table.concat(whiskers), stroke = "currentColor" }
   intervals.fill, intervals.opacity = "none", is_dense and "0.3" or "0.8"

@@ -18,7 +18,8 @@ local LETTER_WIDTH = 6.7
 
 M.CENTRED, M.RIGHT_ALIGNED = { ["text-anchor"] = "middle" }, { ["text-anchor"] = "end" }
 
-local INKS = { strong = "#1b2430", soft = "#556070", rule = "#e1e5ea", axis = "#98a2b0" }
+local INKS =
+  { strong = "#1b2430", soft = "#556070", rule = "#e1e5ea", axis = "#98a2b0", miss = "#b53000" }
 
 ---These are Okabe and Ito's colours for the colour-blind, without the yellow that is hard to see on
 ---white.
@@ -87,11 +88,26 @@ function M.line(path)
 end
 
 ---@param path string
+---@param style? integer  of the series whose colour it has
 ---@return Markup
-function M.guide(path)
+function M.guide(path, style)
   local attributes = { class = "soft", d = path, fill = "none", stroke = INKS.soft }
   attributes["stroke-dasharray"] = "5 4"
+  if style then
+    attributes.class, attributes.stroke = nil, "currentColor"
+    return M.in_colour(style, element("path", attributes))
+  end
   return element("path", attributes)
+end
+
+---@param x number
+---@param y number
+---@param radius? number
+---@return Markup ring  around a value that misses its bound
+function M.miss(x, y, radius)
+  local attributes = { class = "miss", cx = x, cy = y, r = radius or 7.5, fill = "none" }
+  attributes.stroke, attributes["stroke-width"] = INKS.miss, 1.6
+  return element("circle", attributes)
 end
 
 ---@param command string  of a path
