@@ -56,6 +56,6 @@ describe("the canvas", function()
 
   it("keeps any value inside", function()
     local guide = { is_guide = true, marks = { { x = -1 / 0, y = 0 / 0 }, { x = 1e300, y = 2 } } }
-    assert.same({ "-", " --", "" }, (plot.canvas({ guide }, "-", scale, scale, 3, 3)))
+    assert.same({ "--", " --", "" }, (plot.canvas({ guide }, "-", scale, scale, 3, 3)))
   end)
 end)

@@ -24,8 +24,19 @@ local M = {}
 ---@field site? string
 ---@field where? string|function
 ---@field position? string  where it was written, if that is not the recipe
+---@field has_functions? true  of a frozen entry, which lacks them
 
 ---@alias ExpectationPoint { id: string, params: table, nodes: table, class?: string }
+
+local IS_PLAIN = tables.set({ "metric", "key", "label", "min", "max" })
+
+---@param entry Expectation  a frozen one
+---@return boolean  whether 0.1.0 understands it
+function M.is_plain(entry)
+  return tables.all(tables.keys(entry), function(field)
+    return IS_PLAIN[field]
+  end)
+end
 
 local FORMS = 'write "5%" for the worse side, or { "-5%", "+10%" } for both sides'
 

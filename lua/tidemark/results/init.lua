@@ -138,6 +138,7 @@ end
 ---@param state State  with details
 ---@return TrialResult[] trials, ResultSource source
 function M.collect(folder, state)
+  require("tidemark.run").restore_old_values(folder, state)
   local source = { dir = folder.path, manifest = folder.manifest, points = {}, precisions = {} }
   for _, member in ipairs(state.members) do
     source.precisions[member.id or ""] = member.precision

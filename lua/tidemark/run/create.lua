@@ -111,8 +111,12 @@ local function manifest_of(plan, tags, measure)
   local identity, now = core.system.identity(), core.system.now()
   local path = problem.check(core.system.realpath(plan.root))
   local fingerprint = core.system.sha256(text.canonical({ identity, now, path }))
+  -- 0.1.0 would judge by an entry that it does not understand, and let every trial pass.
+  local is_plain = tables.all(frozen.entries(measure), function(entry)
+    return require("tidemark.recipe.expectations").is_plain(entry)
+  end)
   return tables.merge(M.planned_fields(plan), {
-    format = folders.FORMAT,
+    format = is_plain and folders.FORMAT or folders.REVISED_FORMAT,
     tidemark = require "tidemark.util.version",
     run = fs.basename(path),
     name = plan.name,

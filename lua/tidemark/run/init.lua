@@ -69,6 +69,20 @@ function M.reparse(folder, recipe, hooks)
   return require("tidemark.run.reparse").run(folder, recipe)
 end
 
+---Completes the values of a run that 0.1.0 judged by bounds. Any other run costs nothing.
+---@param folder Folder
+---@param state State  with details
+function M.restore_old_values(folder, state)
+  if folder.manifest.tidemark == "0.1.0" then
+    local measure = state.measure or folder.manifest.measure
+    for _, part in pairs(measure.members or { measure }) do
+      if part.expect and part.expect[1] then
+        return require("tidemark.run.old_values").restore(folder, state)
+      end
+    end
+  end
+end
+
 M.OUT_OF_DATE = "this may be out of date: "
 
 local SILENT = "process %d on %s drove this run, and is silent; `resume` takes its place"

@@ -5,6 +5,8 @@ local scope = require "tidemark.recipe.scope"
 
 local M = {}
 
+local LONGEST_EXPRESSION = 2000
+
 local limit = T.either(T.number, T.func)
 
 local shares = T.either(common.word, T.list(common.word, "a pair of shares"))
@@ -15,7 +17,9 @@ end)
 
 local expression = T.refine(common.not_empty(T.text, "it is empty"), function(value, place)
   local _, message = scope.compile(value)
-  if message then
+  if #value > LONGEST_EXPRESSION then
+    place:fail("it has more than %d bytes; use several entries", LONGEST_EXPRESSION)
+  elseif message then
     place:fail('cannot read it: %s; write Lua, such as size == "1M" and nodes.count > 1', message)
   end
 end)

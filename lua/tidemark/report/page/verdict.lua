@@ -1,4 +1,5 @@
 -- The top of a report: the verdict in one line, and the best value of the first few metrics.
+local causes = require "tidemark.results.causes"
 local dimensions = require "tidemark.report.plot.dimensions"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
@@ -12,6 +13,8 @@ local wording = require "tidemark.report.wording"
 local M = {}
 
 local MOST_HIGHLIGHTS = 4
+
+local MISSED = "%s ran well, but missed a bound."
 
 ---@alias Severity "good"|"doubtful"|"bad"
 
@@ -82,6 +85,8 @@ function M.of_trials(subject)
   if #others > 1 or expected > 0 and counts.failed > expected then
     remarks[1] = wording.counts(counts, nil, expected) .. "."
   end
+  local slow = #tables.filter(results.trials, causes.missed_bound)
+  remarks[#remarks + 1] = slow > 0 and MISSED:format(text.plural(slow, "trial")) or nil
   local failed_runs = wording.failed_runs(subject)
   if failed_runs[1] and tone ~= "bad" then
     table.insert(remarks, 1, headline .. ".")

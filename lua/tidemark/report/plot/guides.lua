@@ -49,7 +49,7 @@ local function guide_marks(series, bound_of)
   return marks
 end
 
----Lines that have the same bounds share a guide. Otherwise each guide has its line's colour.
+---If all lines have the same bounds they share a guide. Otherwise each has one in its colour.
 ---@param chart Chart
 ---@param bound_of fun(mark: Mark, side: "min"|"max"): number?
 ---@return ChartSeries[]
@@ -58,12 +58,14 @@ local function guides_of(chart, bound_of)
     local marks = guide_marks(series, bound_of)
     return marks[1] and { name = "", style = series.style, is_guide = true, marks = marks }
   end)
-  local distinct = tables.group(all, function(guide)
-    return text.canonical(guide.marks)
-  end)
-  return tables.map(distinct, function(alike)
-    return tables.merge(alike[1], { is_coloured = not alike[2] and chart.series[2] ~= nil })
-  end)
+  local is_shared = #all == #chart.series
+    and tables.all(all, function(guide)
+      return text.canonical(guide.marks) == text.canonical(all[1].marks)
+    end)
+  return is_shared and { all[1] }
+    or tables.map(all, function(guide)
+      return tables.merge(guide, { is_coloured = true })
+    end)
 end
 
 ---@param chart Chart

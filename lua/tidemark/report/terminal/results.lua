@@ -201,6 +201,7 @@ local function with_bounds(columns, bounded)
       deviation.cells[row] =
         required_words.deviation(summary.required, summary.median, summary.min, summary.max)
     end
+    required.is_numeric = false
     pad_remarks(deviation)
     return tabulate.filled({ column, required, deviation })
   end)

@@ -35,6 +35,7 @@ function M.apply(outcome, trial, why)
   if why and outcome.status == "passed" and trial.kind == "trial" then
     local failure = { status = "failed", reason = "unexpected_pass" }
     failure.message, failure.unranked = UNEXPECTED_PASS:format(why), outcome.unranked
+    failure.warnings = outcome.warnings
     return failure
   elseif why and M.is_own_failure(outcome) then
     return tables.merge(outcome, { expected_failure = why })

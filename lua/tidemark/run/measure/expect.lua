@@ -11,7 +11,10 @@ local M = {}
 
 local SIDES = { min = "below the minimum", max = "above the maximum" }
 
-local function name_with_key(name, key)
+---@param name string
+---@param key? table
+---@return string
+function M.name_with_key(name, key)
   return text.trim(name .. " " .. text.assignments(key or {}))
 end
 
@@ -77,7 +80,7 @@ end
 ---@param named Metric[]  those of the entry's metric
 ---@return string
 local function uncovered(entry, rows, named)
-  local name = name_with_key(entry.metric, entry.key)
+  local name = M.name_with_key(entry.metric, entry.key)
   local where = type(entry.where) == "string" and " where " .. text.trim(entry.where) or ""
   local advice = ""
   if not named[1] and rows[1] then
@@ -146,7 +149,7 @@ local function miss_of(row)
   local notes = { share and bounds.format_deviation(share) }
   notes[#notes + 1] = required.value and "the reference of " .. text.scalar(required.value)
   return ("%s is %s, %s of %s%s"):format(
-    name_with_key(row.name, row.key),
+    M.name_with_key(row.name, row.key),
     text.trim(text.scalar(row.value) .. " " .. (row.unit or "")),
     SIDES[side],
     text.scalar(required[side]),
@@ -212,6 +215,21 @@ function M.check(entries, chosen, point, p, rows)
       is_external = mistake and true,
     }
   end
+end
+
+local REPEATED =
+  "it was repeated after it had missed a bound, and the medians leave that attempt out"
+
+---To repeat only the slow trials keeps the lucky values, which the reader of a median must know.
+---@param trial Trial
+---@param warnings? string[]
+---@return string[]? warnings
+function M.with_repeat_warning(trial, warnings)
+  local has_missed = tables.any(trial.earlier or {}, function(verdict)
+    return verdict.reason == "expect"
+  end)
+  return has_missed and tables.extend(tables.without(warnings or {}, { REPEATED }), { REPEATED })
+    or warnings
 end
 
 return M

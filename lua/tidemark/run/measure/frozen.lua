@@ -31,7 +31,6 @@ local M = {}
 ---@field metrics table<string, table>  of a suite, the union of its members'
 ---@field parse? ParseEntry[]  an entry whose format is a function has no `format` here
 ---@field expect Expectation[]  without their functions
----@field has_required? true  its verdicts say what is required of each value; 0.1.0's do not
 ---@field unranked? string
 ---@field search? Objective
 ---@field has_functions boolean  if so, judging needs the recipe itself
@@ -50,7 +49,6 @@ local function measure_of(recipe)
   local measure = {
     metrics = {},
     expect = core.json.array(tables.deep_copy(recipe.expect or {})),
-    has_required = true,
     has_functions = recipe.check ~= nil or type(recipe.unranked) == "function",
     unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
   }
@@ -65,10 +63,10 @@ local function measure_of(recipe)
     end
     measure.metrics[name] = fields
   end
-  for _, entry in ipairs(measure.expect) do
-    for field, value in pairs(entry) do
+  for index, entry in ipairs(measure.expect) do
+    for field, value in pairs(recipe.expect[index]) do
       if type(value) == "function" then
-        measure.has_functions, entry[field] = true, nil
+        measure.has_functions, entry.has_functions, entry[field] = true, true, nil
       end
     end
   end
@@ -168,6 +166,16 @@ end
 ---@return table<string, Measure> parts  of its recipes, by member; a plain recipe's is under ""
 function M.parts(measure)
   return measure.members or { [""] = measure }
+end
+
+---@param measure Measure  of a run
+---@return Expectation[] entries  of the `expect` of all its recipes
+function M.entries(measure)
+  local entries = {}
+  for _, part in pairs(M.parts(measure)) do
+    tables.extend(entries, part.expect)
+  end
+  return entries
 end
 
 ---@param measure Measure  of a run

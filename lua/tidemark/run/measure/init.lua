@@ -201,7 +201,8 @@ function M.new_judge(folder, measure, fields_of, fallback)
     local id = measure.members and point.member or ""
     problem.check(parts[id], WRONG_MEMBER .. point.id, "EJOURNAL")
     if type(by_member[id]) == "table" then
-      return assess(by_member[id], parts[id], in_library, point, scopes.new(folder, point), {
+      local p = scopes.new(folder, point)
+      local outcome, metrics = assess(by_member[id], parts[id], in_library, point, p, {
         id = trial.id,
         repetition = trial.repetition,
         attempt = trial.attempts + (trial.open and 1 or 0),
@@ -209,6 +210,11 @@ function M.new_judge(folder, measure, fields_of, fallback)
         seconds = detail.seconds,
         hosts = detail.hosts and tables.deep_copy(detail.hosts),
       })
+      if trial.earlier and metrics[1] then
+        outcome.warnings =
+          require("tidemark.run.measure.expect").with_repeat_warning(trial, outcome.warnings)
+      end
+      return outcome, metrics
     elseif fallback then
       return fallback(by_member[id])
     end
@@ -226,7 +232,10 @@ function M.find_judge(folder, state, may_run_code, fallback)
     state.measure or folder.manifest.measure, in_memory[folder.manifest.job_name]
   local is_kept = kept and kept.measure == text.canonical(measure)
   return M.new_judge(folder, measure, function(part)
-    if not part.has_functions then
+    -- An expression is Lua too, though it is stored as data.
+    if not may_run_code and tables.any(part.expect or {}, tables.field("where")) then
+      return nil, NOT_OURS
+    elseif not part.has_functions then
       return part
     elseif is_kept then
       return kept.recipes[part.member or ""]

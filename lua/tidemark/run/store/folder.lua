@@ -11,7 +11,8 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----A run gets the second format when it is first revised, so that 0.1.0 says why it cannot read it.
+---A run gets the second format when it is first revised, or if its `expect` has fields that 0.1.0
+---lacks, so that 0.1.0 says why it cannot read it.
 M.FORMAT, M.REVISED_FORMAT = 1, 2
 M.HOME = "tidemark-runs"
 

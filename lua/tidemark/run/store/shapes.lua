@@ -81,6 +81,7 @@ local expectation = record({ metric = text }, {
   class = text,
   site = text,
   where = text,
+  has_functions = boolean,
   position = text,
 })
 
@@ -99,7 +100,6 @@ local MEASURE_OPTIONS = {
   unranked = text,
   search = objective,
   has_functions = boolean,
-  has_required = boolean,
   source = record(
     { file = name, path = name, sha256 = text, digest = text },
     { imported = names, member = text, root = name, helpers = list(helper) }

@@ -1,0 +1,153 @@
+-- 0.1.0 kept no values of a trial that missed a bound, and wrote no bounds beside the others. This
+-- module supplies both when such a run is read. It changes nothing in the folder.
+local core = require "tidemark.core"
+local expect = require "tidemark.run.measure.expect"
+local expectations = require "tidemark.recipe.expectations"
+local frozen = require "tidemark.run.measure.frozen"
+local fs = require "tidemark.util.fs"
+local outcomes = require "tidemark.run.engine.outcome"
+local problem = require "tidemark.util.problem"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local LEFT_OUT = "it missed a bound, and 0.1.0 did not keep its values; %s them out and may look "
+  .. "too good, because %s"
+local NO_OUTPUT = "its output is gone or has changed"
+local NO_CODE = "only `results --reparse RECIPE` runs the recipe's functions"
+
+---A function may have made the values unranked, which only running it could tell.
+---@param folder Folder
+---@param state State
+---@param part Measure
+---@return boolean
+local function may_be_unranked(folder, state, part)
+  local code = part.source and fs.read(folder.path .. "/" .. part.source.file) or ""
+  return code:find("unranked", 1, true) ~= nil
+    or tables.any(state.trials, function(trial)
+      return trial.verdict and trial.verdict.detail and trial.verdict.detail.unranked
+    end)
+end
+
+---`expect` was checked after `check`, so patterns and parsers are enough to read their own metrics.
+---@param part Measure
+---@param lacking table<string, true>  gains the names of the metrics that functions give
+---@return Measure fields
+local function without_functions(part, lacking)
+  local fields = tables.merge(part, { metrics = {} })
+  fields.search = nil
+  for name, metric in pairs(part.metrics) do
+    local is_read = metric.match or metric.json or metric.from
+    fields.metrics[name], lacking[name] =
+      is_read and metric or nil, not is_read or lacking[name] or nil
+  end
+  return fields
+end
+
+---The recipe of a folder that was made elsewhere is never run.
+---@param folder Folder
+---@param state State
+---@param measure Measure
+---@return RunJudge? judge
+---@return string[] lacking  the metrics that it cannot give
+local function find_judge(folder, state, measure)
+  local measures = require "tidemark.run.measure"
+  local ok, whole = problem.pcall(measures.find_judge, folder, state, folder:is_own())
+  if ok and whole then
+    return whole, {}
+  end
+  local lacking = {}
+  local judge = problem.attempt(measures.new_judge, folder, measure, function(part)
+    local needs_code = tables.any(part.expect or {}, tables.field("where"))
+      or part.has_functions
+        and (not tables.all(part.parse or {}, tables.field("format")) or may_be_unranked(
+          folder,
+          state,
+          part
+        ))
+    return not needs_code and without_functions(part, lacking) or nil
+  end)
+  return judge, tables.keys(lacking)
+end
+
+---The old message has one of the values. It tells whether the output is still this trial's, as a
+---file that all trials write to is not.
+---@param rows Metric[]
+---@param message string
+---@return boolean
+local function agrees_with(rows, message)
+  return tables.all(rows, function(row)
+    local start = expect.name_with_key(row.name, row.key) .. " is "
+    local written = message:sub(1, #start) == start and message:match("^[^ ,]+", #start + 1)
+    return not written or written == text.scalar(row.value)
+  end)
+end
+
+---@param folder Folder
+---@param state State
+---@param measure Measure
+---@return fun(trial: Trial): Metric[], table  gives its values, and what its verdict gains
+local function reader(folder, state, measure)
+  local judge, lacking = find_judge(folder, state, measure)
+  local medians = ("the medians of %s leave"):format(text.printable(table.concat(lacking, ", ")))
+  return function(trial)
+    local old = assert(trial.verdict)
+    local ok, outcome, rows = problem.pcall(judge, trial, old.serial, old.detail)
+    if ok and outcome and outcome.reason == "expect" and agrees_with(rows, old.message or "") then
+      local warnings = tables.merge(outcome.warnings)
+      warnings[#warnings + 1] = lacking[1] and LEFT_OUT:format(medians, NO_CODE)
+      return rows, { unranked = outcome.unranked, warnings = warnings[1] and warnings }
+    end
+    local warning = LEFT_OUT:format("the medians leave", judge and NO_OUTPUT or NO_CODE)
+    return core.json.array({}), { warnings = { warning } }
+  end
+end
+
+---Entries of a later kind mean that the trials were judged again, which wrote their bounds.
+---@param part Measure
+---@return (fun(point: FrozenPoint, rows: Metric[]))? add_bounds
+local function bounds_of(part)
+  local entries = part.expect or {}
+  if entries[1] and tables.all(entries, expectations.is_plain) then
+    local entries_of = expectations.matcher(entries)
+    return function(point, rows)
+      if not tables.any(rows, tables.field("required")) then
+        expect.check(entries, entries_of(point), point, {}, rows)
+      end
+    end
+  end
+end
+
+---@param folder Folder  that 0.1.0 made
+---@param state State  whose details gain the values and bounds, or a warning if they cannot be had
+function M.restore(folder, state)
+  local measure = state.measure or folder.manifest.measure
+  local event = { event = "reparse", measure = state.measure, verdicts = {}, detail = {} }
+  local add_bounds = tables.memo(function(member)
+    return bounds_of(frozen.parts(measure)[member.id or ""] or {}) or false
+  end)
+  local read
+  for _, trial in ipairs(state.trials) do
+    local old = trial.kind == "trial" and trial.verdict
+    if old and old.detail and outcomes.has_values(old) then
+      local rows = old.detail.metrics or core.json.array({})
+      local gained
+      if old.reason == "expect" and not rows[1] then
+        read = read or reader(folder, state, measure)
+        rows, gained = read(trial)
+      else
+        gained = { unranked = old.detail.unranked }
+        gained.warnings = expect.with_repeat_warning(trial, old.detail.warnings)
+        if add_bounds[trial.member] then
+          add_bounds[trial.member](folder:unit(trial), rows)
+        end
+      end
+      table.insert(event.verdicts, tables.merge(old, gained))
+      table.insert(event.detail, rows)
+    end
+  end
+  state:apply(event)
+end
+
+return M
