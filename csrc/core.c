@@ -14,6 +14,7 @@ static const luaL_Reg parts[] = {
     {"limits", open_limits},
     {"plot", open_plot},
     {"process", open_process},
+    {"samples", open_samples},
     {"scan", open_scan},
     {"select", open_select},
     {"shape", open_shape},

@@ -18,6 +18,7 @@ int open_json(lua_State *L);
 int open_limits(lua_State *L);
 int open_plot(lua_State *L);
 int open_process(lua_State *L);
+int open_samples(lua_State *L);
 int open_scan(lua_State *L);
 int open_select(lua_State *L);
 int open_shape(lua_State *L);

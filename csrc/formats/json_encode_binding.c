@@ -196,6 +196,9 @@ static void encode_table(Encoder *encoder) {
     luaL_error(encoder->L, "the value is nested too deeply for JSON");
     return;
   }
+  /* A table that makes some of its fields on demand makes them now. */
+  if (luaL_callmeta(encoder->L, -1, "__complete"))
+    lua_pop(encoder->L, 1);
   bool is_mapped = has_metatable(encoder->L, JSON_MAPPED_METATABLE);
   bool is_array = is_mapped;
   size_t count = is_mapped ? count_mapped(encoder->L) : count_items(encoder, &is_array);

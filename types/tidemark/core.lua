@@ -12,6 +12,7 @@
 ---@field limits core.Limits
 ---@field plot core.Plot
 ---@field process core.Process
+---@field samples core.Samples
 ---@field scan core.Scan
 ---@field select core.Select
 ---@field shape core.Shapes

@@ -179,17 +179,14 @@ end
 ---@field overhead_cost? Cost
 ---@field trial_cost? Cost
 
----@param costs RunCosts
----@param point PointResult  gains the fields of `PointCosts`
+---@param overhead CostFields  of a point
 ---@param trials TrialResult[]  its own
-function M.add_to_point(costs, point, trials)
-  local overhead = costs.overheads[point.id]
-  if overhead then
-    local total = add(M.sum(trials), overhead)
-    point.cost, point.cost_estimated = total.cost, total.cost_estimated
-    point.overhead_cost, point.trial_cost = overhead.cost, median_of(trials, "cost")
-    point.cost_per_hour = median_of(trials, "cost_per_hour")
-  end
+---@return PointCosts
+function M.of_point(overhead, trials)
+  local costs = add(M.sum(trials), overhead) --[[@as PointCosts]]
+  costs.overhead_cost, costs.trial_cost = overhead.cost, median_of(trials, "cost")
+  costs.cost_per_hour = median_of(trials, "cost_per_hour")
+  return costs
 end
 
 return M

@@ -4,9 +4,10 @@ local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local expressions = require "tidemark.recipe.expressions"
 local per_trial = require "tidemark.cost.per_trial"
+local points = require "tidemark.results.points"
 local problem = require "tidemark.util.problem"
+local sample_tables = require "tidemark.results.samples"
 local scaling = require "tidemark.results.scaling"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
@@ -15,17 +16,13 @@ local M = {}
 
 local FORMAT = 1
 
----@class PointResult: PointDescription, PointCosts
----@field run string
----@field metrics Summary[]
----@field unranked? string  the reason, if all its trials that passed are unranked
----@field scaling ScalingEntry[]
+local array = core.json.array
 
 ---@class Results: CostFields
 ---@field format integer
 ---@field run? string  absent if there are several
----@field trials TrialResult[]
----@field points PointResult[]
+---@field trials TrialResult[]  made when first asked for; commands use `samples` instead
+---@field points PointResult[]  likewise
 ---@field searches SearchResult[]
 
 ---@class ResultSource  what a run contributes besides its trials
@@ -39,83 +36,99 @@ local FORMAT = 1
 ---@field costs RunCosts
 ---@field status Status
 ---@field columns? string[]  that its tables show, if the user chose them
----@field is_unsummarized? boolean  its points get no `metrics` or costs, as nobody reads them
 
----@type table<Results, table<string, ResultSource>>
-local sources_of = setmetatable({}, { __mode = "k" })
+---@class ResultsRecord  what stands behind the fields that are made when they are asked for
+---@field samples SampleTable
+---@field trials? TrialResult[]  in the order of the table's rows
+---@field by_point? TrialResult[][]
 
----@type table<Results, TrialResult[][]>
-local groups_of = setmetatable({}, { __mode = "k" })
+---@type table<Results, ResultsRecord>
+local records = setmetatable({}, { __mode = "k" })
 
----@param trials TrialResult[]
----@return TrialResult[][] trials  of each point, with the points in the order of their first trials
-local function group_by_point(trials)
-  local groups, by_run = {}, {}
-  for _, trial in ipairs(trials) do
-    local by_point = by_run[trial.run] or {}
-    local alike = by_point[trial.point]
-    if alike then
-      alike[#alike + 1] = trial
-    else
-      alike = { trial }
-      groups[#groups + 1], by_point[trial.point], by_run[trial.run] = alike, alike, by_point
-    end
-  end
-  return groups
+---@param record ResultsRecord
+---@return TrialResult[]
+local function trials_of(record)
+  record.trials = record.trials or record.samples:trials()
+  return record.trials
 end
 
----@param groups TrialResult[][]
----@param sources table<string, ResultSource>
----@return PointResult[]
-local function points_of(groups, sources)
-  local points, by_run = {}, {}
-  for index, alike in ipairs(groups) do
-    local first = alike[1]
-    local source = sources[first.run]
-    points[index] = {
-      id = first.point,
-      run = first.run,
-      member = first.member,
-      params = first.params,
-      nodes = source.points[first.point].nodes,
-      metrics = not source.is_unsummarized and summaries.of(alike) or nil,
-      unranked = summaries.unranked(alike),
-      scaling = core.json.array({}),
-    }
-    if not source.is_unsummarized then
-      per_trial.add_to_point(source.costs, points[index], alike)
-    end
-    if source.scalings[1] then
-      by_run[first.run] = by_run[first.run] or {}
-      by_run[first.run][first.point] = { point = points[index], trials = alike }
+---@type table<string, fun(record: ResultsRecord): table>
+local ON_DEMAND = {}
+
+function ON_DEMAND.trials(record)
+  return tables.extend({}, trials_of(record))
+end
+
+function ON_DEMAND.points(record)
+  local samples, list = record.samples, {}
+  for index = 1, samples.size.points do
+    list[index] = points.describe(samples, index)
+    list[index].metrics = samples:summaries(index)
+  end
+  return list
+end
+
+---The metatable of results. One that replaces it must have these functions too.
+M.metatable = {}
+
+function M.metatable.__index(results, name)
+  if ON_DEMAND[name] then
+    results[name] = array(ON_DEMAND[name](records[results]))
+    return results[name]
+  end
+end
+
+---The JSON encoder calls this before it reads the fields.
+function M.metatable.__complete(results)
+  for name in pairs(ON_DEMAND) do
+    local _ = results[name]
+  end
+end
+
+function M.metatable.__pairs(results)
+  M.metatable.__complete(results)
+  return next, results, nil
+end
+
+---@param samples SampleTable
+---@param trials? TrialResult[]  those that it was made from
+---@return Results
+local function create(samples, trials)
+  local runs = tables.keys(samples.sources)
+  local results = points.total_cost(samples) --[[@as Results]]
+  results.format, results.run = FORMAT, #runs == 1 and runs[1] or nil
+  results.searches = array({})
+  for run, source in tables.sorted_pairs(samples.sources) do
+    for _, search in ipairs(source.searches) do
+      table.insert(results.searches, tables.merge(search, { run = run }))
     end
   end
-  for run, measured in pairs(by_run) do
-    for _, wanted in ipairs(sources[run].scalings) do
-      scaling.annotate(wanted, measured)
-    end
-  end
-  return points
+  records[results] = { samples = samples, trials = trials }
+  return setmetatable(results, M.metatable)
 end
 
 ---@param trials TrialResult[]
 ---@param sources table<string, ResultSource>  by run
 ---@return Results
-local function create(trials, sources)
-  local groups = group_by_point(trials)
-  local points = points_of(groups, sources)
-  local runs = tables.keys(sources)
-  local results = per_trial.sum(points) --[[@as Results]]
-  results.format, results.run = FORMAT, #runs == 1 and runs[1] or nil
-  results.trials, results.points = core.json.array(trials), core.json.array(points)
-  results.searches = core.json.array({})
-  for run, source in tables.sorted_pairs(sources) do
-    for _, search in ipairs(source.searches) do
-      table.insert(results.searches, tables.merge(search, { run = run }))
-    end
-  end
-  sources_of[results], groups_of[results] = sources, groups
-  return results
+local function of_trials(trials, sources)
+  return create(sample_tables.of(trials, sources), trials)
+end
+
+---@param results Results
+---@return table<string, ResultSource> sources  by run
+function M.sources(results)
+  return records[results].samples.sources
+end
+
+---A Lua program may have changed the trials that it was given, so for its results each call makes a
+---new table. Call this once, and pass the table on.
+---@param results Results
+---@return SampleTable
+function M.samples(results)
+  local record = records[results]
+  local trials = getmetatable(results) ~= M.metatable
+    and (rawget(results, "trials") or record.trials)
+  return trials and sample_tables.of(trials, M.sources(results)) or record.samples
 end
 
 ---Indexing by id is faster than sorting, since the ids leave few gaps.
@@ -166,7 +179,7 @@ end
 ---@return Results
 function M.summarize(trials, source, status)
   source.status = status --[[@as Status]]
-  return create(trials, { [source.manifest.run] = source })
+  return of_trials(trials, { [source.manifest.run] = source })
 end
 
 ---Runs whose folders have the same name are told apart by their paths.
@@ -179,7 +192,7 @@ function M.join(list)
   local trials, sources = {}, {}
   for _, results in ipairs(list) do
     local name = assert(results.run)
-    local source = sources_of[results][name]
+    local source = M.sources(results)[name]
     if sources[name] then
       name = source.dir
     end
@@ -188,27 +201,37 @@ function M.join(list)
       trials[#trials + 1] = tables.merge(trial, { run = name })
     end
   end
-  return create(trials, sources)
+  return of_trials(trials, sources)
 end
 
 ---@param results Results
 ---@param trial TrialResult
 ---@return string? path  of the trial's folder
 function M.path_of(results, trial)
-  return trial.dir and sources_of[results][trial.run].dir .. "/" .. trial.dir
+  return trial.dir and M.sources(results)[trial.run].dir .. "/" .. trial.dir
 end
 
 ---@param results Results
 ---@return TrialResult[][] trials  of each of its points; not to be changed
 function M.by_point(results)
-  return groups_of[results] or group_by_point(results.trials)
+  local record = records[results]
+  if not record.by_point then
+    local trials = trials_of(record)
+    record.by_point = {}
+    for point = 1, record.samples.size.points do
+      record.by_point[point] = tables.map(record.samples:trials_of(point), function(row)
+        return trials[row]
+      end)
+    end
+  end
+  return record.by_point
 end
 
 ---@param results Results
 ---@param run string
 ---@return ResultSource
 function M.source(results, run)
-  return sources_of[results][run]
+  return M.sources(results)[run]
 end
 
 ---@alias ScalingStep { point: PointResult, entry: ScalingEntry, summary: Summary }
@@ -231,11 +254,11 @@ end
 
 local function evaluate(results, expression, is_ranking)
   local names = {}
-  for _, source in pairs(sources_of[results]) do
+  for _, source in pairs(M.sources(results)) do
     tables.extend(names, source.metric_names)
   end
   local function planned_nodes(trial)
-    local request = sources_of[results][trial.run].points[trial.point].request
+    local request = M.sources(results)[trial.run].points[trial.point].request
     -- A query asks this view only for what the request says, so it needs no label or candidates.
     return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as any]])
   end
@@ -255,7 +278,7 @@ function M.filter(results, condition)
       kept[#kept + 1] = trial
     end
   end
-  return create(kept, sources_of[results])
+  return of_trials(kept, M.sources(results))
 end
 
 ---@param results Results
@@ -272,7 +295,7 @@ function M.sort(results, expression, direction)
   end
   local trials =
     require("tidemark.results.order").sorted(M.by_point(results), value_of, direction == "desc")
-  return create(trials, sources_of[results])
+  return of_trials(trials, M.sources(results))
 end
 
 ---@param results Results
@@ -295,7 +318,7 @@ function M.group(results, expression)
   end
   local groups = {}
   for key, trials in pairs(by_key) do
-    groups[key] = create(trials, sources_of[results])
+    groups[key] = of_trials(trials, M.sources(results))
   end
   return groups, keys
 end

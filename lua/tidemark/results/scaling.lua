@@ -1,6 +1,5 @@
 -- Computes speed-up and efficiency, relative to the smallest point of each curve that has a value.
-local stats = require "tidemark.util.stats"
-local summaries = require "tidemark.results.summaries"
+local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -16,8 +15,10 @@ local M = {}
 ---@field speedup number
 ---@field efficiency number
 
----@class CurveStep: Sample  that of one point on a curve
----@field point PointResult
+---@class CurveStep  the sample of one point on a curve
+---@field point integer
+---@field identity integer  of its series
+---@field metric Summary
 ---@field at number
 ---@field median number
 
@@ -40,7 +41,8 @@ end
 ---@param scaling Scaling
 ---@param curve Curve
 ---@param steps CurveStep[]  of one key
-local function annotate_steps(scaling, curve, steps)
+---@param entries table<integer, ScalingEntry[]>  by point, to which it adds
+local function add_entries(scaling, curve, steps, entries)
   table.sort(steps, function(a, b)
     return a.at < b.at
   end)
@@ -48,7 +50,8 @@ local function annotate_steps(scaling, curve, steps)
   for _, step in ipairs(steps) do
     local speedup = speedup_of(scaling, step, base)
     if text.is_finite(speedup) then
-      table.insert(step.point.scaling, {
+      entries[step.point] = entries[step.point] or core.json.array({})
+      table.insert(entries[step.point], {
         metric = scaling.metric,
         key = step.metric.key,
         curve = curve.title,
@@ -62,33 +65,62 @@ local function annotate_steps(scaling, curve, steps)
   end
 end
 
----Adds entries to the points' `scaling`. A point gets none if it has no value above 0, or if it is
----the only one on its curve that has.
----@param scaling Scaling
----@param measured table<string, { point: PointResult, trials: TrialResult[] }>  by id, of one run
-function M.annotate(scaling, measured)
-  for _, curve in ipairs(scaling.curves) do
-    local steps = {}
-    for id, at in tables.sorted_pairs(curve.at) do
-      local trials = measured[id] and summaries.ranked(measured[id].trials) or {}
-      for _, sample in ipairs(summaries.samples(trials)) do
-        local median = sample.metric.name == scaling.metric and stats.median(sample.values)
-        if median and median > 0 then
-          ---@cast sample CurveStep
-          sample.point, sample.at, sample.median = measured[id].point, at, median
-          table.insert(steps, sample)
+---@param samples SampleTable
+---@param name string  of a metric
+---@param point? integer
+---@param at number
+---@return CurveStep[]
+local function steps_at(samples, name, point, at)
+  if not point or samples:unranked(point) then
+    return {}
+  end
+  local steps, first, last = {}, samples:group_row(point)
+  for sample = first, last do
+    local own, _, identity = samples:series_row((samples:sample_row(sample)))
+    local metric = own == name and samples:summary(sample)
+    if metric and metric.median > 0 then
+      steps[#steps + 1] =
+        { point = point, identity = identity, metric = metric, at = at, median = metric.median }
+    end
+  end
+  return steps
+end
+
+---@param samples SampleTable
+---@return table<integer, ScalingEntry[]>
+local function find_entries(samples)
+  local entries, by_id = {}, nil
+  for run, source in pairs(samples.sources) do
+    for _, scaling in ipairs(source.scalings) do
+      by_id = by_id or samples:points_by_id()
+      for _, curve in ipairs(scaling.curves) do
+        local steps = {}
+        for id, at in tables.sorted_pairs(curve.at) do
+          tables.extend(steps, steps_at(samples, scaling.metric, (by_id[run] or {})[id], at))
+        end
+        for _, of_one_key in ipairs(tables.group(steps, tables.field("identity"))) do
+          if #of_one_key > 1 then
+            add_entries(scaling, curve, of_one_key, entries)
+          end
         end
       end
     end
-    for _, of_one_key in ipairs(tables.group(steps, tables.field("id"))) do
-      if #of_one_key > 1 then
-        annotate_steps(scaling, curve, of_one_key)
-      end
-    end
   end
+  return entries
 end
 
----@param point PointResult
+local known = setmetatable({}, { __mode = "k" })
+
+---A point gets no entries if it has no value above 0, or if it is the only one on its curve that
+---has.
+---@param samples SampleTable  whose groups are its points
+---@return table<integer, ScalingEntry[]> entries  by point
+function M.of(samples)
+  known[samples] = known[samples] or find_entries(samples)
+  return known[samples]
+end
+
+---@param point { scaling: ScalingEntry[] }
 ---@return fun(metric: Metric|Summary): ScalingEntry? entry_of
 function M.entries(point)
   local by_key, name = {}, point.scaling[1] and point.scaling[1].metric

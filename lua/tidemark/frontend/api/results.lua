@@ -4,6 +4,7 @@ local origin = require "tidemark.recipe.lua.origin"
 local printable = require "tidemark.frontend.api.printable"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
+local tables = require "tidemark.util.tables"
 local terminal_results = require "tidemark.report.terminal.results"
 
 local M = {}
@@ -13,10 +14,21 @@ local Results = { __name = "tm.results" }
 Results.__index = Results
 M.methods = Results
 
+function Results:__tostring()
+  return terminal_results.table(self)
+end
+
+---`getmetatable` shows programs `Results`, whose `__index` is a table that they can list.
+local METATABLE = tables.merge(results.metatable, Results, { __metatable = Results })
+
+function METATABLE.__index(self, name)
+  return Results[name] or results.metatable.__index(self, name)
+end
+
 ---@param data Results
 ---@return Results data  the same table
 function M.with_methods(data)
-  return setmetatable(data, Results)
+  return getmetatable(data) == Results and data or setmetatable(data, METATABLE)
 end
 
 local function method(name, action)
@@ -80,9 +92,5 @@ Results.overview = method("overview", function(self)
     end,
   })
 end)
-
-function Results:__tostring()
-  return terminal_results.table(self)
-end
 
 return M

@@ -60,15 +60,6 @@ function M.read(folder, only)
   return only and results.filter(all, only) or all, status
 end
 
----This is for callers that use only the trials: the points lack their `metrics` and costs.
----@param folder Folder
----@return Results, Status
-function M.read_unsummarized(folder)
-  local status, trials, source = collect(folder, run.refresh(folder, hooks, true))
-  source.is_unsummarized = true
-  return summarize(status, trials, source)
-end
-
 ---Raises for a column that the run can never have. A mended recipe may bring new ones.
 ---@param folder Folder
 ---@param options { columns?: string|string[], reload?: boolean }

@@ -43,8 +43,7 @@ local function matches_before_start(all, only)
     planned.status, planned.attempts, planned.metrics = "pending", 0, {}
     return planned
   end)
-  local unsummarized = tables.merge(source, { is_unsummarized = true })
-  return results.filter(results.summarize(unstarted, unsummarized), only).trials[1] ~= nil
+  return results.filter(results.summarize(unstarted, source), only).trials[1] ~= nil
 end
 
 ---@class WatchOptions

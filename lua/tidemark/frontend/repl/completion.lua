@@ -14,7 +14,12 @@ local function lookup_chain(value)
       seen[value] = true
     end
     local metatable = debug.getmetatable(value)
-    value = metatable and rawget(metatable, "__index")
+    -- Results make some fields on demand, so their `__index` is a function.
+    local complete = metatable and rawget(metatable, "__complete")
+    if complete then
+      complete(value)
+    end
+    value = metatable and rawget(metatable, complete and "__metatable" or "__index")
   until type(value) ~= "table" or seen[value]
   return chain
 end

@@ -7,7 +7,6 @@ local hosts_text = require "tidemark.report.terminal.hosts"
 local json = require "tidemark.report.export.json"
 local named_runs = require "tidemark.frontend.cli.named_runs"
 local problem = require "tidemark.util.problem"
-local runs = require "tidemark.frontend.api.run"
 local terminal = require "tidemark.util.terminal"
 local wording = require "tidemark.report.wording"
 
@@ -37,7 +36,7 @@ M.flags = {
 ---@param path? string
 ---@return Results results, string dir
 local function read(path, only)
-  local results, statuses = named_runs.read({ path }, only, runs.read_unsummarized)
+  local results, statuses = named_runs.read({ path }, only)
   terminal.say_all(statuses[1].notes)
   terminal.say_all(wording.warnings(results.trials))
   return results, statuses[1].dir

@@ -30,8 +30,6 @@ function M.run(arguments)
   local function read(folder)
     if recipe then
       return runs.reparse(folder, recipe)
-    elseif arguments.format == "csv" then
-      return runs.read_unsummarized(folder)
     end
     return runs.read(folder)
   end

@@ -1,0 +1,195 @@
+-- The table of samples: the trials and values of some results, in columns. A sample is the values
+-- of one metric, unit and key at one point. These methods make Lua tables of single rows.
+local bounds = require "tidemark.util.bounds"
+local core = require "tidemark.core"
+local outcomes = require "tidemark.run.engine.outcome"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+local array, decode, filled = core.json.array, core.json.decode, core.json.filled
+
+---@class Summary
+---@field name string
+---@field key table
+---@field unit? string
+---@field better? "higher"|"lower"
+---@field hidden? true
+---@field n integer
+---@field median number
+---@field mean number
+---@field stddev? number
+---@field min number
+---@field max number
+---@field ci? number[]  the ends of the median's 95% interval
+---@field ci_method "ranks"|"student"|"too_few"
+---@field outliers integer[]  ids of trials
+---@field required? Required
+---@field deviation? number  of the median, as a share of the reference or else of the nearer bound
+
+---Trials that differ only in `id point params repetition job dir seconds peak_memory_bytes metrics`
+---may be represented in `shared` by the first of them, without its `metrics`. So a question about
+---any other field needs to be put only to that list. None of it may be changed.
+---@class SampleTable: core.SampleTable
+---@field size core.SampleSizes
+---@field shared TrialResult[]  in the order of the trials
+---@field sources table<string, ResultSource>  by run
+---@field package alike table<TrialResult, FrozenPoint>  for the items that represent others
+---@field package metrics table<integer, Metric>  by series
+---@field package decoded table<integer, Metric>  likewise, while they are in use
+---@field package decoded_params table<integer, table>  by point, while they are in use
+local SampleTable = tables.merge(core.samples.methods)
+SampleTable.__index = SampleTable
+
+local WEAK = { __mode = "v" }
+
+---@param parts { columns: core.Columns, shared: TrialResult[], metrics: table, alike: table }
+---@param sources table<string, ResultSource>
+---@return SampleTable
+function M.new(parts, sources)
+  local self = tables.merge(parts, { sources = sources })
+  self.decoded, self.decoded_params = setmetatable({}, WEAK), setmetatable({}, WEAK)
+  return SampleTable.regroup(self)
+end
+
+---@param trials TrialResult[]
+---@param sources table<string, ResultSource>
+---@return SampleTable
+function M.of(trials, sources)
+  local parts = { shared = tables.extend({}, trials), metrics = {}, alike = {} }
+  parts.columns = core.samples.fill(trials, outcomes.has_values, parts.metrics)
+  return M.new(parts, sources)
+end
+
+---@param group_of? (integer|false)[]  for each trial, a number from 1; false leaves the trial out
+---@return SampleTable regrouped  with the same columns, and the samples of these groups
+function SampleTable:regroup(group_of)
+  local regrouped = tables.merge(self, { groups = core.samples.group(self.columns, group_of) })
+  regrouped.size = setmetatable(regrouped, SampleTable):sizes()
+  return regrouped
+end
+
+---@param series integer
+---@return Metric metric  whose `value` means nothing; not to be changed
+function SampleTable:series(series)
+  local metric = self.metrics[series] or self.decoded[series]
+  if not metric then
+    metric = decode(self:series_json(series))
+    self.decoded[series] = metric
+  end
+  return metric
+end
+
+---@param trial TrialResult  an item of `shared`
+---@return FrozenPoint point  which may have the `id`, `params` and `digest` of another
+function SampleTable:planned(trial)
+  return self.alike[trial] or self.sources[trial.run].points[trial.point]
+end
+
+---A point and its trials have one table of parameters, for as long as any of them is in use.
+---@package
+function SampleTable:params(point, json)
+  local params = self.decoded_params[point] or decode(json)
+  self.decoded_params[point] = params
+  return params
+end
+
+---@param point integer
+---@return PointResult point  new, with only `id run member params nodes`
+function SampleTable:point(point)
+  local id, shared, params = self:point_row(point)
+  local first = self.shared[shared]
+  return {
+    id = id,
+    run = first.run,
+    member = first.member,
+    params = params and self:params(point, params) or first.params,
+    nodes = self:planned(first).nodes,
+  }
+end
+
+---@return table<string, table<string, integer>> points  by run, and then by id
+function SampleTable:points_by_id()
+  local by_run = {}
+  for point = 1, self.size.points do
+    local id, first = self:point_row(point)
+    local run = self.shared[first].run
+    by_run[run] = by_run[run] or {}
+    by_run[run][id] = point
+  end
+  return by_run
+end
+
+---@param group integer
+---@return string? reason  if only unranked trials of the group have values
+function SampleTable:unranked(group)
+  for _, trial in ipairs(select(3, self:group_row(group)) and self:trials_of(group) or {}) do
+    local reason = self.shared[self:trial_row(trial)].unranked
+    if reason then
+      return reason
+    end
+  end
+end
+
+---@param sample integer
+---@param reused? Summary  is overwritten, which saves making a table
+---@return Summary
+function SampleTable:summary(sample, reused)
+  local series, _, _, required = self:sample_row(sample)
+  local metric = self:series(series)
+  -- The constructor names all the usual fields, so that the table never has to grow.
+  local summary = reused
+    or { outliers = array({}), n = 0, median = 0, mean = 0, min = 0, max = 0, ci_method = "" }
+  summary.name, summary.key, summary.unit = metric.name, metric.key, metric.unit
+  summary.better, summary.hidden = metric.better, metric.hidden
+  self:set_figures(sample, summary)
+  summary.required = (required == series and metric or self:series(required)).required
+  summary.deviation = bounds.deviation(summary.required, summary.median)
+  return summary
+end
+
+---@param group integer
+---@return Summary[]
+function SampleTable:summaries(group)
+  local summaries, first, last = array({}), self:group_row(group)
+  for sample = first, last do
+    summaries[sample - first + 1] = self:summary(sample)
+  end
+  return summaries
+end
+
+local NOTHING = {}
+
+---@param trial integer
+---@return TrialResult trial  new, unless it represents no others
+function SampleTable:trial(trial)
+  local shared, point, id, seconds, dir, job, repetition, peak, first, last = self:trial_row(trial)
+  local common = self.shared[shared]
+  if not self.alike[common] then
+    return common
+  end
+  local own, metrics = filled(common, NOTHING), array({})
+  own.id, own.repetition, own.seconds, own.dir, own.job = id, repetition, seconds, dir, job
+  local point_id, _, params = self:point_row(point)
+  own.point, own.params = point_id, params and self:params(point, params) or common.params
+  own.peak_memory_bytes = common.peak_memory_bytes and peak
+  own.metrics, own.earlier_attempts = metrics, array({})
+  own.warnings = common.warnings and array(tables.extend({}, common.warnings))
+  for value = first, last do
+    local number, series = self:value_row(value)
+    local metric = filled(self:series(series), NOTHING)
+    metric.value, metrics[value - first + 1] = number, metric
+  end
+  return own
+end
+
+---@return TrialResult[]
+function SampleTable:trials()
+  local trials = {}
+  for trial = 1, self.size.trials do
+    trials[trial] = self:trial(trial)
+  end
+  return trials
+end
+
+return M

@@ -1,0 +1,94 @@
+---@meta
+
+---The table of samples. csrc/samples/table.h describes its columns, and results/samples.lua adds
+---the methods that make Lua tables of them. Trials, values, series, points, groups and samples are
+---each named by their row, counted from 1.
+---@class core.Samples
+---@field methods core.SampleTable
+local samples = {}
+
+---@class core.Columns
+
+---@class core.Groups
+
+---@param trials TrialResult[]
+---@param has_values fun(trial: TrialResult): any
+---@param series Metric[]  gets one metric of each series
+---@return core.Columns
+function samples.fill(trials, has_values, series) end
+
+---@param columns core.Columns
+---@param group_of? (integer|false)[]  for each trial, which false leaves out; by default its point
+---@return core.Groups
+function samples.group(columns, group_of) end
+
+---@class core.SampleTable
+---@field columns core.Columns
+---@field groups core.Groups
+local SampleTable = {}
+
+---@alias core.SampleSizes table<"trials"|"values"|"series"|"points"|"groups"|"samples", integer>
+
+---@return core.SampleSizes
+function SampleTable:sizes() end
+
+---@param trial integer
+---@return integer shared, integer point, integer id
+---@return number? seconds, string? dir, string? job
+---@return integer repetition, integer peak_memory_bytes
+---@return integer first_value, integer last_value
+function SampleTable:trial_row(trial) end
+
+---@param value integer
+---@return number number, integer series, integer trial
+function SampleTable:value_row(value) end
+
+---@param point integer
+---@return string id
+---@return integer shared  of its first trial
+---@return string? params  as JSON, unless that item of `shared` has them
+function SampleTable:point_row(point) end
+
+---@param series integer
+---@return string name
+---@return string key  equal for equal keys, in every table; "" if it has none
+---@return integer identity  in one table, equal for the same name, unit and key
+function SampleTable:series_row(series) end
+
+---@param series integer  that came from a journal
+---@return string json  of a Metric
+function SampleTable:series_json(series) end
+
+---@param group integer
+---@return integer first_sample, integer last_sample
+---@return boolean is_unranked  only unranked trials have values; otherwise theirs are in no sample
+function SampleTable:group_row(group) end
+
+---@param sample integer
+---@return integer series  of its first value
+---@return integer group, integer n
+---@return integer required  the series of its last value that has `required`, or of its first
+function SampleTable:sample_row(sample) end
+
+---@param group integer
+---@return integer[] trials
+function SampleTable:trials_of(group) end
+
+---@param sample integer
+---@return number[] values
+---@return integer[] trials  one for each value
+function SampleTable:values(sample) end
+
+---@param group? integer  by default all trials are counted
+---@param counts? table  is filled in place of a new table
+---@return table<string, integer> counts  by status
+---@return integer expected_failures, integer unranked, integer with_values, integer all
+function SampleTable:tally(group, counts) end
+
+---@return integer[] counts  how many trials each item of `shared` stands for
+function SampleTable:shared_counts() end
+
+---Sets `n median mean stddev min max ci ci_method`, and fills the list `outliers`.
+---@param sample integer
+---@param summary table
+function SampleTable:set_figures(sample, summary) end
