@@ -82,7 +82,8 @@ describe("an expression", function()
       local taken = with_only('type(n) == "number" and nodes.tasks == 1 and (n == 1 or size > 1)')
       assert.is_true(taken.code < 2, taken.stderr)
       for expression, complaint in pairs({
-        ["tags.gpu"] = "in 'tags.gpu': unknown name 'tags'; ",
+        ["tags.gpu"] = (command[1] == "plan" or command[1] == "run") and "unknown name 'tags'; "
+          or "in 'tags.gpu': no run has the tag 'gpu'; ",
         ["size == nil and m"] = "unknown name 'm'; did you mean 'n'?",
         ["tm.nodse"] = "in 'tm.nodse': unknown name 'nodse'; did you mean 'nodes'?",
         ["type"] = "in 'type': unknown name 'type'; ",

@@ -44,6 +44,16 @@ return {
       unchecked = "not here: spec/cluster/remote_spec.lua runs its commands",
     },
   },
+  ["docs/guides/lua.md"] = {
+    {
+      has = "tm.results(",
+      script = [[
+        r = { name = "stream", run = "echo 42", metrics = { triad = "(.+)" } }
+        made = tm.run(r, { tags = { branch = "main", compiler = "gcc" }, quiet = true })
+        %s]],
+      prints = "triad",
+    },
+  },
   ["docs/guides/regressions.md"] = {
     { has = "precision", fields = [[run = "echo 1", metrics = { latency = "(.+)" }]], passed = 6 },
   },
@@ -53,6 +63,10 @@ return {
   },
   ["docs/reference/cost.md"] = {
     { has = "cost:of", script = "%s", prints = "384" },
+  },
+  ["docs/reference/exports.md"] = {
+    { has = "tidemark_median{", unchecked = "one line of the output" },
+    { has = "alert:", unchecked = "not here: spec/report/prometheus_spec.lua evaluates the rules" },
   },
   ["docs/reference/extending.md"] = {
     { has = "local RATE", unchecked = "not here: the command below it loads it by its name" },

@@ -1,5 +1,6 @@
 -- Evaluates queries over points and trials, for `--only` and for filtering, sorting and grouping in
 -- Lua. A query is an expression or a function of a scope.
+local calendar = require "tidemark.util.calendar"
 local origin = require "tidemark.recipe.lua.origin"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
@@ -13,7 +14,7 @@ local EXAMPLE = [[size == "1M" and nodes.count > 1]]
 
 local TRIAL_FIELD_NAMES = [[id run point repetition params nodes status reason message job attempts
   seconds dir member partition unranked peak_memory_bytes cost cost_estimated cost_per_hour
-  expected_failure environment]]
+  expected_failure environment created tags]]
 local TRIAL_FIELDS = tables.set(text.split(TRIAL_FIELD_NAMES, "%s"))
 
 ---Tables have a column `environment`, so people use that word for the name. A table never equals a
@@ -119,10 +120,37 @@ local function nodes_of(trial, planned_nodes)
   })
 end
 
+---@class TrialContext  what a query can ask about a trial, and the trial does not hold
+---@field planned_nodes fun(trial: TrialResult): table  gives `nodes` as the plan had it
+---@field sources table<string, { manifest: Manifest }>  by run
+
+---A tag that no run has is a mistake, as an unknown name is. It may be meant as a member's tag.
+---@param sources table<string, { manifest: Manifest }>
+---@return table<string, { created: string, tags: table<string, string> }> fields  by run
+local function run_fields(sources)
+  local known, fields = {}, {}
+  local Tags = {
+    __index = function(_, name)
+      if not known[name] then
+        local advice = next(known) and text.suggest(name, tables.keys(known)) or "see --tag"
+        scope.fail("no run has the tag '%s'; %s", name, advice)
+      end
+    end,
+  }
+  for run, source in pairs(sources) do
+    local manifest = source.manifest
+    known = tables.merge(known, manifest.tags)
+    local tags = setmetatable(tables.merge(manifest.tags), Tags)
+    fields[run] = { created = calendar.utc(manifest.created), tags = tags }
+  end
+  return fields
+end
+
 ---Parameters hide metrics, and both hide the trial's fields. `trial` is never hidden.
 ---@param trials TrialResult[]
+---@param context TrialContext
 ---@return Names
-local function trial_names(trials, metric_names, is_ranking, planned_nodes)
+local function trial_names(trials, metric_names, is_ranking, context)
   local params, metrics, names = {}, tables.set(metric_names or {}), {}
   for _, trial in ipairs(trials) do
     for name in pairs(trial.params) do
@@ -133,6 +161,7 @@ local function trial_names(trials, metric_names, is_ranking, planned_nodes)
     end
   end
   params["trial"], metrics["trial"] = nil, nil
+  local of_run = run_fields(context.sources)
 
   function names.own(trial, name)
     if params[name] then
@@ -146,8 +175,10 @@ local function trial_names(trials, metric_names, is_ranking, planned_nodes)
       return trial, true
     elseif name == "environment" then
       return scope.environment({ name = trial.nodes.environment }), true
-    elseif name == "nodes" and planned_nodes then
-      return nodes_of(trial, planned_nodes), true
+    elseif name == "nodes" then
+      return nodes_of(trial, context.planned_nodes), true
+    elseif name == "created" or name == "tags" then
+      return of_run[trial.run][name], true
     end
     return trial[name], TRIAL_FIELDS[name]
   end
@@ -162,10 +193,10 @@ end
 ---@param query string|function
 ---@param metric_names? string[]  the recipe's metrics, which no trial may have yet
 ---@param is_ranking? boolean  an unranked trial then has no metrics
----@param planned_nodes? fun(trial: TrialResult): table  gives `nodes` as the plan had it
+---@param context TrialContext
 ---@return any[] values  one for each trial, with gaps where it lacks what the query needs
-function M.evaluate(trials, query, metric_names, is_ranking, planned_nodes)
-  local names = trial_names(trials, metric_names, is_ranking, planned_nodes)
+function M.evaluate(trials, query, metric_names, is_ranking, context)
+  local names = trial_names(trials, metric_names, is_ranking, context)
   local evaluate, values = M.compile(query, names), {}
   for index, trial in ipairs(trials) do
     values[index] = evaluate(trial)

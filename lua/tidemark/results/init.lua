@@ -234,6 +234,15 @@ function M.source(results, run)
   return M.sources(results)[run]
 end
 
+---@param results Results
+---@return string[] runs  the oldest first, with those of which no trial was kept
+function M.runs(results)
+  local sources = sources_of[results]
+  return tables.sorted_by(tables.keys(sources), function(run)
+    return sources[run].manifest.created
+  end)
+end
+
 ---@alias ScalingStep { point: PointResult, entry: ScalingEntry, summary: Summary }
 
 ---@param results Results
@@ -262,7 +271,8 @@ local function evaluate(results, expression, is_ranking)
     -- A query asks this view only for what the request says, so it needs no label or candidates.
     return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as any]])
   end
-  return expressions.evaluate(results.trials, expression, names, is_ranking, planned_nodes)
+  local context = { planned_nodes = planned_nodes, sources = sources_of[results] }
+  return expressions.evaluate(results.trials, expression, names, is_ranking, context)
 end
 
 ---@param results Results

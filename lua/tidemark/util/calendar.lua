@@ -31,4 +31,10 @@ function M.format(seconds)
   return (written:gsub("%d%d$", ":%0"))
 end
 
+---@param seconds number  since 1970
+---@return string text  such as "2027-01-31T07:00:00Z", which sorts as the times do
+function M.utc(seconds)
+  return os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(seconds)) --[[@as string]]
+end
+
 return M

@@ -56,7 +56,7 @@ M.COLUMNS = {
 M.RESULTS = {
   M.COLUMNS,
   { "--per-cost", "Add each point's price, and its performance for that, to the table." },
-  M.format("table", "csv", "json", "markdown"),
+  M.format("table", "csv", "json", "markdown", "prometheus"),
 }
 
 ---These say how one run is compared with another.

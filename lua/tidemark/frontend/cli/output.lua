@@ -67,6 +67,12 @@ local function print_suite(results, as_markdown, per_cost)
   )
 end
 
+---@param source ResultSource
+---@return string
+local function verdict_of(source)
+  return require("tidemark.frontend.api.verdict").of(folders.open(source.dir), source.status)
+end
+
 ---The overview is the data of a suite. After any other data it is a message.
 ---@param results Results
 ---@param format string
@@ -78,6 +84,8 @@ function M.results(results, format, per_cost, is_quiet)
     json.print_results(results)
   elseif format == "csv" then
     csv.write(results, terminal.write)
+  elseif format == "prometheus" then
+    require("tidemark.report.export.prometheus").write(results, verdict_of, terminal.write)
   elseif results.run and results.points[1] and results.points[1].member then
     print_suite(results, format == "markdown", per_cost)
     return true

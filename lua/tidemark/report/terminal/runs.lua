@@ -1,4 +1,5 @@
 -- The list that `runs` prints. It comes from the journals alone, so Slurm is not asked.
+local calendar = require "tidemark.util.calendar"
 local copies = require "tidemark.run.store.copy"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
@@ -21,7 +22,7 @@ function M.rows(folders)
       run = manifest.run,
       name = manifest.name,
       dir = folder.path,
-      created = os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(manifest.created)),
+      created = calendar.utc(manifest.created),
       backend = manifest.backend,
       tags = manifest.tags,
       counts = state and tally_of(state).counts,

@@ -12,6 +12,7 @@ local M = { summary = "Print the results of runs." }
 M.examples = [[
   tidemark results
   tidemark results tidemark-runs/stream-* --format csv > stream.csv
+  tidemark results --format prometheus > tidemark.prom
   tidemark results --columns size,busbw
   tidemark results --reparse mine.lua    after mending a metric; nothing runs again]]
 
