@@ -113,6 +113,13 @@ tm.runs = public(function(home, filter)
   })
 end)
 
+---@type fun(runs?: string|(Run|string)[], filter?: tm.RunFilter): Results?, string?, string?
+tm.results = public(function(runs, filter)
+  filter = checked(filter, require("tidemark.run.store.lookup").filter)
+  local results = require("tidemark.frontend.api.many_runs").read(runs, filter)
+  return require("tidemark.frontend.api.results").with_methods(results)
+end)
+
 ---@alias AnyResults Run|Results|string
 
 ---@param given any

@@ -2,21 +2,10 @@
 local folders = require "tidemark.run.store.folder"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
-local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local terminal_status = require "tidemark.report.terminal.status"
 
 local M = {}
-
----A run that is named twice would count its trials twice.
----@return Folder[]
-local function open_each_once(paths)
-  if #paths == 0 then
-    return { folders.open() }
-  end
-  local by_path = tables.group(tables.map(paths, folders.open), tables.field("path"))
-  return tables.map(by_path, tables.field(1))
-end
 
 ---@param paths string[]  none for the newest run
 ---@param only? string
@@ -24,7 +13,7 @@ end
 ---@return Results results, Status[] statuses
 function M.read(paths, only, read)
   local parts, statuses = {}, {}
-  for index, folder in ipairs(open_each_once(paths)) do
+  for index, folder in ipairs(paths[1] and folders.open_each(paths) or { folders.open() }) do
     parts[index], statuses[index] = (read or runs.read)(folder)
   end
   local results = results_of.join(parts)

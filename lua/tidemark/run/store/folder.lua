@@ -213,6 +213,13 @@ function M.open(given)
   return open_at(path)
 end
 
+---A run that is named twice is opened once, since its trials would otherwise count twice.
+---@param paths string[]
+---@return Folder[]
+function M.open_each(paths)
+  return tables.map(tables.group(tables.map(paths, M.open), tables.field("path")), tables.field(1))
+end
+
 ---Tells whether this user made this very folder. A copy from elsewhere can hold any code and name
 ---any program, so looking at one must run nothing from it. The folder's birth time is compared too,
 ---since whoever made the copy could guess its inode.
