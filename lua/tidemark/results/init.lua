@@ -237,7 +237,7 @@ end
 ---@param results Results
 ---@return string[] runs  the oldest first, with those of which no trial was kept
 function M.runs(results)
-  local sources = sources_of[results]
+  local sources = M.sources(results)
   return tables.sorted_by(tables.keys(sources), function(run)
     return sources[run].manifest.created
   end)
@@ -271,7 +271,7 @@ local function evaluate(results, expression, is_ranking)
     -- A query asks this view only for what the request says, so it needs no label or candidates.
     return require("tidemark.plan.nodes_view").new({ wanted = request } --[[@as any]])
   end
-  local context = { planned_nodes = planned_nodes, sources = sources_of[results] }
+  local context = { planned_nodes = planned_nodes, sources = M.sources(results) }
   return expressions.evaluate(results.trials, expression, names, is_ranking, context)
 end
 
