@@ -55,7 +55,7 @@ local function print_false_alarms()
   end, 2)
   for _, shape in ipairs({ table.unpack(simulation.SHAPES, 2) }) do
     print_alarms(shape.name, with_noise(function()
-      return math.log(shape.draw() / shape.median)
+      return math.log(1 + 0.02 * shape.draw())
     end), 1)
   end
 end
@@ -73,7 +73,7 @@ local function print_power(length, level, conditions)
         shares[row] = shares[row] or {}
         shares[row][column] = (shares[row][column] or 0)
           + nights.share(falls, CHANGED, function(fall)
-              return condition[2](fall, quiet)
+              return not condition[2] or condition[2](fall, quiet)
             end)
             / ROUNDS
       end

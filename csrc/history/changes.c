@@ -10,8 +10,8 @@
    directions and over several lengths in each run, which is like so many independent tests. */
 static const double RUNS_PER_FALSE_ALARM = 30, TESTS_PER_RUN = 10, LARGEST_TAIL = 2e-4;
 
-/* A level stands apart from a neighbour at so many deviations, and is a plain outlier at so many. */
-static const double APART = 3, FAR_APART = 4.5;
+/* A level stands apart from a neighbour at so many deviations. */
+static const double APART = 3;
 
 /* A run is an outlier as a whole if more than so many series, and this share, are one in it. */
 static const double LEAST_OUTLIERS = 3, LEAST_OUTLIER_SHARE = 0.05;
@@ -33,6 +33,7 @@ typedef struct {
   Observation *observations;
   bool *host_marks;
   TrendScratch scratch;
+  Tails tails;
 } Detector;
 
 static Judging judging_of(const Detector *detector, uint32_t series) {
@@ -62,7 +63,7 @@ static Trend trend_of(Detector *detector, uint32_t index, RunLevel *runs) {
   }
   size_t count = hosts_take_out(judging_of(detector, index), detector->history, observations,
                                 series->count, detector->scratch.levels, detector->host_marks);
-  Trend trend = {runs, .earlier_level = level_of(scale, series->earlier_level)};
+  Trend trend = {runs, 0, &detector->tails, level_of(scale, series->earlier_level)};
   for (size_t i = 0; i < count;) {
     Sample alike = {detector->scratch.levels, 0};
     for (uint32_t run = observations[i].run; i < count && observations[i].run == run; i++)
@@ -96,19 +97,19 @@ static void estimate_noise(Detector *detector) {
   }
 }
 
-/* Returns 1 or -1 if a level is so many deviations above or below another, and otherwise 0. */
-static int side_of(const Judging *judging, RunLevel own, RunLevel other, double deviations) {
-  if (fabs(own.level - other.level) <= deviations * judging->noise.deviation ||
+/* Returns 1 or -1 if a level stands apart above or below another, and otherwise 0. */
+static int side_of(const Judging *judging, RunLevel own, RunLevel other) {
+  if (fabs(own.level - other.level) <= APART * judging->noise.deviation ||
       !exceeds_threshold(judging->scale, other.level, own.level))
     return 0;
   return own.level > other.level ? 1 : -1;
 }
 
 /* The newest level has no neighbour after it, so the two before it are used. */
-static bool stands_alone(const Judging *judging, Trend trend, size_t at, double deviations) {
+static bool stands_alone(const Judging *judging, Trend trend, size_t at) {
   RunLevel *runs = trend.runs, other = at + 1 < trend.count ? runs[at + 1] : runs[at - 2];
-  int side = side_of(judging, runs[at], runs[at - 1], deviations);
-  return side != 0 && side == side_of(judging, runs[at], other, deviations);
+  int side = side_of(judging, runs[at], runs[at - 1]);
+  return side != 0 && side == side_of(judging, runs[at], other);
 }
 
 static void count_by_run(Detector *detector, uint32_t series) {
@@ -116,12 +117,12 @@ static void count_by_run(Detector *detector, uint32_t series) {
   Trend trend = detector->trends[series];
   for (size_t i = 1; is_judged(trend) && i < trend.count; i++) {
     RunCounts *counts = &detector->counts[trend.runs[i].run];
-    int side = side_of(&judging, trend.runs[i], trend.runs[i - 1], APART);
+    int side = side_of(&judging, trend.runs[i], trend.runs[i - 1]);
     counts->series++;
-    if (side != 0 && stands_alone(&judging, trend, i, APART))
+    if (side != 0 && stands_alone(&judging, trend, i))
       counts->outliers++;
     else if (side != 0 && i + 1 < trend.count)
-      counts->steps += side == side_of(&judging, trend.runs[i + 1], trend.runs[i - 1], APART);
+      counts->steps += side == side_of(&judging, trend.runs[i + 1], trend.runs[i - 1]);
   }
 }
 
@@ -131,23 +132,16 @@ static bool is_outlying(RunCounts counts) {
 }
 
 /* After a slow night, some of many series would be low again by chance, and look like a step. So
-   such a run is left out of every fit. Returns the number of the series' own outliers. */
-static double leave_out_runs(const Detector *detector, uint32_t series) {
-  Judging judging = judging_of(detector, series);
+   such a run is left out of every fit. */
+static void leave_out_runs(Detector *detector, uint32_t series) {
   Trend trend = detector->trends[series];
-  double outliers = 0;
-  for (size_t i = 1; is_judged(trend) && i < trend.count; i++) {
+  if (!is_judged(trend))
+    return;
+  for (size_t i = 1; i < trend.count; i++)
     trend.runs[i].is_left_out = is_outlying(detector->counts[trend.runs[i].run]);
-    if (!trend.runs[i].is_left_out && i + 1 < trend.count)
-      outliers += stands_alone(&judging, trend, i, FAR_APART);
-  }
-  return outliers;
-}
-
-/* Where outliers are common, some come in a row, so a step must last longer to be believed. */
-static size_t shortest_step(double outlier_share, double tail) {
-  double runs = outlier_share > 0 ? log(tail * TESTS_PER_RUN / 2) / log(outlier_share) : 0;
-  return (size_t)fmax(2, ceil(runs));
+  double *levels = detector->scratch.levels;
+  size_t count = trend_levels(trend, levels, detector->scratch.places);
+  tails_add(&detector->tails, levels, count, detector->noises[series].deviation, 0);
 }
 
 static void detect(Detector *detector) {
@@ -160,18 +154,13 @@ static void detect(Detector *detector) {
   estimate_noise(detector);
   for (uint32_t i = 0; i < history->series_count; i++)
     count_by_run(detector, i);
-  double outliers = 0;
   for (uint32_t i = 0; i < history->series_count; i++)
-    outliers += leave_out_runs(detector, i);
+    leave_out_runs(detector, i);
   for (uint32_t i = 0; i < history->series_count; i++) {
     Judging judging = judging_of(detector, i);
     Trend trend = detector->trends[i];
     if (trend.count == 0)
       continue;
-    /* One outlier says little about how common they are. */
-    double share = fmax((leave_out_runs(detector, i) - 1) / (double)trend.count,
-                        (outliers - 1) / (double)levels);
-    trend.shortest_step = shortest_step(fmin(share, 0.5), judging.tail);
     double level = is_judged(trend) ? trend_judge(&judging, trend, detector->scratch)
                                     : trend.runs[trend.count - 1].level;
     detector->latest[i] = value_of_level(judging.scale, level);

@@ -16,9 +16,9 @@ static const double NORMAL_MEDIAN = 0.6745;
 static const double CUT = 3.5, MOST_CUT_SHARE = 0.25;
 
 /* Neighbouring differences share a level, so each is worth less than one degree of freedom. */
-static const double DEGREES_PER_DIFFERENCE = 0.55;
+static const double DEGREES_PER_DIFFERENCE = 0.6;
 
-enum { LEAST_POOLED = 10, MOST_POOLED_DEGREES = 40 };
+enum { LEAST_POOLED = 10, MOST_POOLED_DEGREES = 200 };
 
 /* The differences between neighbours are used, since a step spoils only one of them, and a drift
    hardly shows in them. */

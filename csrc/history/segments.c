@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* The gain that a further segment or a slope must bring, in variances. */
-static const double PENALTY = 12;
+static const double PENALTY = 16;
 
 /* A slope over fewer runs cannot be told from a step. */
 enum { SHORTEST_SLOPE = 6 };

@@ -3,7 +3,10 @@
 /* An outlier or a suspect fails nothing, so it takes less evidence than a step. */
 static const double OUTLIER_TAIL_FACTOR = 10;
 
-enum { MOST_FITS = 5 };
+/* A short segment is off at so many deviations from the level before it. */
+static const double OFF = 3.5;
+
+enum { MOST_FITS = 5, LONGEST_OUTLIER = 20 };
 
 typedef struct {
   const Judging *judging;
@@ -12,6 +15,7 @@ typedef struct {
   double *levels;
   Segment *segments;
   size_t count; /* of segments */
+  Tails tails;
 } Fitted;
 
 static size_t length_of(Segment segment) {
@@ -25,48 +29,81 @@ static Segment joined(const Fitted *fitted, size_t first, size_t end) {
   return (Segment){first, end, mean, mean};
 }
 
+/* Tells whether a segment is too short to be believed, given the level before it. */
+static bool is_short(const Fitted *fitted, Segment segment, double level) {
+  const Judging *judging = fitted->judging;
+  size_t length = length_of(segment);
+  if (length == 1 || length >= LONGEST_OUTLIER)
+    return length == 1;
+  double distance = (segment.finish.level - level) / judging->noise.deviation;
+  if (fabs(distance) < 1 || !exceeds_threshold(judging->scale, level, segment.finish.level))
+    return false;
+  return (double)length < tails_runs_needed(fitted->trend.tails_of_all, distance, judging->tail) ||
+         (double)length < tails_runs_needed(&fitted->tails, distance, judging->tail);
+}
+
+/* The first segments have no level before them, and are held against this one. */
+static double longest_level(const Fitted *fitted) {
+  Segment longest = fitted->segments[0];
+  for (size_t i = 1; i < fitted->count; i++)
+    longest = length_of(fitted->segments[i]) > length_of(longest) ? fitted->segments[i] : longest;
+  return longest.start.level;
+}
+
 /* A series that falls further with every run has only short segments, and must not pass for a row
    of outliers. So short neighbours on one side of the level before them become one. */
 static void join_short_segments(Fitted *fitted) {
-  size_t kept = 0, shortest = fitted->trend.shortest_step;
-  double level = NAN;
-  bool is_joining = false;
+  size_t kept = 0;
+  double level = longest_level(fitted);
+  int joining = 0;
   for (size_t i = 0; i < fitted->count; i++) {
-    Segment segment = fitted->segments[i], *last = &fitted->segments[kept - (kept > 0)];
-    bool is_short = length_of(segment) < shortest;
-    if (is_short && is_joining && (segment.start.level > level) == (last->start.level > level))
-      *last = joined(fitted, last->first, segment.end);
+    Segment segment = fitted->segments[i];
+    double away = (segment.start.level - level) / fitted->judging->noise.deviation;
+    int side = 0;
+    if (is_short(fitted, segment, level))
+      side = (away > OFF) - (away < -OFF);
     else
-      fitted->segments[kept++] = segment;
-    is_joining = is_short;
-    level = is_short ? level : segment.finish.level;
+      level = segment.finish.level;
+    if (side != 0 && side == joining)
+      segment = joined(fitted, fitted->segments[--kept].first, segment.end);
+    fitted->segments[kept++] = segment, joining = side;
   }
   fitted->count = kept;
 }
 
-/* Returns whether any was left out. If all segments are short, none is more of an outlier than the
-   others. */
+/* Returns whether any was left out. The longest stays, so that there is something to fit. */
 static bool leave_out_short_segments(const Fitted *fitted) {
-  size_t short_ones = 0, shortest = fitted->trend.shortest_step;
-  for (size_t i = 0; i < fitted->count; i++)
-    short_ones += length_of(fitted->segments[i]) < shortest;
-  for (size_t i = 0; short_ones < fitted->count && i < fitted->count; i++) {
+  double longest = longest_level(fitted), level = longest;
+  bool has_left_out = false;
+  for (size_t i = 0; i < fitted->count; i++) {
     Segment segment = fitted->segments[i];
-    for (size_t j = segment.first; length_of(segment) < shortest && j < segment.end; j++)
-      fitted->trend.runs[fitted->places[j]].is_left_out = true;
+    if (segment.start.level == longest || !is_short(fitted, segment, level)) {
+      level = segment.finish.level;
+      continue;
+    }
+    for (size_t j = segment.first; j < segment.end; j++)
+      fitted->trend.runs[fitted->places[j]].is_left_out = has_left_out = true;
   }
-  return short_ones > 0 && short_ones < fitted->count;
+  return has_left_out;
+}
+
+size_t trend_levels(Trend trend, double *levels, size_t *places) {
+  size_t count = 0;
+  for (size_t i = 0; i < trend.count; i++)
+    if (!trend.runs[i].is_left_out)
+      places[count] = i, levels[count++] = trend.runs[i].level;
+  return count;
 }
 
 static void fit(Fitted *fitted, SegmentsCell *cells) {
   int fits = 0;
   do {
-    size_t count = 0;
-    for (size_t i = 0; i < fitted->trend.count; i++)
-      if (!fitted->trend.runs[i].is_left_out)
-        fitted->places[count] = i, fitted->levels[count++] = fitted->trend.runs[i].level;
+    size_t count = trend_levels(fitted->trend, fitted->levels, fitted->places);
     double deviation = fitted->judging->noise.deviation;
     fitted->count = segments_fit(fitted->levels, count, deviation, fitted->segments, cells);
+    /* One outlier says little about how common they are. */
+    if (fits == 0 && fitted->count > 1)
+      tails_add(&fitted->tails, fitted->levels, count, deviation, 1);
     join_short_segments(fitted);
   } while (++fits < MOST_FITS && leave_out_short_segments(fitted));
 }
@@ -141,15 +178,10 @@ static void add_steps_and_drifts(const Fitted *fitted) {
   for (size_t i = 0; i < fitted->count; i++) {
     Segment segment = fitted->segments[i];
     if (i > 0 && is_change(fitted->judging, level, segment.start)) {
-      /* What a drift has reached so far is carried over the step, unless it is reported. */
-      double carried = walk.is_sure ? 0 : level.level - walk.drift.from.level;
-      Drift drift = walk.drift;
       if (walk.is_sure)
-        end_drift(fitted, drift);
+        end_drift(fitted, walk.drift);
       add_step(fitted, level, segment);
-      walk = walk_from(segment.start, carried != 0 ? drift.first : segment.first);
-      walk.drift.from.level -= carried;
-      walk.drift.from.weight += carried != 0 ? drift.from.weight + level.weight : 0;
+      walk = walk_from(segment.start, segment.first);
     } else if (segment.start.level != level.level) {
       move(fitted, &walk, segment.start, segment.first, segment.end - 1);
     }
@@ -171,6 +203,7 @@ static void add_outliers(const Fitted *fitted) {
   Judging lenient = *fitted->judging;
   lenient.tail *= OUTLIER_TAIL_FACTOR;
   const Segment *segment = fitted->segments, *last = segment + fitted->count - 1;
+  Estimate newest = {fitted->trend.runs[fitted->trend.count - 1].level, 1};
   size_t index = 0;
   for (size_t place = 0; place < fitted->trend.count; place++) {
     RunLevel run = fitted->trend.runs[place];
@@ -182,14 +215,15 @@ static void add_outliers(const Fitted *fitted) {
     bool is_newest = place + 1 == fitted->trend.count;
     Change change = {is_newest ? CHANGE_SUSPECT : CHANGE_OUTLIER, .run = run.run};
     change.last_run = run.run;
-    /* Until the series is back, an earlier one of the runs at its end is no outlier. */
-    if ((is_newest || index < last->end) && is_change(&lenient, expected, own))
+    /* A run near the end is an outlier only once the series is back. */
+    bool is_back = index < last->end || !is_change(&lenient, expected, newest);
+    if ((is_newest || is_back) && is_change(&lenient, expected, own))
       add_change(&lenient, change, expected, own);
   }
 }
 
 double trend_judge(const Judging *judging, Trend trend, TrendScratch scratch) {
-  Fitted fitted = {judging, trend, scratch.places, scratch.levels, scratch.segments, 0};
+  Fitted fitted = {judging, trend, scratch.places, scratch.levels, scratch.segments, .count = 0};
   fit(&fitted, scratch.cells);
   add_steps_and_drifts(&fitted);
   add_outliers(&fitted);

@@ -3,6 +3,7 @@
 #define TIDEMARK_HISTORY_TREND_H
 
 #include "history/finding.h"
+#include "history/tails.h"
 
 typedef struct {
   double level;
@@ -21,9 +22,12 @@ typedef struct {
 typedef struct {
   RunLevel *runs;
   size_t count;
-  size_t shortest_step; /* a level that lasts for fewer runs is an outlier */
+  const Tails *tails_of_all;
   double earlier_level; /* or NAN */
 } Trend;
+
+/* Copies the levels that are not left out, with their indexes, and returns how many there are. */
+size_t trend_levels(Trend trend, double *levels, size_t *places);
 
 /* Appends the changes, and returns the series' level now. */
 double trend_judge(const Judging *judging, Trend trend, TrendScratch scratch);

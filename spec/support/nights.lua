@@ -57,7 +57,7 @@ end
 function M.share(falls, count, holds)
   local found = 0
   for index = 1, count do
-    found = found + (falls[index] and holds(falls[index]) and 1 or 0)
+    found = found + (falls[index] and (not holds or holds(falls[index])) and 1 or 0)
   end
   return found / count
 end
