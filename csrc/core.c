@@ -12,6 +12,7 @@ static const luaL_Reg parts[] = {
     {"gaussian", open_gaussian},
     {"json", open_json},
     {"limits", open_limits},
+    {"paired", open_paired},
     {"plot", open_plot},
     {"process", open_process},
     {"samples", open_samples},

@@ -16,6 +16,7 @@ int open_export(lua_State *L);
 int open_gaussian(lua_State *L);
 int open_json(lua_State *L);
 int open_limits(lua_State *L);
+int open_paired(lua_State *L);
 int open_plot(lua_State *L);
 int open_process(lua_State *L);
 int open_samples(lua_State *L);

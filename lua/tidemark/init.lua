@@ -46,13 +46,24 @@ local function checked(options, kind)
   return options or {}
 end
 
+---@param options? tm.RunOptions
+---@return tm.RunOptions options  in which the base is the path of its folder
+local function run_options(options)
+  local base = checked(options).against
+  if type(base) == "table" and type(base.dir) ~= "string" then
+    problem.usage("`against` takes a run, or the path of its folder")
+  end
+  return tables.merge(options, { against = type(base) == "table" and base.dir or nil })
+end
+
 ---@alias AnyRecipe Recipe|tm.RecipeFields|string
 
 ---@type fun(recipe: AnyRecipe, options?: tm.RunOptions): PlanView
 tm.plan = public(function(recipe, options)
   recipe = require("tidemark.recipe.loader").coerce(recipe)
-  options = recipes.options(recipe, checked(options))
+  options = recipes.options(recipe, run_options(options))
   local plan = require("tidemark.plan").preview(recipe, options)
+  require("tidemark.frontend.api.comparing").check(plan, options)
   return require("tidemark.report.terminal.plan").preview(plan, options.budget):data()
 end)
 
@@ -67,11 +78,11 @@ end
 ---@type fun(recipe: AnyRecipe, options?: tm.RunOptions): Run?, string?, string?
 tm.run = public(function(recipe, options)
   if type(options) == "table" and options.on then
-    local copy = require("tidemark.frontend.remote.api").run(recipe, checked(options))
+    local copy = require("tidemark.frontend.remote.api").run(recipe, run_options(options))
     return require("tidemark.frontend.api.run_object").new(copy, options.columns)
   end
   recipe = require("tidemark.recipe.loader").coerce(recipe)
-  options = checked(options)
+  options = run_options(options)
   return require("tidemark.frontend.api.run_object").new(start(recipe, options), options.columns)
 end)
 
@@ -86,7 +97,7 @@ local function sh(command, resources, options)
   local recipe = recipes.new({ name = "sh", run = command, resources = resources })
   local quietly = not require("tidemark.util.terminal").width()
   return require("tidemark.frontend.api.shell").result(
-    start(recipe, tables.merge({ quiet = quietly }, checked(options)))
+    start(recipe, tables.merge({ quiet = quietly }, run_options(options)))
   )
 end
 tm.sh = public(sh)

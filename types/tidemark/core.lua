@@ -10,6 +10,7 @@
 ---@field gaussian core.Gaussian
 ---@field json core.Json
 ---@field limits core.Limits
+---@field paired core.Paired
 ---@field plot core.Plot
 ---@field process core.Process
 ---@field samples core.Samples

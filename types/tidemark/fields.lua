@@ -471,10 +471,10 @@
 ---@class tm.Repeats
 ---Every point gets at least this many trials. The default is 6, or `max` if that is less.
 ---@field min? integer
----No point gets more trials than this.
+---No point gets more trials than this, for a `precision` or for `run --against`.
 ---@field max integer
----A point gets more trials until the 95% interval of its median reaches no further from it than this.
----@field precision string|number
+---A point gets more trials until the 95% interval of its median reaches no further from it than this. Without it, only `run --against` goes beyond `min`.
+---@field precision? string|number
 ---This metric must reach the precision. By default all must, or the time if there are no metrics.
 ---@field metric? string
 
@@ -733,6 +733,14 @@
 ---@field only? string|function
 ---Each point gets this many trials, whatever the recipe says (`--repeats`).
 ---@field repeats? integer
+---The values of this axis take turns within each allocation, and the results gain their ratios as `paired` (`--paired`).
+---@field paired? string
+---Points are repeated until it is decided how they compare with this run or run folder, and the results gain the `comparison` (`--against`).
+---@field against? string|table
+---With `against` or `paired`, a smaller change than this does not matter. The default is `"5%"` (`--threshold`).
+---@field threshold? string|number
+---With `against`, these parameters need not agree, and these metrics are left out (`--ignore`).
+---@field ignore? string|string[]
 ---At most this many jobs run at once (`-j`).
 ---@field jobs? integer
 ---This becomes the run folder. It must be empty or absent (`--dir`).

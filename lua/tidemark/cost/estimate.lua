@@ -1,9 +1,9 @@
 -- Estimates the most that a plan can cost, which is when every attempt that it allows, retries
 -- included, runs until its time limit.
 local amounts = require "tidemark.util.amounts"
-local batches = require "tidemark.run.engine.batches"
 local budgets = require "tidemark.cost.budget"
 local models = require "tidemark.cost.model"
+local packs = require "tidemark.job.packs"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -44,7 +44,7 @@ end
 ---@return Request
 local function packed_request(point, pack, hosts)
   local request = tables.merge(point.request)
-  request.time = request.time and batches.pack_seconds(request.time, 1)
+  request.time = request.time and packs.seconds(request.time, 1)
   if point.shares_allocation and request.nodelist then
     request.count, request.nodelist = math.min(#hosts, pack * #request.nodelist), hosts
   end

@@ -27,6 +27,7 @@ local M = {}
 ---@field secrets table<string, Place>
 ---@field builds Build[]
 ---@field build_numbers table<string, integer>  by key
+---@field pairing? Pairing
 ---@field sharing? BuildSharing  of a suite's member
 ---@field assets table<string, Asset>  describing one reads files, so it is done once
 ---@field templates table<Variant, Job|false>

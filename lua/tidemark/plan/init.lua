@@ -93,7 +93,7 @@ function M.new(recipe, site, all_variants, options, root, purpose)
 end
 
 local function policy_of(recipe, options, backend)
-  local most, precision = repeats.of(recipe, options.repeats)
+  local most, precision = repeats.of(recipe, options)
   local pack = recipe.pack == true and PACK_SIZE or recipe.pack
   return {
     repeats = most,
@@ -133,6 +133,7 @@ function M.of_recipe(recipe, options, root, purpose)
   if tables.any(all_variants, tables.field("each_partition")) then
     all_variants = require("tidemark.plan.fit").over_partitions(context, all_variants)
   end
+  context.pairing = options.paired and require("tidemark.plan.pairing").new(options.paired)
   local selection = selections.new(recipe, options.only)
   local search = recipe.search and require("tidemark.plan.search").new(recipe)
   local unpinned = matrix.check_total(context, all_variants)
@@ -156,6 +157,9 @@ function M.of_recipe(recipe, options, root, purpose)
     search:narrow(plan, options)
   elseif purpose == "run" and out_of_service[1] and context.backend.can.choose_nodes then
     require("tidemark.plan.standby").add_jobs(context, out_of_service)
+  end
+  if context.pairing then
+    context.pairing:apply(plan, options)
   end
   plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, all_variants)
   return plan
@@ -208,6 +212,9 @@ function M.make(recipe, options, root, purpose, internal)
   local make = recipes.is_suite(recipe) and require("tidemark.plan.suite").make or M.of_recipe
   local plan = make(recipe --[[@as any]], options, root, purpose)
   tables.extend(plan.notes, notes)
+  if options.paired then
+    require("tidemark.plan.pairing").check(plan, M.parts(plan), options)
+  end
   repeats.check_total(M.parts(plan))
   return plan
 end

@@ -131,6 +131,9 @@ function M.add_all(points, context, variants, selection, search)
         table.insert(out_of_service, { point = point, planned = planned })
       end
     end
+    if context.pairing then
+      context.pairing:add(point, not duplicate and planned or nil)
+    end
     if search then
       search:add(renderer, not duplicate and planned or nil)
     end

@@ -1,6 +1,7 @@
 -- How often each point is measured.
 local limits = require "tidemark.recipe.limits"
 local recipes = require "tidemark.recipe"
+local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
@@ -9,6 +10,9 @@ local M = {}
 
 ---An interval holds less than 95% of the time if a point may stop after fewer trials than this.
 local DEFAULT_MIN = 6
+
+---Without a `max`, `--against` gives a point up to this many trials, or so many times its first.
+local GATED = { most = 24, growth = 4 }
 
 ---A parser's metrics cannot be checked, since they are known only once it has read a log.
 ---@param recipe Recipe
@@ -22,15 +26,20 @@ function M.check_metric(recipe, field)
 end
 
 ---@param recipe Recipe
----@param override? integer
+---@param options PlanOptions
 ---@return integer? most, Precision? precision
-function M.of(recipe, override)
-  local given = override or recipe.repeats or 1
-  if type(given) ~= "table" then
-    return math.tointeger(given), nil
+function M.of(recipe, options)
+  local given = recipe.repeats or 1
+  given = type(given) == "table" and given or { min = given }
+  local least = math.tointeger(options.repeats or given.min or math.min(given.max, DEFAULT_MIN))
+  if least and options.against then
+    least = math.max(least, stats.LEAST_FOR_INTERVAL)
+    local most = given.max or math.max(GATED.most, GATED.growth * math.min(least, limits.TRIALS))
+    return math.tointeger(math.max(least, most)), { min = least, share = 0, is_gated = true }
+  elseif options.repeats or not given.precision then
+    return least, nil
   end
   M.check_metric(recipe, "repeats")
-  local least = math.tointeger(given.min or math.min(given.max, DEFAULT_MIN))
   local precision = { min = least, share = units.share(given.precision), metric = given.metric }
   return math.tointeger(given.max), precision
 end

@@ -110,6 +110,17 @@ M.options = T.record("RunOptions", {
     Only the points for which this expression or `function(p)` is true are kept (`--only`).]],
   T.field("repeats", T.integer(1)) [[
     Each point gets this many trials, whatever the recipe says (`--repeats`).]],
+  T.field("paired", T.text) [[
+    The values of this axis take turns within each allocation, and the results gain their ratios as
+    `paired` (`--paired`).]],
+  T.field("against", T.either(T.text, T.table)) [[
+    Points are repeated until it is decided how they compare with this run or run folder, and the
+    results gain the `comparison` (`--against`).]],
+  T.field("threshold", T.either(T.text, T.number)) [[
+    With `against` or `paired`, a smaller change than this does not matter. The default is `"5%"`
+    (`--threshold`).]],
+  T.field("ignore", T.either(T.text, T.list(T.text))) [[
+    With `against`, these parameters need not agree, and these metrics are left out (`--ignore`).]],
   T.field("jobs", T.integer(1)) "At most this many jobs run at once (`-j`).",
   T.field("dir", T.text) "This becomes the run folder. It must be empty or absent (`--dir`).",
   T.field("runs_dir", T.text) [[

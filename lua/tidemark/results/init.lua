@@ -24,12 +24,15 @@ local array = core.json.array
 ---@field trials TrialResult[]  made when first asked for; commands use `samples` instead
 ---@field points PointResult[]  likewise
 ---@field searches SearchResult[]
+---@field comparison? Comparison  of a whole run with `--against` that has ended
+---@field paired? PairedRow[]  once they are to be printed, or given to a Lua program
 
 ---@class ResultSource  what a run contributes besides its trials
 ---@field dir string
 ---@field points table<string, FrozenPoint>  by id
 ---@field manifest Manifest
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
+---@field turns? table<integer, { allocation: string, turn: integer }>  of a paired run, by trial
 ---@field scalings Scaling[]  at most one for each recipe
 ---@field searches SearchResult[]  at most one for each recipe
 ---@field metric_names string[]
@@ -156,6 +159,14 @@ function M.collect(folder, state)
   for _, member in ipairs(state.members) do
     source.precisions[member.id or ""] = member.precision
   end
+  if folder.manifest.paired then
+    source.turns = {}
+    for _, trial in ipairs(state.trials) do
+      local verdict = trial.verdict or {}
+      source.turns[trial.id] = verdict.turn
+        and { allocation = verdict.allocation, turn = verdict.turn }
+    end
+  end
   source.scalings = folder:plan().scalings or {}
   source.searches = trajectory.of(folder, state)
   source.metric_names = tables.keys((state.measure or folder.manifest.measure).metrics)
@@ -241,6 +252,17 @@ function M.runs(results)
   return tables.sorted_by(tables.keys(sources), function(run)
     return sources[run].manifest.created
   end)
+end
+
+---@param results Results
+---@return boolean  whether one of their runs was made with `--paired`
+function M.is_paired(results)
+  for _, source in pairs(M.sources(results)) do
+    if source.turns then
+      return true
+    end
+  end
+  return false
 end
 
 ---@alias ScalingStep { point: PointResult, entry: ScalingEntry, summary: Summary }

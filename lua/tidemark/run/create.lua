@@ -135,9 +135,14 @@ local function manifest_of(plan, tags, measure)
   })
 end
 
+---@class Comparing  what the run's results are set against
+---@field paired? { axis: string, threshold: number }
+---@field against? GateSettings
+---@field base? Folder  of `against`
+
 ---The manifest is written last, so a folder without one has had nothing submitted.
 ---@param plan Plan
----@param options PlanOptions|{ budget?: Cost }
+---@param options PlanOptions|{ budget?: Cost, comparing?: Comparing }
 ---@param hooks RunHooks
 ---@return Folder? folder  nil if the plan's root is taken
 function M.folder(plan, options, hooks)
@@ -162,6 +167,11 @@ function M.folder(plan, options, hooks)
     journal.append(first_driver, { event = "budget", amounts = options.budget }, durable.sync)
   end
   local manifest = manifest_of(plan, options.tags, measure)
+  local comparing = options.comparing or {}
+  manifest.paired, manifest.against = comparing.paired, comparing.against
+  if comparing.base then
+    require("tidemark.run.store.base").copy(comparing.base, root)
+  end
   manifest.prices = hooks.freeze_prices(plan, manifest.job_name)
   problem.check(fs.replace(root .. "/run.json", json.encode(manifest, { indent = 2 }) .. "\n"))
   local folder = folders.open(root)

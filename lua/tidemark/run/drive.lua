@@ -148,7 +148,8 @@ end
 ---@param options DriveOptions
 ---@param progress Progress
 ---@param tracker? CostTracker
-local function work(folder, driver, options, progress, tracker)
+---@param hooks RunHooks
+local function work(folder, driver, options, progress, tracker, hooks)
   if options.failed or options.budget then
     reopen(folder, driver, options, tracker)
   end
@@ -161,7 +162,16 @@ local function work(folder, driver, options, progress, tracker)
       return { window = 0 }
     end
     local offered = session:limits(driver.policy, options.mode == "detach")
+    if folder.manifest.paired and driver.is_local then
+      offered.window, offered.allocation = 1, driver.name
+    end
     return tracker and tracker:restrict(offered) or offered
+  end
+  local gate = folder.manifest.against
+    and options.mode ~= "cancel"
+    and require "tidemark.run.engine.gate"
+  local function undecided()
+    return hooks.undecided(folder)
   end
   while true do
     driver.checkpoint()
@@ -170,7 +180,9 @@ local function work(folder, driver, options, progress, tracker)
       if tracker then
         tracker:collect()
       end
-      driver:advance(limits)
+      repeat
+        driver:advance(limits)
+      until not (gate and gate.look(driver, undecided))
       driver:collect_usage(false)
       open = live_attempts(state)
     end
@@ -251,6 +263,12 @@ local function read_state(folder, lease, options)
     return state
   elseif options.budget and not folder.manifest.prices then
     problem.usage("--budget needs Slurm; this run's trials cost nothing")
+  elseif
+    folder.manifest.paired
+    and folder.manifest.backend == "local"
+    and (options.jobs or 1) > 1
+  then
+    problem.usage("this run's trials must take turns on one machine; leave out -j")
   end
   if not (change and change.reload or folder.has_fresh_inputs) then
     local edited = measures.edited_source(folder)
@@ -316,7 +334,7 @@ function M.run(folder, options, hooks)
   local tracker
   local ok, failure = pcall(function()
     tracker = may_run_code and hooks.cost_tracker(folder, driver) or nil
-    work(folder, driver, options, progress, tracker)
+    work(folder, driver, options, progress, tracker, hooks)
   end)
   terminal.say_all(notes)
   if ok then

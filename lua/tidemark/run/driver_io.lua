@@ -5,6 +5,7 @@ local drivers = require "tidemark.run.engine.driver"
 local fs = require "tidemark.util.fs"
 local journal = require "tidemark.run.store.journal"
 local outcomes = require "tidemark.run.engine.outcome"
+local pairing = require "tidemark.run.engine.pairing"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
 local tables = require "tidemark.util.tables"
@@ -120,6 +121,12 @@ function M.new_driver(folder, options)
       is_brief = options.is_brief,
     })
   end
+  local function unit_of(trial)
+    return folder:unit(trial)
+  end
+  if manifest.paired then
+    pairing.join(options.state, unit_of)
+  end
   return drivers.new({
     state = options.state,
     policy = tables.merge(manifest.policy, { jobs = options.jobs }),
@@ -129,6 +136,7 @@ function M.new_driver(folder, options)
     now = core.system.monotonic,
     date = core.system.now,
     is_brief = options.is_brief,
+    is_local = manifest.backend == "local",
     has_requests = function()
       return folder:has_requests()
     end,
@@ -146,9 +154,7 @@ function M.new_driver(folder, options)
         event.detail = nil
       end
     end,
-    unit_of = function(trial)
-      return folder:unit(trial)
-    end,
+    unit_of = unit_of,
     points = function()
       return folder:plan().points
     end,

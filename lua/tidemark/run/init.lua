@@ -13,6 +13,7 @@ local M = {}
 ---@class RunHooks  what a run needs from the folders above it, which it may not load
 ---@field freeze_prices fun(plan: Plan, job_name: string): FrozenPrices?
 ---@field cost_tracker NewCostTracker
+---@field undecided fun(folder: Folder): table<string, true>  ids of points, for `--against`
 ---@field progress fun(quiet?: boolean): Progress
 ---@field on_finish fun(folder: Folder, state: State)  does nothing unless the run has newly ended
 

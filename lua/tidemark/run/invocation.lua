@@ -9,6 +9,7 @@ local overrides = require "tidemark.plan.overrides"
 local problem = require "tidemark.util.problem"
 local sites = require "tidemark.recipe.site"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -25,7 +26,7 @@ local json = core.json
 
 ---These options decide which points a run has, and what their jobs are.
 local PLANNING =
-  { "params", "resources", "only", "select", "repeats", "added", "has_private_builds" }
+  text.split("params resources only select repeats paired against added has_private_builds", " ")
 
 ---This process keeps what each of its runs was made from, since a script's recipe has no file.
 ---@type table<string, { recipe?: Recipe|Suite, options?: PlanOptions, revision?: integer }>

@@ -5,6 +5,10 @@ local cost = require "tidemark.cost"
 return {
   freeze_prices = cost.freeze,
   cost_tracker = cost.tracker,
+  undecided = function(folder)
+    local runs = require "tidemark.frontend.api.run"
+    return select(2, runs.compare_with_base(folder))
+  end,
   progress = function(quiet)
     return require("tidemark.report.terminal.progress").new(quiet)
   end,

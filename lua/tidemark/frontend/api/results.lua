@@ -15,7 +15,10 @@ Results.__index = Results
 M.methods = Results
 
 function Results:__tostring()
-  return terminal_results.table(self)
+  local parts = { terminal_results.table(self) }
+  parts[2] = self.paired and require("tidemark.report.terminal.paired").report(self.paired)
+    or self.comparison and require("tidemark.report.terminal.comparison").report(self.comparison)
+  return table.concat(parts, "\n\n")
 end
 
 ---`getmetatable` shows programs `Results`, whose `__index` is a table that they can list.

@@ -52,12 +52,47 @@ local function summarize(status, trials, source)
   return results.summarize(trials, source, status), status
 end
 
+---Reads what the journal has, and asks no backend.
+---@param folder Folder
+---@return Results, Status
+function M.read_journal(folder)
+  return summarize(collect(folder, journal.read(folder, true)))
+end
+
+---@param folder Folder  of a run with `--against`
+---@param all? Results  its whole results, if they are at hand
+---@return Comparison comparison
+---@return table<string, true> undecided  the ids of the points that more trials may decide
+function M.compare_with_base(folder, all)
+  local base = M.read_journal(require("tidemark.run.store.base").open(folder))
+  return require("tidemark.results.gate").of(base, all or (M.read_journal(folder)))
+end
+
+---@param folder Folder
+---@param all Results  which gain their `comparison`, if the run has `--against` and has ended
+---@param status Status
+---@return Results, Status
+local function with_comparison(folder, all, status)
+  if folder.manifest.against and status.finished then
+    local comparison, failure = problem.attempt(M.compare_with_base, folder, all)
+    all.comparison = comparison
+    status.notes[#status.notes + 1] = not comparison and failure.message or nil
+  end
+  return all, status
+end
+
 ---@param folder Folder
 ---@param only? string|function|table
 ---@return Results, Status
 function M.read(folder, only)
-  local all, status = summarize(collect(folder, run.refresh(folder, hooks, true)))
+  local all, status =
+    with_comparison(folder, summarize(collect(folder, run.refresh(folder, hooks, true))))
   return only and results.filter(all, only) or all, status
+end
+
+---@param all Results  which gain their `paired`, if one of their runs has pairs
+function M.add_paired(all)
+  all.paired = results.is_paired(all) and require("tidemark.results.paired").of(all) or nil
 end
 
 ---Raises for a column that the run can never have. A mended recipe may bring new ones.
@@ -119,7 +154,7 @@ end
 function M.drive_and_read(folder, options, only)
   local trials, trouble, code = drive(folder, options, only)
   gc.reclaim(trials)
-  local all, status = summarize(collect(folder, journal.read(folder, true)))
+  local all, status = with_comparison(folder, M.read_journal(folder))
   return all, status, trouble, code
 end
 
@@ -181,7 +216,7 @@ end
 ---@return string? unsaved  a note, also in the status, if the folder keeps its old verdicts
 function M.reparse(folder, recipe)
   local state, unsaved = run.reparse(folder, recipe, hooks)
-  local all, status = summarize(collect(folder, state, { unsaved }))
+  local all, status = with_comparison(folder, summarize(collect(folder, state, { unsaved })))
   return all, status, unsaved
 end
 

@@ -222,6 +222,7 @@ Run.results = method("results", function(folder, options)
     all = runs.read(folder)
   end
   runs.choose_columns(all, options.columns or columns_of[folder], not options.columns)
+  runs.add_paired(all)
   -- A script may take the values and never print the table.
   terminal.say_all(tables.extend({ unsaved }, wording.warnings(all.trials)))
   return with_methods(all)
@@ -240,6 +241,7 @@ function Run:__tostring()
     return ("%s: %s"):format(self.dir, status)
   end
   runs.choose_columns(all, columns_of[folder_of[self]], true)
+  runs.add_paired(all)
   local lines = tables.extend({ tostring(with_methods(all)) }, wording.warnings(all.trials))
   return ("%s\n%s"):format(table.concat(lines, "\n"), printable(status, "status"))
 end

@@ -1,5 +1,6 @@
 -- Plans a recipe, fetches its inputs and makes its run folder.
 local backends = require "tidemark.backend"
+local comparing = require "tidemark.frontend.api.comparing"
 local fetch = require "tidemark.job.cache.fetch"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
@@ -49,6 +50,7 @@ function M.create(recipe, options)
     local path = options.dir or folders.default_path(recipes.name(recipe), options.runs_dir)
     local plan = plans.make(recipe, options, path, "run")
     run.check(plan, options)
+    local compared = comparing.check(plan, options)
     if options.columns then
       local measure = require("tidemark.run.measure.frozen").freeze(plan.recipe, "")
       require("tidemark.results.columns").check_planned(options.columns, plan.points, measure)
@@ -59,7 +61,8 @@ function M.create(recipe, options)
       recipe = require("tidemark.recipe.library").with_failures(recipe --[[@as Suite]], failures)
       return M.create(recipe, options)
     end
-    local folder = run.create(plan, tables.merge(options, { budget = budget }), hooks)
+    local settled = tables.merge(options, { budget = budget, comparing = compared })
+    local folder = run.create(plan, settled, hooks)
     if folder then
       if not options.quiet then
         announce(plan)

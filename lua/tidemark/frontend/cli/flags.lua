@@ -94,6 +94,12 @@ M.PLANNING = {
   M.SELECT,
   M.only("points"),
   { "--repeats N", "Trials of each point.", convert = M.positive },
+  {
+    "--paired NAME",
+    "Let the values of this axis take turns on the same nodes; print their ratio.",
+  },
+  { "--against RUN", "Repeat until each point is decided against that run; exit with 1 if worse." },
+  M.COMPARING,
   M.DRIVING,
 }
 
@@ -132,6 +138,10 @@ function M.recipe_and_options(arguments)
     select = arguments.select,
     only = arguments.only,
     repeats = arguments.repeats,
+    paired = arguments.paired,
+    against = arguments.against,
+    threshold = arguments.threshold,
+    ignore = arguments.ignore[1] and arguments.ignore,
     jobs = arguments.jobs,
     budget = arguments.budget[1] and arguments.budget,
     detach = arguments.detach,

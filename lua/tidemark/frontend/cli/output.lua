@@ -43,6 +43,20 @@ local function say_findings(results)
   terminal.say_all(tables.map(host_sentences(results), text.printable))
 end
 
+---@param results Results
+---@param format string
+local function print_comparisons(results, format)
+  local as_markdown, paired = format == "markdown", results.paired
+  local report = paired and require("tidemark.report.terminal.paired").report(paired, as_markdown)
+    or results.comparison
+      and require("tidemark.report.terminal.comparison").report(results.comparison, as_markdown)
+  if report and (format == "json" or format == "csv") then
+    terminal.say(report:match("[^\n]*$"))
+  elseif report then
+    terminal.emit("\n" .. report)
+  end
+end
+
 ---A terminal shows the end of the output, so the overview comes last there, and first in Markdown.
 ---@param results Results  of one run of a suite
 ---@param as_markdown boolean
@@ -79,7 +93,10 @@ end
 ---@param per_cost? boolean
 ---@param is_quiet? boolean  an overview that would be a message is left out
 ---@return boolean has_verdict  it printed an overview
-function M.results(results, format, per_cost, is_quiet)
+local function print_values(results, format, per_cost, is_quiet)
+  if format ~= "csv" then
+    runs.add_paired(results)
+  end
   if format == "json" then
     json.print_results(results)
   elseif format == "csv" then
@@ -105,6 +122,17 @@ function M.results(results, format, per_cost, is_quiet)
     )
   end
   return has_overview
+end
+
+---@param results Results
+---@param format string
+---@param per_cost? boolean
+---@param is_quiet? boolean  an overview that would be a message is left out
+---@return boolean has_verdict  it printed an overview
+function M.results(results, format, per_cost, is_quiet)
+  local has_verdict = print_values(results, format, per_cost, is_quiet)
+  print_comparisons(results, format)
+  return has_verdict
 end
 
 ---A trial that exceeded Tidemark's output limit counts as bad input, and not as a failed benchmark.
@@ -136,6 +164,9 @@ local function report_detached(results, status, trouble, trouble_code)
   if results_of.source(results, status.run).manifest.site.on_finish then
     terminal.say("on_finish will run when `status` or `resume` finds that the run has ended")
   end
+  if results_of.source(results, status.run).manifest.against then
+    terminal.say("there is no verdict yet; the `resume` that ends the run exits with it")
+  end
   terminal.say("to see how it stands: " .. folders.command("status", status.dir))
   if trouble and trouble_code ~= "EFULL" then
     return EXIT.SURROUNDINGS_FAILED
@@ -156,15 +187,19 @@ function M.drive(folder, arguments, only)
       complaint, is_error = require("tidemark.results.columns").choose(results, arguments.columns)
     end
     terminal.say_all({ complaint })
-    has_verdict = M.results(results, arguments.format, arguments.per_cost)
+    has_verdict = print_values(results, arguments.format, arguments.per_cost)
   end
   if not has_verdict then
     status_text.say_ending(results, status)
   end
   if not status.finished then
     return report_detached(results, status, trouble, trouble_code)
-  elseif not status.ok then
+  end
+  print_comparisons(results, arguments.format)
+  if not status.ok then
     return M.failure_code(results)
+  elseif folder.manifest.against and not (results.comparison or {}).ok then
+    return EXIT.FAILED
   end
   return complaint and is_error and EXIT.BAD_INPUT or EXIT.FINE
 end

@@ -85,6 +85,24 @@ local function inputs_of(arguments)
   return paths, values
 end
 
+---A base that is not on this machine is looked for on the other.
+---@param gathered Inputs
+---@param given string
+---@return string path
+local function send_base(gathered, given)
+  local base = problem.attempt(folders.open, given)
+  if not base then
+    return given
+  end
+  -- The copy of a run may be out of date, and the records that are sent do not say that it is one.
+  local host, record = require("tidemark.frontend.remote").host_of(base.path)
+  if host and not assert(record).finished then
+    require("tidemark.frontend.remote").fetch({ { given = base.path, host = host } })
+  end
+  gathered:add_base(base.path)
+  return base.path
+end
+
 ---@param ... string
 ---@return string output
 local function stty(...)
@@ -286,6 +304,9 @@ function Exchange:carry_out(gathered)
     map_inputs(arguments, function(given)
       return given:find("^/") and order.sources .. given or given
     end)
+    if arguments.against and fs.kind(arguments.against .. "/run.json") then
+      arguments.against = order.sources .. arguments.against
+    end
   end
   if scripts then
     arguments.scripts = order.sources .. "/.scripts"
@@ -353,6 +374,9 @@ function M.run(on, command)
   end
   local origin = { inputs = paths, values = core.json.array(values), digest = gathered:digest() }
   origin = paths[1] and origin or {}
+  if arguments.against then
+    arguments.against = send_base(gathered, arguments.against)
+  end
   local exchange = { command = command, order = order, runs = {}, secrets = {}, origin = origin }
   setmetatable(exchange, Exchange)
   local code, signal = connections.with(on, function(connection)

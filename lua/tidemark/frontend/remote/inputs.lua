@@ -193,6 +193,15 @@ function Inputs:add(path, recipe_dir, is_named)
   end
 end
 
+---Adds the records of a run that is to be a base, without its output.
+---@param path string  absolute
+function Inputs:add_base(path)
+  local real = assert(self:resolve(path))
+  for _, name in ipairs(require("tidemark.run.store.base").files(real)) do
+    self:put(real .. "/" .. name, lfs.attributes(real .. "/" .. name))
+  end
+end
+
 ---@return string digest  which changes if a file does; a large one counts by its size and time
 function Inputs:digest()
   local versions = tables.map(self.entries, function(entry)

@@ -274,7 +274,7 @@ function M.apply(listed, site, options)
     member.options.only = options.only and only_for(options.only, member, all_params)
     -- A member that only prepares or cleans up gains nothing from repeats.
     if any_measures and not measures(member) then
-      member.options.repeats = nil
+      member.options.repeats, member.options.paired, member.options.against = nil, nil, nil
     end
   end
   return members

@@ -14,10 +14,11 @@ end, 'a share such as "2%"')
 local repeats_fields = T.record("Repeats", {
   T.field("min", T.integer(LEAST)) [[
     Every point gets at least this many trials. The default is 6, or `max` if that is less.]],
-  T.required("max", T.integer(LEAST)) "No point gets more trials than this.",
-  T.required("precision", share) [[
+  T.required("max", T.integer(LEAST)) [[
+    No point gets more trials than this, for a `precision` or for `run --against`.]],
+  T.field("precision", share) [[
     A point gets more trials until the 95% interval of its median reaches no further from it than
-    this.]],
+    this. Without it, only `run --against` goes beyond `min`.]],
   T.field("metric", T.text) [[
     This metric must reach the precision. By default all must, or the time if there are no
     metrics.]],
@@ -26,6 +27,8 @@ local repeats_fields = T.record("Repeats", {
 local until_precise = T.refine(repeats_fields, function(value, place)
   if value.max < (value.min or LEAST) then
     place:at("max"):fail("is below min, which is %d", value.min)
+  elseif value.metric and not value.precision then
+    place:at("metric"):fail("has no effect without a precision")
   end
 end, "a table of min, max and precision")
 

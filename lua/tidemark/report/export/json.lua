@@ -84,6 +84,18 @@ local function overview_object(overview)
   })
 end
 
+local paired_object = point_completer(
+  "member unit better base new change ci ci_method reason base_value ratio ratio_ci"
+)
+
+---@param comparison Comparison
+---@return table
+local function comparison_object(comparison)
+  local rows = json.mapped(comparison.rows, row_object)
+  local failures = json.mapped(comparison.failures, point_completer("member message"))
+  return tables.merge(nulls["base new"], comparison, { rows = rows, failures = failures })
+end
+
 ---@param results Results
 function M.print_results(results)
   local overviews = require "tidemark.results.overview"
@@ -101,7 +113,9 @@ function M.print_results(results)
     points = json.mapped(results.points, point_completer(POINT, "unit better stddev ci")),
     searches = searches,
     overview = overviews.applies(results) and overview_object((overviews.of(results))) or nil,
-  }, "run cost overview")
+    paired = results.paired and json.mapped(results.paired, paired_object),
+    comparison = results.comparison and comparison_object(results.comparison),
+  }, "run cost overview paired comparison")
 end
 
 ---@param status Status
@@ -120,9 +134,7 @@ end
 
 ---@param comparison Comparison
 function M.print_comparison(comparison)
-  local rows = json.mapped(comparison.rows, row_object)
-  local failures = json.mapped(comparison.failures, point_completer("member message"))
-  M.print(tables.merge(comparison, { rows = rows, failures = failures }), "base new")
+  M.print(comparison_object(comparison))
 end
 
 ---@param report HostReport

@@ -5,6 +5,7 @@ local failures = require "tidemark.report.page.failures"
 local group = require("tidemark.results").group
 local listings = require "tidemark.report.page.listings"
 local overviews = require "tidemark.results.overview"
+local paired = require "tidemark.report.page.paired"
 local plots = require "tidemark.report.page.plots"
 local provenance = require "tidemark.report.page.provenance"
 local quantities = require "tidemark.report.plot.quantities"
@@ -206,6 +207,8 @@ function M.of(subject)
   local found = {
     run_verdict or comparison.since(run_order.previous(results), newest, subject.compare_options),
   }
+  local paired_verdict, ratios = paired.of(newest)
+  found[#found + 1] = paired_verdict
   found[#found + 1] = host_verdict
   found[#found + 1] = verdict.of_trials(subject)
   local tabled = section_of("Results", parts, listings.of)
@@ -217,6 +220,7 @@ function M.of(subject)
   local sections = {
     { title = "Overview", blocks = overview and overview_blocks(overview, newest, results) or {} },
     changes,
+    ratios,
     hosts,
     overview and causes or { blocks = {} },
     section_of("Search", parts, plots.search),

@@ -18,6 +18,7 @@ local REASONS = {
   direction = "directions differ",
   unit = "units differ",
   no_value = "no value",
+  base = "limited by the base",
 }
 
 local ADVICE = {
@@ -27,6 +28,10 @@ local ADVICE = {
   noise = "Noise hides whether some changes are beyond the threshold; more repeats would tell.",
   no_direction = 'A metric changed, but for better or worse? Give it better = "higher" or '
     .. '"lower", and run `results --reparse`.',
+  base = "No number of repeats could decide the rows that are limited by the base: it is too "
+    .. "noisy, or has too few trials. Give it more with `resume --repeats`.",
+  budget = "The budget ran out before all was decided; `resume --budget` goes on.",
+  repeats = "The most repeats did not decide all; `repeats = { max = }` in the recipe allows more.",
 }
 
 local function metric_title(row)
@@ -44,7 +49,7 @@ function M.verdict(row)
     return row.verdict
   end
   local form = row.verdict == "new" and "%s (before: %s)" or "%s (%s)"
-  return form:format(row.verdict, REASONS[row.reason] or row.reason)
+  return form:format(row.verdict, REASONS[row.limit] or REASONS[row.reason] or row.reason)
 end
 
 ---@param rows ComparisonRow[]
@@ -179,7 +184,9 @@ end
 ---@return string[] sentences
 function M.legend(comparison)
   ---@type table<string, true>
-  local reasons = tables.set(tables.map(comparison.rows, tables.field("reason")))
+  local reasons = tables.set(tables.map(comparison.rows, function(row)
+    return row.limit or row.reason
+  end))
   local sentences = tables.map(tables.keys(reasons), function(reason)
     return ADVICE[reason]
   end)

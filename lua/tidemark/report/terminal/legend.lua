@@ -63,7 +63,7 @@ end
 local function imprecision(results)
   local short = tables.filter(results.points, function(point)
     local target = source_of(results, point.run).precisions[point.member or ""]
-    return target and not is_precise(point, target)
+    return target and not target.is_gated and not is_precise(point, target)
   end)
   return short[1] and IMPRECISE:format(text.plural(#short, "point"))
 end

@@ -1,5 +1,7 @@
 -- Groups the trials that are ready into jobs, and the jobs into batches for the backend.
+local packs = require "tidemark.job.packs"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -13,10 +15,15 @@ local M = {}
 ---@field awaits? string[]  members whose open attempts must pass first
 ---@field follows? string[]  members whose open attempts must end first
 
----@return string? name  of the open submission that the trial has to wait for
+---@return string names  of the open submissions that the trial's job has to wait for, with spaces
 local function awaited(trial)
-  local before = trial.after and trial.after.open
-  return before and before.submission.name
+  if not (trial.after and trial.after.open or trial.round) then
+    return ""
+  end
+  local names = tables.map(trial.round or { trial }, function(one)
+    return one.after and one.after.open and one.after.open.submission.name
+  end)
+  return table.concat(tables.keys(tables.set(names)), " ")
 end
 
 ---@param attempts Attempt[]
@@ -25,22 +32,12 @@ function M.trials_of(attempts)
   return tables.map(attempts, tables.field("trial"))
 end
 
----A pack gets these seconds beyond the limits of its trials, for starting and between trials.
-local SLACK_PER_PACK, SLACK_PER_TRIAL = 30, 2
-
----@param trial_seconds number
----@param trials integer
----@return number seconds  the time limit of a pack
-function M.pack_seconds(trial_seconds, trials)
-  return (trial_seconds + SLACK_PER_TRIAL) * trials + SLACK_PER_PACK
-end
-
 local function pack_size(request, limits)
   if not limits.pack or not request.time then
     return limits.pack or 1
   end
-  local room = limits.longest(request.partition) - SLACK_PER_PACK
-  return math.max(1, math.floor(math.min(limits.pack, room / (request.time + SLACK_PER_TRIAL))))
+  local room = packs.room(request.time, limits.longest(request.partition))
+  return math.max(1, math.floor(math.min(limits.pack, room)))
 end
 
 ---Returns the hosts of all the points that share an allocation, since the job needs each of them.
@@ -67,9 +64,29 @@ function M.request_of(trials, unit_of, size, submission)
     request.nodelist, request.count = hosts, #hosts
   end
   if request.time and size > 1 then
-    request.time = M.pack_seconds(request.time, size)
+    request.time = packs.seconds(request.time, size)
   end
   return request
+end
+
+---Trials that take turns stay together, even if that makes a pack larger than its size.
+---@param trials Trial[]
+---@param size integer
+---@return Trial[][]
+local function packs_of(trials, size)
+  local jobs = {}
+  local together = tables.group(trials, function(trial)
+    return trial.round or trial
+  end)
+  for _, unsplit in ipairs(together) do
+    local last = jobs[#jobs]
+    if last and #last + #unsplit <= size then
+      tables.extend(last, unsplit)
+    else
+      jobs[#jobs + 1] = unsplit
+    end
+  end
+  return jobs
 end
 
 ---Repeats of a point go into different packs, so that one slow node does not affect them all.
@@ -86,7 +103,7 @@ function M.jobs(ready, unit_of, limits)
   end)
   for _, round in ipairs(rounds) do
     local size = round[1].kind == "build" and 1 or pack_size(unit_of(round[1]).request, limits)
-    tables.extend(jobs, tables.chunks(round, size))
+    tables.extend(jobs, (limits.pack and packs_of or tables.chunks)(round, size))
   end
   return jobs
 end
@@ -113,7 +130,7 @@ function M.form(jobs, unit_of, limits)
         request = M.request_of(first, unit_of, longest),
         trial_seconds = unit_of(first[1]).request.time,
         jobs = chunk,
-        after = { awaited(first[1]) },
+        after = text.split(awaited(first[1]), " "),
       })
     end
   end

@@ -25,6 +25,7 @@ local M = {}
 ---@field ahead? boolean  no driver will stay, so the backend has to keep the order
 ---@field parallel_jobs? integer  with `ahead`, the most jobs that may run at once
 ---@field admit? Admission
+---@field allocation? string  that the next trial would run in, if that has begun already
 
 ---An admission is asked about each job, in the order of work. True submits the job, false holds it
 ---back for a later decision, and an outcome ends its trials without running them. An admitted job
@@ -40,8 +41,9 @@ local M = {}
 
 ---@class Decision
 ---@field stops { trials: Trial[], outcome: Outcome }[]
+---@field reopened Trial[]  that have ended, and are to run again beside their partners
 ---@field batches Batch[]
----@field package state State
+---@field state State
 ---@field unit_of fun(trial: Trial): FrozenPoint
 ---@field limits Limits
 ---@field package suite_order? table  the module, which only a suite loads
@@ -269,6 +271,7 @@ end
 function M.next(unit_of, state, limits)
   local decision = setmetatable({
     stops = {},
+    reopened = {},
     batches = {},
     state = state,
     unit_of = unit_of,

@@ -46,6 +46,7 @@ local MOST_UNANSWERED = 5
 ---@field now fun(): number  by the state's clock, which never steps
 ---@field date fun(): number  seconds since 1970
 ---@field has_requests fun(): boolean  whether a user waits for trials to be cancelled
+---@field is_local boolean  its jobs are processes of this machine
 ---@field is_brief? boolean  it only looks at the run
 ---@field tell fun(message: string)
 
@@ -303,6 +304,9 @@ function Driver:advance(limits)
     for _, stop in ipairs(decision.stops) do
       self:stop(stop.trials, stop.outcome)
     end
+    if decision.reopened[1] then
+      self:record({ event = "reopen", trials = ids_of(decision.reopened) })
+    end
     for _, batch in ipairs(decision.batches) do
       self.checkpoint()
       if self.state.submitted > first and self.has_requests() then
@@ -311,7 +315,7 @@ function Driver:advance(limits)
         break
       end
     end
-  until #decision.stops == 0 and self.state.submitted == before
+  until #decision.stops + #decision.reopened == 0 and self.state.submitted == before
 end
 
 ---Asks the backend for the peak memory that it sampled, where the job could not measure its own.

@@ -1,6 +1,7 @@
 -- Repeats a point until its confidence interval is tight. All the trials that a point may need
 -- exist from the start, so that limits and budgets count them. Those beyond the first few wait for
 -- the earlier results, and become spare if those are enough.
+local outcomes = require "tidemark.run.engine.outcome"
 local stats = require "tidemark.util.stats"
 local text = require "tidemark.util.text"
 
@@ -10,6 +11,7 @@ local M = {}
 ---@field min integer  trials
 ---@field share number  how far the interval may reach from the median, as a share of it
 ---@field metric? string  by default all
+---@field is_gated? boolean  `--against` decides on further repeats, and `share` has no meaning
 
 ---@type Outcome
 M.SPARE = { status = "skipped", reason = "spare" }
@@ -18,8 +20,11 @@ M.SPARE = { status = "skipped", reason = "spare" }
 ---verdict keeps them apart from its detail, which a driver does not read back.
 ---@param precision Precision
 ---@param detail { metrics?: Metric[], seconds?: number }
----@return table<string, number> values  by metric and key
+---@return table<string, number>? values  by metric and key
 function M.watched(precision, detail)
+  if precision.is_gated then
+    return nil
+  end
   local values = {}
   for _, metric in ipairs(detail.metrics or {}) do
     if metric.name == (precision.metric or metric.name) then
@@ -51,7 +56,7 @@ local function are_enough(trials, count, share)
   local samples = {}
   for index = 1, count do
     local trial = trials[index]
-    for name, value in pairs(trial.status == "passed" and trial.verdict.watched or {}) do
+    for name, value in pairs(outcomes.has_values(trial.verdict) and trial.verdict.watched or {}) do
       samples[name] = samples[name] or {}
       table.insert(samples[name], value)
     end
@@ -105,6 +110,8 @@ function M.classifier()
     elseif trial.serial > 0 then
       -- A trial that has run must not drop out of the results.
       return "due"
+    elseif precision.is_gated then
+      return trial.is_released and "due" or "held"
     elseif not wanted[siblings] then
       wanted[siblings], is_final[siblings] = repetitions_wanted(siblings, precision)
     end

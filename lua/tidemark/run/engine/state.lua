@@ -63,6 +63,8 @@ local M = {}
 ---@field serial? integer
 ---@field counts? boolean  whether it counts as an attempt
 ---@field job? string
+---@field allocation? string  of a paired trial; equal for attempts that ran in the same one
+---@field turn? integer  higher for a later attempt in that allocation
 ---@field watched? table<string, number>  the values on which further repeats depend
 ---@field detail? table  measurements, which are read only for results
 
@@ -71,6 +73,7 @@ local M = {}
 ---@field by_id table<integer|string, Trial>
 ---@field submissions table<string, Submission>  those with open attempts
 ---@field submitted integer
+---@field last_submitted? Trial
 ---@field members Member[]  each after those that it waits for; a plain recipe has one
 ---@field member_by_id table<string, Member>
 ---@field counts table<string, integer>  measured trials by status
@@ -313,6 +316,7 @@ function EVENTS.submit(state, event)
     end
   end
   submission.open, state.open = opened, state.open + opened
+  state.last_submitted = attempts[opened] and attempts[opened].trial
   if not state.is_free then
     state.charges:add(submission)
   end

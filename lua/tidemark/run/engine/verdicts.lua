@@ -1,6 +1,7 @@
 -- Writes a verdict for each open attempt whose outcome is known.
 local expected_failure = require "tidemark.run.engine.expected_failure"
 local outcomes = require "tidemark.run.engine.outcome"
+local pairing = require "tidemark.run.engine.pairing"
 local precision = require "tidemark.run.engine.precision"
 local tables = require "tidemark.util.tables"
 
@@ -88,6 +89,10 @@ local function record_verdict(driver, attempt, of_script, records)
     outcome = status == "skipped" and attempt.stopping or outcome
   end
   local target = outcomes.has_values(outcome) and trial.siblings and trial.member.precision
+  local allocation, turn
+  if trial.round then
+    allocation, turn = pairing.turn_of(attempt, records, driver.is_local)
+  end
   driver:record({
     event = "verdict",
     trial = trial.id,
@@ -101,6 +106,8 @@ local function record_verdict(driver, attempt, of_script, records)
     counts = records.claimed or fault or nil,
     fault = fault,
     job = job_state.job,
+    allocation = allocation,
+    turn = turn,
     watched = target and precision.watched(target, detail) or nil,
     detail = records.claimed and detail or nil,
   })

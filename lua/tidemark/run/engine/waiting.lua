@@ -1,6 +1,7 @@
 -- Sorts the trials of a member that are not submitted into those that are ready, those that have to
 -- wait, and those that wait in vain.
 local expected_failure = require "tidemark.run.engine.expected_failure"
+local pairing = require "tidemark.run.engine.pairing"
 local precision = require "tidemark.run.engine.precision"
 local steps = require "tidemark.plan.search.steps"
 local tables = require "tidemark.util.tables"
@@ -40,10 +41,32 @@ local function may_follow(before, ahead)
   return ahead and before.open and before.open.submission.id ~= nil
 end
 
+---@param decision Decision  which is told of the partners that must run again first
+---@param round Trial[]
+---@return Trial[] ready  all of its trials that are left, or none until all of those can start
+local function rest_of_round(decision, round)
+  local limits, rest = decision.limits, {}
+  for _, trial in ipairs(round) do
+    if trial.open or trial.status == "pending" and not may_follow(trial.after, limits.ahead) then
+      return {}
+    end
+    rest[#rest + 1] = trial.status == "pending" and trial or nil
+  end
+  local stale = rest[1] and pairing.stale(round, limits.allocation) or {}
+  tables.extend(decision.reopened, stale)
+  return stale[1] and {} or rest
+end
+
 ---Sorts a member's waiting trials, and stops once `wanted` of them are ready, unless that is 0.
+---@param decision Decision
 ---@return Trial[] ready, Trial[] blocked, Trial[] spare
-local function sort_waiting(member, wanted, ahead)
+local function sort_waiting(decision, member, wanted)
   local ready, blocked, spare, need_of = {}, {}, {}, precision.classifier()
+  local ahead, last, is_seen = decision.limits.ahead, decision.state.last_submitted, {}
+  if wanted > 0 and last and last.round and last.member == member then
+    -- Where each trial is a job of its own, a round that has begun goes before all others.
+    ready, is_seen[last.round] = rest_of_round(decision, last.round), true
+  end
   for trial in member:waiting() do
     local before = trial.after
     local need = steps.is_tentative(trial) and "held" or need_of(trial)
@@ -53,7 +76,12 @@ local function sort_waiting(member, wanted, ahead)
     elseif need == "due" and is_blocked then
       table.insert(blocked, trial)
     elseif need == "due" and wanted > 0 and may_follow(before, ahead) then
-      table.insert(ready, trial)
+      if not trial.round then
+        table.insert(ready, trial)
+      elseif not is_seen[trial.round] then
+        ready, is_seen[trial.round] =
+          tables.extend(ready, rest_of_round(decision, trial.round)), true
+      end
       if #ready >= wanted then
         break
       end
@@ -65,10 +93,10 @@ end
 ---@param decision Decision  which is told to stop the trials that wait in vain
 ---@param member Member
 ---@param wanted number
----@return Trial[] ready  at most so many
+---@return Trial[] ready  at most so many, but a round of `--paired` is never split
 function M.take(decision, member, wanted)
   local unit_of = decision.unit_of
-  local ready, blocked, spare = sort_waiting(member, wanted, decision.limits.ahead)
+  local ready, blocked, spare = sort_waiting(decision, member, wanted)
   decision:stop(spare, precision.SPARE)
   local function cause_of(trial)
     return ("%s %s"):format(trial.after.id, unit_of(trial).expected_failure or "")

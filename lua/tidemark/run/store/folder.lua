@@ -38,6 +38,8 @@ M.HOME = "tidemark-runs"
 ---@field policy Policy
 ---@field secrets string[]
 ---@field measure Measure
+---@field paired? { axis: string, threshold: number }
+---@field against? GateSettings
 
 ---@class FrozenPoint: PointDescription  as plan.json holds it; a build has no params or nodes
 ---@field request Request
@@ -51,6 +53,7 @@ M.HOME = "tidemark-runs"
 ---@field revision? integer  that wrote its script, unless that is the first one
 ---@field replaced? boolean  a revision has taken it out of the run
 ---@field search? PointSearch
+---@field pairing? PointPairing
 ---@field environment? table<string, any>  its name and values
 ---@field metric_files? table<string, string>
 ---@field container? table

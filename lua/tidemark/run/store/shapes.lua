@@ -20,7 +20,7 @@ local cost = map(amount)
 
 local better = S.choice("higher", "lower")
 local status = S.choice("pending", "passed", "failed", "cancelled", "skipped")
-local precision = record({ min = index, share = number }, { metric = text })
+local precision = record({ min = index, share = number }, { metric = text, is_gated = boolean })
 
 local search_rules = record({
   method = S.choice("grid", "random", "bayes"),
@@ -147,6 +147,11 @@ M.manifest = record({
   description = text,
   user = text,
   birth = text,
+  paired = record({ axis = text, threshold = S.between(0, 1e99) }),
+  against = record(
+    { error_rate = S.between(1e-9, 0.5), ignore = list(text) },
+    { threshold = word, left_out = names }
+  ),
   anchored = boolean,
   prices = record({}, {
     rules = list(map()),
@@ -201,6 +206,7 @@ local point = record({
   expected_failure = text,
   environment = record({ name = text }, {}),
   metric_files = map(name),
+  pairing = record({ group = name, value = text }, { is_base = boolean }),
   search = record({}, {
     predicted = number,
     place = list(number),
@@ -340,6 +346,8 @@ M.events = {
     is_external = boolean,
     expected_failure = text,
     job = text,
+    allocation = text,
+    turn = count,
     score = score,
     watched = map(number),
     detail = detail,

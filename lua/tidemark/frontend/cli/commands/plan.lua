@@ -1,3 +1,4 @@
+local comparing = require "tidemark.frontend.api.comparing"
 local flags = require "tidemark.frontend.cli.flags"
 local planning = require "tidemark.plan"
 local preview_of = require("tidemark.report.terminal.plan").preview
@@ -34,6 +35,7 @@ function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
   local plan = arguments.scripts and planning.make(recipe, options, arguments.scripts, "scripts")
     or planning.preview(recipe, options)
+  comparing.check(plan, options)
   local preview = preview_of(plan, options.budget)
   if arguments.scripts then
     table.insert(plan.notes, write_scripts(plan, arguments.scripts))

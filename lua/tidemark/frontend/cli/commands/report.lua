@@ -72,6 +72,7 @@ function M.run(arguments)
   runs.choose_columns(results, arguments.columns)
   local subject = { results = results, statuses = statuses, only = arguments.only }
   subject.compare_options = { threshold = arguments.threshold, ignore = arguments.ignore }
+  subject.comparison = results.comparison
   if arguments.base then
     local base, base_statuses = named_runs.read({ arguments.base }, arguments.only)
     local comparison = compare.results(base, run_order.newest(results), subject.compare_options)

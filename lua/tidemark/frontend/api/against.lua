@@ -1,0 +1,105 @@
+-- Checks, before anything is submitted, that a run can serve as the base of `--against`.
+local core = require "tidemark.core"
+local folders = require "tidemark.run.store.folder"
+local gate = require "tidemark.run.engine.gate"
+local origin = require "tidemark.recipe.lua.origin"
+local outcomes = require "tidemark.run.engine.outcome"
+local plans = require "tidemark.plan"
+local problem = require "tidemark.util.problem"
+local results = require "tidemark.results"
+local runs = require "tidemark.frontend.api.run"
+local stats = require "tidemark.util.stats"
+local subjects = require "tidemark.results.compare.subjects"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
+
+local M = {}
+
+local function fail(format, ...)
+  origin.named("--against"):fail("%s", text.printable(format:format(...)))
+end
+
+---@param given string
+---@return Folder, Results
+local function open(given)
+  local folder, failure = problem.attempt(folders.open, given ~= "" and given or fail("is empty"))
+  folder = folder or fail("%s", failure.message)
+  runs.status(folder)
+  -- Only the journal is copied, so what it lacks counts as unfinished.
+  local base, status = runs.read_journal(folder)
+  if not status.finished or status.counts.cancelled > 0 then
+    local advice = status.finished and "resume --failed" or "resume"
+    local complaint = "%s is unfinished (%s); choose another run, or finish it: %s"
+    fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
+  end
+  return folder, base
+end
+
+---@param plan Plan
+---@return integer looks  the most that any point can get
+---@return table<string, true> is_gated  by member
+local function looks_of(plan)
+  local looks, is_gated = 1, {}
+  for _, part in ipairs(plans.parts(plan)) do
+    local policy = part.policy
+    if policy.search then
+      fail("%s is a search, which need not measure the same points again", part.name)
+    elseif policy.precision then
+      looks = math.max(looks, select(2, gate.look_at(policy.precision.min, policy.repeats)))
+      is_gated[part.member or ""] = true
+    end
+  end
+  return looks, is_gated
+end
+
+---@param plan Plan  which gains notes on what will keep it from passing
+---@param options PlanOptions
+---@return GateSettings settings, Folder base
+function M.check(plan, options)
+  local folder, base = open(options.against --[[@as string]])
+  local ignore, name = tables.merge(tables.listed(options.ignore)), assert(base.run)
+  local planned = { points = plan.points, trials = {} } --[[@as Results]]
+  local axes = subjects.ignored(ignore, { base, planned }).axes
+  local looks, is_gated = looks_of(plan)
+  local is_planned, has_member = {}, {}
+  for _, point in ipairs(plan.points) do
+    has_member[point.member or ""] = true
+    is_planned[subjects.key_without(point, axes)] = is_gated[point.member or ""] and not point.skip
+      or false
+  end
+  local common, too_few, missing, left_out = 0, 0, 0, {}
+  for index, point in ipairs(base.points) do
+    local runs_too = is_planned[subjects.key_without(point, axes)]
+    local count = #tables.filter(results.by_point(base)[index], outcomes.has_values)
+    local is_dropped = options.only or options.select and not has_member[point.member or ""]
+    if runs_too == nil and is_dropped then
+      table.insert(left_out, point.id)
+    elseif count > 0 and runs_too == nil then
+      missing = missing + 1
+    elseif count > 0 and runs_too then
+      common, too_few = common + 1, too_few + (count < stats.LEAST_FOR_INTERVAL and 1 or 0)
+    end
+  end
+  if common == 0 then
+    local advice = "if the points differ in a parameter, add --ignore NAME"
+    fail("%s has no values for any point of this run; %s", name, advice)
+  end
+  for _, note in ipairs({
+    { #left_out, "--only or --select leaves %s of %s out of the comparison" },
+    { too_few, "%s of %s cannot be decided, since a verdict takes three trials in each run" },
+    { missing, "this run lacks %s of %s, so it cannot pass; --only says that this is meant" },
+  }) do
+    local words = note[2]:format(text.plural(note[1], "point"), text.printable(name))
+    plan.notes[#plan.notes + 1] = note[1] > 0 and words or nil
+  end
+  return {
+    threshold = options.threshold,
+    ignore = core.json.array(ignore),
+    error_rate = 2 * stats.TAIL / looks,
+    left_out = left_out[1] and left_out,
+  },
+    folder
+end
+
+return M
