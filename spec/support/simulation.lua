@@ -83,7 +83,7 @@ local function until_precise(draw, aim, most)
       break
     end
     values[index] = draw()
-    trial.status, trial.verdict = "passed", { watched = { values[index] } }
+    trial.status, trial.verdict = "passed", { status = "passed", watched = { values[index] } }
   end
   return values
 end
