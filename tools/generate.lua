@@ -56,7 +56,8 @@ local ABOUT = {
   Nsys = "These are the options for Nsight Systems in a recipe's `profile`.",
   ParseEntry = "This table is a recipe's `parse`, or an item of it.",
   Metric = "A metric is an entry of a recipe's `metrics`. A string there is short for `match`.",
-  Expectation = "This table is an item of a recipe's `expect`. It needs `min`, `max` or both.",
+  Expectation = "This table is an item of a recipe's `expect`. It needs `min`, `max`, or a "
+    .. "`value` with a `tolerance`. [Metrics](metrics.md#bounds) has the rules.",
   Scaling = "This table is a recipe's `scaling`.",
   Search = "This table is a recipe's `search`.",
   Repeats = "As a recipe's `repeats`, this table repeats each point until its result is precise.",

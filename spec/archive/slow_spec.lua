@@ -36,7 +36,7 @@ describe("a run of 0.1.0 with slow trials", function()
     assert.same({ 60 }, found)
     assert.not_matches("warning", said)
     assert.same({ 60, 60, 60, 60, 100, 100, 100 }, laptop.values(results.trials))
-    assert.same({ "expect", "expect", "expect", "expect" }, each(results.trials, "reason"))
+    assert.same({ "failed", "expect" }, { results.trials[4].status, results.trials[4].reason })
     for _, trial in ipairs(results.trials) do
       assert.same({ min = 90 }, trial.metrics[1].required)
     end

@@ -109,10 +109,22 @@ describe("a trial that misses a bound", function()
 
   it("is never the best of a search", function()
     local results = box:try(RATE .. [[
-      params = { n = { 1, 2, 3 } }, run = "echo rate {{n}}", search = { metric = "rate" },
+      params = { n = { 1, 2, 3 } }, run = "echo rate {{n}}",
+      search = { method = "grid", metric = "rate" },
       expect = { { metric = "rate", max = 2 } },
     ]])
     assert.same({ 2, 3 }, { results.searches[1].best.params.n, #laptop.values(results.trials) })
+  end)
+
+  it("has no `where` evaluated in a folder that was made elsewhere", function()
+    box:try(RATE .. [[
+      run = "echo rate 1", expect = { { metric = "rate", min = 2, where = "nodes.count == 1" } },
+    ]])
+    local journal = "out/drivers/0002/journal.jsonl"
+    box:write(journal, (box:read(journal):match('^(.*\n)[^\n]*"verdict"')))
+    box:run({ "cp", "-a", "out", "theirs" })
+    contains(box:tidemark("status", "theirs").stdout, "this folder was made elsewhere")
+    contains(box:tidemark("status", "out").stdout, "rate is 1 GB/s, below the minimum of 2")
   end)
 
   it("makes a run that 0.1.0 refuses, if that could not check its references", function()

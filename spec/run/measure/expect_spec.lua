@@ -66,7 +66,7 @@ describe("a reference", function()
   it("takes its tolerance from the size of a negative value, and allows none at 0", function()
     assert.same({ value = -20, min = -22 }, required({ value = -20, tolerance = "10%" }, HIGHER))
     local failure = check({ { value = 0, tolerance = "10%" } }, { row(1e-9, LOWER) })
-    assert.equal("x is 1e-09, above the maximum of 0 (the reference of 0)", failure.message)
+    assert.equal("x is 1e-9, above the maximum of 0", failure.message)
   end)
 
   it("passes a value that is exactly at its bound", function()

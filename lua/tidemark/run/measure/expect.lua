@@ -146,14 +146,13 @@ end
 local function miss_of(row)
   local required = assert(row.required)
   local side, share = bounds.misses(required, row.value), bounds.deviation(required, row.value)
-  local notes = { share and bounds.format_deviation(share) }
-  notes[#notes + 1] = required.value and "the reference of " .. text.scalar(required.value)
+  local base = required.value and " from the reference of " .. text.scalar(required.value) or ""
   return ("%s is %s, %s of %s%s"):format(
     M.name_with_key(row.name, row.key),
     text.trim(text.scalar(row.value) .. " " .. (row.unit or "")),
     SIDES[side],
     text.scalar(required[side]),
-    notes[1] and (" (%s)"):format(table.concat(notes, " from ")) or ""
+    share and (" (%s%s)"):format(bounds.format_deviation(share), base) or ""
   )
 end
 
