@@ -82,6 +82,10 @@ return {
   },
   ["docs/reference/metrics.md"] = {
     {
+      has = "gflops",
+      fields = [[params = { threads = 1 }, parse = error, run = "b {{threads}}"]],
+    },
+    {
       has = "latency",
       fields = [[nodes = { { label = "a100" } }, run = "bench"]],
       files = {
