@@ -8,7 +8,7 @@
 
 /* All series together are to raise less than one false alarm in 30 runs. A series is tested in two
    directions and over several lengths in each run, which is like so many independent tests. */
-static const double RUNS_PER_FALSE_ALARM = 30, TESTS_PER_RUN = 10, LARGEST_TAIL = 2e-4;
+static const double RUNS_PER_FALSE_ALARM = 30, TESTS_PER_RUN = 10, LARGEST_TAIL = 1e-3;
 
 /* A level stands apart from a neighbour at so many deviations. */
 static const double APART = 3;

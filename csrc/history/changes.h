@@ -61,7 +61,7 @@ typedef struct {
   bool is_sound;          /* it has been like them since `last_run` */
 } Change;
 
-/* Appends a Change for each finding, series by series. A series' steps and drifts are in the order
+/* Appends a Change for each finding. The steps and drifts of a series stand together, in the order
    of time. If memory runs out, the buffer is marked as failed. */
 void history_find_changes(const History *history, Buffer *changes);
 

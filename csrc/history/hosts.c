@@ -6,6 +6,9 @@
 
 enum { NEIGHBOURS = 3 };
 
+/* The stretch that is tested is the worst of many. */
+static const double STRETCHES_PER_TEST = 30;
+
 typedef struct {
   const Judging *judging;
   const HostSet *sets;
@@ -55,7 +58,9 @@ static Contrast contrast_of(const Visits *visits, size_t index, uint32_t host) {
   double before = level_beside(visits, index, host, false);
   double after = level_beside(visits, index, host, true);
   double nearer = fmin(fmax(own, fmin(before, after)), fmax(before, after));
-  return (Contrast){(isnan(before) ? after : isnan(after) ? before : (before + after) / 2),
+  return (Contrast){(isnan(before)  ? after
+                     : isnan(after) ? before
+                                    : (before + after) / 2),
                     own - nearer, !isnan(before) && !isnan(after)};
 }
 
@@ -111,11 +116,12 @@ static bool report(const Visits *visits, Stretch stretch, int sign) {
     if (is_elsewhere(visits, i, stretch.host))
       rest.values[rest.count++] = visits->observations[i].value;
     else if (is_on(visits, i, stretch.host))
-      earlier += i < stretch.first, later += i > stretch.last;
+      earlier += i<stretch.first, later += i> stretch.last;
   }
   if (change.run == change.last_run || least <= 0 || rest.count < HISTORY_LEAST_RUNS)
     return false;
   judging.noise = noise_of(rest.values, rest.count, visits->scratch + visits->count);
+  judging.tail /= STRETCHES_PER_TEST;
   double count = (double)stretch.count;
   Estimate before = {others, 1 / fmin((double)rest.count, NEIGHBOURS * count)};
   Estimate after = {own, 1 / count};
@@ -165,7 +171,8 @@ static void take_out(Visits *visits, Stretch stretch) {
   visits->count = kept;
 }
 
-/* Of two hosts that differ, either could be called the odd one, so the worse side is tried first. */
+/* Of two hosts that differ, either could be called the odd one, so the worse side is tried first.
+ */
 size_t hosts_take_out(Judging judging, const History *history, Observation *observations,
                       size_t count, double *scratch, bool *tried) {
   Visits visits = {&judging, history->host_sets, observations, count, scratch};

@@ -16,9 +16,26 @@ static const double NORMAL_MEDIAN = 0.6745;
 static const double CUT = 3.5, MOST_CUT_SHARE = 0.25;
 
 /* Neighbouring differences share a level, so each is worth less than one degree of freedom. */
-static const double DEGREES_PER_DIFFERENCE = 0.6;
+static const double DEGREES_PER_DIFFERENCE = 0.55;
+
+/* A split of the series is taken for a step if it explains so many variances. */
+static const double PLAIN_STEP = 20;
 
 enum { LEAST_POOLED = 10, MOST_POOLED_DEGREES = 200 };
+
+/* Returns the most that one split lowers the sum of squares, and the difference at that place. */
+static double best_split(const double *levels, size_t count, double *size) {
+  double mean = 0, sum = 0, best = 0, all = (double)count;
+  for (size_t i = 0; i < count; i++)
+    mean += levels[i] / all;
+  for (size_t i = 1; i < count; i++) {
+    sum += levels[i - 1] - mean;
+    double gain = sum * sum * all / ((double)i * (all - (double)i));
+    if (gain > best)
+      best = gain, *size = fabs(levels[i] - levels[i - 1]);
+  }
+  return best;
+}
 
 /* The differences between neighbours are used, since a step spoils only one of them, and a drift
    hardly shows in them. */
@@ -35,6 +52,11 @@ Noise noise_of(const double *levels, size_t count, double *scratch) {
     kept = sizes.count;
   for (size_t i = 0; i < kept; i++)
     squares += sizes.values[i] * sizes.values[i];
+  /* In a short series, a step that is too small to be cut would still hide itself. */
+  double size = 0, gain = best_split(levels, count, &size), rest = fmax(0, squares - size * size);
+  if (kept > 3 && size <= sizes.values[kept - 1] &&
+      gain > PLAIN_STEP * rest / 2 / (double)(kept - 1))
+    squares = rest, kept--;
   return (Noise){fmax(sqrt(squares / 2 / (double)kept), LEAST_DEVIATION),
                  fmax(1, DEGREES_PER_DIFFERENCE * (double)kept)};
 }
