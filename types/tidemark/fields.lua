@@ -71,6 +71,8 @@
 ---@field unranked? string|function
 ---A trial fails if a metric is outside one of these bounds. Its values still count.
 ---@field expect? tm.Expectation[]
+---This YAML file, or these, have further entries of `expect`. A relative path starts at the folder of the recipe's file.
+---@field references? string|string[]
 ---This is the reason why the trials are known to fail. Their failure then does not fail the run, and a pass does. A `function(p)` returns such a reason, or nothing.
 ---@field expected_failure? string|function
 ---With this, the results also show each point's speed-up and parallel efficiency.
@@ -523,6 +525,8 @@
 ---@field modules? string|string[]
 ---These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper. A relative path starts at the folder of the site's file.
 ---@field commands? tm.Commands
+---This YAML file, or these, have entries of `expect` for the recipes that run here. A relative path starts at the folder of the site's file.
+---@field references? string|string[]
 ---These limits say how long Tidemark waits for a slow file system or a slow Slurm.
 ---@field patience? tm.Patience
 ---These rules give the prices of jobs. Without them, each partition's `TRESBillingWeights` apply.
@@ -731,6 +735,8 @@
 ---@field select? string
 ---Only the points for which this expression or `function(p)` is true are kept (`--only`).
 ---@field only? string|function
+---The entries of this YAML file, or of these, hold beside the recipe's and the site's (`--references`).
+---@field references? string|string[]
 ---Each point gets this many trials, whatever the recipe says (`--repeats`).
 ---@field repeats? integer
 ---The values of this axis take turns within each allocation, and the results gain their ratios as `paired` (`--paired`).

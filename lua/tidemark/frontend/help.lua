@@ -148,7 +148,8 @@ section "Results"
 topic("run:results(options) -> results") [[
   Returns the run's `trials` and `points` as `tidemark results --format json` does, with nil in
   place of null. With `{ reparse = recipe }`, the stored output is first read and judged again by
-  that recipe. With `{ columns = { "size", "busbw" } }`, the results print with those columns.]]
+  that recipe, and with `{ references = "refs.yaml" }` by that file. With
+  `{ columns = { "size", "busbw" } }`, the results print with those columns.]]
 topic("tm.results(dir, filter) -> results", require("tidemark.run.store.lookup").filter) [[
   Returns the results of all the runs that `tm.runs` would list, as one set. In place of `dir` it
   takes a list of runs or of their folders. Queries tell the runs apart by `run`, `created` and

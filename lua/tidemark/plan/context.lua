@@ -23,6 +23,7 @@ local M = {}
 ---@field keeps_jobs boolean  otherwise jobs are rendered only for their mistakes to show
 ---@field merges? boolean  two points with one id are one point if their jobs are equal
 ---@field declared table<string, true>  every parameter that any point has
+---@field coverage? Coverage  which is told of each point
 ---@field used table<string, true>  the parameters that a template or function has read
 ---@field secrets table<string, Place>
 ---@field builds Build[]

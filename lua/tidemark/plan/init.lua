@@ -41,6 +41,9 @@ local PACK_SIZE = 100
 ---@field cluster? Cluster  likewise: all members share one, so that Slurm is asked once
 ---@field sharing? BuildSharing  likewise
 ---@field site_file? string  likewise: where `site` came from
+---@field member? string  likewise: its id
+---@field shared_references? { recipe: Recipe|Suite, of_run?: RunReferences }  for all members
+---@field has_frozen_references? boolean  set by a revision: no references file is read again
 
 ---@class Plan
 ---@field name string
@@ -58,6 +61,9 @@ local PACK_SIZE = 100
 ---@field policy Policy
 ---@field scaling? Scaling
 ---@field notes string[]
+---@field coverage? Coverage  of a recipe that has `expect` or references
+---@field references? RunReferences  of the whole run
+---@field reference_counts? ReferenceCounts  likewise
 ---@field parts? MemberPlan[]  of a suite; they, and not the suite, have the files and secrets
 ---@field members? MemberRules[]  of a suite
 
@@ -141,6 +147,11 @@ function M.of_recipe(recipe, options, root, purpose)
     repeats.check_points(plan, unpinned)
   end
 
+  if recipe.expect or recipe.references or site.references or options.references then
+    plan.coverage = require("tidemark.plan.references.planning").start(plan, all_variants, options)
+    context.coverage = plan.coverage
+  end
+
   local points = plan.points
   local out_of_service = planned_points.add_all(points, context, all_variants, selection, search)
   if #points == 0 and not (options.is_member and selection.dropped_by_only > 0) then
@@ -151,6 +162,7 @@ function M.of_recipe(recipe, options, root, purpose)
   plan.notes[#plan.notes + 1] = context.cluster:note()
   tables.extend(plan.notes, context.cluster:limit_notes(points))
   plan.notes[#plan.notes + 1] = selection:note()
+  tables.extend(plan.notes, plan.coverage and plan.coverage:finish())
   warnings.add(plan, all_variants, context.used)
   tables.extend(plan.notes, of_workload)
   if search then
@@ -205,7 +217,8 @@ function M.make(recipe, options, root, purpose, internal)
       origin.named(is_param and "--set" or "--resource")
     )
   end
-  local notes
+  local shared, notes = { recipe = recipe }, nil
+  options.shared_references = shared
   if options.select then
     recipe, notes = require("tidemark.recipe.suite.select").apply(recipe, options.select)
   end
@@ -214,6 +227,9 @@ function M.make(recipe, options, root, purpose, internal)
   tables.extend(plan.notes, notes)
   if options.paired then
     require("tidemark.plan.pairing").check(plan, M.parts(plan), options)
+  end
+  if shared.of_run then
+    require("tidemark.plan.references.planning").conclude(plan, M.parts(plan), shared.of_run)
   end
   repeats.check_total(M.parts(plan))
   return plan

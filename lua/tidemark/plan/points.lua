@@ -127,6 +127,11 @@ function M.add_all(points, context, variants, selection, search)
       if point.variant.addition then
         addition_of[planned.id] = point.variant.addition
       end
+      if context.coverage then
+        context.coverage:add(planned, function()
+          return renderer:scope()
+        end)
+      end
       if is_out_of_service then
         table.insert(out_of_service, { point = point, planned = planned })
       end

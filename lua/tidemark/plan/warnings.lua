@@ -2,7 +2,6 @@
 local markers = require "tidemark.recipe.markers"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -42,30 +41,6 @@ local function note_unused_axes(plan, variants, used)
   end
 end
 
----A bound that applies to no point would let every trial pass.
-local function note_unused_bounds(plan)
-  if not plan.recipe.expect then
-    return
-  end
-  for _, field in ipairs({ "label", "environment" }) do
-    local known = tables.set(tables.map(plan.points, function(point)
-      return point.nodes[field]
-    end))
-    for index, bound in ipairs(plan.recipe.expect) do
-      local name = bound[field] and text.scalar(bound[field])
-      if name and not known[name] then
-        local position = recipes.place(plan.recipe):at("expect"):at(index):at(field):position()
-        local note = "%s: no point has the %s '%s', so this bound on %s checks nothing; %s"
-        local advice = text.suggest(name, tables.keys(known))
-        table.insert(
-          plan.notes,
-          note:format(position or "expect", field, name, bound.metric, advice)
-        )
-      end
-    end
-  end
-end
-
 ---A pipe has the exit code of its last program. Only `tee` is noted, since a pipe into a program
 ---such as `head` may be meant to end the first one early.
 local function note_tee(plan)
@@ -91,7 +66,6 @@ function M.add(plan, variants, used)
       noted[warning] = true
     end
   end
-  note_unused_bounds(plan)
   note_unused_axes(plan, variants, used)
   note_tee(plan)
 end

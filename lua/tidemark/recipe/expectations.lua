@@ -118,6 +118,8 @@ local function at_path(holder, path)
   return first and at_path(holder[first], rest)
 end
 
+M.conditions, M.at_path = conditions_of, at_path
+
 ---@param names string[]
 ---@param holder table
 ---@return string? text  equal for holders that have the same values; nil if one is missing

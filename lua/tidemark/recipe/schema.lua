@@ -88,6 +88,9 @@ local site_rows = {
   T.field("commands", common.programs) [[
     These paths replace Slurm's programs, for those that are not on the PATH or need a wrapper. A
     relative path starts at the folder of the site's file.]],
+  T.field("references", common.texts) [[
+    This YAML file, or these, have entries of `expect` for the recipes that run here. A relative
+    path starts at the folder of the site's file.]],
   T.field("patience", waiting_times) [[
     These limits say how long Tidemark waits for a slow file system or a slow Slurm.]],
   T.field("cost", cost.rules) [[
@@ -108,6 +111,9 @@ M.options = T.record("RunOptions", {
     Only the members of a library or a suite with these tags or ids are kept (`--select`).]],
   T.field("only", T.either(T.text, T.func)) [[
     Only the points for which this expression or `function(p)` is true are kept (`--only`).]],
+  T.field("references", common.texts) [[
+    The entries of this YAML file, or of these, hold beside the recipe's and the site's
+    (`--references`).]],
   T.field("repeats", T.integer(1)) [[
     Each point gets this many trials, whatever the recipe says (`--repeats`).]],
   T.field("paired", T.text) [[

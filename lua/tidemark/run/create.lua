@@ -114,7 +114,7 @@ local function manifest_of(plan, tags, measure)
   -- 0.1.0 would judge by an entry that it does not understand, and let every trial pass.
   local is_plain = tables.all(frozen.entries(measure), function(entry)
     return require("tidemark.recipe.expectations").is_plain(entry)
-  end)
+  end) and not frozen.has_references(measure)
   return tables.merge(M.planned_fields(plan), {
     format = is_plain and folders.FORMAT or folders.REVISED_FORMAT,
     tidemark = require "tidemark.util.version",
@@ -155,6 +155,7 @@ function M.folder(plan, options, hooks)
   end
   scripts.write(plan, root .. "/scripts")
   local measure, sources = frozen.freeze(plan.recipe, "recipe.lua")
+  frozen.add_references(measure, plan.references, "recipe.lua", sources)
   frozen.store(root, sources)
   -- The folder is synced to disk if its jobs can outlive a crash of this machine.
   local durable = { sync = backends.get(plan.backend).can.detach }

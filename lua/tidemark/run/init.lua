@@ -58,16 +58,17 @@ function M.cancel(folder, ids, hooks)
   end
 end
 
----Judges the stored output again by another recipe.
+---Judges the stored output again by another recipe, or by other references.
 ---@param folder Folder
----@param recipe Recipe|Suite
+---@param recipe? Recipe|Suite
 ---@param hooks RunHooks
+---@param references? string|string[]
 ---@return State state  with details
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
-function M.reparse(folder, recipe, hooks)
+function M.reparse(folder, recipe, hooks, references)
   copies.refuse(folder.path)
   M.refresh(folder, hooks)
-  return require("tidemark.run.reparse").run(folder, recipe)
+  return require("tidemark.run.reparse").run(folder, recipe, references)
 end
 
 ---Completes the values of a run that 0.1.0 judged by bounds. Any other run costs nothing.

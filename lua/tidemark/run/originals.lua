@@ -66,6 +66,9 @@ function M.of(plan, measure, called, site_file)
   for _, path in ipairs(tables.extend(listed(measure), { site_file })) do
     add(path)
   end
+  for path in pairs(plan.references and plan.references.files or NONE) do
+    add(path)
+  end
   local function mark(path, field, id)
     local original = add(path)
     original[field] = original[field] or {}

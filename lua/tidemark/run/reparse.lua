@@ -1,5 +1,5 @@
--- Judges a run's stored output again with corrected metrics. Trials that did not run to their end
--- keep their verdicts, since no metric can change those.
+-- Judges a run's stored output again, with corrected metrics or other references. Trials that did
+-- not run to their end keep their verdicts, since no metric can change those.
 local core = require "tidemark.core"
 local expected_failure = require "tidemark.run.engine.expected_failure"
 local frozen = require "tidemark.run.measure.frozen"
@@ -10,9 +10,11 @@ local leases = require "tidemark.util.lease"
 local measures = require "tidemark.run.measure"
 local metric_settings = require "tidemark.recipe.metric_settings"
 local problem = require "tidemark.util.problem"
+local rechoose = require "tidemark.run.measure.rechoose"
 local render = require "tidemark.recipe.render"
 local scopes = require "tidemark.run.measure.scope"
 local tables = require "tidemark.util.tables"
+local terminal = require "tidemark.util.terminal"
 
 local M = {}
 
@@ -67,7 +69,8 @@ local function member_of(described)
   return described.member or ""
 end
 
-local function reparse_event(folder, state, loaded, measure)
+---@return RunJudge judge  by the given recipe; the measure gains the files that its metrics read
+local function judge_of_recipe(folder, state, loaded, measure)
   local recipes = frozen.recipes(loaded)
   measure.files = {}
   measure.select = (state.measure or folder.manifest.measure).select
@@ -90,9 +93,35 @@ local function reparse_event(folder, state, loaded, measure)
       measure.files[point] = files
     end
   end
-  local judge = measures.new_judge(folder, measure, function(part)
+  return assert(measures.new_judge(folder, measure, function(part)
     return recipes[member_of(part)]
-  end)
+  end))
+end
+
+---@return Measure measure  a copy of the run's own, to be given other references
+local function copy_of_measure(folder, state)
+  local measure = core.json.decode(core.json.encode(state.measure or folder.manifest.measure))
+  if not measure.files then
+    measure.files = {}
+    for _, point in ipairs(folder:plan().points) do
+      measure.files[point.id] = not point.replaced and point.metric_files or measure.files[point.id]
+    end
+  end
+  return measure
+end
+
+local function refuse_unjudged(why)
+  problem.usage("cannot judge it again: %s", why:gsub("`resume` runs them", "add --reparse RECIPE"))
+end
+
+---@return RunJudge judge  by the run's own recipe
+local function judge_of_run(folder, measure)
+  local judge, why_not =
+    measures.find_judge(folder, { measure = measure }, folder:is_own(), refuse_unjudged)
+  return judge or refuse_unjudged(why_not)
+end
+
+local function reparse_event(folder, state, judge, measure)
   local event = { event = "reparse", measure = measure, verdicts = array({}), detail = array({}) }
   for index, trial in ipairs(tables.filter(state.trials, M.ran_to_its_end)) do
     event.verdicts[index], event.detail[index] = M.judge_again(judge, folder, trial)
@@ -101,21 +130,33 @@ local function reparse_event(folder, state, loaded, measure)
 end
 
 ---@param folder Folder  refreshed, so that all that has ended is in its journal
----@param recipe Recipe|Suite
+---@param recipe? Recipe|Suite  by default the run's own
+---@param given? string|string[]  as for --references
 ---@return State state  with details
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
-function M.run(folder, recipe)
+function M.run(folder, recipe, given)
   local taken, why_not = problem.catch(leases.take, folder.path, true)
   local lease <close> = taken
   local state = journal.read(folder, true)
   local source_file = lease and ("drivers/%s/recipe.lua"):format(fs.basename(lease.dir)) or ""
-  local measure, sources = frozen.freeze(recipe, source_file)
-  local event = reparse_event(folder, state, recipe, measure)
+  local measure, sources = nil, {}
+  if recipe then
+    measure, sources = frozen.freeze(recipe, source_file)
+  end
+  measure = measure or copy_of_measure(folder, state)
+  local references, warnings = rechoose.run(folder, state, measure, recipe, given)
+  frozen.add_references(measure, references, source_file, sources)
+  local judge = recipe and judge_of_recipe(folder, state, recipe, measure)
+    or judge_of_run(folder, measure)
+  local event = reparse_event(folder, state, judge, measure)
+  terminal.say_all(warnings)
   local unsaved
   if lease then
     frozen.store(folder.path, sources)
     journal.append(lease.dir, event, true)
-    measures.remember(folder, measure, recipe)
+    if recipe then
+      measures.remember(folder, measure, recipe)
+    end
   else
     local why = type(why_not) == "string" and why_not or "a driver is at work on the run"
     unsaved = "the new verdicts are shown but not saved: " .. why

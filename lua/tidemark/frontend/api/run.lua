@@ -123,9 +123,12 @@ function M.change_of(options)
   local is_planned = options.reload or next(options.params or {}) or next(options.resources or {})
   if options.site and not is_planned then
     problem.usage("--site is for planning the run again; add --reload to take that site's settings")
+  elseif options.references and not options.reload then
+    problem.usage("--references goes with --reload; or else use `results --references`")
   elseif is_planned or options.repeats then
     local change = { params = options.params, resources = options.resources, site = options.site }
     change.repeats, change.reload = options.repeats, options.reload
+    change.references = options.references
     change.detach, change.quiet = options.detach, options.quiet
     return change
   end
@@ -211,11 +214,12 @@ function M.cancel(folder, only)
 end
 
 ---@param folder Folder
----@param recipe Recipe|Suite
+---@param recipe? Recipe|Suite
+---@param references? string|string[]
 ---@return Results, Status
 ---@return string? unsaved  a note, also in the status, if the folder keeps its old verdicts
-function M.reparse(folder, recipe)
-  local state, unsaved = run.reparse(folder, recipe, hooks)
+function M.reparse(folder, recipe, references)
+  local state, unsaved = run.reparse(folder, recipe, hooks, references)
   local all, status = with_comparison(folder, summarize(collect(folder, state, { unsaved })))
   return all, status, unsaved
 end

@@ -35,6 +35,7 @@ local function resume_options()
       T.field("resources", require("tidemark.recipe.fields.nodes").overrides) "These are changed.",
       of_run.repeats,
       of_run.site,
+      of_run.references,
       T.field("reload", T.boolean) "If true, the recipe's files are taken as they are now.",
     }, WAIT_ROWS)
   )
@@ -42,6 +43,7 @@ end
 
 local RESULTS_OPTIONS = T.record("ResultsOptions", {
   T.field("reparse", T.either(T.text, T.table)) "This recipe judges the stored output anew.",
+  T.field("references", T.either(T.text, T.list(T.text))) "These references judge it anew.",
   COLUMNS,
 })
 
@@ -158,6 +160,7 @@ end)
 ---@field repeats? integer
 ---@field reload? boolean
 ---@field site? string|table
+---@field references? string|string[]
 
 ---@type fun(run: Run, options?: ResumeOptions): Run?, string?, string?
 Run.resume = method("resume", function(folder, options)
@@ -209,15 +212,16 @@ end
 
 ---@class ResultsOptions
 ---@field reparse? Recipe|table|string
+---@field references? string|string[]
 ---@field columns? string|string[]
 
 ---@type fun(run: Run, options?: ResultsOptions): Results?, string?, string?
 Run.results = method("results", function(folder, options)
   options = checked(RESULTS_OPTIONS, options, "run:results")
   local all, _, unsaved
-  if not pass_on(folder, "results", options) and options.reparse then
-    all, _, unsaved =
-      runs.reparse(folder, require("tidemark.recipe.loader").coerce(options.reparse))
+  if not pass_on(folder, "results", options) and (options.reparse or options.references) then
+    local recipe = options.reparse and require("tidemark.recipe.loader").coerce(options.reparse)
+    all, _, unsaved = runs.reparse(folder, recipe, options.references)
   else
     all = runs.read(folder)
   end

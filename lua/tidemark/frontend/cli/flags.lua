@@ -38,6 +38,14 @@ end
 M.RUN = { "folder RUN", "A run folder; by default the newest in ./tidemark-runs.", args = "?" }
 M.RUNS = { "folders RUN", "Run folders; by default the newest in ./tidemark-runs.", args = "*" }
 M.SITE = { "--site FILE", "A site file." }
+M.REFERENCES = {
+  "--references FILE",
+  "Hold the values to the references in this YAML file too.",
+  action = function(arguments, target, path)
+    arguments[target] = arguments[target] or {}
+    table.insert(arguments[target], path)
+  end,
+}
 M.SELECT = {
   "--select EXPR",
   "Only the recipes with these tags or ids, as in 'net/* and not slow'.",
@@ -85,6 +93,7 @@ M.PLANNING = {
   },
   { "--backend NAME", "local or slurm; by default Slurm where there is one." },
   M.SITE,
+  M.REFERENCES,
   { "--dir DIR", "The run folder; by default tidemark-runs/NAME-TIME." },
   { "--runs-dir DIR", "Make the run folder here, not in tidemark-runs." },
   { "--set K=A,B", "Set a parameter; several values make an axis.", count = "*" },
@@ -130,6 +139,7 @@ function M.recipe_and_options(arguments)
   local options = {
     backend = arguments.backend,
     site = arguments.site,
+    references = arguments.references,
     dir = arguments.dir,
     runs_dir = arguments.runs_dir,
     params = overrides.parse_params(arguments.set, arguments.value),

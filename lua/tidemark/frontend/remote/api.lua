@@ -85,7 +85,7 @@ function M.call(folder, name, options)
     copies.refuse(folder.path)
   elseif not host then
     return false
-  elseif name == "status" or name == "results" and not options.reparse then
+  elseif name == "status" or name == "results" and not (options.reparse or options.references) then
     local is_current = name == "results" and assert(record).finished
     remote.fetch(is_current and {} or { { given = folder.path, host = host } })
   else

@@ -22,7 +22,7 @@ local STDIN, STDOUT, STDERR = 0, 1, 2
 local KEY_SECONDS = 0.02
 
 ---These arguments name files to read. One that is not on this machine is looked for on the other.
-local INPUTS = { "recipe", "site", "reparse", "files", "input", "shares", "script" }
+local INPUTS = { "recipe", "site", "references", "reparse", "files", "input", "shares", "script" }
 
 ---These variables say how output should look.
 local LOOKS = { "TERM", "NO_COLOR", "COLUMNS" }
@@ -318,7 +318,8 @@ function Exchange:carry_out(gathered)
   end
   for _, run in ipairs(self.command.reads_input and {} or self.runs) do
     -- A look at a run that is under way need not wait for its files.
-    local is_look = self.command.takes_run and not (self.command.drives or arguments.reparse)
+    local is_change = self.command.drives or arguments.reparse or arguments.references
+    local is_look = self.command.takes_run and not is_change
     remote_runs.fetch(connection, run, is_look and "finished" or "always")
     terminal.say_all({
       self.command.drives and not arguments.quiet and copies.note(assert(run.dir)) or nil,

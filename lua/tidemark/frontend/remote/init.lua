@@ -13,6 +13,11 @@ local TAKES_RUN = tables.set({ "status", "logs", "cancel", "extend", "resume", "
 local READS_RUNS = tables.set({ "results", "report", "compare" })
 local IS_SAME_ANYWHERE = tables.set({ "new", "import", "completion" })
 
+---@param arguments table
+local function judges_anew(arguments)
+  return arguments.command == "results" and (arguments.reparse or arguments.references)
+end
+
 ---A folder that does not open is left to the command, which says what is wrong with it.
 ---@param given? string
 ---@return string? dir, CopyRecord? record  if it is a copy
@@ -126,7 +131,7 @@ local function describe(arguments)
   elseif name == "results" then
     arguments.folder, command.takes_run = arguments.folders[1], true
     if arguments.folders[2] then
-      problem.usage("on another machine, --reparse takes one run at a time")
+      problem.usage("on another machine, --reparse and --references take one run at a time")
     end
     function command.complete(sent)
       return tables.merge(sent, { folders = { sent.folder } })
@@ -139,7 +144,7 @@ end
 ---@return string? on
 local function destination_of(arguments)
   local name = arguments.command
-  if arguments.on or not (TAKES_RUN[name] or arguments.reparse) then
+  if arguments.on or not (TAKES_RUN[name] or judges_anew(arguments)) then
     return arguments.on
   end
   local given = arguments.folder or arguments.folders and arguments.folders[1]
@@ -158,7 +163,7 @@ end
 ---@param run_here fun(arguments: table): integer?
 ---@return integer? code
 function M.route(arguments, run_here)
-  if READS_RUNS[arguments.command] and not arguments.reparse then
+  if READS_RUNS[arguments.command] and not judges_anew(arguments) then
     return read_runs(arguments, run_here)
   end
   local on = destination_of(arguments)

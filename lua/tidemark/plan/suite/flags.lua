@@ -257,7 +257,7 @@ end
 function M.apply(listed, site, options)
   local members = tables.map(listed, function(member)
     local own = tables.merge(options, { site = site, params = {}, is_member = true })
-    own.added = nil
+    own.added, own.member = nil, member.id
     own.site_file = type(options.site) == "string" and options.site or nil
     member = tables.merge(member, { options = own })
     local all, declared = M.attempt(member, variants.of, member.recipe, site, own)

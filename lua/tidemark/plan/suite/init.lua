@@ -126,7 +126,9 @@ end
 ---@return MemberRules
 local function rules_of(plan, member, parts)
   local rules = { id = member.id, policy = parts[member.id].policy }
-  if member.recipe.check or member.recipe.expect or member.recipe.expected_failure then
+  local coverage = parts[member.id].coverage
+  local has_entries = member.recipe.expect or coverage and coverage.with > 0
+  if member.recipe.check or has_entries or member.recipe.expected_failure then
     rules.policy = tables.merge(rules.policy, { is_checked = true })
   end
   local suite = member.suite and member.suite.recipe or plan.recipe

@@ -170,6 +170,9 @@ M.rows = {
     `function(m, p, trial)` returns such a reason, or nothing.]],
   T.field("expect", T.list(expect.entry, "a list of bounds")) [[
     A trial fails if a metric is outside one of these bounds. Its values still count.]],
+  T.field("references", common.texts) [[
+    This YAML file, or these, have further entries of `expect`. A relative path starts at the folder
+    of the recipe's file.]],
   T.field("expected_failure", T.either(T.text, T.func)) [[
     This is the reason why the trials are known to fail. Their failure then does not fail the run,
     and a pass does. A `function(p)` returns such a reason, or nothing.]],

@@ -67,7 +67,9 @@ end
 ---@return string? advice
 function M.on(trial, root, output)
   if causes.missed_bound(trial) then
-    return MISSED:format(reparse_command(root))
+    local file = trial.message:match(", as set in (.-):%d+")
+    local flag = file and "results --references " .. core.template.quote(file)
+    return MISSED:format(flag and folders.command(flag, root) or reparse_command(root))
   elseif IS_JUDGED[trial.reason] then
     return REPARSE:format(reparse_command(root))
   elseif trial.reason == "timeout" and has_stalled_srun(root .. "/" .. trial.dir) then

@@ -33,6 +33,7 @@ local PLACES = { ["local"] = "this machine", slurm = "Slurm" }
 ---@field points PointView[]
 ---@field members? table[]  of a suite
 ---@field searches table[]
+---@field references? { with: integer, without: integer }  how many points have one
 ---@field max_cost? Cost  absent if it is not known
 ---@field max_cost_with_overrun? Cost
 ---@field cost_notes string[]
@@ -100,6 +101,18 @@ local function describe_search(search)
   return line:format(who, search.method, search.steps, text.plural(search.candidates, "point"))
 end
 
+---@param counts ReferenceCounts
+---@return string line
+local function describe_references(counts)
+  local all = text.plural(counts.with + counts.without, "point")
+  local line = ("  references: for %d of %s"):format(counts.with, all)
+  if counts.with == 0 or counts.without == 0 then
+    return line
+  end
+  local example = counts.without > 1 and ("%d, such as %s"):format(counts.without, counts.example)
+  return text.printable(("%s; none for %s"):format(line, example or counts.example))
+end
+
 ---@param plan Plan
 ---@return string
 function M.summary(plan)
@@ -118,6 +131,7 @@ function M.summary(plan)
   local where = PLACES[plan.backend] or plan.backend
   local head = ("%s: %s, on %s"):format(text.printable(plan.name), table.concat(parts, ", "), where)
   local lines = tables.extend({ head }, tables.map(members, describe_order))
+  lines[#lines + 1] = plan.reference_counts and describe_references(plan.reference_counts)
   local searches = tables.map(plans.parts(plan), search_view)
   return table.concat(tables.extend(lines, tables.map(searches, describe_search)), "\n")
 end
@@ -202,12 +216,13 @@ end
 ---@return string[] lines  that follow the table
 function Preview:remarks()
   local lines = tables.extend({ M.summary(self.plan) }, self.plan.notes)
+  tables.extend(lines, (self.plan.reference_counts or {}).remarks)
   return tables.extend(lines, self.estimate.notes)
 end
 
 ---@return PlanView
 function Preview:data()
-  local plan = self.plan
+  local plan, counts = self.plan, self.plan.reference_counts
   local points = tables.map(plan.points, function(point)
     local row = {
       id = point.id,
@@ -238,6 +253,7 @@ function Preview:data()
     members = plan.members and array(tables.map(plan.members, member_view)),
     searches = array(tables.map(plans.parts(plan), search_view)),
     points = array(points),
+    references = counts and { with = counts.with, without = counts.without },
     max_cost = self.estimate.max_cost,
     max_cost_with_overrun = self.estimate.with_overrun,
     notes = array(plan.notes),

@@ -1,6 +1,7 @@
 -- A run's `measure` says, as data in its manifest, how its trials are judged. This module makes it
 -- from a recipe or a suite.
 local core = require "tidemark.core"
+local frozen_references = require "tidemark.run.measure.references"
 local fs = require "tidemark.util.fs"
 local parse_entries = require "tidemark.recipe.parse_entries"
 local problem = require "tidemark.util.problem"
@@ -31,6 +32,9 @@ local M = {}
 ---@field metrics table<string, table>  of a suite, the union of its members'
 ---@field parse? ParseEntry[]  an entry whose format is a function has no `format` here
 ---@field expect Expectation[]  without their functions
+---@field references? FrozenReferences  further entries of `expect`
+---@field given_references? string[]  of the whole run: the files that --references named
+---@field name? string  that a member's recipe gives itself
 ---@field unranked? string
 ---@field search? Objective
 ---@field has_functions boolean  if so, judging needs the recipe itself
@@ -143,13 +147,37 @@ function M.freeze(loaded, file)
     if outer and not part.source then
       part.source = tables.merge(outer, { member = id, digest = recipes.digest(member.recipe) })
     end
-    part.failure = member.failure
+    part.failure, part.name = member.failure, member.recipe.name
     part.member, measure.members[member.id] = member.id, part
     for name, metric in pairs(part.metrics) do
       measure.metrics[name] = metric
     end
   end
   return measure, sources
+end
+
+---@param measure Measure  which gains them
+---@param references? RunReferences
+---@param file string  as for `freeze`
+---@param sources table<string, string>  gains the texts to keep
+function M.add_references(measure, references, file, sources)
+  if references then
+    measure.given_references = references.given[1] and references.given
+    for id, part in pairs(M.parts(measure)) do
+      frozen_references.freeze(part, references.chosen[id], file:match("^(.-)[^/]*$"), sources)
+    end
+  end
+end
+
+---@param measure Measure  of a run
+---@return boolean
+function M.has_references(measure)
+  for _, part in pairs(M.parts(measure)) do
+    if part.references then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param root string  the run folder

@@ -3,6 +3,7 @@
 local RELATIONS = require "tidemark.recipe.suite.relations"
 local core = require "tidemark.core"
 local frozen = require "tidemark.run.measure.frozen"
+local frozen_references = require "tidemark.run.measure.references"
 local fs = require "tidemark.util.fs"
 local guard = require "tidemark.recipe.guard"
 local judges = require "tidemark.run.measure.judge"
@@ -24,11 +25,22 @@ local WRONG_MEMBER = "the run is damaged: plan.json and run.json disagree on the
 ---@type table<string, { recipes: table<string, table>, measure: string }>
 local in_memory = {}
 
+---@param measure Measure
+---@return string text  that is equal for measures made from one recipe
+local function without_references(measure)
+  local copy = tables.deep_copy(measure)
+  copy.given_references, copy.files = nil, nil
+  for _, part in pairs(frozen.parts(copy)) do
+    part.references = nil
+  end
+  return text.canonical(copy)
+end
+
 ---@param folder Folder
 ---@param measure Measure
 ---@param loaded Recipe|Suite
 function M.remember(folder, measure, loaded)
-  local kept = { recipes = {}, measure = text.canonical(measure) }
+  local kept = { recipes = {}, measure = without_references(measure) }
   for id, recipe in pairs(frozen.recipes(loaded)) do
     kept.recipes[id] = tables.merge(recipe)
   end
@@ -186,6 +198,7 @@ function M.new_judge(folder, measure, fields_of, fallback)
     if judge then
       -- Only the recipe's own entries, which come first, can have functions.
       judge.expect = tables.merge(parts[id].expect, judge.expect)
+      tables.extend(judge.expect, frozen_references.entries(folder, parts[id]))
       judge.site = folder.manifest.site.name
     end
     return judge or why_not
@@ -230,10 +243,11 @@ end
 function M.find_judge(folder, state, may_run_code, fallback)
   local measure, kept =
     state.measure or folder.manifest.measure, in_memory[folder.manifest.job_name]
-  local is_kept = kept and kept.measure == text.canonical(measure)
+  local is_kept = kept and kept.measure == without_references(measure)
   return M.new_judge(folder, measure, function(part)
     -- An expression is Lua too, though it is stored as data.
-    if not may_run_code and tables.any(part.expect or {}, tables.field("where")) then
+    local has_code = tables.any(part.expect or {}, tables.field("where"))
+    if not may_run_code and (has_code or frozen_references.have_code(folder, part)) then
       return nil, NOT_OURS
     elseif not part.has_functions then
       return part

@@ -40,6 +40,7 @@ local json = core.json
 ---@field reload? boolean
 ---@field failed? boolean  all failures are to be repeated
 ---@field site? string|table
+---@field references? string|string[]
 ---@field detach? boolean
 ---@field quiet? boolean
 ---@field number? integer  of the driver; this and the rest are filled in here
@@ -156,7 +157,14 @@ local function plan_again(folder, state, change)
   if change.reload then
     local file = ("drivers/%04d/recipe.lua"):format(change.number)
     fields.measure, draft.sources = frozen.freeze(plan.recipe, file)
+    frozen.add_references(fields.measure, plan.references, file, draft.sources)
     fields.policy = tables.merge(fields.policy, { jobs = manifest.policy.jobs })
+  elseif
+    change.site
+    and fields.site.name ~= manifest.site.name
+    and frozen.has_references(manifest.measure)
+  then
+    problem.usage("this site has another name, and so other references; add --reload")
   else
     fields.policy, fields.site = nil, change.site and fields.site or nil
     fields.secrets = tables.keys(tables.set(tables.extend(fields.secrets, manifest.secrets)))

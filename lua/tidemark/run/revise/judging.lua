@@ -24,6 +24,8 @@ local function essence_of(part, target)
     part.code = { source.sha256, source.digest, helpers }
   end
   part.source, part.positions, part.files = nil, nil, nil
+  part.name, part.given_references = nil, nil
+  part.references = part.references and part.references.sha256
   return text.canonical({ part, target and (target.metric or true) })
 end
 

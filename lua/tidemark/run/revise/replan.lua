@@ -163,12 +163,15 @@ end
 
 ---@param folder Folder
 ---@param invocation? Invocation
+---@param references? string|string[]  to read with the recipe's and the site's; nil to read none
 ---@return fun(recipe: Recipe|Suite, options: PlanOptions, purpose: Purpose): Plan
-local function planner(folder, invocation)
+local function planner(folder, invocation, references)
   local root = invocation and invocation.root
   root = root and core.system.realpath(root) == folder.path and root or folder.path
   return function(recipe, options, purpose)
     local own = { added = options.added, has_private_builds = options.has_private_builds }
+    own.has_frozen_references, own.references =
+      not references, next(tables.listed(references)) and references
     own.member_dirs = invocation and invocation.dirs
     local given = tables.merge(options, { backend = folder.manifest.backend })
     given.added, given.has_private_builds = nil, nil
@@ -242,7 +245,9 @@ function M.run(folder, state, change)
   local selecting = tables.merge(options)
   -- The frozen suite has only the members that were selected.
   selecting.select = change.reload and options.select or nil
-  local plan = plan_and_fetch(planner(folder, invocation), recipe, selecting, change)
+  local given = change.references or (state.measure or folder.manifest.measure).given_references
+  local make = planner(folder, invocation, change.reload and (given or {}) or nil)
+  local plan = plan_and_fetch(make, recipe, selecting, change)
   return {
     plan = plan,
     options = options,

@@ -85,6 +85,9 @@ local expectation = record({ metric = text }, {
   position = text,
 })
 
+M.references =
+  list(record({ path = name, sha256 = text, named_by = text, expect = list(expectation) }))
+
 local objective = record({}, {
   metric = text,
   key = key,
@@ -100,6 +103,9 @@ local MEASURE_OPTIONS = {
   unranked = text,
   search = objective,
   has_functions = boolean,
+  references = record({ file = name, sha256 = text }),
+  given_references = names,
+  name = text,
   source = record(
     { file = name, path = name, sha256 = text, digest = text },
     { imported = names, member = text, root = name, helpers = list(helper) }

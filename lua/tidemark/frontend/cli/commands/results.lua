@@ -14,23 +14,26 @@ M.examples = [[
   tidemark results tidemark-runs/stream-* --format csv > stream.csv
   tidemark results --format prometheus > tidemark.prom
   tidemark results --columns size,busbw
+  tidemark results --references refs.yaml    judge the run again, by these
   tidemark results --reparse mine.lua    after mending a metric; nothing runs again]]
 
 M.flags = {
   flags.RUNS,
   { "--reparse RECIPE", "Judge the stored output by this recipe's metrics, check and expect." },
+  flags.REFERENCES,
   flags.only("trials"),
   flags.RESULTS,
 }
 
----The exit code shows failed trials only with --reparse, which judges them anew.
+---The exit code shows failed trials only with --reparse or --references, which judge anew.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
   local recipe = arguments.reparse and recipe_loader.load(arguments.reparse)
+  local judges_anew = recipe or arguments.references
   local function read(folder)
-    if recipe then
-      return runs.reparse(folder, recipe)
+    if judges_anew then
+      return runs.reparse(folder, recipe, arguments.references)
     end
     return runs.read(folder)
   end
@@ -44,7 +47,7 @@ function M.run(arguments)
   local has_failures = tables.any(run_statuses, function(status)
     return statuses.has_failures(status) or status.finished and not status.ok
   end)
-  return recipe and has_failures and output.failure_code(results) or problem.EXIT.FINE
+  return judges_anew and has_failures and output.failure_code(results) or problem.EXIT.FINE
 end
 
 return M

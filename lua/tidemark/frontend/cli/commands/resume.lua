@@ -27,6 +27,7 @@ M.flags = {
   { "--resource K=V", "Change a limit such as time=2h, or add points with count=4.", count = "*" },
   { "--reload", "Take the recipe's files as they are now; a changed job starts afresh." },
   { "--site FILE", "Plan again with this site file, in place of the one that the run recorded." },
+  flags.REFERENCES,
   flags.DRIVING,
   flags.RESULTS,
 }
