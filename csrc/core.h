@@ -14,6 +14,7 @@ int open_csv(lua_State *L);
 int open_editor(lua_State *L);
 int open_export(lua_State *L);
 int open_gaussian(lua_State *L);
+int open_history(lua_State *L);
 int open_json(lua_State *L);
 int open_limits(lua_State *L);
 int open_paired(lua_State *L);

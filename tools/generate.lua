@@ -76,6 +76,7 @@ local ABOUT = {
   RunFilter = "This table selects the runs that `tm.runs` lists and `tm.results` reads.",
   HostsOptions = "These are the options of `results:hosts`.",
   CompareOptions = "These are the options of `tm.compare`.",
+  HistoryOptions = "These are the options of `tm.history`.",
   SlurmOptions = "These are the options of `tm.slurm`.",
   Executor = 'This table is the `executor` of `tm.slurm`, as in `{ "ssh", host = "login1" }`.',
   JobFields = "This table describes the job that `slurm:submit` submits.",

@@ -155,6 +155,16 @@ tm.compare = public(function(base, new, options)
   return require("tidemark.frontend.api.printable")(comparison, "comparison")
 end)
 
+---@type fun(home?: string, options?: tm.HistoryOptions): History?, string?, string?
+tm.history = public(function(home, options)
+  local history = require "tidemark.frontend.api.history"
+  if home ~= nil and type(home) ~= "string" then
+    problem.usage("tm.history: the folder comes first, as in tm.history(nil, { name = ... })")
+  end
+  local found = history.of(home, checked(options, history.options))
+  return require("tidemark.frontend.api.printable")(found, "history")
+end)
+
 ---@type fun(format: string, files: string|string[], options?: ParseOptions): Parsed?, string?
 tm.parse = public(function(format, files, options)
   return require("tidemark.parsers").public(format, files, options)

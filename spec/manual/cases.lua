@@ -61,6 +61,9 @@ return {
     { has = "sacct -aXDP", unchecked = "Slurm's own command, over a month of a real cluster" },
     { has = "Licenses=credit", unchecked = "part of a slurm.conf" },
   },
+  ["docs/reference/history.md"] = {
+    { has = '"accepted"', unchecked = "what `--accept` writes, with other times and ids" },
+  },
   ["docs/reference/cost.md"] = {
     { has = "cost:of", script = "%s", prints = "384" },
   },

@@ -38,6 +38,11 @@ return {
       end
     end,
   },
+  ["docs/reference/history.md"] = {
+    mask = function(line)
+      return (line:gsub("since %d+ %a+", "since DATE"))
+    end,
+  },
   ["docs/guides/benchmarks.md"] = { mask = timings },
   ["docs/guides/containers.md"] = {
     place = "apptainer",

@@ -8,6 +8,7 @@
 ---@field editor core.Editor
 ---@field export core.Export
 ---@field gaussian core.Gaussian
+---@field history core.History
 ---@field json core.Json
 ---@field limits core.Limits
 ---@field paired core.Paired

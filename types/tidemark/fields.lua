@@ -790,6 +790,18 @@
 ---If true, missing and inconclusive rows fail the comparison too (`--strict`).
 ---@field strict? boolean
 
+---@class tm.HistoryOptions
+---The run's recipe has this name (`--name`).
+---@field name? string
+---The run has these tags, where `""` is any value (`--tag`).
+---@field tags? table<string, string|number|boolean>
+---The run was made before this date, or before the run in this folder (`--before`).
+---@field before? string
+---A smaller change than this is not reported. Write it as `"5%"`, which is the default, or as 0.05 (`--threshold`).
+---@field threshold? string|number
+---If true, all that is found is accepted (`--accept`).
+---@field accept? boolean
+
 ---@class tm.SlurmOptions
 ---Jobs go to this partition by default, and only its nodes are counted.
 ---@field partition? string

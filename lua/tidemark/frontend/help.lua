@@ -182,6 +182,9 @@ topic("tm.compare(base, new, options) -> comparison", compare.options) [[
   Compares two runs, each given as a run, its results or its folder. It returns the data of
   `tidemark compare --format json`, which includes `ok`, `counts`, `rows`, `failures` and
   `differences`.]]
+topic("tm.history(dir, options) -> history", require("tidemark.frontend.api.history").options) [[
+  Finds the steps and drifts in the runs of a folder, by default `./tidemark-runs`. It returns the
+  data of `tidemark history --format json`, which includes `ok`, `series` and `changes`.]]
 topic("tm.parse(format, files, options) -> parsed") [[
   Reads a benchmark's log, or a list of logs, with the parser of this name. The result has `status`,
   `message`, `metrics`, `facts`, `notes` and `unranked`. A file of another kind gives

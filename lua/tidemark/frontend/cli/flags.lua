@@ -67,9 +67,39 @@ M.RESULTS = {
   M.format("table", "csv", "json", "markdown", "prometheus"),
 }
 
+M.FINDING_RUNS = {
+  { "home DIR", "Where to look; by default ./tidemark-runs.", args = "?" },
+  { "--name NAME", "Only runs of the recipe with this name." },
+  { "--tag K[=V]", "Only runs with this tag.", count = "*" },
+  { "--before DATE|RUN", "Only runs made before this date, or this run." },
+}
+
+---@param words string[]
+---@return table<string, string>
+local function tags_of(words)
+  local tags = {}
+  for _, word in ipairs(words) do
+    local name, value = word:match("^([^=]+)=(.+)$")
+    name = name or word:match("^[^=]+$") or problem.usage("--tag %s: write K=V, or K alone", word)
+    if tags[name] then
+      problem.usage("--tag %s is given twice; a run has one value for it", name)
+    end
+    tags[name] = value or ""
+  end
+  return tags
+end
+
+---@param arguments table
+---@return tm.RunFilter
+function M.run_filter(arguments)
+  return { name = arguments.name, tags = tags_of(arguments.tag), before = arguments.before }
+end
+
+M.THRESHOLD = { "--threshold PERCENT", "The least change that matters; by default 5%." }
+
 ---These say how one run is compared with another.
 M.COMPARING = {
-  { "--threshold PERCENT", "The least change that matters; by default 5%." },
+  M.THRESHOLD,
   { "--ignore NAME", "A parameter that need not agree, or a metric to leave out.", count = "*" },
 }
 

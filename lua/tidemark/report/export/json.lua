@@ -137,6 +137,19 @@ function M.print_comparison(comparison)
   M.print(comparison_object(comparison))
 end
 
+---@param history History
+function M.print_history(history)
+  local document, OF_A_SERIES = tables.merge(history), "site member unit better"
+  for list in ("changes suspects outliers hosts"):gmatch("%S+") do
+    document[list] =
+      json.mapped(history[list], point_completer(OF_A_SERIES .. " change ci host hosts"))
+  end
+  for list in ("stopped unjudged"):gmatch("%S+") do
+    document[list] = json.mapped(history[list], point_completer(OF_A_SERIES))
+  end
+  M.print(document)
+end
+
 ---@param report HostReport
 function M.print_hosts(report)
   local findings = json.mapped(report.findings, function(finding)

@@ -240,6 +240,27 @@ local function comparison_suite(comparison)
   }
 end
 
+local BY_TONE = { bad = "failure", doubtful = "skipped" }
+
+---What is in doubt is skipped, so that it does not count as passed.
+---@param history History
+---@return CaseSuite suite  that fails exactly when `history` would
+local function history_suite(history)
+  local history_text = require "tidemark.report.history"
+  local function case_of(name, tone, message, details)
+    local case = { name = name, outcome = BY_TONE[tone], type = "regression", message = message }
+    case.details = tables.extend({ message }, details)
+    case.output = not case.outcome and case.details or nil
+    return case
+  end
+  local cases = tables.map((history_text.statements(history)), function(statement)
+    local name = statement.label .. ": " .. statement.sentence
+    return case_of(name, statement.tone, name, statement.details)
+  end)
+  table.insert(cases, 1, case_of("no change for the worse", history_text.verdict(history)))
+  return { name = "history", cases = cases }
+end
+
 ---@param subject ReportSubject
 ---@return string
 function M.render(subject)
@@ -252,6 +273,10 @@ function M.render(subject)
   end)
   suites[#suites + 1] = failed[1] and { name = "runs", cases = failed }
   suites[#suites + 1] = subject.comparison and comparison_suite(subject.comparison)
+  local history = not results.run and require("tidemark.report.page.history").of(subject)
+  if history then
+    table.insert(suites, 1, history_suite(history))
+  end
   local lines = tables.map(suites, function(suite)
     return write_suite(suite, wording.selection(subject))
   end)

@@ -4,8 +4,9 @@ local tables = require "tidemark.util.tables"
 local M = {}
 
 ---@class ReportBlock
----@field kind "paragraph"|"heading"|"table"|"charts"|"verbatim"|"facts"|"fold"|"overview"
+---@field kind "paragraph"|"heading"|"table"|"charts"|"verbatim"|"facts"|"fold"|"overview"|"finding"
 ---@field words? string
+---@field tone? Severity  of a finding
 ---@field id? string  by which the page links to a heading
 ---@field results? Results  of an overview
 ---@field overview? Overview
@@ -31,6 +32,14 @@ end
 ---@return ReportBlock
 function M.paragraph(words)
   return { kind = "paragraph", words = words }
+end
+
+---@param words string
+---@param tone Severity
+---@param details string[]
+---@return ReportBlock
+function M.finding(words, tone, details)
+  return { kind = "finding", words = words, tone = tone, lines = details }
 end
 
 ---@param words string

@@ -130,6 +130,14 @@ function WRITERS.paragraph(block)
   return element("p", nil, block.words)
 end
 
+function WRITERS.finding(block)
+  local details = tables.map(block.lines, function(line)
+    return element("li", nil, line)
+  end)
+  local content = { element("p", nil, block.words), details[1] and element("ul", nil, details) }
+  return element("div", { class = "finding " .. block.tone }, content)
+end
+
 function WRITERS.heading(block)
   return element("h3", { id = block.id }, block.words)
 end

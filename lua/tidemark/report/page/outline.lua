@@ -3,6 +3,7 @@ local blocks = require "tidemark.report.page.blocks"
 local comparison = require "tidemark.report.page.comparison"
 local failures = require "tidemark.report.page.failures"
 local group = require("tidemark.results").group
+local history = require "tidemark.report.page.history"
 local listings = require "tidemark.report.page.listings"
 local overviews = require "tidemark.results.overview"
 local paired = require "tidemark.report.page.paired"
@@ -38,6 +39,7 @@ local LEFT_OUT = "Left out: the values of %s. To choose, use --only; results --f
 ---@field is_named boolean  the report has other recipes too, so it shows the title
 ---@field current PlotQuantity[]  without the runs that are history; the likeliest to matter first
 ---@field past PlotQuantity[]  of the points that have a history
+---@field leads? boolean  its plots that mark a change stand at the top of the report
 ---@field searches SearchResult[]
 ---@field is_current fun(point: PointResult): boolean
 
@@ -204,9 +206,10 @@ function M.of(subject)
   local parts, left_out = split_by_recipe(results, overview)
   local host_verdict, hosts = comparison.of_hosts(newest, subject.compare_options)
   local run_verdict, changes = comparison.of_runs(subject.comparison)
-  local found = {
-    run_verdict or comparison.since(run_order.previous(results), newest, subject.compare_options),
-  }
+  local history_verdict, findings = history.section(history.of(subject), parts)
+  local found = { history_verdict }
+  found[#found + 1] = run_verdict
+    or comparison.since(run_order.previous(results), newest, subject.compare_options)
   local paired_verdict, ratios = paired.of(newest)
   found[#found + 1] = paired_verdict
   found[#found + 1] = host_verdict
@@ -217,7 +220,12 @@ function M.of(subject)
     local note = LEFT_OUT:format(text.plural(left_out, "more test"))
     table.insert(tabled.blocks, blocks.paragraph(note))
   end
+  local past = section_of("History", parts, plots.history)
+  if past.blocks[1] and not history_verdict then
+    table.insert(past.blocks, 1, blocks.paragraph(history.TOO_FEW))
+  end
   local sections = {
+    findings,
     { title = "Overview", blocks = overview and overview_blocks(overview, newest, results) or {} },
     changes,
     ratios,
@@ -227,7 +235,7 @@ function M.of(subject)
     section_of("Measurements", parts, plots.measurements),
     section_of("Scaling", parts, plots.scaling),
     section_of("Cost", parts, plots.costs),
-    section_of("History", parts, plots.history),
+    past,
     tabled,
     overview and { blocks = {} } or causes,
     provenance.section(results),

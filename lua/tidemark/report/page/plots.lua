@@ -2,6 +2,7 @@
 local blocks = require "tidemark.report.page.blocks"
 local lines = require "tidemark.report.plot.lines"
 local curves_of = require("tidemark.results").curves
+local marks_of = require("tidemark.report.plot.chart").marks
 local plot = require "tidemark.report.plot"
 local scaling = require "tidemark.report.plot.scaling"
 local scatter = require "tidemark.report.plot.scatter"
@@ -94,11 +95,29 @@ function M.costs(part)
   return chart_blocks(tables.filter(part.current, tables.field("better")), scatter.against_cost)
 end
 
+---@param chart Chart
+---@return boolean
+local function has_events(chart)
+  return tables.any(marks_of(chart.series), tables.field("event"))
+end
+
+---Returns the plots that mark a change, which `history` then leaves out.
+---@param part RecipeResults
+---@return ReportBlock[]
+function M.changes(part)
+  part.leads = true
+  return chart_blocks(tables.filter(part.past, tables.field("has_events")), function(quantity)
+    return tables.filter(lines.history(part.results, quantity), has_events)
+  end)
+end
+
 ---@param part RecipeResults
 ---@return ReportBlock[]
 function M.history(part)
   return chart_blocks(part.past, function(quantity)
-    return lines.history(part.results, quantity)
+    return tables.filter(lines.history(part.results, quantity), function(chart)
+      return not (part.leads and has_events(chart))
+    end)
   end)
 end
 

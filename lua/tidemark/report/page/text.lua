@@ -29,6 +29,10 @@ function WRITERS.paragraph(block, dialect)
   return { dialect.paragraph(block.words) }
 end
 
+function WRITERS.finding(block, dialect)
+  return { dialect.paragraph(block.words), list(dialect, block.lines) }
+end
+
 function WRITERS.heading(block, dialect)
   return { dialect.heading(block.words, 3) }
 end

@@ -32,6 +32,7 @@ M.BOUND_NAME, M.MISS_NAME = "required", "misses its bound"
 ---@field y number
 ---@field ci? number[]
 ---@field label string  where it was measured
+---@field event? string  a change that begins here, which is marked on the x axis
 ---@field caption? string  written beside it
 ---@field starts_line? boolean  no line leads to it
 ---@field style? integer  of a bar that stands out

@@ -160,6 +160,7 @@ local function marks_of(line, layout, gaps, named)
   return tables.map(line, function(observation)
     local mark = { x = positions[observation], y = observation.value, ci = observation.ci }
     mark.label, mark.required = dimensions.describe(observation.at, named), observation.required
+    mark.event = observation.event
     while gaps[next_gap] and gaps[next_gap] < mark.x do
       -- A gap at an x where this line has a value belongs to another line, which has no values at
       -- all.

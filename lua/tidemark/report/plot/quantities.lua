@@ -15,6 +15,7 @@ local M = {}
 ---@field point PointResult
 ---@field value number
 ---@field ci? number[]
+---@field event? string  a change in its history that begins with it
 ---@field n? integer  trials behind it
 ---@field required? Required
 
@@ -27,6 +28,7 @@ local M = {}
 ---@field better? "higher"|"lower"
 ---@field hidden? true  it is plotted only when it is asked for
 ---@field observations Observation[]
+---@field has_events? boolean
 ---@field gaps Gap[]
 ---@field notes string[]
 ---@field axes? string[]  the dimensions in which the points of the results differ

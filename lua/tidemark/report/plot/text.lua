@@ -21,7 +21,7 @@ local SHADES = { "░", "▒", "▓", "█" }
 local SHORTEST_BAR = 10
 
 local MARKERS = { "o", "x", "+", "*", "#", "%", "=" }
-local GUIDE, SEVERAL, MISS, BOUND = "-", "@", "!", "┊"
+local GUIDE, SEVERAL, MISS, BOUND, EVENT = "-", "@", "!", "┊", "▲"
 local LONGEST_TICK = 20
 
 local cell_of, share = core.plot.cell, core.plot.share
@@ -45,8 +45,15 @@ local function title_of(axis, width)
   return charts.shorten(title, width)
 end
 
+---@param chart Chart
+---@return Mark[] marks  at which a change begins, from left to right
+local function events_of(chart)
+  local marks = tables.filter(charts.marks(chart.series), tables.field("event"))
+  return tables.sorted_by(marks, tables.field("x"))
+end
+
 ---@return string rule, string labels  which may reach `margin` columns to the left of it
-local function x_axis(scale, length, margin)
+local function x_axis(scale, length, margin, events)
   local function label_of(words)
     return charts.shorten(text.printable(words), LONGEST_TICK)
   end
@@ -62,6 +69,9 @@ local function x_axis(scale, length, margin)
       rule[column], labels = "┬", labels .. (" "):rep(start - grid.width(labels)) .. label
     end
   end
+  for _, mark in ipairs(events) do
+    rule[cell_of(scale, mark.x, length)] = EVENT
+  end
   return table.concat(rule), labels
 end
 
@@ -73,6 +83,9 @@ local function legend(chart, has_overlap, width)
   local bound = chart.kind == "bars" and BOUND or GUIDE
   entries[#entries + 1] = chart.has_bounds and bound .. " " .. charts.BOUND_NAME or nil
   entries[#entries + 1] = chart.has_misses and MISS .. " " .. charts.MISS_NAME or nil
+  for _, mark in ipairs(events_of(chart)) do
+    entries[#entries + 1] = EVENT .. " " .. text.printable(mark.event)
+  end
   entries[#entries + 1] = has_overlap and SEVERAL .. " several" or nil
   local lines = {}
   for _, entry in ipairs(entries) do
@@ -106,7 +119,7 @@ local function plane(chart, width, height)
     local label, axis = labels[row] or "", labels[row] and " ┤" or " │"
     lines[#lines + 1] = (" "):rep(margin - #label) .. label .. axis .. rows[row]
   end
-  local rule, below = x_axis(x, length, margin + 2)
+  local rule, below = x_axis(x, length, margin + 2, events_of(chart))
   local title = title_of(chart.x, length)
   local indent = (" "):rep(margin + 2 + (length - grid.width(title)) // 2)
   tables.extend(lines, { (" "):rep(margin + 1) .. "└" .. rule, below, indent .. title })

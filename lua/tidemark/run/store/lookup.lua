@@ -9,12 +9,13 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-M.filter = T.record("RunFilter", {
+M.FIELDS = {
   T.field("name", T.text) "The run's recipe has this name (`--name`).",
   T.field("tags", T.map(T.scalar)) 'The run has these tags, where `""` is any value (`--tag`).',
   T.field("before", T.text) [[
     The run was made before this date, or before the run in this folder (`--before`).]],
-})
+}
+M.filter = T.record("RunFilter", M.FIELDS)
 
 ---@param given string
 ---@param home string
@@ -31,9 +32,12 @@ local function instant_of(given, home)
   return folders.open(path).manifest.created
 end
 
-local function has_tags(manifest, wanted)
+---@param run { tags: table<string, string> }
+---@param wanted table<string, any>  where "" is any value
+---@return boolean
+function M.has_tags(run, wanted)
   for name, value in pairs(wanted) do
-    local actual = manifest.tags[name]
+    local actual = run.tags[name]
     if not actual or value ~= "" and actual ~= text.scalar(value) then
       return false
     end
@@ -43,15 +47,24 @@ end
 
 ---@param home? string
 ---@param filter tm.RunFilter
+---@return fun(run: Manifest|RunSummary): boolean
+function M.matcher(home, filter)
+  local limit = filter.before and instant_of(filter.before, home or folders.HOME) or math.huge
+  return function(run)
+    local has_name = not filter.name or run.name == filter.name
+    return has_name and run.created < limit and M.has_tags(run, filter.tags or {})
+  end
+end
+
+---@param home? string
+---@param filter tm.RunFilter
 ---@return Folder[] folders  oldest first
 ---@return string[] complaints  about the runs that cannot be opened
 function M.runs(home, filter)
-  local limit = filter.before and instant_of(filter.before, home or folders.HOME) or math.huge
+  local matches = M.matcher(home, filter)
   local all, complaints = folders.list(home)
   local chosen = tables.filter(all, function(folder)
-    local manifest = folder.manifest
-    local has_name = not filter.name or manifest.name == filter.name
-    return has_name and manifest.created < limit and has_tags(manifest, filter.tags or {})
+    return matches(folder.manifest)
   end)
   return chosen, complaints
 end

@@ -17,27 +17,9 @@ M.examples = [[
   tidemark runs --name stream --tag branch=main --format paths | tail -n 1    a baseline]]
 
 M.flags = {
-  { "home DIR", "Where to look; by default ./tidemark-runs.", args = "?" },
-  { "--name NAME", "Only runs of the recipe with this name." },
-  { "--tag K[=V]", "Only runs with this tag.", count = "*" },
-  { "--before DATE|RUN", "Only runs made before this date, or this run." },
+  flags.FINDING_RUNS,
   flags.format("table", "json", "paths"),
 }
-
----@param words string[]
----@return table<string, string>
-local function tags_of(words)
-  local tags = {}
-  for _, word in ipairs(words) do
-    local name, value = word:match("^([^=]+)=(.+)$")
-    name = name or word:match("^[^=]+$") or problem.usage("--tag %s: write K=V, or K alone", word)
-    if tags[name] then
-      problem.usage("--tag %s is given twice; a run has one value for it", name)
-    end
-    tags[name] = value or ""
-  end
-  return tags
-end
 
 ---@param row table
 ---@return boolean
@@ -51,7 +33,7 @@ function M.run(arguments)
   if arguments.home and fs.kind(arguments.home) ~= "directory" then
     problem.usage("%s is not a folder", arguments.home)
   end
-  local filter = { name = arguments.name, tags = tags_of(arguments.tag), before = arguments.before }
+  local filter = flags.run_filter(arguments)
   local folders, complaints = lookup.runs(arguments.home, filter)
   for _, complaint in ipairs(complaints) do
     terminal.say("left out: " .. complaint)

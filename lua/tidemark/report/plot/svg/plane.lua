@@ -8,7 +8,7 @@ local tables = require "tidemark.util.tables"
 local share, step = core.plot.share, shapes.step
 
 local HEIGHT, INSET, CAP = 210, 16, 3
-local LONGEST_TICK = 140
+local LONGEST_TICK, MOST_EVENT_ROWS = 140, 4
 
 ---More markers on a line would hide it.
 local MOST_MARKERS = 60
@@ -163,6 +163,32 @@ local function captions(chart, plane)
   end)
 end
 
+---A change is a stroke from its first value down to the axis, with its name if that has room.
+local function events(chart, plane)
+  local taken = {}
+  return tables.map(chart.series, function(series)
+    local parts = {}
+    for _, mark in ipairs(tables.filter(series.marks, tables.field("event"))) do
+      local x, words = across(plane, mark.x), shapes.fitted(mark.event, LONGEST_TICK)
+      local width = shapes.width_of(words)
+      local left = x + 5 + width < plane.right and x + 5 or x - 5 - width
+      local path = step("M", x, (up(plane, mark.y))) .. step("V", plane.bottom)
+      table.insert(
+        parts,
+        markup.element("path", { class = "event", d = path, stroke = "currentColor" })
+      )
+      for row = 1, MOST_EVENT_ROWS do
+        local box = { left = left, right = left + width, y = plane.bottom + 4 - 14 * row }
+        if is_free(plane, box, taken) then
+          taken[#taken + 1], parts[#parts + 1] = box, shapes.text(left, box.y + 4, words)
+          break
+        end
+      end
+    end
+    return parts[1] and shapes.in_colour(series.style, parts)
+  end)
+end
+
 ---@param chart Chart
 ---@param top number
 ---@return Content, number bottom
@@ -174,5 +200,6 @@ return function(chart, top)
   local drawn = tables.map(chart.series, function(series)
     return draw_series(chart, plane, series)
   end)
-  return { axes(chart, plane), drawn, captions(chart, plane) }, plane.bottom + 40
+  return { axes(chart, plane), events(chart, plane), drawn, captions(chart, plane) },
+    plane.bottom + 40
 end

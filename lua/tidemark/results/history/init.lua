@@ -1,0 +1,326 @@
+-- Finds what has changed over many runs. The result is plain data in the shape of the JSON.
+local acceptances = require "tidemark.results.history.acceptances"
+local changes = require "tidemark.results.compare.change"
+local core = require "tidemark.core"
+local fs = require "tidemark.util.fs"
+local labels = require "tidemark.plan.labels"
+local leads = require "tidemark.results.history.leads"
+local series_of = require("tidemark.results.history.series").of
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local array = core.json.array
+
+M.LEAST_RUNS = core.history.LEAST_RUNS
+
+---A trial's time includes its launch, which can take this many seconds longer for no reason.
+local LONGEST_JITTER = 1
+
+---@class SeriesRow  names a series, and one of its runs
+---@field name string  of the recipe
+---@field site? string
+---@field backend string
+---@field member? string
+---@field point string
+---@field params table
+---@field nodes table
+---@field metric string
+---@field key table
+---@field unit? string
+---@field better? string
+---@field run string
+---@field time string  when that run was made
+---@field runs? integer  of a series that is unjudged, those with a value; if stopped, those since
+
+---@class HistoryFinding: SeriesRow  whose run is the first that shows it
+---@field kind "step"|"drift"|"outlier"|"suspect"|"host"
+---@field before number
+---@field after number
+---@field change? number  as a share of `before`, unless that is 0
+---@field ci? number[]
+---@field verdict "worse"|"better"|"changed"
+---@field host? string  if only the values on this host are off
+---@field hosts? string[]  of that run, if the series has also run on others
+---@field accepted? boolean
+---@field recovered? boolean
+---@field facts ChangedFact[]
+
+---@class History
+---@field format integer
+---@field ok boolean
+---@field threshold number
+---@field runs integer
+---@field series integer
+---@field changes HistoryFinding[]  steps and drifts
+---@field suspects HistoryFinding[]
+---@field outliers HistoryFinding[]
+---@field hosts HistoryFinding[]  that have always been off
+---@field stopped SeriesRow[]  each with its last run
+---@field unjudged SeriesRow[]  likewise
+---@field notes string[]
+
+---@class RowOrigin  what is behind a row, and is no part of the JSON
+---@field series HistorySeries
+---@field run RunSummary
+---@field found? core.Change
+
+---@class HistoryContext
+---@field runs RunSummary[]
+---@field series HistorySeries[]
+---@field scopes HistoryScope[]
+---@field values core.Collection
+---@field accepted Acceptances
+---@field threshold number
+---@field origins table<SeriesRow, RowOrigin>
+---@field last_change table<integer, core.Change>  the newest step or drift of each series
+---@field leads LeadFinder
+
+---@type table<History, HistoryContext>
+local contexts = setmetatable({}, { __mode = "k" })
+
+---@param history History
+---@return HistoryContext
+function M.context(history)
+  return contexts[history]
+end
+
+---@param context HistoryContext
+---@param series HistorySeries
+---@param run RunSummary
+---@param row table  the other fields
+---@param found? core.Change
+---@return any row
+local function describe(context, series, run, row, found)
+  local scope, point, metric = series.scope, series.point, series.metric
+  row.name, row.site, row.backend = scope.name, scope.site, scope.backend
+  row.member, row.point, row.params, row.nodes = point.member, point.id, point.params, point.nodes
+  row.metric, row.key, row.unit, row.better = metric.name, metric.key, metric.unit, metric.better
+  row.run, row.time = run.run, os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(run.created))
+  context.origins[row] = { series = series, run = run, found = found }
+  return row
+end
+
+---@param series HistorySeries
+---@return boolean  whether two levels differ by more than the launcher could explain
+local function is_beyond_jitter(series, one, other)
+  return not series.metric.is_wall_time or math.abs(one - other) >= LONGEST_JITTER
+end
+
+---@param context HistoryContext
+---@param found core.Change
+---@return boolean  whether `level` is beyond the threshold from `base`, on the side of the change
+local function is_beyond(context, found, base, level)
+  return (level > base) == (found.after > found.before)
+    and changes.exceeds(changes.relative(base, level), context.threshold)
+    and is_beyond_jitter(context.series[found.series], base, level)
+end
+
+---An acceptance covers the changes that began by its run, unless one has gone on since then.
+---@param context HistoryContext
+---@param found core.Change
+---@return boolean
+local function is_accepted(context, found)
+  local series, run = context.series[found.series], context.runs[found.run]
+  local level, created = acceptances.level(context.accepted, series, run, found.host)
+  if not level or created < run.created then
+    return false
+  elseif series.last.created <= created then
+    return true
+  elseif found.host then
+    return not is_beyond(context, found, level, found.after)
+  end
+  local may_go_on = context.last_change[found.series] == found
+    or found.kind == "drift" and is_beyond(context, found, level, found.after)
+  return not (may_go_on and is_beyond(context, found, level, found.latest))
+end
+
+---@param context HistoryContext
+---@param found core.Change
+---@return HistoryFinding
+local function finding_of(context, found)
+  local series, run = context.series[found.series], context.runs[found.run]
+  local finding = { kind = found.kind, before = found.before, after = found.after }
+  finding.change, finding.host = changes.relative(found.before, found.after), found.host
+  local low = found.low and changes.relative(found.before, found.low)
+  local high = found.high and changes.relative(found.before, found.high)
+  finding.ci = low and high and { low, high }
+  local gain = series.direction * (found.after - found.before)
+  finding.verdict = gain > 0 and "better" or gain < 0 and "worse" or "changed"
+  finding.hosts = found.hosts and array(text.split(found.hosts, ","))
+  local previous = found.kind ~= "outlier" and context.runs[found.previous_run]
+  finding.facts = array(previous and context.leads(series, previous, run) or {})
+  if found.kind == "step" or found.kind == "drift" then
+    finding.recovered = not is_beyond(context, found, found.before, found.latest)
+  elseif found.was_sound then
+    finding.kind, finding.recovered = "step", found.is_sound
+  end
+  if finding.recovered ~= nil then
+    finding.accepted = is_accepted(context, found)
+  end
+  return describe(context, series, run, finding, found)
+end
+
+---@param finding HistoryFinding
+---@return boolean
+function M.fails(finding)
+  return finding.verdict == "worse" and finding.accepted == false and not finding.recovered
+end
+
+---A search tries other points in each run, so none of those is missed.
+---@param series HistorySeries
+---@return integer runs  that have finished since the series last had a value
+local function runs_missed(series)
+  local runs, count = series.scope.runs, 0
+  for position = series.last.position + 1, series.point.is_searched and 0 or #runs do
+    count = count + (runs[position].finished and 1 or 0)
+  end
+  return count
+end
+
+local LISTS = {
+  step = "changes",
+  drift = "changes",
+  suspect = "suspects",
+  outlier = "outliers",
+  host = "hosts",
+}
+
+---@param context HistoryContext
+---@param history History
+local function add_findings(context, history)
+  local all = tables.filter(context.values:find(context.series, context.threshold), function(found)
+    return is_beyond_jitter(context.series[found.series], found.before, found.after)
+  end)
+  for _, found in ipairs(all) do
+    if LISTS[found.kind] == "changes" then
+      context.last_change[found.series] = found
+    end
+  end
+  for _, found in ipairs(tables.sorted_by(all, tables.field("run"))) do
+    local finding = finding_of(context, found)
+    table.insert(history[LISTS[finding.kind]], finding)
+  end
+end
+
+---@param context HistoryContext
+---@param history History
+local function add_gaps(context, history)
+  for _, series in ipairs(context.series) do
+    local missed = runs_missed(series)
+    local _, created = acceptances.level(context.accepted, series, series.last)
+    if missed > 0 and created <= series.last.created then
+      table.insert(history.stopped, describe(context, series, series.last, { runs = missed }))
+    elseif missed == 0 and series.runs < M.LEAST_RUNS then
+      table.insert(history.unjudged, describe(context, series, series.last, { runs = series.runs }))
+    end
+  end
+  for _, scope in ipairs(context.scopes) do
+    if not scope.series[1] then
+      local note = "%s has no value in %s"
+      table.insert(history.notes, note:format(scope.name, text.plural(#scope.runs, "run")))
+    end
+  end
+end
+
+---A run that is there twice, as a copy or through a link, would count twice as evidence.
+---@param runs RunSummary[]
+---@param notes string[]
+---@return RunSummary[] runs  oldest first
+local function each_once(runs, notes)
+  local sorted = tables.sorted_by(runs, function(run)
+    return run.created, fs.basename(run.dir) == run.run and 1 or 2
+  end)
+  local groups = tables.group(sorted, function(run)
+    return ("%a %s"):format(run.created, run.job_name)
+  end)
+  return tables.map(groups, function(alike)
+    local run, realpath = alike[1], core.system.realpath
+    for index = 2, #alike do
+      local copy = alike[index].dir
+      local note = ("left out: %s is a copy of %s"):format(fs.relative(copy), fs.relative(run.dir))
+      notes[#notes + 1] = realpath(copy) ~= realpath(run.dir) and note or nil
+    end
+    if not run.finished then
+      table.insert(notes, fs.relative(run.dir) .. " is not finished; its values so far are used")
+    end
+    return run
+  end)
+end
+
+---@param runs RunSummary[]
+---@param accepted Acceptances
+---@param threshold number
+---@param notes? string[]  on the runs that were left out
+---@return History
+function M.of(runs, accepted, threshold, notes)
+  notes = notes or {}
+  runs = each_once(runs, notes)
+  local all, scopes, values = series_of(runs)
+  local context = { runs = runs, series = all, scopes = scopes, values = values, origins = {} }
+  context.accepted, context.threshold = accepted, threshold
+  context.last_change, context.leads = {}, leads.finder()
+  for _, series in ipairs(all) do
+    local level, created = acceptances.level(accepted, series, series.first)
+    series.earlier_level = created < series.first.created and level or nil
+  end
+  local history = { format = 1, threshold = threshold, runs = #runs, series = #all }
+  for _, list in ipairs({ "changes", "suspects", "outliers", "hosts", "stopped", "unjudged" }) do
+    history[list] = array({})
+  end
+  history.notes = array(notes)
+  add_findings(context, history)
+  add_gaps(context, history)
+  history.ok = #all > 0 and not tables.any(history.changes, M.fails)
+  contexts[history] = context
+  return history
+end
+
+---Accepts all that is listed. A series without a finding gets a level only if it has none yet, or a
+---slow drift could hide in a row of acceptances that were each meant for other series.
+---@param history History
+---@param tags? table<string, any>  of the filter
+---@return integer changes  that were not accepted before
+function M.accept(history, tags)
+  local context, count = contexts[history], 0
+  local levels, medians = {}, context.values:medians()
+  local function put(series, level, run, host)
+    local entry = { level = level, run = run.run, created = run.created, host = host }
+    local scope, metric = series.scope, series.metric
+    entry.name, entry.site, entry.backend = scope.name, scope.site, scope.backend
+    entry.title, entry.point = labels.title(series.point), series.point.id
+    entry.metric, entry.key, entry.unit = metric.name, metric.key, metric.unit
+    for name, value in pairs(tags or {}) do
+      entry.tags = tables.merge(entry.tags, { [name] = text.scalar(value) })
+    end
+    acceptances.put(context.accepted, series, entry)
+  end
+  for _, origin in pairs(context.origins) do
+    levels[origin.series] = origin.found and origin.found.latest or levels[origin.series]
+  end
+  local function level_of(series)
+    return levels[series] or medians[series.number]
+  end
+  for _, series in ipairs(context.series) do
+    local is_new = not acceptances.level(context.accepted, series, series.last)
+    if is_new and series.runs >= M.LEAST_RUNS then
+      put(series, level_of(series), series.last)
+    end
+  end
+  for _, finding in ipairs(history.changes) do
+    local series = context.origins[finding].series
+    if not finding.accepted then
+      put(series, finding.host and finding.after or level_of(series), series.last, finding.host)
+      finding.accepted, count = true, count + 1
+    end
+  end
+  for _, row in ipairs(history.stopped) do
+    local series = context.origins[row].series
+    put(series, level_of(series), series.scope.runs[#series.scope.runs])
+  end
+  history.ok = history.series > 0
+  return count
+end
+
+return M
