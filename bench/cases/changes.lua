@@ -44,19 +44,31 @@ end
 local function print_false_alarms()
   print("False alarms a month, in the first 180 nights of 1,000 series with 2% noise")
   print_alarms("normal", with_noise(normal), 4)
-  print_alarms("each series has its own noise, from 0.5% to 8%", with_noise(function(index)
-    return normal() * 2 ^ (index % 41 / 10 - 2)
-  end), 2)
-  print_alarms("one night in 30 is 10% slow for all", with_noise(normal, function(night)
-    return night % 30 == 20 and 0.9 or 1
-  end), 2)
+  print_alarms(
+    "each series has its own noise, from 0.5% to 8%",
+    with_noise(function(index)
+      return normal() * 2 ^ (index % 41 / 10 - 2)
+    end),
+    2
+  )
+  print_alarms(
+    "one night in 30 is 10% slow for all",
+    with_noise(normal, function(night)
+      return night % 30 == 20 and 0.9 or 1
+    end),
+    2
+  )
   print_alarms("each night on one of 8 sound nodes", function()
     return on_random_hosts(with_noise(normal)(), 8)
   end, 2)
   for _, shape in ipairs({ table.unpack(simulation.SHAPES, 2) }) do
-    print_alarms(shape.name, with_noise(function()
-      return math.log(1 + 0.02 * shape.draw())
-    end), 1)
+    print_alarms(
+      shape.name,
+      with_noise(function()
+        return math.log(1 + 0.02 * shape.draw())
+      end),
+      1
+    )
   end
 end
 

@@ -141,7 +141,7 @@ static void leave_out_runs(Detector *detector, uint32_t series) {
     trend.runs[i].is_left_out = is_outlying(detector->counts[trend.runs[i].run]);
   double *levels = detector->scratch.levels;
   size_t count = trend_levels(trend, levels, detector->scratch.places);
-  tails_add(&detector->tails, levels, count, detector->noises[series].deviation, 0);
+  tails_add(&detector->tails, levels, count, detector->noises[series].deviation);
 }
 
 static void detect(Detector *detector) {

@@ -12,7 +12,7 @@ static const double CLIP = 1.25;
    To take them all in, a distance counts only half beyond this one. */
 static const double FAR = 6;
 
-enum { REACH = 4 };
+enum { REACH = 2 };
 
 static double median_around(const double *middle, size_t reach) {
   double sorted[2 * REACH + 1];
@@ -25,24 +25,14 @@ static double median_around(const double *middle, size_t reach) {
   return sorted[reach];
 }
 
-static void add_side(uint32_t *total, const uint32_t *own, uint32_t forgiven) {
-  for (size_t bin = TAIL_BINS; bin-- > 0;) {
-    uint32_t skipped = own[bin] < forgiven ? own[bin] : forgiven;
-    total[bin] += own[bin] - skipped, forgiven -= skipped;
-  }
-}
-
 /* A median follows a step or a drift, so those add nothing to the tails. */
-void tails_add(Tails *tails, const double *levels, size_t count, double deviation, int forgiven) {
-  Tails own = {0};
+void tails_add(Tails *tails, const double *levels, size_t count, double deviation) {
   for (size_t i = 1; i + 1 < count; i++) {
     size_t reach = i < count - 1 - i ? i : count - 1 - i;
     double distance = levels[i] - median_around(levels + i, reach < REACH ? reach : REACH);
     double bin = BINS_PER_ROOT * sqrt(fabs(distance) / deviation) + 0.5;
-    (distance < 0 ? own.below : own.above)[bin < TAIL_BINS ? (size_t)bin : TAIL_BINS - 1]++;
+    (distance < 0 ? tails->below : tails->above)[bin < TAIL_BINS ? (size_t)bin : TAIL_BINS - 1]++;
   }
-  add_side(tails->below, own.below, (uint32_t)forgiven);
-  add_side(tails->above, own.above, (uint32_t)forgiven);
 }
 
 /* Returns the exponent of Chernoff's bound for one run, at one value of its free parameter. */
@@ -58,7 +48,13 @@ static double exponent_at(const uint32_t *near, const uint32_t *far, double dist
 }
 
 double tails_runs_needed(const Tails *tails, double distance, double tail) {
-  const uint32_t *near = distance < 0 ? tails->below : tails->above;
+  Tails rest = *tails;
+  uint32_t *near = distance < 0 ? rest.below : rest.above;
+  /* One outlier says little about how common they are, so the farthest does not count. */
+  size_t farthest = TAIL_BINS - 1;
+  while (farthest > 0 && near[farthest] == 0)
+    farthest--;
+  near[farthest] -= near[farthest] > 0;
   const uint32_t *far = distance < 0 ? tails->above : tails->below;
   double best = 0, size = fmin(fabs(distance), (fabs(distance) + FAR) / 2);
   /* The exponent has one peak. */

@@ -14,8 +14,7 @@ typedef struct {
   uint32_t below[TAIL_BINS], above[TAIL_BINS];
 } Tails;
 
-/* Adds the distances of a series, except for the farthest `forgiven` on each side. */
-void tails_add(Tails *tails, const double *levels, size_t count, double deviation, int forgiven);
+void tails_add(Tails *tails, const double *levels, size_t count, double deviation);
 
 /* Returns for how many runs the mean must be `distance` deviations off, for that to have less than
    the chance `tail` under such noise. */

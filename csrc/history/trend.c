@@ -101,9 +101,8 @@ static void fit(Fitted *fitted, SegmentsCell *cells) {
     size_t count = trend_levels(fitted->trend, fitted->levels, fitted->places);
     double deviation = fitted->judging->noise.deviation;
     fitted->count = segments_fit(fitted->levels, count, deviation, fitted->segments, cells);
-    /* One outlier says little about how common they are. */
     if (fits == 0 && fitted->count > 1)
-      tails_add(&fitted->tails, fitted->levels, count, deviation, 1);
+      tails_add(&fitted->tails, fitted->levels, count, deviation);
     join_short_segments(fitted);
   } while (++fits < MOST_FITS && leave_out_short_segments(fitted));
 }

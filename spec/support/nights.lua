@@ -21,7 +21,8 @@ end
 function M.reported(all, night)
   local reported = {}
   for _, change in ipairs(find(all, night, M.THRESHOLD)) do
-    reported[#reported + 1] = change.kind ~= "outlier" and change.kind ~= "suspect" and change or nil
+    reported[#reported + 1] = change.kind ~= "outlier" and change.kind ~= "suspect" and change
+      or nil
   end
   return reported
 end
