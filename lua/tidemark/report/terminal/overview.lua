@@ -87,8 +87,8 @@ local function evidence(cause, trial, root)
   tables.extend(lines, cause.point and M.wrapped(cause.point, INDENT .. "at:  "))
   if cause.log then
     lines[#lines + 1] = INDENT .. "log: " .. log_path(cause, root)
-    local hint = advice.on(trial, root, { cause.line })
-    tables.extend(lines, hint and M.wrapped(hint, INDENT))
+    local hint = not causes_of.missed_bound(trial) and advice.on(trial, root, { cause.line })
+    tables.extend(lines, hint and M.wrapped(hint, INDENT) or nil)
   end
   return lines
 end
@@ -242,6 +242,8 @@ local function next_steps(results)
     lines[#lines + 1] = "to try the failures again: "
       .. folders.command("resume --failed", source.dir)
   end
+  lines[#lines + 1] = counts.slow
+    and "trials that only missed a bound ran well, and their values count"
   if counts.error or counts.unexpected_pass then
     lines[#lines + 1] = "after mending a recipe: " .. folders.command("resume --reload", source.dir)
   end
