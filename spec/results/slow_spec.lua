@@ -107,6 +107,23 @@ describe("a trial that misses a bound", function()
     assert.equal(2, select(2, picture:gsub("stroke%-dasharray", "")))
   end)
 
+  it("is held to the reference of its site and class, also when it is judged later", function()
+    box:write("site.lua", 'return tm.site { name = "lab", classes = { a = {}, b = {} } }')
+    local fields = RATE
+      .. [[
+      nodes = { "a", "b" }, run = "echo rate 60",
+      expect = {
+        { metric = "rate", value = 100, tolerance = "5%" },
+        { metric = "rate", value = 60, tolerance = "5%", site = "lab", class = "b" },
+        { metric = "rate", max = 1, site = "other" },
+      },
+    ]]
+    local results = box:try(fields, "--site", "site.lua")
+    assert.same({ "failed", "passed" }, each(results.trials, "status"))
+    results = box:json("results", "out", "--reparse", "r.lua")
+    assert.same({ "failed", "passed" }, each(results.trials, "status"))
+  end)
+
   it("is never the best of a search", function()
     local results = box:try(RATE .. [[
       params = { n = { 1, 2, 3 } }, run = "echo rate {{n}}",
