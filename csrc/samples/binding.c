@@ -1,6 +1,7 @@
 /* What Lua may ask of a table of samples. */
 #include "core.h"
 #include "samples/groups.h"
+#include "samples/reader_binding.h"
 #include "samples/summary.h"
 
 /* Takes a number from 1, and returns it counted from 0. */
@@ -214,6 +215,7 @@ int open_samples(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"fill", samples_fill},
       {"group", samples_group},
+      {"reader", samples_reader},
       {NULL, NULL},
   };
   static const luaL_Reg methods[] = {

@@ -32,7 +32,7 @@ static int release_columns(lua_State *L) {
 Columns *columns_push_new(lua_State *L) {
   binding_define_type(L, COLUMNS_TYPE, NULL, release_columns);
   Columns *columns = binding_new_object(L, COLUMNS_TYPE, sizeof *columns);
-  columns_add_text(L, columns, span_of(""));
+  columns_add_text(L, &columns->text, span_of(""));
   return columns;
 }
 
@@ -57,10 +57,10 @@ uint32_t columns_intern(lua_State *L, Texts *texts, Span text) {
   return number;
 }
 
-TableText columns_add_text(lua_State *L, Columns *columns, Span text) {
-  size_t offset = columns->text.length;
-  buffer_add_span(&columns->text, text);
-  if (columns->text.failed || columns->text.length > UINT32_MAX)
+TableText columns_add_text(lua_State *L, Buffer *texts, Span text) {
+  size_t offset = texts->length;
+  buffer_add_span(texts, text);
+  if (texts->failed || texts->length > UINT32_MAX)
     out_of_memory(L);
   return (TableText){(uint32_t)offset, (uint32_t)span_length(text)};
 }
@@ -143,7 +143,7 @@ static TableText add_key(lua_State *L, Columns *columns) {
   qsort(parts, filled, sizeof *parts, compare_spans);
   TableText text = {.offset = (uint32_t)columns->text.length};
   for (size_t i = 0; i < filled; i++)
-    text.length += columns_add_text(L, columns, parts[i]).length;
+    text.length += columns_add_text(L, &columns->text, parts[i]).length;
   lua_settop(L, key);
   return text;
 }
@@ -154,7 +154,8 @@ static Span text_of(const Columns *columns, TableText text) {
 
 /* Most series have the name and the unit of the one before, so they share its text. */
 static TableText add_unless_same(lua_State *L, Columns *columns, Span text, TableText before) {
-  return span_equals(text, text_of(columns, before)) ? before : columns_add_text(L, columns, text);
+  return span_equals(text, text_of(columns, before)) ? before
+                                                     : columns_add_text(L, &columns->text, text);
 }
 
 static uint32_t intern_scratch(lua_State *L, Columns *columns, Texts *texts) {
@@ -188,23 +189,31 @@ void columns_add_series(lua_State *L, Columns *columns) {
   lua_settop(L, metric);
 }
 
-void columns_add_value(lua_State *L, Columns *columns, uint32_t series, Number number) {
-  TableValue *value = columns_append(L, &columns->values, sizeof *value);
-  value->trial = ITEM_COUNT(columns->trials, TableTrial);
-  value->series = series;
-  value->is_integer = number.is_integer;
+TableValue columns_value(uint32_t series, Number number) {
+  TableValue value = {.series = series, .is_integer = number.is_integer};
   if (number.is_integer)
-    value->integer = number.integer;
+    value.integer = number.integer;
   else
-    value->real = number.real;
+    value.real = number.real;
+  return value;
 }
 
-uint32_t columns_find_point(lua_State *L, Columns *columns, Span key, Span id) {
-  uint32_t point = columns_intern(L, &columns->point_keys, key);
+void columns_add_value(lua_State *L, Columns *columns, uint32_t series, Number number) {
+  TableValue *value = columns_append(L, &columns->values, sizeof *value);
+  *value = columns_value(series, number);
+  value->trial = ITEM_COUNT(columns->trials, TableTrial);
+}
+
+uint32_t columns_find_point(lua_State *L, Columns *columns, Span run, Span id, Span params) {
+  columns->scratch.length = 0;
+  add_sized(&columns->scratch, run);
+  buffer_add_span(&columns->scratch, id);
+  uint32_t point = intern_scratch(L, columns, &columns->point_keys);
   if (point == ITEM_COUNT(columns->points, TablePoint)) {
-    TablePoint added = {.id = columns_add_text(L, columns, id),
-                        .first_trial = ITEM_COUNT(columns->trials, TableTrial)};
-    *(TablePoint *)columns_append(L, &columns->points, sizeof added) = added;
+    TablePoint *added = columns_append(L, &columns->points, sizeof *added);
+    added->id = columns_add_text(L, &columns->text, id);
+    added->params = columns_add_text(L, &columns->text, params);
+    added->first_trial = ITEM_COUNT(columns->trials, TableTrial);
   }
   return point;
 }
@@ -267,7 +276,7 @@ static void add_metric(lua_State *L, Columns *columns, int series_list) {
 }
 
 static bool read_text(lua_State *L, Columns *columns, const char *name, TableText *text) {
-  *text = columns_add_text(L, columns, push_text_field(L, lua_gettop(L), name));
+  *text = columns_add_text(L, &columns->text, push_text_field(L, lua_gettop(L), name));
   bool is_there = lua_isstring(L, -1);
   lua_pop(L, 1);
   return is_there;
@@ -289,13 +298,8 @@ void columns_add_trial(lua_State *L, Columns *columns, uint32_t shared, int has_
   lua_getfield(L, result, "peak_memory_bytes");
   trial.peak_memory_bytes = lua_tointeger(L, -1);
 
-  Span id = push_text_field(L, result, "point");
-  columns->scratch.length = 0;
-  add_sized(&columns->scratch, push_text_field(L, result, "run"));
-  buffer_add_span(&columns->scratch, id);
-  binding_check_memory(L, &columns->scratch);
-  trial.point = columns_find_point(L, columns, span_of_buffer(&columns->scratch), id);
-
+  Span run = push_text_field(L, result, "run"), id = push_text_field(L, result, "point");
+  trial.point = columns_find_point(L, columns, run, id, span_of(""));
   if (lua_getfield(L, result, "metrics") == LUA_TTABLE) {
     for (; lua_geti(L, -1, (lua_Integer)trial.value_count + 1) != LUA_TNIL; lua_pop(L, 1)) {
       add_metric(L, columns, series);

@@ -29,7 +29,10 @@ void *columns_append(lua_State *L, Buffer *array, size_t size);
 
 uint32_t columns_intern(lua_State *L, Texts *texts, Span text);
 
-TableText columns_add_text(lua_State *L, Columns *columns, Span text);
+TableText columns_add_text(lua_State *L, Buffer *texts, Span text);
+
+/* Returns a value that has no trial yet. */
+TableValue columns_value(uint32_t series, Number number);
 
 /* Adds the series of the Metric on top of the stack. Its key must be the newest in
    `series_keys`. */
@@ -38,8 +41,8 @@ void columns_add_series(lua_State *L, Columns *columns);
 /* The value belongs to the trial that is added next. */
 void columns_add_value(lua_State *L, Columns *columns, uint32_t series, Number number);
 
-/* Returns the number of the point with this key, and adds it if it is new. */
-uint32_t columns_find_point(lua_State *L, Columns *columns, Span key, Span id);
+/* Returns the number of a run's point, and adds it if it is new. */
+uint32_t columns_find_point(lua_State *L, Columns *columns, Span run, Span id, Span params);
 
 /* Reads the status and the flags of the TrialResult on top of the stack. `has_values` is the stack
    slot of the function that says whether its values count. */

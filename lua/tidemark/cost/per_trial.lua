@@ -14,9 +14,13 @@ local M = {}
 ---@field cost_per_hour? Cost
 
 ---@class RunCosts
----@field trials table<integer|string, Priced>  by id
 ---@field overheads table<string, CostFields>  warm-ups and the share of a build, by point
 ---@field remarks string[]  why costs are estimates, or absent
+
+---@class TrialPrices
+---@field by_id table<integer|string, Priced>  of the trials that the state has
+---@field routine table<integer, integer>  for each of the others, a place in `distinct`
+---@field distinct Priced[]
 
 local NOBODY = {}
 
@@ -42,36 +46,56 @@ end
 ---A trial that shares an allocation uses only some of its nodes, so it lacks a rate of its own.
 ---@param unit FrozenPoint
 ---@param detail ChargeDetail
----@return Cost? rate  a copy, since equal rates are read into one table
+---@return Cost? rate
 local function own_rate(unit, detail)
   local has_job_to_itself = not unit.guest or #(unit.request.nodelist or {}) == detail.nodes
-  return has_job_to_itself and detail.per_hour and tables.merge(detail.per_hour) or nil
+  return has_job_to_itself and detail.per_hour or nil
 end
 
----@param folder Folder
----@param job Attempt[]
----@param charge Charge|{}
----@param by_id table<integer|string, Priced>
-local function divide(folder, job, charge, by_id)
-  local detail = charge.detail or {}
+---@param priced Priced  of a trial, which is changed
+---@param charge Charge|{}  of a job
+---@param position integer  of the trial's attempt in that job
+---@param unit? FrozenPoint  the trial's, if that attempt is its last
+---@return Priced priced
+local function add_share(priced, charge, position, unit)
+  local detail = charge.detail or NOBODY
   local expense = { cost = charge.cost, cost_estimated = charge.estimated }
-  for position, attempt in ipairs(job) do
-    local trial = attempt.trial
-    add(by_id[trial.id], expense, detail.shares and detail.shares[position])
-    if attempt.serial == trial.serial then
-      by_id[trial.id].cost_per_hour = own_rate(folder:unit(trial), detail)
+  add(priced, expense, (detail.shares or NOBODY)[position])
+  if unit then
+    -- Equal rates are read into one table, so each trial gets a copy.
+    local rate = own_rate(unit, detail)
+    priced.cost_per_hour = rate and tables.merge(rate)
+  end
+  return priced
+end
+
+---Equal costs and rates are read into one table, so most trials have the price of an earlier one.
+---@param state State  with `routine`
+---@param prices TrialPrices  which is filled
+local function price_routine(state, prices)
+  local routine, places = assert(state.routine), {}
+  for id, point, name, element, position in routine:each() do
+    local charge = state.charges.submissions[name].charges[element] or NOBODY
+    local detail, unit =
+      charge.detail or NOBODY, routine.kinds[select(2, routine.reader:point(point))]
+    local share = (detail.shares or NOBODY)[position]
+    local key = ("%p %s %q %p"):format(charge.cost, charge.estimated, share, own_rate(unit, detail))
+    if not places[key] then
+      table.insert(prices.distinct, add_share(nothing(), charge, position, unit))
+      places[key] = #prices.distinct
     end
+    prices.routine[id] = places[key]
   end
 end
 
 ---@param charge Charge|{}
----@param job Attempt[]
+---@param job Attempt[]  empty if its trials are routine
 ---@return string?
 local function remark_on(charge, job)
   if charge.why then
     local remark = charge.cost and "Costs with ~ are estimates: %s." or "Costs are missing: %s."
     return remark:format(charge.why)
-  elseif not charge.cost and job[#job].trial.status ~= "pending" then
+  elseif not charge.cost and not (job[1] and job[#job].trial.status == "pending") then
     return "Costs are missing: not every job has been priced yet; `results` tries again."
   end
 end
@@ -84,14 +108,22 @@ end
 ---@return table<string, CostFields>
 local function overheads_of(folder, state, by_id)
   local overheads, users, count = {}, {}, 0
-  for _, trial in ipairs(state.trials) do
-    local point = trial.kind ~= "build" and not trial.is_replaced and folder:unit(trial).id
-    local before = trial.after
-    if point and not overheads[point] then
+  local function note(point, before)
+    if not overheads[point] then
       overheads[point], count = nothing(), count + 1
       if before and before.kind == "build" then
         users[before.id] = tables.extend(users[before.id] or {}, { point })
       end
+    end
+  end
+  for _, trial in ipairs(state.trials) do
+    if trial.kind ~= "build" and not trial.is_replaced then
+      note(folder:unit(trial).id, trial.after)
+    end
+  end
+  if state.routine then
+    for _, point, _, _, _, after in state.routine:each() do
+      note(state.routine.reader:point(point), state.by_id[after])
     end
   end
   local unclaimed = nothing()
@@ -111,38 +143,32 @@ end
 
 ---@param folder Folder
 ---@param state State  with details
----@return RunCosts
+---@return RunCosts, TrialPrices
 function M.of(folder, state)
-  if not folder.manifest.prices then
-    return { trials = {}, overheads = {}, remarks = {} }
-  end
   local by_id, remarks = {}, {}
+  local prices = { by_id = by_id, routine = {}, distinct = {} }
+  if not folder.manifest.prices then
+    return { overheads = {}, remarks = {} }, prices
+  end
   for _, trial in ipairs(state.trials) do
     by_id[trial.id] = nothing()
   end
   for _, submission in tables.sorted_pairs(state.charges.submissions) do
     for index, job in ipairs(submission.jobs) do
-      local charge = submission.charges[index - 1] or {}
-      divide(folder, job, charge, by_id)
+      local charge = submission.charges[index - 1] or NOBODY
+      for position, attempt in ipairs(job) do
+        local trial = attempt.trial
+        local unit = attempt.serial == trial.serial and folder:unit(trial) or nil
+        add_share(by_id[trial.id], charge, position, unit)
+      end
       remarks[#remarks + 1] = remark_on(charge, job)
     end
   end
-  local overheads = overheads_of(folder, state, by_id)
-  return { trials = by_id, overheads = overheads, remarks = tables.keys(tables.set(remarks)) }
-end
-
----@param costs RunCosts
----@param trials TrialResult[]  which gain the fields of `Priced`
----@return TrialResult[] trials
-function M.annotate(costs, trials)
-  for _, trial in ipairs(trials) do
-    local priced = costs.trials[trial.id]
-    if priced then
-      trial.cost, trial.cost_estimated = priced.cost, priced.cost_estimated
-      trial.cost_per_hour = priced.cost_per_hour
-    end
+  if state.routine then
+    price_routine(state, prices)
   end
-  return trials
+  local overheads = overheads_of(folder, state, by_id)
+  return { overheads = overheads, remarks = tables.keys(tables.set(remarks)) }, prices
 end
 
 ---@param parts CostFields[]

@@ -1,7 +1,9 @@
 -- Turns the trials of a run's state into those of its results.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
+local journal = require "tidemark.run.store.journal"
 local outcomes = require "tidemark.run.engine.outcome"
+local shapes = require "tidemark.run.store.shapes"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -9,6 +11,9 @@ local M = {}
 local array = core.json.array
 
 local NOTHING = {}
+
+---The `metrics` of a trial that represents others in a table of samples.
+M.IN_COLUMNS = array({})
 
 ---@class TrialResult: PointDescription, Priced
 ---@field id integer
@@ -116,6 +121,82 @@ function M.trials(folder, trials)
   return tables.map(trials, function(trial)
     return result_of(folder, trial, nodes_of)
   end)
+end
+
+---Indexing by id is faster than sorting, since the ids leave few gaps.
+---@param state State
+---@return Trial[] trials  the measured ones, in the order of their ids
+local function measured_trials(state)
+  local last, ordered = 0, {}
+  for _, trial in ipairs(state.trials) do
+    last = math.max(last, trial.kind == "trial" and trial.id --[[@as integer]] or 0)
+  end
+  for id = 1, last do
+    local trial = state.by_id[id]
+    ordered[#ordered + 1] = trial and trial.kind == "trial" and trial or nil
+  end
+  return ordered
+end
+
+---@param result TrialResult
+---@param priced? Priced
+---@return TrialResult result
+local function with_price(result, priced)
+  if priced then
+    result.cost, result.cost_estimated = priced.cost, priced.cost_estimated
+    result.cost_per_hour = priced.cost_per_hour
+  end
+  return result
+end
+
+---@param folder Folder
+---@param state State
+---@param prices TrialPrices
+---@return TrialResult[] trials  those that the state has, in the order of their ids
+function M.measured(folder, state, prices)
+  return tables.map(M.trials(folder, measured_trials(state)), function(result)
+    return with_price(result, prices.by_id[result.id])
+  end)
+end
+
+---@param state State  with `routine`, whose reader it closes
+---@param prices TrialPrices
+---@return SampleParts
+function M.columns(state, prices)
+  local routine = assert(state.routine)
+  local folder, nodes_of = routine.folder, tables.memo(nodes_by_hosts)
+  local reader <close> = routine.reader
+  local parts, others = { shared = {}, metrics = {}, plans = {} }, {}
+  local function plan_of(place)
+    return routine.kinds[select(2, reader:point(place))]
+  end
+  for _, result in ipairs(M.measured(folder, state, prices)) do
+    others[result.id], parts.plans[result] = result, plan_of(state.by_id[result.id].point)
+  end
+  parts.columns = reader:fill({
+    run = folder.manifest.run,
+    others = others,
+    prices = prices.routine,
+    shared = parts.shared,
+    metrics = parts.metrics,
+    has_values = outcomes.has_values,
+    result_of = function(id, place, repetition, verdict, usage, price)
+      local trial = tables.merge(routine:example(verdict, usage))
+      trial.id, trial.point, trial.repetition = id, place, repetition
+      local result = with_price(result_of(folder, trial, nodes_of), prices.distinct[price])
+      result.metrics, parts.plans[result] = M.IN_COLUMNS, plan_of(place)
+      return result
+    end,
+    metric_of = function(json)
+      local metric = core.json.decode(json)
+      if core.shape.misfit(shapes.metric, metric) then
+        -- This raises, with the place of the damage.
+        journal.read(folder, true)
+      end
+      return metric
+    end,
+  })
+  return parts
 end
 
 return M

@@ -134,28 +134,39 @@ function M.samples(results)
   return trials and sample_tables.of(trials, M.sources(results)) or record.samples
 end
 
----Indexing by id is faster than sorting, since the ids leave few gaps.
----@param state State
----@return Trial[] trials  the measured ones, in the order of their ids
-local function measured_trials(state)
-  local last, ordered = 0, {}
-  for _, trial in ipairs(state.trials) do
-    last = math.max(last, trial.kind == "trial" and trial.id --[[@as integer]] or 0)
+---@param plan_of fun(): FrozenPlan
+---@return table<string, FrozenPoint> points  by id; the plan is read when the first is asked for
+local function points_by_id(plan_of)
+  local function complete(by_id)
+    for _, point in ipairs(plan_of().points) do
+      rawset(by_id, point.id, point)
+    end
+    return setmetatable(by_id, nil)
   end
-  for id = 1, last do
-    local trial = state.by_id[id]
-    ordered[#ordered + 1] = trial and trial.kind == "trial" and trial or nil
-  end
-  return ordered
+  return setmetatable({}, {
+    __index = function(by_id, id)
+      return complete(by_id)[id]
+    end,
+    __pairs = function(by_id)
+      return pairs(complete(by_id))
+    end,
+  })
 end
 
 ---Takes from a run's state all that its results need, so that the state can be freed.
 ---@param folder Folder
----@param state State  with details
----@return TrialResult[] trials, ResultSource source
-function M.collect(folder, state)
+---@param state State  with details; if it has `routine`, it can be used only once
+---@param status? Status  only results that are printed need it
+---@return Results
+function M.of(folder, state, status)
   require("tidemark.run").restore_old_values(folder, state)
-  local source = { dir = folder.path, manifest = folder.manifest, points = {}, precisions = {} }
+  local routine, source = state.routine, { dir = folder.path, manifest = folder.manifest }
+  folder = routine and routine.folder or folder
+  local plan = folder:plan()
+  source.points = points_by_id(routine and routine.whole_plan or function()
+    return plan
+  end)
+  source.status, source.scalings, source.precisions = status, plan.scalings or {}, {}
   for _, member in ipairs(state.members) do
     source.precisions[member.id or ""] = member.precision
   end
@@ -167,14 +178,15 @@ function M.collect(folder, state)
         and { allocation = verdict.allocation, turn = verdict.turn }
     end
   end
-  source.scalings = folder:plan().scalings or {}
   source.searches = trajectory.of(folder, state)
   source.metric_names = tables.keys((state.measure or folder.manifest.measure).metrics)
-  for _, point in ipairs(folder:plan().points) do
-    source.points[point.id] = point
+  local costs, prices = per_trial.of(folder, state)
+  source.costs = costs
+  local sources = { [folder.manifest.run] = source }
+  if routine then
+    return create(sample_tables.new(collect.columns(state, prices), sources))
   end
-  source.costs = per_trial.of(folder, state)
-  return per_trial.annotate(source.costs, collect.trials(folder, measured_trials(state))), source
+  return of_trials(collect.measured(folder, state, prices), sources)
 end
 
 ---A point whose metrics are all hidden is a check: what matters is whether it passed.
@@ -186,10 +198,8 @@ end
 
 ---@param trials TrialResult[]
 ---@param source ResultSource
----@param status? Status  only results that are printed need it
 ---@return Results
-function M.summarize(trials, source, status)
-  source.status = status --[[@as Status]]
+function M.summarize(trials, source)
   return of_trials(trials, { [source.manifest.run] = source })
 end
 

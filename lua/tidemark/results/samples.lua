@@ -1,8 +1,10 @@
 -- The table of samples: the trials and values of some results, in columns. A sample is the values
 -- of one metric, unit and key at one point. These methods make Lua tables of single rows.
 local bounds = require "tidemark.util.bounds"
+local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local outcomes = require "tidemark.run.engine.outcome"
+local shapes = require "tidemark.run.store.shapes"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -34,7 +36,7 @@ local array, decode, filled = core.json.array, core.json.decode, core.json.fille
 ---@field size core.SampleSizes
 ---@field shared TrialResult[]  in the order of the trials
 ---@field sources table<string, ResultSource>  by run
----@field package alike table<TrialResult, FrozenPoint>  for the items that represent others
+---@field package plans table<TrialResult, FrozenPoint>  for the items, unless `sources` is asked
 ---@field package metrics table<integer, Metric>  by series
 ---@field package decoded table<integer, Metric>  likewise, while they are in use
 ---@field package decoded_params table<integer, table>  by point, while they are in use
@@ -43,7 +45,9 @@ SampleTable.__index = SampleTable
 
 local WEAK = { __mode = "v" }
 
----@param parts { columns: core.Columns, shared: TrialResult[], metrics: table, alike: table }
+---@alias SampleParts { columns: core.Columns, shared: table, metrics: table, plans: table }
+
+---@param parts SampleParts
 ---@param sources table<string, ResultSource>
 ---@return SampleTable
 function M.new(parts, sources)
@@ -56,7 +60,7 @@ end
 ---@param sources table<string, ResultSource>
 ---@return SampleTable
 function M.of(trials, sources)
-  local parts = { shared = tables.extend({}, trials), metrics = {}, alike = {} }
+  local parts = { shared = tables.extend({}, trials), metrics = {}, plans = {} }
   parts.columns = core.samples.fill(trials, outcomes.has_values, parts.metrics)
   return M.new(parts, sources)
 end
@@ -75,6 +79,8 @@ function SampleTable:series(series)
   local metric = self.metrics[series] or self.decoded[series]
   if not metric then
     metric = decode(self:series_json(series))
+    -- The check removes the fields that are false.
+    core.shape.misfit(shapes.metric, metric)
     self.decoded[series] = metric
   end
   return metric
@@ -83,7 +89,7 @@ end
 ---@param trial TrialResult  an item of `shared`
 ---@return FrozenPoint point  which may have the `id`, `params` and `digest` of another
 function SampleTable:planned(trial)
-  return self.alike[trial] or self.sources[trial.run].points[trial.point]
+  return self.plans[trial] or self.sources[trial.run].points[trial.point]
 end
 
 ---A point and its trials have one table of parameters, for as long as any of them is in use.
@@ -165,16 +171,19 @@ local NOTHING = {}
 function SampleTable:trial(trial)
   local shared, point, id, seconds, dir, job, repetition, peak, first, last = self:trial_row(trial)
   local common = self.shared[shared]
-  if not self.alike[common] then
+  local point_id, first_of_point, params = self:point_row(point)
+  params = params and self:params(point, params) or self.shared[first_of_point].params
+  if common.metrics ~= collect.IN_COLUMNS then
+    common.params = self.plans[common] and params or common.params
     return common
   end
   local own, metrics = filled(common, NOTHING), array({})
   own.id, own.repetition, own.seconds, own.dir, own.job = id, repetition, seconds, dir, job
-  local point_id, _, params = self:point_row(point)
-  own.point, own.params = point_id, params and self:params(point, params) or common.params
+  own.point, own.params, own.metrics, own.earlier_attempts = point_id, params, metrics, array({})
   own.peak_memory_bytes = common.peak_memory_bytes and peak
-  own.metrics, own.earlier_attempts = metrics, array({})
   own.warnings = common.warnings and array(tables.extend({}, common.warnings))
+  own.cost = common.cost and filled(common.cost, NOTHING)
+  own.cost_per_hour = common.cost_per_hour and filled(common.cost_per_hour, NOTHING)
   for value = first, last do
     local number, series = self:value_row(value)
     local metric = filled(self:series(series), NOTHING)

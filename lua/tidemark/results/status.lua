@@ -128,7 +128,9 @@ function M.of(folder, state, driver)
     finished = finished,
     ok = finished and not (has_failure or unblocked) and has_run,
     driver = driver and { host = driver.host, pid = driver.pid },
-    problems = core.json.array(collect.trials(folder, problems)),
+    problems = core.json.array(
+      collect.trials(state.routine and state.routine.folder or folder, problems)
+    ),
     notes = core.json.array({}),
   }
   return status, unblocked, tally.preparing

@@ -71,18 +71,40 @@ function M.reparse(folder, recipe, hooks, references)
   return require("tidemark.run.reparse").run(folder, recipe, references)
 end
 
+---@param folder Folder
+---@param state State
+---@return boolean  whether 0.1.0 judged the run by bounds
+local function has_old_bounds(folder, state)
+  local measure = state.measure or folder.manifest.measure
+  for _, part in
+    pairs(folder.manifest.tidemark == "0.1.0" and (measure.members or { measure }) or {})
+  do
+    if part.expect and part.expect[1] then
+      return true
+    end
+  end
+  return false
+end
+
 ---Completes the values of a run that 0.1.0 judged by bounds. Any other run costs nothing.
 ---@param folder Folder
 ---@param state State  with details
 function M.restore_old_values(folder, state)
-  if folder.manifest.tidemark == "0.1.0" then
-    local measure = state.measure or folder.manifest.measure
-    for _, part in pairs(measure.members or { measure }) do
-      if part.expect and part.expect[1] then
-        return require("tidemark.run.old_values").restore(folder, state)
-      end
-    end
+  if has_old_bounds(folder, state) then
+    require("tidemark.run.old_values").restore(folder, state)
   end
+end
+
+---The results of a paired run, and of one with old bounds, look at each trial of the state.
+---@param folder Folder
+---@param may_be_priced? boolean  Slurm is about to be asked for charges that are not final
+---@return State state  with details, and if possible without its routine trials
+function M.read_for_results(folder, may_be_priced)
+  local state = not folder.manifest.paired and journal.read_settled(folder)
+  local needs_all = not state
+    or has_old_bounds(folder, state)
+    or may_be_priced and next(state.charges.provisional)
+  return needs_all and journal.read(folder, true) or state --[[@as State]]
 end
 
 M.OUT_OF_DATE = "this may be out of date: "
@@ -105,7 +127,7 @@ end
 ---ended are judged, and their verdicts are journalled unless a driver is there to do that.
 ---@param folder Folder
 ---@param hooks RunHooks
----@param with_details? boolean  also reads the measurements, which only results need
+---@param with_details? boolean|"results"  also reads the measurements, as `read_for_results` may
 ---@param session? Session  of a caller that looks again and again
 ---@return State state
 ---@return string[] notes  on what could not be brought up to date
@@ -122,7 +144,8 @@ function M.refresh(folder, hooks, with_details, session)
   if holder and not holder.brief and leases.seems_dead(folder.path, holder) then
     notes[1], holder = SILENT:format(holder.pid, holder.host), nil
   end
-  local state = journal.read(folder, with_details)
+  local state = with_details == "results" and M.read_for_results(folder, is_online)
+    or journal.read(folder, with_details and true)
   -- Slurm is asked for charges only if they can be saved, or are about to be shown.
   local is_priced = is_online and folder.manifest.prices and (lease or with_details)
   if next(state.submissions) or is_priced and next(state.charges.provisional) then
@@ -132,7 +155,7 @@ function M.refresh(folder, hooks, with_details, session)
       offline = not is_online,
       session = session,
       is_brief = true,
-      keeps_details = with_details,
+      keeps_details = with_details and true,
       judge = require("tidemark.run.measure").lazy_judge(folder, state, notes),
     })
     local seen = driver:observe()

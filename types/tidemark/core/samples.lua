@@ -92,3 +92,66 @@ function SampleTable:shared_counts() end
 ---@param sample integer
 ---@param summary table
 function SampleTable:set_figures(sample, summary) end
+
+---Reads a run's journals and plan, and takes the routine trials out. csrc/samples/replay.h says
+---which those are. A method returns nothing if it meets damage, a line of 256 MiB, a nesting of 100
+---levels or anything else that it is not sure of.
+---@class core.RunReader
+local RunReader = {}
+
+---@param most_trials integer
+---@param is_priced boolean
+---@return core.RunReader
+function samples.reader(most_trials, is_priced) end
+
+---@param journal file*  at its start
+---@param length number  bytes of it that count
+---@return integer? last  the number of its last line, counted through all journals
+function RunReader:read(journal, length) end
+
+---Decides which trials are routine, after the last journal.
+---@return integer submissions  that had only routine trials, and whose lines are not kept
+function RunReader:settle() end
+
+---Returns the next line that the State has to apply, without the routine trials in its list.
+---@param journal file*
+---@param after integer  the number of a line
+---@param last integer  as `read` returned it
+---@return integer? number, string line
+---@return integer routine  how many were left out
+function RunReader:kept_line(journal, after, last) end
+
+---@return string[] forms  of the routine verdicts and usages: their JSON, with set values in place
+---of the trial, the job, the seconds, the peak memory and the metrics
+function RunReader:events() end
+
+---@param json string  of plan.json
+---@return string? outline  the same with only the first point of each kind
+function RunReader:plan(json) end
+
+---Points of one kind differ only in `id`, `params` and `digest`.
+---@param place integer  in the plan
+---@return string? id, integer kind, string params
+function RunReader:point(place) end
+
+---@param after integer  an id, or 0
+---@return integer? id  of the next routine trial
+---@return integer point, string submission, integer element, integer position
+---@return string? after  the build or warm-up that it needs
+function RunReader:next_trial(after) end
+
+---@class core.FillOptions
+---@field run string
+---@field others table<integer, TrialResult>  the trials that are not routine, by id
+---@field prices table<integer, integer>  by id; trials share their fields only if these agree
+---@field shared TrialResult[]  is filled
+---@field metrics table<integer, Metric>  gets a metric for each series of the others
+---@field has_values fun(trial: TrialResult): any
+---@field result_of fun(...: integer): TrialResult  of id, point, repetition, verdict, usage, price
+---@field metric_of fun(json: string): Metric
+
+---@param options core.FillOptions
+---@return core.Columns
+function RunReader:fill(options) end
+
+function RunReader:close() end

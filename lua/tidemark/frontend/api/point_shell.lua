@@ -66,7 +66,7 @@ function M.open(folder, options)
     problem.usage("this is the copy of a run on another machine; `tidemark shell` goes there")
   end
   local state = run.refresh(folder, hooks, true)
-  local chosen = choose(results.summarize(results.collect(folder, state)), options.only)
+  local chosen = choose(results.of(folder, state), options.only)
   local trial = state.by_id[chosen.id]
   local point = text.printable(labels.title(folder:unit(trial)))
   local title = wording.bracketed("trial " .. trial.id, point ~= "" and point or nil)

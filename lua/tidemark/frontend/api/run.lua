@@ -34,29 +34,29 @@ local function status_of(folder, state, notes, driver)
   return status
 end
 
----Takes all that is needed from the state, so that its memory is free when the statistics are made.
 ---@param folder Folder
----@param state State
+---@param state State  with details
 ---@param ... any  as for `status_of`
----@return Status status, TrialResult[] trials, ResultSource source
+---@return Results, Status
 local function collect(folder, state, ...)
-  return status_of(folder, state, ...), results.collect(folder, state)
+  local status = status_of(folder, state, ...)
+  return results.of(folder, state, status), status
 end
 
+---The state is garbage by now, so its memory can serve whatever is made of the results.
+---@param all Results
 ---@param status Status
----@param trials TrialResult[]
----@param source ResultSource
 ---@return Results, Status
-local function summarize(status, trials, source)
-  gc.reclaim(#trials)
-  return results.summarize(trials, source, status), status
+local function reclaimed(all, status)
+  gc.reclaim(results.samples(all).size.trials)
+  return all, status
 end
 
 ---Reads what the journal has, and asks no backend.
 ---@param folder Folder
 ---@return Results, Status
 function M.read_journal(folder)
-  return summarize(collect(folder, journal.read(folder, true)))
+  return reclaimed(collect(folder, run.read_for_results(folder)))
 end
 
 ---@param folder Folder  of a run with `--against`
@@ -86,7 +86,7 @@ end
 ---@return Results, Status
 function M.read(folder, only)
   local all, status =
-    with_comparison(folder, summarize(collect(folder, run.refresh(folder, hooks, true))))
+    with_comparison(folder, reclaimed(collect(folder, run.refresh(folder, hooks, "results"))))
   return only and results.filter(all, only) or all, status
 end
 
@@ -195,7 +195,7 @@ function M.describe(folder, only, state, ...)
   if not only then
     return status_of(folder, state, ...)
   end
-  local all, status = summarize(collect(folder, state, ...))
+  local all, status = reclaimed(collect(folder, state, ...))
   statuses.narrow(status, results.filter(all, only).trials)
   return status, all
 end
@@ -220,7 +220,7 @@ end
 ---@return string? unsaved  a note, also in the status, if the folder keeps its old verdicts
 function M.reparse(folder, recipe, references)
   local state, unsaved = run.reparse(folder, recipe, hooks, references)
-  local all, status = with_comparison(folder, summarize(collect(folder, state, { unsaved })))
+  local all, status = with_comparison(folder, reclaimed(collect(folder, state, { unsaved })))
   return all, status, unsaved
 end
 

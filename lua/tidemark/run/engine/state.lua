@@ -89,6 +89,7 @@ local M = {}
 ---@field charges RunCharges
 ---@field measure? Measure  replaces the manifest's after a reparse
 ---@field revision? Revision  the last
+---@field routine? RoutineTrials  only in a state that was read for results
 local State = {}
 State.__index = State
 
@@ -410,7 +411,7 @@ function EVENTS.stop(state, event)
     if trial.open then
       local earlier = trial.open.stopping
       trial.open.stopping = earlier and earlier.status ~= "pending" and earlier or outcome
-    elseif trial.status == "pending" and event.reason == "spare" then
+    elseif trial.status == "pending" and event.reason == "spare" and trial.kind == "trial" then
       set_verdict(state, trial, outcome, "spare")
     elseif trial.status == "pending" and event.status ~= "pending" then
       set_verdict(state, trial, outcome)
@@ -427,7 +428,7 @@ function EVENTS.reopen(state, event)
     if trial.step then
       steps.reconsider(trial.step)
     end
-    for _, sibling in ipairs(trial.siblings or {}) do
+    for _, sibling in pairs(trial.siblings or {}) do
       if sibling.kind == "spare" then
         set_verdict(state, sibling, nil, "trial")
       end

@@ -87,10 +87,13 @@ end
 ---@param path string
 ---@param expected core.Shape
 ---@param shared? table<string, table>  fields whose equal values are decoded once
+---@param content? string  by default it is read
 ---@return table
-local function read_json(path, expected, shared)
-  local content, failure = fs.read(path)
-  content = problem.check(content, failure, "EJOURNAL")
+local function read_json(path, expected, shared, content)
+  if not content then
+    local read, failure = fs.read(path)
+    content = problem.check(read, failure, "EJOURNAL")
+  end
   local value, message = core.json.decode(content, nil, shared)
   refuse_if(path, message or shape.complaint(expected, value))
   return value
@@ -268,21 +271,25 @@ function Folder:invocation()
   return fs.kind(path) and read_json(path, shapes.invocation) or nil
 end
 
+---@param path string
+---@param content? string  by default it is read
 ---@return FrozenPlan
-function Folder:plan()
-  if not self.frozen then
-    local path = self:current("plan.json")
-    local plan = read_json(path, shapes.plan, { nodes = {}, container = {}, datasets = {} })
-    for _, units in ipairs({ plan.points, plan.builds }) do
-      for _, unit in ipairs(units) do
-        unit.request = plan.requests[unit.request]
-        if not unit.request or unit.request.nodelist == "any" then
-          refuse_if(path, ("the request of %s is missing"):format(text.printable(unit.id)))
-        end
+function M.parse_plan(path, content)
+  local plan = read_json(path, shapes.plan, { nodes = {}, container = {}, datasets = {} }, content)
+  for _, units in ipairs({ plan.points, plan.builds }) do
+    for _, unit in ipairs(units) do
+      unit.request = plan.requests[unit.request]
+      if not unit.request or unit.request.nodelist == "any" then
+        refuse_if(path, ("the request of %s is missing"):format(text.printable(unit.id)))
       end
     end
-    self.frozen = plan
   end
+  return plan
+end
+
+---@return FrozenPlan
+function Folder:plan()
+  self.frozen = self.frozen or M.parse_plan(self:current("plan.json"))
   return self.frozen
 end
 

@@ -129,6 +129,17 @@ local function clock_name()
   return boot or core.system.identity().host
 end
 
+---@param folder Folder
+---@return State
+local function new_state(folder)
+  return states.new(not folder.manifest.prices, clock_name())
+end
+
+---@return table<string, table> fields  of the details whose equal values are decoded once
+local function new_shared()
+  return { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
+end
+
 ---Only a file's last line may be incomplete. Damage elsewhere would hide trials, so it is an error.
 ---The folder is pointed at the plan that goes with the state.
 ---@param folder Folder
@@ -137,9 +148,9 @@ end
 function M.read(folder, with_details)
   -- The garbage collector keeps its pace when measurements are read, since they take much memory.
   local _ <close> = not with_details and gc.relaxed() or nil
-  local run, state = folder.path, states.new(not folder.manifest.prices, clock_name())
+  local run, state = folder.path, new_state(folder)
   local skip = not with_details and "detail" or nil
-  local shared = with_details and { hardware = {}, hosts = {}, key = {}, cost = {}, per_hour = {} }
+  local shared = with_details and new_shared()
   for _, number in ipairs(leases.numbers(run)) do
     read_one(state, leases.dir(run, number), skip, shared or nil)
   end
@@ -150,6 +161,16 @@ function M.read(folder, with_details)
     folder:follow(state.revision)
   end
   return state
+end
+
+---@param folder Folder
+---@return State? state  with details, and without its routine trials; nil if that cannot be had
+function M.read_settled(folder)
+  local state = new_state(folder)
+  if require("tidemark.run.store.routine").read(folder, state, new_shared()) then
+    check_relations(state, folder.path)
+    return state
+  end
 end
 
 return M

@@ -269,12 +269,12 @@ local host_facts = record({ host = text }, {
 
 local required = record({}, { min = number, max = number, value = number })
 
-local metrics = list(
-  record(
-    { name = text, key = key, value = number },
-    { unit = text, better = better, hidden = boolean, required = required }
-  )
+M.metric = record(
+  { name = text, key = key, value = number },
+  { unit = text, better = better, hidden = boolean, required = required }
 )
+
+local metrics = list(M.metric)
 
 local detail = record({}, {
   hosts = list(text),
