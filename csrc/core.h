@@ -8,6 +8,7 @@
 int luaopen_tidemark_core(lua_State *L);
 
 int open_accounts(lua_State *L);
+int open_baseline(lua_State *L);
 int open_changes(lua_State *L);
 int open_channel(lua_State *L);
 int open_csv(lua_State *L);

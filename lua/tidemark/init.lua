@@ -134,15 +134,17 @@ end)
 ---@alias AnyResults Run|Results|string
 
 ---@param given any
+---@param name? string  of the function that was called, by default tm.compare
 ---@return Results
-local function results_of(given)
+local function results_of(given, name)
   local runs = require "tidemark.frontend.api.run"
   if type(given) == "string" then
     return (runs.read(require("tidemark.run.store.folder").open(given)))
   elseif getmetatable(given) == require("tidemark.frontend.api.run_object").methods then
     return problem.check(given:results())
   elseif getmetatable(given) ~= require("tidemark.frontend.api.results").methods then
-    problem.usage("tm.compare: give a run, its results or its folder, not %s", type(given))
+    local message = "%s: give a run, its results or its folder, not %s"
+    problem.usage(message, name or "tm.compare", type(given))
   end
   return given
 end
@@ -163,6 +165,17 @@ tm.history = public(function(home, options)
   end
   local found = history.of(home, checked(options, history.options))
   return require("tidemark.frontend.api.printable")(found, "history")
+end)
+
+---@type fun(runs: AnyResults|(Run|string)[], file?: string): BaselineView?, string?, string?
+tm.baseline = public(function(runs, file)
+  if file ~= nil and type(file) ~= "string" then
+    problem.usage('tm.baseline: name the file to write, as in tm.baseline(runs, "references.yaml")')
+  end
+  local is_list = type(runs) == "table" and rawget(runs, 1) ~= nil
+  local results = is_list and require("tidemark.frontend.api.many_runs").read(runs, {})
+    or results_of(runs, "tm.baseline")
+  return require("tidemark.frontend.api.baseline").write(results, file)
 end)
 
 ---@type fun(format: string, files: string|string[], options?: ParseOptions): Parsed?, string?

@@ -2,6 +2,7 @@
 
 ---@class tidemark.core
 ---@field accounts core.Accounts
+---@field baseline core.Baseline
 ---@field changes core.Changes
 ---@field channel core.Channels
 ---@field csv core.Csv

@@ -178,6 +178,10 @@ topic("results:hosts(options) -> report", require("tidemark.results.compare.host
   Looks for slow or broken nodes and links in a run that used `each` or `pairs`. It returns the data
   of `tidemark compare RUN --by host --format json`, which includes `ok`, `findings` and
   `exclude`.]]
+topic("tm.baseline(runs, file) -> baseline") [[
+  Writes a references file from a run, a list of runs or any results, or brings it up to date, as
+  `tidemark baseline` does. It returns what that prints with `--format json`. Without `file` nothing
+  is written, and the YAML is in the field `text`.]]
 topic("tm.compare(base, new, options) -> comparison", compare.options) [[
   Compares two runs, each given as a run, its results or its folder. It returns the data of
   `tidemark compare --format json`, which includes `ok`, `counts`, `rows`, `failures` and

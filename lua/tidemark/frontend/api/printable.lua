@@ -2,7 +2,7 @@
 
 ---@generic T
 ---@param data T
----@param kind "status"|"comparison"|"hosts"|"history"  a module of report/terminal
+---@param kind "status"|"comparison"|"baseline"|"hosts"|"history"  a module of report/terminal
 ---@return T data  the same table
 return function(data, kind)
   return setmetatable(data, {

@@ -20,6 +20,7 @@ M.COMMANDS = {
   "runs",
   "results",
   "compare",
+  "baseline",
   "history",
   "report",
   "parse",

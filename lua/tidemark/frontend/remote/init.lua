@@ -10,7 +10,7 @@ local M = {}
 -- Every command comes through here, so what only some of them need is loaded late.
 
 local TAKES_RUN = tables.set({ "status", "logs", "cancel", "extend", "resume", "shell" })
-local READS_RUNS = tables.set({ "results", "report", "compare" })
+local READS_RUNS = tables.set({ "results", "report", "compare", "baseline" })
 local IS_SAME_ANYWHERE = tables.set({ "new", "import", "completion" })
 
 ---@param arguments table

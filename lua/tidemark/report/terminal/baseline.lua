@@ -1,0 +1,133 @@
+-- Says what `baseline` wrote, what it left out, and which of its tolerances deserve a look.
+local baselines = require "tidemark.results.baseline"
+local labels = require "tidemark.plan.labels"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local WIDE_PERCENT, MOST_POSITIONS = 25, 3
+
+local OMISSIONS = {
+  { "no_values", "point", "with no values in a run" },
+  { "unranked", "point", "with only unranked values in a run" },
+  { "hidden", "value", "of hidden metrics" },
+  { "intermittent", "value", "that some trials lack, which would fail those" },
+  { "key", "value", "with a shorter key than the rest of its metric" },
+  { "unit", "value", "of older runs in a unit that does not convert" },
+}
+
+---@param point BaselinePoint
+---@param metric? Metric
+---@return string
+local function title(point, metric)
+  local where = labels.title({ member = point.recipe, params = point.params, nodes = point.nodes })
+  local name = metric and text.trim(metric.name .. " " .. text.assignments(metric.key))
+  return name and ("%s of %s"):format(name, where) or where
+end
+
+---@param entries BaselineEntry[]
+---@return string? note
+local function note_outliers(entries)
+  local count, example = 0, nil
+  for _, made in ipairs(entries) do
+    local series = made.series
+    local first = series.outliers[1]
+    count = count + #series.outliers
+    example = example
+      or first
+        and ("%.4g against %s for %s, in %s"):format(
+          first.value,
+          text.scalar(made.entry.value),
+          title(series.point, series.metric),
+          series.runs[first.run]
+        )
+  end
+  local note = "left out %s far worse than the rest, which the file would fail: %s%s"
+  return example
+    and note:format(text.plural(count, "value"), count > 1 and "such as " or "", example)
+end
+
+---@param entries BaselineEntry[]
+---@return string? note
+local function note_wide(entries)
+  local wide = tables.filter(entries, function(made)
+    return (made.percent or 0) > WIDE_PERCENT
+  end)
+  local widest = tables.sorted_by(wide, tables.field("percent"))[#wide]
+  local note = "very wide, so a large loss would pass: %s over %d%%, up to %d%% for %s; %s"
+  return widest
+    and note:format(
+      text.plural(#wide, "tolerance"),
+      WIDE_PERCENT,
+      widest.percent,
+      title(widest.series.point, widest.series.metric),
+      #widest.series.runs < 7 and "more runs may narrow that" or "its values vary that much"
+    )
+end
+
+---@param baseline Baseline
+---@return string[]
+function M.notes(baseline)
+  local notes, entries = {}, tables.flat_map(baseline.groups, tables.field("entries"))
+  for _, row in ipairs(OMISSIONS) do
+    local own = tables.filter(baseline.omissions, function(omission)
+      return omission.kind == row[1]
+    end)
+    local example = own[1] and (own[2] and "such as " or "") .. title(own[1].point, own[1].metric)
+    notes[#notes + 1] = example
+      and ("left out %s %s: %s"):format(text.plural(#own, row[2]), row[3], example)
+  end
+  notes[#notes + 1] = note_outliers(entries)
+  notes[#notes + 1] = note_wide(entries)
+  local single, undirected = 0, {}
+  for _, made in ipairs(entries) do
+    single = single + (made.series.runs[2] and 0 or 1)
+    undirected[made.entry.metric] = not made.series.metric.better or undirected[made.entry.metric]
+  end
+  if single > 0 then
+    local note = "%d of %d rest on one run, which cannot show how runs differ, so they are guesses"
+    table.insert(notes, note:format(single, #entries))
+  end
+  if next(undirected) then
+    local names = table.concat(tables.keys(undirected), ", ")
+    table.insert(notes, ("limited on both sides, for want of `better`: %s"):format(names))
+  end
+  return tables.map(notes, text.printable)
+end
+
+---@param view BaselineView
+---@return string
+function M.report(view)
+  local counts = tables.map({ "added", "replaced", "unchanged" }, function(name)
+    return view[name] > 0 and ("%d %s"):format(view[name], name) or nil
+  end)
+  counts[#counts + 1] = view.others > 0 and ("%d others kept"):format(view.others) or nil
+  local lines = {
+    ("%s: %s from %s%s"):format(
+      text.printable(view.file or "baseline"),
+      text.plural(#view.references, "reference"),
+      text.plural(#view.runs, "run"),
+      view.added < #view.references + view.others
+          and counts[1]
+          and " (" .. table.concat(counts, ", ") .. ")"
+        or ""
+    ),
+  }
+  if view.edited[1] then
+    local shown = table.concat(view.edited, ", ", 1, math.min(#view.edited, MOST_POSITIONS))
+    local note =
+      "kept %d that were written or edited by hand (%s%s); delete one to have it made anew"
+    table.insert(
+      lines,
+      note:format(#view.edited, shown, view.edited[MOST_POSITIONS + 1] and ", ..." or "")
+    )
+  end
+  if view.runs[2] then
+    local note = "If nothing changes, about 1 run in %d should miss one of them, or fewer."
+    table.insert(lines, note:format(baselines.RUNS_PER_FALSE_ALARM))
+  end
+  return table.concat(tables.extend(lines, view.notes), "\n")
+end
+
+return M
