@@ -124,7 +124,7 @@ static void push_mapped(lua_State *L, lua_Integer index) {
   lua_rawgeti(L, -1, JSON_MAPPED_FUNCTION);
   if (lua_rawgeti(L, -2, JSON_MAPPED_LIST) != LUA_TTABLE)
     luaL_error(L, "a mapped list has lost its items");
-  lua_rawgeti(L, -1, index);
+  lua_geti(L, -1, index);
   lua_remove(L, -2);
   lua_call(L, 1, 1);
 }
@@ -145,7 +145,7 @@ static void encode_elements(Encoder *encoder, size_t count, bool is_mapped) {
 
 static size_t count_mapped(lua_State *L) {
   lua_rawgeti(L, -1, JSON_MAPPED_LIST);
-  size_t count = lua_rawlen(L, -1);
+  size_t count = (size_t)luaL_len(L, -1);
   lua_pop(L, 1);
   return count;
 }

@@ -43,6 +43,8 @@ static void compress(uint32_t *state, const unsigned char *block) {
   /* The variables have the names that the standard gives them. */
   uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
   uint32_t e = state[4], f = state[5], g = state[6], h = state[7];
+  /* Eight rounds bring each variable back to its name, so unrolled they need no copying. */
+#pragma GCC unroll 8
   for (size_t i = 0; i < ROUNDS; i++) {
     uint32_t choice = (e & f) ^ (~e & g);
     uint32_t majority = (a & b) ^ (a & c) ^ (b & c);

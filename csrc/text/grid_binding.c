@@ -3,17 +3,20 @@
 #include <limits.h>
 
 #include "base/binding.h"
+#include "columns/column.h"
+#include "formats/number_text.h"
 #include "text/escape.h"
 #include "text/measure.h"
 
-enum { COLUMNS = 1, ROWS, AS_MARKDOWN, BY_WORD = AS_MARKDOWN };
+enum { COLUMNS = 1, ROWS, AS_MARKDOWN, WRITE, BY_WORD = AS_MARKDOWN };
 
-enum { LONGEST_CELL = 60, SHORTEST_RULE = 3 };
+enum { LONGEST_CELL = 60, SHORTEST_RULE = 3, PIECE_BYTES = 1 << 16 };
 
 enum { RULE_ROW = -1, TITLE_ROW = 0 };
 
 typedef struct {
-  int title, cells; /* their indexes on the stack */
+  int title, cells; /* their indexes on the stack; for a stored column, that of its values */
+  const StoredColumn *stored;
   bool is_numeric, is_whole;
   size_t width;
   size_t written; /* bytes of the current row's cell that earlier lines have shown */
@@ -26,15 +29,32 @@ typedef struct {
   Buffer *out, *printable, *cell;
 } Grid;
 
+static Span show_integer(const Grid *grid, const StoredColumn *stored, ColumnCell cell) {
+  if (stored->hex_digits == 0) {
+    number_write_integer(grid->cell, column_integer(cell));
+  } else {
+    char text[COLUMN_MOST_HEX_DIGITS];
+    column_spell_hex(stored, cell, text);
+    buffer_add(grid->cell, text, (size_t)stored->hex_digits);
+  }
+  return span_of_buffer(grid->cell);
+}
+
 /* Returns what is shown of a cell, which is valid until the next call. */
 static Span show_cell(lua_State *L, const Grid *grid, const Column *column, lua_Integer row) {
-  if (row == TITLE_ROW)
+  grid->cell->length = 0;
+  if (row == TITLE_ROW) {
     lua_pushvalue(L, column->title);
-  else
+  } else if (column->stored == NULL) {
     lua_geti(L, column->cells, row);
+  } else {
+    ColumnCell cell = column_cell(column->stored, row);
+    if (column_is_integer(cell))
+      return show_integer(grid, column->stored, cell);
+    lua_geti(L, column->cells, column_position(cell));
+  }
   Span text = lua_toboolean(L, -1) ? binding_check_span(L, -1) : span_of("-");
   text = escape_unprintable(text, grid->printable);
-  grid->cell->length = 0;
   if (grid->as_markdown) {
     escape_markdown(grid->cell, text);
   } else {
@@ -53,9 +73,13 @@ static Column read_column(lua_State *L) {
   luaL_checktype(L, table, LUA_TTABLE);
   lua_getfield(L, table, "title");
   lua_getfield(L, table, "cells");
+  const StoredColumn *stored = luaL_testudata(L, -1, COLUMN_TYPE);
+  if (stored != NULL)
+    lua_getiuservalue(L, -1, COLUMN_VALUES);
   return (Column){
+      .stored = stored,
       .title = table + 1,
-      .cells = table + 2,
+      .cells = lua_gettop(L),
       .is_numeric = binding_get_boolean(L, table, "is_numeric"),
       .is_whole = binding_get_boolean(L, table, "is_whole"),
   };
@@ -65,10 +89,17 @@ static size_t most(size_t a, size_t b) {
   return a > b ? a : b;
 }
 
+static bool repeats_cell(const Column *column, lua_Integer row) {
+  return column->stored != NULL && row > 1 &&
+         column_cell(column->stored, row) == column_cell(column->stored, row - 1);
+}
+
 static size_t widest_cell(lua_State *L, const Grid *grid, const Column *column, lua_Integer rows) {
   size_t widest = grid->as_markdown ? SHORTEST_RULE : 0;
-  for (lua_Integer row = TITLE_ROW; row <= rows; row++)
-    widest = most(widest, measure_width(show_cell(L, grid, column, row)));
+  for (lua_Integer row = TITLE_ROW; row <= rows; row++) {
+    if (!repeats_cell(column, row))
+      widest = most(widest, measure_width(show_cell(L, grid, column, row)));
+  }
   return widest;
 }
 
@@ -128,7 +159,17 @@ static void add_row(lua_State *L, const Grid *grid, lua_Integer row) {
   }
 }
 
+static void write_piece(lua_State *L, const Grid *grid) {
+  binding_check_memory(L, grid->printable);
+  binding_check_memory(L, grid->cell);
+  lua_pushvalue(L, WRITE);
+  binding_push_buffer(L, grid->out);
+  grid->out->length = 0;
+  lua_call(L, 1, 0);
+}
+
 int text_grid(lua_State *L) {
+  lua_settop(L, WRITE);
   luaL_checktype(L, COLUMNS, LUA_TTABLE);
   lua_Integer rows = luaL_checkinteger(L, ROWS);
   Grid grid = {.count = lua_rawlen(L, COLUMNS), .as_markdown = lua_toboolean(L, AS_MARKDOWN)};
@@ -148,8 +189,11 @@ int text_grid(lua_State *L) {
   add_row(L, &grid, TITLE_ROW);
   if (grid.as_markdown)
     add_row(L, &grid, RULE_ROW);
-  for (lua_Integer row = 1; row <= rows; row++)
+  for (lua_Integer row = 1; row <= rows; row++) {
+    if (grid.out->length >= PIECE_BYTES && !lua_isnil(L, WRITE))
+      write_piece(L, &grid);
     add_row(L, &grid, row);
+  }
   binding_check_memory(L, grid.printable);
   binding_check_memory(L, grid.cell);
   binding_push_buffer(L, grid.out);

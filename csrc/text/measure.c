@@ -17,6 +17,8 @@ static bool is_wide(uint32_t code) {
 
 size_t measure_width(Span text) {
   size_t columns = 0;
+  for (; !span_is_empty(text) && (unsigned char)*text.at < 0x80; text.at++)
+    columns++;
   while (!span_is_empty(text))
     columns += is_wide(utf8_take(&text)) ? 2 : 1;
   return columns;

@@ -5,6 +5,7 @@
 ---@field baseline core.Baseline
 ---@field changes core.Changes
 ---@field channel core.Channels
+---@field columns core.Columns
 ---@field csv core.Csv
 ---@field editor core.Editor
 ---@field export core.Export
@@ -12,6 +13,7 @@
 ---@field history core.History
 ---@field json core.Json
 ---@field limits core.Limits
+---@field matrix core.Matrix
 ---@field paired core.Paired
 ---@field plot core.Plot
 ---@field process core.Process

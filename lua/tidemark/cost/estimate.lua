@@ -5,6 +5,7 @@ local budgets = require "tidemark.cost.budget"
 local models = require "tidemark.cost.model"
 local packs = require "tidemark.job.packs"
 local plans = require "tidemark.plan"
+local point_table = require "tidemark.plan.point_table"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -14,7 +15,7 @@ local M = {}
 ---@class Estimate
 ---@field max_cost? Cost  absent if a part of it is not known
 ---@field with_overrun? Cost  if Slurm also ends each job as late as it may
----@field by_point table<string, PointGroup>
+---@field groups? PointGroups
 ---@field notes string[]
 ---@field why? string  the reason that `max_cost` is absent
 ---@field is_offline? boolean  Slurm could not be asked about cores and defaults
@@ -26,11 +27,14 @@ local M = {}
 ---@field choice? { size: integer }  a search runs only so many of the points that share this
 ---@field max_cost? Cost  of each point, with its warm-ups
 
+---The group of a point, by whether it shares an allocation and then by its request.
+---@alias PointGroups table<boolean, table<Request, PointGroup>>
+
 ---@param plan Plan
 ---@return string[] hosts  of all pinned points that can share an allocation
 local function shared_hosts(plan)
   local hosts = {}
-  for _, point in ipairs(plan.points) do
+  for _, point in ipairs(point_table.kinds(plan.points)) do
     tables.extend(hosts, point.shares_allocation and point.request.nodelist or nil)
   end
   return tables.keys(tables.set(hosts))
@@ -66,8 +70,8 @@ end
 
 ---@param plan Plan  of one recipe
 ---@param groups PointGroup[]
----@param by_point table<string, PointGroup>
-local function add_groups(plan, groups, by_point)
+---@param of_points PointGroups
+local function add_groups(plan, groups, of_points)
   local policy, hosts = plan.policy, shared_hosts(plan)
   local attempts, choice = 1 + policy.retries, { size = 0 }
   for _, build in ipairs(plan.builds) do
@@ -83,12 +87,15 @@ local function add_groups(plan, groups, by_point)
     groups[#groups + 1] = { request = request, count = 0, jobs = jobs, choice = role and choice }
     return groups[#groups]
   end
-  local by_request = {}
-  for _, point in ipairs(plan.points) do
-    if not point.skip then
-      local key = group_key(point)
-      local group = by_request[key] or new_group(point)
-      by_request[key], by_point[point.id], group.count = group, group, group.count + 1
+  local by_key = {}
+  for _, kind in ipairs(point_table.kinds(plan.points)) do
+    if not kind.skip then
+      local key = group_key(kind)
+      local group = by_key[key] or new_group(kind)
+      by_key[key], group.count = group, group.count + point_table.count_of(plan.points, kind)
+      if kind.request then
+        of_points[kind.shares_allocation or false][kind.request] = group
+      end
     end
   end
 end
@@ -124,23 +131,23 @@ local function total_of(groups, cost_of)
 end
 
 ---@param plan Plan
----@return PointGroup[] groups, table<string, PointGroup> by_point
+---@return PointGroup[] groups, PointGroups of_points
 local function groups_of(plan)
-  local groups, by_point = {}, {}
+  local groups, of_points = {}, { [true] = {}, [false] = {} }
   for _, part in ipairs(plans.parts(plan)) do
-    add_groups(part, groups, by_point)
+    add_groups(part, groups, of_points)
   end
-  return groups, by_point
+  return groups, of_points
 end
 
 ---@param plan Plan
 ---@param model CostModel
 ---@return Estimate
 local function estimate_of(plan, model)
-  local groups, by_point = groups_of(plan)
+  local groups, of_points = groups_of(plan)
   local highest_of = budgets.prices(model, model.highest)
   ---@type Estimate
-  local estimate = { by_point = by_point, notes = {} }
+  local estimate = { groups = of_points, notes = {} }
   for _, group in ipairs(groups) do
     ---@type Cost?, string?
     local cost, why = nil, "only Slurm could complete a request"

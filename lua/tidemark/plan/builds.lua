@@ -5,7 +5,6 @@ local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
 local renderers = require "tidemark.plan.renderer"
 local request = require "tidemark.recipe.request"
-local skips = require "tidemark.plan.skips"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local work = require "tidemark.plan.work"
@@ -167,14 +166,15 @@ end
 ---Finds the point's build among those of the plan, or adds it.
 ---@param renderer Renderer
 ---@param wanted Request  the point's
+---@param outage? string  why the point cannot run now
 ---@return integer number  of the build
-function M.assign(renderer, wanted)
+function M.assign(renderer, wanted, outage)
   local context, single = renderer.context, build_request(wanted)
   local identity = render_job(renderer, wanted, "/build_dir") --[[@as table]]
   identity.hardware = context.backend.can.choose_nodes and hardware_of(renderer, single) or nil
   identity.environment = renderer.point.variant.environment
   local key = id_of(identity)
-  local number, outage = context.build_numbers[key], skips.outage(renderer)
+  local number = context.build_numbers[key]
   -- A build must not keep the request of a point whose nodes are out of service.
   if not number or context.builds[number].is_outage and not outage then
     local id = context.sharing and shared_id(identity, single, context.sharing) or key

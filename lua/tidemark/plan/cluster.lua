@@ -1,6 +1,7 @@
 -- The cluster's nodes and limits, as planning knows them. Slurm is asked once, and only if a point
 -- needs them.
 local hardware = require "tidemark.backend.slurm.hardware"
+local point_table = require "tidemark.plan.point_table"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -86,15 +87,21 @@ function Cluster:limit_notes(points)
   local exceeded = tables.memo(function(wanted)
     return limits.exceeded(wanted) or false
   end)
-  local says = tables.map(points, function(point)
-    return point.request and not point.skip and exceeded[point.request] or nil
-  end)
+  local reasons, counts = {}, {}
+  for _, kind in ipairs(point_table.kinds(points)) do
+    local reason = kind.request and not kind.skip and exceeded[kind.request]
+    if reason then
+      reasons[#reasons + 1] = not counts[reason] and reason or nil
+      counts[reason] = (counts[reason] or 0) + point_table.count_of(points, kind)
+    end
+  end
   local notes, others = {}, 0
-  for index, alike in ipairs(tables.group(says, tostring)) do
+  for index, reason in ipairs(reasons) do
     if index <= MOST_LIMIT_NOTES then
-      notes[index] = ("Slurm will not start %s: %s"):format(text.plural(#alike, "point"), alike[1])
+      local count = text.plural(counts[reason], "point")
+      notes[index] = ("Slurm will not start %s: %s"):format(count, reason)
     else
-      others = others + #alike
+      others = others + counts[reason]
     end
   end
   if others > 0 then

@@ -1,6 +1,8 @@
 -- The context holds what all points of a plan share while it is made.
 local metric_settings = require "tidemark.recipe.metric_settings"
 local recipes = require "tidemark.recipe"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local work = require "tidemark.plan.work"
 
 local M = {}
@@ -31,9 +33,11 @@ local M = {}
 ---@field pairing? Pairing
 ---@field sharing? BuildSharing  of a suite's member
 ---@field assets table<string, Asset>  describing one reads files, so it is done once
----@field templates table<Variant, Job|false>
+---@field templates table<Request, Job|false>  no two variants share a request
+---@field descriptions table  the `nodes` of the points so far, for `core.columns.intern`
+---@field spelled table<any, string>  values and nodes, as ids hash them
 ---@field examined_variant? Variant  the last whose command was followed into its scripts
----@field plain_variant? Variant  the last whose jobs may come from a template
+---@field is_plain table<Request, true>  the requests whose jobs may come from a template
 
 ---@param plan Plan  of one recipe, with its policy
 ---@param declared table<string, true>
@@ -71,6 +75,9 @@ function M.new(plan, declared, keeps_jobs, batch_script)
     build_numbers = {},
     assets = {},
     templates = {},
+    is_plain = {},
+    descriptions = {},
+    spelled = tables.memo(text.canonical, tables.FEW),
   }
 end
 

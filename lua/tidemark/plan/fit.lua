@@ -124,12 +124,13 @@ end
 ---@param renderer Renderer
 ---@return Misfit? misfit  nil if the point fits
 function M.misfit(renderer)
-  local point = renderer.point
-  local holder = (point.variant.varies or point.pin) and point or point.variant
-  if holder.misfit == nil then
-    holder.misfit = find_misfit(renderer) or false
+  local variant = renderer.point.variant
+  if variant.varies or renderer.point.pin then
+    return find_misfit(renderer)
+  elseif variant.misfit == nil then
+    variant.misfit = find_misfit(renderer) or false
   end
-  return holder.misfit or nil
+  return variant.misfit or nil
 end
 
 ---@param variant Variant

@@ -7,7 +7,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-M.ID_LENGTH = 12
+M.ID_LENGTH = core.matrix.ID_LENGTH
 
 ---These axes show as `count` and `hosts` anyway.
 local ALWAYS_SHOWN = { count = true, nodelist = true }
@@ -34,27 +34,14 @@ local function describe_nodes(renderer, nodes)
   nodes.count = request.node_count(wanted)
 end
 
----The points of a variant have the same names and a few values, so each is spelled once.
----@param first table<string, any>  the parameters of any of them
----@return fun(given: table<string, any>, rest: string): string  `text.canonical(given) .. rest`
-local function speller_for(first)
-  local names, parts = tables.keys(first), { [0] = "{" }
+---@param given table<string, any>
+---@return string[] names  in the order in which `text.canonical` spells them
+local function order_of(given)
+  local names = tables.keys(given)
   table.sort(names, function(a, b)
     return text.canonical(a) < text.canonical(b)
   end)
-  local spellings = tables.map(names, function(name)
-    return tables.memo(function(value)
-      return text.canonical(name) .. text.canonical(value)
-    end)
-  end)
-  parts[#names + 1] = "}"
-  return function(given, rest)
-    parts[#names + 2] = rest
-    for index = 1, #names do
-      parts[index] = spellings[index][given[names[index]]]
-    end
-    return table.concat(parts, "", 0, #names + 2)
-  end
+  return names
 end
 
 ---@param renderer Renderer
@@ -62,22 +49,22 @@ end
 ---@return string id
 ---@return table nodes  label, environment, count, hosts and the axes of the node entry
 function M.of(renderer, attempt)
-  local point = renderer.point
+  local point, context = renderer.point, renderer.context
   local variant = point.variant
   local is_shared = not variant.varies and not point.pin
-  local described = is_shared and variant.described
-  if not described then
-    local nodes = { environment = variant.environment and variant.environment.name }
+  local nodes = is_shared and variant.nodes
+  if not nodes then
+    nodes = { environment = variant.environment and variant.environment.name }
     attempt = attempt or cluster.if_known
     attempt(describe_nodes, renderer, nodes)
-    described = { nodes = nodes, canonical = text.canonical(nodes) }
+    nodes = point.pin and nodes or core.columns.intern(context.descriptions, nodes)
   end
   if is_shared then
-    variant.described = described
+    variant.nodes = nodes
   end
-  variant.spell = variant.spell or speller_for(point.given)
-  local digest = core.system.sha256(variant.spell(point.given, described.canonical))
-  return digest:sub(1, M.ID_LENGTH), described.nodes
+  variant.id_order = variant.id_order or order_of(point.given)
+  local spelled = context.spelled
+  return core.matrix.id(point.given, variant.id_order, spelled, spelled[nodes]), nodes
 end
 
 return M

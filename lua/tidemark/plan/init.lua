@@ -12,6 +12,7 @@ local matrix = require "tidemark.plan.matrix"
 local nodes = require "tidemark.recipe.fields.nodes"
 local origin = require "tidemark.recipe.lua.origin"
 local planned_points = require "tidemark.plan.points"
+local point_table = require "tidemark.plan.point_table"
 local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
 local repeats = require "tidemark.plan.repeats"
@@ -29,7 +30,8 @@ local PACK_SIZE = 100
 ---@alias Purpose
 ---| "run"
 ---| "scripts"  they are written and not run, so the plan needs no cluster
----| "view"  the plan is only shown, so it keeps no jobs either
+---| "fetch"  only the points' inputs are wanted, so it keeps no jobs either
+---| "view"  the plan is only shown, so its points may be a point table
 
 ---@class PlanOptions: tm.RunOptions
 ---@field budget? GivenBudget
@@ -82,6 +84,8 @@ function M.new(recipe, site, all_variants, options, root, purpose)
     end
   end
   local backend = backends.choose(options.backend, site, all_variants, purpose ~= "run")
+  -- A search and `--paired` change points after all are made, which a point table does not allow.
+  local is_compact = purpose == "view" and not (recipe.search or options.paired)
   return {
     name = recipes.name(recipe),
     recipe = recipe,
@@ -90,7 +94,7 @@ function M.new(recipe, site, all_variants, options, root, purpose)
     cluster = options.cluster or cluster.new(backend, site, purpose ~= "run"),
     setting = { backend = backend, commands = site.commands or {} },
     root = fs.absolute(root),
-    points = {},
+    points = is_compact and point_table.new() or {},
     builds = {},
     stored = {},
     secrets = {},
@@ -119,7 +123,8 @@ end
 ---@param purpose Purpose
 ---@return Plan plan  without points if it is a member's, and `--only` keeps none
 function M.of_recipe(recipe, options, root, purpose)
-  local _ <close> = gc.relaxed()
+  -- A point table is small, so collecting often costs little and keeps it so.
+  local _ <close> = purpose ~= "view" and gc.relaxed() or nil
   local site = loader.site(options.site)
   local all_variants, declared, batch_script = variants.of(recipe, site, options)
   local plan = M.new(recipe, site, all_variants, options, root, purpose)
@@ -129,11 +134,10 @@ function M.of_recipe(recipe, options, root, purpose)
   if batch_script then
     batch_scripts.add_to(plan, batch_script)
   end
-  -- A flag can give points of different entries one id. Those merge only if their jobs are equal,
-  -- so the jobs are then kept.
+  -- A flag can give points of different entries one id.
   local has_flags = next(options.params or {}) or next(options.resources or {}) or options.added
   local merges = #all_variants > 1 and has_flags
-  local keeps_jobs = purpose ~= "view" or merges and true
+  local keeps_jobs = purpose == "run" or purpose == "scripts"
   local context = contexts.new(plan, declared, keeps_jobs, batch_script)
   context.sharing, context.merges = options.sharing, merges and true
   if tables.any(all_variants, tables.field("each_partition")) then
@@ -238,10 +242,11 @@ end
 ---Makes a plan that is only shown, and so gets no folder.
 ---@param recipe Recipe|Suite
 ---@param options PlanOptions
+---@param purpose? "view"|"fetch"
 ---@return Plan
-function M.preview(recipe, options)
+function M.preview(recipe, options, purpose)
   local root = options.dir or (options.runs_dir or "tidemark-runs") .. "/RUN"
-  return M.make(recipe, options, root, "view")
+  return M.make(recipe, options, root, purpose or "view")
 end
 
 return M

@@ -44,11 +44,11 @@ end
 
 ---@param renderer Renderer
 ---@param planned PlannedPoint
+---@param outage? string
 ---@return Job? job  unless the point is skipped
-local function complete_in_full(renderer, planned)
+local function complete_in_full(renderer, planned, outage)
   local context, pin = renderer.context, renderer.point.pin
-  local wanted = renderer:request()
-  planned.request = wanted
+  local wanted = planned.request
   if pin and pin.skip then
     -- Nothing more is rendered, since Slurm may not know the hardware of a node that is down.
     planned.skip = pin.skip
@@ -60,7 +60,7 @@ local function complete_in_full(renderer, planned)
   end
   planned.skip = context.backend.obstacle(wanted)
   if context.recipe.build then
-    planned.build = not planned.skip and builds.assign(renderer, wanted) or nil
+    planned.build = not planned.skip and builds.assign(renderer, wanted, outage) or nil
     renderer = builds.with_dir(renderer, planned.build)
   end
   planned.params = renderer:params()
@@ -88,11 +88,12 @@ end
 ---the secrets that the point has asked for until then are taken back.
 ---@param renderer Renderer
 ---@param planned PlannedPoint
+---@param outage? string
 ---@return Job? job
-local function complete_if_fit(renderer, planned)
+local function complete_if_fit(renderer, planned, outage)
   local context = renderer.context
   local builds_before, secrets_before = #context.builds, tables.merge(context.secrets)
-  local job, failure = problem.attempt(complete_in_full, renderer, planned)
+  local job, failure = problem.attempt(complete_in_full, renderer, planned, outage)
   if failure and failure.code ~= "EUNFIT" then
     error(failure, 0)
   elseif failure then
@@ -108,16 +109,16 @@ end
 ---A job template is all of a job but its command. It is rendered without a point, so it can hold
 ---nothing of one: a recipe in which any other text reads the point gets no template.
 ---@param renderer Renderer  of any point of the variant
+---@param wanted Request  its request
 ---@return Job|false
-local function job_template(renderer)
-  local context, variant = renderer.context, renderer.point.variant
-  if context.templates[variant] == nil then
-    local general = renderers.without_point(context, variant)
-    context.templates[variant] = cluster.if_known(function()
-      return render_job(general, general:request(), { script = "" })
-    end) or false
+local function job_template(renderer, wanted)
+  local context = renderer.context
+  if context.templates[wanted] == nil then
+    local general = renderers.without_point(context, renderer.point.variant)
+    context.templates[wanted] = cluster.if_known(render_job, general, wanted, { script = "" })
+      or false
   end
-  return context.templates[variant]
+  return context.templates[wanted]
 end
 
 ---In most sweeps only the command differs, and the rest of the job is then rendered once.
@@ -125,12 +126,12 @@ end
 ---@param planned PlannedPoint
 ---@return boolean is_complete  false if the point's job needs more than the template has
 local function complete_from_template(renderer, planned)
-  local context = renderer.context
-  local template = context.templates[renderer.point.variant] or job_template(renderer)
+  local context, wanted = renderer.context, planned.request
+  local template = context.templates[wanted] or job_template(renderer, wanted)
   if not template then
     return false
   end
-  planned.request, planned.params = template.request, renderer:params()
+  planned.params = renderer:params()
   local command = work.command(renderer)
   if work.names_inputs(renderer) then
     return false
@@ -158,23 +159,26 @@ local function expected_failure(renderer)
   return reason
 end
 
----A variant's template is tried only after one of its points has got a job with no pin, build or
+---A request's template is tried only after one of its points has got a job with no pin, build or
 ---inputs. That point has passed the checks which the template then needs no more.
 ---@param renderer Renderer
 ---@param planned PlannedPoint
+---@param outage? string  why the point cannot run now
 ---@return true
-function M.complete(renderer, planned)
+function M.complete(renderer, planned, outage)
   local context, point = renderer.context, renderer.point
   if context.recipe.expected_failure and not (point.pin and point.pin.skip) then
     planned.expected_failure = expected_failure(renderer)
   end
-  if context.plain_variant == point.variant and complete_from_template(renderer, planned) then
+  planned.request = renderer:request()
+  if context.is_plain[planned.request] and complete_from_template(renderer, planned) then
     return true
   end
-  local job = (point.variant.in_library and complete_if_fit or complete_in_full)(renderer, planned)
+  local complete = point.variant.in_library and complete_if_fit or complete_in_full
+  local job = complete(renderer, planned, outage)
   planned.job = context.keeps_jobs and job or nil
   if job and not (point.pin or planned.build or planned.inputs) then
-    context.plain_variant = point.variant
+    context.is_plain[planned.request] = true
   end
   return true
 end

@@ -11,11 +11,10 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Point  one combination of the matrix; only `misfit` is set later
+---@class Point  one combination of the matrix; it never changes
 ---@field variant Variant
 ---@field given table<string, any>  its parameters, without the derived ones
 ---@field pin? Pin
----@field misfit? Misfit|false  once it is known, if the points of its variant can differ in that
 
 local choices_of
 
@@ -24,22 +23,10 @@ local choices_of
 ---@param choices_for fun(name: any): any[]
 ---@param visit fun(combination: table)
 local function each_combination(map, choices_for, visit)
-  local names, chosen = tables.keys(map), {}
-  local choices = tables.map(names, choices_for)
-  local function choose_from(position)
-    if position > #names then
-      local combination = {}
-      for index = 1, #names do
-        combination[names[index]] = chosen[index]
-      end
-      return visit(combination)
-    end
-    for _, choice in ipairs(choices[position]) do
-      chosen[position] = choice
-      choose_from(position + 1)
-    end
+  local names = tables.keys(map)
+  for combination in core.matrix.combinations(names, tables.map(names, choices_for)) do
+    visit(combination)
   end
-  choose_from(1)
 end
 
 ---@param value any
@@ -59,6 +46,8 @@ function choices_of(value, place, is_axis)
     return combinations
   elseif #value == 0 then
     place:fail("the axis has no values, so the matrix is empty; for an empty list use tm.value {}")
+  elseif core.system.is_plain_list(value) then
+    return value
   end
   local choices = {}
   for index, item in ipairs(value) do
@@ -71,7 +60,21 @@ function choices_of(value, place, is_axis)
   return choices
 end
 
+---@param choices any[]
+---@return boolean  true for a range, which may be too long to spell each of its values
+local function is_ascending(choices)
+  for index = 1, #choices do
+    if type(choices[index]) ~= "number" or index > 1 and choices[index] <= choices[index - 1] then
+      return false
+    end
+  end
+  return true
+end
+
 local function refuse_repeats(choices, place)
+  if is_ascending(choices) then
+    return
+  end
   local seen = {}
   for _, choice in ipairs(choices) do
     local key = type(choice) == "function" and choice or text.canonical(choice)

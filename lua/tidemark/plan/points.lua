@@ -48,30 +48,33 @@ end
 
 ---`where` comes first, since it may be there to keep a point from functions that would refuse it.
 ---@param renderer Renderer
----@param selection Selection
+---@param selection? Selection
 ---@return PlannedPoint? planned  unless the point is dropped
----@return boolean? is_out_of_service  it is skipped only for the state of its node
+---@return Standby? standby  if it is skipped only for the state of its node
 local function plan_point(renderer, selection)
-  if selection.may_drop and is_dropped(renderer, selection) then
+  if selection and selection.may_drop and is_dropped(renderer, selection) then
     return nil
   end
   local variant = renderer.point.variant
-  local reason = variant.may_skip and skips.reason(renderer)
-  if reason then
-    return skips.skipped(renderer, reason)
+  local ruling = variant.may_skip and skips.ruling(renderer)
+  if ruling and ruling.skip then
+    return skips.skipped(renderer, ruling.skip)
   end
   local id, described = identity.of(renderer)
   local planned = { id = id, nodes = described, params = renderer.point.given }
   if variant.environment then
     planned.environment = variant.environment
   end
-  if reason == nil or not cluster.if_known(jobs.complete, renderer, planned) then
+  local outage = ruling and ruling.outage or nil
+  if ruling == nil or not cluster.if_known(jobs.complete, renderer, planned, outage) then
     planned.is_partial = true
-  elseif variant.may_skip and not planned.skip then
-    local outage = skips.outage(renderer)
-    planned.skip, planned.failure, planned.is_outage = outage, outage, outage and true
+  elseif outage and not planned.skip then
+    planned.skip, planned.failure, planned.is_outage = outage, outage, true
   end
-  return planned, variant.each and renderer.point.pin.skip ~= nil
+  if variant.each and renderer.point.pin.skip then
+    return planned, { point = renderer.point, planned = planned, outage = outage }
+  end
+  return planned
 end
 
 local function fail_at_point(raised, point)
@@ -96,54 +99,87 @@ local function fail_as_duplicate(point, planned, other)
   point.variant.listed_at:fail("two points are the same (%s); %s", text.printable(title), fix)
 end
 
+---A plan that is only shown keeps no jobs, so both points are planned again to compare theirs.
+---@param context PlanContext
+---@param point Point
+---@param other Point
+---@return boolean
+local function have_equal_jobs(context, point, other)
+  local keeps_jobs = context.keeps_jobs
+  context.keeps_jobs = true
+  local spelled = tables.map({ point, other }, function(one)
+    return text.canonical((plan_point(renderers.new(context, one))))
+  end)
+  context.keeps_jobs = keeps_jobs
+  return spelled[1] == spelled[2]
+end
+
+---@param variant Variant
+---@param planned PlannedPoint  that has no pin
+---@return Point
+local function point_of(variant, planned)
+  local given = tables.merge(planned.params)
+  for name in pairs(variant.derived) do
+    given[name] = nil
+  end
+  return { variant = variant, given = given }
+end
+
 ---@param points PlannedPoint[]  to which they are added
 ---@param context PlanContext
 ---@param variants Variant[]
 ---@param selection Selection
 ---@param search? Searcher
----@return { point: Point, planned: PlannedPoint }[] out_of_service  skipped for their nodes' state
+---@return Standby[] out_of_service
 function M.add_all(points, context, variants, selection, search)
-  local by_id, addition_of, out_of_service = {}, {}, {}
+  -- For each id, one number holds the row of its point and the place of that point's variant.
+  local first_of, rows, place, pinned, out_of_service = {}, 0, 0, {}, {}
+  local function check_duplicate(point, planned, first)
+    local row = first // #variants + 1
+    local other = pinned[row] or point_of(variants[first % #variants + 1], points[row])
+    -- A value that is added may be one that the run has already, perhaps as a default.
+    local is_had = other.variant.addition ~= point.variant.addition
+    if not (is_had or context.merges and have_equal_jobs(context, point, other)) then
+      fail_as_duplicate(point, planned, points[row])
+    end
+  end
   local function add(point)
     local renderer = renderers.new(context, point)
-    local ok, planned, is_out_of_service = pcall(plan_point, renderer, selection)
+    local ok, planned, standby = pcall(plan_point, renderer, selection)
     if not ok then
       fail_at_point(planned, point)
     end
-    local duplicate = planned and by_id[planned.id]
-    if planned and (duplicate or point.variant.class) then
-      planned.class = (duplicate or point.variant).class
-    end
-    -- A value that is added may be one that the run has already, perhaps as a default.
-    local is_had = duplicate and addition_of[duplicate.id] ~= point.variant.addition
-    if
-      duplicate
-      and not is_had
-      and not (context.merges and text.canonical(duplicate) == text.canonical(planned))
-    then
-      fail_as_duplicate(point, planned, duplicate)
-    elseif planned and not duplicate then
-      by_id[planned.id], points[#points + 1] = planned, planned
-      if point.variant.addition then
-        addition_of[planned.id] = point.variant.addition
+    local id = planned and tonumber(planned.id, 16)
+    local earlier = first_of[id]
+    if earlier then
+      check_duplicate(point, planned, earlier)
+    elseif planned then
+      if point.variant.class then
+        planned.class = point.variant.class
       end
       if context.coverage then
         context.coverage:add(planned, function()
           return renderer:scope()
         end)
       end
-      if is_out_of_service then
-        table.insert(out_of_service, { point = point, planned = planned })
+      first_of[id], rows = rows * #variants + place - 1, rows + 1
+      points[rows] = planned
+      if point.pin then
+        pinned[rows] = point
+      end
+      if standby then
+        table.insert(out_of_service, standby)
       end
     end
     if context.pairing then
-      context.pairing:add(point, not duplicate and planned or nil)
+      context.pairing:add(point, not earlier and planned or nil)
     end
     if search then
-      search:add(renderer, not duplicate and planned or nil)
+      search:add(renderer, not earlier and planned or nil)
     end
   end
-  for _, variant in ipairs(variants) do
+  for index, variant in ipairs(variants) do
+    place = index
     matrix.each_point(context, variant, add)
   end
   return out_of_service

@@ -6,6 +6,7 @@
 local T = require "tidemark.recipe.types"
 local cluster = require "tidemark.plan.cluster"
 local common = require "tidemark.recipe.fields.common"
+local core = require "tidemark.core"
 local nodes = require "tidemark.recipe.fields.nodes"
 local problem = require "tidemark.util.problem"
 local render = require "tidemark.recipe.render"
@@ -18,6 +19,8 @@ local M = {}
 
 local HOSTS = T.either(T.text, T.list(T.text))
 
+local RESOURCES = tables.map(request.fields, tables.field("name"))
+
 local SELECTORS =
   text.split("partition constraint nodelist exclude gres gpus gpus_per_node gpus_per_task", " ")
 
@@ -29,6 +32,11 @@ local SELECTORS =
 ---@field has_environment? boolean  a text has read `environment`
 ---@field inputs? Inputs  once a text names a dataset, a service, a port or the container
 
+---@class Computation  of one value
+---@field kind string
+---@field title string
+---@field outer? Computation  the one that needs it
+
 ---@class Renderer: TemplateNames
 ---@field context PlanContext
 ---@field point Point
@@ -37,7 +45,7 @@ local SELECTORS =
 ---@field build_dir? string
 ---@field in_container? boolean  where the text runs; absent if that is where `run` does
 ---@field service? string  the service that the text belongs to
----@field computing? table  the titles of the values that wait for this text, and where each stands
+---@field computing? Computation  the innermost of the values that wait for this text
 local Renderer = {}
 Renderer.__index = Renderer
 
@@ -75,7 +83,19 @@ end
 ---@param changes table  fields of a Renderer
 ---@return Renderer other  for the same job
 function Renderer:with(changes)
-  return setmetatable(tables.merge(self, changes), Renderer)
+  return setmetatable(core.json.filled(changes, self), Renderer)
+end
+
+---@param renderer Renderer
+---@param kind string
+---@param title string
+---@return Computation? computation  of that value, if it is waiting for the renderer
+local function waiting(renderer, kind, title)
+  local computation = renderer.computing
+  while computation and not (computation.title == title and computation.kind == kind) do
+    computation = computation.outer
+  end
+  return computation
 end
 
 ---@param kind "parameter"|"resource"|"input"  values of different kinds may have the same title
@@ -83,17 +103,26 @@ end
 ---@param place Place
 ---@return Renderer inner  for computing that value; it fails if the value depends on itself
 function Renderer:inside(kind, title, place)
-  local computing, key = tables.merge(self.computing), kind .. " " .. title
-  if computing[key] then
-    local circle = table.concat(computing, " -> ", computing[key])
-    place:fail("depends on itself: %s -> %s", circle, title)
+  local first = waiting(self, kind, title)
+  if first then
+    local circle, computation = { title }, self.computing
+    while computation ~= first.outer do
+      table.insert(circle, 1, computation.title)
+      computation = computation.outer
+    end
+    place:fail("depends on itself: %s", table.concat(circle, " -> "))
   end
-  computing[#computing + 1] = title
-  computing[key] = #computing
-  return self:with({ computing = computing })
+  return self:with({ computing = { kind = kind, title = title, outer = self.computing } })
 end
 
 Renderer.scope = scope.new
+
+---Most computed values are one of these, which saves checking them against a type.
+---@param value any
+---@return boolean
+local function is_plain(value)
+  return math.type(value) == "integer" or type(value) == "string"
+end
 
 ---@param name string
 ---@return boolean
@@ -125,7 +154,9 @@ function Renderer:param(name)
     if value == nil or type(value) == "function" then
       setting.place:fail("the function must return a value")
     end
-    T.check(common.derived, value, setting.place)
+    if not is_plain(value) then
+      T.check(common.derived, value, setting.place)
+    end
     learnt.params[name] = value
   end
   return learnt.params[name]
@@ -137,11 +168,11 @@ function Renderer:params()
   if next(derived) == nil then
     return given
   end
-  local params = tables.merge(given)
-  for name in tables.sorted_pairs(derived) do
-    params[name] = self:param(name)
+  local names = self.point.variant.derived_names
+  for index = 1, #names do
+    self:param(names[index])
   end
-  return params
+  return core.json.filled(self.learnt.params, given)
 end
 
 ---@param source string
@@ -190,10 +221,10 @@ end
 
 ---`p` and views such as `p.nodes` raise an error for each name that they lack, so they cannot be
 ---checked or written out as other tables are. A user's own table with `__pairs` is no such view.
----@param value any
+---@param value table
 ---@return boolean
 local function is_view(value)
-  local list = type(value) == "table" and rawget(debug.getmetatable(value) or {}, "__pairs")
+  local list = rawget(debug.getmetatable(value) or {}, "__pairs")
   return type(list) == "function" and problem.is_own_code(debug.getinfo(list, "S").source)
 end
 
@@ -203,7 +234,7 @@ end
 function Renderer:evaluate(value, place)
   if type(value) == "function" then
     local result = place:call(value, self:scope(place))
-    if is_view(result) then
+    if type(result) == "table" and is_view(result) then
       place:fail(
         "the function returns p, or a part of it such as p.nodes; return one of its fields"
       )
@@ -225,6 +256,21 @@ local function title_of(name)
   return name .. " (the resource)"
 end
 
+---@param name string  of a resource
+---@param value any  with nothing left to compute
+---@param place Place
+---@return any value  in normal form; false if it asks for nothing
+local function parse(name, value, place)
+  if not value then
+    return false
+  end
+  local kind = request.by_name[name].kind
+  if kind.list or not is_plain(value) then
+    T.check(kind.list and HOSTS or T.scalar, value, place)
+  end
+  return place:check(kind.parse(value))
+end
+
 ---@param renderer Renderer
 ---@param name string
 ---@return any value  in normal form; nil if it is not set
@@ -232,13 +278,13 @@ local function resource(renderer, name)
   local setting, learnt = renderer.point.variant.resources[name], renderer.learnt
   learnt.resources = learnt.resources or {}
   if learnt.resources[name] == nil and setting then
-    local value, place, kind = setting.value, setting.place, request.by_name[name].kind
-    if type(value) ~= "number" then
-      value = renderer:inside("resource", title_of(name), place):evaluate(value, place) or false
-    end
-    if value then
-      T.check(kind.list and HOSTS or T.scalar, value, place)
-      value = place:check(kind.parse(value))
+    local value, place = setting.parsed, setting.place
+    if value == nil and render.varies(setting.value) then
+      local inner = renderer:inside("resource", title_of(name), place)
+      value = parse(name, inner:evaluate(setting.value, place), place)
+    elseif value == nil then
+      value = parse(name, renderer:evaluate(setting.value, place), place)
+      setting.parsed = value
     end
     learnt.resources[name] = value
   end
@@ -248,9 +294,9 @@ end
 ---A resource that is itself asking about the hardware cannot narrow the nodes down.
 ---@return Request selectors  the resources that say which nodes the point may get
 function Renderer:selectors()
-  local computing, selectors = self.computing or {}, {}
+  local selectors = {}
   for _, name in ipairs(SELECTORS) do
-    if not computing["resource " .. title_of(name)] then
+    if not waiting(self, "resource", title_of(name)) then
       selectors[name] = resource(self, name)
     end
   end
@@ -320,22 +366,42 @@ function Renderer:wanted()
   return setmetatable({ self }, Wanted)
 end
 
----@return Request request  one table for all points of a variant, where it cannot differ among them
+---Lists are interned first, since a request is compared with others only one level deep.
+---@param seen table
+---@param whole Request
+---@return Request
+local function intern_request(seen, whole)
+  for name, value in pairs(whole) do
+    if type(value) == "table" then
+      whole[name] = core.columns.intern(seen, value)
+    end
+  end
+  return core.columns.intern(seen, whole)
+end
+
+---@return Request request  one table for all unpinned points of a variant that ask for the same
 function Renderer:request()
   local variant = self.point.variant
   local is_shared = not variant.varies and not self.point.pin
   if is_shared and variant.request then
     return variant.request
   end
-  local whole = { sbatch = raw_flags(self) }
-  for _, field in ipairs(request.fields) do
-    whole[field.name] = resource(self, field.name)
+  variant.resource_names = variant.resource_names
+    or tables.filter(RESOURCES, function(name)
+      return variant.resources[name]
+    end)
+  local whole = { sbatch = variant.flags[1] and raw_flags(self) }
+  for _, name in ipairs(self.point.pin and RESOURCES or variant.resource_names) do
+    whole[name] = resource(self, name)
   end
   local name, message = request.contradiction(whole)
   if name then
     (variant.resources[name] or variant).place:fail("%s", message)
   elseif is_shared then
     variant.request = whole
+  elseif not self.point.pin then
+    variant.requests = variant.requests or {}
+    return intern_request(variant.requests, whole)
   end
   return whole
 end

@@ -1,5 +1,6 @@
 -- How often each point is measured.
 local limits = require "tidemark.recipe.limits"
+local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -62,10 +63,9 @@ end
 function M.check_total(parts)
   local total = 0
   for _, part in ipairs(parts) do
-    local points = 0
-    for _, point in ipairs(part.points) do
-      points = points + (point.search and point.search.role == "spare" and 0 or 1)
-    end
+    local points = point_table.count(part.points, function(kind)
+      return not (kind.search and kind.search.role == "spare")
+    end)
     total = M.check_points(part, points, total)
   end
 end

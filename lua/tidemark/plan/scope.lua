@@ -103,7 +103,10 @@ end
 local NAMES = {
   own = function(subject, name)
     local renderer = subject.renderer
-    if renderer:has_param(name) then
+    local given = renderer:read_given(name)
+    if given and type(given) ~= "table" then
+      return given, true
+    elseif renderer:has_param(name) then
       return parameter(renderer, name), true
     end
     -- A parameter that only other rows or node entries have is nil.

@@ -43,31 +43,34 @@ end
 
 ---An outage is what a run after a maintenance looks for, so it fails a point and does not skip it.
 ---A search chooses its points as it goes, and leaves their jobs to Slurm.
----@param renderer Renderer  of a point that is not skipped
----@return string? why  its partition or its nodes cannot run it now
-function M.outage(renderer)
-  local misfit = not renderer.context.recipe.search and misfit_of(renderer)
-  return misfit and misfit.is_outage and misfit.says or nil
-end
+---@class Ruling  if it has neither field, the point gets a job that can run
+---@field skip? string  why it gets no job
+---@field outage? string  why its partition or its nodes cannot run its job now
 
 ---The cluster comes before `skip_if`, which could read no hardware where no node fits.
 ---@param renderer Renderer
----@return string|false reason
+---@return Ruling
 local function judge(renderer)
-  return M.misfit(renderer) or ask_recipe(renderer) or false
+  local misfit = misfit_of(renderer)
+  if misfit and not misfit.is_outage then
+    return { skip = misfit.says }
+  end
+  local outage = misfit and not renderer.context.recipe.search and misfit.says or nil
+  return { skip = ask_recipe(renderer), outage = outage }
 end
 
 ---@param renderer Renderer
----@return string|false|nil reason  false if the point gets a job, and nil if only Slurm could tell
-function M.reason(renderer)
+---@return Ruling? ruling  nil if only Slurm could tell
+function M.ruling(renderer)
   local variant, pin = renderer.point.variant, renderer.point.pin
   if variant.skip then
-    return variant.skip
+    return { skip = variant.skip }
   elseif pin and pin.skip and not pin.hosts then
-    return pin.skip
+    return { skip = pin.skip }
   elseif pin and pin.skip then
     -- A node that is out of service keeps its job for later only if it is sure to be wanted then.
-    return problem.attempt(judge, renderer) ~= false and pin.skip
+    local ruling = problem.attempt(judge, renderer)
+    return ruling and not ruling.skip and ruling or { skip = pin.skip }
   elseif not variant.is_provisional then
     return cluster.if_known(judge, renderer)
   end

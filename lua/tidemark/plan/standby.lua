@@ -8,17 +8,22 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
+---@class Standby
+---@field point Point
+---@field planned PlannedPoint
+---@field outage? string  as in its ruling
+
 ---Slurm may not know the hardware of a node that is down, so a point that cannot be rendered gets
 ---no job. Nor does one that needs an image or a dataset of its own, which would have to be fetched.
 ---@param context PlanContext
----@param point Point
----@param planned PlannedPoint
-local function add_job(context, point, planned)
+---@param standby Standby
+local function add_job(context, standby)
+  local point, planned = standby.point, standby.planned
   local builds_before, assets = #context.builds, context.assets
   local usable = tables.merge(point, { pin = { hosts = point.pin.hosts } })
   local complete = { id = planned.id, nodes = planned.nodes }
   context.assets = tables.merge(assets)
-  problem.attempt(jobs.complete, renderers.new(context, usable), complete)
+  problem.attempt(jobs.complete, renderers.new(context, usable), complete, standby.outage)
   local is_kept = complete.job and #tables.keys(context.assets) == #tables.keys(assets)
   context.assets = assets
 
@@ -37,10 +42,10 @@ end
 
 ---It is called after the other points are planned, since a build runs on its first point's node.
 ---@param context PlanContext
----@param skipped { point: Point, planned: PlannedPoint }[]
+---@param skipped Standby[]
 function M.add_jobs(context, skipped)
-  for _, entry in ipairs(skipped) do
-    add_job(context, entry.point, entry.planned)
+  for _, standby in ipairs(skipped) do
+    add_job(context, standby)
   end
 end
 

@@ -15,11 +15,14 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
+---@class ResourceSetting: Setting
+---@field parsed? any  its normal form, once that is known to be the same for all points
+
 ---@class Variant: ContainerFields  points that differ only in their parameters and hosts
 ---@field place Place  of its node entry
 ---@field listed_at Place  of its row, or else of its node entry
 ---@field row_label? string
----@field resources table<string, Setting>
+---@field resources table<string, ResourceSetting>
 ---@field flags Setting[]  each level's `sbatch`
 ---@field env table<string, Setting>
 ---@field env_names string[]  sorted
@@ -28,6 +31,7 @@ local M = {}
 ---@field module_path? Setting  the MODULEPATH of its environment
 ---@field params table<string, Setting>
 ---@field derived table<string, Setting>  the parameters that are functions
+---@field derived_names string[]  sorted
 ---@field warnings string[]  about the flags that changed its parameters
 ---@field axes table<string, any>  the values that this variant took from lists
 ---@field addition? integer  numbers the combination of added values that gave it
@@ -47,8 +51,10 @@ local M = {}
 ---@field in_library? boolean
 ---@field varies boolean  whether its request depends on the point
 ---@field request? Request  kept if it does not
----@field described? { nodes: table, canonical: string }  likewise
----@field spell? fun(given: table, rest: string): string  what the ids of its points hash
+---@field requests? table  otherwise, those of its points so far, for `core.columns.intern`
+---@field resource_names? string[]  of those that it sets
+---@field nodes? PointNodes  kept if its request does not vary
+---@field id_order? string[]  its given parameters, in the order in which ids hash them
 
 local function merge_resources(variant, fields, place)
   if fields.memory or fields.memory_per_cpu then
@@ -284,6 +290,7 @@ local function variants_of(recipe, site, options, batch_script)
     for name, setting in pairs(base.params) do
       base.derived[name] = type(setting.value) == "function" and setting or nil
     end
+    base.derived_names = tables.keys(base.derived)
     size = size + matrix.count(resource_axes(base)) * matrix.count(base.params)
     matrix.check_size(size, base.place)
   end

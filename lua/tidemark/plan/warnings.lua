@@ -1,5 +1,6 @@
 -- Warns of a recipe that will run, but whose results may mislead.
 local markers = require "tidemark.recipe.markers"
+local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
 local tables = require "tidemark.util.tables"
 
@@ -36,7 +37,7 @@ local function note_unused_axes(plan, variants, used)
       end
     end
   end
-  if notes[1] and plan.points[2] and not tables.any(plan.points, is_unrendered) then
+  if notes[1] and #plan.points > 1 and point_table.count(plan.points, is_unrendered) == 0 then
     tables.extend(plan.notes, notes)
   end
 end

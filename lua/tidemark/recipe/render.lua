@@ -99,7 +99,7 @@ M.JOB_VALUES = {
 ---@class Placeholder: core.Placeholder
 ---@field evaluate? fun(scope: table): any
 ---@field root? string  the name that its expression begins with
----@field known? table<any, any>  the text of each value so far, if the expression is that name
+---@field known? table<any, string|false>  the text of each value, if the expression is that name
 ---@field job_value? JobValue
 
 ---@class TemplateNames  the point or build that a template is rendered for
@@ -111,12 +111,19 @@ local function fail_at(placeholder, source, place, message)
   place:fail_in(source, placeholder.line, ("{{%s}}: %s"):format(placeholder.expression, message))
 end
 
+---@param value any  of a parameter
+---@return string|false text  false if it must be looked at more closely
+local function plain_text(value)
+  return (type(value) == "string" or text.is_finite(value)) and text.scalar(value)
+end
+
 local function compile(source, place)
   local template, message, line = core.template.compile(source)
   if not template then
     return place:fail_in(source, line or 1, message)
   end
   local placeholders = template:placeholders() --[[@as Placeholder[] ]]
+  local spelled = tables.memo(plain_text, tables.FEW)
   for _, placeholder in ipairs(placeholders) do
     local evaluate, complaint = scope.compile(placeholder.expression)
     if not evaluate then
@@ -125,7 +132,7 @@ local function compile(source, place)
     end
     placeholder.evaluate = evaluate
     placeholder.root = placeholder.expression:match("^[%w_]+")
-    placeholder.known = placeholder.root == placeholder.expression and {} or nil
+    placeholder.known = placeholder.root == placeholder.expression and spelled or nil
     placeholder.job_value = M.JOB_VALUES[placeholder.expression:gsub("^tm%.", "")]
   end
   return { template = template, placeholders = placeholders }
@@ -194,7 +201,9 @@ end
 ---@return JobValue[]? job_values  those in the text that only the job knows; nil if there are none
 function M.template(source, mode, names, place)
   local compiled = compiled_for(source, place)
-  local placeholders, values, job_values = compiled.placeholders, {}, nil
+  -- The list starts with room for most templates' values, since growing it takes long.
+  local values = { nil, nil, nil, nil, nil, nil, nil, nil }
+  local placeholders, job_values = compiled.placeholders, nil
   for index = 1, #placeholders do
     local placeholder = placeholders[index]
     local given = placeholder.known and names:read_given(placeholder.root)
@@ -203,8 +212,6 @@ function M.template(source, mode, names, place)
       value = value_of(placeholder, source, names, place)
       if type(value) == "table" and rawget(value, "variable") then
         job_values = tables.extend(job_values or {}, { value })
-      elseif given and type(given) ~= "table" then
-        placeholder.known[given] = value
       end
     end
     values[index] = value

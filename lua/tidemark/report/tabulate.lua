@@ -116,7 +116,7 @@ end
 
 ---@param rows PointDescription[]
 ---@return Column[]
-local function param_columns(rows)
+function M.params(rows)
   local params = tables.map(rows, tables.field("params"))
   local names = names_in(params)
   for _, may_be_nested in pairs(names) do
@@ -168,29 +168,42 @@ end
 ---Parameters that are the same in every row are left out if there are more than this.
 local MOST_CONSTANTS = 3
 
+---@param params Column[]
+---@param rows integer
+---@param with_constants? boolean  leaves no parameter out
+---@return Column[] columns  those that help to tell the rows apart
+function M.telling(params, rows, with_constants)
+  local varying = tables.filter(params, function(column)
+    return not grid.is_uniform(column, rows)
+  end)
+  return as_keys((with_constants or #params - #varying <= MOST_CONSTANTS) and params or varying)
+end
+
+---@param rows PointDescription[]
+---@param with_constants? boolean  keeps a label that only repeats the partition
+---@return Column[] columns  of the member and the nodes
+function M.places(rows, with_constants)
+  local columns = tables.extend(M.filled({ M.column(rows, "member") }), node_columns(rows))
+  -- A point that has no other label gets its partition as one.
+  return as_keys(tables.filter(columns, function(column)
+    local is_label = column.title == "label" and not with_constants
+    return not (is_label and tables.all(rows, is_labelled_by_partition))
+  end))
+end
+
 ---@param rows PointDescription[]
 ---@param with_constants? boolean  leaves no parameter out
 ---@return Column[] columns  that tell the points apart
 function M.points(rows, with_constants)
-  local params = param_columns(rows)
-  local varying = tables.filter(params, function(column)
-    return not grid.is_uniform(column, #rows)
-  end)
-  local columns = tables.extend(M.filled({ M.column(rows, "member") }), node_columns(rows))
-  -- A point that has no other label gets its partition as one.
-  columns = tables.filter(columns, function(column)
-    local is_label = column.title == "label" and not with_constants
-    return not (is_label and tables.all(rows, is_labelled_by_partition))
-  end)
-  local shown = (with_constants or #params - #varying <= MOST_CONSTANTS) and params or varying
-  return as_keys(tables.extend(columns, shown))
+  local params = M.telling(M.params(rows), #rows, with_constants)
+  return tables.extend(M.places(rows, with_constants), params)
 end
 
 ---@param rows PointDescription[]
 ---@return integer count  of the parameters that `points` leaves out
 function M.left_out(rows)
-  local may_be_crowded = rows[1] and #param_columns({ rows[1] }) > MOST_CONSTANTS
-  local constants = #tables.filter(may_be_crowded and param_columns(rows) or {}, function(column)
+  local may_be_crowded = rows[1] and #M.params({ rows[1] }) > MOST_CONSTANTS
+  local constants = #tables.filter(may_be_crowded and M.params(rows) or {}, function(column)
     return grid.is_uniform(column, #rows)
   end)
   return constants > MOST_CONSTANTS and constants or 0

@@ -38,19 +38,20 @@ end
 ---@param columns Column[]
 ---@param rows integer
 ---@param as_markdown? boolean
----@return string
-function M.render(columns, rows, as_markdown)
+---@param write? fun(piece: string)  gets a long table in pieces, all but the last
+---@return string rest  of the table
+function M.render(columns, rows, as_markdown, write)
   if as_markdown then
-    return core.text.grid(columns, rows, true)
+    return core.text.grid(columns, rows, true, write)
   end
   local measured = tables.map(columns, function(column)
     return tables.merge(column, { width = core.text.column_width(column, rows) })
   end)
   local width = terminal.table_width()
   if M.total_width(measured) <= width then
-    return core.text.grid(measured, rows)
+    return core.text.grid(measured, rows, false, write)
   end
-  return require("tidemark.util.wide_grid").render(measured, rows, width)
+  return require("tidemark.util.wide_grid").render(measured, rows, width, write)
 end
 
 ---Writes four significant digits, or all digits before the point if it has more.

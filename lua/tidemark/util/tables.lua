@@ -232,14 +232,25 @@ function M.set(list)
   return set
 end
 
+---So many answers take little memory, and are enough for an axis whose values come round again.
+M.FEW = 10000
+
 ---@generic K, V
 ---@param compute fun(key: K): V
+---@param most? integer  answers that are kept; one more makes it forget them all
 ---@return table<K, V> answers  each worked out when it is first read
-function M.memo(compute)
+function M.memo(compute, most)
+  local count = 0
   return setmetatable({}, {
     __index = function(answers, key)
       local answer = compute(key)
-      answers[key] = answer
+      if count == most then
+        count = 0
+        for old in next, answers do
+          answers[old] = nil
+        end
+      end
+      answers[key], count = answer, count + 1
       return answer
     end,
   })

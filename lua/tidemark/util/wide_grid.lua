@@ -56,9 +56,9 @@ end
 ---@param rows integer
 ---@return Column
 local function row_numbers(rows)
-  local column = { title = "row", cells = {}, is_numeric = true }
+  local column = { title = "row", cells = core.columns.new(), is_numeric = true }
   for row = 1, rows do
-    column.cells[row] = tostring(row)
+    column.cells[row] = row
   end
   column.width = core.text.column_width(column, rows)
   return column
@@ -67,7 +67,7 @@ end
 ---@param columns Column[]
 ---@param rows integer
 ---@param width number
----@return string[] blocks  tables that each begin with the same key columns
+---@return Column[][] blocks  tables that each begin with the same key columns
 local function split(columns, rows, width)
   local keys = tables.filter(columns, tables.field("is_key"))
   keys[1] = keys[1] or columns[1]
@@ -90,9 +90,7 @@ local function split(columns, rows, width)
       table.insert(blocks, tables.extend(tables.merge(keys), { column }))
     end
   end
-  return tables.map(blocks, function(block)
-    return core.text.grid(block, rows)
-  end)
+  return blocks
 end
 
 ---One row is turned round. Otherwise the columns that never vary go above the table. If wrapping
@@ -100,8 +98,9 @@ end
 ---@param columns Column[]  with their widths, which are changed
 ---@param rows integer
 ---@param width number
+---@param write? fun(piece: string)  as for `grid.render`
 ---@return string
-function M.render(columns, rows, width)
+function M.render(columns, rows, width, write)
   if rows == 1 then
     return listing(columns, "", width)
   end
@@ -113,10 +112,12 @@ function M.render(columns, rows, width)
   if constant[1] and #constant < #columns then
     parts[1], columns = listing(constant, "In every row:", width), tables.without(columns, constant)
   end
-  if wrap_text(columns, rows, width) then
-    table.insert(parts, core.text.grid(columns, rows))
-  else
-    tables.extend(parts, split(columns, rows, width))
+  local blocks = wrap_text(columns, rows, width) and { columns } or split(columns, rows, width)
+  for _, block in ipairs(blocks) do
+    if write and parts[1] then
+      write(table.remove(parts) .. "\n\n")
+    end
+    table.insert(parts, core.text.grid(block, rows, false, write))
   end
   return table.concat(parts, "\n\n")
 end

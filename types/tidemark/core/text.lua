@@ -55,7 +55,7 @@ function text.edits(word, other) end
 
 ---@class Column
 ---@field title string
----@field cells table<integer, string>  by row; a gap is a missing value, shown as "-"
+---@field cells table<integer, string>|core.Column  by row; a gap is a missing value, shown as "-"
 ---@field is_numeric? boolean  it is aligned to the right
 ---@field is_whole? boolean  otherwise a terminal shows at most 60 characters of a cell
 ---@field width? integer  a wider cell goes on in further lines; by default that of the widest
@@ -72,5 +72,6 @@ function text.column_width(column, rows, by_word) end
 ---@param columns Column[]
 ---@param rows integer
 ---@param as_markdown? boolean
----@return string
-function text.grid(columns, rows, as_markdown) end
+---@param write? fun(piece: string)  gets a long table in pieces, all but the last
+---@return string rest  of the table
+function text.grid(columns, rows, as_markdown, write) end

@@ -1,6 +1,7 @@
 -- Checks a recipe's `expect` and its references while its points are planned.
 local coverages = require "tidemark.plan.references.coverage"
 local names = require "tidemark.plan.references.names"
+local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
 local references = require "tidemark.plan.references"
 local tables = require "tidemark.util.tables"
@@ -71,7 +72,7 @@ function M.conclude(plan, parts, of_run)
   for _, part in ipairs(parts) do
     local own = part.coverage or { with = 0, without = 0 }
     if not part.coverage then
-      own.without = #part.points - #tables.filter(part.points, tables.field("skip"))
+      own.without = #part.points - point_table.count(part.points, tables.field("skip"))
     end
     -- A member that only prepares or cleans up has nothing to hold to a reference.
     if part.recipe.metrics or part.recipe.parse then

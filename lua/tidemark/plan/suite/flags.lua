@@ -207,7 +207,7 @@ local function only_for(only, member, all_params)
       local point = { scope = p, member = member, all_params = all_params }
       local answer, failure = problem.attempt(holds, point)
       if failure and not point.is_about_others then
-        failure.is_of_flag = true
+        failure.place = origin.named("--only")
         error(failure, 0)
       end
       return point.is_about_others or answer
@@ -239,12 +239,9 @@ function M.attempt(member, action, ...)
   if not problem.is(second) then
     return first, second
   end
-  local is_shared = second.code == "ESLURM"
-    or second.is_of_flag
-    or second.message:find("^%-%-%l+[: ]")
-  local site = member.options.site --[[@as Site]]
-  local is_of_site = second.place and second.place:shares_root(sites.place(site))
-  if is_shared or is_of_site then
+  local place, site = second.place, member.options.site --[[@as Site]]
+  local is_outside = place and (place:is_flag() or place:shares_root(sites.place(site)))
+  if second.code == "ESLURM" or is_outside then
     error(second, 0)
   end
   member.failure = second.message

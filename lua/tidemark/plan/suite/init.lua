@@ -5,10 +5,10 @@ local builds = require "tidemark.plan.suite.builds"
 local core = require "tidemark.core"
 local flags = require "tidemark.plan.suite.flags"
 local guard = require "tidemark.recipe.guard"
-local identity = require "tidemark.plan.identity"
 local loader = require "tidemark.recipe.loader"
 local origin = require "tidemark.recipe.lua.origin"
 local plans = require "tidemark.plan"
+local point_table = require "tidemark.plan.point_table"
 local problem = require "tidemark.util.problem"
 local request = require "tidemark.recipe.request"
 local sites = require "tidemark.recipe.site"
@@ -52,7 +52,7 @@ local function plan_without_jobs(member, root, purpose)
   local part = plans.new(member.recipe, options.site --[[@as Site]], {}, options, root, purpose)
   part.policy = { repeats = 1, warmup = 0, retries = 0 }
   if not options.only or options.only() then
-    local point = { id = ("0"):rep(identity.ID_LENGTH), params = {}, nodes = {}, request = {} }
+    local point = { id = ("0"):rep(core.matrix.ID_LENGTH), params = {}, nodes = {}, request = {} }
     point.failure, point.skip = member.failure, member.failure or member.unfit
     part.points[1] = point
   end
@@ -154,7 +154,8 @@ end
 ---reservation or another cluster may take a job elsewhere.
 ---@param plan Plan
 local function note_default_partition(plan)
-  local names_one = tables.any(plan.points, function(point)
+  local kinds = point_table.kinds(plan.points)
+  local names_one = tables.any(kinds, function(point)
     return point.request and point.request.partition
   end)
   local limits = names_one and plan.cluster:limits()
@@ -163,7 +164,7 @@ local function note_default_partition(plan)
   if not default or facts.has_submit_plugin then
     return
   end
-  for _, point in ipairs(plan.points) do
+  for _, point in ipairs(kinds) do
     local wanted = point.request or {}
     local is_elsewhere = wanted.reservation or request.flag_value(wanted, "--clusters")
     if not (point.failure or wanted.partition or is_elsewhere) then

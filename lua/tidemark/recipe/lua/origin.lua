@@ -68,6 +68,11 @@ function Place:shares_root(other)
   return self.chunks == other.chunks
 end
 
+---@return boolean is_flag  the value was typed on the command line, as with `--set`
+function Place:is_flag()
+  return self.label ~= nil and self.label:find("^%-%-%l+$") ~= nil
+end
+
 local function path_of(place)
   local path = {}
   while place.parent do

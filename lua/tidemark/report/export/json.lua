@@ -126,10 +126,13 @@ function M.print_status(status, on_one_line)
   M.print(tables.merge(status, { problems = problems, trials = trials }), "driver", on_one_line)
 end
 
----@param view PlanView
-function M.print_plan(view)
-  local points = json.mapped(view.points, point_completer("max_cost"))
-  M.print(tables.merge(view, { points = points }), "max_cost max_cost_with_overrun")
+---@param preview Preview
+function M.print_plan(preview)
+  local complete = point_completer("max_cost")
+  local points = json.mapped(preview.plan.points, function(point)
+    return complete(preview:point(point))
+  end)
+  M.print(preview:data(points), "max_cost max_cost_with_overrun")
 end
 
 ---@param comparison Comparison

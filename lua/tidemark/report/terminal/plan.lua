@@ -4,6 +4,7 @@ local backend = require "tidemark.backend"
 local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local plans = require "tidemark.plan"
+local point_table = require "tidemark.plan.point_table"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
@@ -51,10 +52,10 @@ Preview.__index = Preview
 local function count_trials(plan)
   local count = 0
   for _, part in ipairs(plans.parts(plan)) do
-    for _, point in ipairs(part.points) do
-      local is_idle = point.skip or point.search and point.search.role == "spare"
-      count = count + (is_idle and 0 or part.policy.repeats)
-    end
+    local points = point_table.count(part.points, function(kind)
+      return not (kind.skip or kind.search and kind.search.role == "spare")
+    end)
+    count = count + points * part.policy.repeats
   end
   return count
 end
@@ -141,7 +142,7 @@ end
 ---@param budget? GivenBudget
 ---@return Preview
 function M.preview(plan, budget)
-  local estimate = { by_point = {}, notes = {} }
+  local estimate = { notes = {} }
   if plan.backend == "slurm" or budget then
     estimate = require("tidemark.cost.estimate").of(plan, budget)
   end
@@ -162,14 +163,16 @@ end
 ---@param point PlannedPoint
 ---@return Cost?
 function Preview:max_cost(point)
-  local priced = self.estimate.by_point[point.id]
-  return priced and priced.max_cost
+  local groups = not point.skip and self.estimate.groups
+  local priced = groups and groups[point.shares_allocation or false][point.request]
+  return priced and priced.max_cost or nil
 end
 
 ---@param preview Preview
+---@param kinds PlannedPoint[]
 ---@return Column cost, Column sbatch
-local function slurm_columns(preview)
-  local points = preview.flags and preview.plan.points or {}
+local function slurm_columns(preview, kinds)
+  local points = preview.flags and kinds or {}
   local price = tables.memo(function(cost)
     return require("tidemark.util.amounts").format(cost)
   end)
@@ -196,21 +199,70 @@ local function why_skipped(point)
   return point.failure and "it fails; see below" or point.skip
 end
 
+---@param columns Column[]  with a cell for each of the values of `stored`
+---@param stored core.Column
+---@param name? string  the title of the one that also shows its integers
+---@return Column[] columns  the same list, with a cell for each row
+local function by_row(columns, stored, name)
+  for _, column in ipairs(columns) do
+    column.cells = core.columns.mapped(stored, column.cells, column.title ~= name)
+  end
+  return columns
+end
+
+local function itself(value)
+  return value
+end
+
+---@param name string
+---@param stored core.Column
+---@return Column[] columns  with a cell for each value; several if the values have fields
+local function value_columns(name, stored)
+  local values, has_integers = core.columns.values(stored)
+  local is_nested = false
+  for index = 1, #values do
+    is_nested = is_nested or type(values[index]) == "table"
+  end
+  if not is_nested then
+    return { grid.column(name, values, itself) }
+  end
+  local rows = {}
+  for index = 1, #values do
+    rows[index] = { params = { [name] = values[index] } }
+  end
+  -- A last row stands for the integers, which need their column even if no other value is in it.
+  rows[#rows + 1] = has_integers and { params = { [name] = 0 } } or nil
+  return tabulate.params(rows)
+end
+
+---@param points PointTable
+---@return Column[]
+local function param_columns(points)
+  local columns = {}
+  for name, stored in pairs(points.params) do
+    tables.extend(columns, by_row(value_columns(name, stored), stored, name))
+  end
+  return tabulate.sorted(columns)
+end
+
 ---@param as_markdown? boolean
----@return string
-function Preview:table(as_markdown)
-  local points = self.plan.points
+---@param write? fun(piece: string)  gets a long table in pieces, all but the last
+---@return string rest  of the table
+function Preview:table(as_markdown, write)
   if self.plan.recipe.is_library and self.plan.parts[2] and not as_markdown then
     return require("tidemark.report.terminal.library_plan").text(self)
   end
-  local ids = { title = "point", cells = tables.map(points, tables.field("id")), is_key = true }
-  local cost, flags = slurm_columns(self)
-  local predicted = tabulate.column(points, { "predicted", prediction, number = grid.number })
+  local points = point_table.of(self.plan.points)
+  local kinds = point_table.kinds(points)
+  local cost, flags = slurm_columns(self, kinds)
+  local predicted = tabulate.column(kinds, { "predicted", prediction, number = grid.number })
   local why = self.plan.recipe.is_library and why_skipped or "skip"
-  local skipped = tabulate.column(points, { "skipped", why, is_whole = true })
-  local columns = tables.extend({ ids }, tabulate.points(points))
-  tables.extend(columns, tabulate.filled({ cost, predicted, flags, skipped }))
-  return grid.render(columns, #points, as_markdown)
+  local skipped = tabulate.column(kinds, { "skipped", why, is_whole = true })
+  local columns = { { title = "point", cells = points.ids, is_key = true } }
+  tables.extend(columns, by_row(tabulate.places(kinds), points.kinds))
+  tables.extend(columns, tabulate.telling(param_columns(points), #points))
+  tables.extend(columns, by_row(tabulate.filled({ cost, predicted, flags, skipped }), points.kinds))
+  return grid.render(columns, #points, as_markdown, write)
 end
 
 ---@return string[] lines  that follow the table
@@ -220,24 +272,29 @@ function Preview:remarks()
   return tables.extend(lines, self.estimate.notes)
 end
 
+---@param point PlannedPoint
+---@return PointView
+function Preview:point(point)
+  return {
+    id = point.id,
+    member = point.member,
+    params = point.params,
+    nodes = point.nodes,
+    predicted = prediction(point),
+    max_cost = self:max_cost(point),
+    sbatch = self:sbatch(point),
+    [point.failure and "failure" or "skipped"] = point.skip,
+  }
+end
+
+---@param points? table  in place of the list of all points' views
 ---@return PlanView
-function Preview:data()
+function Preview:data(points)
   local plan, counts = self.plan, self.plan.reference_counts
-  local points = tables.map(plan.points, function(point)
-    local row = {
-      id = point.id,
-      member = point.member,
-      params = point.params,
-      nodes = point.nodes,
-      predicted = prediction(point),
-      max_cost = self:max_cost(point),
-      sbatch = self:sbatch(point),
-    }
-    if point.skip then
-      row[point.failure and "failure" or "skipped"] = point.skip
-    end
-    return row
-  end)
+  points = points
+    or array(tables.map(plan.points, function(point)
+      return self:point(point)
+    end))
   local function as_text()
     return self:table() .. "\n" .. table.concat(self:remarks(), "\n")
   end
@@ -252,7 +309,7 @@ function Preview:data()
     trials = count_trials(plan),
     members = plan.members and array(tables.map(plan.members, member_view)),
     searches = array(tables.map(plans.parts(plan), search_view)),
-    points = array(points),
+    points = points,
     references = counts and { with = counts.with, without = counts.without },
     max_cost = self.estimate.max_cost,
     max_cost_with_overrun = self.estimate.with_overrun,

@@ -17,7 +17,7 @@ M.flags = { flags.PLANNING, flags.format("table", "json") }
 ---@return integer code
 function M.run(arguments)
   local recipe, options = flags.recipe_and_options(arguments)
-  local plan = plans.preview(recipe, options)
+  local plan = plans.preview(recipe, options, "fetch")
   local fetched, failures = fetch.for_plan(plan, options.quiet, true)
   listings.print_assets(fetched, arguments.format)
   local unfetched = tables.map(tables.keys(failures), function(id)

@@ -1,6 +1,7 @@
 local comparing = require "tidemark.frontend.api.comparing"
 local flags = require "tidemark.frontend.cli.flags"
 local planning = require "tidemark.plan"
+local point_table = require "tidemark.plan.point_table"
 local preview_of = require("tidemark.report.terminal.plan").preview
 local problem = require "tidemark.util.problem"
 local terminal = require "tidemark.util.terminal"
@@ -41,12 +42,12 @@ function M.run(arguments)
     table.insert(plan.notes, write_scripts(plan, arguments.scripts))
   end
   if arguments.format == "json" then
-    require("tidemark.report.export.json").print_plan(preview:data())
+    require("tidemark.report.export.json").print_plan(preview)
   else
-    terminal.emit(preview:table(arguments.format == "markdown"))
+    terminal.emit(preview:table(arguments.format == "markdown", terminal.write))
   end
   terminal.say_all(preview:remarks())
-  return flags.report_failures(plan.points)
+  return flags.report_failures(point_table.kinds(plan.points))
 end
 
 return M
