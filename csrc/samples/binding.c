@@ -115,7 +115,8 @@ static int table_series_row(lua_State *L) {
   push_text(L, &table, series->name, true);
   push_text(L, &table, series->key, true);
   push_index(L, series->identity);
-  return 3;
+  lua_pushboolean(L, series->is_hidden);
+  return 4;
 }
 
 static int table_group_row(lua_State *L) {

@@ -175,6 +175,7 @@ void columns_add_series(lua_State *L, Columns *columns) {
   TableSeries series =
       count > 0 ? ITEMS(columns->series, TableSeries)[count - 1] : (TableSeries){0};
   series.has_required = has_field(L, "required");
+  series.is_hidden = has_field(L, "hidden");
   Span name = push_text_field(L, metric, "name"), unit = push_text_field(L, metric, "unit");
   series.name = add_unless_same(L, columns, name, series.name);
   series.unit = add_unless_same(L, columns, unit, series.unit);

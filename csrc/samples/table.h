@@ -55,7 +55,7 @@ typedef struct {
   TableText name, unit;
   TableText key;     /* equal for equal keys, in every table; empty if it has none */
   uint32_t identity; /* in one table, equal for the same name, unit and key */
-  bool has_required;
+  bool has_required, is_hidden;
 } TableSeries;
 
 typedef struct {

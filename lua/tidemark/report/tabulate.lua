@@ -107,11 +107,16 @@ local function names_in(maps)
   return names
 end
 
----@param rows { key: table }[]
----@return Column[] columns  one for each name in the key of a series
-function M.keys(rows)
-  local keys = tables.map(rows, tables.field("key"))
+---@param keys table[]  of series, one for each row
+---@return Column[] columns  one for each name in them
+function M.key_columns(keys)
   return as_keys(M.columns(keys, tables.keys(names_in(keys))))
+end
+
+---@param rows { key: table }[]
+---@return Column[]
+function M.keys(rows)
+  return M.key_columns(tables.map(rows, tables.field("key")))
 end
 
 ---@param rows PointDescription[]

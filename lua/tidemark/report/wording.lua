@@ -35,18 +35,19 @@ end
 local MOST_WARNINGS = 10
 
 ---Warnings that differ only in their digits are shown once, with the first trial that has one.
----@param trials TrialResult[]
+---@param results Results
 ---@return string[] sentences
-function M.warnings(trials)
-  local kinds, by_form = {}, {}
-  for _, trial in ipairs(trials) do
+function M.warnings(results)
+  local samples = require("tidemark.results").samples(results)
+  local kinds, by_form, counts = {}, {}, samples:shared_counts()
+  for place, trial in ipairs(samples.shared) do
     for index = 1, trial.warnings and #trial.warnings or 0 do
       local warning = trial.warnings[index]
       local form = warning:match("^%S*") .. warning:gsub("[%d.]+", "")
       by_form[form] = by_form[form] or { warning = warning, first = trial, count = 0 }
       local kind = by_form[form]
       kinds[#kinds + 1] = kind.count == 0 and kind or nil
-      kind.count, kind.last = kind.count + (kind.last == trial and 0 or 1), trial
+      kind.count, kind.last = kind.count + (kind.last == trial and 0 or counts[place]), trial
     end
   end
   local sentences = tables.map(table.move(kinds, 1, MOST_WARNINGS, 1, {}), function(kind)

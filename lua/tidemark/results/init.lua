@@ -123,6 +123,12 @@ function M.sources(results)
   return records[results].samples.sources
 end
 
+---@param results Results
+---@return SampleTable samples  of which `points` are made, whatever a program has done to `trials`
+function M.samples_as_read(results)
+  return records[results].samples
+end
+
 ---A Lua program may have changed the trials that it was given, so for its results each call makes a
 ---new table. Call this once, and pass the table on.
 ---@param results Results

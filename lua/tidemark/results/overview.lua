@@ -2,14 +2,14 @@
 -- of all that did not pass. The terminal, the page, Markdown and JSON all print this.
 local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
-local source_of = require("tidemark.results").source
+local results_of = require "tidemark.results"
 local statuses = require "tidemark.results.status"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
-local array = core.json.array
+local array, source_of = core.json.array, results_of.source
 
 ---@alias CellStatus
 ---| "error"  the recipe did not load, or could not be planned
@@ -254,13 +254,13 @@ end
 ---@param results Results
 ---@return boolean  whether they are of one run, of a suite or on several partitions or environments
 function M.applies(results)
-  if not results.run or #results.points == 0 then
+  if not results.run then
     return false
   end
-  local source = source_of(results, results.run)
+  local source, samples = source_of(results, results.run), results_of.samples_as_read(results)
   local first
-  for _, result in ipairs(results.points) do
-    local point = source.points[result.id]
+  for _, trial in ipairs(samples.shared) do
+    local point = samples:planned(trial)
     if point.member then
       return true
     elseif not first or point.nodes ~= first.nodes or point.request ~= first.request then

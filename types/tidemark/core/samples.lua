@@ -53,6 +53,7 @@ function SampleTable:point_row(point) end
 ---@return string name
 ---@return string key  equal for equal keys, in every table; "" if it has none
 ---@return integer identity  in one table, equal for the same name, unit and key
+---@return boolean is_hidden
 function SampleTable:series_row(series) end
 
 ---@param series integer  that came from a journal

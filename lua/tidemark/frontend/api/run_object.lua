@@ -228,7 +228,7 @@ Run.results = method("results", function(folder, options)
   runs.choose_columns(all, options.columns or columns_of[folder], not options.columns)
   runs.add_paired(all)
   -- A script may take the values and never print the table.
-  terminal.say_all(tables.extend({ unsaved }, wording.warnings(all.trials)))
+  terminal.say_all(tables.extend({ unsaved }, wording.warnings(all)))
   return with_methods(all)
 end)
 
@@ -246,7 +246,7 @@ function Run:__tostring()
   end
   runs.choose_columns(all, columns_of[folder_of[self]], true)
   runs.add_paired(all)
-  local lines = tables.extend({ tostring(with_methods(all)) }, wording.warnings(all.trials))
+  local lines = tables.extend({ tostring(with_methods(all)) }, wording.warnings(all))
   return ("%s\n%s"):format(table.concat(lines, "\n"), printable(status, "status"))
 end
 

@@ -24,8 +24,9 @@ local EXIT = problem.EXIT
 ---@param results Results
 ---@return string[] sentences  none unless enough hosts are pinned to tell
 local function host_sentences(results)
-  local has_hosts = tables.any(results.points, function(point)
-    return point.nodes.hosts
+  local samples = results_of.samples(results)
+  local has_hosts = tables.any(samples.shared, function(trial)
+    return samples:planned(trial).nodes.hosts
   end)
   local report = has_hosts and require("tidemark.results.compare.hosts").of(results)
   if not report or #report.judged + #report.unjudged < peers.LEAST then
@@ -36,7 +37,7 @@ end
 
 ---@param results Results
 local function say_findings(results)
-  terminal.say_all(wording.warnings(results.trials))
+  terminal.say_all(wording.warnings(results))
   for _, one in ipairs(results.searches) do
     terminal.say_all(search.findings(results, one))
   end
@@ -103,7 +104,7 @@ local function print_values(results, format, per_cost, is_quiet)
     csv.write(results, terminal.write)
   elseif format == "prometheus" then
     require("tidemark.report.export.prometheus").write(results, verdict_of, terminal.write)
-  elseif results.run and results.points[1] and results.points[1].member then
+  elseif results.run and (results_of.samples(results).shared[1] or {}).member then
     print_suite(results, format == "markdown", per_cost)
     return true
   elseif format == "markdown" then
@@ -139,7 +140,7 @@ end
 ---@param results Results  of which not all passed
 ---@return integer code
 function M.failure_code(results)
-  local is_past_limit = tables.any(results.trials, function(trial)
+  local is_past_limit = tables.any(results_of.samples(results).shared, function(trial)
     return trial.reason == "output_limit"
   end)
   return is_past_limit and EXIT.BAD_INPUT or EXIT.FAILED

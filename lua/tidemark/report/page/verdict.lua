@@ -102,7 +102,7 @@ function M.of_trials(subject)
   end
   remarks[#remarks + 1] = wording.selection(subject)
   tables.extend(remarks, tables.flat_map(subject.statuses, tables.field("notes")))
-  tables.extend(remarks, wording.warnings(results.trials))
+  tables.extend(remarks, wording.warnings(results))
   return { tone = tone, headline = headline, remarks = tables.extend(remarks, warnings(results)) }
 end
 

@@ -1,7 +1,7 @@
 -- The columns and sentences on what runs cost, and on their performance per cost.
 local amounts = require "tidemark.util.amounts"
 local grid = require "tidemark.util.grid"
-local source_of = require("tidemark.results").source
+local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
@@ -32,7 +32,7 @@ local function ratio(summary, unit, per_hour)
   end
 end
 
----@param rows ResultRow[]
+---@param rows { subject: PointResult, summaries: Summary[] }[]
 ---@return Column[]
 function M.columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
@@ -79,8 +79,9 @@ end
 ---@return string[] sentences
 function M.legend(results, per_cost)
   local sentences, remarks = per_cost and on_ratios(results) or {}, {}
-  for _, points in ipairs(tables.group(results.points, tables.field("run"))) do
-    tables.extend(remarks, source_of(results, points[1].run).costs.remarks)
+  local samples = results_of.samples_as_read(results)
+  for run in pairs(tables.set(tables.map(samples.shared, tables.field("run")))) do
+    tables.extend(remarks, samples.sources[run].costs.remarks)
   end
   if results.cost and next(results.cost) then
     local mark = results.cost_estimated and "~" or ""

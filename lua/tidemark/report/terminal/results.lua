@@ -1,20 +1,17 @@
 -- The table that `results` prints: a row for each point, and for each key of its series.
-local by_point = require("tidemark.results").by_point
 local costs = require "tidemark.report.terminal.costs"
 local fs = require "tidemark.util.fs"
 local grid = require "tidemark.util.grid"
 local outcomes = require "tidemark.run.engine.outcome"
-local required_words = require "tidemark.report.required"
-local path_of = require("tidemark.results").path_of
+local result_rows = require "tidemark.report.terminal.result_rows"
+local result_values = require "tidemark.report.terminal.result_values"
+local results_of = require "tidemark.results"
+local sample_tables = require "tidemark.results.samples"
 local scaling = require "tidemark.results.scaling"
 local search = require "tidemark.report.terminal.search"
-local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
-local text = require "tidemark.util.text"
-local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -22,305 +19,190 @@ local M = {}
 local MOST_OUTPUTS = 100
 local OUTPUT_LINES = 4
 
----The margin is in percent, and a smaller one would print as 0.0.
-local LEAST_MARGIN = 0.1
-
----@class ResultRow
----@field subject any  a point, or the key of a group
----@field trials TrialResult[]
----@field measured integer  trials that have values
----@field counts string
----@field summaries Summary[]
----@field key table
-
-local ALL_PASSED = tables.memo(function(count)
-  return wording.counts({ passed = count })
-end)
-
----@param trials TrialResult[]
----@return string counts, integer measured
-local function describe_trials(trials)
-  local counts, expected_failures = wording.tally(trials)
-  local unranked = #trials - #summaries.ranked(trials)
-  if counts.passed == #trials and unranked == 0 then
-    return ALL_PASSED[#trials], #trials
-  end
-  local measured = #tables.filter(trials, outcomes.has_values)
-  local mark = unranked == measured and " (unranked)" or (" (%d unranked)"):format(unranked)
-  local words = wording.counts(counts, nil, expected_failures)
-  return words .. (unranked > 0 and mark or ""), measured
-end
-
----The margin is how far the interval reaches from the median, on its longer side.
----@param summary Summary
-local function margin(summary)
-  local reach = math.max(summary.ci[2] - summary.median, summary.median - summary.ci[1])
-  if reach == 0 then
-    return ""
-  elseif summary.median == 0 then
-    return " ±" .. grid.number(reach)
-  end
-  return (" ±%.1f%%"):format(math.max(100 * reach / math.abs(summary.median), LEAST_MARGIN))
-end
-
----The remark follows a median. It has the margin, the count if some trials lack the metric, and the
----outliers.
----@param summary Summary
-local function remark(summary, measured)
-  local words = summary.ci and margin(summary) or ""
-  if summary.n < measured then
-    words = ("%s (n=%d)"):format(words, summary.n)
-  end
-  if #summary.outliers > 0 then
-    words = ("%s (%s)"):format(words, text.plural(#summary.outliers, "outlier"))
-  end
-  return words
-end
-
-local NO_KEY = {}
-
-local function key_text(summary)
-  return summaries.key_text(summary.key)
-end
-
-local function is_usual(summary)
-  return not summary.hidden
+local function is_usual(metric)
+  return not metric.hidden
 end
 
 ---@param results Results
 ---@return string[]? names  of the columns that the user chose
 function M.chosen_names(results)
-  return results.points[1] and source_of(results, results.points[1].run).columns
+  local first = results_of.samples_as_read(results).shared[1]
+  return first and results_of.source(results, first.run).columns
 end
 
 ---A choice of columns that names no metric has the rows of the keys that it names.
----@param results Results
----@return fun(summary: Summary): any is_shown
-local function shown_in(results)
-  local names = M.chosen_names(results)
+---@param subjects RowSubjects
+---@param names? string[]
+---@return fun(metric: Metric|Summary): any is_shown
+local function shown_in(subjects, names)
   if not names then
     return is_usual
   end
   local other_name = require("tidemark.results.columns").other_name
   local is_chosen = tables.set(tables.extend(tables.map(names, other_name), names))
-  local function has_chosen_name(summary)
-    return is_chosen[summary.name]
+  local function has_chosen_name(metric)
+    return is_chosen[metric.name]
   end
-  local names_metric = tables.any(results.points, function(point)
-    return tables.any(point.metrics, has_chosen_name)
+  for summary = 1, subjects.count > 0 and select(2, subjects.range(subjects.count)) or 0 do
+    if has_chosen_name((subjects.metric(summary))) then
+      return has_chosen_name
+    end
+  end
+  return function(metric)
+    return tables.any(names, function(name)
+      return metric.key[name] or metric.key[other_name(name)]
+    end)
+  end
+end
+
+---@param rows ResultRows
+---@param title string
+---@param value_of fun(samples: SampleTable, trials: integer[]): any  for those of a subject
+---@return Column
+local function trials_column(rows, title, value_of)
+  local subjects, samples = rows.subjects, rows.subjects.samples
+  local values = tables.memo(function(subject)
+    return value_of(samples, samples:trials_of(subjects.group(subject))) or false
   end)
-  return names_metric and has_chosen_name
-    or function(summary)
-      return tables.any(names, function(name)
-        return summary.key[name] or summary.key[other_name(name)]
-      end)
-    end
-end
-
----@param metrics Summary[]
----@param is_shown fun(summary: Summary): any
----@return Summary[][] summaries  of each row, of which there is at least one
-local function split_by_key(metrics, is_shown)
-  for _, summary in ipairs(metrics) do
-    if next(summary.key) then
-      local shown = tables.filter(tables.group(metrics, key_text), function(of_key)
-        return tables.any(of_key, is_shown)
-      end)
-      return shown[1] and shown or { {} }
-    end
-  end
-  return { metrics }
-end
-
----@param rows ResultRow[]  to which the subject's rows are added
----@param subject any
----@param trials TrialResult[]
----@param metrics Summary[]
----@param is_shown fun(summary: Summary): any
-local function add_rows(rows, subject, trials, metrics, is_shown)
-  local counts, measured = describe_trials(trials)
-  for _, of_key in ipairs(split_by_key(metrics, is_shown)) do
-    rows[#rows + 1] = {
-      subject = subject,
-      trials = trials,
-      measured = measured,
-      counts = counts,
-      summaries = of_key,
-      key = of_key[1] and of_key[1].key or NO_KEY,
-    }
-  end
-end
-
----Nanoseconds are hard to read from seven digits on, so such a column gets a larger unit.
----@param rows ResultRow[]
----@return table<string, string> units  by the name of the metric
-local function larger_units(rows)
-  local least, larger = {}, {}
-  for _, row in ipairs(rows) do
-    for _, summary in ipairs(row.summaries) do
-      if summary.unit == "ns" then
-        least[summary.name] = math.min(least[summary.name] or math.huge, summary.median)
-        larger[summary.name] = summary.median >= 1e6 and "ms" or larger[summary.name]
-      end
-    end
-  end
-  for name in pairs(larger) do
-    larger[name] = least[name] >= 1e9 and "s" or "ms"
-  end
-  return larger
-end
-
----Remarks are padded to one width, so that the numbers before them line up.
----@param column Column
-local function pad_remarks(column)
-  local widths, widest = {}, 0
-  for row, cell in pairs(column.cells) do
-    widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
-    widest = math.max(widest, widths[row])
-  end
-  for row, width in pairs(widths) do
-    column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
-  end
-end
-
----@param columns Column[]  of the metrics
----@param bounded table<string, Summary[]>  by the title of a column and by row, with gaps
----@return Column[] columns  in which what is required of a metric follows it
-local function with_bounds(columns, bounded)
-  local is_single = #tables.keys(bounded) == 1
-  return tables.flat_map(columns, function(column)
-    if not bounded[column.title] then
-      return { column }
-    end
-    local required, deviation = table.unpack(tables.map({ "required", "deviation" }, function(name)
-      local title = is_single and name or column.name .. " " .. name
-      return { title = title, name = name, cells = {}, is_numeric = true, is_whole = true }
-    end))
-    for row, summary in pairs(bounded[column.title]) do
-      required.cells[row] = required_words.words(summary.required)
-      deviation.cells[row] =
-        required_words.deviation(summary.required, summary.median, summary.min, summary.max)
-    end
-    required.is_numeric = false
-    pad_remarks(deviation)
-    return tabulate.filled({ column, required, deviation })
+  return grid.column(title, rows.subject, function(subject)
+    return values[subject] or nil
   end)
 end
 
-local function metric_columns(rows, is_shown)
-  local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
-  local bounded = {}
-  local larger = larger_units(rows)
-  for index, row in ipairs(rows) do
-    for _, summary in ipairs(row.summaries) do
-      if is_shown(summary) then
-        local unit = summary.unit == "ns" and larger[summary.name]
-        summary = unit and summaries.in_unit(summary, unit) or summary
-        local cell = grid.number(summary.median) .. remark(summary, row.measured)
-        local title = wording.bracketed(summary.name, summary.unit)
-        put(title, index, cell, summary.name)
-        if summary.required then
-          bounded[title] = bounded[title] or {}
-          bounded[title][index] = summary
-        end
+---@param rows ResultRows
+---@return Column
+local function seconds_column(rows)
+  local column = trials_column(rows, "seconds", function(samples, trials)
+    local times = tables.map(trials, function(trial)
+      local shared, _, _, seconds = samples:trial_row(trial)
+      return outcomes.has_values(samples.shared[shared]) and seconds or nil
+    end)
+    return times[1] and ("%.3f"):format(stats.median(times))
+  end)
+  column.is_numeric = true
+  return column
+end
+
+---@param rows ResultRows
+---@return Column
+local function output_column(rows)
+  return trials_column(rows, "output", function(samples, trials)
+    for _, row in ipairs(trials) do
+      local shared, _, _, _, dir = samples:trial_row(row)
+      local trial = samples.shared[shared]
+      if outcomes.has_values(trial) then
+        local path = ("%s/%s/stdout"):format(samples.sources[trial.run].dir, dir)
+        local lines = fs.tail(path, OUTPUT_LINES)
+        return lines[1] and table.concat(lines, " | ")
       end
     end
-  end
-  for _, column in ipairs(columns) do
-    pad_remarks(column)
-  end
-  return with_bounds(tabulate.sorted(columns), bounded)
+  end)
 end
 
-local function median_seconds(row)
-  local seconds =
-    tables.map(tables.filter(row.trials, outcomes.has_values), tables.field("seconds"))
-  return seconds[1] and stats.median(seconds)
+---@param rows ResultRows
+---@return Column
+local function reason_column(rows)
+  return trials_column(rows, "reason", function(samples, trials)
+    local reasons = tables.keys(tables.set(tables.map(trials, function(trial)
+      return samples.shared[samples:trial_row(trial)].reason
+    end)))
+    return reasons[1] and table.concat(reasons, ", ")
+  end)
 end
-
-local SECONDS = { "seconds", median_seconds, number = wording.formatter("%.3f") }
 
 ---A recipe without metrics is a check, whose time says nothing unless it is scaled.
----@param row ResultRow
-local function is_timed(row)
-  local point = type(row.subject) == "table" and row.subject or {}
-  return point.scaling and point.scaling[1]
-end
-
-local function measured_columns(rows, is_shown)
-  local columns = tabulate.keys(rows)
-  columns[#columns + 1] = tabulate.column(rows, { "trials", "counts" })
-  local metrics = metric_columns(rows, is_shown)
+---@param rows ResultRows
+---@return Column[] columns, boolean has_metrics
+local function measured_columns(rows)
+  local columns, metrics = tabulate.key_columns(rows.key), result_values.columns(rows)
+  columns[#columns + 1] = { title = "trials", cells = rows.counts, is_numeric = rows.count == 0 }
   tables.extend(columns, metrics)
-  if #metrics == 0 and tables.any(rows, is_timed) then
-    table.insert(columns, tabulate.column(rows, SECONDS))
+  if #metrics == 0 and tables.any(rows.subject, rows.subjects.scaling) then
+    table.insert(columns, seconds_column(rows))
   end
   return columns, #metrics > 0
 end
 
+---@param rows ResultRows
 ---@return Column[]
 local function scaling_columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true })
-  local entries_of = tables.memo(scaling.entries)
-  for index, row in ipairs(rows) do
-    local entry = row.subject.scaling[1] and tables.map(row.summaries, entries_of[row.subject])[1]
-    if entry then
-      put("speed-up", index, ("%.2f"):format(entry.speedup))
-      put("efficiency", index, ("%.0f%%"):format(100 * entry.efficiency))
+  local subjects = rows.subjects
+  for subject = 1, subjects.count do
+    local entries = subjects.scaling(subject)
+    if entries then
+      local entry_of, first, last = scaling.entries({ scaling = entries }), subjects.range(subject)
+      -- The first entry of a row is the one that stays.
+      for summary = last, first, -1 do
+        local row, entry = rows.row[summary], entry_of((subjects.metric(summary)))
+        if row and entry then
+          put("speed-up", row, ("%.2f"):format(entry.speedup))
+          put("efficiency", row, ("%.0f%%"):format(100 * entry.efficiency))
+        end
+      end
     end
   end
   return columns
 end
 
-local function output_column(results, rows)
-  return grid.column("output", rows, function(row)
-    local trial = tables.find(row.trials, outcomes.has_values)
-    if trial then
-      local lines = fs.tail(path_of(results, trial) .. "/stdout", OUTPUT_LINES)
-      return lines[1] and table.concat(lines, " | ")
-    end
-  end)
+---@param rows ResultRows
+---@param spec ColumnSpec  of a field or a function of a point
+---@return Column
+local function point_column(rows, spec)
+  local described = {}
+  for subject = 1, rows.subjects.count do
+    described[subject] = rows.subjects.point(subject)
+  end
+  return rows:spread(tabulate.column(described, spec))
 end
 
 local RUN = { "run", is_whole = true, is_key = true }
 
 ---These columns are made only if the user names them, and no other has that name.
----@type table<string, fun(results: Results, rows: ResultRow[], points: PointResult[]): Column>
+---@type table<string, fun(rows: ResultRows): Column>
 local ON_REQUEST = {
   output = output_column,
-  seconds = function(_, rows)
-    return tabulate.column(rows, SECONDS)
+  reason = reason_column,
+  seconds = seconds_column,
+  run = function(rows)
+    return point_column(rows, RUN)
   end,
-  run = function(_, _, points)
-    return tabulate.column(points, RUN)
+  point = function(rows)
+    return point_column(rows, { "point", "id", is_key = true })
   end,
-  point = function(_, _, points)
-    return tabulate.column(points, { "point", "id", is_key = true })
-  end,
-  test = function(results, _, points)
+  test = function(rows)
     local function name_of(point)
-      return point.member or source_of(results, point.run).manifest.name
+      return point.member or rows.subjects.samples.sources[point.run].manifest.name
     end
-    return tabulate.column(points, { "test", name_of, is_whole = true, is_key = true })
-  end,
-  reason = function(_, rows)
-    return grid.column("reason", rows, function(row)
-      local reasons = tables.keys(tables.set(tables.map(row.trials, tables.field("reason"))))
-      return reasons[1] and table.concat(reasons, ", ")
-    end)
+    return point_column(rows, { "test", name_of, is_whole = true, is_key = true })
   end,
 }
 
 ---The `nodes` of a point have its partition only if that is an axis.
----@param results Results
 ---@param point PointResult
----@return PointResult copy
-local function with_partition(results, point)
-  local source = source_of(results, point.run)
+---@param source ResultSource
+---@return table nodes
+local function with_partition(point, source)
   local planned = source.points[point.id]
   local asked = source.manifest.backend ~= "local" and planned.request.partition
-  local nodes = tables.merge({ partition = asked or planned.default_partition }, point.nodes)
-  return tables.merge(point, { nodes = nodes })
+  return tables.merge({ partition = asked or planned.default_partition }, point.nodes)
+end
+
+---@param rows ResultRows
+---@param names? string[]  of the chosen columns
+---@return Column[] columns  that tell the points apart
+local function point_columns(rows, names)
+  local subjects, described = rows.subjects, {}
+  local has_partition = names and tables.set(names).partition
+  for subject = 1, subjects.count do
+    local point = subjects.point(subject)
+    local nodes = has_partition and with_partition(point, subjects.samples.sources[point.run])
+    described[subject] = { params = point.params, nodes = nodes or point.nodes }
+    described[subject].member = point.member
+  end
+  return tables.map(tabulate.points(described, names ~= nil), function(column)
+    return rows:spread(column)
+  end)
 end
 
 ---@param columns Column[]  all that the table could have
@@ -349,9 +231,9 @@ end
 ---A name that these rows have no value for gets an empty column.
 ---@param names string[]
 ---@param columns Column[]
----@param ... any  for a function of ON_REQUEST
+---@param rows ResultRows
 ---@return Column[]
-local function pick(names, columns, ...)
+local function pick(names, columns, rows)
   local function named(name)
     local found = tables.filter(columns, function(column)
       return (column.name or column.title) == name
@@ -361,7 +243,7 @@ local function pick(names, columns, ...)
   local picked = {}
   for _, name in ipairs(names) do
     local other = require("tidemark.results.columns").other_name(name)
-    local found = named(name) or named(other) or ON_REQUEST[other] and { ON_REQUEST[other](...) }
+    local found = named(name) or named(other) or ON_REQUEST[other] and { ON_REQUEST[other](rows) }
     tables.extend(picked, found or { { title = name, cells = {} } })
   end
   return picked
@@ -372,33 +254,30 @@ end
 ---@return Column[] columns, integer rows
 ---@return string[]? missing  titles of columns that were not chosen, and would tell rows apart
 function M.columns(results, per_cost)
-  local rows, names, is_shown = {}, M.chosen_names(results), shown_in(results)
-  for index, trials in ipairs(by_point(results)) do
-    add_rows(rows, results.points[index], trials, results.points[index].metrics, is_shown)
-  end
-  local points = tables.map(rows, tables.field("subject"))
-  if names and tables.set(names).partition then
-    points = tables.map(points, function(point)
-      return with_partition(results, point)
-    end)
-  end
-  local columns = tabulate.points(points, names ~= nil)
+  local subjects, names = result_rows.points(results), M.chosen_names(results)
+  local rows = result_rows.new(subjects, shown_in(subjects, names))
+  local columns = point_columns(rows, names)
   if not results.run then
-    table.insert(columns, 1, tabulate.column(points, RUN))
+    table.insert(columns, 1, point_column(rows, RUN))
   end
-  local measured, has_metrics = measured_columns(rows, is_shown)
+  local measured, has_metrics = measured_columns(rows)
   tables.extend(columns, measured)
   tables.extend(columns, scaling_columns(rows))
-  local priced = per_cost and costs.columns(rows) or nil
+  local priced = per_cost and costs.columns(rows:with_costs()) or nil
   tables.extend(columns, priced)
-  tables.extend(columns, search.columns(results.searches, points))
-  if names then
-    local picked = tables.extend(pick(names, columns, results, rows, points), priced)
-    return picked, #rows, missing_keys(columns, picked, #rows)
-  elseif not has_metrics and #rows <= MOST_OUTPUTS then
-    tables.extend(columns, tabulate.filled({ output_column(results, rows) }))
+  if results.searches[1] then
+    tables.extend(
+      columns,
+      search.columns(results.searches, tables.map(rows.subject, subjects.point))
+    )
   end
-  return columns, #rows
+  if names then
+    local picked = tables.extend(pick(names, columns, rows), priced)
+    return picked, rows.count, missing_keys(columns, picked, rows.count)
+  elseif not has_metrics and rows.count <= MOST_OUTPUTS then
+    tables.extend(columns, tabulate.filled({ output_column(rows) }))
+  end
+  return columns, rows.count
 end
 
 ---@param results Results
@@ -406,7 +285,7 @@ end
 ---@param per_cost? boolean
 ---@return string
 function M.table(results, as_markdown, per_cost)
-  if #results.trials == 0 then
+  if results_of.samples_as_read(results).size.trials == 0 then
     return "no trials"
   end
   local columns, rows = M.columns(results, per_cost)
@@ -418,12 +297,22 @@ end
 ---@param groups table<any, Results>
 ---@return string
 function M.groups(title, order, groups)
-  local rows = {}
-  for _, key in ipairs(order) do
-    add_rows(rows, key, groups[key].trials, summaries.of(groups[key].trials), is_usual)
+  local keys = tables.filter(order, function(key)
+    return groups[key].trials[1]
+  end)
+  local trials, group_of = {}, {}
+  for number, key in ipairs(keys) do
+    for _, trial in ipairs(groups[key].trials) do
+      trials[#trials + 1], group_of[#trials + 1] = trial, number
+    end
   end
-  local columns = { tabulate.column(rows, { title, "subject", is_key = true }) }
-  return grid.render(tables.extend(columns, (measured_columns(rows, is_usual))), #rows)
+  local samples = sample_tables.of(trials, {}):regroup(group_of)
+  local rows = result_rows.new(result_rows.groups(samples, true), is_usual)
+  local column = grid.column(title, rows.subject, function(subject)
+    return keys[subject]
+  end)
+  column.is_key = true
+  return grid.render(tables.extend({ column }, (measured_columns(rows))), rows.count)
 end
 
 return M

@@ -38,7 +38,7 @@ M.flags = {
 local function read(path, only)
   local results, statuses = named_runs.read({ path }, only)
   terminal.say_all(statuses[1].notes)
-  terminal.say_all(wording.warnings(results.trials))
+  terminal.say_all(wording.warnings(results))
   return results, statuses[1].dir
 end
 

@@ -1,0 +1,121 @@
+-- The columns of the table of results that show medians, and what is required of them.
+local grid = require "tidemark.util.grid"
+local required_words = require "tidemark.report.required"
+local summaries = require "tidemark.results.summaries"
+local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
+local text = require "tidemark.util.text"
+local wording = require "tidemark.report.wording"
+
+local M = {}
+
+---The margin is in percent, and a smaller one would print as 0.0.
+local LEAST_MARGIN = 0.1
+
+---The margin is how far the interval reaches from the median, on its longer side.
+---@param summary Summary
+local function margin(summary)
+  local reach = math.max(summary.ci[2] - summary.median, summary.median - summary.ci[1])
+  if reach == 0 then
+    return ""
+  elseif summary.median == 0 then
+    return " ±" .. grid.number(reach)
+  end
+  return (" ±%.1f%%"):format(math.max(100 * reach / math.abs(summary.median), LEAST_MARGIN))
+end
+
+---The remark follows a median. It has the margin, the count if some trials lack the metric, and the
+---outliers.
+---@param summary Summary
+local function remark(summary, measured)
+  local words = summary.ci and margin(summary) or ""
+  if summary.n < measured then
+    words = ("%s (n=%d)"):format(words, summary.n)
+  end
+  if #summary.outliers > 0 then
+    words = ("%s (%s)"):format(words, text.plural(#summary.outliers, "outlier"))
+  end
+  return words
+end
+
+---Nanoseconds are hard to read from seven digits on, so such a column gets a larger unit.
+---@param rows ResultRows
+---@return table<string, string> units  by the name of the metric
+local function larger_units(rows)
+  local least, larger = {}, {}
+  for index, row in ipairs(rows.has_nanoseconds and rows.row or {}) do
+    local summary = row and rows.subjects.summary(index)
+    if summary and summary.unit == "ns" then
+      least[summary.name] = math.min(least[summary.name] or math.huge, summary.median)
+      larger[summary.name] = summary.median >= 1e6 and "ms" or larger[summary.name]
+    end
+  end
+  for name in pairs(larger) do
+    larger[name] = least[name] >= 1e9 and "s" or "ms"
+  end
+  return larger
+end
+
+---Remarks are padded to one width, so that the numbers before them line up.
+---@param column Column
+local function pad_remarks(column)
+  local widths, widest = {}, 0
+  for row, cell in pairs(column.cells) do
+    widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
+    widest = math.max(widest, widths[row])
+  end
+  for row, width in pairs(widths) do
+    column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
+  end
+end
+
+---@param columns Column[]  of the metrics
+---@param bounded table<string, Column[]>  `required` and `deviation`, by the title of a metric
+---@return Column[] columns  in which what is required of a metric follows it
+local function with_bounds(columns, bounded)
+  local is_single = #tables.keys(bounded) == 1
+  return tables.flat_map(columns, function(column)
+    if not bounded[column.title] then
+      return { column }
+    end
+    local required, deviation = table.unpack(bounded[column.title])
+    for _, bound in ipairs({ required, deviation }) do
+      bound.title = is_single and bound.name or column.name .. " " .. bound.name
+    end
+    pad_remarks(deviation)
+    return tabulate.filled({ column, required, deviation })
+  end)
+end
+
+---@param rows ResultRows
+---@return Column[]
+function M.columns(rows)
+  local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
+  local larger, bounded = larger_units(rows), {}
+  for index, row in ipairs(rows.row) do
+    if rows.is_shown[index] then
+      local summary = rows.subjects.summary(index)
+      local unit = summary.unit == "ns" and larger[summary.name]
+      summary = unit and summaries.in_unit(summary, unit) or summary
+      local cell = grid.number(summary.median) .. remark(summary, rows.measured[row])
+      local title = wording.bracketed(summary.name, summary.unit)
+      put(title, row --[[@as integer]], cell, summary.name)
+      if summary.required then
+        bounded[title] = bounded[title]
+          or {
+            { name = "required", cells = {}, is_numeric = false, is_whole = true },
+            { name = "deviation", cells = {}, is_numeric = true, is_whole = true },
+          }
+        bounded[title][1].cells[row] = required_words.words(summary.required)
+        bounded[title][2].cells[row] =
+          required_words.deviation(summary.required, summary.median, summary.min, summary.max)
+      end
+    end
+  end
+  for _, column in ipairs(columns) do
+    pad_remarks(column)
+  end
+  return with_bounds(tabulate.sorted(columns), bounded)
+end
+
+return M
