@@ -1,30 +1,15 @@
 /* The bytes of the formats that results are exported in. What goes into them is decided in Lua. */
 #include "base/binding.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "core.h"
-#include "export/csv.h"
 #include "export/events.h"
-#include "formats/number_text.h"
+#include "export/sheet.h"
 
 #define ROW_BUFFER lua_upvalueindex(1)
 #define ENCODE_JSON lua_upvalueindex(2)
-
-static void write_cell(lua_State *L, Buffer *out, int index) {
-  int is_whole = 0;
-  bool is_number = lua_type(L, index) == LUA_TNUMBER;
-  lua_Integer whole = is_number ? lua_tointegerx(L, index, &is_whole) : 0;
-  if (is_whole) {
-    number_write_integer(out, whole);
-  } else if (is_number && isfinite(lua_tonumber(L, index))) {
-    number_write_float(out, lua_tonumber(L, index));
-  } else if (!lua_isnil(L, index)) {
-    luaL_tolstring(L, index, NULL);
-    csv_write_text(out, binding_check_span(L, -1));
-    lua_pop(L, 1);
-  }
-}
 
 static int export_csv_row(lua_State *L) {
   int count = lua_gettop(L);
@@ -43,9 +28,14 @@ static int export_csv_row(lua_State *L) {
   for (int index = 1; index <= count; index++) {
     if (index > 1)
       buffer_add_char(out, ',');
-    write_cell(L, out, index);
+    sheet_write_scalar(L, out, index);
   }
   binding_push_buffer(L, out);
+  return 1;
+}
+
+static int export_sheet(lua_State *L) {
+  sheet_push_new(L, ENCODE_JSON);
   return 1;
 }
 
@@ -74,6 +64,7 @@ int open_export(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"csv_row", export_csv_row},
       {"events", export_events},
+      {"sheet", export_sheet},
       {NULL, NULL},
   };
   luaL_newlibtable(L, functions);

@@ -1,6 +1,8 @@
 #include "export/csv.h"
 
-#include "base/number.h"
+#include <math.h>
+
+#include "formats/number_text.h"
 
 static bool looks_like_formula(Span text) {
   if (is_one_of(span_char(text, 0), "\t\r"))
@@ -27,4 +29,14 @@ void csv_write_text(Buffer *out, Span text) {
     buffer_add_char(out, *at);
   }
   buffer_add_char(out, '"');
+}
+
+void csv_write_number(Buffer *out, Number number) {
+  const double beyond_integers = 0x1p63;
+  if (number.is_integer)
+    number_write_integer(out, number.integer);
+  else if (number.real == floor(number.real) && fabs(number.real) < beyond_integers)
+    number_write_integer(out, (int64_t)number.real);
+  else
+    number_write_float(out, number.real);
 }

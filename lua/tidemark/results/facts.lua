@@ -1,7 +1,7 @@
 -- What a run recorded about itself apart from its numbers: its hosts, site, tags and parameters.
 local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
-local source_of = require("tidemark.results").source
+local samples_of = require("tidemark.results").samples
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -11,7 +11,7 @@ local M = {}
 ---sorted, with numbers first and by their size, so equal facts have equal lists.
 ---@alias Facts table<string, string[]>
 
----@alias SeenFacts table<string, table<string, true>>
+---@alias SeenFacts table<string, table<string|number, true>>
 
 ---Adds the values to those seen under their names. Nested fields get dotted names.
 ---@param seen SeenFacts
@@ -19,85 +19,155 @@ local M = {}
 ---@param prefix string
 local function note(seen, values, prefix)
   for field, value in pairs(values) do
-    local name = prefix .. field
-    if type(value) == "table" and not tables.is_list(value) then
+    local name, kind = prefix .. field, type(value)
+    if kind == "table" and not tables.is_list(value) then
       note(seen, value, name .. ".")
     else
       seen[name] = seen[name] or {}
-      seen[name][type(value) == "string" and value or text.brief(value)] = true
+      seen[name][(kind == "string" or kind == "number") and value or text.brief(value)] = true
     end
   end
 end
 
----@param wanted Request
----@return table<string, any> fields  with their units
-local function with_units(wanted)
-  local fields = {}
-  for name, value in pairs(wanted) do
-    local spell = request.by_name[name] and request.by_name[name].kind.spell
-    fields[name] = spell and spell(value) or value
+---A sweep can have a million values, and plain numbers are sorted without a call into Lua.
+---@param values table<string|number, true>
+---@return string[]
+local function in_order(values)
+  local list, has_text = {}, false
+  for value in pairs(values) do
+    list[#list + 1], has_text = value, has_text or type(value) == "string"
   end
-  return fields
+  if not has_text then
+    table.sort(list)
+    return tables.map(list, text.scalar)
+  end
+  local numbers, words = {}, {}
+  for _, word in ipairs(tables.keys(tables.set(tables.map(list, text.scalar)))) do
+    table.insert(tonumber(word) and numbers or words, word)
+  end
+  return tables.extend(tables.sorted_by(numbers, tonumber), words)
 end
 
 ---@param seen SeenFacts
----@param source ResultSource
----@param points PointResult[]
-local function note_run(seen, source, points)
-  local manifest = source.manifest
-  local origin = { tidemark = manifest.tidemark, backend = manifest.backend }
-  origin.site = manifest.site.name
-  note(seen, origin, "")
-  note(seen, manifest.tags, "tags.")
-  local requests, node_entries = {}, {}
-  for _, point in ipairs(points) do
-    note(seen, point.params, "params.")
-    note(seen, source.points[point.id].environment or {}, "environment.")
-    requests[source.points[point.id].request], node_entries[point.nodes] = true, true
+---@return Facts
+local function listed(seen)
+  local facts = {}
+  for name, values in pairs(seen) do
+    facts[name] = core.json.array(in_order(values))
   end
-  for wanted in pairs(requests) do
-    note(seen, with_units(wanted), "resources.")
-  end
-  for nodes in pairs(node_entries) do
-    note(seen, { label = nodes.label }, "nodes.")
+  return facts
+end
+
+---@class FactKind  facts that come from one table, which many trials share
+---@field subject fun(trial: TrialResult, samples: SampleTable): table?
+---@field note fun(seen: SeenFacts, subject: table)
+
+---@param prefix string
+---@param subject fun(trial: TrialResult, samples: SampleTable): table?
+---@return FactKind
+local function as_they_are(prefix, subject)
+  return {
+    subject = subject,
+    note = function(seen, fields)
+      note(seen, fields, prefix)
+    end,
+  }
+end
+
+---@param field string  of a FrozenPoint
+local function planned(field)
+  return function(trial, samples)
+    return samples:planned(trial)[field]
   end
 end
 
----@param values table<string, true>
----@return string[]
-local function in_order(values)
-  local list = tables.keys(values)
-  table.sort(list, function(a, b)
-    local first, second = tonumber(a) or math.huge, tonumber(b) or math.huge
-    return first < second or first == second and a < b
-  end)
-  return core.json.array(list)
+---@type FactKind
+local HOSTS = {
+  subject = tables.field("hardware"),
+  note = function(seen, hosts)
+    for _, host in ipairs(hosts) do
+      note(seen, host, "")
+    end
+  end,
+}
+
+---These are all the facts of a trial, apart from its parameters.
+---@type FactKind[]
+M.KINDS = {
+  {
+    subject = function(trial, samples)
+      return samples.sources[trial.run].manifest
+    end,
+    note = function(seen, manifest)
+      local site = manifest.site.name
+      note(seen, { tidemark = manifest.tidemark, backend = manifest.backend, site = site }, "")
+      note(seen, manifest.tags, "tags.")
+    end,
+  },
+  {
+    subject = planned("request"),
+    note = function(seen, wanted)
+      for name, value in pairs(wanted) do
+        local spell = request.by_name[name] and request.by_name[name].kind.spell
+        note(seen, { [name] = spell and spell(value) or value }, "resources.")
+      end
+    end,
+  },
+  {
+    subject = planned("nodes"),
+    note = function(seen, nodes)
+      note(seen, { label = nodes.label }, "nodes.")
+    end,
+  },
+  as_they_are("environment.", planned("environment")),
+  as_they_are("container.", tables.field("container")),
+  as_they_are("datasets.", tables.field("datasets")),
+  HOSTS,
+}
+
+---@param kind FactKind
+---@param subject table
+---@return Facts
+function M.of_subject(kind, subject)
+  local seen = {}
+  kind.note(seen, subject)
+  return listed(seen)
+end
+
+---@param results Results
+---@param field? "run"|"member"  of the trials; those without it are under ""
+---@param without_hosts? boolean  leaves out all that was recorded on a host
+---@return table<string, Facts> facts  by the value of that field
+function M.by(results, field, without_hosts)
+  local samples, seen, is_noted = samples_of(results), {}, {}
+  local kinds = without_hosts and tables.without(M.KINDS, { HOSTS }) or M.KINDS
+  for _, trial in ipairs(samples.shared) do
+    local group = trial[field] or ""
+    seen[group], is_noted[group] = seen[group] or {}, is_noted[group] or {}
+    for _, kind in ipairs(kinds) do
+      local subject = kind.subject(trial, samples)
+      if subject and not is_noted[group][subject] then
+        is_noted[group][subject] = true
+        kind.note(seen[group], subject)
+      end
+    end
+  end
+  for index = 1, samples.size.points do
+    local point = samples:point(index)
+    note(seen[point[field] or ""], point.params, "params.")
+  end
+  for group, own in pairs(seen) do
+    seen[group] = listed(own)
+  end
+  return seen
 end
 
 ---A run's hosts are unknown until a trial has ended. It then has no fact `host`.
 ---@param results Results  whose facts are pooled if they are of several runs
----@param without_hosts? boolean  leaves out all that was recorded on a host
+---@param without_hosts? boolean
 ---@return Facts
 function M.of(results, without_hosts)
-  local seen, hardware = {}, {}
-  for _, trial in ipairs(results.trials) do
-    if trial.container or trial.datasets then
-      note(seen, { container = trial.container, datasets = trial.datasets }, "")
-    end
-    hardware[trial.hardware] = true
-  end
-  for hosts in pairs(without_hosts and {} or hardware) do
-    for _, host in ipairs(hosts) do
-      note(seen, host, "")
-    end
-  end
-  for _, own in ipairs(tables.group(results.points, tables.field("run"))) do
-    note_run(seen, source_of(results, own[1].run), own)
-  end
-  for name, values in pairs(seen) do
-    seen[name] = in_order(values)
-  end
-  return seen
+  return M.by(results, nil, without_hosts)[""] or {}
 end
 
 ---@class Difference

@@ -10,6 +10,36 @@ local export = {}
 ---@return string
 function export.csv_row(...) end
 
+---Gives the cells that each row of a table of samples gets by its item of `shared`, its point, its
+---series or its value. It may have gaps. Of two cells in one column, the later section's is used.
+---@class core.SheetSection
+---@field by "shared"|"point"|"series"|"value"
+---@field [integer] integer  what `cells` has returned
+
+---@class core.Sheet
+local Sheet = {}
+
+---Formats the fields as `csv_row` does, and keeps them. Nested fields get dotted names, and lists
+---stay whole.
+---@param fields table
+---@return integer cells
+function Sheet:cells(fields) end
+
+---@return string[] names  of the columns that have a cell so far
+function Sheet:names() end
+
+---Writes a row for each value, and for each trial that has none. The columns `trial`, `point`,
+---`repetition`, `value`, `seconds`, `job`, `dir` and `deviation` need no section.
+---@param samples core.SampleTable
+---@param names string[]  of the columns, in order
+---@param sections core.SheetSection[]
+---@param deviation fun(series: integer, number: number): number?  for values that have `required`
+---@param write fun(lines: string)
+function Sheet:write(samples, names, sections, deviation, write) end
+
+---@return core.Sheet
+function export.sheet() end
+
 ---@class core.EventScalar
 ---@field tag string
 ---@field step integer

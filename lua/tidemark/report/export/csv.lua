@@ -1,205 +1,209 @@
 -- Writes results as tidy CSV: a row for each trial, metric and key. A trial without metrics has one
--- row, with no value. There are two passes over the rows, for the names of the columns and then for
--- the cells, so that no row has to be kept in memory.
+-- row, with no value. This file chooses the columns, and formats the cells that many rows share.
+-- csrc/export/sheet.c puts the rows together.
+local bounds = require "tidemark.util.bounds"
+local calendar = require "tidemark.util.calendar"
 local core = require "tidemark.core"
-local labels = require "tidemark.plan.labels"
+local facts = require "tidemark.results.facts"
+local samples_of = require("tidemark.results").samples
 local scaling = require "tidemark.results.scaling"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
 
 local M = {}
 
-local LEADING = "run,trial,point,repetition,status,reason"
-local TRAILING = "metric,value,unit,better,seconds,attempts,job,dir,message,unranked"
-local NO_METRICS, NOTHING = { { key = {} } }, {}
-local BLOCK_LINES = 1000
-
 local row_of = core.export.csv_row
 
----@param fields table
----@param names string[]
----@return string cells  the fields with those names
-local function cells_of(fields, names)
-  local values = {}
-  for index = 1, #names do
-    values[index] = fields[names[index]]
-  end
-  return row_of(table.unpack(values, 1, #names))
-end
+---The columns come in this order, and the other facts follow them. A name with `?` is left out if
+---no row has it, and one with a dot at its end stands for all that begin so. New columns go last,
+---since scripts may count them.
+local ORDER = [[run trial point repetition status reason member? expected_failure? container.digest?
+  cost. cost_estimated? cost_per_hour. key. nodes. params. scaling. search. metric value unit better
+  seconds attempts job dir message unranked required. deviation? created tags.]]
+local ALWAYS = { "nodes.label", "nodes.count", "nodes.hosts" }
 
 ---@param rows table[]
 ---@param names string[]  of the fields that become columns
 ---@return string
 function M.table(rows, names)
-  local lines = { row_of(table.unpack(names)) }
-  for index, row in ipairs(rows) do
-    lines[index + 1] = cells_of(row, names)
+  local lines, values = { row_of(table.unpack(names)) }, {}
+  for _, row in ipairs(rows) do
+    for index, name in ipairs(names) do
+      values[index] = row[name]
+    end
+    lines[#lines + 1] = row_of(table.unpack(values, 1, #names))
   end
   return table.concat(lines, "\n")
 end
 
----@class CsvSection  neighbouring columns that only some runs have, all from one table
----@field source fun(trial: TrialResult, metric: Metric): any  nil or false for empty cells
----@field fields fun(source: any): table<string, any>  by the name of the column
----@field found table<string, true>  the names of its columns
----@field names? string[]  the same, in order
-
----@return CsvSection
-local function new_section(source, fields, always)
-  return { source = source, fields = fields, found = tables.set(always or {}) }
-end
-
-local function dotted(prefix)
-  return function(map)
-    return labels.flatten(map, prefix)
+---@param found string[]
+---@return string[] names  of all the columns, in order
+local function in_order(found)
+  local names, left = {}, tables.set(tables.extend(found, ALWAYS))
+  for _, entry in ipairs(text.split(ORDER, "%s")) do
+    local name, is_prefix = entry:gsub("%?$", ""), entry:find("%.$")
+    local chosen = tables.filter(tables.keys(left), function(other)
+      return other == name or is_prefix and other:sub(1, #name) == name
+    end)
+    for _, column in ipairs((is_prefix or name ~= entry) and chosen or { name }) do
+      names[#names + 1], left[column] = column, nil
+    end
   end
+  return tables.extend(names, tables.keys(left))
 end
 
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@param subject_of fun(trial: TrialResult, samples: SampleTable): table?
+---@param fields_of fun(subject: table): table
+---@return core.SheetSection section  in which the cells of each subject are made once
+local function trial_section(sheet, samples, subject_of, fields_of)
+  local section, cells = { by = "shared" }, {}
+  for index, trial in ipairs(samples.shared) do
+    local subject = subject_of(trial, samples)
+    if subject then
+      cells[subject] = cells[subject] or sheet:cells(fields_of(subject))
+      section[index] = cells[subject]
+    end
+  end
+  return section
+end
+
+---@param trial TrialResult
+local function itself(trial)
+  return trial
+end
+
+---@param trial TrialResult
+local function trial_fields(trial)
+  return {
+    run = trial.run,
+    status = trial.status,
+    reason = trial.reason,
+    member = trial.member,
+    expected_failure = trial.expected_failure,
+    cost = trial.cost and next(trial.cost) and trial.cost,
+    cost_estimated = trial.cost_estimated,
+    cost_per_hour = trial.cost_per_hour and next(trial.cost_per_hour) and trial.cost_per_hour,
+    attempts = trial.attempts,
+    message = trial.message,
+    unranked = trial.unranked,
+  }
+end
+
+---@param nodes PointNodes
 local function node_fields(nodes)
-  local fields = labels.flatten(nodes, "nodes.")
-  fields["nodes.hosts"] = nodes.hosts and table.concat(nodes.hosts, " ")
+  return {
+    nodes = tables.merge(nodes, { hosts = nodes.hosts and table.concat(nodes.hosts, " ") or "" }),
+  }
+end
+
+---The hosts of a trial may differ in a fact, and its cell then lists their values.
+---@param own Facts
+---@return table<string, string|true> fields
+local function fact_fields(own)
+  local fields = {}
+  for name, values in pairs(own) do
+    local joined = table.concat(values, " | ")
+    -- An empty cell would not show that the run has a tag that is only a word.
+    fields[name] = joined == "" and name:find("^tags%.") and true or joined
+  end
+  fields.host = nil
   return fields
 end
 
-local function cost_fields(trial)
-  local fields = labels.flatten(trial.cost or NOTHING, "cost.")
-  fields.cost_estimated = trial.cost_estimated
-  return labels.flatten(trial.cost_per_hour or NOTHING, "cost_per_hour.", fields)
-end
-
----@param results Results
----@return CsvSection? section  if any point has a speed-up
-local function scaling_section(results)
-  local entries_of = {}
-  for _, point in ipairs(results.points) do
-    if point.scaling[1] then
-      entries_of[point.run .. "\0" .. point.id] = scaling.entries(point)
-    end
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@return core.SheetSection[]
+local function trial_sections(sheet, samples)
+  local function manifest_of(trial)
+    return samples.sources[trial.run].manifest
   end
-  local function find_entry(trial, metric)
-    local entry_of = entries_of[trial.run .. "\0" .. trial.point]
-    return entry_of and entry_of(metric)
-  end
-  local function fields(entry)
-    return { ["scaling.speedup"] = entry.speedup, ["scaling.efficiency"] = entry.efficiency }
-  end
-  return next(entries_of) and new_section(find_entry, fields)
-end
-
----@param results Results
----@return CsvSection
-local function search_section(results)
-  local find_step = trajectory.finder(results.searches)
-  return new_section(function(trial)
-    return (find_step(trial.run, trial.point))
-  end, function(step)
-    local fields = { step = step.step, reward = step.reward, predicted = step.predicted }
-    return labels.flatten(fields, "search.")
-  end)
-end
-
----@param results Results
----@return CsvSection[] sections  in the order of their columns
-local function sections_of(results)
-  local sections = {
-    new_section(tables.field("member"), function(member)
-      return { member = member }
-    end),
-    new_section(tables.field("expected_failure"), function(reason)
-      return { expected_failure = reason }
-    end),
-    new_section(tables.field("container"), function(container)
-      return { ["container.digest"] = container.digest }
-    end),
-    new_section(function(trial)
-      return (trial.cost or trial.cost_per_hour) and trial
-    end, cost_fields),
-    new_section(function(_, metric)
-      return metric.key
-    end, dotted("key.")),
-    new_section(
-      tables.field("nodes"),
-      node_fields,
-      { "nodes.label", "nodes.count", "nodes.hosts" }
-    ),
-    new_section(tables.field("params"), dotted("params.")),
-  }
-  sections[#sections + 1] = scaling_section(results)
-  sections[#sections + 1] = results.searches[1] and search_section(results)
-  return sections
-end
-
----@param results Results
----@param visit fun(trial: TrialResult, metric: Metric)
-local function each_row(results, visit)
-  for _, trial in ipairs(results.trials) do
-    local metrics = trial.metrics[1] and trial.metrics or NO_METRICS
-    for index = 1, #metrics do
-      visit(trial, metrics[index])
-    end
-  end
-end
-
----@param results Results
----@return CsvSection[] sections  those that have columns, with their names
-local function named_sections(results)
-  local sections, latest = sections_of(results), {}
-  each_row(results, function(trial, metric)
-    for index = 1, #sections do
-      local section = sections[index]
-      local source = section.source(trial, metric)
-      if source and source ~= latest[index] then
-        latest[index] = source
-        for name in pairs(section.fields(source)) do
-          section.found[name] = true
-        end
-      end
-    end
-  end)
-  return tables.filter(sections, function(section)
-    section.names = tables.keys(section.found)
-    return section.names[1]
-  end)
-end
-
----Most sources recur in many rows, so the formatter remembers their text.
----@param sections CsvSection[]
----@return fun(trial: TrialResult, metric: Metric): string line_of
-local function new_formatter(sections)
-  local formatted = tables.map(sections, function(section)
-    return tables.memo(function(source)
-      return cells_of(source and section.fields(source) or NOTHING, assert(section.names))
+  local sections = tables.map(facts.KINDS, function(kind)
+    return trial_section(sheet, samples, kind.subject, function(subject)
+      return fact_fields(facts.of_subject(kind, subject))
     end)
   end)
-  local parts, last = {}, #sections + 1
-  return function(trial, metric)
-    parts[1] =
-      row_of(trial.run, trial.id, trial.point, trial.repetition, trial.status, trial.reason)
-    for index = 1, #sections do
-      parts[index + 1] = formatted[index][sections[index].source(trial, metric) or false]
-    end
-    parts[last + 1] = row_of(metric.name, metric.value, metric.unit, metric.better)
-    parts[last + 2] =
-      row_of(trial.seconds, trial.attempts, trial.job, trial.dir, trial.message, trial.unranked)
-    return table.concat(parts, ",")
-  end
+  return tables.extend(sections, {
+    trial_section(sheet, samples, itself, trial_fields),
+    trial_section(sheet, samples, tables.field("nodes"), node_fields),
+    trial_section(sheet, samples, manifest_of, function(manifest)
+      return { created = calendar.utc(manifest.created) }
+    end),
+  })
 end
 
----@param results Results  whose points need no summaries
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@param searches SearchResult[]
+---@return core.SheetSection
+local function point_section(sheet, samples, searches)
+  local section, fields, find_step = { by = "point" }, {}, trajectory.finder(searches)
+  for index = 1, samples.size.points do
+    local point = samples:point(index)
+    local step = searches[1] and find_step(point.run, point.id)
+    fields.search = step and { step = step.step, reward = step.reward, predicted = step.predicted }
+    fields.params = next(point.params) and point.params
+    section[index] = sheet:cells(fields)
+  end
+  return section
+end
+
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@return core.SheetSection section
+---@return table<integer, Required> required  by series
+local function series_section(sheet, samples)
+  local section, fields, required = { by = "series" }, {}, {}
+  for index = 1, samples.size.series do
+    local metric = samples:series(index)
+    fields.metric, fields.unit, fields.better = metric.name, metric.unit, metric.better
+    fields.key, fields.required = next(metric.key) and metric.key, metric.required
+    section[index], required[index] = sheet:cells(fields), metric.required
+  end
+  return section, required
+end
+
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@return core.SheetSection
+local function scaling_section(sheet, samples)
+  local section = { by = "value" }
+  local cells = tables.memo(function(entry)
+    return sheet:cells({ scaling = { speedup = entry.speedup, efficiency = entry.efficiency } })
+  end)
+  for point, entries in pairs(scaling.of(samples)) do
+    local entry_of = scaling.entries({ scaling = entries })
+    local of_series = tables.memo(function(series)
+      local entry = entry_of(samples:series(series))
+      return entry and cells[entry] or false
+    end)
+    for _, trial in ipairs(samples:trials_of(point)) do
+      local first, last = select(9, samples:trial_row(trial))
+      for value = first, last do
+        section[value] = of_series[select(2, samples:value_row(value))] or nil
+      end
+    end
+  end
+  return section
+end
+
+---@param results Results
 ---@param write fun(lines: string)
 function M.write(results, write)
-  local sections = named_sections(results)
-  local titles = row_of(table.unpack(tables.flat_map(sections, tables.field("names"))))
-  local lines = { table.concat({ LEADING, titles, TRAILING }, ",") }
-  local line_of = new_formatter(sections)
-  each_row(results, function(trial, metric)
-    if #lines == BLOCK_LINES then
-      write(table.concat(lines, "\n") .. "\n")
-      lines, line_of = {}, new_formatter(sections)
-    end
-    lines[#lines + 1] = line_of(trial, metric)
-  end)
-  write(table.concat(lines, "\n") .. "\n")
+  local samples, sheet = samples_of(results), core.export.sheet()
+  local of_series, required = series_section(sheet, samples)
+  local sections = tables.extend(trial_sections(sheet, samples), {
+    point_section(sheet, samples, results.searches),
+    of_series,
+    scaling_section(sheet, samples),
+  })
+  local names = in_order(tables.extend(sheet:names(), { next(required) and "deviation" }))
+  write(row_of(table.unpack(names)) .. "\n")
+  sheet:write(samples, names, sections, function(series, number)
+    return bounds.deviation(required[series], number)
+  end, write)
 end
 
 return M

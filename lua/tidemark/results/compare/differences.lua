@@ -3,7 +3,7 @@ local core = require "tidemark.core"
 local facts = require "tidemark.results.facts"
 local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
-local source_of = require("tidemark.results").source
+local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -27,8 +27,8 @@ end
 ---@param results Results
 ---@return string[] lines  of the recipes of all its runs
 local function all_recipe_lines(results)
-  return tables.flat_map(tables.group(results.points, tables.field("run")), function(own)
-    return recipe_lines(source_of(results, own[1].run))
+  return tables.flat_map(results_of.runs(results), function(run)
+    return recipe_lines(results_of.source(results, run))
   end)
 end
 
