@@ -76,7 +76,7 @@ static void add_fields(lua_State *L, Sheet *sheet, int fields, int depth) {
     buffer_add_span(&sheet->name, binding_check_span(L, -1));
     lua_pop(L, 1);
     binding_check_memory(L, &sheet->name);
-    if (is_map(L, lua_gettop(L))) {
+    if (depth == 0 ? lua_istable(L, -1) : is_map(L, lua_gettop(L))) {
       buffer_add_char(&sheet->name, '.');
       add_fields(L, sheet, lua_gettop(L), depth + 1);
     } else {

@@ -94,6 +94,8 @@ describe("results", function()
   it("are tidy CSV in which text stays text", function()
     local only = "id == 2 or id == 3"
     local csv = box:tidemark("results", "a/out", "--format", "csv", "--only", only).stdout
+    -- The later columns depend on the machine, and facts_spec.lua checks those.
+    csv = csv:gsub(",created,[^\n]*", ""):gsub(",%d+%-%d+%-%d+T[^\n]*", "")
     local trials = box:json("results", "a/out").trials
     local function row(trial, standing, metric, message)
       local format = [[out,%d,%s,1,%s,1,%s,,%d,"'=1+1,""x""",%s,%s,1,,trials/%d.1,%s,]] .. "\n"

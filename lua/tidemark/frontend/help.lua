@@ -146,7 +146,7 @@ topic("run:cancel(condition) -> run") [[
 
 section "Results"
 topic("run:results(options) -> results") [[
-  Returns the run's `trials` and `points` as `tidemark results --format json` does, with nil in
+  Returns the `runs`, `trials` and `points` that `tidemark results --format json` has, with nil in
   place of null. With `{ reparse = recipe }`, the stored output is first read and judged again by
   that recipe, and with `{ references = "refs.yaml" }` by that file. With
   `{ columns = { "size", "busbw" } }`, the results print with those columns.]]

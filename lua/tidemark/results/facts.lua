@@ -1,7 +1,8 @@
 -- What a run recorded about itself apart from its numbers: its hosts, site, tags and parameters.
+local calendar = require "tidemark.util.calendar"
 local core = require "tidemark.core"
 local request = require "tidemark.recipe.request"
-local samples_of = require("tidemark.results").samples
+local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -139,7 +140,7 @@ end
 ---@param without_hosts? boolean  leaves out all that was recorded on a host
 ---@return table<string, Facts> facts  by the value of that field
 function M.by(results, field, without_hosts)
-  local samples, seen, is_noted = samples_of(results), {}, {}
+  local samples, seen, is_noted = results_of.samples(results), {}, {}
   local kinds = without_hosts and tables.without(M.KINDS, { HOSTS }) or M.KINDS
   for _, trial in ipairs(samples.shared) do
     local group = trial[field] or ""
@@ -168,6 +169,31 @@ end
 ---@return Facts
 function M.of(results, without_hosts)
   return M.by(results, nil, without_hosts)[""] or {}
+end
+
+---@class RunResult
+---@field run string  as its trials and points name it
+---@field name string  of its recipe
+---@field dir string
+---@field created string  in UTC
+---@field tags table<string, string>
+---@field facts Facts  of those of its trials that the results have
+
+---@param results Results
+---@return RunResult[] runs  the oldest first
+function M.runs(results)
+  local facts = M.by(results, "run")
+  return tables.map(results_of.runs(results), function(run)
+    local source = results_of.source(results, run)
+    return {
+      run = run,
+      name = source.manifest.name,
+      dir = source.dir,
+      created = calendar.utc(source.manifest.created),
+      tags = source.manifest.tags,
+      facts = facts[run] or {},
+    }
+  end)
 end
 
 ---@class Difference

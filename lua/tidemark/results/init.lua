@@ -23,6 +23,7 @@ local array = core.json.array
 ---@field run? string  absent if there are several
 ---@field trials TrialResult[]  made when first asked for; commands use `samples` instead
 ---@field points PointResult[]  likewise
+---@field runs RunResult[]  likewise
 ---@field searches SearchResult[]
 ---@field comparison? Comparison  of a whole run with `--against` that has ended
 ---@field paired? PairedRow[]  once they are to be printed, or given to a Lua program
@@ -55,7 +56,7 @@ local function trials_of(record)
   return record.trials
 end
 
----@type table<string, fun(record: ResultsRecord): table>
+---@type table<string, fun(record: ResultsRecord, results: Results): table>
 local ON_DEMAND = {}
 
 function ON_DEMAND.trials(record)
@@ -71,12 +72,16 @@ function ON_DEMAND.points(record)
   return list
 end
 
+function ON_DEMAND.runs(_, results)
+  return require("tidemark.results.facts").runs(results)
+end
+
 ---The metatable of results. One that replaces it must have these functions too.
 M.metatable = {}
 
 function M.metatable.__index(results, name)
   if ON_DEMAND[name] then
-    results[name] = array(ON_DEMAND[name](records[results]))
+    results[name] = array(ON_DEMAND[name](records[results], results))
     return results[name]
   end
 end

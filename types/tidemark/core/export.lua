@@ -19,8 +19,8 @@ function export.csv_row(...) end
 ---@class core.Sheet
 local Sheet = {}
 
----Formats the fields as `csv_row` does, and keeps them. Nested fields get dotted names, and lists
----stay whole.
+---Formats the fields as `csv_row` does, and keeps them. The fields of a table among them get dotted
+---names, and lists in it stay whole.
 ---@param fields table
 ---@return integer cells
 function Sheet:cells(fields) end

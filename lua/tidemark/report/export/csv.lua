@@ -83,9 +83,9 @@ local function trial_fields(trial)
     reason = trial.reason,
     member = trial.member,
     expected_failure = trial.expected_failure,
-    cost = trial.cost and next(trial.cost) and trial.cost,
+    cost = trial.cost,
     cost_estimated = trial.cost_estimated,
-    cost_per_hour = trial.cost_per_hour and next(trial.cost_per_hour) and trial.cost_per_hour,
+    cost_per_hour = trial.cost_per_hour,
     attempts = trial.attempts,
     message = trial.message,
     unranked = trial.unranked,
@@ -144,7 +144,7 @@ local function point_section(sheet, samples, searches)
     local point = samples:point(index)
     local step = searches[1] and find_step(point.run, point.id)
     fields.search = step and { step = step.step, reward = step.reward, predicted = step.predicted }
-    fields.params = next(point.params) and point.params
+    fields.params = point.params
     section[index] = sheet:cells(fields)
   end
   return section
@@ -159,7 +159,7 @@ local function series_section(sheet, samples)
   for index = 1, samples.size.series do
     local metric = samples:series(index)
     fields.metric, fields.unit, fields.better = metric.name, metric.unit, metric.better
-    fields.key, fields.required = next(metric.key) and metric.key, metric.required
+    fields.key, fields.required = metric.key, metric.required
     section[index], required[index] = sheet:cells(fields), metric.required
   end
   return section, required

@@ -63,7 +63,7 @@ local function point_completer(optional, of_metrics)
   end
 end
 
-local trial_object = point_completer(TRIAL, "unit better")
+local trial_object = point_completer(TRIAL, "unit better required")
 local step_object = point_completer("predicted value reward best_reward")
 local row_object = point_completer("member unit better base new change ci ci_method reason")
 
@@ -107,10 +107,14 @@ function M.print_results(results)
   end)
   M.print({
     run = results.run,
+    runs = results.runs,
     cost = results.cost,
     cost_estimated = not results.cost and json.null or results.cost_estimated,
     trials = json.mapped(results.trials, trial_object),
-    points = json.mapped(results.points, point_completer(POINT, "unit better stddev ci")),
+    points = json.mapped(
+      results.points,
+      point_completer(POINT, "unit better stddev ci required deviation")
+    ),
     searches = searches,
     overview = overviews.applies(results) and overview_object((overviews.of(results))) or nil,
     paired = results.paired and json.mapped(results.paired, paired_object),

@@ -77,6 +77,13 @@ end
 ---@alias AddSeries fun(family: string, labels: string, value?: number)
 
 ---An expected failure gets a status of its own, so that an alert on `failed` can leave it out.
+---@param counts table<string, integer>
+---@param expected integer  how many of the failures were
+---@return table<string, integer>
+local function by_status(counts, expected)
+  return tables.merge(counts, { failed = counts.failed - expected, expected_failure = expected })
+end
+
 ---@param add AddSeries
 ---@param run string
 ---@param source ResultSource
@@ -91,47 +98,43 @@ local function add_run(add, run, source, own, verdict)
   add("run_passed", own, verdict == "passed" and 1 or 0)
   add("run_finished", own, status.finished and 1 or 0)
   add("run_created_timestamp_seconds", own, math.floor(manifest.created))
-  local counts = tables.merge(status.counts, { expected_failure = status.expected_failures })
-  counts.failed = counts.failed - status.expected_failures
-  for name, count in tables.sorted_pairs(counts) do
+  for name, count in tables.sorted_pairs(by_status(status.counts, status.expected_failures)) do
     add("run_trials", own .. label("status", name), count)
   end
 end
 
 ---@param add AddSeries
----@param own string  the point's labels
----@param trials TrialResult[]
-local function add_counts(add, own, trials)
-  local counts = {}
-  for _, trial in ipairs(trials) do
-    local is_expected = trial.status == "failed" and trial.expected_failure
-    local status = is_expected and "expected_failure" or trial.status
-    counts[status] = (counts[status] or 0) + 1
-  end
-  for status, count in tables.sorted_pairs(counts) do
-    add("point_trials", own .. label("status", status), count)
-  end
-end
-
----@param add AddSeries
----@param own string  the point's labels
----@param point PointResult
----@param key_labels table<table, string>
-local function add_summaries(add, own, point, key_labels)
-  local seen = {}
-  own = own .. label("unranked", point.unranked and true)
-  for _, summary in ipairs(point.metrics) do
-    local metric = label("metric", summary.name) .. label("unit", summary.unit)
-    local series = own .. distinct(seen, metric .. key_labels[summary.key])
-    local ci, required = summary.ci or NOTHING, summary.required or NOTHING
-    add("values", series, summary.n)
-    add("median", series, summary.median)
-    add("median_low", series, ci[1])
-    add("median_high", series, ci[2])
-    add("required_min", series, required.min)
-    add("required_max", series, required.max)
-    add("required_value", series, required.value)
-    add("deviation_ratio", series, summary.deviation)
+---@param of_run table<string, string>  labels
+---@param samples SampleTable
+local function add_points(add, of_run, samples)
+  local of_series = tables.memo(function(series)
+    local metric = samples:series(series)
+    local name = label("metric", metric.name) .. label("unit", metric.unit)
+    return name .. user_labels("key_", metric.key)
+  end)
+  local summary
+  for index = 1, samples.size.points do
+    local point, seen = samples:point(index), {}
+    local own = of_run[point.run] .. label("member", point.member) .. label("point", point.id)
+    own = own .. user_labels("nodes_", point.nodes) .. user_labels("params_", point.params)
+    for status, count in tables.sorted_pairs(by_status(samples:tally(index))) do
+      add("point_trials", own .. label("status", status), count > 0 and count or nil)
+    end
+    local first, last, is_unranked = samples:group_row(index)
+    own = own .. label("unranked", is_unranked or nil)
+    for sample = first, last do
+      summary = samples:summary(sample, summary)
+      local series = own .. distinct(seen, of_series[samples:sample_row(sample)])
+      local ci, required = summary.ci or NOTHING, summary.required or NOTHING
+      add("values", series, summary.n)
+      add("median", series, summary.median)
+      add("median_low", series, ci[1])
+      add("median_high", series, ci[2])
+      add("required_min", series, required.min)
+      add("required_max", series, required.max)
+      add("required_value", series, required.value)
+      add("deviation_ratio", series, summary.deviation)
+    end
   end
 end
 
@@ -164,16 +167,7 @@ function M.write(results, verdict_of, write)
       table.insert(rows[family], value)
     end
   end
-  local key_labels = tables.memo(function(key)
-    return user_labels("key_", key)
-  end)
-  local of_run, trials = add_runs(add, results, verdict_of), results_of.by_point(results)
-  for index, point in ipairs(results.points) do
-    local own = of_run[point.run] .. label("member", point.member) .. label("point", point.id)
-    own = own .. user_labels("nodes_", point.nodes) .. user_labels("params_", point.params)
-    add_counts(add, own, trials[index])
-    add_summaries(add, own, point, key_labels)
-  end
+  add_points(add, add_runs(add, results, verdict_of), results_of.samples(results))
   for _, family in ipairs(FAMILIES) do
     local name, listed = "tidemark_" .. family[1], rows[family[1]]
     local lines = { ("# HELP %s %s\n# TYPE %s gauge\n"):format(name, family[2], name) }
