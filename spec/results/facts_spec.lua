@@ -74,7 +74,7 @@ describe("the time, tags, facts and bounds of runs", function()
     local data = box:json("results", "b/out", "a/out")
     local old, new = table.unpack(data.runs)
     assert.same({ data.trials[2].run, data.trials[1].run }, { old.run, new.run })
-    assert.same({ "1970-01-01T23:59:59Z", box:path("a/out") }, { old.created, old.dir })
+    assert.same({ "1970-01-01T23:59:59Z", "r" }, { old.created, old.name })
     assert.same({ nightly = "", note = "@sum(1,2)" }, old.tags)
     assert.same(
       { { "9", "10" }, { "=fw10", "=fw9" } },

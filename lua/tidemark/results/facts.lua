@@ -174,7 +174,6 @@ end
 ---@class RunResult
 ---@field run string  as its trials and points name it
 ---@field name string  of its recipe
----@field dir string
 ---@field created string  in UTC
 ---@field tags table<string, string>
 ---@field facts Facts  of those of its trials that the results have
@@ -184,13 +183,12 @@ end
 function M.runs(results)
   local facts = M.by(results, "run")
   return tables.map(results_of.runs(results), function(run)
-    local source = results_of.source(results, run)
+    local manifest = results_of.source(results, run).manifest
     return {
       run = run,
-      name = source.manifest.name,
-      dir = source.dir,
-      created = calendar.utc(source.manifest.created),
-      tags = source.manifest.tags,
+      name = manifest.name,
+      created = calendar.utc(manifest.created),
+      tags = manifest.tags,
       facts = facts[run] or {},
     }
   end)

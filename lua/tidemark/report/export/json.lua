@@ -63,7 +63,7 @@ local function point_completer(optional, of_metrics)
   end
 end
 
-local trial_object = point_completer(TRIAL, "unit better required")
+local trial_object = point_completer(TRIAL, "unit better")
 local step_object = point_completer("predicted value reward best_reward")
 local row_object = point_completer("member unit better base new change ci ci_method reason")
 
