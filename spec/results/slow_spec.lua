@@ -118,7 +118,7 @@ describe("a trial that misses a bound", function()
         { metric = "rate", max = 1, site = "other" },
       },
     ]]
-    local results = box:try(fields, "--site", "site.lua")
+    local results = box:try(fields, "--site", "site.lua", "--backend", "local")
     assert.same({ "failed", "passed" }, each(results.trials, "status"))
     results = box:json("results", "out", "--reparse", "r.lua")
     assert.same({ "failed", "passed" }, each(results.trials, "status"))

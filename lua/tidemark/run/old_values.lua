@@ -93,7 +93,10 @@ local function reader(folder, state, measure)
   local medians = ("the medians of %s leave"):format(text.printable(table.concat(lacking, ", ")))
   return function(trial)
     local old = assert(trial.verdict)
-    local ok, outcome, rows = problem.pcall(judge, trial, old.serial, old.detail)
+    local ok, outcome, rows
+    if judge then
+      ok, outcome, rows = problem.pcall(judge, trial, old.serial, old.detail)
+    end
     if ok and outcome and outcome.reason == "expect" and agrees_with(rows, old.message or "") then
       local warnings = tables.merge(outcome.warnings)
       warnings[#warnings + 1] = lacking[1] and LEFT_OUT:format(medians, NO_CODE)

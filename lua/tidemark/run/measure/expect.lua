@@ -23,7 +23,7 @@ end
 ---@return number
 local function rounded(number)
   local result = tonumber(("%.14g"):format(number))
-  return result or problem.usage("its bound is too large for a number")
+  return problem.check(result, "its bound is too large for a number", "EUSAGE")
 end
 
 ---@param entry Expectation
@@ -81,7 +81,8 @@ end
 ---@return string
 local function uncovered(entry, rows, named)
   local name = M.name_with_key(entry.metric, entry.key)
-  local where = type(entry.where) == "string" and " where " .. text.trim(entry.where) or ""
+  local where = entry.where
+  where = type(where) == "string" and " where " .. text.trim(where) or ""
   local advice = ""
   if not named[1] and rows[1] then
     local names = tables.keys(tables.set(tables.map(rows, tables.field("name"))))
@@ -126,9 +127,10 @@ local function cover(entry, point, p, metric, covers)
     return nil
   end
   local covered = entry.key and metric.find(entry.key) or metric.rows
-  if type(entry.where) == "string" then
+  local where = entry.where
+  if type(where) == "string" then
     local conditions = require "tidemark.recipe.conditions"
-    covered = conditions.filter(entry.where, point, p, metric.parts, covered)
+    covered = conditions.filter(where, point, p, metric.parts, covered)
   end
   local numbers = expectations.resolve(entry, p)
   local last, found
