@@ -17,8 +17,8 @@ local LEAST_FOR_A_NIGHT = 3
 local FACT_NAMES = { driver = "the GPU driver", gpus = "the GPUs", cpu = "the CPU" }
 FACT_NAMES.kernel, FACT_NAMES.host, FACT_NAMES.recipe = "the kernel", "the hosts", "the recipe"
 
-M.LEAD = "A fact that changed in the same run is a lead, and no proof. To prove it, let both "
-  .. "variants take turns on the same nodes with `tidemark run RECIPE --paired NAME`."
+M.LEAD = "A fact that changed in the same run is a lead, not proof. To prove it, let both "
+  .. "variants take turns on the same nodes with `run --paired`."
 
 ---@class HistoryStatement
 ---@field label string  such as "worse" or "slow night"

@@ -67,8 +67,8 @@ function M.of(home, options)
   if not options.accept or history.series == 0 then
     return history, nil
   end
-  local count = histories.accept(history, options.tags)
-  acceptances.write(home, histories.context(history).accepted)
+  local accepted, count = require("tidemark.results.history.accept")(history, options.tags)
+  acceptances.write(home, accepted)
   return history, count
 end
 

@@ -16,7 +16,7 @@ M.LEAST = 3
 local SPREADS = 3.5
 
 ---A trial's time includes its launch, which can take this many seconds longer on a sound host.
-local LONGEST_JITTER = 1
+M.LONGEST_JITTER = 1
 
 ---A smaller delay counts if it is this many seconds in one trial, half of that in each of two, and
 ---so on, since jitter seldom strikes the same host every time.
@@ -163,7 +163,7 @@ end
 ---@param change Change
 ---@return boolean  whether its time differs by no more than the launcher could explain
 local function is_jitter(peer, change)
-  if not peer.metric.is_wall_time or math.abs(change.new - change.base) >= LONGEST_JITTER then
+  if not peer.metric.is_wall_time or math.abs(change.new - change.base) >= M.LONGEST_JITTER then
     return false
   end
   local is_always_late = stats.min(peer.values) - change.base >= USUAL_JITTER / #peer.values

@@ -3,8 +3,8 @@ local acceptances = require "tidemark.results.history.acceptances"
 local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
-local labels = require "tidemark.plan.labels"
 local leads = require "tidemark.results.history.leads"
+local peers = require "tidemark.results.compare.peers"
 local series_of = require("tidemark.results.history.series").of
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -14,9 +14,6 @@ local M = {}
 local array = core.json.array
 
 M.LEAST_RUNS = core.history.LEAST_RUNS
-
----A trial's time includes its launch, which can take this many seconds longer for no reason.
-local LONGEST_JITTER = 1
 
 ---@class SeriesRow  names a series, and one of its runs
 ---@field name string  of the recipe
@@ -105,7 +102,7 @@ end
 ---@param series HistorySeries
 ---@return boolean  whether two levels differ by more than the launcher could explain
 local function is_beyond_jitter(series, one, other)
-  return not series.metric.is_wall_time or math.abs(one - other) >= LONGEST_JITTER
+  return not series.metric.is_wall_time or math.abs(one - other) >= peers.LONGEST_JITTER
 end
 
 ---@param context HistoryContext
@@ -126,8 +123,6 @@ local function is_accepted(context, found)
   local level, created = acceptances.level(context.accepted, series, run, found.host)
   if not level or created < run.created then
     return false
-  elseif series.last.created <= created then
-    return true
   elseif found.host then
     return not is_beyond(context, found, level, found.after)
   end
@@ -275,52 +270,6 @@ function M.of(runs, accepted, threshold, notes)
   history.ok = #all > 0 and not tables.any(history.changes, M.fails)
   contexts[history] = context
   return history
-end
-
----Accepts all that is listed. A series without a finding gets a level only if it has none yet, or a
----slow drift could hide in a row of acceptances that were each meant for other series.
----@param history History
----@param tags? table<string, any>  of the filter
----@return integer changes  that were not accepted before
-function M.accept(history, tags)
-  local context, count = contexts[history], 0
-  local levels, medians = {}, context.values:medians()
-  local function put(series, level, run, host)
-    local entry = { level = level, run = run.run, created = run.created, host = host }
-    local scope, metric = series.scope, series.metric
-    entry.name, entry.site, entry.backend = scope.name, scope.site, scope.backend
-    entry.title, entry.point = labels.title(series.point), series.point.id
-    entry.metric, entry.key, entry.unit = metric.name, metric.key, metric.unit
-    for name, value in pairs(tags or {}) do
-      entry.tags = tables.merge(entry.tags, { [name] = text.scalar(value) })
-    end
-    acceptances.put(context.accepted, series, entry)
-  end
-  for _, origin in pairs(context.origins) do
-    levels[origin.series] = origin.found and origin.found.latest or levels[origin.series]
-  end
-  local function level_of(series)
-    return levels[series] or medians[series.number]
-  end
-  for _, series in ipairs(context.series) do
-    local is_new = not acceptances.level(context.accepted, series, series.last)
-    if is_new and series.runs >= M.LEAST_RUNS then
-      put(series, level_of(series), series.last)
-    end
-  end
-  for _, finding in ipairs(history.changes) do
-    local series = context.origins[finding].series
-    if not finding.accepted then
-      put(series, finding.host and finding.after or level_of(series), series.last, finding.host)
-      finding.accepted, count = true, count + 1
-    end
-  end
-  for _, row in ipairs(history.stopped) do
-    local series = context.origins[row].series
-    put(series, level_of(series), series.scope.runs[#series.scope.runs])
-  end
-  history.ok = history.series > 0
-  return count
 end
 
 return M
