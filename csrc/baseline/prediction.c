@@ -21,6 +21,9 @@ static const double NORMAL_SCALE = 1.4826;
 /* Fewer series than this cannot show whether they are equally noisy. */
 enum { FEWEST_TO_POOL = 8, MOST_PRIOR_DEGREES = 100 };
 
+/* The shape of the tail is taken from the worst fortieth of the values, if those are enough. */
+enum { VALUES_PER_WORST = 40, FEWEST_WORST = 15 };
+
 static double scaled(const Series *series, double value) {
   return series->is_positive ? log(value) : value;
 }
@@ -63,9 +66,10 @@ static double typical_scale(const Series *group, size_t count, double *scratch) 
 /* Far values that come in many runs are how the series behaves, so they are no outliers. */
 static void mark_outliers(Series *series, double typical) {
   double middle = scaled(series, series->median);
-  double reach = series->is_positive
-                     ? fmax(OUTLIER_DEVIATIONS * fmax(series->scale, typical), OUTLIER_SHARE)
-                     : OUTLIER_DEVIATIONS * series->scale;
+  /* One series' scale is so uncertain that half of it would still not contradict the group's. */
+  double scale = typical > 0 ? fmax(typical, series->scale / 2) : series->scale;
+  double reach = series->is_positive ? fmax(OUTLIER_DEVIATIONS * scale, OUTLIER_SHARE)
+                                     : OUTLIER_DEVIATIONS * series->scale;
   size_t outliers = 0, runs = 0;
   bool is_run_counted = false;
   for (size_t i = 0; i < series->count; i++) {
@@ -148,20 +152,26 @@ static Spread prior_of(const Series *group, size_t count, int kind) {
   if (logs.count < FEWEST_TO_POOL)
     return (Spread){0, 0};
   double excess = logs.squares / (logs.count - 1) - by_chance / logs.count;
+  /* Series count as unlike only by what exceeds about one standard error of that estimate. */
+  excess -= 2 * by_chance / logs.count / sqrt(logs.count);
   double degrees = fmin(logs.count, MOST_PRIOR_DEGREES);
   while (degrees > 0 && log_variance(degrees) < excess)
     degrees--;
   return (Spread){degrees > 0 ? exp(logs.mean + log_bias(degrees)) : 0, degrees};
 }
 
+static double pooled(Spread own, Spread prior) {
+  double sum = own.variance * own.degrees + prior.variance * prior.degrees;
+  return own.degrees > 0 ? sum / (own.degrees + prior.degrees) : 0;
+}
+
 /* Returns the square of how far one kind of spread can take a value. A series that is noisier than
    its group keeps its own variance, since it would otherwise raise an alarm every night. */
 static double reach_of(Spread own, Spread prior, double tail) {
-  double degrees = own.degrees + prior.degrees;
   if (own.degrees == 0)
     return 0;
-  double pooled = (own.variance * own.degrees + prior.variance * prior.degrees) / degrees;
-  return pow(critical_student(tail, degrees), 2) * fmax(pooled, own.variance);
+  double t = critical_student(tail, own.degrees + prior.degrees);
+  return t * t * fmax(pooled(own, prior), own.variance);
 }
 
 /* Each spread gets its own t, as in Banerjee's interval, which holds whichever of them is larger.
@@ -178,8 +188,41 @@ static double margin_of(const Series *series, const Spread *priors, double tail)
   return sqrt(between * (1 + 1 / runs) + reaches[WITHIN_RUNS] * series->share_within);
 }
 
-static void set_limits(Series *series, const Spread *priors, double tail) {
+/* The standard deviation of values about the centre. Those that it was made of lie nearer to it,
+   and have a `sign` of -1. Later ones have 1. */
+static double deviation_of(const Series *series, const Spread *priors, double sign) {
+  Spread between = series->spreads[BETWEEN_RUNS];
+  return sqrt(pooled(between, priors[BETWEEN_RUNS]) * (1 + sign / (between.degrees + 1)) +
+              pooled(series->spreads[WITHIN_RUNS], priors[WITHIN_RUNS]) * series->share_within);
+}
+
+/* Benchmarks are often slow by more than a normal curve allows. So an exponential curve is fitted
+   to the group's worst values, and this returns the standard deviations at which it has `tail`. */
+static double long_tail(const Series *group, size_t count, const Spread *priors, double tail,
+                        double *scratch) {
+  Sample distances = {scratch, 0};
+  for (const Series *series = group; series < group + count; series++) {
+    double deviation = series->is_positive ? deviation_of(series, priors, -1) : 0;
+    for (size_t i = 0; deviation > 0 && i < series->count; i++) {
+      double above = (log(series->values[i].value) - series->centre) / deviation;
+      if (!series->values[i].is_outlier)
+        scratch[distances.count++] =
+            fmax(series->has_high ? above : 0, series->has_low ? -above : 0);
+    }
+  }
+  size_t worst_count = distances.count / VALUES_PER_WORST;
+  if (worst_count < FEWEST_WORST)
+    return 0;
+  sample_sort(distances);
+  Sample worst = {scratch + distances.count - worst_count, worst_count};
+  double start = worst.values[-1];
+  return start + (sample_mean(worst) - start) * log(1 / (tail * VALUES_PER_WORST));
+}
+
+static void set_limits(Series *series, const Spread *priors, double tail, double deviations) {
   double margin = margin_of(series, priors, series->has_low && series->has_high ? tail / 2 : tail);
+  if (series->is_positive)
+    margin = fmax(margin, deviations * deviation_of(series, priors, 1));
   double size = fabs(series->median);
   double low = fmin(unscaled(series, series->centre - margin), series->median);
   double high = fmax(unscaled(series, series->centre + margin), series->median);
@@ -204,6 +247,7 @@ void prediction_set_limits(Series *group, size_t count, double tail, double *scr
   }
   Spread priors[SPREADS] = {prior_of(group, count, BETWEEN_RUNS),
                             prior_of(group, count, WITHIN_RUNS)};
+  double deviations = long_tail(group, count, priors, tail, scratch);
   for (size_t i = 0; i < count; i++)
-    set_limits(&group[i], priors, tail);
+    set_limits(&group[i], priors, tail, deviations);
 }

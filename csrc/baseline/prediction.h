@@ -35,8 +35,7 @@ typedef struct {
 } Series;
 
 /* Sets the limits of series that are likely to be about as noisy as each other. `tail` is the
-   chance that one later value lies outside its limits. `scratch` has room for as many numbers as
-   there are series, or as the longest has values. */
+   chance that one later value lies outside its limits. `scratch` has room for all their values. */
 void prediction_set_limits(Series *group, size_t count, double tail, double *scratch);
 
 #endif
