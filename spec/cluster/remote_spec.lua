@@ -104,6 +104,18 @@ cluster.describe("--on", function()
     assert.matches("mended", tidemark(0, "logs").stdout)
   end)
 
+  it("sends references files, and judges a run there again by another", function()
+    laptop:write("held.lua", (QUICK:gsub("run =", 'references = "held.yaml", %0')))
+    laptop:write("held.yaml", "- {metric: rate, max: 6}")
+    laptop:write("more.yaml", "- {metric: rate, min: 6}")
+    local run = tidemark(1, "run", "held.lua", "--on=login1", "--references=more.yaml")
+    assert.matches("below the minimum of 6.*more.yaml:1", run.stderr)
+    tidemark(0, "baseline", "-o", "made.yaml")
+    local judged = tidemark(0, "results", "--references=made.yaml", "--format=json")
+    local required = assert(core.json.decode(judged.stdout)).trials[1].metrics[1].required
+    assert.same({ min = 4.5, max = 5.5, value = 5 }, required)
+  end)
+
   it("runs a library with links as it runs here: a broken one fails, and none doubles", function()
     laptop:write("linked/a/x.lua", QUICK)
     laptop:write("elsewhere/y.lua", QUICK)

@@ -134,7 +134,7 @@ end
 function M.merge(baseline, old, title)
   local references, root = reference_files.parse(old, title)
   local source = encoding.to_utf8(old, title)
-  local lines = source:find("%S") and text.lines(source) or tables.merge(HEAD)
+  local lines = source:find("%S") and text.lines((source:gsub("\n$", ""))) or tables.merge(HEAD)
   local by_subject, uses = {}, {}
   for _, reference in ipairs(references) do
     local subject = subject_of(reference)
