@@ -26,49 +26,46 @@ local function may_be_unranked(folder, state, part)
   local code = part.source and fs.read(folder.path .. "/" .. part.source.file) or ""
   return code:find("unranked", 1, true) ~= nil
     or tables.any(state.trials, function(trial)
-      return trial.verdict and trial.verdict.detail and trial.verdict.detail.unranked
+      local detail = trial.member.id == part.member and trial.verdict and trial.verdict.detail
+      return detail and detail.unranked
     end)
 end
 
 ---`expect` was checked after `check`, so patterns and parsers are enough to read their own metrics.
 ---@param part Measure
----@param lacking table<string, true>  gains the names of the metrics that functions give
 ---@return Measure fields
-local function without_functions(part, lacking)
-  local fields = tables.merge(part, { metrics = {} })
+---@return string[] lacking  the names of the metrics that functions give
+local function without_functions(part)
+  local fields, lacking = tables.merge(part, { metrics = {} }), {}
   fields.search = nil
-  for name, metric in pairs(part.metrics) do
-    local is_read = metric.match or metric.json or metric.from
-    fields.metrics[name], lacking[name] =
-      is_read and metric or nil, not is_read or lacking[name] or nil
+  for name, metric in tables.sorted_pairs(part.metrics) do
+    fields.metrics[name] = (metric.match or metric.json or metric.from) and metric
+    lacking[#lacking + 1] = not fields.metrics[name] and name or nil
   end
-  return fields
+  return fields, lacking
 end
 
----The recipe of a folder that was made elsewhere is never run.
 ---@param folder Folder
 ---@param state State
 ---@param measure Measure
----@return RunJudge? judge
+---@param id string  of a member; a plain recipe's is ""
+---@return RunJudge? judge  of that member, which runs no code of the folder's
 ---@return string[] lacking  the metrics that it cannot give
-local function find_judge(folder, state, measure)
-  local measures = require "tidemark.run.measure"
-  local ok, whole = problem.pcall(measures.find_judge, folder, state, folder:is_own())
-  if ok and whole then
-    return whole, {}
+local function judge_without_code(folder, state, measure, id)
+  local part = frozen.parts(measure)[id]
+  if not part or part.references or not tables.all(part.expect or {}, expectations.is_plain) then
+    return nil, {}
   end
-  local lacking = {}
-  local judge = problem.attempt(measures.new_judge, folder, measure, function(part)
-    local needs_code = tables.any(part.expect or {}, tables.field("where"))
-      or part.has_functions
-        and (not tables.all(part.parse or {}, tables.field("format")) or may_be_unranked(
-          folder,
-          state,
-          part
-        ))
-    return not needs_code and without_functions(part, lacking) or nil
+  local has_own_parser = not tables.all(part.parse or {}, tables.field("format"))
+  if has_own_parser or part.has_functions and may_be_unranked(folder, state, part) then
+    return nil, {}
+  end
+  local fields, lacking = without_functions(part)
+  local own = tables.merge(measure, { members = measure.members and { [id] = part } })
+  local judge = problem.attempt(require("tidemark.run.measure").new_judge, folder, own, function()
+    return fields
   end)
-  return judge, tables.keys(lacking)
+  return judge, lacking
 end
 
 ---The old message has one of the values. It tells whether the output is still this trial's, as a
@@ -89,10 +86,17 @@ end
 ---@param measure Measure
 ---@return fun(trial: Trial): Metric[], table  gives its values, and what its verdict gains
 local function reader(folder, state, measure)
-  local judge, lacking = find_judge(folder, state, measure)
-  local medians = ("the medians of %s leave"):format(text.printable(table.concat(lacking, ", ")))
+  -- The recipe of a folder that was made elsewhere is never run.
+  local find_judge = require("tidemark.run.measure").find_judge
+  local is_found, whole = problem.pcall(find_judge, folder, state, folder:is_own())
+  local judges = tables.memo(function(id)
+    return is_found and whole and { whole, {} }
+      or { judge_without_code(folder, state, measure, id) }
+  end)
   return function(trial)
-    local old = assert(trial.verdict)
+    local old, own = assert(trial.verdict), judges[trial.member.id or ""]
+    local judge, lacking = own[1], own[2]
+    local medians = ("the medians of %s leave"):format(text.printable(table.concat(lacking, ", ")))
     local ok, outcome, rows
     if judge then
       ok, outcome, rows = problem.pcall(judge, trial, old.serial, old.detail)
