@@ -12,6 +12,7 @@ int open_baseline(lua_State *L);
 int open_changes(lua_State *L);
 int open_channel(lua_State *L);
 int open_columns(lua_State *L);
+int open_compare(lua_State *L);
 int open_csv(lua_State *L);
 int open_editor(lua_State *L);
 int open_export(lua_State *L);

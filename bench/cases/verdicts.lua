@@ -1,45 +1,74 @@
 -- How often `compare` raises a false alarm, and how often it finds a loss, by seeded simulation.
-local comparing = dofile("spec/support/comparing.lua")
-local simulation = dofile("spec/support/simulation.lua")
+package.path = "./?.lua;" .. package.path
 
-local ROUNDS = 500
-local REPEATS = { 3, 5, 10 }
+local comparing = require "spec.support.comparing"
+local noises = require "spec.support.noises"
+local simulation = require "spec.support.simulation"
+
+local ROUNDS = 1000
+
+local normal = noises.normal
 
 local function percent(share)
   return ("%.1f%%"):format(100 * share)
 end
 
-local function print_row(title, cell_of)
-  local line = ("  %-40s"):format(title)
-  for _, repeats in ipairs(REPEATS) do
-    line = line .. ("%8s"):format(cell_of(repeats))
+local function print_row(title, columns, cell_of)
+  local line = ("  %-48s"):format(title)
+  for _, column in ipairs(columns) do
+    line = line .. ("%8s"):format(cell_of(column))
   end
   print(line)
 end
 
-local function between_runs(shape, repeats, threshold, losers)
-  return comparing.between_runs({
-    draw = shape.draw,
-    repeats = repeats,
-    threshold = threshold,
-    losers = losers,
-    rounds = ROUNDS,
-  })
+local function change_of(title, figure, rows, noise, losers, loss)
+  return { title, figure, rows = rows, noise = noise, losers = losers, loss = loss }
 end
 
-local function print_runs()
-  print(("Two runs of 100 points with 2%% noise (%d comparisons each)"):format(ROUNDS))
-  print_row("repeats", tostring)
-  local normal = simulation.SHAPES[1]
-  print_row("a 10% loss on 3 points, all found", function(repeats)
-    return percent(select(2, between_runs(normal, repeats, 0.05, 3)))
+local CHANGES = {
+  change_of("found: 10% on 3 of 100, 2% noise (bar 85%)", "finds", 100, normal(0.02), 3, 0.1),
+  change_of("  with one other row at 30%", "finds", 100, noises.some_noisy(1, 0.3), 3, 0.1),
+  change_of("  with 1% stalls", "finds", 100, noises.peaks(0.01, 0.6), 3, 0.1),
+  change_of("found: 30% on 1 of 30, 5% noise (bar 95%)", "finds", 30, normal(0.05), 1, 0.3),
+  change_of("found: 10% on 1 of 4, 2% noise", "finds", 4, normal(0.02), 1, 0.1),
+  change_of("found: 10% on a single row, 2% noise", "finds", 1, normal(0.02), 1, 0.1),
+  change_of("same: equal rows of 100, 1.5% noise", "same", 100, normal(0.015)),
+  change_of("same: equal rows of 10, 1.5% noise", "same", 10, normal(0.015)),
+  change_of("falsely same: 5.1% on 1 of 30, 1.5% noise", "passes", 30, normal(0.015), 1, 0.051),
+  change_of("falsely same: 10% on 1 of 30, 2% noise", "passes", 30, normal(0.02), 1, 0.1),
+}
+
+local function print_changes()
+  local repeats = { 3, 5, 10 }
+  print(("Changes between two runs (%d comparisons each)"):format(ROUNDS))
+  print_row("repeats", repeats, tostring)
+  for _, change in ipairs(CHANGES) do
+    print_row(change[1], repeats, function(count)
+      change.repeats, change.rounds = count, ROUNDS
+      return percent(comparing.between_runs(change)[change[2]])
+    end)
+  end
+end
+
+local SIZES = {
+  { rows = 1, repeats = 3 },
+  { rows = 3, repeats = 3 },
+  { rows = 10, repeats = 3 },
+  { rows = 30, repeats = 3 },
+  { rows = 100, repeats = 3 },
+  { rows = 30, repeats = 5 },
+  { rows = 30, repeats = 10 },
+}
+
+local function print_errors(heading, figure, losers)
+  print(("%s (%d comparisons each)"):format(heading, ROUNDS))
+  print_row("rows x repeats", SIZES, function(size)
+    return ("%dx%d"):format(size.rows, size.repeats)
   end)
-  print_row("false alarm, normal, threshold 0", function(repeats)
-    return percent((between_runs(normal, repeats, 0, 0)))
-  end)
-  for _, shape in ipairs(simulation.SHAPES) do
-    print_row("false alarm, " .. shape.name, function(repeats)
-      return percent((between_runs(shape, repeats, 0.05, 0)))
+  for _, noise in ipairs(noises.ALL) do
+    print_row(noise[1], SIZES, function(size)
+      size.noise, size.rounds, size.losers, size.loss = noise[2], ROUNDS, losers, 0.06
+      return percent(comparing.between_runs(size)[figure])
     end)
   end
 end
@@ -67,6 +96,8 @@ local function print_hosts()
 end
 
 return function()
-  print_runs()
+  print_changes()
+  print_errors("False alarms between equal runs; the bar is 5%", "alarms", 0)
+  print_errors("A row that lost 6% is called the same", "passes", 1)
   print_hosts()
 end

@@ -2,6 +2,7 @@
 -- length.
 local hardware = require "tidemark.backend.slurm.hardware"
 local hosts = require "tidemark.results.compare.hosts"
+local results_of = require "tidemark.results"
 local rows_of = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
@@ -10,32 +11,48 @@ local M = {}
 
 local NO_KEY = {}
 
--- Each point has `values`, in which false is a failure, and may have `hosts`, `hardware` and the
--- `reason` for its failures. If it `is_timed`, the values are its trials' seconds, and no metric.
+local function source_of(points)
+  local source = { manifest = { run = "r" }, points = points, searches = {}, scalings = {} }
+  source.costs = { overheads = {} }
+  return source
+end
+
+-- Each point has `values`, in which false is a failure, and may have `hosts`, `hardware`, `member`,
+-- `metric` and the `reason` for its failures. If it `is_timed`, the values are its trials' seconds,
+-- and no metric.
 function M.results(points)
-  local results = { run = "r", points = {}, trials = {} }
+  local trials, source = {}, source_of({})
   for index, given in ipairs(points) do
-    local nodes, trials = { hosts = given.hosts }, {}
-    for repetition, value in ipairs(given.values) do
-      trials[repetition] = {
+    local nodes, id = { hosts = given.hosts }, tostring(index)
+    local metric = given.metric or { name = "bw", better = "higher" }
+    for _, value in ipairs(given.values) do
+      local measured = value and not given.is_timed and tables.merge(metric, { value = value })
+      trials[#trials + 1] = {
         run = "r",
-        point = tostring(index),
+        point = id,
+        member = given.member,
+        params = NO_KEY,
         status = value and "passed" or "failed",
         message = not value and "exit code 1" or nil,
         nodes = nodes,
         reason = not value and given.reason or nil,
-        hardware = given.hardware or {},
+        hardware = given.hardware or NO_KEY,
         seconds = given.is_timed and value or nil,
-        metrics = given.is_timed and {}
-          or {
-            value and { name = "bw", key = NO_KEY, value = value, better = "higher" } or nil,
-          },
+        metrics = { measured and tables.merge({ key = NO_KEY }, measured) or nil },
       }
     end
-    results.points[index] = { id = tostring(index), run = "r", params = {}, nodes = nodes }
-    tables.extend(results.trials, trials)
+    source.points[id] = { nodes = nodes }
   end
-  return results
+  return results_of.summarize(trials, source)
+end
+
+-- Takes two lists of points, as `results` does.
+function M.matched(base, new)
+  return subjects.match(subjects.of(M.results(base), {}), subjects.of(M.results(new), {}))
+end
+
+function M.rows(base, new, threshold, tail)
+  return (rows_of.of(M.matched(base, new), {}, threshold or 0.05, tail or 0.025))
 end
 
 local function noisy(level, draw, count)
@@ -46,31 +63,45 @@ local function noisy(level, draw, count)
   return values
 end
 
-local POINTS = 100
-
-local function run_of(draw, repeats, losers)
-  local points = {}
-  for index = 1, POINTS do
-    points[index] = { values = noisy(index * (index <= losers and 0.9 or 1), draw, repeats) }
+-- The rows are the keys of one series, which takes far fewer trials than a point for each.
+local function run_of(case, levels, is_new)
+  local trials, source = {}, source_of({ p = { nodes = NO_KEY } })
+  for repetition = 1, not is_new and case.base_repeats or case.repeats or 3 do
+    local metrics = {}
+    for row, level in ipairs(levels) do
+      local share = is_new and row <= (case.losers or 0) and 1 - case.loss or 1
+      local value = case.noise(level.size * share, { row = row, rows = #levels, is_new = is_new })
+      metrics[row] = { name = "bw", key = level.key, value = value, better = "higher" }
+    end
+    trials[repetition] = { run = "r", point = "p", status = "passed", metrics = metrics }
   end
-  return subjects.of(M.results(points), {})
+  return subjects.of(results_of.summarize(trials, source), {})
 end
 
--- Compares runs of 100 points with 2% noise, of which the first `losers` lose 10%.
--- Gives the share of comparisons in which another point is worse, and that in which all losers are.
-function M.between_runs(trial)
-  math.randomseed(trial.repeats)
-  local alarms, finds, losers = 0, 0, trial.losers or 0
-  for _ = 1, trial.rounds do
-    local base = run_of(trial.draw, trial.base_repeats or trial.repeats, 0)
-    local matches =
-      rows_of.match(base, run_of(trial.draw, trial.repeats, losers), tables.field("key"))
-    local rows = rows_of.of(matches, {}, trial.threshold)
-    local found = rows_of.count(table.move(rows, 1, losers, 1, {})).worse
-    alarms = alarms + (rows_of.count(rows).worse > found and 1 or 0)
-    finds = finds + (found == losers and 1 or 0)
+-- Compares `rounds` pairs of runs of `rows` rows. The first `losers` lose the share `loss`.
+-- `noise` is one of spec/support/noises.lua. Gives these shares of the comparisons:
+--   alarms  another row is worse      finds  all losers are worse      passes  a loser is the same
+-- and `same`, the share of the other rows that are the same.
+function M.between_runs(case)
+  math.randomseed(case.rows, case.repeats or 3)
+  local shares = { alarms = 0, finds = 0, passes = 0, same = 0 }
+  local losers, levels = case.losers or 0, {}
+  for _ = 1, case.rounds do
+    for row = 1, case.rows do
+      levels[row] = { size = 4 ^ math.random(), key = { row = row } }
+    end
+    local matched = subjects.match(run_of(case, levels, false), run_of(case, levels, true))
+    local rows = rows_of.of(matched, {}, case.threshold or 0.05, 0.025)
+    local all, lost = rows_of.count(rows), rows_of.count(table.move(rows, 1, losers, 1, {}))
+    shares.alarms = shares.alarms + (all.worse > lost.worse and 1 or 0)
+    shares.finds = shares.finds + (lost.worse == losers and 1 or 0)
+    shares.passes = shares.passes + (lost.same > 0 and 1 or 0)
+    shares.same = shares.same + (all.same - lost.same) / math.max(case.rows - losers, 1)
   end
-  return alarms / trial.rounds, finds / trial.rounds
+  for name, count in pairs(shares) do
+    shares[name] = count / case.rounds
+  end
+  return shares
 end
 
 -- The hosts of each point, as the planner pins them. They are called n1, n2...

@@ -6,6 +6,7 @@
 ---@field changes core.Changes
 ---@field channel core.Channels
 ---@field columns core.Columns
+---@field compare core.Compare
 ---@field csv core.Csv
 ---@field editor core.Editor
 ---@field export core.Export

@@ -1,22 +1,21 @@
 local comparing = require "spec.support.comparing"
 local failures = require "tidemark.results.compare.failures"
 local stats = require "tidemark.util.stats"
-local subjects = require "tidemark.results.compare.subjects"
 
 local function subject_with(failed, reason)
   local values = {}
   for index = 1, 10 do
     values[index] = index > failed and 100
   end
-  return subjects.of(comparing.results({ { values = values, reason = reason or "exit" } }), {})[1]
+  return { values = values, reason = reason or "exit" }
 end
 
 local function has_regressed(base, new, points)
-  local matches = {}
+  local before, after = {}, {}
   for index = 1, points or 1 do
-    matches[index] = { base = base, new = index == 1 and new or base }
+    before[index], after[index] = base, index == 1 and new or base
   end
-  return failures.of(matches)[1].regressed
+  return failures.of(comparing.matched(before, after), 0.025)[1].regressed
 end
 
 describe("a point that failed before", function()

@@ -1,11 +1,18 @@
 local changes = require "tidemark.results.compare.change"
 local comparing = require "spec.support.comparing"
 local conversion = require "tidemark.util.conversion"
+local noises = require "spec.support.noises"
 local python = require "spec.support.python"
-local simulation = require "spec.support.simulation"
+
+local function row_of(before, after, better, tail)
+  local metric = { name = "m", better = better }
+  local base, new = { values = before, metric = metric }, { values = after, metric = metric }
+  return comparing.rows({ base }, { new }, 0.05, tail)[1]
+end
 
 local function verdict(before, after, better)
-  return { changes.verdict(changes.estimate(before, after, 0.025), better, 0.05) }
+  local row = row_of(before, after, better)
+  return { row.verdict, row.reason }
 end
 
 describe("a verdict", function()
@@ -33,17 +40,17 @@ describe("a verdict", function()
   it("copes with zero, negative and huge values", function()
     assert.same({ "same" }, verdict({ 0, 0, 0 }, { 0, 0, 0 }, "lower"))
     assert.same({ "worse" }, verdict({ 0, 0, 0 }, { 7, 7, 7 }, "lower"))
-    assert.is_nil(changes.estimate({ 0, 0, 0 }, { 7, 7, 7 }, 0.025).change)
+    assert.is_nil(row_of({ 0, 0, 0 }, { 7, 7, 7 }).change)
     assert.same({ "worse" }, verdict({ 9, 9, 9 }, { 0, 0, 0 }, "higher"))
     assert.same({ "better" }, verdict({ -100, -101, -99 }, { -50, -51, -49 }, "higher"))
-    assert.equal(0.5, changes.estimate({ -100, -101, -99 }, { -50, -51, -49 }, 0.025).change)
+    assert.equal(0.5, row_of({ -100, -101, -99 }, { -50, -51, -49 }).change)
     local huge = { -1e308, 1, 1e308 }
     assert.same({ "inconclusive", "noise" }, verdict(huge, huge, "lower"))
   end)
 
   it("rests on Welch's interval of the logarithms, as SciPy gives it, if trials are few", function()
     local data = { before = { 100, 103, 98 }, after = { 80, 88, 85 } }
-    local change = changes.estimate(data.before, data.after, 0.001)
+    local change = row_of(data.before, data.after, "higher", 0.001)
     data.ends = change.ci
     local chances = python.ask(
       [[
@@ -61,20 +68,80 @@ answer = [stats.ttest_ind(after - np.log1p(end), before, equal_var=False).pvalue
   end)
 end)
 
-describe("in seeded runs of 100 points with 2% noise", function()
-  local function simulate(trial)
-    trial.draw, trial.rounds = simulation.normal, 100
-    return comparing.between_runs(trial)
+describe("rows of one metric", function()
+  local function sweep(count, first, fields)
+    local points = { { values = first } }
+    for index = 2, count do
+      local values = { 100 * index, 102 * index, 98 * index }
+      points[index] = { values = values, member = fields.member, metric = fields.metric }
+    end
+    return points
   end
 
-  it("false alarms are under 5%, even with no threshold", function()
-    assert.is_true(simulate({ repeats = 10, threshold = 0 }) < 0.05)
-    assert.is_true(simulate({ repeats = 3, base_repeats = 8, threshold = 0 }) < 0.05)
+  local function first_row(fields)
+    return comparing.rows(sweep(30, { 100, 102, 98 }, fields), sweep(30, { 90, 92, 88 }, fields))[1]
+  end
+
+  it("lend each other their noise, but not across members or metrics", function()
+    assert.equal("worse", first_row({}).verdict)
+    assert.equal("inconclusive", first_row({ member = "other" }).verdict)
+    assert.equal("inconclusive", first_row({ metric = { name = "other" } }).verdict)
   end)
 
-  it("a 10% loss on three points is found over 95% of the time", function()
-    local alarms, finds = simulate({ repeats = 10, threshold = 0.05, losers = 3 })
-    assert.is_true(alarms < 0.05 and finds > 0.95)
+  it("do not make a noisy row look quiet", function()
+    local rows = comparing.rows(sweep(30, { 100, 130, 70 }, {}), sweep(30, { 101, 70, 130 }, {}))
+    assert.same({ "inconclusive", "same" }, { rows[1].verdict, rows[2].verdict })
+  end)
+
+  it("give the same intervals in any order", function()
+    math.randomseed(1)
+    local runs, reversed, noise = { {}, {} }, { {}, {} }, noises.peaks(0.1, 0.2)
+    for side = 1, 2 do
+      for row = 1, 20 do
+        local at = { row = row, rows = 20 }
+        runs[side][row] = { values = { noise(1, at), noise(1, at), noise(1, at) } }
+        reversed[side][21 - row] = runs[side][row]
+      end
+    end
+    local rows, others = comparing.rows(runs[1], runs[2]), comparing.rows(reversed[1], reversed[2])
+    for row = 1, 20 do
+      assert.same(rows[row].ci, others[21 - row].ci)
+    end
+  end)
+end)
+
+describe("in seeded comparisons with 3 repeats", function()
+  local simulate = comparing.between_runs
+
+  it("a 10% loss on 3 of 100 rows at 2% noise is wholly found in 85%", function()
+    local case = { rows = 100, noise = noises.normal(0.02), losers = 3, loss = 0.1, rounds = 150 }
+    assert.is_true(simulate(case).finds >= 0.85)
+  end)
+
+  it("a 30% loss on 1 of 30 rows at 5% noise is found in 95%", function()
+    local case = { rows = 30, noise = noises.normal(0.05), losers = 1, loss = 0.3, rounds = 200 }
+    assert.is_true(simulate(case).finds >= 0.95)
+  end)
+
+  it("equal rows at 1.5% noise are mostly the same, and a loss of 6% seldom is", function()
+    local case = { rows = 30, noise = noises.normal(0.015), losers = 1, loss = 0.06, rounds = 200 }
+    local shares = simulate(case)
+    assert.is_true(shares.same > 0.85 and shares.passes < 0.025)
+  end)
+
+  it("false alarms are under 5% for every kind of noise", function()
+    for _, noise in ipairs(noises.ALL) do
+      local alarms = simulate({ rows = 15, noise = noise[2], rounds = 100 }).alarms
+      assert(alarms < 0.05, noise[1] .. ": " .. alarms)
+    end
+  end)
+
+  it("they are so too against a quieter base of 8 repeats, and with no threshold", function()
+    local case = { rows = 30, base_repeats = 8, threshold = 0, rounds = 150 }
+    for _, noise in ipairs({ noises.noisier_new, noises.normal(0.02) }) do
+      case.noise = noise
+      assert.is_true(simulate(case).alarms < 0.05)
+    end
   end)
 end)
 

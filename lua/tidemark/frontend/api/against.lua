@@ -59,8 +59,7 @@ end
 function M.check(plan, options)
   local folder, base = open(options.against --[[@as string]])
   local ignore, name = tables.merge(tables.listed(options.ignore)), assert(base.run)
-  local planned = { points = plan.points, trials = {} } --[[@as Results]]
-  local axes = subjects.ignored(ignore, { base, planned }).axes
+  local axes = subjects.ignored(ignore, { base }, plan.points).axes
   local looks, is_gated = looks_of(plan)
   local is_planned, has_member = {}, {}
   for _, point in ipairs(plan.points) do

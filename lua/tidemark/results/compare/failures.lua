@@ -26,10 +26,11 @@ end
 
 local UNFINISHED = tables.set({ "pending", "running", "cancelled" })
 
----@param subject? Subject
-local function count_statuses(subject)
+---@param all Subjects
+---@param group integer|false
+local function count_statuses(all, group)
   local tally = { counts = {}, reasons = {}, failed = 0 }
-  for _, trial in ipairs(subject and subject.trials or {}) do
+  for _, trial in ipairs(group and subjects.trials(all.samples, group) or {}) do
     tally.counts[trial.status] = (tally.counts[trial.status] or 0) + 1
     if M.has_failed(trial) and not trial.expected_failure then
       tally.failed = tally.failed + 1
@@ -59,40 +60,54 @@ local function has_regressed(base, new, tail)
     or stats.chance_of_rise(failure_rate(base), failure_rate(new)) < tail
 end
 
----@param match { base: Subject?, new: Subject? }
-local function has_trouble(match)
-  for _, subject in pairs(match) do
-    for _, trial in ipairs(subject.trials) do
-      if trial.status ~= "passed" then
-        return true
-      end
-    end
+---@param samples SampleTable
+---@return table<integer, true> groups  in which a trial did not pass
+local function troubled_groups(samples)
+  local troubled, counts = {}, {}
+  local function has_trouble(group)
+    local _, _, _, _, all = samples:tally(group, counts)
+    return counts.passed < all or nil
   end
-  return false
+  for group = 1, has_trouble(nil) and samples.size.groups or 0 do
+    troubled[group] = has_trouble(group)
+  end
+  return troubled
 end
 
----@param matches { base: Subject?, new: Subject? }[]
----@param joint_tail? number  the chance of a false alarm, over all points
+---@param matched MatchedSubjects
+---@param joint_tail number  the chance of a false alarm, over all points
 ---@return ComparedFailure[]
-function M.of(matches, joint_tail)
-  local counted = tables.map(tables.filter(matches, has_trouble), function(match)
-    local subject = match.new or match.base
-    return { subject = subject, base = count_statuses(match.base), new = count_statuses(match.new) }
-  end)
+function M.of(matched, joint_tail)
+  local counted, before, after = {}, matched.base, matched.new
+  local was_troubled, is_troubled = troubled_groups(before.samples), troubled_groups(after.samples)
+  for place, base in ipairs(matched.base_groups) do
+    local new = matched.new_groups[place]
+    if was_troubled[base] or is_troubled[new] then
+      table.insert(counted, {
+        point = subjects.point(new and after or before, new or base --[[@as integer]]),
+        base = count_statuses(before, base),
+        new = count_statuses(after, new),
+      })
+    end
+  end
   local flaky = tables.filter(counted, function(both)
     return both.base.failed > 0 and both.base.counts.passed
   end)
-  local tail = (joint_tail or stats.TAIL) / math.max(#flaky, 1)
+  local tail = joint_tail / math.max(#flaky, 1)
   return tables.map(counted, function(both)
     local base, new = both.base, both.new
     local first = assert(new.first or base.first)
-    return tables.merge(subjects.describe(both.subject), {
+    return {
+      point = both.point.id,
+      member = both.point.member,
+      params = both.point.params,
+      nodes = both.point.nodes,
       base = base.counts,
       new = new.counts,
       message = first.message,
       regressed = has_regressed(base, new, tail),
       unfinished = new.is_unfinished or false,
-    })
+    }
   end)
 end
 

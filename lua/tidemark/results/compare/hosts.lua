@@ -1,13 +1,13 @@
 -- Finds bad nodes and links among the points that are pinned to one host or two.
 local T = require "tidemark.recipe.types"
-local by_point = require("tidemark.results").by_point
 local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local failures = require "tidemark.results.compare.failures"
+local outcomes = require "tidemark.run.engine.outcome"
 local peers = require "tidemark.results.compare.peers"
+local samples_of = require("tidemark.results").samples
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -43,14 +43,23 @@ M.options = T.record("HostsOptions", {
 ---@field all_passed boolean  every trial that ran on a pinned host passed
 ---@field ok boolean
 
----@param results Results
+---@param samples SampleTable
 ---@return Subject[]
-local function pinned_subjects(results)
+local function pinned_subjects(samples)
   local pinned = {}
-  for index, trials in ipairs(by_point(results)) do
-    local point = results.points[index]
+  for group = 1, samples.size.points do
+    local point = samples:point(group)
     if point.nodes.hosts and #point.nodes.hosts <= 2 then
-      table.insert(pinned, { point = point, nodes = point.nodes, trials = trials })
+      local counts, _, _, with_values = samples:tally(group)
+      table.insert(pinned, {
+        samples = samples,
+        group = group,
+        point = point,
+        nodes = point.nodes,
+        trials = subjects.trials(samples, group),
+        has_passed = counts.passed > 0,
+        has_values = with_values > 0,
+      })
     end
   end
   return pinned
@@ -67,16 +76,37 @@ local function peer_groups(pinned, axes)
   return tables.flat_map(by_work, peers.by_hardware)
 end
 
+---@param subject Subject
+---@return PeerSample[] samples  of its ranked trials: their metrics, or else their time
+local function ranked_samples(subject)
+  local samples, found = subject.samples, {}
+  local first, last, is_unranked = samples:group_row(subject.group)
+  for sample = first, is_unranked and 0 or last do
+    local series, _, _, required = samples:sample_row(sample)
+    found[#found + 1] = {
+      id = select(3, samples:series_row(series)),
+      metric = samples:series(series),
+      required = samples:series(required).required,
+      values = samples:values(sample),
+    }
+  end
+  local seconds = tables.map(found[1] and {} or samples:trials_of(subject.group), function(row)
+    local shared, _, _, own = samples:trial_row(row)
+    local trial = samples.shared[shared]
+    return outcomes.has_values(trial) and not trial.unranked and own or nil
+  end)
+  return seconds[1] and { { id = 0, metric = subjects.WALL_TIME, values = seconds } } or found
+end
+
 ---@param alike Subject[]
 ---@param ignored table<string, true>  metrics
 ---@return PeerSample[][] sets  one for each metric and key that enough of them have
 local function samples_by_metric(alike, ignored)
   local samples = {}
   for _, subject in ipairs(alike) do
-    for _, sample in ipairs(subjects.samples(summaries.ranked(subject.trials), ignored)) do
-      ---@cast sample PeerSample
+    for _, sample in ipairs(ranked_samples(subject)) do
       sample.subject, sample.median = subject, stats.median(sample.values)
-      table.insert(samples, sample)
+      samples[#samples + 1] = not ignored[sample.metric.name] and sample or nil
     end
   end
   local sets = tables.group(samples, tables.field("id"))
@@ -91,7 +121,7 @@ local NOT_THE_HOSTS_FAULT = tables.set({ "rejected", "build", "budget", "preempt
 ---@return string? message  if it only failed, and may be to blame
 local function failure_of(subject)
   local failed = tables.find(subject.trials, failures.has_failed)
-  if failed and not subjects.has_passed(subject) and not NOT_THE_HOSTS_FAULT[failed.reason] then
+  if failed and not subject.has_passed and not NOT_THE_HOSTS_FAULT[failed.reason] then
     return failed.message or failed.reason
   end
 end
@@ -100,8 +130,8 @@ end
 ---@param alike Subject[]
 ---@return table<Subject, string> messages  of those that only failed, if half or more passed
 local function failed_among(alike)
-  local passed, failed = tables.filter(alike, subjects.has_passed), tables.filter(alike, failure_of)
-  local messages = {}
+  local passed = tables.filter(alike, tables.field("has_passed"))
+  local failed, messages = tables.filter(alike, failure_of), {}
   if #passed + #failed >= peers.LEAST and #passed >= #failed then
     for _, subject in ipairs(failed) do
       messages[subject] = failure_of(subject)
@@ -291,7 +321,8 @@ end
 ---@return HostReport
 function M.of(results, options)
   options = options or {}
-  local threshold, pinned = changes.threshold(options.threshold), pinned_subjects(results)
+  local threshold = changes.threshold(options.threshold)
+  local pinned = pinned_subjects(samples_of(results))
   local ignored = subjects.ignored(options.ignore, { results })
   local rows, messages, by_time = judge(pinned, ignored, threshold)
   local healths = healths_of(rows, messages, pinned)

@@ -7,7 +7,6 @@ local failures = require "tidemark.results.compare.failures"
 local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
-local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -30,7 +29,7 @@ M.options = T.record("CompareOptions", {
 ---@field base? string  the run, unless there are several
 ---@field new? string
 ---@field threshold number
----@field comparisons integer  the rows with an interval; the intervals hold jointly
+---@field comparisons integer  the rows with an interval, among which the error rate is divided
 ---@field matched integer  the rows with a value in both runs
 ---@field counts table<string, integer>  rows by verdict
 ---@field ok boolean
@@ -58,12 +57,12 @@ function M.results(base, new, options, error_rate)
   local tail = error_rate and error_rate / 2 or stats.TAIL
   local threshold, by_host = changes.threshold(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
-  local matches = rows.match(
+  local differed = differences.between(base, new)
+  local matched = subjects.match(
     subjects.of(base, ignored.axes, by_host),
-    subjects.of(new, ignored.axes, by_host),
-    tables.field("key")
+    subjects.of(new, ignored.axes, by_host)
   )
-  local compared, comparisons = rows.of(matches, ignored.metrics, threshold, tail)
+  local compared, comparisons = rows.of(matched, ignored.metrics, threshold, tail)
   local counts = rows.count(compared)
   local comparison = {
     format = 1,
@@ -74,8 +73,8 @@ function M.results(base, new, options, error_rate)
     matched = #compared - counts.missing - counts.new,
     counts = counts,
     rows = array(compared),
-    failures = array(failures.of(matches, tail)),
-    differences = differences.between(base, new),
+    failures = array(failures.of(matched, tail)),
+    differences = differed,
   }
   comparison.ok = is_ok(comparison, options.strict)
   return comparison

@@ -1,9 +1,10 @@
 -- Compares each host, or pair of hosts, with its peers: those that did the same work on the same
 -- kind of hardware.
 local changes = require "tidemark.results.compare.change"
+local native = require("tidemark.core").stats
+local outcomes = require "tidemark.run.engine.outcome"
 local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
-local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -22,21 +23,31 @@ M.LONGEST_JITTER = 1
 ---so on, since jitter seldom strikes the same host every time.
 local USUAL_JITTER = 0.5
 
+---@class Subject  a point that is pinned to hosts
+---@field samples SampleTable
+---@field group integer  in that table
+---@field point PointResult
+---@field nodes table  the point's
+---@field trials TrialResult[]  for each trial, its item of the table's `shared`
+---@field has_passed boolean  one of them has
+---@field has_values boolean  likewise
+
 ---@alias HostModels { cpu: string?, gpus: string? }
 
 ---@class HardwareKind
 ---@field models HostModels[]
 ---@field peers Subject[]
----@field has_passed boolean
+---@field has_values boolean
 
 ---Only the models count, so that a node that has lost one of its GPUs stays among its peers. A
----failed trial may have ended before it recorded them, so it counts only if none passed.
+---failed trial may have ended before it recorded them, so it counts only if none has values.
 ---@param subject Subject
 ---@return table<string, HostModels> models  by their text
 local function models_of(subject)
-  local has_passed, models = subjects.has_passed(subject), {}
+  local models = {}
   for _, trial in ipairs(subject.trials) do
-    for _, host in ipairs((trial.status == "passed" or not has_passed) and trial.hardware or {}) do
+    local counts = outcomes.has_values(trial) or not subject.has_values
+    for _, host in ipairs(counts and trial.hardware or {}) do
       local own = { cpu = host.cpu, gpus = host.gpus and text.canonical(tables.set(host.gpus)) }
       models[text.canonical(own)] = own
     end
@@ -51,7 +62,8 @@ local function kind_of(peers)
   local listed = tables.map(tables.keys(models), function(key)
     return models[key]
   end)
-  return { models = listed, peers = peers, has_passed = tables.any(peers, subjects.has_passed) }
+  local has_values = tables.any(peers, tables.field("has_values"))
+  return { models = listed, peers = peers, has_values = has_values }
 end
 
 ---@param kind HardwareKind
@@ -88,9 +100,9 @@ function M.by_hardware(peers)
     return text.canonical(models_of(subject))
   end)
   local kinds = tables.map(groups, kind_of)
-  local working = tables.filter(kinds, tables.field("has_passed"))
+  local working = tables.filter(kinds, tables.field("has_values"))
   return tables.map(kinds, function(kind)
-    local home = not kind.has_passed and likeliest(kind, working)
+    local home = not kind.has_values and likeliest(kind, working)
     if home then
       tables.extend(home.peers, kind.peers)
       return nil
@@ -99,7 +111,11 @@ function M.by_hardware(peers)
   end)
 end
 
----@class PeerSample: Sample  that of one host or pair
+---@class PeerSample  the values of one host or pair, for one metric and key
+---@field id integer  equal for the same metric, unit and key
+---@field metric Metric
+---@field required? Required
+---@field values number[]
 ---@field subject Subject
 ---@field median number
 ---@field scaled? number[]  the values, or their logarithms
@@ -144,6 +160,42 @@ local function scale(peers)
   return is_logarithmic
 end
 
+---@alias Moments { count: integer, mean: number, variance: number }
+
+---@param values number[]
+---@return Moments
+local function moments(values)
+  local deviation = stats.stddev(values) or 0
+  return { count = #values, mean = stats.mean(values), variance = deviation ^ 2 }
+end
+
+---Gives a change Student's interval, widened if need be to hold the change of the medians.
+---@param change Change
+---@param usual Moments
+---@param own Moments  with `usual`, at least three values
+---@param tail number
+---@param is_logarithmic boolean
+local function set_interval(change, usual, own, tail, is_logarithmic)
+  local degrees = usual.count + own.count - 2
+  local squares = (usual.count - 1) * usual.variance + (own.count - 1) * own.variance
+  local variance = squares / degrees * (1 / usual.count + 1 / own.count)
+  local reach = variance > 0 and native.critical_student(tail, degrees) * math.sqrt(variance) or 0
+  local shift, step = own.mean - usual.mean, change.new + 0.0 - change.base
+  if shift > reach and step > 0 or shift < -reach and step < 0 then
+    change.sign = step > 0 and 1 or -1
+  end
+  local function as_share(bound)
+    if is_logarithmic then
+      return math.exp(bound) - 1
+    end
+    return bound == 0 and 0 or bound / math.abs(change.base)
+  end
+  local low, high = as_share(shift - reach), as_share(shift + reach)
+  if change.change and text.is_finite(low) and text.is_finite(high) then
+    change.ci = { math.min(low, change.change), math.max(high, change.change) }
+  end
+end
+
 ---Finds what is usual among the peers, and marks those that are outliers.
 ---@param peers PeerSample[]
 ---@param threshold number
@@ -156,7 +208,7 @@ local function find_usual(peers, threshold)
       and changes.exceeds(changes.relative(centre, peer.median), threshold)
     tables.extend(usual, not peer.is_outlier and peer.scaled or nil)
   end
-  return centre, changes.moments(usual)
+  return centre, moments(usual)
 end
 
 ---@param peer PeerSample
@@ -191,14 +243,12 @@ function M.rows(peers, threshold, tail)
   local is_logarithmic = scale(peers)
   local centre, usual = find_usual(peers, threshold)
   return tables.map(peers, function(peer)
-    local change = changes.of_medians(centre, peer.median)
-    local low, high = changes.student(usual, changes.moments(peer.scaled), tail)
-    change.ci_method = "student"
-    if low and high then
-      changes.set_interval(change, low, high, is_logarithmic)
-    end
-    local row = rows.blank(peer.subject, peer)
-    rows.fill(row, change)
+    local change = { base = centre, new = peer.median, ci_method = "student" }
+    change.change = changes.relative(centre, peer.median)
+    set_interval(change, usual, moments(peer.scaled), tail, is_logarithmic)
+    local row = rows.blank(peer.subject.point, peer.metric)
+    row.base, row.new, row.change, row.required = centre, peer.median, change.change, peer.required
+    row.ci, row.ci_method = change.ci, change.ci_method
     row.base_n, row.new_n = usual.count, #peer.scaled
     row.verdict, row.reason = verdict_on(peer, change, threshold)
     return row

@@ -1,10 +1,8 @@
 -- Makes a row with a verdict for each point, metric and key of two runs.
 local changes = require "tidemark.results.compare.change"
 local conversion = require "tidemark.util.conversion"
-local stats = require "tidemark.util.stats"
+local native = require("tidemark.core").compare
 local subjects = require "tidemark.results.compare.subjects"
-local summaries = require "tidemark.results.summaries"
-local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -17,6 +15,7 @@ local M = {}
 ---@field key table
 ---@field unit? string  of both medians, unless the reason is "unit"
 ---@field better? string
+---@field required? Required  of the new value, or of the base's if there is none
 ---@field base? number
 ---@field new? number
 ---@field base_n integer
@@ -27,136 +26,148 @@ local M = {}
 ---@field verdict "better"|"worse"|"same"|"inconclusive"|"missing"|"new"
 ---@field reason? string
 
----@generic T
----@param base T[]
----@param new T[]
----@param key_of fun(item: T): string
----@return { base: T?, new: T? }[] matches  in the base's order, then what is new
-function M.match(base, new, key_of)
-  local matches, unmatched = {}, {}
-  for index, item in ipairs(base) do
-    matches[index] = { base = item }
-    unmatched[key_of(item)] = matches[index]
-  end
-  for _, item in ipairs(new) do
-    local key = key_of(item)
-    if unmatched[key] then
-      unmatched[key].new, unmatched[key] = item, nil
-    else
-      matches[#matches + 1] = { new = item }
-    end
-  end
-  return matches
+---@param point PointResult
+---@param metric Metric
+---@return ComparisonRow row  as yet without figures
+function M.blank(point, metric)
+  -- The constructor names the usual fields, so that the table need not grow.
+  local row = {
+    point = point.id,
+    params = point.params,
+    nodes = point.nodes,
+    metric = metric.name,
+    key = metric.key,
+    unit = metric.unit,
+    better = metric.better,
+    base_n = 0,
+    new_n = 0,
+    verdict = "inconclusive",
+  }
+  row.member = point.member
+  return row
 end
 
----@param subject Subject
----@param sample Sample
----@return ComparisonRow row  as yet without figures
-function M.blank(subject, sample)
-  local row, metric = subjects.describe(subject), sample.metric
-  row.metric, row.key, row.unit, row.better = metric.name, metric.key, metric.unit, metric.better
+---@param all Subjects
+---@param series? integer
+---@return Metric?
+local function metric_of(all, series)
+  return series == 0 and subjects.WALL_TIME or series and all.samples:series(series)
+end
+
+---@param all Subjects
+---@param group? integer
+---@return string reason  why it has no value for some metric
+local function why_missing(all, group)
+  if not group then
+    return "absent"
+  end
+  local counts, _, _, with_values = all.samples:tally(group)
+  return with_values > 0 and "no_value"
+    or counts.failed > 0 and "failed"
+    or subjects.trials(all.samples, group)[1].status
+end
+
+---@param all Subjects
+---@param group integer
+---@return boolean
+local function is_unranked(all, group)
+  return (select(3, all.samples:group_row(group)))
+end
+
+---@class RowMaker
+---@field matched MatchedSubjects
+---@field compared core.ComparedRows
+---@field families table<string, integer>
+---@field point? PointResult  of the last row, which the next may share
+---@field base_group? integer  likewise
+---@field new_group? integer
+
+---Rows may be alike in their noise if they are of one member, metric and unit.
+---@param maker RowMaker
+---@param index integer
+---@param row ComparisonRow  that says why, if it cannot be compared
+---@param base Metric
+local function include(maker, index, row, base)
+  local factor, matched = conversion.factor(base.unit, row.unit), maker.matched
+  if factor and base.unit ~= row.unit then
+    maker.compared:convert(index, factor)
+  end
+  row.better = row.better or base.better
+  if not factor then
+    row.reason = "unit"
+  elseif
+    is_unranked(matched.base, maker.base_group) or is_unranked(matched.new, maker.new_group)
+  then
+    row.reason = "unranked"
+  elseif (base.better or row.better) ~= row.better then
+    row.reason = "direction"
+  else
+    local family = (row.member or "") .. "\0" .. row.metric .. "\0" .. (row.unit or "")
+    maker.families[family] = maker.families[family] or index
+    maker.compared:include(index, maker.families[family])
+  end
+end
+
+---@param maker RowMaker
+---@param index integer
+---@param ignored table<string, true>  metrics
+---@return ComparisonRow? row  as yet without figures
+local function make_row(maker, index, ignored)
+  local before, after = maker.matched.base, maker.matched.new
+  local base_group, base_series, base_n, new_group, new_series, new_n, required =
+    maker.compared:samples(index)
+  if base_group ~= maker.base_group or new_group ~= maker.new_group then
+    maker.base_group, maker.new_group = base_group, new_group
+    maker.point = subjects.point(new_group and after or before, assert(new_group or base_group))
+  end
+  local base, new = metric_of(before, base_series), metric_of(after, new_series)
+  local metric = assert(new or base)
+  if ignored[metric.name] then
+    return nil
+  end
+  local row = M.blank(maker.point, metric)
+  row.base_n, row.new_n = base_n, new_n
+  row.required = assert(metric_of(new and after or before, required)).required
+  if base and new then
+    include(maker, index, row, base)
+  elseif base then
+    row.verdict, row.reason = "missing", why_missing(after, new_group)
+  else
+    row.verdict, row.reason = "new", why_missing(before, base_group)
+  end
   return row
 end
 
 ---@param row ComparisonRow
----@param change Change
-function M.fill(row, change)
-  row.base, row.new, row.change = change.base, change.new, change.change
-  row.ci, row.ci_method = change.ci, change.ci_method
-end
-
----@param subject? Subject
----@return string reason  why it has no value for some metric
-local function why_missing(subject)
-  if not subject then
-    return "absent"
-  elseif subjects.has_passed(subject) then
-    return "no_value"
-  end
-  return subjects.has_any(subject, "failed") and "failed" or subject.trials[1].status
-end
-
-local function name_and_key(sample)
-  return sample.metric.name .. "\0" .. summaries.key_text(sample.metric.key)
-end
-
----@class PendingRow  a row whose verdict depends on how many such rows there are
----@field row ComparisonRow
----@field before number[]
----@field after number[]
-
----@param row ComparisonRow
----@param base Sample
----@param new Sample
----@param is_unranked boolean
----@return PendingRow? pending  nil if they cannot be compared, in which case the row says why
-local function compare_samples(row, base, new, is_unranked)
-  local factor = conversion.factor(base.metric.unit, new.metric.unit)
-  local before = base.values
-  if factor and base.metric.unit ~= new.metric.unit then
-    before = tables.map(before, function(value)
-      return value * factor
-    end)
-  end
-  row.better = row.better or base.metric.better
-  if not factor then
-    row.reason = "unit"
-  elseif is_unranked then
-    row.reason = "unranked"
-  elseif (base.metric.better or row.better) ~= row.better then
-    row.reason = "direction"
-  else
-    return { row = row, before = before, after = new.values }
-  end
-  row.base, row.new, row.verdict = stats.median(before), stats.median(new.values), "inconclusive"
-end
-
----@param match { base: Subject?, new: Subject? }
----@param ignored table<string, true>
----@param rows ComparisonRow[]
----@param pending_rows PendingRow[]
-local function add_rows(match, ignored, rows, pending_rows)
-  local is_unranked = false
-  for _, subject in pairs(match) do
-    is_unranked = is_unranked or summaries.unranked(subject.trials) ~= nil
-  end
-  local before = match.base and subjects.samples(match.base.trials, ignored) or {}
-  local after = match.new and subjects.samples(match.new.trials, ignored) or {}
-  for _, samples in ipairs(M.match(before, after, name_and_key)) do
-    local base, new = samples.base, samples.new
-    local row = M.blank(assert(match.new or match.base), assert(new or base))
-    row.base_n, row.new_n = base and #base.values or 0, new and #new.values or 0
-    if base and new then
-      pending_rows[#pending_rows + 1] = compare_samples(row, base, new, is_unranked)
-    elseif base then
-      row.base, row.verdict, row.reason =
-        stats.median(base.values), "missing", why_missing(match.new)
-    elseif new then
-      row.new, row.verdict, row.reason = stats.median(new.values), "new", why_missing(match.base)
-    end
-    rows[#rows + 1] = row
+---@param threshold number
+---@param ... any  as `change` returns them
+local function judge(row, threshold, ...)
+  local base, new, method, sign, low, high = ...
+  row.base, row.new = base, new
+  if not row.reason then
+    row.change, row.ci_method = changes.relative(base, new), method
+    row.ci = row.change and low and { low, high }
+    local change = { change = row.change, ci = row.ci, ci_method = method, sign = sign }
+    row.verdict, row.reason = changes.verdict(change, row.better, threshold)
   end
 end
 
----The chance of a miss is divided among the rows (Bonferroni), so that all intervals hold jointly.
----@param matches { base: Subject?, new: Subject? }[]
+---@param matched MatchedSubjects
 ---@param ignored table<string, true>  metrics
 ---@param threshold number
----@param joint_tail? number  the chance that any interval misses on one side
+---@param tail number  the chance of a false alarm in one direction, over all rows
 ---@return ComparisonRow[] rows, integer comparisons
-function M.of(matches, ignored, threshold, joint_tail)
-  local rows, pending_rows = {}, {}
-  for _, match in ipairs(matches) do
-    add_rows(match, ignored, rows, pending_rows)
+function M.of(matched, ignored, threshold, tail)
+  local base, new = matched.base.samples, matched.new.samples
+  local compared <close>, count = native.rows(base, new, matched.base_groups, matched.new_groups)
+  local maker, rows, indexes = { matched = matched, compared = compared, families = {} }, {}, {}
+  for index = 1, count do
+    local row = make_row(maker, index, ignored)
+    rows[#rows + 1], indexes[#rows + 1] = row, index
   end
-  local comparisons = #tables.filter(pending_rows, function(pending)
-    return changes.has_enough(pending.before, pending.after)
-  end)
-  local tail = (joint_tail or stats.TAIL) / math.max(comparisons, 1)
-  for _, pending in ipairs(pending_rows) do
-    local row, change = pending.row, changes.estimate(pending.before, pending.after, tail)
-    M.fill(row, change)
-    row.verdict, row.reason = changes.verdict(change, row.better, threshold)
+  local comparisons = compared:estimate(tail, threshold + changes.ROUNDING)
+  for place, row in ipairs(rows) do
+    judge(row, threshold, compared:change(indexes[place]))
   end
   return rows, comparisons
 end

@@ -1,22 +1,24 @@
 -- A subject is what gets compared: the trials of one point, or of the points that `ignore` merges.
-local by_point = require("tidemark.results").by_point
 local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
-local summaries = require "tidemark.results.summaries"
+local samples_of = require("tidemark.results").samples
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local M = {}
 
----@class Subject
----@field key string  equal for the subjects of two runs that are to be compared
----@field point PointResult  the first of those that it has
----@field nodes table  as planned, with the hosts that it ran on if those tell subjects apart
----@field trials TrialResult[]
+---@class Subjects  those of one run
+---@field samples SampleTable  with a group for each
+---@field keys string[]  equal for the subjects of two runs that are to be compared
+---@field points integer[]  the first point of each
+---@field hosts table<integer, string[]>  that each ran on, if those tell subjects apart
 
 ---@class Ignored
 ---@field axes string[]  dotted names
 ---@field metrics table<string, true>
+
+---Trials without metrics are compared by their time, which is what the table of results shows.
+M.WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower", is_wall_time = true }
 
 local NODE_NAMES =
   { label = "nodes.label", environment = "nodes.environment", hosts = "nodes.hosts" }
@@ -31,43 +33,55 @@ local function is_within(name, outer)
   return name == outer or name:sub(1, #outer + 1) == outer .. "."
 end
 
----@param both Results[]
----@return table<string, true> axes, table<string, true> metrics
-local function names_in(both)
-  local axes, metrics = {}, {}
-  for _, results in ipairs(both) do
-    for _, point in ipairs(results.points) do
-      for name in pairs(tables.merge(point.params, coordinates(point))) do
-        axes[name] = true
-      end
+---@alias KnownNames { axes: table<string, true>, metrics: table<string, true>, is_mixed: boolean? }
+
+---@param known KnownNames  `is_mixed` is set if one member has several environments
+---@param count integer
+---@param point_at fun(index: integer): PointDescription
+local function note_points(known, count, point_at)
+  local environments = {}
+  for index = 1, count do
+    local point = point_at(index)
+    for name in pairs(tables.merge(point.params, coordinates(point))) do
+      known.axes[name] = true
     end
-    for _, trial in ipairs(results.trials) do
-      for _, metric in ipairs(trial.metrics) do
-        metrics[metric.name] = true
-      end
-    end
+    local member, name = point.member or "", point.nodes.environment
+    environments[member] = environments[member] or name
+    known.is_mixed = known.is_mixed or environments[member] ~= name
   end
-  return axes, metrics
 end
 
----@param results Results
----@return boolean
-local function has_several_environments(results)
-  local of_member = {}
-  return tables.any(results.points, function(point)
-    local member, name = point.member or "", point.nodes.environment
-    of_member[member] = of_member[member] or name
-    return of_member[member] ~= name
+---@param runs Results[]
+---@param planned PointDescription[]
+---@return KnownNames
+local function names_in(runs, planned)
+  local known = { axes = {}, metrics = {} }
+  for _, samples in ipairs(tables.map(runs, samples_of)) do
+    note_points(known, samples.size.points, function(index)
+      return samples:point(index)
+    end)
+    for series = 1, samples.size.series do
+      known.metrics[samples:series_row(series)] = true
+    end
+  end
+  note_points(known, #planned, function(index)
+    return planned[index]
   end)
+  return known
 end
 
 ---@param given? string|string[]  names of parameters, fields of the node entry, or else metrics
----@param both Results[]
+---@param runs Results[]
+---@param planned? PointDescription[]  the points of a further run, which has not begun
 ---@return Ignored
-function M.ignored(given, both)
+function M.ignored(given, runs, planned)
   local names = type(given) == "table" and given or { given }
   local ignored = { axes = {}, metrics = {} }
-  local axes, metrics = names_in(names[1] and both or {})
+  if not names[1] then
+    return ignored
+  end
+  local known = names_in(runs, planned or {})
+  local axes, metrics = known.axes, known.metrics
   for _, name in ipairs(names) do
     if axes[name] or axes[NODE_NAMES[name]] then
       table.insert(ignored.axes, axes[name] and name or NODE_NAMES[name])
@@ -79,9 +93,7 @@ function M.ignored(given, both)
       problem.usage("%s", text.printable(complaint))
     end
   end
-  if
-    tables.set(ignored.axes)[NODE_NAMES.environment] and tables.any(both, has_several_environments)
-  then
+  if tables.set(ignored.axes)[NODE_NAMES.environment] and known.is_mixed then
     local fix = "it can set one against another only if each run has a single one"
     problem.usage("--ignore: the values of different environments are never pooled; %s", fix)
   end
@@ -109,76 +121,89 @@ function M.hosts(described)
   return described.nodes.hosts and tables.keys(tables.set(described.nodes.hosts))
 end
 
+---@param samples SampleTable
+---@param point integer
+---@param axes string[]
+---@return string
+local function key_of_point(samples, point, axes)
+  if axes[1] then
+    return M.key_without(samples:point(point), axes)
+  end
+  local id, first = samples:point_row(point)
+  local member = samples.shared[first].member
+  return member and member .. "\0" .. id or id
+end
+
 ---@param results Results
 ---@param axes string[]  to ignore
 ---@param by_host? boolean
----@return Subject[]
+---@return Subjects
 function M.of(results, axes, by_host)
-  local subjects, by_key = {}, {}
-  for index, trials in ipairs(by_point(results)) do
-    local point = results.points[index]
-    local stem = axes[1] and M.key_without(point, axes) or (point.member or "") .. "\0" .. point.id
-    for _, trial in ipairs(trials) do
-      local hosts = by_host and M.hosts(trial) or nil
-      local key = hosts and stem .. "\0" .. table.concat(hosts, ",") or stem
-      if by_key[key] then
-        table.insert(by_key[key].trials, trial)
-      else
-        local nodes = hosts and tables.merge(point.nodes, { hosts = hosts }) or point.nodes
-        by_key[key] = { key = key, point = point, nodes = nodes, trials = { trial } }
-        subjects[#subjects + 1] = by_key[key]
+  local samples = samples_of(results)
+  local found, by_key, group_of = { keys = {}, points = {}, hosts = {} }, {}, {}
+  local function group_for(key, point, hosts)
+    if not by_key[key] then
+      local group = #found.keys + 1
+      found.keys[group], found.points[group], found.hosts[group] = key, point, hosts
+      by_key[key] = group
+    end
+    return by_key[key]
+  end
+  -- Only then can a subject be more or less than a point.
+  local is_regrouped = axes[1] or by_host or not results.run
+  for point = 1, samples.size.points do
+    local stem = key_of_point(samples, point, axes)
+    if is_regrouped then
+      for _, trial in ipairs(samples:trials_of(point)) do
+        local hosts = by_host and M.hosts(samples.shared[samples:trial_row(trial)]) or nil
+        local key = hosts and stem .. "\0\0" .. table.concat(hosts, ",") or stem
+        group_of[trial] = group_for(key, point, hosts)
       end
+    else
+      found.keys[point], found.points[point] = stem, point
     end
   end
-  return subjects
+  found.samples = is_regrouped and samples:regroup(group_of) or samples
+  return found
 end
 
----@param subject Subject
----@param status string
----@return boolean
-function M.has_any(subject, status)
-  return tables.any(subject.trials, function(trial)
-    return trial.status == status
+---@class MatchedSubjects
+---@field base Subjects
+---@field new Subjects
+---@field base_groups (integer|false)[]  in the base's order, and then false for what is new
+---@field new_groups (integer|false)[]  the partner of each of those
+
+---@param base Subjects
+---@param new Subjects
+---@return MatchedSubjects
+function M.match(base, new)
+  local base_groups, new_groups, by_key = {}, {}, {}
+  for group, key in ipairs(base.keys) do
+    base_groups[group], new_groups[group], by_key[key] = group, false, group
+  end
+  for group, key in ipairs(new.keys) do
+    local place = by_key[key] or #base_groups + 1
+    base_groups[place], new_groups[place] = by_key[key] or false, group
+  end
+  return { base = base, new = new, base_groups = base_groups, new_groups = new_groups }
+end
+
+---@param all Subjects
+---@param group integer
+---@return PointResult point  with the hosts that it ran on, if those tell subjects apart
+function M.point(all, group)
+  local point, hosts = all.samples:point(all.points[group]), all.hosts[group]
+  point.nodes = hosts and tables.merge(point.nodes, { hosts = hosts }) or point.nodes
+  return point
+end
+
+---@param samples SampleTable
+---@param group integer
+---@return TrialResult[] trials  as a Subject has them
+function M.trials(samples, group)
+  return tables.map(samples:trials_of(group), function(trial)
+    return samples.shared[samples:trial_row(trial)]
   end)
-end
-
----@param subject Subject
----@return boolean  whether any of its trials has
-function M.has_passed(subject)
-  return M.has_any(subject, "passed")
-end
-
-local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower", is_wall_time = true }
-
----@param trial TrialResult
----@return table? trial  whose one metric is its time
-local function with_wall_time(trial)
-  if trial.status == "passed" and trial.seconds then
-    return { metrics = { tables.merge(WALL_TIME, { value = trial.seconds }) } }
-  end
-end
-
----Trials without metrics are compared by their time, which is what the table of results shows.
----@param trials TrialResult[]
----@param ignored table<string, true>  metrics
----@return Sample[] samples  of unranked trials only if there are no others
-function M.samples(trials, ignored)
-  local counted = summaries.counted(trials)
-  local samples = summaries.samples(counted)
-  if not samples[1] then
-    samples = summaries.samples(tables.map(counted, with_wall_time))
-  end
-  return not next(ignored) and samples
-    or tables.filter(samples, function(sample)
-      return not ignored[sample.metric.name]
-    end)
-end
-
----@param subject Subject
----@return table fields  by which a row names its point
-function M.describe(subject)
-  local point = subject.point
-  return { point = point.id, member = point.member, params = point.params, nodes = subject.nodes }
 end
 
 return M
