@@ -1,86 +1,143 @@
-/* The change between the halves of pairs. Which trials make a pair is decided in Lua. */
+/* Joins the values of two points into pairs, and gives the change within those. */
 #include "base/binding.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core.h"
 #include "paired/crossover.h"
+#include "samples/table.h"
 
-/* The values of one side of the pairs, in which NAN stands for a missing one. */
-static Sample check_side(lua_State *L, int index, size_t count) {
+enum { SAMPLES = 1, TURNS, BASE, OTHER, TAIL };
+
+/* The strings belong to the table of turns. */
+typedef struct {
+  const char *allocation;
+  lua_Integer turn;
+  int32_t repetition;
+  double value;
+} Half;
+
+typedef struct {
+  Half *halves;
+  size_t count;
+} Side;
+
+static int by_repetition(const void *one, const void *other) {
+  int32_t first = ((const Half *)one)->repetition, second = ((const Half *)other)->repetition;
+  return (first > second) - (first < second);
+}
+
+/* A trial that has no turn gets no half. */
+static void add_half(lua_State *L, Side *side, const TableTrial *trial, double value) {
+  int top = lua_gettop(L);
+  if (lua_rawgeti(L, TURNS, trial->id) == LUA_TTABLE &&
+      lua_getfield(L, -1, "allocation") == LUA_TSTRING &&
+      lua_getfield(L, -2, "turn") == LUA_TNUMBER)
+    side->halves[side->count++] =
+        (Half){lua_tostring(L, -2), lua_tointeger(L, -1), trial->repetition, value};
+  lua_settop(L, top);
+}
+
+static size_t check_row(lua_State *L, int index, const char *field, size_t count) {
+  double row = binding_get_number(L, index, field, 0);
+  luaL_argcheck(L, row >= 0 && row <= (double)count, index, "no such row");
+  return (size_t)row;
+}
+
+/* Pushes a userdata that holds the halves. */
+static Side check_side(lua_State *L, const SampleTable *table, int index) {
   luaL_checktype(L, index, LUA_TTABLE);
-  Sample side = {.values = lua_newuserdatauv(L, count * sizeof(double), 0), .count = count};
-  for (size_t i = 0; i < count; i++) {
-    bool is_number = lua_rawgeti(L, index, (lua_Integer)i + 1) == LUA_TNUMBER;
-    side.values[i] = is_number ? lua_tonumber(L, -1) : NAN;
-    lua_pop(L, 1);
+  size_t sample = check_row(L, index, "sample", table->sample_count);
+  size_t group = check_row(L, index, "timed", table->group_count);
+  double factor = binding_get_number(L, index, "factor", 1);
+  size_t count = sample  ? table->samples[sample - 1].count
+                 : group ? table->groups[group - 1].trial_count
+                         : 0;
+  Side side = {lua_newuserdatauv(L, count * sizeof(Half), 0), 0};
+  for (size_t i = 0; sample && i < count; i++) {
+    const TableValue *value = table_value(table, &table->samples[sample - 1], i);
+    add_half(L, &side, &table->trials[value->trial], factor * table_real(value));
   }
+  for (size_t i = 0; !sample && i < count; i++) {
+    const TableTrial *trial =
+        &table->trials[table->trial_order[table->groups[group - 1].first_trial + i]];
+    if (trial->has_values && trial->has_seconds)
+      add_half(L, &side, trial, factor * number_real(trial->seconds));
+  }
+  qsort(side.halves, side.count, sizeof(Half), by_repetition);
   return side;
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
+/* Keeps the halves that ran in the same repetition and allocation, at equal places. */
+static size_t keep_pairs(Side base, Side other) {
+  size_t count = 0;
+  for (size_t i = 0, j = 0; i < base.count && j < other.count;) {
+    Half one = base.halves[i], partner = other.halves[j];
+    i += one.repetition <= partner.repetition;
+    j += partner.repetition <= one.repetition;
+    if (one.repetition == partner.repetition && strcmp(one.allocation, partner.allocation) == 0 &&
+        isfinite(partner.value - one.value)) {
+      base.halves[count] = one;
+      other.halves[count++] = partner;
+    }
+  }
+  return count;
+}
+
+static double median_of(const Half *halves, Sample scratch) {
+  for (size_t i = 0; i < scratch.count; i++)
+    scratch.values[i] = halves[i].value;
+  sample_sort(scratch);
+  return scratch.count > 0 ? sample_median(scratch) : NAN;
+}
+
+static void set_if_finite(lua_State *L, const char *key, double value) {
   if (isfinite(value)) {
     lua_pushnumber(L, value);
     lua_setfield(L, -2, key);
   }
 }
 
-static double median_of(Sample sample) {
-  sample_sort(sample);
-  return sample_median(sample);
-}
-
-static double as_share(double shift, bool is_logarithmic, double base) {
+static double as_share(double shift, bool is_logarithmic, double level) {
   if (is_logarithmic)
     return expm1(shift);
-  return shift == 0 ? 0 : shift / fabs(base);
+  return shift == 0 ? 0 : shift / fabs(level);
 }
 
 static int paired_change(lua_State *L) {
-  static const char *const METHODS[] = {"too_few", "ranks", "student"};
-  luaL_checktype(L, 3, LUA_TTABLE);
-  size_t all = lua_rawlen(L, 3), count = 0;
-  double tail = luaL_checknumber(L, 4);
-  luaL_argcheck(L, tail > 0 && tail < 0.5, 4, "not between 0 and 0.5");
-  Sample base = check_side(L, 1, all), other = check_side(L, 2, all);
-  bool is_logarithmic = true;
-  for (size_t i = 0; i < all; i++)
-    if (isfinite(base.values[i]) && isfinite(other.values[i]))
-      is_logarithmic = is_logarithmic && base.values[i] > 0 && other.values[i] > 0;
-
-  Sample orders[2] = {{lua_newuserdatauv(L, all * sizeof(double), 0), 0},
-                      {lua_newuserdatauv(L, all * sizeof(double), 0), 0}};
-  for (size_t i = 0; i < all; i++) {
-    double from = base.values[i], to = other.values[i];
-    double difference = is_logarithmic ? log(to) - log(from) : to - from;
-    lua_rawgeti(L, 3, (lua_Integer)i + 1);
-    Sample *order = &orders[lua_toboolean(L, -1)];
-    lua_pop(L, 1);
-    if (isfinite(difference)) {
-      order->values[order->count++] = difference;
-      base.values[count] = from;
-      other.values[count++] = to;
-    }
-  }
-  base.count = other.count = count;
-
+  SampleTable table = table_check(L, SAMPLES);
+  luaL_checktype(L, TURNS, LUA_TTABLE);
+  double tail = luaL_checknumber(L, TAIL);
+  luaL_argcheck(L, tail > 0 && tail < 0.5, TAIL, "not between 0 and 0.5");
+  Side base = check_side(L, &table, BASE), other = check_side(L, &table, OTHER);
+  size_t count = keep_pairs(base, other);
+  double *scratch = lua_newuserdatauv(L, 2 * count * sizeof *scratch, 0);
+  double level = median_of(base.halves, (Sample){scratch, count});
   lua_newtable(L);
   binding_set_integer(L, "pairs", (lua_Integer)count);
-  double level = count > 0 ? median_of(base) : NAN;
-  set_number(L, "base", level);
-  set_number(L, "new", count > 0 ? median_of(other) : NAN);
-  Crossover found = {.effect = NAN, .method = CROSSOVER_TOO_FEW};
-  if (orders[0].count > 0 && orders[1].count > 0)
-    found = crossover_estimate(orders[0], orders[1], tail);
-  lua_pushstring(L, METHODS[found.method]);
+  set_if_finite(L, "base", level);
+  set_if_finite(L, "new", median_of(other.halves, (Sample){scratch, count}));
+
+  bool is_logarithmic = true;
+  for (size_t i = 0; i < count; i++)
+    is_logarithmic = is_logarithmic && base.halves[i].value > 0 && other.halves[i].value > 0;
+  Sample forward = {scratch, 0}, backward = {scratch + count, 0};
+  for (size_t i = 0; i < count; i++) {
+    double from = base.halves[i].value, to = other.halves[i].value;
+    Sample *order = base.halves[i].turn < other.halves[i].turn ? &forward : &backward;
+    order->values[order->count++] = is_logarithmic ? log(to) - log(from) : to - from;
+  }
+  Crossover found = crossover_estimate(forward, backward, tail);
+  lua_pushstring(L, interval_method_name(found.interval.method));
   lua_setfield(L, -2, "ci_method");
-  set_number(L, "change", as_share(found.effect, is_logarithmic, level));
-  set_number(L, "ratio", is_logarithmic ? exp(found.effect) : NAN);
-  if (found.method != CROSSOVER_TOO_FEW) {
-    set_number(L, "low", as_share(found.low, is_logarithmic, level));
-    set_number(L, "high", as_share(found.high, is_logarithmic, level));
-    if (found.low > 0 || found.high < 0)
-      binding_set_integer(L, "sign", found.low > 0 ? 1 : -1);
+  set_if_finite(L, "change", as_share(found.effect, is_logarithmic, level));
+  set_if_finite(L, "ratio", is_logarithmic ? exp(found.effect) : NAN);
+  if (found.interval.method != INTERVAL_TOO_FEW) {
+    set_if_finite(L, "low", as_share(found.interval.low, is_logarithmic, level));
+    set_if_finite(L, "high", as_share(found.interval.high, is_logarithmic, level));
+    if (found.interval.low > 0 || found.interval.high < 0)
+      binding_set_integer(L, "sign", found.interval.low > 0 ? 1 : -1);
   }
   return 1;
 }

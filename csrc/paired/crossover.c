@@ -12,6 +12,9 @@ static double squares_of(Sample sample) {
 /* The effect is the mean of the two orders' differences. That is the shift between half of one kind
    and the negative half of the other, so the methods for two samples apply. */
 Crossover crossover_estimate(Sample forward, Sample backward, double tail) {
+  Crossover found = {.effect = NAN, .interval.method = INTERVAL_TOO_FEW};
+  if (forward.count == 0 || backward.count == 0)
+    return found;
   for (size_t i = 0; i < forward.count; i++)
     forward.values[i] /= 2;
   for (size_t i = 0; i < backward.count; i++)
@@ -19,7 +22,6 @@ Crossover crossover_estimate(Sample forward, Sample backward, double tail) {
   sample_sort(forward);
   sample_sort(backward);
   size_t count = forward.count * backward.count;
-  Crossover found = {.method = CROSSOVER_TOO_FEW};
   found.effect = pairs_difference(backward, forward, (count + 1) / 2) / 2 +
                  pairs_difference(backward, forward, count / 2 + 1) / 2;
   if (forward.count < 2 || backward.count < 2)
@@ -27,9 +29,9 @@ Crossover crossover_estimate(Sample forward, Sample backward, double tail) {
 
   size_t rank = critical_pair_rank(tail, backward.count, forward.count);
   if (rank > 0) {
-    found.method = CROSSOVER_RANKS;
-    found.low = pairs_difference(backward, forward, rank);
-    found.high = pairs_difference(backward, forward, count + 1 - rank);
+    found.interval.method = INTERVAL_RANKS;
+    found.interval.low = pairs_difference(backward, forward, rank);
+    found.interval.high = pairs_difference(backward, forward, count + 1 - rank);
     return found;
   }
   double degrees = (double)(forward.count + backward.count - 2);
@@ -37,8 +39,8 @@ Crossover crossover_estimate(Sample forward, Sample backward, double tail) {
   double error = sqrt(variance / (double)forward.count + variance / (double)backward.count);
   double mean = sample_mean(forward) - sample_mean(backward);
   double reach = critical_student(tail, degrees) * error;
-  found.method = CROSSOVER_STUDENT;
-  found.low = fmin(mean - reach, found.effect);
-  found.high = fmax(mean + reach, found.effect);
+  found.interval.method = INTERVAL_STUDENT;
+  found.interval.low = fmin(mean - reach, found.effect);
+  found.interval.high = fmax(mean + reach, found.effect);
   return found;
 }

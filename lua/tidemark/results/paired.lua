@@ -3,10 +3,8 @@
 local changes = require "tidemark.results.compare.change"
 local conversion = require "tidemark.util.conversion"
 local core = require "tidemark.core"
-local outcomes = require "tidemark.run.engine.outcome"
 local results = require "tidemark.results"
 local stats = require "tidemark.util.stats"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -21,125 +19,90 @@ local M = {}
 ---@field ratio? number
 ---@field ratio_ci? number[]
 
----@class PairedSide  one point's values
----@field point PointResult
+---@class PairedSample: core.PairedSide
+---@field id string  equal for the same name and key
+---@field metric Metric
+---@field count integer
+
+---@class PairedPoint: PointResult
 ---@field pairing PointPairing
----@field turns table<integer, Verdict>  by repetition, for the trials that have values
----@field samples { metric: Metric, values: table<integer, number>, count: integer }[]
----@field is_unranked boolean
+---@field samples PairedSample[]
 
 local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
 
----@param metric Metric
-local function name_and_key(metric)
-  return metric.name .. "\0" .. summaries.key_text(metric.key)
-end
-
 ---Trials without metrics are compared by their time, as in `compare`.
----@param point PointResult
----@param trials TrialResult[]
----@param source ResultSource
----@return PairedSide
-local function side_of(point, trials, source)
-  local side = { point = point, pairing = source.points[point.id].pairing, turns = {} }
-  side.samples, side.is_unranked = {}, point.unranked ~= nil
-  for _, trial in ipairs(tables.filter(summaries.counted(trials), outcomes.has_values)) do
-    side.turns[trial.repetition] = source.turns[trial.id]
-    local timed = { tables.merge(WALL_TIME, { value = trial.seconds }) }
-    for _, metric in ipairs(point.metrics[1] and trial.metrics or timed) do
-      local id = name_and_key(metric)
-      local sample = side.samples[id] or { metric = metric, values = {}, count = 0 }
-      side.samples[#side.samples + 1] = not side.samples[id] and sample or nil
-      local factor = metric.value and conversion.factor(metric.unit, sample.metric.unit)
-      side.samples[id], sample.values[trial.repetition] = sample, factor and factor * metric.value
-      sample.count = sample.count + 1
-    end
+---@param samples SampleTable
+---@param index integer  of a point
+---@return PairedSample[]
+local function samples_of(samples, index)
+  local own, first, last = {}, samples:group_row(index)
+  for sample = first, last do
+    local series, _, count = samples:sample_row(sample)
+    local name, key = samples:series_row(series)
+    own[#own + 1] =
+      { id = name .. "\0" .. key, sample = sample, metric = samples:series(series), count = count }
   end
-  return side
+  local timed = select(4, samples:tally(index))
+  if not own[1] and timed > 0 then
+    own[1] = { id = "", timed = index, metric = WALL_TIME, count = timed }
+  end
+  return own
 end
 
----@param base PairedSide
----@param other PairedSide
----@return integer[] repetitions  in which both ran in one allocation
----@return boolean[] is_base_first  for each of those
-local function whole_pairs(base, other)
-  local repetitions, is_base_first = {}, {}
-  for repetition, own in tables.sorted_pairs(other.turns) do
-    local partner = base.turns[repetition]
-    if partner and partner.allocation == own.allocation then
-      repetitions[#repetitions + 1] = repetition
-      is_base_first[#repetitions] = partner.turn < own.turn
-    end
-  end
-  return repetitions, is_base_first
-end
-
----@param base PairedSide|{}
----@param other PairedSide
+---@param base PairedPoint|{ pairing: {}, samples: {} }  empty if the group lacks the first value
+---@param other PairedPoint
 ---@param rows PairedRow[]
----@param pending table[]  gains the rows that have values on both sides, with those values
+---@param pending table[]  gains the rows that can be estimated, with their samples
 local function add_rows(base, other, rows, pending)
-  local point, repetitions, is_base_first = other.point, whole_pairs(base, other)
-  local all = tables.extend(tables.extend({}, other.samples), base.samples)
-  local function id_of(sample)
-    return name_and_key(sample.metric)
-  end
-  for _, alike in ipairs(tables.group(all, id_of)) do
-    local metric, id = alike[1].metric, id_of(alike[1])
-    local before, after = base.samples[id], other.samples[id]
-    local row = { run = point.run, point = point.id, member = point.member, params = point.params }
-    row.nodes, row.value, row.base_value = point.nodes, other.pairing.value, base.pairing.value
+  local is_base = tables.set(base.samples)
+  local all = tables.extend(tables.merge(other.samples), base.samples)
+  for _, alike in ipairs(tables.group(all, tables.field("id"))) do
+    local before = tables.find(alike, function(sample)
+      return is_base[sample]
+    end)
+    local after, metric = not is_base[alike[1]] and alike[1], alike[1].metric
+    local row = { run = other.run, point = other.id, member = other.member, params = other.params }
+    row.nodes, row.value, row.base_value = other.nodes, other.pairing.value, base.pairing.value
     row.metric, row.key, row.unit, row.better = metric.name, metric.key, metric.unit, metric.better
     row.base_n, row.new_n, row.pairs = before and before.count or 0, after and after.count or 0, 0
     rows[#rows + 1] = row
     local factor = before and conversion.factor(before.metric.unit, metric.unit)
     if not (before and after) then
-      row.verdict, row.reason = before and "missing" or "new", base.point and "no_value" or "absent"
-    elseif not factor or base.is_unranked or other.is_unranked then
+      row.verdict, row.reason = before and "missing" or "new", base.id and "no_value" or "absent"
+    elseif not factor or base.unranked or other.unranked then
       row.verdict, row.reason = "inconclusive", factor and "unranked" or "unit"
     else
-      local values = { row = row, base = {}, new = {}, is_base_first = is_base_first }
-      for index, repetition in ipairs(repetitions) do
-        values.base[index] = before.values[repetition] and factor * before.values[repetition]
-        values.new[index] = after.values[repetition]
-      end
-      pending[#pending + 1] = values
+      pending[#pending + 1] = { row, tables.merge(before, { factor = factor }), after }
     end
   end
 end
 
----@param row PairedRow
----@param change core.PairedChange
----@param threshold number
-function M.fill(row, change, threshold)
-  row.pairs, row.base, row.new, row.ci_method =
-    change.pairs, change.base, change.new, change.ci_method
-  row.change, row.ratio = change.change, change.ratio
-  row.ci = change.low and change.high and { change.low, change.high }
-  row.ratio_ci = row.ratio and row.ci and { 1 + row.ci[1], 1 + row.ci[2] }
-  row.verdict, row.reason = changes.verdict(tables.merge(change, row), row.better, threshold)
-end
-
----@param sides PairedSide[]  of one run
----@param settings { axis: string, threshold: number }
+---@param samples SampleTable
+---@param points PairedPoint[]  of one run
 ---@return PairedRow[]
-local function rows_of(sides, settings)
-  local rows, pending = {}, {}
-  local groups = tables.group(sides, function(side)
-    return side.pairing.group .. (side.point.member or "")
+local function rows_of(samples, points)
+  local source, rows, pending = samples.sources[points[1].run], {}, {}
+  local settings = assert(source.manifest.paired)
+  local groups = tables.group(points, function(point)
+    return point.pairing.group .. (point.member or "")
   end)
   for _, group in ipairs(groups) do
-    local base = tables.find(group, function(side)
-      return side.pairing.is_base
+    local base = tables.find(group, function(point)
+      return point.pairing.is_base
     end)
     for _, other in ipairs(tables.without(group, { base })) do
-      add_rows(base or { pairing = {}, turns = {}, samples = {} }, other, rows, pending)
+      add_rows(base or { pairing = {}, samples = {} }, other, rows, pending)
     end
   end
-  for _, values in ipairs(pending) do
-    local tail = stats.TAIL / #pending
-    local change = core.paired.change(values.base, values.new, values.is_base_first, tail)
-    M.fill(values.row, change, settings.threshold)
+  for _, estimated in ipairs(pending) do
+    local row, before, after = table.unpack(estimated)
+    local change = core.paired.change(samples, source.turns, before, after, stats.TAIL / #pending)
+    row.pairs, row.base, row.new = change.pairs, change.base, change.new
+    row.change, row.ratio, row.ci_method = change.change, change.ratio, change.ci_method
+    row.ci = change.low and change.high and { change.low, change.high }
+    row.ratio_ci = row.ratio and row.ci and { 1 + row.ci[1], 1 + row.ci[2] }
+    row.verdict, row.reason =
+      changes.verdict(tables.merge(change, row), row.better, settings.threshold)
   end
   for _, row in ipairs(rows) do
     row.axis, row.threshold = settings.axis, settings.threshold
@@ -148,23 +111,21 @@ local function rows_of(sides, settings)
 end
 
 ---@param all Results
----@return PairedRow[]? rows  nil unless one of its runs is paired
+---@return PairedRow[] rows
 function M.of(all)
-  local rows, sides = nil, {}
-  for index, point in ipairs(all.points) do
-    local source = results.source(all, point.run)
-    if source.points[point.id].pairing then
-      sides[#sides + 1] = side_of(point, results.by_point(all)[index], source)
+  local samples, points = results.samples(all), {}
+  for index = 1, samples.size.points do
+    local point = samples:point(index) --[[@as PairedPoint]]
+    local source = samples.sources[point.run]
+    local pairing = source.manifest.paired and source.points[point.id].pairing
+    if pairing then
+      point.pairing, point.samples = pairing, samples_of(samples, index)
+      point.unranked, points[#points + 1] = samples:unranked(index), point
     end
   end
-  local by_run = tables.group(sides, function(side)
-    return side.point.run
-  end)
-  for _, own in ipairs(by_run) do
-    local settings = assert(results.source(all, own[1].point.run).manifest.paired)
-    rows = tables.extend(rows or core.json.array({}), rows_of(own, settings))
-  end
-  return rows
+  return core.json.array(tables.flat_map(tables.group(points, tables.field("run")), function(own)
+    return rows_of(samples, own)
+  end))
 end
 
 return M

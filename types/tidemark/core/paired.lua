@@ -11,13 +11,20 @@
 ---@field sign? integer  1 or -1 if the interval does not include 0
 ---@field ci_method "ranks"|"student"|"too_few"
 
+---@class core.PairedSide
+---@field sample? integer
+---@field timed? integer  in place of a sample, the group whose trials' seconds are taken
+---@field factor? number  that converts the values
+
 ---@class core.Paired
 local paired = {}
 
----Estimates the change within pairs, free of what the order of their halves adds.
----@param base table<integer, number>  by pair; one may be missing
----@param new table<integer, number>  likewise
----@param is_base_first boolean[]  for each pair
+---Estimates the change within pairs, free of what the order of their halves adds. Two trials are a
+---pair if they have the same repetition and allocation.
+---@param samples core.SampleTable
+---@param turns table<integer, { allocation: string, turn: integer }>  by the ids of trials
+---@param base core.PairedSide
+---@param other core.PairedSide
 ---@param tail number  the chance that the interval misses on one side
 ---@return core.PairedChange
-function paired.change(base, new, is_base_first, tail) end
+function paired.change(samples, turns, base, other, tail) end

@@ -2,6 +2,7 @@
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local gate = require "tidemark.run.engine.gate"
+local journal = require "tidemark.run.store.journal"
 local origin = require "tidemark.recipe.lua.origin"
 local outcomes = require "tidemark.run.engine.outcome"
 local plans = require "tidemark.plan"
@@ -32,6 +33,13 @@ local function open(given)
     local advice = status.finished and "resume --failed" or "resume"
     local complaint = "%s is unfinished (%s); choose another run, or finish it: %s"
     fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
+  end
+  -- The values that 0.1.0 dropped are read from the output, which is not copied.
+  for _, trial in ipairs(journal.read(folder, true).trials) do
+    if trial.verdict.reason == "expect" and not ((trial.verdict.detail or {}).metrics or {})[1] then
+      local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
+      fail(complaint .. " RECIPE", given, folders.command("results", folder.path))
+    end
   end
   return folder, base
 end
