@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core.h"
 #include "paired/crossover.h"
@@ -63,7 +64,7 @@ static Side check_side(lua_State *L, const SampleTable *table, int index) {
     const TableTrial *trial =
         &table->trials[table->trial_order[table->groups[group - 1].first_trial + i]];
     if (trial->has_values && trial->has_seconds)
-      add_half(L, &side, trial, factor * number_real(trial->seconds));
+      add_half(L, &side, trial, factor * (double)number_value(&trial->seconds));
   }
   qsort(side.halves, side.count, sizeof(Half), by_repetition);
   return side;

@@ -2,6 +2,7 @@
 local assert = require "luassert"
 local drivers = require "tidemark.run.engine.driver"
 local json = require("tidemark.core").json
+local pairing = require "tidemark.run.engine.pairing"
 local schedule = require "tidemark.run.engine.schedule"
 local selection = require "tidemark.run.engine.selection"
 local shape = require "tidemark.run.store.shape"
@@ -71,14 +72,17 @@ end
 local function new_driver(case, cluster, journal, number)
   -- The drivers run on three machines, whose monotonic clocks have nothing in common.
   local machine = cluster:happens("clock") and math.random(3) or 1
+  local state = replay(journal, "machine " .. machine)
+  local function unit_of(trial)
+    return trial.kind == "build" and { group = 0, request = {} } or case.points[trial.point]
+  end
+  pairing.join(state, unit_of)
   return drivers.new({
-    state = replay(journal, "machine " .. machine),
+    state = state,
     policy = case.policy,
     name = "run." .. number,
     session = cluster,
-    unit_of = function(trial)
-      return trial.kind == "build" and { group = 0, request = {} } or case.points[trial.point]
-    end,
+    unit_of = unit_of,
     write = function(event)
       cluster:maybe_crash()
       table.insert(journal, json.encode(event))
@@ -194,7 +198,7 @@ end
 local function check_runs(case, trial, runs)
   for index, run in ipairs(runs) do
     local is_doubted = run.killed_by or is_too_close(run) or may_be_premature(case, trial)
-    assert(index == #runs or is_doubted, "it ran again after running to its end")
+    assert(index == #runs or is_doubted or trial.round, "it ran again after running to its end")
     assert(index == 1 or runs[index - 1].ended <= run.began, "two attempts ran at once")
   end
   local counted = tables.extend({}, trial.earlier)
