@@ -71,6 +71,15 @@ cluster.describe("--on", function()
     laptop:remove()
   end)
 
+  it("gates against a base that is only on this machine #slow", function()
+    tidemark(0, "run", "quick.lua", "--backend=local", "--repeats=3", "--dir=tidemark-runs/base")
+    local comparison = json("run", "quick.lua", "--against=base", "--format=json").comparison
+    assert.same({ true, "base", 1 }, { comparison.ok, comparison.base, comparison.counts.same })
+    local code = [[local options = { on = "login1", against = tm.open "base", dir = "out" }
+      print(tm.run("quick.lua", options):results().comparison.ok)]]
+    assert.equal("true\n", tidemark(0, "-e", code).stdout)
+  end)
+
   it("runs a library on Slurm through one login, and brings the run back", function()
     laptop:write("checks/_rate.lua", [[return { rate = "rate (\\d+)" }]])
     laptop:write("data/in put", "rate 42\n")

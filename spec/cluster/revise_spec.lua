@@ -4,6 +4,7 @@ local cluster = require "spec.support.cluster"
 local json = require("tidemark.core").json
 local laptop = require "spec.commands.laptop"
 local sandbox = require "spec.support.sandbox"
+local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
 local contains = laptop.contains
@@ -66,6 +67,60 @@ cluster.describe("resume on Slurm", function()
       return results.cost ~= json.null and results
     end)
   end
+
+  it("runs both halves of each pair in one job, after both builds, without a driver", function()
+    box:write(
+      "r.lua",
+      [==[return tm.recipe {
+      params = { n = { 10, 12 } }, resources = { time = "1m" }, build = "echo {{n}} >n",
+      run = [[echo $SLURM_JOB_ID >job; cat {{build_dir}}/n]],
+      metrics = { v = { match = [[^(\d+)]], better = "higher" } },
+    }]==]
+    )
+    local said = tidemark("run", "r.lua", "--dir=out", "--paired=n", "--repeats=4", "--detach")
+    assert.is_nil(said.stderr:find("left over"))
+    local results, by_job = finish(), {}
+    for _, trial in ipairs(results.trials) do
+      local job = box:read("out/" .. trial.dir .. "/job")
+      by_job[job] = (by_job[job] or 0) + trial.params.n
+    end
+    assert.same(
+      { 22, 22, 22, 22 },
+      tables.map(tables.keys(by_job), function(job)
+        return by_job[job]
+      end)
+    )
+    assert.same({ 4, "better" }, { results.paired[1].pairs, results.paired[1].verdict })
+    assert.near(1.2, results.paired[1].ratio, 1e-9)
+    local long = { "--paired=n", "--resource=partition=gpu", "--resource=time=2h" }
+    contains(box:tidemark("run", "r.lua", table.unpack(long)).stderr, "the time for 2 trials")
+  end)
+
+  it("takes a gate from look to look, and is undecided while the budget is spent #slow", function()
+    box:write(
+      "r.lua",
+      [==[return tm.recipe {
+      resources = { time = "1m" }, metrics = { v = { match = [[^(\d+)]], better = "higher" } },
+      run = [[n={{trial.repetition}} by=$(<{{recipe_dir}}/noise)
+        echo $((1000 + by * (n % 3 - 1)))]],
+    }]==]
+    )
+    box:write("noise", "1")
+    tidemark("run", "r.lua", "--dir=base", "--repeats=6")
+    box:write("noise", "30")
+    local said = tidemark("run", "r.lua", "--dir=out", "--against=base", "--detach", "--budget=12")
+    contains(said.stderr, "there is no verdict yet")
+    local spent = box:tidemark("resume", "out")
+    assert.equal(1, spent.code)
+    contains(spent.stdout, "The budget ran out before all was decided")
+    assert.is_nil(spent.stdout:find("Regression"))
+    local last = sandbox.await("the verdict", function()
+      local pass = tidemark("resume", "out", "--detach", "--budget=100", "--format=json")
+      local data = json.decode(pass.stdout)
+      return data.comparison ~= json.null and data
+    end)
+    assert.is_true(last.comparison.ok and #last.trials < 24)
+  end)
 
   it("submits a queued job again with its new limit, and lets a running one go on", function()
     start("", "{{n}}")

@@ -81,7 +81,7 @@ describe("run --paired", function()
       "s.lua",
       [==[
       local fields = { run = "echo 1 {{n}}; echo 2 -{{n}}", metrics = {
-        v = { match = [[(?<k>\d) (?<v>\S+)]], reduce = "all", better = "higher" },
+        v = { match = [[\d (\S+)]], reduce = "all", better = "higher" },
       } }
       return tm.suite {
         { id = "other", recipe = tm.recipe { run = "echo 1", metrics = { v = "(1)" } } },
@@ -94,7 +94,7 @@ describe("run --paired", function()
     contains(result.stderr, "impl changes together with n")
     assert.equal(4 + 3 * 6, #data.trials)
     local rows = tables.map(data.paired, function(row)
-      return ("%s %s %+.2f %s"):format(row.value, row.key.k, row.change, row.verdict)
+      return ("%s %s %+.2f %s"):format(row.value, row.key.index, row.change, row.verdict)
     end)
     assert.same({ "b 1 +0.01 same", "b 2 -0.01 same", "c 1 +1.00 better", "c 2 -1.00 worse" }, rows)
 
