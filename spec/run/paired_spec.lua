@@ -98,8 +98,10 @@ describe("run --paired", function()
     end)
     assert.same({ "b 1 +0.01 same", "b 2 -0.01 same", "c 1 +1.00 better", "c 2 -1.00 worse" }, rows)
 
-    box:recipe([[run = "true", environments = { { name = "gcc" }, { name = "clang" } }]])
-    contains(box:tidemark("plan", "r.lua", "--paired", "environment").stderr, "24 trials")
+    box:write("site.lua", "return tm.site { environments = { gcc = {}, clang = {} } }")
+    box:recipe([[run = "true", environments = true]])
+    local planned = box:tidemark("plan", "r.lua", "--site=site.lua", "--paired=environment")
+    contains(planned.stderr, "24 trials")
   end)
 
   it("refuses what cannot be paired, and makes no run", function()

@@ -10,7 +10,8 @@ local M = {}
 
 local VERDICTS = { "worse", "better", "same", "inconclusive", "missing", "new" }
 
-local METHOD = "Ratios are of pairs. The threshold is %g%%; the confidence is 95%% for %s."
+local METHOD = "Each ratio comes from pairs of trials that ran in turn in one allocation."
+local CONFIDENCE = "The threshold is %g%%; the confidence is 95%% for %s."
 
 local UNPAIRED = "Values whose partner has none from the same allocation are left out, in %s."
 
@@ -70,7 +71,8 @@ end
 function M.legend(rows)
   local count = #tables.filter(rows, tables.field("ci"))
   local scope = count > 1 and ("all %d intervals together"):format(count) or "the interval"
-  local sentences = { count > 0 and METHOD:format(100 * rows[1].threshold, scope) or nil }
+  local sentences = count > 0 and { METHOD, CONFIDENCE:format(100 * rows[1].threshold, scope) }
+    or {}
   local partial = tables.filter(rows, function(row)
     return row.ci_method and row.pairs < math.max(row.base_n, row.new_n)
   end)
