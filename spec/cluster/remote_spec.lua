@@ -250,6 +250,21 @@ cluster.describe("--on", function()
     assert.matches("1 passed +7", tidemark(0, "resume").stdout)
   end)
 
+  it("reads the history there, and judges a detached run for it #history", function()
+    tidemark(0, "run", "quick.lua", "--on", "login1", "--detach")
+    local history
+    sandbox.await("the run to finish", function()
+      history =
+        core.json.decode(laptop:tidemark("history", "--on", "login1", "--format=json").stdout)
+      return not history.notes[1]
+    end)
+    assert.same(
+      { 1, "rate", "slurm" },
+      { history.runs, history.unjudged[1].metric, history.unjudged[1].backend }
+    )
+    assert.equal(1, #fs.glob(login.dir, "home/tidemark-runs/*/summary.bin"))
+  end)
+
   it("cancels the run there after this side was killed, and never through a copy's copy", function()
     local child <close> = start_waiting("--dir", "out")
     laptop:signal(child, "KILL")
