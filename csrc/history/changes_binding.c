@@ -15,6 +15,15 @@ static void set_number(lua_State *L, const char *key, double value) {
   lua_setfield(L, -2, key);
 }
 
+static uint32_t number_of_set(Buffer *masks, lua_Integer mask) {
+  uint32_t set = 0;
+  for (; set * sizeof mask < masks->length; set++)
+    if (memcmp(masks->data + set * sizeof mask, &mask, sizeof mask) == 0)
+      return set;
+  buffer_add(masks, &mask, sizeof mask);
+  return set;
+}
+
 /* Reads the series on top of the stack. A set of hosts is given as a mask of bits. */
 static Series read_series(lua_State *L, size_t runs, Observation *observations, Buffer *masks) {
   Series series = {observations, 0, (int)binding_get_number(L, -1, "better", 1),
@@ -30,12 +39,7 @@ static Series read_series(lua_State *L, size_t runs, Observation *observations, 
     lua_rawgeti(L, -1, run + 1);
     lua_Integer mask = lua_tointeger(L, -1);
     lua_pop(L, 1);
-    uint32_t set = 0;
-    while (set * sizeof mask < masks->length && memcmp(masks->data + set * sizeof mask, &mask, 8))
-      set++;
-    if (set * sizeof mask == masks->length)
-      buffer_add(masks, &mask, sizeof mask);
-    observations[series.count - 1].hosts = set;
+    observations[series.count - 1].hosts = number_of_set(masks, mask);
   }
   lua_pop(L, 1);
   return series;

@@ -175,7 +175,8 @@ static void take_out(Visits *visits, Stretch stretch) {
  */
 size_t hosts_take_out(Judging judging, const History *history, Observation *observations,
                       size_t count, double *scratch, bool *tried) {
-  Visits visits = {&judging, history->host_sets, observations, count, scratch};
+  Visits visits = {&judging, history->host_sets, observations, count, NULL};
+  visits.scratch = scratch;
   int sign = history->series[judging.series].better < 0 ? 1 : -1;
   for (int side = 0; side < 2;) {
     Stretch found = {0};

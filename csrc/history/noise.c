@@ -42,7 +42,7 @@ static double best_split(const double *levels, size_t count, double *size) {
 Noise noise_of(const double *levels, size_t count, double *scratch) {
   Sample sizes = {scratch, count - 1};
   for (size_t i = 0; i < sizes.count; i++)
-    sizes.values[i] = fabs(levels[i + 1] - levels[i]);
+    scratch[i] = fabs(levels[i + 1] - levels[i]);
   sample_sort(sizes);
   double cut = CUT * fmax(sample_median(sizes) / NORMAL_MEDIAN, LEAST_DEVIATION), squares = 0;
   size_t kept = sizes.count;

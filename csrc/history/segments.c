@@ -128,20 +128,20 @@ static double unpenalized_gain(Fit fit, size_t first, size_t end) {
 static size_t trace_back(Fit fit, size_t end, Segment *segments) {
   size_t found = 0;
   while (end > 0) {
-    size_t first = fit.cells[end].first, earlier = fit.cells[first].first;
+    size_t split = fit.cells[end].first, start = fit.cells[split].first;
     Segment pair[2];
     bool has_onset = false;
-    if (first > 0 && slope_gain(fit, earlier, first) == 0) {
-      double least = flat_gain(fit, earlier, first) + gain_of(fit, first, end);
-      has_onset = fit_onset(fit, earlier, end, least, pair);
+    if (split > 0 && slope_gain(fit, start, split) == 0) {
+      double least = flat_gain(fit, start, split) + gain_of(fit, split, end);
+      has_onset = fit_onset(fit, start, end, least, pair);
     }
-    if (!has_onset && slope_gain(fit, first, end) > 0) {
-      double least = unpenalized_gain(fit, first, end) + fit.penalty / 3;
-      has_onset = fit_onset(fit, first, end, least, pair);
+    if (!has_onset && slope_gain(fit, split, end) > 0) {
+      double least = unpenalized_gain(fit, split, end) + fit.penalty / 3;
+      has_onset = fit_onset(fit, split, end, least, pair);
     }
     if (has_onset)
       segments[found++] = pair[1];
-    segments[found++] = has_onset ? pair[0] : segment_of(fit, first, end);
+    segments[found++] = has_onset ? pair[0] : segment_of(fit, split, end);
     end = segments[found - 1].first;
   }
   return found;
