@@ -58,11 +58,4 @@ return function(bench)
     print(("  %-8s %s (%4.1f x)  %s (%4.1f x)"):format(step, times, slower, peaks, larger))
     bench.print_base(large.seconds, base and base.seconds)
   end
-
-  local recipe = [[return { params = { a = tm.range(1, 1000), b = tm.range(1, 1000) },
-    run = "echo {{a}} {{b}}" }]]
-  local command = today({ "plan", bench.file("million.lua", recipe), "--backend=local" })
-  local million, base = table.unpack(measure(bench, 3, { command, bench.for_base(command) }))
-  print(("Planning a million points: %.1f s, %.0f MB"):format(million.seconds, million.megabytes))
-  bench.print_base(million.seconds, base and base.seconds)
 end

@@ -147,7 +147,8 @@ end
 ---@param place Place  of the command
 function M.check(command, job, place)
   local script = command.script
-  if select(2, M.leaves_job(script)) then
+  local _, does_nothing_else = M.leaves_job(script)
+  if does_nothing_else then
     place:fail(LEAVES_JOB)
   end
   local may_launch = script:find("srun", 1, true) or script:find("mpi", 1, true)

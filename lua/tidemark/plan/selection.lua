@@ -50,18 +50,24 @@ function M.new(recipe, only)
   return setmetatable(selection, Selection)
 end
 
+---@param selection Selection
+---@param ... any  what `where` has returned
+---@return any keeps
+local function counted(selection, ...)
+  local keeps = ...
+  if not keeps then
+    selection.dropped_by_where = selection.dropped_by_where + 1
+    selection.unanswered = selection.unanswered + (select("#", ...) == 0 and 1 or 0)
+  end
+  return keeps
+end
+
 ---@param renderer Renderer
 ---@return boolean
 function Selection:drops(renderer)
-  if self.where then
-    local answer = table.pack(self.where.place:call(self.where.value, renderer:scope()))
-    if answer.n == 0 then
-      self.unanswered = self.unanswered + 1
-    end
-    if not answer[1] then
-      self.dropped_by_where = self.dropped_by_where + 1
-      return true
-    end
+  local where = self.where
+  if where and not counted(self, where.place:call(where.value, renderer:scope())) then
+    return true
   end
   if self.only and not self.only(renderer) then
     self.dropped_by_only = self.dropped_by_only + 1

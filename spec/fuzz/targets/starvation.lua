@@ -39,6 +39,16 @@ function ACTIONS.csv(text)
   core.csv.split(text, ",")
 end
 
+function ACTIONS.columns(text)
+  local by_name = {}
+  for row, value in ipairs({ text, 0.5, 1 }) do
+    core.columns.put(by_name, 2 * row, core.columns.intern({}, { [text] = value }))
+  end
+  local cells = core.columns.mapped(by_name[text], { text })
+  core.text.grid({ { title = text, cells = cells } }, 6)
+  core.matrix.id(core.columns.get(by_name, 2), { text }, {}, text)
+end
+
 function ACTIONS.export(text)
   core.export.csv_row(text, { text }, 0.5, true)
   core.export.events({ { tag = text, step = 1, value = 1 } }, 0)

@@ -100,6 +100,12 @@ describe("a library", function()
     refused("it may be one of this recipe: lib/disk.lua:1: ", "run", "lib", "--set", "n=2")
   end)
 
+  it("stops at a flag that is wrong for one recipe, and does not blame that recipe", function()
+    box:recipe('nodes = { count = 2 }, run = "true"', "lib/two.lua")
+    refused("--resource: tasks: is below count", "plan", "lib", "--resource", "tasks=1")
+    refused("unknown name 'nod'", "plan", "lib", "--only", "nod == 1")
+  end)
+
   it("warns, even if quiet, that its _site.lua is not in use", function()
     box:write("lib/_site.lua", "return tm.site {}")
     contains(box:tidemark("run", "lib", "-q").stderr, "--site lib/_site.lua")

@@ -4,6 +4,7 @@ local grid = require "tidemark.util.grid"
 local overview_text = require "tidemark.report.terminal.overview"
 local overview_words = require "tidemark.report.overview"
 local overviews = require "tidemark.results.overview"
+local point_table = require "tidemark.plan.point_table"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
 
@@ -41,16 +42,16 @@ local function names_column(title, tests, legend, name_of)
 end
 
 ---@param preview Preview
----@param points PlannedPoint[]
+---@param kinds PlannedPoint[]
 ---@return string? amounts  unless one of them has no price
-local function highest_cost(preview, points)
+local function highest_cost(preview, kinds)
   local sum = {}
-  for _, point in ipairs(points) do
-    local cost = preview:max_cost(point)
+  for _, kind in ipairs(kinds) do
+    local cost = preview:max_cost(kind)
     if not cost then
       return nil
     end
-    amounts.add(sum, cost)
+    amounts.add(sum, cost, point_table.count_of(preview.plan.points, kind))
   end
   return amounts.format(sum)
 end
@@ -61,9 +62,10 @@ end
 local function skips(plan)
   local points = {}
   local trials = tables.map(plan.points, function(point)
-    points[point.id] = point
-    local is_skipped = point.skip and not point.failure
-    return is_skipped and { point = point.id, status = "skipped", message = point.skip } or nil
+    if point.skip and not point.failure then
+      points[point.id] = point
+      return { point = point.id, status = "skipped", message = point.skip }
+    end
   end)
   return tables.flat_map(overviews.grid(trials, points, plan).causes, function(cause)
     return overview_text.cause_lines(cause, {})
@@ -74,13 +76,19 @@ end
 ---@return string
 function M.text(preview)
   local plan = preview.plan
-  local to_run = tables.filter(plan.points, function(point)
+  local to_run = tables.filter(point_table.kinds(plan.points), function(point)
     return not (point.skip or point.search and point.search.role == "spare")
   end)
   local tests, legend = tables.group(to_run, tables.field("member")), {}
   local columns = tabulate.filled({
     tabulate.column(tables.map(tests, tables.field(1)), { "test", "member", is_key = true }),
-    grid.column("points", tests, rawlen),
+    grid.column("points", tests, function(kinds)
+      local count = 0
+      for _, kind in ipairs(kinds) do
+        count = count + point_table.count_of(plan.points, kind)
+      end
+      return count
+    end),
     names_column("on", tests, legend, function(point)
       return overview_words.target(overviews.column_of(point, plan.backend), plan.backend)
     end),
