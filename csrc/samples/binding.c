@@ -2,6 +2,7 @@
 #include "core.h"
 #include "samples/groups.h"
 #include "samples/reader_binding.h"
+#include "samples/rows.h"
 #include "samples/summary.h"
 
 /* Takes a number from 1, and returns it counted from 0. */
@@ -48,7 +49,7 @@ static int samples_group(lua_State *L) {
       lua_pop(L, 1);
     }
   }
-  groups_push_new(L, columns, group_of);
+  groups_push_new(L, 1, group_of);
   return 1;
 }
 
@@ -105,7 +106,8 @@ static int table_series_json(lua_State *L) {
   SampleTable table = table_check(L, 1);
   uint32_t series = check_index(L, 2, table.series_count);
   lua_getfield(L, 1, "columns");
-  binding_push_span(L, texts_get(&((const Columns *)lua_touserdata(L, -1))->series_keys, series));
+  binding_push_span(
+      L, texts_get(&((const Columns *)luaL_checkudata(L, -1, COLUMNS_TYPE))->series_keys, series));
   return 1;
 }
 
@@ -115,7 +117,7 @@ static int table_series_row(lua_State *L) {
   push_text(L, &table, series->name, true);
   push_text(L, &table, series->key, true);
   push_index(L, series->identity);
-  lua_pushboolean(L, series->is_hidden);
+  push_text(L, &table, series->unit, series->has_unit);
   return 4;
 }
 
@@ -135,7 +137,8 @@ static int table_sample_row(lua_State *L) {
   push_index(L, sample->group);
   lua_pushinteger(L, sample->count);
   push_index(L, sample->required);
-  return 4;
+  lua_pushboolean(L, table.series[sample->series].is_hidden);
+  return 5;
 }
 
 static int table_trials_of(lua_State *L) {
@@ -208,8 +211,13 @@ static int table_set_figures(lua_State *L) {
   const TableSample *sample = &table.samples[check_index(L, 2, table.sample_count)];
   luaL_checktype(L, 3, LUA_TTABLE);
   lua_settop(L, 3);
+  const TableSeries *series = &table.series[sample->series];
+  binding_set_span(L, "name", table_text(&table, series->name));
+  push_text(L, &table, series->unit, series->has_unit);
+  lua_setfield(L, -2, "unit");
   summary_set_figures(L, &table, sample);
-  return 0;
+  push_index(L, sample->required);
+  return table.series[sample->required].has_required ? 1 : 0;
 }
 
 int open_samples(lua_State *L) {
@@ -222,6 +230,7 @@ int open_samples(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"group_row", table_group_row},
       {"point_row", table_point_row},
+      {"rows", table_rows},
       {"sample_row", table_sample_row},
       {"series_json", table_series_json},
       {"series_row", table_series_row},

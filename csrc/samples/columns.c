@@ -13,6 +13,7 @@ const char *const TRIAL_STATUS_NAMES[TRIAL_STATUSES] = {"passed",  "failed",  "c
 
 void columns_finish(Columns *columns) {
   texts_free(&columns->identities);
+  texts_free(&columns->keys);
   texts_free(&columns->point_keys);
   buffer_free(&columns->scratch);
 }
@@ -48,6 +49,13 @@ void *columns_append(lua_State *L, Buffer *array, size_t size) {
     out_of_memory(L);
   array->length += size;
   return memset(item, 0, size);
+}
+
+void *columns_zeroed(lua_State *L, Buffer *buffer, size_t size) {
+  char *bytes = buffer_reserve(buffer, size);
+  binding_check_memory(L, buffer);
+  buffer->length = size;
+  return memset(bytes, 0, size);
 }
 
 uint32_t columns_intern(lua_State *L, Texts *texts, Span text) {
@@ -175,16 +183,18 @@ void columns_add_series(lua_State *L, Columns *columns) {
   TableSeries series =
       count > 0 ? ITEMS(columns->series, TableSeries)[count - 1] : (TableSeries){0};
   series.has_required = has_field(L, "required");
+  series.has_unit = has_field(L, "unit");
   series.is_hidden = has_field(L, "hidden");
   Span name = push_text_field(L, metric, "name"), unit = push_text_field(L, metric, "unit");
   series.name = add_unless_same(L, columns, name, series.name);
   series.unit = add_unless_same(L, columns, unit, series.unit);
   lua_getfield(L, metric, "key");
   series.key = add_key(L, columns);
+  series.key_number = columns_intern(L, &columns->keys, text_of(columns, series.key));
   columns->scratch.length = 0;
   add_sized(&columns->scratch, name);
   add_sized(&columns->scratch, unit);
-  buffer_add_span(&columns->scratch, text_of(columns, series.key));
+  buffer_add(&columns->scratch, &series.key_number, sizeof series.key_number);
   series.identity = intern_scratch(L, columns, &columns->identities);
   *(TableSeries *)columns_append(L, &columns->series, sizeof series) = series;
   lua_settop(L, metric);

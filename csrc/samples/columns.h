@@ -16,7 +16,7 @@
 typedef struct {
   Buffer trials, values, series, points, text;
   Texts series_keys; /* by series: its JSON if it came from a journal, or else a NUL and a digest */
-  Texts identities, point_keys;
+  Texts identities, keys, point_keys;
   Buffer scratch;
 } Columns;
 
@@ -26,6 +26,9 @@ Columns *columns_push_new(lua_State *L);
 
 /* Adds a zeroed item to an array, and returns it. */
 void *columns_append(lua_State *L, Buffer *array, size_t size);
+
+/* Gives an empty buffer this many zeros, and returns them. */
+void *columns_zeroed(lua_State *L, Buffer *buffer, size_t size);
 
 uint32_t columns_intern(lua_State *L, Texts *texts, Span text);
 

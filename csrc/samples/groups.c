@@ -1,7 +1,5 @@
 #include "samples/groups.h"
 
-#include <string.h>
-
 typedef struct {
   lua_State *L;
   const TableTrial *trials;
@@ -18,14 +16,8 @@ static int release_groups(lua_State *L) {
   buffer_free(&groups->samples);
   buffer_free(&groups->trial_order);
   buffer_free(&groups->value_order);
+  groups->table = (SampleTable){0};
   return 0;
-}
-
-static void *zeroed(lua_State *L, Buffer *buffer, size_t size) {
-  char *bytes = buffer_reserve(buffer, size);
-  binding_check_memory(L, buffer);
-  buffer->length = size;
-  return memset(bytes, 0, size);
 }
 
 static const TableTrial *trial_of(const Sorter *sorter, const TableGroup *group, uint32_t place) {
@@ -99,8 +91,8 @@ static void sort_trials(lua_State *L, Groups *out, const Columns *columns,
     uint32_t number = group_number(columns, group_of, trial);
     group_count = number > group_count ? number : group_count;
   }
-  TableGroup *groups = zeroed(L, &out->groups, group_count * sizeof *groups);
-  uint32_t *order = zeroed(L, &out->trial_order, trial_count * sizeof *order);
+  TableGroup *groups = columns_zeroed(L, &out->groups, group_count * sizeof *groups);
+  uint32_t *order = columns_zeroed(L, &out->trial_order, trial_count * sizeof *order);
   for (uint32_t trial = 0; trial < trial_count; trial++) {
     uint32_t number = group_number(columns, group_of, trial);
     if (number > 0)
@@ -118,33 +110,7 @@ static void sort_trials(lua_State *L, Groups *out, const Columns *columns,
   }
 }
 
-void groups_push_new(lua_State *L, const Columns *columns, const uint32_t *group_of) {
-  binding_define_type(L, GROUPS_TYPE, NULL, release_groups);
-  Groups *out = binding_new_object(L, GROUPS_TYPE, sizeof *out);
-  sort_trials(L, out, columns, group_of);
-  zeroed(L, &out->value_order, ITEM_COUNT(columns->values, TableValue) * sizeof(uint32_t));
-  Sorter sorter = {
-      .L = L,
-      .trials = ITEMS(columns->trials, TableTrial),
-      .values = ITEMS(columns->values, TableValue),
-      .series = ITEMS(columns->series, TableSeries),
-      .out = out,
-      .sample_of = zeroed(L, binding_new_buffer(L),
-                          ITEM_COUNT(columns->series, TableSeries) * sizeof(uint32_t)),
-  };
-  for (uint32_t i = 0; i < ITEM_COUNT(out->groups, TableGroup); i++)
-    add_samples(&sorter, &ITEMS(out->groups, TableGroup)[i]);
-  lua_pop(L, 1);
-}
-
-SampleTable table_check(lua_State *L, int index) {
-  index = lua_absindex(L, index);
-  luaL_checktype(L, index, LUA_TTABLE);
-  lua_getfield(L, index, "columns");
-  lua_getfield(L, index, "groups");
-  const Columns *columns = luaL_checkudata(L, -2, COLUMNS_TYPE);
-  const Groups *groups = luaL_checkudata(L, -1, GROUPS_TYPE);
-  lua_pop(L, 2);
+static SampleTable table_of(const Columns *columns, const Groups *groups) {
   return (SampleTable){
       .trials = ITEMS(columns->trials, TableTrial),
       .values = ITEMS(columns->values, TableValue),
@@ -162,4 +128,35 @@ SampleTable table_check(lua_State *L, int index) {
       .group_count = ITEM_COUNT(groups->groups, TableGroup),
       .sample_count = ITEM_COUNT(groups->samples, TableSample),
   };
+}
+
+void groups_push_new(lua_State *L, int slot, const uint32_t *group_of) {
+  const Columns *columns = lua_touserdata(L, slot);
+  binding_define_type(L, GROUPS_TYPE, NULL, release_groups);
+  Groups *out = binding_new_object(L, GROUPS_TYPE, sizeof *out);
+  lua_pushvalue(L, slot);
+  lua_setiuservalue(L, -2, 1);
+  sort_trials(L, out, columns, group_of);
+  columns_zeroed(L, &out->value_order, ITEM_COUNT(columns->values, TableValue) * sizeof(uint32_t));
+  Sorter sorter = {
+      .L = L,
+      .trials = ITEMS(columns->trials, TableTrial),
+      .values = ITEMS(columns->values, TableValue),
+      .series = ITEMS(columns->series, TableSeries),
+      .out = out,
+      .sample_of = columns_zeroed(L, binding_new_buffer(L),
+                                  ITEM_COUNT(columns->series, TableSeries) * sizeof(uint32_t)),
+  };
+  for (uint32_t i = 0; i < ITEM_COUNT(out->groups, TableGroup); i++)
+    add_samples(&sorter, &ITEMS(out->groups, TableGroup)[i]);
+  lua_pop(L, 1);
+  out->table = table_of(columns, out);
+}
+
+SampleTable table_check(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  lua_getfield(L, index, "groups");
+  const Groups *groups = luaL_checkudata(L, -1, GROUPS_TYPE);
+  lua_pop(L, 1);
+  return groups->table;
 }

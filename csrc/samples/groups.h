@@ -8,10 +8,11 @@
 
 typedef struct {
   Buffer groups, samples, trial_order, value_order;
+  SampleTable table;
 } Groups;
 
-/* Pushes the groups. `group_of` has a number from 1 for each trial, or 0 for one that is left out.
-   If it is NULL, the groups are the points. */
-void groups_push_new(lua_State *L, const Columns *columns, const uint32_t *group_of);
+/* Pushes the groups, which keep the columns in that stack slot alive. `group_of` has a number from
+   1 for each trial, or 0 for one that is left out. If it is NULL, the groups are the points. */
+void groups_push_new(lua_State *L, int slot, const uint32_t *group_of);
 
 #endif

@@ -53,9 +53,10 @@ typedef struct {
    that are not here. */
 typedef struct {
   TableText name, unit;
-  TableText key;     /* equal for equal keys, in every table; empty if it has none */
-  uint32_t identity; /* in one table, equal for the same name, unit and key */
-  bool has_required, is_hidden;
+  TableText key;       /* equal for equal keys, in every table; empty if it has none */
+  uint32_t identity;   /* in one table, equal for the same name, unit and key */
+  uint32_t key_number; /* likewise for the same key; less than the number of series */
+  bool has_unit, has_required, is_hidden;
 } TableSeries;
 
 typedef struct {

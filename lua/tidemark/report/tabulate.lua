@@ -1,4 +1,5 @@
 -- Builds the columns of tables, for the terminal and for the page alike.
+local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
@@ -107,16 +108,11 @@ local function names_in(maps)
   return names
 end
 
----@param keys table[]  of series, one for each row
----@return Column[] columns  one for each name in them
-function M.key_columns(keys)
-  return as_keys(M.columns(keys, tables.keys(names_in(keys))))
-end
-
 ---@param rows { key: table }[]
----@return Column[]
+---@return Column[] columns  one for each name in the key of a series
 function M.keys(rows)
-  return M.key_columns(tables.map(rows, tables.field("key")))
+  local keys = tables.map(rows, tables.field("key"))
+  return as_keys(M.columns(keys, tables.keys(names_in(keys))))
 end
 
 ---@param rows PointDescription[]
@@ -131,6 +127,52 @@ function M.params(rows)
     end
   end
   return M.columns(params, tables.keys(names))
+end
+
+---@param columns Column[]  with a cell for each of the values of `stored`
+---@param stored core.Column
+---@param name? string  the title of the one that also shows its integers
+---@return Column[] columns  the same list, with a cell for each row
+function M.by_row(columns, stored, name)
+  for _, column in ipairs(columns) do
+    column.cells = core.columns.mapped(stored, column.cells, column.title ~= name)
+  end
+  return columns
+end
+
+local function itself(value)
+  return value
+end
+
+---@param name string
+---@param stored core.Column
+---@return Column[] columns  with a cell for each value; several if the values have fields
+local function value_columns(name, stored)
+  local values, has_integers = core.columns.values(stored)
+  local is_nested = false
+  for index = 1, #values do
+    is_nested = is_nested or type(values[index]) == "table"
+  end
+  if not is_nested then
+    return { grid.column(name, values, itself) }
+  end
+  local rows = {}
+  for index = 1, #values do
+    rows[index] = { params = { [name] = values[index] } }
+  end
+  -- A last row stands for the integers, which need their column even if no other value is in it.
+  rows[#rows + 1] = has_integers and { params = { [name] = 0 } } or nil
+  return M.params(rows)
+end
+
+---@param by_name table<string, core.Column>  the fields of many records, such as parameters
+---@return Column[] columns  whose cells may be integers, and cannot be listed by `pairs`
+function M.stored(by_name)
+  local columns = {}
+  for name, stored in pairs(by_name) do
+    tables.extend(columns, M.by_row(value_columns(name, stored), stored, name))
+  end
+  return M.sorted(columns)
 end
 
 ---@param nodes table[]

@@ -6,6 +6,7 @@ local core = require "tidemark.core"
 local outcomes = require "tidemark.run.engine.outcome"
 local shapes = require "tidemark.run.store.shapes"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -45,7 +46,7 @@ SampleTable.__index = SampleTable
 
 local WEAK = { __mode = "v" }
 
----@alias SampleParts { columns: core.Columns, shared: table, metrics: table, plans: table }
+---@alias SampleParts { columns: core.SampleColumns, shared: table, metrics: table, plans: table }
 
 ---@param parts SampleParts
 ---@param sources table<string, ResultSource>
@@ -78,9 +79,12 @@ end
 function SampleTable:series(series)
   local metric = self.metrics[series] or self.decoded[series]
   if not metric then
-    metric = decode(self:series_json(series))
-    -- The check removes the fields that are false.
-    core.shape.misfit(shapes.metric, metric)
+    local json = self:series_json(series)
+    metric = decode(json)
+    if json:find("false", 1, true) then
+      -- The check removes the fields that a writer set to false where it meant nil.
+      core.shape.misfit(shapes.metric, metric)
+    end
     self.decoded[series] = metric
   end
   return metric
@@ -137,19 +141,18 @@ function SampleTable:unranked(group)
   end
 end
 
+---A copy of this has room for all the fields of a summary, and so never has to grow.
+local BLANK_SUMMARY = tables.set(text.split("name key n median mean min max ci_method", " "))
+
 ---@param sample integer
 ---@param reused? Summary  is overwritten, which saves making a table
 ---@return Summary
 function SampleTable:summary(sample, reused)
-  local series, _, _, required = self:sample_row(sample)
-  local metric = self:series(series)
-  -- The constructor names all the usual fields, so that the table never has to grow.
-  local summary = reused
-    or { outliers = array({}), n = 0, median = 0, mean = 0, min = 0, max = 0, ci_method = "" }
-  summary.name, summary.key, summary.unit = metric.name, metric.key, metric.unit
-  summary.better, summary.hidden = metric.better, metric.hidden
-  self:set_figures(sample, summary)
-  summary.required = (required == series and metric or self:series(required)).required
+  local metric = self:series((self:sample_row(sample)))
+  local summary = reused or filled(BLANK_SUMMARY, { outliers = array({}) })
+  local required = self:set_figures(sample, summary)
+  summary.key, summary.better, summary.hidden = metric.key, metric.better, metric.hidden
+  summary.required = required and self:series(required).required
   summary.deviation = bounds.deviation(summary.required, summary.median)
   return summary
 end

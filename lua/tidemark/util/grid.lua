@@ -54,6 +54,10 @@ function M.render(columns, rows, as_markdown, write)
   return require("tidemark.util.wide_grid").render(measured, rows, width, write)
 end
 
+local FORMATS = tables.memo(function(decimals)
+  return "%." .. decimals .. "f"
+end)
+
 ---Writes four significant digits, or all digits before the point if it has more.
 ---@param value number
 ---@return string
@@ -65,7 +69,7 @@ function M.number(value)
     return ("%.3e"):format(value)
   end
   local decimals = math.max(0, 3 - math.floor(math.log(size, 10)))
-  return ("%." .. decimals .. "f"):format(value)
+  return FORMATS[decimals]:format(value)
 end
 
 ---@generic T

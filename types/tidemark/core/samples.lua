@@ -7,24 +7,24 @@
 ---@field methods core.SampleTable
 local samples = {}
 
----@class core.Columns
+---@class core.SampleColumns
 
----@class core.Groups
+---@class core.SampleGroups
 
 ---@param trials TrialResult[]
 ---@param has_values fun(trial: TrialResult): any
 ---@param series Metric[]  gets one metric of each series
----@return core.Columns
+---@return core.SampleColumns
 function samples.fill(trials, has_values, series) end
 
----@param columns core.Columns
+---@param columns core.SampleColumns
 ---@param group_of? (integer|false)[]  for each trial, which false leaves out; by default its point
----@return core.Groups
+---@return core.SampleGroups
 function samples.group(columns, group_of) end
 
 ---@class core.SampleTable
----@field columns core.Columns
----@field groups core.Groups
+---@field columns core.SampleColumns
+---@field groups core.SampleGroups
 local SampleTable = {}
 
 ---@alias core.SampleSizes table<"trials"|"values"|"series"|"points"|"groups"|"samples", integer>
@@ -53,7 +53,7 @@ function SampleTable:point_row(point) end
 ---@return string name
 ---@return string key  equal for equal keys, in every table; "" if it has none
 ---@return integer identity  in one table, equal for the same name, unit and key
----@return boolean is_hidden
+---@return string? unit
 function SampleTable:series_row(series) end
 
 ---@param series integer  that came from a journal
@@ -69,6 +69,7 @@ function SampleTable:group_row(group) end
 ---@return integer series  of its first value
 ---@return integer group, integer n
 ---@return integer required  the series of its last value that has `required`, or of its first
+---@return boolean is_hidden
 function SampleTable:sample_row(sample) end
 
 ---@param group integer
@@ -89,10 +90,18 @@ function SampleTable:tally(group, counts) end
 ---@return integer[] counts  how many trials each item of `shared` stands for
 function SampleTable:shared_counts() end
 
----Sets `n median mean stddev min max ci ci_method`, and fills the list `outliers`.
+---Sets `name unit n median mean stddev min max ci ci_method`, and fills the list `outliers`.
 ---@param sample integer
 ---@param summary table
+---@return integer? required  the series of its last value that has `required`
 function SampleTable:set_figures(sample, summary) end
+
+---Lays the samples out as rows: one for each group, and in it for each key that is shown.
+---@param is_shown? boolean[]  by series; by default those that are not hidden
+---@return (integer|false)[] row, boolean[] is_shown  both by sample
+---@return integer[] group  by row
+---@return (integer|false)[] keyed  by row, a sample that has its key
+function SampleTable:rows(is_shown) end
 
 ---Reads a run's journals and plan, and takes the routine trials out. csrc/samples/replay.h says
 ---which those are. A method returns nothing if it meets damage, a line of 256 MiB, a nesting of 100
@@ -152,7 +161,7 @@ function RunReader:next_trial(after) end
 ---@field metric_of fun(json: string): Metric
 
 ---@param options core.FillOptions
----@return core.Columns
+---@return core.SampleColumns
 function RunReader:fill(options) end
 
 function RunReader:close() end

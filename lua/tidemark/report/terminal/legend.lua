@@ -63,8 +63,11 @@ end
 ---@param samples SampleTable
 ---@return string? sentence
 local function imprecision(samples)
-  local short = 0
-  for point = 1, samples.size.points do
+  local short, has_target = 0, false
+  for _, source in pairs(samples.sources) do
+    has_target = has_target or next(source.precisions) ~= nil
+  end
+  for point = 1, has_target and samples.size.points or 0 do
     local first = samples.shared[select(2, samples:point_row(point))]
     local target = samples.sources[first.run].precisions[first.member or ""]
     if target and not target.is_gated and not is_precise(samples:summaries(point), target) then
@@ -112,11 +115,12 @@ function M.of(results, per_cost)
   local samples = results_of.samples_as_read(results)
   local has_interval, has_too_few, hidden = false, false, {}
   for sample = 1, samples.size.samples do
-    local series, _, count = samples:sample_row(sample)
-    local name, _, _, is_hidden = samples:series_row(series)
+    local series, _, count, _, is_hidden = samples:sample_row(sample)
+    if is_hidden then
+      hidden[samples:series_row(series)] = true
+    end
     has_interval = has_interval or count >= stats.LEAST_FOR_INTERVAL
     has_too_few = has_too_few or count < stats.LEAST_FOR_INTERVAL
-    hidden[name] = is_hidden or hidden[name]
   end
   local sentences = {}
   sentences[#sentences + 1] = has_interval and MARGIN or nil
@@ -124,7 +128,7 @@ function M.of(results, per_cost)
   local further = text.plural(#tables.keys(hidden), "further metric")
   local constants = left_out(samples)
   if results_table.chosen_names(results) then
-    local missing = table.concat(select(3, results_table.columns(results)) or {}, ", ")
+    local missing = table.concat(results_table.missing(results), ", ")
     sentences[#sentences + 1] = missing ~= "" and ALIKE:format(text.printable(missing)) or nil
   else
     sentences[#sentences + 1] = next(hidden) and HIDDEN:format(further)

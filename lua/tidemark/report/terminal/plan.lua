@@ -199,52 +199,6 @@ local function why_skipped(point)
   return point.failure and "it fails; see below" or point.skip
 end
 
----@param columns Column[]  with a cell for each of the values of `stored`
----@param stored core.Column
----@param name? string  the title of the one that also shows its integers
----@return Column[] columns  the same list, with a cell for each row
-local function by_row(columns, stored, name)
-  for _, column in ipairs(columns) do
-    column.cells = core.columns.mapped(stored, column.cells, column.title ~= name)
-  end
-  return columns
-end
-
-local function itself(value)
-  return value
-end
-
----@param name string
----@param stored core.Column
----@return Column[] columns  with a cell for each value; several if the values have fields
-local function value_columns(name, stored)
-  local values, has_integers = core.columns.values(stored)
-  local is_nested = false
-  for index = 1, #values do
-    is_nested = is_nested or type(values[index]) == "table"
-  end
-  if not is_nested then
-    return { grid.column(name, values, itself) }
-  end
-  local rows = {}
-  for index = 1, #values do
-    rows[index] = { params = { [name] = values[index] } }
-  end
-  -- A last row stands for the integers, which need their column even if no other value is in it.
-  rows[#rows + 1] = has_integers and { params = { [name] = 0 } } or nil
-  return tabulate.params(rows)
-end
-
----@param points PointTable
----@return Column[]
-local function param_columns(points)
-  local columns = {}
-  for name, stored in pairs(points.params) do
-    tables.extend(columns, by_row(value_columns(name, stored), stored, name))
-  end
-  return tabulate.sorted(columns)
-end
-
 ---@param as_markdown? boolean
 ---@param write? fun(piece: string)  gets a long table in pieces, all but the last
 ---@return string rest  of the table
@@ -259,9 +213,12 @@ function Preview:table(as_markdown, write)
   local why = self.plan.recipe.is_library and why_skipped or "skip"
   local skipped = tabulate.column(kinds, { "skipped", why, is_whole = true })
   local columns = { { title = "point", cells = points.ids, is_key = true } }
-  tables.extend(columns, by_row(tabulate.places(kinds), points.kinds))
-  tables.extend(columns, tabulate.telling(param_columns(points), #points))
-  tables.extend(columns, by_row(tabulate.filled({ cost, predicted, flags, skipped }), points.kinds))
+  tables.extend(columns, tabulate.by_row(tabulate.places(kinds), points.kinds))
+  tables.extend(columns, tabulate.telling(tabulate.stored(points.params), #points))
+  tables.extend(
+    columns,
+    tabulate.by_row(tabulate.filled({ cost, predicted, flags, skipped }), points.kinds)
+  )
   return grid.render(columns, #points, as_markdown, write)
 end
 

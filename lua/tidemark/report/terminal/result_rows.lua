@@ -1,24 +1,24 @@
 -- The rows of the table of results: one for each subject, and for each key of its series. A subject
 -- is a point, or a group of trials. A table may have 100,000 rows, so they are kept as columns, and
 -- each summary is made only for a moment.
+local core = require "tidemark.core"
 local points = require "tidemark.results.points"
 local results_of = require "tidemark.results"
+local sample_tables = require "tidemark.results.samples"
 local scaling = require "tidemark.results.scaling"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
+local tabulate = require "tidemark.report.tabulate"
 local wording = require "tidemark.report.wording"
 
 local M = {}
 
 local NOTHING = {}
 
----@class RowSubjects  their summaries are numbered through all of them
----@field samples SampleTable
----@field count integer
+---@class RowSubjects
+---@field samples SampleTable  has their trials
+---@field layout SampleTable  has a group for each of them, and a sample for each summary
 ---@field group fun(subject: integer): integer  in `samples`
----@field range fun(subject: integer): integer, integer  its first and last summary
----@field metric fun(summary: integer): Metric|Summary, string  with a text for its key
----@field summary fun(summary: integer): Summary  valid until the next call
+---@field figures fun(sample: integer): Summary  may lack `key`; valid until the next call
 ---@field point fun(subject: integer): PointResult  with at least `id run member params nodes`
 ---@field scaling fun(subject: integer): ScalingEntry[]?
 ---@field costs fun(subject: integer): PointResult  with its costs
@@ -27,20 +27,14 @@ local NOTHING = {}
 ---@param is_regrouped? boolean  its groups are not points
 ---@return RowSubjects
 function M.groups(samples, is_regrouped)
-  local subjects, reused = { samples = samples, count = samples.size.groups }, nil
-  local entries = is_regrouped and NOTHING or scaling.of(samples)
+  local subjects = { samples = samples, layout = samples }
+  local entries, reused = is_regrouped and NOTHING or scaling.of(samples), { outliers = {} }
   function subjects.group(subject)
     return subject
   end
-  function subjects.range(subject)
-    return samples:group_row(subject)
-  end
-  function subjects.metric(sample)
-    local series = samples:sample_row(sample)
-    return samples:series(series), (select(2, samples:series_row(series)))
-  end
-  function subjects.summary(sample)
-    reused = samples:summary(sample, reused)
+  function subjects.figures(sample)
+    local required = samples:set_figures(sample, reused)
+    reused.required = required and samples:series(required).required
     return reused
   end
   function subjects.point(subject)
@@ -56,6 +50,7 @@ function M.groups(samples, is_regrouped)
 end
 
 ---Once a program has asked for `points`, the table shows those, with whatever it has done to them.
+---They are laid out as trials whose values are the places of their summaries.
 ---@param results Results
 ---@return RowSubjects
 function M.points(results)
@@ -63,22 +58,22 @@ function M.points(results)
   if not list then
     return M.groups(samples)
   end
-  local subjects, all, last = { samples = samples, count = #list }, {}, { [0] = 0 }
-  local by_id = samples:points_by_id()
+  local by_id, all, stand_ins = samples:points_by_id(), {}, {}
   for subject, point in ipairs(list) do
-    last[subject] = #tables.extend(all, point.metrics)
+    local metrics = tables.map(point.metrics, function(summary)
+      all[#all + 1] = summary
+      local metric = { name = summary.name, key = summary.key, unit = summary.unit, value = #all }
+      metric.hidden = summary.hidden
+      return metric
+    end)
+    stand_ins[subject] = { point = subject, metrics = metrics }
   end
+  local subjects = { samples = samples, layout = sample_tables.of(stand_ins, {}) }
   function subjects.group(subject)
     return (by_id[list[subject].run] or NOTHING)[list[subject].id] or subject
   end
-  function subjects.range(subject)
-    return last[subject - 1] + 1, last[subject]
-  end
-  function subjects.metric(summary)
-    return all[summary], summaries.key_text(all[summary].key)
-  end
-  function subjects.summary(summary)
-    return all[summary]
+  function subjects.figures(sample)
+    return all[table.remove((subjects.layout:values(sample)))]
   end
   function subjects.point(subject)
     return list[subject]
@@ -112,76 +107,40 @@ end
 ---@class ResultRows
 ---@field subjects RowSubjects
 ---@field count integer
----@field subject integer[]  by row, as are the next three
----@field key table[]
----@field counts string[]
----@field measured integer[]  trials that have values
----@field row (integer|false)[]  by summary; false if its key has no row
----@field is_shown boolean[]  by summary
----@field has_nanoseconds? boolean
+---@field row (integer|false)[]  by sample; false if its key has no row
+---@field is_shown boolean[]  by sample
+---@field subject integer[]  by row
+---@field keyed (integer|false)[]  by row, a sample that has its key
+---@field counts string[]  by subject
+---@field measured integer[]  by subject, the trials that have values
 local ResultRows = {}
 ResultRows.__index = ResultRows
 
----A key gets a row if one of its summaries is shown, and a subject has at least one row.
----@param rows ResultRows
----@param subject integer
----@param is_shown fun(metric: Metric|Summary): any
-local function add_rows(rows, subject, is_shown)
-  local subjects, first_row = rows.subjects, rows.count + 1
-  local first, last = subjects.range(subject)
-  local leader_of, keys, has_keys = nil, nil, false
-  -- Each summary first notes the first one that has its key.
-  for summary = first, last do
-    local metric, key = subjects.metric(summary)
-    local shown = is_shown(metric) and true or false
-    if key ~= "" and not has_keys then
-      has_keys, leader_of, keys = true, { [""] = summary > first and first or nil }, {}
-      for earlier = first, summary - 1 do
-        keys[first] = keys[first] or rows.is_shown[earlier] and NOTHING or nil
-      end
-    end
-    local leader = has_keys and (leader_of[key] or summary) or first
-    if has_keys then
-      leader_of[key], keys[leader] = leader, keys[leader] or shown and metric.key or nil
-    end
-    rows.row[summary], rows.is_shown[summary] = leader, shown
-    rows.has_nanoseconds = rows.has_nanoseconds or metric.unit == "ns"
-  end
-  for summary = first, last do
-    local leader = rows.row[summary]
-    if leader ~= summary then
-      rows.row[summary] = rows.row[leader]
-    elseif not has_keys or keys[summary] then
-      rows.count = rows.count + 1
-      rows.row[summary], rows.key[rows.count] = rows.count, has_keys and keys[summary] or NOTHING
-    else
-      rows.row[summary] = false
-    end
-  end
-  rows.count = math.max(rows.count, first_row)
-  local counts, measured = describe_trials(subjects.samples, subjects.group(subject))
-  for row = first_row, rows.count do
-    rows.subject[row], rows.counts[row], rows.measured[row] = subject, counts, measured
-    rows.key[row] = rows.key[row] or NOTHING
-  end
-end
-
 ---@param subjects RowSubjects
----@param is_shown fun(metric: Metric|Summary): any
+---@param is_shown? boolean[]  by series; by default those that are not hidden
 ---@return ResultRows
 function M.new(subjects, is_shown)
-  local rows = { subjects = subjects, count = 0, subject = {}, key = {}, counts = {} }
-  rows.measured, rows.row, rows.is_shown = {}, {}, {}
-  for subject = 1, subjects.count do
-    add_rows(rows, subject, is_shown)
+  local rows = { subjects = subjects, counts = {}, measured = {} }
+  rows.row, rows.is_shown, rows.subject, rows.keyed = subjects.layout:rows(is_shown)
+  rows.count = #rows.subject
+  for subject = 1, subjects.layout.size.groups do
+    rows.counts[subject], rows.measured[subject] =
+      describe_trials(subjects.samples, subjects.group(subject))
   end
   return setmetatable(rows, ResultRows)
+end
+
+---@param sample integer
+---@return Metric metric  of which `name`, `key`, `unit` and `hidden` count
+function ResultRows:metric(sample)
+  local layout = self.subjects.layout
+  return layout:series((layout:sample_row(sample)))
 end
 
 ---@param column Column  with a cell for each subject
 ---@return Column column  the same, with a cell for each row
 function ResultRows:spread(column)
-  if self.count > self.subjects.count then
+  if self.count > #self.counts then
     local by_subject = column.cells
     column.cells = {}
     for row, subject in ipairs(self.subject) do
@@ -191,15 +150,51 @@ function ResultRows:spread(column)
   return column
 end
 
+---@return Column[] columns  one for each name in the keys
+function ResultRows:key_columns()
+  local stored = {}
+  for row, sample in ipairs(self.keyed) do
+    if sample then
+      core.columns.put(stored, row, self:metric(sample).key)
+    end
+  end
+  return tabulate.telling(tabulate.stored(stored), self.count, true)
+end
+
+---@param nodes_of? fun(point: PointResult): table  by default its `nodes`
+---@param with_constants? boolean  leaves no parameter out
+---@return Column[] columns  that tell the points apart
+function ResultRows:point_columns(nodes_of, with_constants)
+  local params, places = {}, core.columns.new()
+  local point, place, latest
+  for row, subject in ipairs(self.subject) do
+    if subject ~= latest then
+      point, latest = self.subjects.point(subject), subject
+      local nodes = nodes_of and nodes_of(point) or point.nodes
+      if not place or place.nodes ~= nodes or place.member ~= point.member then
+        place = { nodes = nodes, member = point.member }
+      end
+    end
+    places[row] = place
+    core.columns.put(params, row, point.params)
+  end
+  local columns = tabulate.places((core.columns.values(places)), with_constants)
+  return tables.extend(
+    tabulate.by_row(columns, places),
+    tabulate.telling(tabulate.stored(params), self.count, with_constants)
+  )
+end
+
 ---@return { subject: PointResult, summaries: Summary[] }[] rows  with their costs
 function ResultRows:with_costs()
   local described = tables.memo(self.subjects.costs)
   local list = tables.map(self.subject, function(subject)
     return { subject = described[subject], summaries = {} }
   end)
-  for summary, row in ipairs(self.row) do
+  for sample, row in ipairs(self.row) do
     if row then
-      table.insert(list[row].summaries, tables.merge(self.subjects.summary(summary)))
+      local summary = tables.merge(self:metric(sample), self.subjects.figures(sample))
+      table.insert(list[row].summaries, summary)
     end
   end
   return list

@@ -42,9 +42,12 @@ end
 ---@param rows ResultRows
 ---@return table<string, string> units  by the name of the metric
 local function larger_units(rows)
-  local least, larger = {}, {}
-  for index, row in ipairs(rows.has_nanoseconds and rows.row or {}) do
-    local summary = row and rows.subjects.summary(index)
+  local least, larger, layout, has_nanoseconds = {}, {}, rows.subjects.layout, false
+  for series = 1, layout.size.series do
+    has_nanoseconds = has_nanoseconds or select(4, layout:series_row(series)) == "ns"
+  end
+  for sample, row in ipairs(has_nanoseconds and rows.row or {}) do
+    local summary = row and rows.subjects.figures(sample)
     if summary and summary.unit == "ns" then
       least[summary.name] = math.min(least[summary.name] or math.huge, summary.median)
       larger[summary.name] = summary.median >= 1e6 and "ms" or larger[summary.name]
@@ -59,13 +62,16 @@ end
 ---Remarks are padded to one width, so that the numbers before them line up.
 ---@param column Column
 local function pad_remarks(column)
-  local widths, widest = {}, 0
-  for row, cell in pairs(column.cells) do
-    widths[row] = utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
-    widest = math.max(widest, widths[row])
+  local cells, widest, narrowest = column.cells, 0, math.huge
+  local function width_of(cell)
+    return utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
   end
-  for row, width in pairs(widths) do
-    column.cells[row] = column.cells[row] .. (" "):rep(widest - width)
+  for _, cell in pairs(cells) do
+    local width = width_of(cell)
+    widest, narrowest = width > widest and width or widest, width < narrowest and width or narrowest
+  end
+  for row, cell in pairs(narrowest < widest and cells or {}) do
+    cells[row] = cell .. (" "):rep(widest - width_of(cell))
   end
 end
 
@@ -92,12 +98,12 @@ end
 function M.columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
   local larger, bounded = larger_units(rows), {}
-  for index, row in ipairs(rows.row) do
-    if rows.is_shown[index] then
-      local summary = rows.subjects.summary(index)
+  for sample, row in ipairs(rows.row) do
+    if rows.is_shown[sample] then
+      local summary = rows.subjects.figures(sample)
       local unit = summary.unit == "ns" and larger[summary.name]
       summary = unit and summaries.in_unit(summary, unit) or summary
-      local cell = grid.number(summary.median) .. remark(summary, rows.measured[row])
+      local cell = grid.number(summary.median) .. remark(summary, rows.measured[rows.subject[row]])
       local title = wording.bracketed(summary.name, summary.unit)
       put(title, row --[[@as integer]], cell, summary.name)
       if summary.required then

@@ -19,10 +19,6 @@ local M = {}
 local MOST_OUTPUTS = 100
 local OUTPUT_LINES = 4
 
-local function is_usual(metric)
-  return not metric.hidden
-end
-
 ---@param results Results
 ---@return string[]? names  of the columns that the user chose
 function M.chosen_names(results)
@@ -31,28 +27,25 @@ function M.chosen_names(results)
 end
 
 ---A choice of columns that names no metric has the rows of the keys that it names.
----@param subjects RowSubjects
----@param names? string[]
----@return fun(metric: Metric|Summary): any is_shown
-local function shown_in(subjects, names)
-  if not names then
-    return is_usual
-  end
+---@param layout SampleTable
+---@param names string[]
+---@return boolean[] is_shown  by series
+local function shown_in(layout, names)
   local other_name = require("tidemark.results.columns").other_name
   local is_chosen = tables.set(tables.extend(tables.map(names, other_name), names))
-  local function has_chosen_name(metric)
-    return is_chosen[metric.name]
-  end
-  for summary = 1, subjects.count > 0 and select(2, subjects.range(subjects.count)) or 0 do
-    if has_chosen_name((subjects.metric(summary))) then
-      return has_chosen_name
+  local by_name, by_key, names_metric = {}, {}, false
+  for sample = 1, layout.size.samples do
+    local series = layout:sample_row(sample)
+    if by_name[series] == nil then
+      local metric = layout:series(series)
+      by_name[series] = is_chosen[metric.name] or false
+      by_key[series] = tables.any(names, function(name)
+        return metric.key[name] or metric.key[other_name(name)]
+      end)
+      names_metric = names_metric or by_name[series]
     end
   end
-  return function(metric)
-    return tables.any(names, function(name)
-      return metric.key[name] or metric.key[other_name(name)]
-    end)
-  end
+  return names_metric and by_name or by_key
 end
 
 ---@param rows ResultRows
@@ -114,8 +107,8 @@ end
 ---@param rows ResultRows
 ---@return Column[] columns, boolean has_metrics
 local function measured_columns(rows)
-  local columns, metrics = tabulate.key_columns(rows.key), result_values.columns(rows)
-  columns[#columns + 1] = { title = "trials", cells = rows.counts, is_numeric = rows.count == 0 }
+  local columns, metrics = rows:key_columns(), result_values.columns(rows)
+  columns[#columns + 1] = rows:spread({ title = "trials", cells = rows.counts })
   tables.extend(columns, metrics)
   if #metrics == 0 and tables.any(rows.subject, rows.subjects.scaling) then
     table.insert(columns, seconds_column(rows))
@@ -128,13 +121,14 @@ end
 local function scaling_columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true })
   local subjects = rows.subjects
-  for subject = 1, subjects.count do
+  for subject = 1, #rows.counts do
     local entries = subjects.scaling(subject)
     if entries then
-      local entry_of, first, last = scaling.entries({ scaling = entries }), subjects.range(subject)
+      local entry_of, first, last =
+        scaling.entries({ scaling = entries }), subjects.layout:group_row(subject)
       -- The first entry of a row is the one that stays.
-      for summary = last, first, -1 do
-        local row, entry = rows.row[summary], entry_of((subjects.metric(summary)))
+      for sample = last, first, -1 do
+        local row, entry = rows.row[sample], entry_of(rows:metric(sample))
         if row and entry then
           put("speed-up", row, ("%.2f"):format(entry.speedup))
           put("efficiency", row, ("%.0f%%"):format(100 * entry.efficiency))
@@ -150,7 +144,7 @@ end
 ---@return Column
 local function point_column(rows, spec)
   local described = {}
-  for subject = 1, rows.subjects.count do
+  for subject = 1, #rows.counts do
     described[subject] = rows.subjects.point(subject)
   end
   return rows:spread(tabulate.column(described, spec))
@@ -186,23 +180,6 @@ local function with_partition(point, source)
   local planned = source.points[point.id]
   local asked = source.manifest.backend ~= "local" and planned.request.partition
   return tables.merge({ partition = asked or planned.default_partition }, point.nodes)
-end
-
----@param rows ResultRows
----@param names? string[]  of the chosen columns
----@return Column[] columns  that tell the points apart
-local function point_columns(rows, names)
-  local subjects, described = rows.subjects, {}
-  local has_partition = names and tables.set(names).partition
-  for subject = 1, subjects.count do
-    local point = subjects.point(subject)
-    local nodes = has_partition and with_partition(point, subjects.samples.sources[point.run])
-    described[subject] = { params = point.params, nodes = nodes or point.nodes }
-    described[subject].member = point.member
-  end
-  return tables.map(tabulate.points(described, names ~= nil), function(column)
-    return rows:spread(column)
-  end)
 end
 
 ---@param columns Column[]  all that the table could have
@@ -253,10 +230,12 @@ end
 ---@param per_cost? boolean
 ---@return Column[] columns, integer rows
 ---@return string[]? missing  titles of columns that were not chosen, and would tell rows apart
-function M.columns(results, per_cost)
+local function columns_of(results, per_cost)
   local subjects, names = result_rows.points(results), M.chosen_names(results)
-  local rows = result_rows.new(subjects, shown_in(subjects, names))
-  local columns = point_columns(rows, names)
+  local rows = result_rows.new(subjects, names and shown_in(subjects.layout, names))
+  local columns = rows:point_columns(names and tables.set(names).partition and function(point)
+    return with_partition(point, results_of.source(results, point.run))
+  end or nil, names ~= nil)
   if not results.run then
     table.insert(columns, 1, point_column(rows, RUN))
   end
@@ -281,6 +260,28 @@ function M.columns(results, per_cost)
 end
 
 ---@param results Results
+---@param per_cost? boolean
+---@return Column[] columns  whose cells are lists of text
+---@return integer rows
+function M.columns(results, per_cost)
+  local columns, rows = columns_of(results, per_cost)
+  for _, column in ipairs(columns) do
+    local stored = column.cells
+    column.cells = {}
+    for row = 1, rows do
+      column.cells[row] = stored[row] and tostring(stored[row])
+    end
+  end
+  return columns, rows
+end
+
+---@param results Results  with a choice of columns
+---@return string[] titles  of the columns that were not chosen, and would tell rows apart
+function M.missing(results)
+  return select(3, columns_of(results)) or {}
+end
+
+---@param results Results
 ---@param as_markdown? boolean
 ---@param per_cost? boolean
 ---@return string
@@ -288,7 +289,7 @@ function M.table(results, as_markdown, per_cost)
   if results_of.samples_as_read(results).size.trials == 0 then
     return "no trials"
   end
-  local columns, rows = M.columns(results, per_cost)
+  local columns, rows = columns_of(results, per_cost)
   return grid.render(columns, rows, as_markdown)
 end
 
@@ -307,7 +308,7 @@ function M.groups(title, order, groups)
     end
   end
   local samples = sample_tables.of(trials, {}):regroup(group_of)
-  local rows = result_rows.new(result_rows.groups(samples, true), is_usual)
+  local rows = result_rows.new(result_rows.groups(samples, true))
   local column = grid.column(title, rows.subject, function(subject)
     return keys[subject]
   end)
