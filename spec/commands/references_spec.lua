@@ -25,7 +25,8 @@ describe("references", function()
   local function minimums(...)
     local data, result = box:json(...)
     local found = tables.map(data.points, function(point)
-      return (point.metrics[1].required or {}).min or false
+      local required = point.metrics[1].required
+      return type(required) == "table" and required.min
     end)
     return found, result
   end
@@ -133,7 +134,9 @@ describe("references", function()
   end
 
   it("are not named for the points that flags leave out, unless they are misspelt", function()
-    local yaml = "- {metric: v, min: 1, expect: [{params: {size: 64M}}, {class: h100}]}"
+    local yaml = "- {metric: v, min: 1, expect: [{params: {size: 64M}}, {where: size ~= '1M'}]}"
+    contains(plan("- {metric: v, min: 1, where: size == 2}", "--set=ratio=1").stderr, "no point")
+    assert.not_matches("nothing", plan("- {metric: v, min: 1, class: h100}", "--only=true").stderr)
     for _, flag in ipairs({ "--set=size=1M", "--only=size == '1M'" }) do
       assert.not_matches("checks nothing", plan(yaml, flag).stderr)
       contains(plan(yaml:gsub("64M", "46M"), flag).stderr, "did you mean '64M'?")

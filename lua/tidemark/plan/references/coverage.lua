@@ -1,5 +1,4 @@
--- Finds which points of a recipe have an entry of `expect`, and which entries have no point. One of
--- those may be for a site, class or value that this run leaves out. Otherwise it checks nothing.
+-- Finds which points of a recipe have an entry of `expect`, and which entries have no point.
 local core = require "tidemark.core"
 local expectations = require "tidemark.recipe.expectations"
 local labels = require "tidemark.plan.labels"
@@ -10,19 +9,19 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local MOST_WARNINGS, MOST_KNOWN = 5, 12
+local MOST_WARNINGS = 5
 
-local WORDS = { class = "class", ["nodes.label"] = "label", ["nodes.environment"] = "environment" }
+local WARNING = "%s: %s, so this bound on %s checks nothing%s"
 
 ---@class CoverageSubject  a recipe, as it is planned or as a run has frozen it
 ---@field site? string  its name
 ---@field metrics? table<string, string|table>  absent if a parser gives others
 ---@field params table<string, any[]>  by name, all that the recipe and the flags give it
 ---@field defined? table<string, table<string, any>>  the site's classes and environments
----@field is_narrowed? boolean  flags may have left points out
+---@field flags { only?: any, params?: table, resources?: table }  which may leave points out
 ---@field has_only_points? boolean  `params` lacks the values of those that were left out
 
----@class Claim  an entry that is being checked
+---@class CheckedEntry  an entry that is being checked
 ---@field entry Expectation
 ---@field place Place
 ---@field file? ReferenceFile
@@ -34,7 +33,7 @@ local WORDS = { class = "class", ["nodes.label"] = "label", ["nodes.environment"
 
 ---@class Coverage
 ---@field subject CoverageSubject
----@field claims Claim[]
+---@field checks CheckedEntry[]
 ---@field seen table<string, table<string, any>>  by path, the values that the points have
 ---@field declared table<string, table<string, any>>  likewise, those of the recipe's parameters
 ---@field matcher? fun(point: ExpectationPoint): integer[]
@@ -73,7 +72,7 @@ function M.new(subject)
     end
     return values[path] or false
   end)
-  local coverage = { subject = subject, claims = {}, seen = {}, declared = declared }
+  local coverage = { subject = subject, checks = {}, seen = {}, declared = declared }
   coverage.with, coverage.without = 0, 0
   return setmetatable(coverage, Coverage)
 end
@@ -100,26 +99,26 @@ end
 ---@param details? { file: ReferenceFile, named_by: NamedBy, misspelt?: string, advice?: string }
 ---@return boolean is_for_this  recipe and site
 function Coverage:expect(entry, place, details)
-  local claim, site = tables.merge(details, { entry = entry, place = place }), self.subject.site
+  local check, site = tables.merge(details, { entry = entry, place = place }), self.subject.site
   if entry.site and entry.site ~= site then
-    claim.advice = not claim.misspelt
+    check.advice = not check.misspelt
       and text.suggest(entry.site, { site }):match("^did you mean.*")
-    claim.misspelt = ("this site is not called '%s'"):format(entry.site)
-    if not claim.advice then
+    check.misspelt = ("this site is not called '%s'"):format(entry.site)
+    if not check.advice then
       return false
     end
   end
   local metrics = self.subject.metrics
-  if metrics and not (metrics[entry.metric] or claim.misspelt) then
+  if metrics and not (metrics[entry.metric] or check.misspelt) then
     local advice = text.suggest(entry.metric, tables.keys(metrics))
     place:at("metric"):fail("no metric is called '%s'; %s", entry.metric, advice)
   end
-  entry.params = claim.file and entry.params and self:typed("params", entry.params) or entry.params
+  entry.params = check.file and entry.params and self:typed("params", entry.params) or entry.params
   for path in pairs(expectations.conditions(entry)) do
     self.seen[path] = self.seen[path] or {}
   end
-  table.insert(self.claims, claim)
-  return not claim.misspelt
+  table.insert(self.checks, check)
+  return not check.misspelt
 end
 
 ---@param entries? Expectation[]  the recipe's `expect`
@@ -153,18 +152,18 @@ function Coverage:applies(entry, point, p)
   return holds and expectations.resolve(entry, p) ~= nil
 end
 
----@param claims Claim[]  that apply to one point
-local function mark_met(claims)
+---@param checks CheckedEntry[]  that apply to one point
+local function mark_met(checks)
   local covered = {}
-  for _, claim in ipairs(claims) do
-    if not claim.misspelt then
-      local metric = claim.entry.metric
-      covered[metric] = claim.entry.site and "site" or covered[metric] or "any"
+  for _, check in ipairs(checks) do
+    if not check.misspelt then
+      local metric = check.entry.metric
+      covered[metric] = check.entry.site and "site" or covered[metric] or "any"
     end
   end
-  for _, claim in ipairs(claims) do
-    local cover = claim.misspelt and covered[claim.entry.metric]
-    claim.is_met = claim.is_met or not (cover == "site" or cover and not claim.entry.site)
+  for _, check in ipairs(checks) do
+    local cover = check.misspelt and covered[check.entry.metric]
+    check.is_met = check.is_met or not (cover == "site" or cover and not check.entry.site)
   end
 end
 
@@ -172,8 +171,8 @@ end
 ---@param scope_of fun(): table  gives the point as functions see it
 function Coverage:add(point, scope_of)
   self.matcher = self.matcher
-    or expectations.matcher(tables.map(self.claims, function(claim)
-      return tables.merge(claim.entry, { site = false })
+    or expectations.matcher(tables.map(self.checks, function(check)
+      return tables.merge(check.entry, { site = false })
     end))
   self.is_uncertain = self.is_uncertain or point.is_partial and not point.skip
   for path, values in pairs(self.seen) do
@@ -184,17 +183,17 @@ function Coverage:add(point, scope_of)
   end
   local met, p, has_entry = {}, nil, false
   for _, index in ipairs(self.matcher(point)) do
-    local claim, holds, failure = self.claims[index], true, nil
+    local check, holds, failure = self.checks[index], true, nil
     if not (point.skip or point.is_partial) then
       p = p or scope_of()
-      holds, failure = problem.attempt(self.applies, self, claim.entry, point, p)
+      holds, failure = problem.attempt(self.applies, self, check.entry, point, p)
     end
-    if failure and failure.code == "EUSAGE" and not claim.misspelt then
-      claim.place:fail("%s, at the point %s", failure.message, labels.title(point))
+    if failure and failure.code == "EUSAGE" and not check.misspelt then
+      check.place:fail("%s, at the point %s", failure.message, labels.title(point))
     end
-    claim.is_named = true
-    if holds or failure and not claim.misspelt then
-      met[#met + 1], has_entry = claim, has_entry or not claim.misspelt
+    check.is_named = true
+    if holds or failure and not check.misspelt then
+      met[#met + 1], has_entry = check, has_entry or not check.misspelt
     end
   end
   mark_met(met)
@@ -205,110 +204,36 @@ function Coverage:add(point, scope_of)
   end
 end
 
----@param wanted any
----@param values table<string, any>
----@return string
-local function advice_on(wanted, values)
-  local known = {}
-  for _, value in pairs(values) do
-    known[#known + 1] = text.brief(value)
-  end
-  known = tables.sorted_by(known, text.natural_key)
-  local advice = text.suggest(text.brief(wanted), known)
-  if #known > MOST_KNOWN and advice:find("^known") then
-    return ("known: %s, ..."):format(table.concat(known, ", ", 1, MOST_KNOWN))
-  end
-  return advice
-end
-
----A site's own file, and an entry that names the site, can be sure of what the site has.
----@param claim Claim
----@param path string
----@param wanted any
-function Coverage:refuse_unknown(claim, path, wanted)
-  local word, entry = WORDS[path], claim.entry
-  local defined = (self.subject.defined or {})[word]
-  if defined and not defined[wanted] and (entry.site or claim.named_by == "site") then
-    local advice = text.suggest(wanted, tables.keys(defined))
-    claim.place:at(word):fail("the site has no %s '%s'; %s", word, wanted, advice)
-  elseif path:find("^params%.") and not self.declared[path] then
-    local name = path:sub(#"params." + 1)
-    local advice = text.suggest(name, tables.keys(self.subject.params))
-    claim.place:at("params"):fail("the recipe has no parameter '%s'; %s", name, advice)
-  end
-end
-
----@param path string
----@param wanted any  which no point has
----@return boolean  true if a point may have had it, but for the flags of this run
-function Coverage:is_left_out(path, wanted)
-  local defined, declared = (self.subject.defined or {})[WORDS[path]], self.declared[path]
-  if defined then
-    return defined[wanted] ~= nil
-  elseif declared and next(declared) and not self.subject.has_only_points then
-    return declared[series.comparable(wanted)] ~= nil
-  end
-  return not WORDS[path] or not advice_on(wanted, self.seen[path]):find("^did you mean")
-end
-
----A class may bring parameters of its own, so the paths are taken in order, with the class first.
----@param claim Claim  that applies to no point
----@return string? complaint, string? field, string? advice
-function Coverage:why_unmet(claim)
-  local is_narrowed = self.subject.is_narrowed or self.is_uncertain
-  for path, wanted in tables.sorted_pairs(expectations.conditions(claim.entry)) do
-    local word = WORDS[path]
-    if self.seen[path][series.comparable(wanted)] == nil then
-      self:refuse_unknown(claim, path, wanted)
-      if not (is_narrowed and self:is_left_out(path, wanted)) then
-        local named = word and ("the %s '%s'"):format(word, wanted)
-          or ("%s=%s"):format(path:gsub("^params%.", ""), text.brief(wanted))
-        local known = tables.merge(self.seen[path], is_narrowed and self.declared[path] or nil)
-        return "no point has " .. named, word or path:match("^%a+"), advice_on(wanted, known)
-      elseif word then
-        return nil
-      end
-    end
-  end
-  if not is_narrowed and claim.is_named then
-    return "its where holds for no point", "where"
-  end
-  return not is_narrowed and "no point meets all its conditions" or nil
-end
-
 ---Raises for an entry that no run on this site could use.
 ---@return string[] warnings  about the other entries that check nothing
 function Coverage:finish()
   local warnings, is_said, further = {}, {}, 0
-  for _, claim in ipairs(self.claims) do
-    local entry = claim.entry
+  for _, check in ipairs(self.checks) do
+    local entry = check.entry
     local complaint, field, advice
     if not self.matcher then
-      local file = claim.named_by == "recipe" and claim.file or {}
+      local file = check.named_by == "recipe" and check.file or {}
       file.is_left_out = true
-    elseif claim.misspelt and claim.is_met then
+    elseif check.misspelt and check.is_met then
       field = entry.site and entry.site ~= self.subject.site and "site" or "recipe"
-      complaint, advice = claim.misspelt, claim.advice
-    elseif not (claim.misspelt or claim.is_met) then
-      complaint, field, advice = self:why_unmet(claim)
-    elseif claim.is_met and claim.file then
-      claim.file.is_used = true
+      complaint, advice = check.misspelt, check.advice
+    elseif not (check.misspelt or check.is_met) then
+      complaint, field, advice = require("tidemark.plan.references.unmatched").why(self, check)
+    elseif check.is_met and check.file then
+      check.file.is_used = true
     end
-    local position = complaint and (claim.place:at(field or "metric"):position() or "expect")
+    local position = complaint and (check.place:at(field or "metric"):position() or "expect")
     if position and not is_said[position .. complaint] then
       is_said[position .. complaint] = true
-      local warning = ("%s: %s, so this bound on %s checks nothing%s"):format(
-        position,
-        complaint,
-        entry.metric,
-        advice and "; " .. advice or ""
-      )
+      local warning =
+        WARNING:format(position, complaint, entry.metric, advice and "; " .. advice or "")
       further = further + (warnings[MOST_WARNINGS] and 1 or 0)
       warnings[#warnings + 1] = further == 0 and text.printable(warning) or nil
     end
   end
-  warnings[#warnings + 1] = further > 0 and ("and %d more that check nothing"):format(further)
-    or nil
+  if further > 0 then
+    table.insert(warnings, ("and %d more that check nothing"):format(further))
+  end
   return warnings
 end
 

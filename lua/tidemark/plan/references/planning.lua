@@ -33,13 +33,12 @@ local function subject_of(recipe, site, variants, options)
       add(name, value)
     end
   end
-  local has_flags = next(options.params or {}) or next(options.resources or {})
   return {
     site = site.name,
     metrics = not recipe.parse and (recipe.metrics or {}) or nil,
     params = params,
     defined = { class = site.classes or {}, environment = site.environments or {} },
-    is_narrowed = (has_flags or options.only) ~= nil,
+    flags = options,
   }
 end
 

@@ -8,13 +8,15 @@ local M = {}
 
 local WIDE_PERCENT, MOST_POSITIONS = 25, 3
 
+local EDITED = "kept %d that were written or edited by hand (%s); delete one to have it made anew"
+
 local OMISSIONS = {
   { "no_values", "point", "with no values in a run" },
   { "unranked", "point", "with only unranked values in a run" },
-  { "hidden", "value", "of hidden metrics" },
-  { "intermittent", "value", "that some trials lack, which would fail those" },
-  { "key", "value", "with a shorter key than the rest of its metric" },
-  { "unit", "value", "of older runs in a unit that does not convert" },
+  { "hidden", "reference", "for hidden metrics" },
+  { "intermittent", "reference", "for values that some trials lack" },
+  { "key", "reference", "for a key that is a part of other keys" },
+  { "unit", "older sample", "in a unit that does not convert" },
 }
 
 ---@param point BaselinePoint
@@ -103,27 +105,17 @@ function M.report(view)
     return view[name] > 0 and ("%d %s"):format(view[name], name) or nil
   end)
   counts[#counts + 1] = view.others > 0 and ("%d others kept"):format(view.others) or nil
-  local lines = {
-    ("%s: %s from %s%s"):format(
-      text.printable(view.file or "baseline"),
-      text.plural(#view.references, "reference"),
-      text.plural(#view.runs, "run"),
-      view.added < #view.references + view.others
-          and counts[1]
-          and " (" .. table.concat(counts, ", ") .. ")"
-        or ""
-    ),
-  }
-  if view.edited[1] then
-    local shown = table.concat(view.edited, ", ", 1, math.min(#view.edited, MOST_POSITIONS))
-    local note =
-      "kept %d that were written or edited by hand (%s%s); delete one to have it made anew"
-    table.insert(
-      lines,
-      note:format(#view.edited, shown, view.edited[MOST_POSITIONS + 1] and ", ..." or "")
-    )
+  local made, runs = text.plural(#view.references, "reference"), text.plural(#view.runs, "run")
+  local lines = { ("%s: %s from %s"):format(text.printable(view.file or "baseline"), made, runs) }
+  if counts[1] and view.added < #view.references + view.others then
+    lines[1] = ("%s (%s)"):format(lines[1], table.concat(counts, ", "))
   end
-  if view.runs[2] then
+  if view.edited[1] then
+    local shown = table.move(view.edited, 1, MOST_POSITIONS, 1, {})
+    shown[#shown + 1] = #view.edited > #shown and "..." or nil
+    table.insert(lines, EDITED:format(#view.edited, table.concat(shown, ", ")))
+  end
+  if view.runs[2] and not view.edited[1] then
     local note = "If nothing changes, about 1 run in %d should miss one of them, or fewer."
     table.insert(lines, note:format(baselines.RUNS_PER_FALSE_ALARM))
   end

@@ -46,10 +46,9 @@ local function subject_of(folder, part, points)
   end
   return {
     site = folder.manifest.site.name,
-    metrics = not part.parse and part.metrics or nil,
+    metrics = not (part.parse or part.failure) and part.metrics or nil,
     params = params,
-    is_narrowed = (options.only or next(options.params or {}) or next(options.resources or {}))
-      ~= nil,
+    flags = options,
     has_only_points = true,
   }
 end
