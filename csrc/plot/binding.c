@@ -5,6 +5,7 @@
 
 #include "core.h"
 #include "plot/canvas.h"
+#include "plot/groups_binding.h"
 #include "plot/scale.h"
 
 enum { LONGEST_SIDE = 10000 };
@@ -154,8 +155,13 @@ static int plot_canvas(lua_State *L) {
 
 int open_plot(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"canvas", plot_canvas}, {"cell", plot_cell}, {"share", plot_share},
-      {"ticks", plot_ticks},   {NULL, NULL},
+      {"canvas", plot_canvas},
+      {"cell", plot_cell},
+      {"dimensions", plot_dimensions},
+      {"group", plot_group},
+      {"share", plot_share},
+      {"ticks", plot_ticks},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -21,7 +21,9 @@ local function measured(rows, better)
       { run = "r", params = row[1], nodes = {}, metrics = { row[2] and summary or nil } }
     return tables.merge(point, row[3])
   end)
-  return quantities.metrics({ points = points })[1]
+  return quantities.collect(points, function(index)
+    return points[index].metrics
+  end)[1]
 end
 
 local function grid_of(outer, inner, row_of)

@@ -44,6 +44,7 @@ describe("a report of several runs", function()
     local shown = report("old/first", "second")
     contains(shown, "bw, highest: 40")
     assert.equal(1, select(2, shown:gsub("bw by n", "")))
+    contains(report("second", "old/first", "third"), "bw, highest: 32")
   end)
 
   it("names the two that it compares", function()

@@ -291,10 +291,11 @@ end
 ---@param results Results
 ---@return ScalingStep[][] steps  of each curve and key
 function M.curves(results)
-  local steps = {}
-  for _, point in ipairs(results.points) do
+  local samples, steps = M.samples(results), {}
+  for index in tables.sorted_pairs(scaling.of(samples)) do
+    local point = points.describe(samples, index)
     local entry_of = scaling.entries(point)
-    for _, summary in ipairs(point.metrics) do
+    for _, summary in ipairs(samples:summaries(index)) do
       local entry = entry_of(summary)
       steps[#steps + 1] = entry and { point = point, entry = entry, summary = summary }
     end

@@ -39,3 +39,13 @@ function plot.cell(scale, value, count) end
 ---@return string[] rows  from the bottom up, without blanks at their ends
 ---@return boolean has_overlap  whether any cell shows `@`
 function plot.canvas(series, symbols, x, y, width, height) end
+
+---@param items Located[]
+---@return table<string, integer> counts  for each dimension: the items with the first item's value
+function plot.dimensions(items) end
+
+---@generic T
+---@param items T[]  each with its coordinates in `at`
+---@param names string[]
+---@return T[][] groups  that agree in those dimensions, in the order of their first items
+function plot.group(items, names) end

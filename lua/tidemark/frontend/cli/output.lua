@@ -51,7 +51,7 @@ local function print_comparisons(results, format)
   local report = paired and require("tidemark.report.terminal.paired").report(paired, as_markdown)
     or results.comparison
       and require("tidemark.report.terminal.comparison").report(results.comparison, as_markdown)
-  if report and (format == "json" or format == "csv") then
+  if report and format ~= "table" and not as_markdown then
     terminal.say(report:match("[^\n]*$"))
   elseif report then
     terminal.emit("\n" .. report)
@@ -95,7 +95,7 @@ end
 ---@param is_quiet? boolean  an overview that would be a message is left out
 ---@return boolean has_verdict  it printed an overview
 local function print_values(results, format, per_cost, is_quiet)
-  if format ~= "csv" then
+  if format ~= "csv" and format ~= "prometheus" then
     runs.add_paired(results)
   end
   if format == "json" then

@@ -1,13 +1,12 @@
 -- Writes TensorBoard's event files: a folder for each point, and for each curve of `scaling`.
 local core = require "tidemark.core"
-local by_point = require("tidemark.results").by_point
 local curves_of = require("tidemark.results").curves
 local fs = require "tidemark.util.fs"
 local labels = require "tidemark.plan.labels"
 local problem = require "tidemark.util.problem"
+local samples_of = require("tidemark.results").samples
 local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local wording = require "tidemark.report.wording"
@@ -33,32 +32,46 @@ end
 
 ---A series over one whole number, such as a size, becomes a line of medians along it. For other
 ---metrics the step is the repetition.
----@param sample Sample
+---@param samples SampleTable
+---@param sample integer
+---@param prefix string
 ---@return core.EventScalar[]
-local function scalars_of(sample, prefix)
-  local metric, scalars = sample.metric, {}
+local function scalars_of(samples, sample, prefix)
+  local metric, scalars = samples:series((samples:sample_row(sample))), {}
+  local values, trials = samples:values(sample)
   local axis, position = next(metric.key)
   if axis and as_step(position) and next(metric.key, axis) == nil then
     local tag = prefix .. tag_of(metric.name, metric.unit, {}) .. " by " .. text.printable(axis)
-    return { { tag = tag, step = as_step(position), value = stats.median(sample.values) } }
+    return { { tag = tag, step = as_step(position), value = stats.median(values) } }
   end
   local tag = prefix .. tag_of(metric.name, metric.unit, metric.key)
-  for index, trial in ipairs(sample.trials) do
-    scalars[index] = { tag = tag, step = trial.repetition, value = sample.values[index] }
+  for index, trial in ipairs(trials) do
+    local repetition = select(7, samples:trial_row(trial))
+    scalars[index] = { tag = tag, step = repetition, value = values[index] }
   end
   return scalars
 end
 
----@return EventFile
-local function point_file(point, trials)
-  local scalars = {}
-  local unranked = tables.filter(trials, tables.field("unranked"))
-  for prefix, chosen in pairs({ [""] = summaries.ranked(trials), ["unranked/"] = unranked }) do
-    for _, sample in ipairs(summaries.samples(chosen)) do
-      tables.extend(scalars, scalars_of(sample, prefix))
-    end
+---Each point gets two groups of samples, since its unranked values are shown apart.
+---@param samples SampleTable
+---@return EventFile[]
+local function point_files(samples)
+  local group_of, files = {}, {}
+  for trial = 1, samples.size.trials do
+    local shared, point = samples:trial_row(trial)
+    group_of[trial] = 2 * point - (samples.shared[shared].unranked and 0 or 1)
   end
-  return { run = point.run, title = labels.title(point), scalars = scalars }
+  for index = 1, samples.size.points do
+    local point = samples:point(index)
+    files[index] = { run = point.run, title = labels.title(point), scalars = {} }
+  end
+  local parted = samples:regroup(group_of)
+  for sample = 1, parted.size.samples do
+    local _, group = parted:sample_row(sample)
+    local prefix = group % 2 == 0 and "unranked/" or ""
+    tables.extend(files[(group + 1) // 2].scalars, scalars_of(parted, sample, prefix))
+  end
+  return files
 end
 
 ---TensorBoard's steps are whole numbers, so on an axis with fractions they are 1, 2, 3 and so on.
@@ -89,10 +102,7 @@ end
 ---@param results Results
 ---@return EventFile[]
 local function files_of(results)
-  local files = {}
-  for index, trials in ipairs(by_point(results)) do
-    files[index] = point_file(results.points[index], trials)
-  end
+  local files = point_files(samples_of(results))
   return tables.extend(files, tables.map(curves_of(results), curve_file))
 end
 

@@ -1,5 +1,6 @@
 -- A dimension is anything that tells one plotted value from another. Each has the name of its
 -- column in the CSV: `run`, `nodes.count`, `params.size`, `key.block`.
+local core = require "tidemark.core"
 local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -45,6 +46,10 @@ function M.of_point(point)
   return with_plain_values(place)
 end
 
+---The samples of a series share its key, so its coordinates are worked out once.
+---@type table<table, Coordinates>
+local of_key = setmetatable({}, { __mode = "k" })
+
 ---@param place Coordinates
 ---@param key table  of a series
 ---@return Coordinates
@@ -52,7 +57,8 @@ function M.with_key(place, key)
   if next(key) == nil then
     return place
   end
-  return tables.merge(place, with_plain_values(labels.flatten(key, "key.")))
+  of_key[key] = of_key[key] or with_plain_values(labels.flatten(key, "key."))
+  return core.json.filled(of_key[key], place)
 end
 
 ---@param name string
@@ -97,30 +103,27 @@ function M.describe(place, names)
   return table.concat(words, ", ")
 end
 
+---@param dimensions table<string, any>
+---@return string[] names
+local function in_order(dimensions)
+  return tables.sorted_by(tables.keys(dimensions), function(name)
+    return RANKS[name] or OTHER_RANK
+  end)
+end
+
 ---@param items Located[]
 ---@return string[] names  of the dimensions that any of them has
 function M.names(items)
-  local seen = {}
-  for _, item in ipairs(items) do
-    for name in pairs(item.at) do
-      seen[name] = true
-    end
-  end
-  return tables.sorted_by(tables.keys(seen), function(name)
-    return RANKS[name] or OTHER_RANK
-  end)
+  return in_order(core.plot.dimensions(items))
 end
 
 ---@param items Located[]
 ---@param except? string
 ---@return string[] names  of the dimensions in which they differ
 function M.varying(items, except)
-  return tables.filter(tables.without(M.names(items), { except }), function(name)
-    for _, item in ipairs(items) do
-      if item.at[name] ~= items[1].at[name] then
-        return true
-      end
-    end
+  local agreeing = core.plot.dimensions(items)
+  return tables.filter(in_order(agreeing), function(name)
+    return name ~= except and agreeing[name] < #items
   end)
 end
 
@@ -156,15 +159,7 @@ function M.key(place, names)
   return key
 end
 
----@generic T
----@param items T[]
----@param names string[]
----@return T[][] groups  that agree in those dimensions
-function M.group(items, names)
-  return tables.group(items, function(item)
-    return M.key(item.at, names)
-  end)
-end
+M.group = core.plot.group
 
 ---The groups are sorted by their numbers, since a search measures points in any order. Names keep
 ---the order of the plan.

@@ -1,9 +1,11 @@
--- Groups results for plotting. A quantity is one metric with all its medians, and the coordinates
--- at which each was measured.
-local by_point = require("tidemark.results").by_point
+-- Takes what is plotted from the table of samples. A quantity is one metric with all its medians,
+-- and the coordinates at which each was measured.
+local conversion = require "tidemark.util.conversion"
+local describe_point = require("tidemark.results.points").describe
 local dimensions = require "tidemark.report.plot.dimensions"
 local outcomes = require "tidemark.run.engine.outcome"
 local in_unit = require("tidemark.results.summaries").in_unit
+local samples_of = require("tidemark.results").samples
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -39,11 +41,13 @@ function M.title(quantity)
   return wording.bracketed(quantity.name, quantity.unit)
 end
 
----@param trials TrialResult[]  of one point
----@return table? summary  of how long those that have values took
-local function time_taken(trials)
-  local seconds = tables.map(trials, function(trial)
-    return outcomes.has_values(trial) and trial.seconds or nil
+---@param samples SampleTable
+---@param point integer
+---@return table? summary  of how long those of its trials took that have values
+local function time_taken(samples, point)
+  local seconds = tables.map(samples:trials_of(point), function(trial)
+    local shared, _, _, taken = samples:trial_row(trial)
+    return outcomes.has_values(samples.shared[shared]) and taken or nil
   end)
   if #seconds == 0 then
     return nil
@@ -74,7 +78,7 @@ end
 ---@param points PointResult[]
 ---@param summaries_of fun(index: integer): table[]
 ---@return PlotQuantity[]
-local function collect(points, summaries_of)
+function M.collect(points, summaries_of)
   local quantities, by_id, gaps, places = {}, {}, {}, {}
   for index, point in ipairs(points) do
     local place, summaries = dimensions.of_point(point), summaries_of(index)
@@ -106,50 +110,58 @@ local function collect(points, summaries_of)
   return quantities
 end
 
----@param summary Summary
----@param known string[]  the units of its name so far, to which its own is added if none fits
----@return Summary
-local function in_known_unit(summary, known)
-  for _, unit in ipairs(known) do
-    local converted = unit == summary.unit and summary or in_unit(summary, unit)
-    if converted then
-      return converted
-    end
-  end
-  known[#known + 1] = summary.unit
-  return summary
-end
-
 ---Units are converted, because a run that measured in another unit would otherwise drop out of a
 ---history.
----@param points PointResult[]
----@return Summary[][] summaries  of each point, in the last unit that they convert to
-local function in_common_units(points)
-  local known, converted = {}, {}
-  for index = #points, 1, -1 do
-    converted[index] = tables.map(points[index].metrics, function(summary)
-      known[summary.name] = known[summary.name] or {}
-      return in_known_unit(summary, known[summary.name])
-    end)
+---@param samples SampleTable
+---@return table<integer, string> units  by series: the last of its name to which it converts
+local function common_units(samples)
+  local known, units = {}, {}
+  for sample = samples.size.samples, 1, -1 do
+    local series = samples:sample_row(sample)
+    local metric = not units[series] and samples:series(series)
+    if metric and metric.unit then
+      known[metric.name] = known[metric.name] or {}
+      local fitting = tables.find(known[metric.name], function(other)
+        return other == metric.unit or conversion.factor(metric.unit, other)
+      end)
+      tables.extend(known[metric.name], not fitting and { metric.unit } or nil)
+      units[series] = fitting or metric.unit
+    end
   end
-  return converted
+  return units
+end
+
+---@param samples SampleTable
+---@return PointResult[] points  without their `metrics`
+local function points_of(samples)
+  local points = {}
+  for index = 1, samples.size.points do
+    points[index] = describe_point(samples, index)
+  end
+  return points
 end
 
 ---@param results Results
 ---@return PlotQuantity[] quantities  one for each metric and unit
 function M.metrics(results)
-  local converted = not results.run and in_common_units(results.points)
-  return collect(results.points, function(index)
-    return converted and converted[index] or results.points[index].metrics
+  local samples = samples_of(results)
+  local units = results.run and {} or common_units(samples)
+  return M.collect(points_of(samples), function(point)
+    local summaries, first = samples:summaries(point), samples:group_row(point)
+    for index, summary in ipairs(summaries) do
+      local unit = units[samples:sample_row(first + index - 1)]
+      summaries[index] = unit and unit ~= summary.unit and in_unit(summary, unit) or summary
+    end
+    return summaries
   end)
 end
 
 ---@param results Results
 ---@return PlotQuantity? seconds  unless nothing has passed
 function M.seconds(results)
-  local trials = by_point(results)
-  return collect(results.points, function(index)
-    return { time_taken(trials[index]) }
+  local samples = samples_of(results)
+  return M.collect(points_of(samples), function(point)
+    return { time_taken(samples, point) }
   end)[1]
 end
 

@@ -78,12 +78,7 @@ end
 ---@param measure Measure
 ---@return table<string, Facts>
 local function facts_by_member(results, measure)
-  local by_member = require("tidemark.results").group(results, function(scope)
-    return scope.trial.member or ""
-  end)
-  for member, own in pairs(by_member) do
-    by_member[member] = require("tidemark.results.facts").of(own)
-  end
+  local by_member = require("tidemark.results.facts").by(results, "member")
   local common
   for member, own in pairs(by_member) do
     own.recipe = recipe_digest(member == "" and measure or (measure.members or {})[member])
