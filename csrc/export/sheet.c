@@ -19,8 +19,8 @@ enum { TRIAL, POINT, REPETITION, VALUE, SECONDS, JOB, DIR, DEVIATION_COLUMN, OWN
 static const char *const OWN_NAMES[OWN_COLUMNS] = {"trial",   "point", "repetition", "value",
                                                    "seconds", "job",   "dir",        "deviation"};
 
-typedef enum { BY_SHARED, BY_POINT, BY_SERIES, BY_VALUE, SECTION_KINDS } SectionKind;
-static const char *const KIND_NAMES[] = {"shared", "point", "series", "value", NULL};
+typedef enum { BY_SHARED, BY_TRIAL, BY_POINT, BY_SERIES, BY_VALUE, SECTION_KINDS } SectionKind;
+static const char *const KIND_NAMES[] = {"shared", "trial", "point", "series", "value", NULL};
 
 typedef struct {
   uint32_t column;
@@ -173,6 +173,7 @@ static void flush(const Writer *writer) {
 
 static void write_row(const Writer *writer, const TableTrial *trial, const TableValue *value) {
   size_t items[SECTION_KINDS] = {[BY_SHARED] = trial->shared + 1, [BY_POINT] = trial->point + 1};
+  items[BY_TRIAL] = (size_t)(trial - writer->table.trials) + 1;
   if (value != NULL) {
     items[BY_SERIES] = (size_t)value->series + 1;
     items[BY_VALUE] = (size_t)(value - writer->table.values) + 1;

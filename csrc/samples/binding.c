@@ -152,6 +152,22 @@ static int table_trials_of(lua_State *L) {
   return 1;
 }
 
+static int table_ids_of(lua_State *L) {
+  SampleTable table = table_check(L, 1);
+  const TableGroup *group = &table.groups[check_index(L, 2, table.group_count)];
+  luaL_checktype(L, 3, LUA_TTABLE);
+  luaL_checktype(L, 4, LUA_TTABLE);
+  for (uint32_t i = 0; i < group->trial_count; i++) {
+    const TableTrial *trial = &table.trials[table.trial_order[group->first_trial + i]];
+    lua_pushinteger(L, trial->id);
+    lua_rawseti(L, 3, (lua_Integer)i + 1);
+    push_index(L, trial->shared);
+    lua_rawseti(L, 4, (lua_Integer)i + 1);
+  }
+  lua_pushinteger(L, group->trial_count);
+  return 1;
+}
+
 static int table_values(lua_State *L) {
   SampleTable table = table_check(L, 1);
   const TableSample *sample = &table.samples[check_index(L, 2, table.sample_count)];
@@ -229,6 +245,7 @@ int open_samples(lua_State *L) {
   };
   static const luaL_Reg methods[] = {
       {"group_row", table_group_row},
+      {"ids_of", table_ids_of},
       {"point_row", table_point_row},
       {"rows", table_rows},
       {"sample_row", table_sample_row},

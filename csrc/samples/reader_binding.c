@@ -150,23 +150,27 @@ static int reader_point(lua_State *L) {
 }
 
 static int reader_next_trial(lua_State *L) {
-  const Replay *replay = &check_reader(L)->replay;
+  const Reader *reader = check_reader(L);
+  const Replay *replay = &reader->replay;
   lua_Integer id = luaL_checkinteger(L, 2);
   const ReplayTrial *trial = NULL;
   while (trial == NULL && id >= 0 && id < ITEM_COUNT(replay->trials, ReplayTrial))
     trial = replay_routine(replay, ++id);
   if (trial == NULL)
     return 0;
+  const PlanPoint *point = planned(reader, trial->point);
+  luaL_argcheck(L, point != NULL, 1, "it has no plan");
   const ReplayJob *job = &ITEMS(replay->jobs, ReplayJob)[trial->job - 1];
   lua_pushinteger(L, id);
   lua_pushinteger(L, trial->point);
+  lua_pushinteger(L, (lua_Integer)point->kind + 1);
   binding_push_span(L, texts_get(&replay->names, job->submission));
   lua_pushinteger(L, job->element);
   lua_pushinteger(L, (lua_Integer)trial->position + 1);
   if (trial->after == 0)
-    return 5;
+    return 6;
   binding_push_span(L, texts_get(&replay->text_ids, trial->after - 1));
-  return 6;
+  return 7;
 }
 
 static int reader_events(lua_State *L) {

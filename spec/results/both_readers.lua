@@ -1,12 +1,16 @@
 -- Reads a run twice: with the State alone, and with its routine trials taken out by the core.
+local csv = require "tidemark.report.export.csv"
 local folders = require "tidemark.run.store.folder"
 local journal = require "tidemark.run.store.journal"
 local json = require("tidemark.core").json
+local legends = require "tidemark.report.terminal.legend"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
 local run = require "tidemark.run"
 local statuses = require "tidemark.results.status"
+local table_of = require("tidemark.report.terminal.results").table
 local tables = require "tidemark.util.tables"
+local wording = require "tidemark.report.wording"
 
 local M = {}
 
@@ -47,7 +51,15 @@ local function describe(dir, read)
   local status = statuses.of(folder, state)
   local all = results.of(folder, state, status)
   local source = results.source(all, all.run)
+  local sheet = {}
+  csv.write(all, function(lines)
+    sheet[#sheet + 1] = lines
+  end)
   local described = json.encode({
+    csv = table.concat(sheet),
+    table = table_of(all, false, false),
+    legend = legends.of(all),
+    warnings = wording.warnings(all),
     results = all,
     status = status,
     submitted = state.submitted,

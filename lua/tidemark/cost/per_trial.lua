@@ -20,7 +20,8 @@ local M = {}
 ---@class TrialPrices
 ---@field by_id table<integer|string, Priced>  of the trials that the state has
 ---@field routine table<integer, integer>  for each of the others, a place in `distinct`
----@field distinct Priced[]
+---@field distinct Priced[]  of whole jobs
+---@field shares table<integer, number>  of their jobs' costs, for those of them that were packed
 
 local NOBODY = {}
 
@@ -28,6 +29,9 @@ local NOBODY = {}
 local function nothing()
   return { cost = {}, cost_estimated = false }
 end
+
+---Most points share this table.
+local NO_OVERHEAD = nothing()
 
 ---@param total CostFields  changed in place
 ---@param part CostFields
@@ -54,7 +58,7 @@ end
 
 ---@param priced Priced  of a trial, which is changed
 ---@param charge Charge|{}  of a job
----@param position integer  of the trial's attempt in that job
+---@param position? integer  of the trial's attempt in that job; by default it pays for all
 ---@param unit? FrozenPoint  the trial's, if that attempt is its last
 ---@return Priced priced
 local function add_share(priced, charge, position, unit)
@@ -69,22 +73,24 @@ local function add_share(priced, charge, position, unit)
   return priced
 end
 
----Equal costs and rates are read into one table, so most trials have the price of an earlier one.
+---Equal costs and rates are read into one table, so most jobs have the price of an earlier one.
 ---@param state State  with `routine`
 ---@param prices TrialPrices  which is filled
 local function price_routine(state, prices)
-  local routine, places = assert(state.routine), {}
-  for id, point, name, element, position in routine:each() do
-    local charge = state.charges.submissions[name].charges[element] or NOBODY
-    local detail, unit =
-      charge.detail or NOBODY, routine.kinds[select(2, routine.reader:point(point))]
-    local share = (detail.shares or NOBODY)[position]
-    local key = ("%p %s %q %p"):format(charge.cost, charge.estimated, share, own_rate(unit, detail))
-    if not places[key] then
-      table.insert(prices.distinct, add_share(nothing(), charge, position, unit))
-      places[key] = #prices.distinct
+  local routine, submissions = assert(state.routine), state.charges.submissions
+  local by_cost = tables.memo(function()
+    return { [true] = {}, [false] = {} }
+  end)
+  for id, _, kind, name, element, position in routine:each() do
+    local charge, unit = submissions[name].charges[element] or NOBODY, routine.kinds[kind]
+    local detail = charge.detail or NOBODY
+    local by_rate = by_cost[charge.cost or false][charge.estimated == true]
+    local rate = own_rate(unit, detail) or false
+    if not by_rate[rate] then
+      table.insert(prices.distinct, add_share(nothing(), charge, nil, unit))
+      by_rate[rate] = #prices.distinct
     end
-    prices.routine[id] = places[key]
+    prices.routine[id], prices.shares[id] = by_rate[rate], (detail.shares or NOBODY)[position]
   end
 end
 
@@ -110,7 +116,7 @@ local function overheads_of(folder, state, by_id)
   local overheads, users, count = {}, {}, 0
   local function note(point, before)
     if not overheads[point] then
-      overheads[point], count = nothing(), count + 1
+      overheads[point], count = NO_OVERHEAD, count + 1
       if before and before.kind == "build" then
         users[before.id] = tables.extend(users[before.id] or {}, { point })
       end
@@ -122,21 +128,30 @@ local function overheads_of(folder, state, by_id)
     end
   end
   if state.routine then
-    for _, point, _, _, _, after in state.routine:each() do
-      note(state.routine.reader:point(point), state.by_id[after])
+    local seen = {}
+    for _, point, _, _, _, _, after in state.routine:each() do
+      if not seen[point] then
+        seen[point] = true
+        note(state.routine.reader:point(point), state.by_id[after])
+      end
     end
+  end
+  local function own(point)
+    overheads[point] = overheads[point] ~= NO_OVERHEAD and overheads[point] or nothing()
+    return overheads[point]
   end
   local unclaimed = nothing()
   for _, trial in ipairs(state.trials) do
     for _, point in ipairs(users[trial.id] or NOBODY) do
-      add(overheads[point], by_id[trial.id], 1 / #users[trial.id])
+      add(own(point), by_id[trial.id], 1 / #users[trial.id])
     end
     if trial.kind ~= "trial" and trial.kind ~= "spare" and not users[trial.id] then
-      add(overheads[folder:unit(trial).id] or unclaimed, by_id[trial.id])
+      local point = folder:unit(trial).id
+      add(overheads[point] and own(point) or unclaimed, by_id[trial.id])
     end
   end
-  for _, overhead in pairs(state.revision and overheads or NOBODY) do
-    add(overhead, unclaimed, 1 / count)
+  for point in pairs(state.revision and overheads or NOBODY) do
+    add(own(point), unclaimed, 1 / count)
   end
   return overheads
 end
@@ -146,7 +161,7 @@ end
 ---@return RunCosts, TrialPrices
 function M.of(folder, state)
   local by_id, remarks = {}, {}
-  local prices = { by_id = by_id, routine = {}, distinct = {} }
+  local prices = { by_id = by_id, routine = {}, distinct = {}, shares = {} }
   if not folder.manifest.prices then
     return { overheads = {}, remarks = {} }, prices
   end
@@ -171,15 +186,7 @@ function M.of(folder, state)
   return { overheads = overheads, remarks = tables.keys(tables.set(remarks)) }, prices
 end
 
----@param parts CostFields[]
----@return CostFields
-function M.sum(parts)
-  local total = nothing()
-  for _, part in ipairs(parts) do
-    add(total, part)
-  end
-  return total
-end
+M.nothing, M.add = nothing, add
 
 ---@param trials TrialResult[]
 ---@param field "cost"|"cost_per_hour"
@@ -206,11 +213,16 @@ end
 ---@field trial_cost? Cost
 
 ---@param overhead CostFields  of a point
----@param trials TrialResult[]  its own
+---@param trials TrialResult[]  its own, of which only the costs and the status count
 ---@return PointCosts
 function M.of_point(overhead, trials)
-  local costs = add(M.sum(trials), overhead) --[[@as PointCosts]]
-  costs.overhead_cost, costs.trial_cost = overhead.cost, median_of(trials, "cost")
+  local costs = nothing() --[[@as PointCosts]]
+  for _, trial in ipairs(trials) do
+    add(costs, trial)
+  end
+  add(costs, overhead)
+  costs.overhead_cost, costs.trial_cost =
+    overhead.cost and tables.merge(overhead.cost), median_of(trials, "cost")
   costs.cost_per_hour = median_of(trials, "cost_per_hour")
   return costs
 end

@@ -166,7 +166,7 @@ function M.columns(state, prices)
   local routine = assert(state.routine)
   local folder, nodes_of = routine.folder, tables.memo(nodes_by_hosts)
   local reader <close> = routine.reader
-  local parts, others = { shared = {}, metrics = {}, plans = {} }, {}
+  local parts, others = { shared = {}, metrics = {}, plans = {}, shares = prices.shares }, {}
   local function plan_of(place)
     return routine.kinds[select(2, reader:point(place))]
   end

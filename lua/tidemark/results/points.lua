@@ -13,30 +13,39 @@ local M = {}
 
 ---@param samples SampleTable
 ---@param point integer
----@return PointCosts? costs  nil if its run has no prices
-local function costs_of(samples, point)
+---@return CostFields? overhead  nil if its run has no prices
+local function overhead_of(samples, point)
   local id, first = samples:point_row(point)
-  local overhead = samples.sources[samples.shared[first].run].costs.overheads[id]
-  if overhead then
-    local trials = samples:trials_of(point)
-    for index, trial in ipairs(trials) do
-      trials[index] = samples.shared[samples:trial_row(trial)]
-    end
-    return per_trial.of_point(overhead, trials)
-  end
+  return samples.sources[samples.shared[first].run].costs.overheads[id]
 end
 
 ---@param samples SampleTable
----@return CostFields
+---@param point integer
+---@return PointCosts? costs  nil if its run has no prices
+local function costs_of(samples, point)
+  local overhead, ids, places, trials = overhead_of(samples, point), {}, {}, {}
+  for index = 1, overhead and samples:ids_of(point, ids, places) or 0 do
+    local common = samples.shared[places[index]]
+    trials[index] = setmetatable({ cost = samples:cost(common, ids[index]) }, { __index = common })
+  end
+  return overhead and per_trial.of_point(overhead, trials)
+end
+
+---@param samples SampleTable
+---@return CostFields total  the sum of the points' costs
 function M.total_cost(samples)
-  local parts = {}
+  local total, ids, places = per_trial.nothing(), {}, {}
   for point = 1, samples.size.points do
-    parts[point] = costs_of(samples, point)
-    if not parts[point] then
+    local overhead, own = overhead_of(samples, point), per_trial.nothing()
+    if not overhead then
       return {}
     end
+    for index = 1, samples:ids_of(point, ids, places) do
+      per_trial.add(own, samples.shared[places[index]], samples.shares[ids[index]])
+    end
+    per_trial.add(total, per_trial.add(own, overhead))
   end
-  return per_trial.sum(parts)
+  return total
 end
 
 ---@param samples SampleTable  whose groups are its points

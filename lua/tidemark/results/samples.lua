@@ -1,5 +1,6 @@
 -- The table of samples: the trials and values of some results, in columns. A sample is the values
 -- of one metric, unit and key at one point. These methods make Lua tables of single rows.
+local amounts = require "tidemark.util.amounts"
 local bounds = require "tidemark.util.bounds"
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
@@ -37,6 +38,7 @@ local array, decode, filled = core.json.array, core.json.decode, core.json.fille
 ---@field size core.SampleSizes
 ---@field shared TrialResult[]  in the order of the trials
 ---@field sources table<string, ResultSource>  by run
+---@field shares table<integer, number>  by id, where `cost` in `shared` is that of a whole pack
 ---@field package plans table<TrialResult, FrozenPoint>  for the items, unless `sources` is asked
 ---@field package metrics table<integer, Metric>  by series
 ---@field package decoded table<integer, Metric>  likewise, while they are in use
@@ -46,7 +48,7 @@ SampleTable.__index = SampleTable
 
 local WEAK = { __mode = "v" }
 
----@alias SampleParts { columns: core.SampleColumns, shared: table, metrics: table, plans: table }
+---@alias SampleParts table<"columns"|"shared"|"metrics"|"plans"|"shares", any>
 
 ---@param parts SampleParts
 ---@param sources table<string, ResultSource>
@@ -61,7 +63,7 @@ end
 ---@param sources table<string, ResultSource>
 ---@return SampleTable
 function M.of(trials, sources)
-  local parts = { shared = tables.extend({}, trials), metrics = {}, plans = {} }
+  local parts = { shared = tables.extend({}, trials), metrics = {}, plans = {}, shares = {} }
   parts.columns = core.samples.fill(trials, outcomes.has_values, parts.metrics)
   return M.new(parts, sources)
 end
@@ -167,6 +169,13 @@ function SampleTable:summaries(group)
   return summaries
 end
 
+---@param common TrialResult  an item of `shared`
+---@param id integer  of a trial that it represents
+---@return Cost? cost  new
+function SampleTable:cost(common, id)
+  return common.cost and amounts.add({}, common.cost, self.shares[id])
+end
+
 local NOTHING = {}
 
 ---@param trial integer
@@ -185,7 +194,7 @@ function SampleTable:trial(trial)
   own.point, own.params, own.metrics, own.earlier_attempts = point_id, params, metrics, array({})
   own.peak_memory_bytes = common.peak_memory_bytes and peak
   own.warnings = common.warnings and array(tables.extend({}, common.warnings))
-  own.cost = common.cost and filled(common.cost, NOTHING)
+  own.cost = self:cost(common, id)
   own.cost_per_hour = common.cost_per_hour and filled(common.cost_per_hour, NOTHING)
   for value = first, last do
     local number, series = self:value_row(value)

@@ -13,7 +13,7 @@ function export.csv_row(...) end
 ---Gives the cells that each row of a table of samples gets by its item of `shared`, its point, its
 ---series or its value. It may have gaps. Of two cells in one column, the later section's is used.
 ---@class core.SheetSection
----@field by "shared"|"point"|"series"|"value"
+---@field by "shared"|"trial"|"point"|"series"|"value"
 ---@field [integer] integer  what `cells` has returned
 
 ---@class core.Sheet

@@ -76,6 +76,13 @@ function SampleTable:sample_row(sample) end
 ---@return integer[] trials
 function SampleTable:trials_of(group) end
 
+---Writes the id of each trial of a group, and its place in `shared`, to the start of two lists.
+---@param group integer
+---@param ids integer[]
+---@param shared integer[]
+---@return integer count
+function SampleTable:ids_of(group, ids, shared) end
+
 ---@param sample integer
 ---@return number[] values
 ---@return integer[] trials  one for each value
@@ -146,7 +153,7 @@ function RunReader:point(place) end
 
 ---@param after integer  an id, or 0
 ---@return integer? id  of the next routine trial
----@return integer point, string submission, integer element, integer position
+---@return integer point, integer kind, string submission, integer element, integer position
 ---@return string? after  the build or warm-up that it needs
 function RunReader:next_trial(after) end
 

@@ -134,6 +134,20 @@ local function trial_sections(sheet, samples)
   })
 end
 
+---A packed trial pays a share of the cost that it has in `shared`, so these cells replace those.
+---@param sheet core.Sheet
+---@param samples SampleTable
+---@return core.SheetSection
+local function share_section(sheet, samples)
+  local section, fields = { by = "trial" }, {}
+  for trial = 1, next(samples.shares) and samples.size.trials or 0 do
+    local shared, _, id = samples:trial_row(trial)
+    fields.cost = samples:cost(samples.shared[shared], id)
+    section[trial] = sheet:cells(fields)
+  end
+  return section
+end
+
 ---@param sheet core.Sheet
 ---@param samples SampleTable
 ---@param searches SearchResult[]
@@ -196,6 +210,7 @@ function M.write(results, write)
   local of_series, required = series_section(sheet, samples)
   local sections = tables.extend(trial_sections(sheet, samples), {
     point_section(sheet, samples, results.searches),
+    share_section(sheet, samples),
     of_series,
     scaling_section(sheet, samples),
   })
