@@ -31,7 +31,7 @@ typedef struct {
   RunLevel *levels;  /* of all trends */
   RunCounts *counts; /* by run */
   Observation *observations;
-  bool *host_marks;
+  uint8_t *jumps_by_host;
   TrendScratch scratch;
   Tails tails;
 } Detector;
@@ -62,7 +62,7 @@ static Trend trend_of(Detector *detector, uint32_t index, RunLevel *runs) {
     observations[i].value = level_of(scale, observations[i].value);
   }
   size_t count = hosts_take_out(judging_of(detector, index), detector->history, observations,
-                                series->count, detector->scratch.levels, detector->host_marks);
+                                series->count, detector->scratch.levels, detector->jumps_by_host);
   Trend trend = {runs, 0, &detector->tails, level_of(scale, series->earlier_level)};
   for (size_t i = 0; i < count;) {
     Sample alike = {detector->scratch.levels, 0};
@@ -199,7 +199,7 @@ void history_find_changes(const History *history, Buffer *changes) {
   detector.levels = zeroed(&memory, total, sizeof(RunLevel));
   detector.counts = zeroed(&memory, history->run_count, sizeof(RunCounts));
   detector.observations = zeroed(&memory, longest, sizeof(Observation));
-  detector.host_marks = zeroed(&memory, history->host_count, sizeof(bool));
+  detector.jumps_by_host = zeroed(&memory, history->host_count, sizeof(uint8_t));
   detector.scratch.levels = zeroed(&memory, 2 * longest, sizeof(double));
   detector.scratch.places = zeroed(&memory, longest, sizeof(size_t));
   detector.scratch.segments = zeroed(&memory, longest, sizeof(Segment));

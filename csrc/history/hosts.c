@@ -48,8 +48,9 @@ static double level_beside(const Visits *visits, size_t index, uint32_t host, bo
   while (nearest.count < NEIGHBOURS && (is_after ? ++index < visits->count : index-- > 0))
     if (is_elsewhere(visits, index, host))
       levels[nearest.count++] = visits->observations[index].value;
-  sample_sort(nearest);
-  return nearest.count > 0 ? sample_median(nearest) : NAN;
+  if (nearest.count == 2)
+    return sample_mean(nearest);
+  return nearest.count > 0 ? sample_select(nearest, nearest.count / 2) : NAN;
 }
 
 /* The nearer side counts, so that a step of the whole series is not laid on a host. */
@@ -87,8 +88,7 @@ static Stretch stretch_of(const Visits *visits, uint32_t host, int sign) {
 }
 
 static double lower_median(Sample sample) {
-  sample_sort(sample);
-  return sample.count > 0 ? sample.values[(sample.count - 1) / 2] : 0;
+  return sample.count > 0 ? sample_select(sample, (sample.count - 1) / 2) : 0;
 }
 
 /* Only an enclosed observation tells the host from a step, so those must be off by themselves. */
@@ -140,27 +140,35 @@ static bool jumps_with_hosts(const Visits *visits, size_t index) {
          exceeds_threshold(visits->judging->scale, at[0].value, at[1].value);
 }
 
-/* Returns the best score. Hosts that only ran together get the same one, so all those that reach
-   `wanted` are reported; the stretch of the last is kept in `found`. */
-static double try_hosts(const Visits *visits, int sign, bool *tried, double wanted,
-                        Stretch *found) {
-  double best = 0;
+/* A host that is off makes the series jump on the way to it and on the way back. Only the hosts at
+   the far end of two jumps are tried, which saves most of the time. */
+static Stretch worst_stretch(const Visits *visits, int sign, uint8_t *jumps) {
+  Stretch worst = {0};
   for (size_t i = 0; i + 1 < visits->count; i++) {
     if (!jumps_with_hosts(visits, i))
       continue;
     bool has_risen = visits->observations[i + 1].value > visits->observations[i].value;
     HostSet set = visits->sets[visits->observations[i + (has_risen == (sign > 0))].hosts];
     for (size_t j = 0; j < set.count; j++) {
-      if (tried[set.hosts[j]])
+      if (jumps[set.hosts[j]] == 2 || ++jumps[set.hosts[j]] < 2)
         continue;
-      tried[set.hosts[j]] = true;
       Stretch stretch = stretch_of(visits, set.hosts[j], sign);
-      best = stretch.count > 1 ? fmax(best, stretch.score) : best;
-      if (stretch.score == wanted && report(visits, stretch, sign))
-        *found = stretch;
+      worst = stretch.count > 1 && stretch.score > worst.score ? stretch : worst;
     }
   }
-  return best;
+  return worst;
+}
+
+/* Hosts that only ran together have the same stretch, and nothing tells them apart. */
+static bool report_with_partners(const Visits *visits, Stretch worst, int sign) {
+  HostSet set = visits->sets[visits->observations[worst.first].hosts];
+  bool is_reported = false;
+  for (size_t i = 0; i < set.count; i++) {
+    Stretch stretch = stretch_of(visits, set.hosts[i], sign);
+    if (stretch.score == worst.score && report(visits, stretch, sign))
+      is_reported = true;
+  }
+  return is_reported;
 }
 
 static void take_out(Visits *visits, Stretch stretch) {
@@ -174,20 +182,15 @@ static void take_out(Visits *visits, Stretch stretch) {
 /* Of two hosts that differ, either could be called the odd one, so the worse side is tried first.
  */
 size_t hosts_take_out(Judging judging, const History *history, Observation *observations,
-                      size_t count, double *scratch, bool *tried) {
+                      size_t count, double *scratch, uint8_t *jumps) {
   Visits visits = {&judging, history->host_sets, observations, count, NULL};
   visits.scratch = scratch;
   int sign = history->series[judging.series].better < 0 ? 1 : -1;
   for (int side = 0; side < 2;) {
-    Stretch found = {0};
-    memset(tried, 0, history->host_count);
-    double best = try_hosts(&visits, sign, tried, NAN, &found);
-    if (best > 0) {
-      memset(tried, 0, history->host_count);
-      try_hosts(&visits, sign, tried, best, &found);
-    }
-    if (found.count > 0)
-      take_out(&visits, found);
+    memset(jumps, 0, history->host_count);
+    Stretch worst = worst_stretch(&visits, sign, jumps);
+    if (worst.count > 0 && report_with_partners(&visits, worst, sign))
+      take_out(&visits, worst);
     else
       side++, sign = -sign;
   }

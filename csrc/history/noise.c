@@ -43,19 +43,18 @@ Noise noise_of(const double *levels, size_t count, double *scratch) {
   Sample sizes = {scratch, count - 1};
   for (size_t i = 0; i < sizes.count; i++)
     scratch[i] = fabs(levels[i + 1] - levels[i]);
-  sample_sort(sizes);
-  double cut = CUT * fmax(sample_median(sizes) / NORMAL_MEDIAN, LEAST_DEVIATION), squares = 0;
-  size_t kept = sizes.count;
-  while (sizes.values[kept - 1] > cut)
-    kept--;
-  if ((double)(sizes.count - kept) > 3 + MOST_CUT_SHARE * (double)sizes.count)
-    kept = sizes.count;
-  for (size_t i = 0; i < kept; i++)
-    squares += sizes.values[i] * sizes.values[i];
+  double middle = sample_select(sizes, sizes.count / 2);
+  double cut = CUT * fmax(middle / NORMAL_MEDIAN, LEAST_DEVIATION), squares = 0, jumps = 0;
+  for (size_t i = 0; i < sizes.count; i++)
+    jumps += scratch[i] > cut;
+  cut = jumps > 3 + MOST_CUT_SHARE * (double)sizes.count ? INFINITY : cut;
+  size_t kept = 0;
+  for (size_t i = 0; i < sizes.count; i++)
+    if (scratch[i] <= cut)
+      squares += scratch[i] * scratch[i], kept++;
   /* In a short series, a step that is too small to be cut would still hide itself. */
   double size = 0, gain = best_split(levels, count, &size), rest = fmax(0, squares - size * size);
-  if (kept > 3 && size <= sizes.values[kept - 1] &&
-      gain > PLAIN_STEP * rest / 2 / (double)(kept - 1))
+  if (kept > 3 && size <= cut && gain > PLAIN_STEP * rest / 2 / (double)(kept - 1))
     squares = rest, kept--;
   return (Noise){fmax(sqrt(squares / 2 / (double)kept), LEAST_DEVIATION),
                  fmax(1, DEGREES_PER_DIFFERENCE * (double)kept)};
@@ -75,7 +74,8 @@ static double variance_of_log_variance(Noise noise) {
 }
 
 /* This is Smyth's empirical Bayes method: the estimates scatter partly by chance, and what is left
-   of their scatter says how much the others are worth. */
+   of their scatter says how much the others are worth. stats/prior.c trusts them far less, since it
+   has only a few trials of each row. */
 void noise_pool(Noise *all, size_t count) {
   double pooled = 0, sum = 0, squares = 0, by_chance = 0;
   for (size_t i = 0; i < count; i++) {

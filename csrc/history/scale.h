@@ -22,8 +22,9 @@ static inline double value_of_level(LevelScale scale, double level) {
 /* Without the margin, rounding would make a change from 100 to 105 exceed a threshold of 5%. */
 static inline bool exceeds_threshold(LevelScale scale, double before, double after) {
   double least = scale.threshold + 1e-9;
+  /* The first test only saves time. */
   if (scale.unit == 0)
-    return fabs(expm1(after - before)) > least;
+    return fabs(after - before) > least / (1 + least) && fabs(expm1(after - before)) > least;
   return fabs(after - before) > least * fabs(before) + 1e-12;
 }
 

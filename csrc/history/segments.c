@@ -10,6 +10,11 @@ static const double PENALTY = 16;
 /* A slope over fewer runs cannot be told from a step. */
 enum { SHORTEST_SLOPE = 6 };
 
+/* A segment may end at so many even places, at each of the newest levels, and wherever a split
+   gains this share of the penalty. */
+enum { MOST_EVEN_SPLITS = 32, NEWEST = 4 };
+static const double SPLIT_SHARE = 0.45;
+
 typedef struct {
   SegmentsCell *cells;
   double penalty;
@@ -37,7 +42,7 @@ static double spread_of(size_t count) {
 }
 
 /* Returns what a slope gains beyond its penalty, or else 0. */
-static double slope_gain(Fit fit, size_t first, size_t end) {
+static inline double slope_gain(Fit fit, size_t first, size_t end) {
   if (end - first < SHORTEST_SLOPE)
     return 0;
   double moment = centred_moment(fit, first, end);
@@ -60,40 +65,45 @@ static Segment segment_of(Fit fit, size_t first, size_t end) {
   return (Segment){first, end, {mean - rise, weight}, {mean + rise, weight}};
 }
 
-/* Most series never change, and this tells so far faster than the search does. The levels have had
-   their mean taken off. */
-static bool may_change(Fit fit, size_t count) {
-  for (size_t split = 1; split < count; split++)
-    if (flat_gain(fit, 0, split) + flat_gain(fit, split, count) > 0.75 * fit.penalty)
-      return true;
-  for (size_t width = 1; width < count; width *= 2)
-    for (size_t first = 0; first + width <= count; first++)
-      if (fabs(sum_of(fit, first, first + width)) > sqrt(1.5 * fit.penalty * (double)width))
-        return true;
-  return false;
+/* Marks where the mean of `width` levels differs most from that of as many before them. Of a drift
+   that is the same everywhere, so both ends of each stretch with such a difference are marked. */
+static void mark_splits(Fit fit, size_t count, size_t width) {
+  double best = 0;
+  size_t first = 0, peak = 0;
+  for (size_t at = 1; at <= count; at++) {
+    size_t start = at > width ? at - width : 0, end = at + width < count ? at + width : count;
+    double left = (double)(at - start), right = (double)(end - at);
+    double contrast = sum_of(fit, at, end) * left - sum_of(fit, start, at) * right;
+    double divisor = left * right * (left + right);
+    if (at < count && contrast * contrast > SPLIT_SHARE * fit.penalty * divisor) {
+      first = best > 0 ? first : at;
+      if (contrast * contrast > best * divisor)
+        best = contrast * contrast / divisor, peak = at;
+    } else if (best > 0) {
+      fit.cells[first].is_split = fit.cells[peak].is_split = fit.cells[at - 1].is_split = true;
+      best = 0;
+    }
+  }
 }
 
-/* Finds the best fit exactly, by Killick's PELT: a start that has fallen behind by more than a
-   segment can cost is never tried again. */
+/* Finds the best fit by dynamic programming. Its time grows with the square of the number of places
+   where a segment may end, so a long series has those only at intervals and where it moves. */
 static void search(Fit fit, size_t count) {
   SegmentsCell *cells = fit.cells;
-  size_t candidates = 0;
+  for (size_t width = 1; count > MOST_EVEN_SPLITS && width < count; width *= 2)
+    mark_splits(fit, count, width);
+  size_t splits = 1, interval = (count - 1) / MOST_EVEN_SPLITS + 1;
   for (size_t end = 1; end <= count; end++) {
-    cells[candidates++].candidate = end - 1;
-    double best = -INFINITY;
-    size_t kept = 0;
-    for (size_t i = candidates; i-- > 0;) {
-      size_t first = cells[i].candidate;
-      double gain = cells[first].gain + gain_of(fit, first, end);
-      if (gain >= best)
-        best = gain, cells[end].first = first;
-      if (gain >= best - 2 * fit.penalty || end - first < SHORTEST_SLOPE)
-        cells[candidates - ++kept].candidate = first;
+    if (!cells[end].is_split && end % interval != 0 && end + NEWEST < count)
+      continue;
+    cells[end].gain = -INFINITY;
+    for (size_t i = 0; i < splits; i++) {
+      size_t first = cells[i].split;
+      double gain = cells[first].gain + gain_of(fit, first, end) - fit.penalty;
+      if (gain > cells[end].gain)
+        cells[end].gain = gain, cells[end].first = first;
     }
-    for (size_t i = 0; kept < candidates && i < kept; i++)
-      cells[i].candidate = cells[candidates - kept + i].candidate;
-    cells[end].gain = best - fit.penalty;
-    candidates = kept;
+    cells[splits++].split = end;
   }
 }
 
@@ -157,8 +167,7 @@ size_t segments_fit(const double *levels, size_t count, double deviation, Segmen
   for (size_t i = 0; i < count; i++)
     cells[i + 1] = (SegmentsCell){.sum = cells[i].sum + (levels[i] - mean),
                                   .moment = cells[i].moment + (double)i * (levels[i] - mean)};
-  if (may_change(fit, count))
-    search(fit, count);
+  search(fit, count);
   size_t found = trace_back(fit, count, segments);
   for (size_t i = 0; i < found; i++)
     segments[i].start.level += mean, segments[i].finish.level += mean;

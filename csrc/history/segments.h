@@ -2,6 +2,7 @@
 #ifndef TIDEMARK_HISTORY_SEGMENTS_H
 #define TIDEMARK_HISTORY_SEGMENTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
   double sum, moment; /* of the levels before this one; the moment weighs each by its index */
   double gain;        /* of the best fit of those levels */
   size_t first;       /* of its last segment */
-  size_t candidate;
+  size_t split;       /* the cells also hold the list of places where a segment may end */
+  bool is_split;
 } SegmentsCell;
 
 /* Returns the number of segments. `segments` has room for `count`, and `cells` for one more. */

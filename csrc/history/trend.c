@@ -4,7 +4,7 @@
 static const double OUTLIER_TAIL_FACTOR = 10;
 
 /* A short segment is off at so many deviations from the level before it. */
-static const double OFF = 3.5;
+static const double OFF = 3;
 
 enum { MOST_FITS = 5, LONGEST_OUTLIER = 20 };
 

@@ -12,6 +12,28 @@ void sample_sort(Sample sample) {
   qsort(sample.values, sample.count, sizeof *sample.values, compare_values);
 }
 
+/* This is Hoare's selection. */
+double sample_select(Sample sample, size_t index) {
+  double *values = sample.values;
+  ptrdiff_t wanted = (ptrdiff_t)index, first = 0, last = (ptrdiff_t)sample.count - 1;
+  while (first < last) {
+    double pivot = values[wanted];
+    ptrdiff_t left = first, right = last;
+    while (left <= right) {
+      while (values[left] < pivot)
+        left++;
+      while (values[right] > pivot)
+        right--;
+      if (left <= right) {
+        double held = values[left];
+        values[left++] = values[right], values[right--] = held;
+      }
+    }
+    first = right < wanted ? left : first, last = left > wanted ? right : last;
+  }
+  return values[wanted];
+}
+
 /* Summing the differences keeps the mean of equal values exact. */
 double sample_mean(Sample sample) {
   long double first = sample.values[0], difference = 0;

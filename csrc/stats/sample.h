@@ -12,6 +12,9 @@ typedef struct {
 
 void sample_sort(Sample sample);
 
+/* Returns the value that sorting would put at this index, in linear time. It reorders them. */
+double sample_select(Sample sample, size_t index);
+
 double sample_mean(Sample sample);
 
 /* Returns the standard deviation. It needs at least two values. */
