@@ -128,10 +128,14 @@ describe("run --against", function()
       assert(io.open("noisy", "w")):write("1000 30\n"):close()
       local results = tm.run(suite, { against = base, jobs = 4 }):results()
       local rows = results.comparison.rows
-      print(results.comparison.ok, #rows, rows[1].new_n, rows[2].new_n > 3, rows[3].new_n)]]
+      print(results.comparison.ok, #rows, rows[1].new_n, rows[2].new_n > 3, rows[3].new_n)
+      local gutted = tm.suite {
+        { id = "first", recipe = tm.load "r.lua" }, { id = "second", recipe = { run = "true" } },
+      }
+      print(tm.run(gutted, { against = base, jobs = 4 }):results().comparison.counts.missing)]]
     )
     local result = box:tidemark("exec", "gate.lua")
-    assert.equal("true\t3\t3\ttrue\t3\n", result.stdout, result.stderr)
+    assert.equal("true\t3\t3\ttrue\t3\n2\n", result.stdout, result.stderr)
   end)
 
   it("refuses a base that cannot serve, and makes no run", function()

@@ -3,10 +3,12 @@
 local changes = require "tidemark.results.compare.change"
 local compare = require "tidemark.results.compare"
 local native = require("tidemark.core").stats
+local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
+local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -19,8 +21,9 @@ local M = {}
 ---@class ComparisonRow
 ---@field limit? "base"|"budget"|"repeats"  with `--against`, what has kept it from being decided
 
----The new median is taken to lie within this many standard errors of the true one.
-local DOUBT = 2
+---The true new value is taken to lie within so many standard errors of its median. The hope of a
+---pass gets more room, since a row that is worse fails the gate just as an undecided one does.
+local DOUBT = { same = 2, changed = 1 }
 
 ---@param all Results
 ---@param is_dropped fun(trial: TrialResult): any
@@ -48,7 +51,7 @@ end
 ---@return boolean
 local function is_limited_by_base(row, before, after, settings)
   if row.reason == "too_few" or not (row.change and row.ci) then
-    return row.base_n < 3
+    return row.base_n < stats.LEAST_FOR_INTERVAL
   end
   local critical = native.critical_student(settings.error_rate / 2, 1e9)
   -- Other rows may have shown that the base is less noisy than its few values make it look.
@@ -56,10 +59,38 @@ local function is_limited_by_base(row, before, after, settings)
     critical * standard_error(before, row.base_n),
     (row.ci[2] - row.ci[1]) / 2 * math.sqrt(row.new_n / (row.base_n + row.new_n))
   )
-  local size, doubt = math.abs(row.change), DOUBT * standard_error(after, row.new_n)
+  local size, unit = math.abs(row.change), standard_error(after, row.new_n)
   local threshold = changes.threshold(settings.threshold)
-  return math.max(size - doubt, 0) + least_reach > threshold
-    and size + doubt < math.max(threshold, least_reach)
+  return math.max(size - DOUBT.same * unit, 0) + least_reach > threshold
+    and size + DOUBT.changed * unit < math.max(threshold, least_reach)
+end
+
+---@param name string
+---@param key table
+local function id_of(name, key)
+  return name .. "\0" .. text.canonical(key)
+end
+
+---@param all Results
+---@param axes string[]  that are ignored
+---@return table<string, table<string, Summary>> summaries  by subject, then by metric and key
+local function summaries_of(all, axes)
+  local found, groups = subjects.of(all, axes), {}
+  for group in ipairs(found.keys) do
+    groups[subjects.key_without(subjects.point(found, group), axes)] = group
+  end
+  return tables.memo(function(subject)
+    local by_id = {}
+    for _, summary in ipairs(found.samples:summaries(groups[subject])) do
+      by_id[id_of(summary.name, summary.key)] = summary
+    end
+    return by_id
+  end)
+end
+
+---@param row ComparisonRow
+local function lacks_evidence(row)
+  return row.verdict == "inconclusive" and (row.reason == "noise" or row.reason == "too_few")
 end
 
 ---@param base Results
@@ -71,59 +102,72 @@ end
 function M.compare(base, new, settings, is_over_budget)
   local options = { threshold = settings.threshold, ignore = settings.ignore, strict = true }
   local comparison = compare.results(base, new, options, settings.error_rate)
-  local axes = subjects.ignored(settings.ignore, { base, new }).axes
-  local function by_subject(all)
-    local found = {}
-    for _, point in ipairs(all.points) do
-      local key = subjects.key_without(point, axes)
-      found[key] = tables.extend(found[key] or {}, { point })
-    end
-    return found
+  local rows, is_open, undecided = tables.filter(comparison.rows, lacks_evidence), {}, {}
+  if not rows[1] then
+    return comparison, undecided
   end
-  local before, after, undecided = by_subject(base), by_subject(new), {}
-  for _, row in ipairs(comparison.rows) do
-    if row.verdict == "inconclusive" and (row.reason == "noise" or row.reason == "too_few") then
-      local key = subjects.key_without(row, axes)
-      local function summary_in(points)
-        return tables.find(points[key][1].metrics, function(summary)
-          return summary.name == row.metric
-            and summaries.key_text(summary.key) == summaries.key_text(row.key)
-        end)
-      end
-      local is_hopeless = is_limited_by_base(row, summary_in(before), summary_in(after), settings)
-      row.limit = is_hopeless and "base" or is_over_budget[row.point] and "budget" or "repeats"
-      for _, point in ipairs(is_hopeless and {} or after[key]) do
-        undecided[point.id] = true
-      end
-    end
+  local axes = subjects.ignored(settings.ignore, { base, new }).axes
+  local before, after = summaries_of(base, axes), summaries_of(new, axes)
+  for _, row in ipairs(rows) do
+    local subject, id = subjects.key_without(row, axes), id_of(row.metric, row.key)
+    local is_hopeless = is_limited_by_base(row, before[subject][id], after[subject][id], settings)
+    row.limit = is_hopeless and "base" or is_over_budget[row.point] and "budget" or "repeats"
+    is_open[subject] = is_open[subject] or not is_hopeless or nil
+  end
+  local samples = results.samples(new)
+  for index = 1, samples.size.points do
+    local point = samples:point(index)
+    undecided[point.id] = is_open[subjects.key_without(point, axes)]
   end
   return comparison, undecided
 end
 
----A member that only prepares or cleans up is not repeated, so its time is not compared. A trial
----that the budget has skipped leaves its point undecided, and is no regression.
+---A member that only prepares, checks or cleans up is not repeated, so its time is not compared.
+---One that had metrics in the base, or that the plan now skips, must still be found missing.
+---@param base Results
+---@param new Results
+---@param precisions table<string, Precision>
+---@return table<string, true> members
+local function untimed_members(base, new, precisions)
+  local members, before = {}, results.samples(base)
+  for _, trial in ipairs(results.samples(new).shared) do
+    local is_untimed = not precisions[trial.member or ""] and trial.reason ~= "unavailable"
+    members[trial.member or ""] = is_untimed or members[trial.member or ""] or nil
+  end
+  for index = 1, next(members) and before.size.points or 0 do
+    local first, last = before:group_row(index)
+    if first <= last then
+      members[before:point(index).member or ""] = nil
+    end
+  end
+  return members
+end
+
+---A repeat that the budget has skipped leaves its point undecided, and is no regression.
 ---@param base Results
 ---@param new Results
 ---@return Comparison comparison
 ---@return table<string, true> undecided
 function M.of(base, new)
   local source = results.source(new, assert(new.run))
-  local settings, is_over_budget, is_idle = assert(source.manifest.against), {}, {}
+  local settings, is_over_budget = tables.merge(source.manifest.against), {}
+  local is_untimed = untimed_members(base, new, source.precisions)
   local is_left_out = tables.set(settings.left_out or {})
-  for _, point in ipairs(new.points) do
-    is_idle[point.member or ""] = not source.precisions[point.member or ""] or nil
-  end
-  if next(is_idle) or next(is_left_out) then
+  if next(is_untimed) or next(is_left_out) then
     base = without(base, function(trial)
-      return is_idle[trial.member or ""] or is_left_out[trial.point]
+      return is_untimed[trial.member or ""] or is_left_out[trial.point]
     end)
   end
-  if next(is_idle) or source.status.counts.skipped > 0 then
+  if next(is_untimed) or source.status.counts.skipped > 0 then
     new = without(new, function(trial)
       is_over_budget[trial.point] = is_over_budget[trial.point] or trial.reason == "budget" or nil
-      return is_idle[trial.member or ""] or trial.reason == "budget" and trial.repetition > 1
+      return is_untimed[trial.member or ""] or trial.reason == "budget" and trial.repetition > 1
     end)
   end
+  -- The names were checked before the run, but one may belong only to what was left out.
+  settings.ignore = tables.filter(settings.ignore, function(name)
+    return problem.attempt(subjects.ignored, name, { base, new })
+  end)
   return M.compare(base, new, settings, is_over_budget)
 end
 

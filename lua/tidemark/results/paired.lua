@@ -5,6 +5,7 @@ local conversion = require "tidemark.util.conversion"
 local core = require "tidemark.core"
 local results = require "tidemark.results"
 local stats = require "tidemark.util.stats"
+local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
 
 local M = {}
@@ -28,8 +29,6 @@ local M = {}
 ---@field pairing PointPairing
 ---@field samples PairedSample[]
 
-local WALL_TIME = { name = "seconds", key = {}, unit = "s", better = "lower" }
-
 ---Trials without metrics are compared by their time, as in `compare`.
 ---@param samples SampleTable
 ---@param index integer  of a point
@@ -44,7 +43,7 @@ local function samples_of(samples, index)
   end
   local timed = select(4, samples:tally(index))
   if not own[1] and timed > 0 then
-    own[1] = { id = "", timed = index, metric = WALL_TIME, count = timed }
+    own[1] = { id = "", timed = index, metric = subjects.WALL_TIME, count = timed }
   end
   return own
 end

@@ -4,7 +4,6 @@ local folders = require "tidemark.run.store.folder"
 local gate = require "tidemark.run.engine.gate"
 local journal = require "tidemark.run.store.journal"
 local origin = require "tidemark.recipe.lua.origin"
-local outcomes = require "tidemark.run.engine.outcome"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
@@ -35,7 +34,8 @@ local function open(given)
     fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
   end
   -- The values that 0.1.0 dropped are read from the output, which is not copied.
-  for _, trial in ipairs(journal.read(folder, true).trials) do
+  local is_old = folder.manifest.tidemark == "0.1.0"
+  for _, trial in ipairs(is_old and journal.read(folder, true).trials or {}) do
     if trial.verdict.reason == "expect" and not ((trial.verdict.detail or {}).metrics or {})[1] then
       local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
       fail(complaint .. " RECIPE", given, folders.command("results", folder.path))
@@ -76,9 +76,10 @@ function M.check(plan, options)
       or false
   end
   local common, too_few, missing, left_out = 0, 0, 0, {}
-  for index, point in ipairs(base.points) do
+  local samples = results.samples(base)
+  for index = 1, samples.size.points do
+    local point, count = samples:point(index), select(4, samples:tally(index))
     local runs_too = is_planned[subjects.key_without(point, axes)]
-    local count = #tables.filter(results.by_point(base)[index], outcomes.has_values)
     local is_dropped = options.only or options.select and not has_member[point.member or ""]
     if runs_too == nil and is_dropped then
       table.insert(left_out, point.id)

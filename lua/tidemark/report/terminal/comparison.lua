@@ -31,7 +31,8 @@ local ADVICE = {
   base = "No number of repeats could decide the rows that are limited by the base: it is too "
     .. "noisy, or has too few trials. Give it more with `resume --repeats`.",
   budget = "The budget ran out before all was decided; `resume --budget` goes on.",
-  repeats = "The most repeats did not decide all; `repeats = { max = }` in the recipe allows more.",
+  repeats = "The most repeats did not decide all. Give the base more trials, or allow more here "
+    .. "with `repeats = { max = }`.",
 }
 
 local function metric_title(row)
