@@ -40,11 +40,15 @@ local CHANGES = {
 
 local function print_changes()
   local repeats = { 3, 5, 10 }
-  print(("Changes between two runs (%d comparisons each)"):format(ROUNDS))
+  local function rounds_for(count)
+    return 3 * ROUNDS // count
+  end
+  print("Changes between two runs")
   print_row("repeats", repeats, tostring)
+  print_row("comparisons", repeats, rounds_for)
   for _, change in ipairs(CHANGES) do
     print_row(change[1], repeats, function(count)
-      change.repeats, change.rounds = count, ROUNDS
+      change.repeats, change.rounds = count, rounds_for(count)
       return percent(comparing.between_runs(change)[change[2]])
     end)
   end
@@ -56,17 +60,17 @@ local SIZES = {
   { rows = 10, repeats = 3 },
   { rows = 30, repeats = 3 },
   { rows = 100, repeats = 3 },
-  { rows = 30, repeats = 5 },
-  { rows = 30, repeats = 10 },
+  { rows = 10, repeats = 5 },
+  { rows = 10, repeats = 10 },
 }
 
-local function print_errors(heading, figure, losers)
+local function print_errors(heading, figure, losers, sizes)
   print(("%s (%d comparisons each)"):format(heading, ROUNDS))
-  print_row("rows x repeats", SIZES, function(size)
+  print_row("rows x repeats", sizes, function(size)
     return ("%dx%d"):format(size.rows, size.repeats)
   end)
   for _, noise in ipairs(noises.ALL) do
-    print_row(noise[1], SIZES, function(size)
+    print_row(noise[1], sizes, function(size)
       size.noise, size.rounds, size.losers, size.loss = noise[2], ROUNDS, losers, 0.06
       return percent(comparing.between_runs(size)[figure])
     end)
@@ -82,11 +86,11 @@ local LAYOUTS = {
 }
 
 local function print_hosts()
-  print(("Hosts with 2%% noise, judged rightly (%d runs each)"):format(ROUNDS))
+  print(("Hosts with 2%% noise, judged rightly (%d runs each)"):format(ROUNDS // 2))
   print(("  %-24s%28s%28s"):format("", "all sound, 1 and 3 repeats", "one 20% slow, likewise"))
   for _, layout in ipairs(LAYOUTS) do
     local line = ("  %-24s"):format(("%d nodes, %s"):format(layout.nodes, layout.pairs or "each"))
-    layout.draw, layout.rounds = simulation.normal, ROUNDS
+    layout.draw, layout.rounds = simulation.normal, ROUNDS // 2
     for _, case in ipairs({ { 0, 1 }, { 0, 3 }, { 0.2, 1 }, { 0.2, 3 } }) do
       layout.loss, layout.repeats = table.unpack(case)
       line = line .. ("%14s"):format(percent(comparing.among_hosts(layout)))
@@ -97,7 +101,7 @@ end
 
 return function()
   print_changes()
-  print_errors("False alarms between equal runs; the bar is 5%", "alarms", 0)
-  print_errors("A row that lost 6% is called the same", "passes", 1)
+  print_errors("False alarms between equal runs; the bar is 5%", "alarms", 0, SIZES)
+  print_errors("A row that lost 6% is called the same", "passes", 1, { SIZES[1], SIZES[4] })
   print_hosts()
 end

@@ -44,7 +44,7 @@ typedef struct {
   Variance prior;
   Jump *jumps;
   size_t jump_count;
-  bool allows_ranks;
+  enum { UNCHECKED, EQUAL, UNEQUAL } spreads; /* of the two runs */
   Level own, joint;
 } Family;
 
@@ -206,9 +206,13 @@ static int by_counts(const void *left, const void *right) {
   return (a->after.count > b->after.count) - (a->after.count < b->after.count);
 }
 
-static void set_counts(const Family *family, Level *level, const Shift *shift) {
+static void set_counts(Family *family, Level *level, const Shift *shift) {
   size_t first = shift->before.count, second = shift->after.count;
-  level->rank = family->allows_ranks ? critical_pair_rank(level->tail, first, second) : 0;
+  level->rank = critical_pair_rank(level->tail, first, second);
+  if (level->rank > 0 && family->spreads == UNCHECKED)
+    family->spreads = is_equally_noisy(family) ? EQUAL : UNEQUAL;
+  if (family->spreads == UNEQUAL)
+    level->rank = 0;
   level->jump =
       jumps_likely_size(family->jumps, family->jump_count, first < second ? first : second,
                         JUMP.share * level->tail * (double)family->count);
@@ -236,7 +240,6 @@ bool shifts_estimate(Shift *const *shifts, size_t count, ShiftRules rules) {
     family.rows[i] = row_of(shifts[i]);
   has_memory = has_memory && fit_prior(&family);
   if (has_memory) {
-    family.allows_ranks = is_equally_noisy(&family);
     find_jumps(&family);
     estimate_all(&family, rules.threshold);
   }

@@ -88,7 +88,7 @@ describe("results", function()
     local summary = data.points[1].metrics[1]
     assert.same({ { 4 }, 6, 704 }, { summary.outliers, summary.n, summary.max })
     assert.same({ "ranks", { 101, 704 } }, { summary.ci_method, summary.ci })
-    contains(box:tidemark("results", "out").stdout, "104 ±576.9% (1 outlier)")
+    contains(box:tidemark("results", "out").stdout, "104 (95%: 101 to 704) (1 outlier)")
   end)
 
   it("are tidy CSV in which text stays text", function()

@@ -48,7 +48,7 @@ end
 
 -- Takes two lists of points, as `results` does.
 function M.matched(base, new)
-  return subjects.match(subjects.of(M.results(base), {}), subjects.of(M.results(new), {}))
+  return subjects.match(M.results(base), M.results(new), {})
 end
 
 function M.rows(base, new, threshold, tail)
@@ -75,7 +75,7 @@ local function run_of(case, levels, is_new)
     end
     trials[repetition] = { run = "r", point = "p", status = "passed", metrics = metrics }
   end
-  return subjects.of(results_of.summarize(trials, source), {})
+  return results_of.summarize(trials, source)
 end
 
 -- Compares `rounds` pairs of runs of `rows` rows. The first `losers` lose the share `loss`.
@@ -90,7 +90,7 @@ function M.between_runs(case)
     for row = 1, case.rows do
       levels[row] = { size = 4 ^ math.random(), key = { row = row } }
     end
-    local matched = subjects.match(run_of(case, levels, false), run_of(case, levels, true))
+    local matched = subjects.match(run_of(case, levels, false), run_of(case, levels, true), {})
     local rows = rows_of.of(matched, {}, case.threshold or 0.05, 0.025)
     local all, lost = rows_of.count(rows), rows_of.count(table.move(rows, 1, losers, 1, {}))
     shares.alarms = shares.alarms + (all.worse > lost.worse and 1 or 0)

@@ -135,13 +135,18 @@ function M.of_subject(kind, subject)
   return listed(seen)
 end
 
+---@class FactsLeftOut
+---@field hosts? boolean  all that was recorded on a host
+---@field params? boolean
+
 ---@param results Results
 ---@param field? "run"|"member"  of the trials; those without it are under ""
----@param without_hosts? boolean  leaves out all that was recorded on a host
+---@param without? FactsLeftOut
 ---@return table<string, Facts> facts  by the value of that field
-function M.by(results, field, without_hosts)
+function M.by(results, field, without)
+  without = without or {}
   local samples, seen, is_noted = results_of.samples(results), {}, {}
-  local kinds = without_hosts and tables.without(M.KINDS, { HOSTS }) or M.KINDS
+  local kinds = without.hosts and tables.without(M.KINDS, { HOSTS }) or M.KINDS
   for _, trial in ipairs(samples.shared) do
     local group = trial[field] or ""
     seen[group], is_noted[group] = seen[group] or {}, is_noted[group] or {}
@@ -153,7 +158,7 @@ function M.by(results, field, without_hosts)
       end
     end
   end
-  for index = 1, samples.size.points do
+  for index = 1, without.params and 0 or samples.size.points do
     local point = samples:point(index)
     note(seen[point[field] or ""], point.params, "params.")
   end
@@ -165,10 +170,10 @@ end
 
 ---A run's hosts are unknown until a trial has ended. It then has no fact `host`.
 ---@param results Results  whose facts are pooled if they are of several runs
----@param without_hosts? boolean
+---@param without? FactsLeftOut
 ---@return Facts
-function M.of(results, without_hosts)
-  return M.by(results, nil, without_hosts)[""] or {}
+function M.of(results, without)
+  return M.by(results, nil, without)[""] or {}
 end
 
 ---@class RunResult

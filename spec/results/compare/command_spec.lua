@@ -114,7 +114,35 @@ describe("compare", function()
   it("says that one trial is too few", function()
     local shown = box:tidemark("compare", "runs/base", "runs/once").stdout
     assert.matches("%-99.0%% +%- +inconclusive %(too few trials%)", shown)
-    contains(shown, "No verdict")
+    local line = "No verdict, nothing was decided: 1 inconclusive, 2 missing. "
+      .. "A large change is undecided: bw -99.0% at 1 node, size=a version=1."
+    assert.equal(line, shown:match("([^\n]*)\n$"))
+    assert.equal(line, box:json("compare", "runs/base", "runs/once").headline)
+    for _, format in ipairs({ "text", "markdown", "html", "junit" }) do
+      box:tidemark("report", "runs/once", "--base", "runs/base", "--format", format, "-o", format)
+      contains(box:read(format), "nothing was decided")
+      contains(box:read(format), "A large change is undecided: bw ")
+    end
+  end)
+
+  it("compares slow trials beside their bound, and counts the rows that are undecided", function()
+    box:recipe([==[
+      params = { n = { 1, 2 } }, repeats = 3,
+      run = [[. "$HOME/shape"; n={{n}} r={{trial.repetition}}
+        echo "bw $(( n == 1 ? level : 100 + spread * r * r * r ))"]],
+      metrics = { bw = { match = [[bw (\S+)]], better = "higher" } },
+      expect = { { metric = "bw", min = 90 } },
+    ]==])
+    for dir, values in pairs({ even = { 100, 0 }, slow = { 60, 0 }, noisy = { 100, 5 } }) do
+      box:write("shape", ("level=%d spread=%d"):format(table.unpack(values)))
+      box:tidemark("run", "r.lua", "--dir", dir)
+    end
+    local slow = box:tidemark("compare", "even", "slow")
+    assert.matches("100 +60 +≥ 90 %(missed%) +%-40.0%% [^\n]* worse\n", slow.stdout)
+    assert.same({ min = 90 }, box:json("compare", "even", "slow").rows[1].required)
+    local noisy = box:tidemark("compare", "even", "noisy")
+    contains(noisy.stdout, "No regression found, but 1 of 2 rows is undecided: 1 same, 1 incon")
+    assert.same({ 1, 0 }, { slow.code, noisy.code })
   end)
 
   it("does not pass runs with no point in common, unless --ignore matches them", function()

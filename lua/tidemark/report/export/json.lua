@@ -93,7 +93,9 @@ local paired_object = point_completer(
 local function comparison_object(comparison)
   local rows = json.mapped(comparison.rows, row_object)
   local failures = json.mapped(comparison.failures, point_completer("member message"))
-  return tables.merge(nulls["base new"], comparison, { rows = rows, failures = failures })
+  local headline = require("tidemark.report.terminal.comparison").headline(comparison)
+  local parts = { rows = rows, failures = failures, headline = headline }
+  return tables.merge(nulls["base new"], comparison, parts)
 end
 
 ---@param results Results

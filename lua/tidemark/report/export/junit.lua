@@ -220,6 +220,9 @@ local function change_case(row)
     local figures = { grid.number(row.base), grid.number(row.new), wording.percent(row.change) }
     case.message = ("%s: from %s to %s, %s"):format(case.message, table.unpack(figures))
   end
+  if row.required then
+    case.message = ("%s; required %s"):format(case.message, comparison_text.required(row))
+  end
   case.output = { case.message }
   return case
 end

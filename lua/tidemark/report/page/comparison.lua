@@ -30,8 +30,8 @@ function M.of_runs(comparison)
   local pair = ("%s against %s"):format(comparison.new, comparison.base)
   local verdict = {
     tone = counts.worse + #regressed > 0 and "bad" or is_known and "good" or "doubtful",
-    headline = comparison_text.headline(comparison):gsub("%.$", ""),
-    remarks = { ("That is %s."):format(pair) },
+    headline = comparison_text.summary(comparison),
+    remarks = { ("That is %s."):format(pair), comparison_text.large_change(comparison) },
   }
 
   local legend = table.concat(comparison_text.legend(comparison), " ")

@@ -1,6 +1,10 @@
 -- What `compare` prints for two runs: a table and sentences.
+local bounds = require "tidemark.util.bounds"
+local changes = require "tidemark.results.compare.change"
+local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
+local required_words = require "tidemark.report.required"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
@@ -44,6 +48,14 @@ local function interval(ci)
 end
 
 ---@param row ComparisonRow
+---@return string? words  such as "≥ 90 (missed)"
+function M.required(row)
+  local is_missed = row.new and bounds.misses(row.required, row.new)
+  return row.required
+    and wording.bracketed(required_words.words(row.required), is_missed and "missed")
+end
+
+---@param row ComparisonRow
 ---@return string words  the verdict and its reason
 function M.verdict(row)
   if not row.reason or row.reason == "absent" then
@@ -65,15 +77,20 @@ function M.columns(rows, titles)
     { "interval", "ci", text = interval },
     { "verdict", M.verdict },
   })
+  if tables.any(rows, tables.field("required")) then
+    table.insert(figures, 4, tabulate.column(rows, { "required", M.required }))
+  end
   return tables.extend(tables.extend(tabulate.points(rows), tabulate.keys(rows)), figures)
 end
 
 ---@param rows ComparisonRow[]
 ---@param as_markdown? boolean
 ---@param titles? string[]  of the two medians
+---@param write? fun(piece: string)  gets a long table in pieces, all but the last
 ---@return string
-function M.table(rows, as_markdown, titles)
-  return #rows > 0 and grid.render(M.columns(rows, titles), #rows, as_markdown) or "no values"
+function M.table(rows, as_markdown, titles, write)
+  return #rows > 0 and grid.render(M.columns(rows, titles), #rows, as_markdown, write)
+    or "no values"
 end
 
 local function listed(name, values)
@@ -153,8 +170,15 @@ local function outcome_so_far(comparison)
   if comparison.matched == 0 then
     return "Nothing could be compared"
   elseif counts.same + counts.better == 0 then
-    return "No verdict"
-  elseif counts.inconclusive + counts.missing > 0 then
+    return "No verdict, nothing was decided"
+  elseif counts.inconclusive > 0 then
+    local words = "No regression found, but %d of %d rows %s undecided"
+    return words:format(
+      counts.inconclusive,
+      #comparison.rows,
+      counts.inconclusive > 1 and "are" or "is"
+    )
+  elseif counts.missing > 0 then
     return "No regression found, but not all is known"
   end
   return "No regression"
@@ -172,13 +196,50 @@ local function outcome(comparison)
 end
 
 ---@param comparison Comparison
----@return string sentence
-function M.headline(comparison)
+---@return string words  the outcome, and the rows by verdict
+function M.summary(comparison)
   local parts = tables.map(VERDICTS, function(verdict)
     local count = comparison.counts[verdict]
     return count > 0 and count .. " " .. verdict or nil
   end)
-  return outcome(comparison) .. ": " .. (parts[1] and table.concat(parts, ", ") or "no rows") .. "."
+  return outcome(comparison) .. ": " .. (parts[1] and table.concat(parts, ", ") or "no rows")
+end
+
+---A possible loss comes before any gain.
+---@param comparison Comparison
+---@return ComparisonRow? row  the undecided one that changed most, if beyond the threshold
+local function largest_undecided(comparison)
+  local largest, is_loss, size = nil, false, 0
+  for _, row in ipairs(comparison.counts.inconclusive > 0 and comparison.rows or {}) do
+    local is_open = row.verdict == "inconclusive" and row.ci_method
+    if is_open and changes.exceeds(row.change, comparison.threshold) then
+      local may_be_loss = row.better ~= (row.new > row.base and "higher" or "lower")
+      local own = math.abs(row.change or math.huge)
+      if may_be_loss and not is_loss or may_be_loss == is_loss and own > size then
+        largest, is_loss, size = row, may_be_loss, own
+      end
+    end
+  end
+  return largest
+end
+
+---@param comparison Comparison
+---@return string? sentence
+function M.large_change(comparison)
+  local row = largest_undecided(comparison)
+  if row then
+    local change = row.change and wording.percent(row.change)
+      or "from 0 to " .. grid.number(row.new)
+    local key = next(row.key) and ", " .. text.assignments(row.key) or ""
+    local words = "A large change is undecided: %s %s at %s%s."
+    return text.printable(words:format(row.metric, change, labels.title(row), key))
+  end
+end
+
+---@param comparison Comparison
+---@return string line
+function M.headline(comparison)
+  return table.concat({ M.summary(comparison) .. ".", M.large_change(comparison) }, " ")
 end
 
 ---@param comparison Comparison
@@ -193,8 +254,11 @@ function M.legend(comparison)
   end)
   if comparison.comparisons > 0 then
     local method = "Values are medians. The threshold is %g%%; the confidence is 95%% for %s."
-    local count = comparison.comparisons
-    local scope = count > 1 and ("all %d intervals together"):format(count) or "the interval"
+    local count = comparison.comparisons - comparison.counts.same
+    local scope = count > 1 and ("all %d intervals together"):format(count) or "each interval"
+    if count > 1 and comparison.counts.same > 0 then
+      scope = ("each row that is the same, and for the other %d together"):format(count)
+    end
     table.insert(sentences, 1, method:format(100 * comparison.threshold, scope))
   end
   if comparison.matched == 0 and reasons.absent then
@@ -220,13 +284,18 @@ end
 
 ---@param comparison Comparison
 ---@param as_markdown? boolean
+---@param write? fun(piece: string)  as for `table`
 ---@return string
-function M.report(comparison, as_markdown)
-  local parts = { M.table(comparison.rows, as_markdown) }
+function M.report(comparison, as_markdown, write)
+  local parts = { M.table(comparison.rows, as_markdown, nil, write) }
   parts[#parts + 1] = M.list("Not all passed", M.failure_lines(comparison.failures), as_markdown)
   parts[#parts + 1] =
     M.list("What differed", M.difference_lines(comparison.differences), as_markdown)
-  local closing = tables.extend(M.legend(comparison), { M.headline(comparison) })
+  local headline = M.headline(comparison)
+  local closing = tables.extend(
+    M.legend(comparison),
+    { as_markdown and core.text.markdown(headline) or headline }
+  )
   parts[#parts + 1] = table.concat(closing, as_markdown and "\n\n" or "\n")
   return table.concat(parts, "\n\n")
 end

@@ -12,16 +12,23 @@ local M = {}
 ---The margin is in percent, and a smaller one would print as 0.0.
 local LEAST_MARGIN = 0.1
 
+---An interval is shown as two ends if it reaches further than `wide` from the median, or further
+---than `notable` and `ratio` times as far on one side as on the other.
+local ENDS = { wide = 0.5, notable = 0.05, ratio = 1.5 }
+
 ---The margin is how far the interval reaches from the median, on its longer side.
 ---@param summary Summary
 local function margin(summary)
-  local reach = math.max(summary.ci[2] - summary.median, summary.median - summary.ci[1])
+  local low, high, size = summary.ci[1], summary.ci[2], math.abs(summary.median)
+  local below, above = summary.median - low, high - summary.median
+  local reach = math.max(below, above)
+  local is_lopsided = reach > ENDS.ratio * math.min(below, above)
   if reach == 0 then
     return ""
-  elseif summary.median == 0 then
-    return " ±" .. grid.number(reach)
+  elseif reach > size * (is_lopsided and ENDS.notable or ENDS.wide) then
+    return (" (95%%: %s to %s)"):format(grid.number(low), grid.number(high))
   end
-  return (" ±%.1f%%"):format(math.max(100 * reach / math.abs(summary.median), LEAST_MARGIN))
+  return (" ±%.1f%%"):format(math.max(100 * reach / size, LEAST_MARGIN))
 end
 
 ---The remark follows a median. It has the margin, the count if some trials lack the metric, and the

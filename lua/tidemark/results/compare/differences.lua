@@ -46,14 +46,31 @@ local function only_in(lines, others)
   end))
 end
 
+---This is the usual case, and far quicker to see than what values each parameter has.
+---@param base SampleTable
+---@param new SampleTable
+---@return boolean  false if that is not plain
+local function has_same_params(base, new)
+  for point = 1, math.min(base.size.points, new.size.points) do
+    local _, _, before = base:point_row(point)
+    local _, _, after = new:point_row(point)
+    if not before or before ~= after then
+      return false
+    end
+  end
+  return base.size.points == new.size.points
+end
+
 ---@param base Results
 ---@param new Results
 ---@return Difference[]
 function M.between(base, new)
-  local before, after = facts.of(base), facts.of(new)
+  local without = { params = has_same_params(results_of.samples(base), results_of.samples(new)) }
+  local before, after = facts.of(base, without), facts.of(new, without)
   -- A run's hosts are unknown until a trial has ended, and that must not count as a difference.
   if not (before.host and after.host) then
-    before, after = facts.of(base, true), facts.of(new, true)
+    without.hosts = true
+    before, after = facts.of(base, without), facts.of(new, without)
   end
   local differences = facts.changed(before, after)
   local base_lines, new_lines = all_recipe_lines(base), all_recipe_lines(new)

@@ -58,10 +58,7 @@ function M.results(base, new, options, error_rate)
   local threshold, by_host = changes.threshold(options.threshold), options.by == "host"
   local ignored = subjects.ignored(options.ignore, { base, new })
   local differed = differences.between(base, new)
-  local matched = subjects.match(
-    subjects.of(base, ignored.axes, by_host),
-    subjects.of(new, ignored.axes, by_host)
-  )
+  local matched = subjects.match(base, new, ignored.axes, by_host)
   local compared, comparisons = rows.of(matched, ignored.metrics, threshold, tail)
   local counts = rows.count(compared)
   local comparison = {

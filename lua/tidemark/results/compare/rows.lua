@@ -68,10 +68,10 @@ local function why_missing(all, group)
 end
 
 ---@param all Subjects
----@param group integer
+---@param group? integer
 ---@return boolean
 local function is_unranked(all, group)
-  return (select(3, all.samples:group_row(group)))
+  return group ~= nil and (select(3, all.samples:group_row(group)))
 end
 
 ---@class RowMaker
@@ -81,6 +81,7 @@ end
 ---@field point? PointResult  of the last row, which the next may share
 ---@field base_group? integer  likewise
 ---@field new_group? integer
+---@field is_unranked? boolean  one of those groups is
 
 ---Rows may be alike in their noise if they are of one member, metric and unit.
 ---@param maker RowMaker
@@ -88,16 +89,14 @@ end
 ---@param row ComparisonRow  that says why, if it cannot be compared
 ---@param base Metric
 local function include(maker, index, row, base)
-  local factor, matched = conversion.factor(base.unit, row.unit), maker.matched
+  local factor = conversion.factor(base.unit, row.unit)
   if factor and base.unit ~= row.unit then
     maker.compared:convert(index, factor)
   end
   row.better = row.better or base.better
   if not factor then
     row.reason = "unit"
-  elseif
-    is_unranked(matched.base, maker.base_group) or is_unranked(matched.new, maker.new_group)
-  then
+  elseif maker.is_unranked then
     row.reason = "unranked"
   elseif (base.better or row.better) ~= row.better then
     row.reason = "direction"
@@ -119,6 +118,7 @@ local function make_row(maker, index, ignored)
   if base_group ~= maker.base_group or new_group ~= maker.new_group then
     maker.base_group, maker.new_group = base_group, new_group
     maker.point = subjects.point(new_group and after or before, assert(new_group or base_group))
+    maker.is_unranked = is_unranked(before, base_group) or is_unranked(after, new_group)
   end
   local base, new = metric_of(before, base_series), metric_of(after, new_series)
   local metric = assert(new or base)
@@ -127,7 +127,8 @@ local function make_row(maker, index, ignored)
   end
   local row = M.blank(maker.point, metric)
   row.base_n, row.new_n = base_n, new_n
-  row.required = assert(metric_of(new and after or before, required)).required
+  local is_own = required == (new_series or base_series)
+  row.required = (is_own and metric or metric_of(new and after or before, required)).required
   if base and new then
     include(maker, index, row, base)
   elseif base then
@@ -138,6 +139,9 @@ local function make_row(maker, index, ignored)
   return row
 end
 
+---All rows use this one table, since making one costs more than a row's statistics.
+local change = {} --[[@as Change]]
+
 ---@param row ComparisonRow
 ---@param threshold number
 ---@param ... any  as `change` returns them
@@ -147,7 +151,7 @@ local function judge(row, threshold, ...)
   if not row.reason then
     row.change, row.ci_method = changes.relative(base, new), method
     row.ci = row.change and low and { low, high }
-    local change = { change = row.change, ci = row.ci, ci_method = method, sign = sign }
+    change.change, change.ci, change.ci_method, change.sign = row.change, row.ci, method, sign
     row.verdict, row.reason = changes.verdict(change, row.better, threshold)
   end
 end
@@ -163,11 +167,12 @@ function M.of(matched, ignored, threshold, tail)
   local maker, rows, indexes = { matched = matched, compared = compared, families = {} }, {}, {}
   for index = 1, count do
     local row = make_row(maker, index, ignored)
-    rows[#rows + 1], indexes[#rows + 1] = row, index
+    local place = #rows + 1
+    rows[place], indexes[place] = row, place < index and index or nil
   end
   local comparisons = compared:estimate(tail, threshold + changes.ROUNDING)
   for place, row in ipairs(rows) do
-    judge(row, threshold, compared:change(indexes[place]))
+    judge(row, threshold, compared:change(indexes[place] or place))
   end
   return rows, comparisons
 end

@@ -9,8 +9,7 @@ local M = {}
 
 ---@class Subjects  those of one run
 ---@field samples SampleTable  with a group for each
----@field keys string[]  equal for the subjects of two runs that are to be compared
----@field points integer[]  the first point of each
+---@field points integer[]  the first point of each; empty if each is one point
 ---@field hosts table<integer, string[]>  that each ran on, if those tell subjects apart
 
 ---@class Ignored
@@ -137,34 +136,33 @@ end
 ---@param results Results
 ---@param axes string[]  to ignore
 ---@param by_host? boolean
----@return Subjects
-function M.of(results, axes, by_host)
+---@return Subjects subjects
+---@return fun(group: integer): string key_of  equal for the subjects that are to be compared
+local function subjects_of(results, axes, by_host)
   local samples = samples_of(results)
-  local found, by_key, group_of = { keys = {}, points = {}, hosts = {} }, {}, {}
-  local function group_for(key, point, hosts)
-    if not by_key[key] then
-      local group = #found.keys + 1
-      found.keys[group], found.points[group], found.hosts[group] = key, point, hosts
-      by_key[key] = group
+  local found = { samples = samples, points = {}, hosts = {} }
+  if results.run and not axes[1] and not by_host then
+    return found, function(point)
+      return key_of_point(samples, point, axes)
     end
-    return by_key[key]
   end
-  -- Only then can a subject be more or less than a point.
-  local is_regrouped = axes[1] or by_host or not results.run
+  local keys, by_key, group_of = {}, {}, {}
   for point = 1, samples.size.points do
     local stem = key_of_point(samples, point, axes)
-    if is_regrouped then
-      for _, trial in ipairs(samples:trials_of(point)) do
-        local hosts = by_host and M.hosts(samples.shared[samples:trial_row(trial)]) or nil
-        local key = hosts and stem .. "\0\0" .. table.concat(hosts, ",") or stem
-        group_of[trial] = group_for(key, point, hosts)
+    for _, trial in ipairs(samples:trials_of(point)) do
+      local hosts = by_host and M.hosts(samples.shared[samples:trial_row(trial)]) or nil
+      local key = hosts and stem .. "\0\0" .. table.concat(hosts, ",") or stem
+      if not by_key[key] then
+        local group = #keys + 1
+        by_key[key], keys[group], found.points[group], found.hosts[group] = group, key, point, hosts
       end
-    else
-      found.keys[point], found.points[point] = stem, point
+      group_of[trial] = by_key[key]
     end
   end
-  found.samples = is_regrouped and samples:regroup(group_of) or samples
-  return found
+  found.samples = samples:regroup(group_of)
+  return found, function(group)
+    return keys[group]
+  end
 end
 
 ---@class MatchedSubjects
@@ -173,17 +171,22 @@ end
 ---@field base_groups (integer|false)[]  in the base's order, and then false for what is new
 ---@field new_groups (integer|false)[]  the partner of each of those
 
----@param base Subjects
----@param new Subjects
+---@param base_run Results
+---@param new_run Results
+---@param axes string[]  to ignore
+---@param by_host? boolean
 ---@return MatchedSubjects
-function M.match(base, new)
+function M.match(base_run, new_run, axes, by_host)
+  local base, base_key = subjects_of(base_run, axes, by_host)
+  local new, new_key = subjects_of(new_run, axes, by_host)
   local base_groups, new_groups, by_key = {}, {}, {}
-  for group, key in ipairs(base.keys) do
-    base_groups[group], new_groups[group], by_key[key] = group, false, group
+  for group = 1, base.samples.size.groups do
+    base_groups[group], new_groups[group], by_key[base_key(group)] = group, false, group
   end
-  for group, key in ipairs(new.keys) do
-    local place = by_key[key] or #base_groups + 1
-    base_groups[place], new_groups[place] = by_key[key] or false, group
+  for group = 1, new.samples.size.groups do
+    local partner = by_key[new_key(group)] or false
+    local place = partner or #base_groups + 1
+    base_groups[place], new_groups[place] = partner, group
   end
   return { base = base, new = new, base_groups = base_groups, new_groups = new_groups }
 end
@@ -192,7 +195,7 @@ end
 ---@param group integer
 ---@return PointResult point  with the hosts that it ran on, if those tell subjects apart
 function M.point(all, group)
-  local point, hosts = all.samples:point(all.points[group]), all.hosts[group]
+  local point, hosts = all.samples:point(all.points[group] or group), all.hosts[group]
   point.nodes = hosts and tables.merge(point.nodes, { hosts = hosts }) or point.nodes
   return point
 end

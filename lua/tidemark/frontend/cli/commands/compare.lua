@@ -2,6 +2,7 @@ local compare = require "tidemark.results.compare"
 local comparison_text = require "tidemark.report.terminal.comparison"
 local failures = require "tidemark.results.compare.failures"
 local flags = require "tidemark.frontend.cli.flags"
+local gc = require "tidemark.util.gc"
 local hosts = require "tidemark.results.compare.hosts"
 local hosts_text = require "tidemark.report.terminal.hosts"
 local json = require "tidemark.report.export.json"
@@ -59,18 +60,26 @@ local function compare_hosts(arguments)
   return report.ok and not has_doubts and EXIT.FINE or EXIT.FAILED
 end
 
-local function compare_runs(arguments)
+---@return Comparison
+local function comparison_of(arguments)
   local base, base_dir = read(arguments.base, arguments.only)
   local new, new_dir = read(arguments.new, arguments.only)
   if base_dir == new_dir then
     terminal.say("BASE and NEW are the same run")
   end
-  local comparison = compare.results(base, new, arguments)
+  return compare.results(base, new, arguments)
+end
+
+local function compare_runs(arguments)
+  local comparison = comparison_of(arguments)
+  gc.reclaim(#comparison.rows)
   if arguments.format == "json" then
     json.print_comparison(comparison)
     terminal.say(comparison_text.headline(comparison))
   else
-    terminal.emit(comparison_text.report(comparison, arguments.format == "markdown"))
+    terminal.emit(
+      comparison_text.report(comparison, arguments.format == "markdown", terminal.write)
+    )
   end
   if comparison.matched == 0 and not failures.fail_comparison(comparison.failures) then
     return EXIT.BAD_INPUT
