@@ -56,6 +56,10 @@ return {
   },
   ["docs/guides/regressions.md"] = {
     { has = "precision", fields = [[run = "echo 1", metrics = { latency = "(.+)" }]], passed = 6 },
+    { has = "-- versions.lua", unchecked = "not here: the page's commands run it" },
+  },
+  ["docs/reference/deciding.md"] = {
+    { has = "max = 80", fields = [[run = "echo 1", metrics = { latency = "(.+)" }]], passed = 5 },
   },
   ["docs/reference/accounting.md"] = {
     { has = "sacct -aXDP", unchecked = "Slurm's own command, over a month of a real cluster" },

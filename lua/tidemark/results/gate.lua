@@ -1,5 +1,5 @@
 -- The comparison of `run --against`: which rows it has, and for which points more trials may tell.
--- docs/reference/comparing.md gives the rules.
+-- docs/reference/deciding.md gives the rules.
 local changes = require "tidemark.results.compare.change"
 local compare = require "tidemark.results.compare"
 local native = require("tidemark.core").stats

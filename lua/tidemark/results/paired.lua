@@ -1,5 +1,5 @@
 -- The ratios of `run --paired`: a row for each point but the first of its group, metric and key.
--- docs/reference/comparing.md gives the method.
+-- docs/reference/deciding.md gives the method.
 local changes = require "tidemark.results.compare.change"
 local conversion = require "tidemark.util.conversion"
 local core = require "tidemark.core"
