@@ -1,49 +1,67 @@
--- `results` and `compare` on 100,000 trials, beside the same on a tenth of them.
+-- `results`, CSV and `compare` on 100,000 trials and on 300,000 values in series. With BASE=87c6e41
+-- the bars are a third of its CPU time and a quarter of its peak memory.
 local journals = dofile("bench/journals.lua")
+local stats = require "tidemark.util.stats"
 
-local function noisy(first_level)
-  return function(point)
-    return (point == 1 and first_level or 100) * (0.98 + 0.04 * math.random())
-  end
+local ROUNDS = 3
+
+local SHAPES = {
+  { title = "1,000 points, 100 repeats", points = 1000, repeats = 100 },
+  { title = "100,000 points, 1 repeat", points = 100000, repeats = 1 },
+  { title = "30 trials, 10,000 keys", points = 10, repeats = 3, keys = 10000 },
+  { title = "10,000 trials, 30 keys", points = 100, repeats = 100, keys = 30 },
+}
+
+local function noisy()
+  return 100 * (0.98 + 0.04 * math.random())
 end
 
-local function occurs(part, expected)
-  return function(stdout)
-    return select(2, stdout:gsub(part, "")) == expected
+---@param bench Bench
+---@param argv string[]
+---@param lines integer  the least that it must print
+---@return number seconds, number mebibytes
+local function usage_of(bench, argv, lines)
+  local _, result = bench.time({ "/usr/bin/time", "--format=%U %S %M", table.unpack(argv) })
+  assert(select(2, result.stdout:gsub("\n", "")) >= lines, "it printed too little")
+  local user, system, peak = result.stderr:match("(%S+) (%S+) (%d+)\n$")
+  return tonumber(user) + tonumber(system), tonumber(peak) / 1024
+end
+
+---The two take turns, so that a busy spell of the machine falls on both.
+---@param bench Bench
+---@param title string
+---@param argv string[]
+---@param lines integer
+local function measure(bench, title, argv, lines)
+  local commands, times, peaks = { argv, bench.for_base(argv) }, { {}, {} }, { {}, {} }
+  for round = 1, ROUNDS do
+    for index, command in ipairs(commands) do
+      times[index][round], peaks[index][round] = usage_of(bench, command, lines)
+    end
   end
+  local seconds, peak = stats.median(times[1]), stats.median(peaks[1])
+  local line = ("  %-8s %6.2f s %5.0f MiB"):format(title, seconds, peak)
+  if commands[2] then
+    local time_ratio, peak_ratio = seconds / stats.median(times[2]), peak / stats.median(peaks[2])
+    local ratios = "   of the base: %.2f x the time (bar: 0.33), %.2f x the memory (bar: 0.25)"
+    line = line .. ratios:format(time_ratio, peak_ratio)
+  end
+  print(line)
 end
 
 ---@param bench Bench
 return function(bench)
   math.randomseed(1)
-  local base, new = {}, {}
-  for _, points in ipairs({ 100, 1000 }) do
-    base[points] = journals.run(bench, points, 1000, noisy(100))
-    new[points] = journals.run(bench, points, 1000, noisy(110))
+  for _, shape in ipairs(SHAPES) do
+    shape.array_size = 1000
+    local base, new = journals.run(bench, shape, noisy), bench.folder()
+    bench.time({ "cp", "-R", base .. "/run.json", base .. "/plan.json", base .. "/drivers", new })
+    journals.write(bench, new, shape, noisy)
+    local rows = shape.points * (shape.keys or 1)
+    print(("%s (CPU time and peak memory, median of %d)"):format(shape.title, ROUNDS))
+    measure(bench, "results", { bench.tidemark, "results", base }, rows)
+    local csv = { bench.tidemark, "results", base, "--format", "csv" }
+    measure(bench, "CSV", csv, rows * shape.repeats)
+    measure(bench, "compare", { bench.tidemark, "compare", base, new }, 1)
   end
-  local function measure(title, contender_of)
-    local small, large = contender_of(100), contender_of(1000)
-    small.name, large.name, large.bar = "10,000 trials", "100,000 trials", 12
-    bench.compare(title, 9, { small, large })
-  end
-  measure("Results as a table", function(points)
-    return {
-      argv = { bench.tidemark, "results", base[points] },
-      verify = occurs("100 passed", points),
-    }
-  end)
-  for _, format in ipairs({ "csv", "json" }) do
-    measure("Results as " .. format, function(points)
-      return {
-        argv = { bench.tidemark, "results", base[points], "--format", format },
-        verify = occurs("passed", points * journals.REPEATS),
-      }
-    end)
-  end
-  measure("Comparing two runs", function(points)
-    return {
-      argv = { bench.tidemark, "compare", base[points], new[points] },
-      verify = occurs(("1 better, %d same"):format(points - 1), 1),
-    }
-  end)
 end

@@ -10,7 +10,8 @@ end
 
 ---@param bench Bench
 return function(bench)
-  local in_arrays, one_by_one = journals.run(bench, POINTS, 1000), journals.run(bench, POINTS, 1)
+  local in_arrays = journals.run(bench, { points = POINTS, array_size = 1000 })
+  local one_by_one = journals.run(bench, { points = POINTS, array_size = 1 })
   local count = { "awk", '/"passed"/ { n++ } END { print n }', in_arrays .. journals.FILE }
   bench.compare("Status of 100,000 trials, which should take under a second", 9, {
     { name = "awk counting the passes", argv = count, verify = bench.prints(TRIALS) },

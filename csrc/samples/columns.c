@@ -14,6 +14,7 @@ const char *const TRIAL_STATUS_NAMES[TRIAL_STATUSES] = {"passed",  "failed",  "c
 void columns_finish(Columns *columns) {
   texts_free(&columns->identities);
   texts_free(&columns->keys);
+  texts_seal(&columns->series_keys);
   texts_free(&columns->point_keys);
   buffer_free(&columns->scratch);
 }

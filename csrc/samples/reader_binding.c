@@ -276,6 +276,7 @@ static int reader_fill(lua_State *L) {
   }
   Columns *columns = columns_push_new(L);
   buffer_free(&reader->replay.lines);
+  texts_seal(&reader->replay.store.metrics);
   for (uint32_t id = 1; id <= ITEM_COUNT(reader->replay.trials, ReplayTrial); id++) {
     if (replay_routine(&reader->replay, id) != NULL) {
       add_routine(L, reader, columns, (int32_t)id);

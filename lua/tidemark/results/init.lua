@@ -134,14 +134,13 @@ function M.samples_as_read(results)
   return records[results].samples
 end
 
----A Lua program may have changed the trials that it was given, so for its results each call makes a
+---A Lua program may have changed trials that it was given, so for its results each call makes a
 ---new table. Call this once, and pass the table on.
 ---@param results Results
 ---@return SampleTable
 function M.samples(results)
   local record = records[results]
-  local trials = getmetatable(results) ~= M.metatable
-    and (rawget(results, "trials") or record.trials)
+  local trials = getmetatable(results) ~= M.metatable and record.trials
   return trials and sample_tables.of(trials, M.sources(results)) or record.samples
 end
 

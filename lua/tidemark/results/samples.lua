@@ -3,6 +3,7 @@
 local amounts = require "tidemark.util.amounts"
 local bounds = require "tidemark.util.bounds"
 local collect = require "tidemark.results.collect"
+local conversion = require "tidemark.util.conversion"
 local core = require "tidemark.core"
 local outcomes = require "tidemark.run.engine.outcome"
 local shapes = require "tidemark.run.store.shapes"
@@ -141,6 +142,7 @@ function SampleTable:unranked(group)
       return reason
     end
   end
+  return nil
 end
 
 ---A copy of this has room for all the fields of a summary, and so never has to grow.
@@ -211,6 +213,23 @@ function SampleTable:trials()
     trials[trial] = self:trial(trial)
   end
   return trials
+end
+
+---@param summary Summary
+---@param unit string
+---@return Summary? converted  with its median, ends and bounds in that unit, if they convert to it
+function M.in_unit(summary, unit)
+  local factor = conversion.factor(summary.unit, unit)
+  if factor then
+    local ci = summary.ci and { factor * summary.ci[1], factor * summary.ci[2] }
+    local converted = { unit = unit, median = factor * summary.median, ci = ci }
+    converted.min, converted.max = factor * summary.min, factor * summary.max
+    converted.required = summary.required and {}
+    for field, number in pairs(summary.required or {}) do
+      converted.required[field] = factor * number
+    end
+    return tables.merge(summary, converted)
+  end
 end
 
 return M

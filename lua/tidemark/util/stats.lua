@@ -13,8 +13,6 @@ M.TAIL = 0.025
 ---The median absolute deviation times this is the standard deviation of a normal distribution.
 local NORMAL_SPREAD = 1.4826
 
-local OUTLIER = { least_values = 5, spreads = 3.5, share_of_median = 0.05 }
-
 local LARGEST = 1.7976931348623157e308
 
 M.chance_of_rise = native.chance_of_rise
@@ -43,25 +41,6 @@ end
 ---@return number
 function M.spread(values)
   return NORMAL_SPREAD * native.median_deviation(values)
-end
-
----@param values number[]
----@return integer[] positions  of the values that lie far from the rest
-function M.outliers(values)
-  local positions = {}
-  if #values < OUTLIER.least_values then
-    return positions
-  end
-  local median = native.median(values)
-  -- The limit has a minimum, or among nearly equal values any difference would make an outlier.
-  local limit =
-    math.max(OUTLIER.spreads * M.spread(values), OUTLIER.share_of_median * math.abs(median))
-  for position, value in ipairs(values) do
-    if math.abs(value - median) > limit then
-      positions[#positions + 1] = position
-    end
-  end
-  return positions
 end
 
 return M

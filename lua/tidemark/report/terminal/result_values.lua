@@ -1,7 +1,7 @@
 -- The columns of the table of results that show medians, and what is required of them.
 local grid = require "tidemark.util.grid"
+local in_unit = require("tidemark.results.samples").in_unit
 local required_words = require "tidemark.report.required"
-local summaries = require "tidemark.results.summaries"
 local tables = require "tidemark.util.tables"
 local tabulate = require "tidemark.report.tabulate"
 local text = require "tidemark.util.text"
@@ -109,7 +109,7 @@ function M.columns(rows)
     if rows.is_shown[sample] then
       local summary = rows.subjects.figures(sample)
       local unit = summary.unit == "ns" and larger[summary.name]
-      summary = unit and summaries.in_unit(summary, unit) or summary
+      summary = unit and in_unit(summary, unit) or summary
       local cell = grid.number(summary.median) .. remark(summary, rows.measured[rows.subject[row]])
       local title = wording.bracketed(summary.name, summary.unit)
       put(title, row --[[@as integer]], cell, summary.name)
