@@ -54,6 +54,10 @@ return {
       prints = "triad",
     },
   },
+  ["docs/guides/nightly.md"] = {
+    { has = "MAILTO", unchecked = "needs cron" },
+    { has = "#SCRON", unchecked = "needs a cluster that allows scrontab" },
+  },
   ["docs/guides/regressions.md"] = {
     { has = "precision", fields = [[run = "echo 1", metrics = { latency = "(.+)" }]], passed = 6 },
     { has = "-- versions.lua", unchecked = "not here: the page's commands run it" },

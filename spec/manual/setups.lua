@@ -26,6 +26,10 @@ local function sizes(line)
   return (line:gsub("%d%d%d%d+", "N"):gsub("%+[%d.]+%%", "+N%%"))
 end
 
+local function dates(line)
+  return (line:gsub("since %d+ %a+", "since DATE"))
+end
+
 return {
   ["docs/tutorial.md"] = { mask = sizes },
   ["docs/guides/accounting.md"] = {
@@ -38,11 +42,8 @@ return {
       end
     end,
   },
-  ["docs/reference/history.md"] = {
-    mask = function(line)
-      return (line:gsub("since %d+ %a+", "since DATE"))
-    end,
-  },
+  ["docs/reference/history.md"] = { mask = dates },
+  ["docs/guides/nightly.md"] = { mask = dates },
   ["docs/guides/benchmarks.md"] = { mask = timings },
   ["docs/guides/containers.md"] = {
     place = "apptainer",

@@ -249,7 +249,7 @@ describe("history", function()
   end)
 
   describe("--accept", function()
-    local FILE = "runs/accepted-levels.json"
+    local FILE = "runs/.accepted-levels.json"
 
     it("holds until a later step", function()
       write(1, 20, step_of_first)

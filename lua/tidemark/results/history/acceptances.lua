@@ -14,7 +14,7 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-M.FILE = "accepted-levels.json"
+M.FILE = ".accepted-levels.json"
 
 local FORMAT = 1
 
