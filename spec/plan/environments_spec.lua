@@ -110,7 +110,7 @@ describe("environments", function()
     local only = 'environment.name == "llvm"'
     local csv = desk:tidemark("results", "out", "--format", "csv", "--only", only).stdout
     assert.matches("nodes.environment", csv, 1, true)
-    assert.same({ 2, nil }, { select(2, csv:gsub(",llvm,", "")), csv:match("gnu") })
+    assert.same({ 2, nil }, { select(2, csv:gsub("\n[^\n]*,llvm,", "")), csv:match("gnu") })
     local compared = data_of("compare", "out", "out", "--format", "json")
     local rows = { points = compared.rows }
     assert.same({ "gnu", "gnu", "llvm", "llvm" }, column(rows, "nodes", "environment"))

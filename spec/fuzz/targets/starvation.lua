@@ -2,6 +2,7 @@
 -- descriptor. LeakSanitizer finds lost memory when the fuzzer exits; descriptors are counted here.
 local core = require "tidemark.core"
 local fs = require "tidemark.util.fs"
+local sample_tables = require "tidemark.results.samples"
 local support = require "spec.fuzz.support"
 
 local json, scan, slurm = core.json, core.scan, core.slurm
@@ -54,7 +55,22 @@ function ACTIONS.export(text)
   core.export.events({ { tag = text, step = 1, value = 1 } }, 0)
 end
 
+function ACTIONS.sheet(text)
+  local metric = { name = text, key = {}, value = 0.5, required = {} }
+  local samples = sample_tables.of({ { point = text, metrics = { metric } }, {} }, {})
+  local sheet = core.export.sheet()
+  local section = { by = "point", sheet:cells({ params = { [text] = { text } } }) }
+  sheet:write(
+    samples,
+    { "point", "deviation", sheet:names()[1] },
+    { section },
+    math.max,
+    string.len
+  )
+end
+
 function ACTIONS.plot(text)
+  core.plot.group({ { at = { [text] = text } } }, { text })
   local scale = { low = 0, high = core.plot.ticks({}, { 0, #text }, {})[2] }
   core.plot.canvas({ { marks = { { x = 0, y = 0 }, { x = 1, y = 1 } } } }, "o", scale, scale, 3, 3)
 end
@@ -137,6 +153,7 @@ M.seeds = {
   "yaml a: &x {b: 1}\nc: {<<: *x}",
   'csv a,"b""c"\n1',
   "export =a,b",
+  "sheet =a,b",
   "plot a",
   "template cat <<E\n{{a}}\nE\n",
   "programs f() { env a; }; eval f",
