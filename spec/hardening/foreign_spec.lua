@@ -25,6 +25,7 @@ local READERS = {
   { "runs", "." },
   { "results", "theirs" },
   { "results", "theirs", "--format", "csv", "--only", "n == 1" },
+  { "results", "theirs", "--format", "prometheus" },
   { "compare", "theirs", "theirs" },
   { "report", "theirs", "--format", "html", "-o", "page.html" },
   { "report", "theirs", "--format", "junit", "-o", "junit.xml" },
@@ -46,6 +47,7 @@ describe("a run folder from someone else", function()
     for name in ("sbatch squeue scancel scontrol sacct sacctmgr sinfo"):gmatch("%a+") do
       manifest.site.commands[name] = trap
     end
+    manifest.site.on_finish = { argv = { trap }, dir = "/", seconds = 60 }
     box:write("theirs/site.lua", TRAP)
     local source = { path = "site.lua", sha256 = core.system.sha256(TRAP) }
     manifest.prices = { has_functions = true, source = source }

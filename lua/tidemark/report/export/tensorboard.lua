@@ -52,24 +52,26 @@ local function scalars_of(samples, sample, prefix)
   return scalars
 end
 
----Each point gets two groups of samples, since its unranked values are shown apart.
+---The ranked and the unranked trials are grouped in turn, since their values are shown apart.
 ---@param samples SampleTable
 ---@return EventFile[]
 local function point_files(samples)
-  local group_of, files = {}, {}
-  for trial = 1, samples.size.trials do
-    local shared, point = samples:trial_row(trial)
-    group_of[trial] = 2 * point - (samples.shared[shared].unranked and 0 or 1)
-  end
+  local files = {}
   for index = 1, samples.size.points do
     local point = samples:point(index)
     files[index] = { run = point.run, title = labels.title(point), scalars = {} }
   end
-  local parted = samples:regroup(group_of)
-  for sample = 1, parted.size.samples do
-    local _, group = parted:sample_row(sample)
-    local prefix = group % 2 == 0 and "unranked/" or ""
-    tables.extend(files[(group + 1) // 2].scalars, scalars_of(parted, sample, prefix))
+  for prefix, is_ranked in pairs({ [""] = true, ["unranked/"] = false }) do
+    local point_of = {}
+    for trial = 1, samples.size.trials do
+      local shared, point = samples:trial_row(trial)
+      point_of[trial] = is_ranked == not samples.shared[shared].unranked and point
+    end
+    local chosen = samples:regroup(point_of)
+    for sample = 1, chosen.size.samples do
+      local _, point = chosen:sample_row(sample)
+      tables.extend(files[point].scalars, scalars_of(chosen, sample, prefix))
+    end
   end
   return files
 end
