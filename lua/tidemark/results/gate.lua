@@ -71,12 +71,12 @@ local function id_of(name, key)
   return name .. "\0" .. text.canonical(key)
 end
 
----@param all Results
+---@param found Subjects
 ---@param axes string[]  that are ignored
 ---@return table<string, table<string, Summary>> summaries  by subject, then by metric and key
-local function summaries_of(all, axes)
-  local found, groups = subjects.of(all, axes), {}
-  for group in ipairs(found.keys) do
+local function summaries_of(found, axes)
+  local groups = {}
+  for group = 1, found.samples.size.groups do
     groups[subjects.key_without(subjects.point(found, group), axes)] = group
   end
   return tables.memo(function(subject)
@@ -107,7 +107,8 @@ function M.compare(base, new, settings, is_over_budget)
     return comparison, undecided
   end
   local axes = subjects.ignored(settings.ignore, { base, new }).axes
-  local before, after = summaries_of(base, axes), summaries_of(new, axes)
+  local matched = subjects.match(base, new, axes)
+  local before, after = summaries_of(matched.base, axes), summaries_of(matched.new, axes)
   for _, row in ipairs(rows) do
     local subject, id = subjects.key_without(row, axes), id_of(row.metric, row.key)
     local is_hopeless = is_limited_by_base(row, before[subject][id], after[subject][id], settings)
