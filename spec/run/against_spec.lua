@@ -132,10 +132,11 @@ describe("run --against", function()
       local gutted = tm.suite {
         { id = "first", recipe = tm.load "r.lua" }, { id = "second", recipe = { run = "true" } },
       }
-      print(tm.run(gutted, { against = base, jobs = 4 }):results().comparison.counts.missing)]]
+      results = tm.run(gutted, { against = base, jobs = 4 }):results()
+      print(results.comparison.counts.missing, results:overview().verdict)]]
     )
     local result = box:tidemark("exec", "gate.lua")
-    assert.equal("true\t3\t3\ttrue\t3\n2\n", result.stdout, result.stderr)
+    assert.equal("true\t3\t3\ttrue\t3\n2\tfailed\n", result.stdout, result.stderr)
   end)
 
   it("refuses a base that cannot serve, and makes no run", function()

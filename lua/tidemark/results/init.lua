@@ -34,6 +34,7 @@ local array = core.json.array
 ---@field manifest Manifest
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
 ---@field turns? table<integer, { allocation: string, turn: integer }>  of a paired run, by trial
+---@field fails_gate? boolean  it has `--against`, and its comparison does not pass
 ---@field scalings Scaling[]  at most one for each recipe
 ---@field searches SearchResult[]  at most one for each recipe
 ---@field metric_names string[]

@@ -232,11 +232,12 @@ function M.grid(trials, points, run)
 end
 
 ---The verdict follows the exit code of `run` and `resume`, also with --detach.
----@param status Status
+---@param source ResultSource
 ---@return "passed"|"failed"|"unfinished"
-function M.verdict(status)
+function M.verdict(source)
+  local status = source.status
   if status.finished then
-    return status.ok and "passed" or "failed"
+    return status.ok and not source.fails_gate and "passed" or "failed"
   end
   return statuses.has_failures(status) and "failed" or "unfinished"
 end
@@ -248,7 +249,7 @@ function M.of(results)
   local source = source_of(results, assert(results.run))
   local run = { name = source.manifest.name, backend = source.manifest.backend, dir = source.dir }
   local overview, groups = M.grid(results.trials, source.points, run)
-  return tables.merge(overview, { run = results.run, verdict = M.verdict(source.status) }), groups
+  return tables.merge(overview, { run = results.run, verdict = M.verdict(source) }), groups
 end
 
 ---@param results Results

@@ -55,7 +55,7 @@ local function looks_of(plan)
       fail("%s is a search, which need not measure the same points again", part.name)
     elseif policy.precision then
       looks = math.max(looks, select(2, gate.look_at(policy.precision.min, policy.repeats)))
-      is_gated[part.member or ""] = true
+      is_gated[part.points[1].member or ""] = true
     end
   end
   return looks, is_gated

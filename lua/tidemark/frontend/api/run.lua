@@ -76,6 +76,7 @@ local function with_comparison(folder, all, status)
   if folder.manifest.against and status.finished then
     local comparison, failure = problem.attempt(M.compare_with_base, folder, all)
     all.comparison = comparison
+    results.source(all, assert(all.run)).fails_gate = not (comparison and comparison.ok)
     status.notes[#status.notes + 1] = not comparison and failure.message or nil
   end
   return all, status

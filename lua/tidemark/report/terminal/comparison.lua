@@ -33,7 +33,7 @@ local ADVICE = {
   no_direction = 'A metric changed, but for better or worse? Give it better = "higher" or '
     .. '"lower", and run `results --reparse`.',
   base = "No number of repeats could decide the rows that are limited by the base: it is too "
-    .. "noisy, or has too few trials. Give it more with `resume --repeats`.",
+    .. "noisy, or has too few trials. Give it more trials, and run again.",
   budget = "The budget ran out before all was decided; `resume --budget` goes on.",
   repeats = "The most repeats did not decide all. Give the base more trials, or allow more here "
     .. "with `repeats = { max = }`.",

@@ -270,7 +270,8 @@ end
 ---@param style OverviewStyle
 ---@return string lines  of which the last has the verdict
 function M.verdict(results, style)
-  local status, lines, total = source_of(results, results.run).status, {}, 0
+  local source = source_of(results, results.run)
+  local status, lines, total = source.status, {}, 0
   for _, count in pairs(status.counts) do
     total = total + count
   end
@@ -279,10 +280,12 @@ function M.verdict(results, style)
   elseif status.counts.skipped < total and results.trials[1].member then
     lines = M.wrapped(skipped_everywhere(results.trials) or "")
   end
-  local verdict = overviews.verdict(status)
+  local verdict = overviews.verdict(source)
   local counts = wording.counts(status.counts, style.paint, status.expected_failures)
   if verdict == "failed" and status.counts.skipped == total then
     counts = "nothing ran, " .. counts
+  elseif source.fails_gate and status.ok then
+    counts = counts .. ", but the comparison with the base fails"
   end
   local kept = text.printable(fs.relative(status.dir))
   lines[#lines + 1] = ("%s: %s; kept in %s"):format(
