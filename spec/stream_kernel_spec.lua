@@ -1,13 +1,14 @@
 local sandbox = require "spec.support.sandbox"
 
--- Read before and after each kernel. Passes take 1, 8, 2, 4 and 8 ms for each of the four.
+-- Read before and after each kernel. Passes take 1, 8, 2, 4 and 8 ms for each of the four, and
+-- three times as long in the first round.
 local SCRIPTED_CLOCK = [[
 #include <time.h>
 int scripted_clock(clockid_t clock, struct timespec *time) {
   static const long milliseconds[] = {1, 8, 2, 4, 8};
   static int calls;
   time->tv_sec = 0;
-  time->tv_nsec = calls % 2 * milliseconds[calls / 8] * 1000000;
+  time->tv_nsec = calls % 2 * milliseconds[calls / 8 % 5] * (calls < 40 ? 3 : 1) * 1000000;
   calls++;
   return 0;
 }
@@ -40,7 +41,7 @@ describe("the stream kernel", function()
     box:remove()
   end)
 
-  it("divides each kernel's bytes by its best time after the first pass", function()
+  it("divides each kernel's bytes by its best time in any round, after the first pass", function()
     local clock = box:write("clock.c", SCRIPTED_CLOCK)
     local program = compile("timed", source, "-fopenmp", "-Dclock_gettime=scripted_clock", clock)
     local result = box:run({ program, "2", "1000K" })

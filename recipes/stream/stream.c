@@ -17,6 +17,11 @@
 enum { EXIT_USAGE = 2, PASSES = 5, PAGE_BYTES = 4096, MOST_THREADS = 65536, START_VALUES = 1021 };
 enum { COPY, SCALE, ADD, TRIAD, KERNEL_COUNT };
 
+/* Other work on the machine, or on its host, takes bandwidth in spells that outlast the passes of
+   small arrays. So the passes are repeated in rounds, until they have taken this long. */
+static const double LEAST_SECONDS = 0.5;
+enum { MOST_ROUNDS = 10 };
+
 static const double SCALAR = 3.0;
 static const double BYTES_PER_GB = 1e9;
 
@@ -137,10 +142,8 @@ static double time_kernel(int kernel, const Work *work, int *team) {
   return now() - start;
 }
 
-static bool measure(const Work *work, double best_seconds[KERNEL_COUNT]) {
+static bool measure(const Work *work, double best_seconds[KERNEL_COUNT], double *total_seconds) {
   int team = 0;
-  for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
-    best_seconds[kernel] = INFINITY;
   for (int pass = 0; pass < PASSES; pass++) {
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
       double seconds = time_kernel(kernel, work, &team);
@@ -148,12 +151,12 @@ static bool measure(const Work *work, double best_seconds[KERNEL_COUNT]) {
         (void)fprintf(stderr, "stream: asked for %d threads but had %d\n", work->threads, team);
         return false;
       }
+      *total_seconds += seconds;
       /* The first pass only warms up. */
       if (pass > 0 && seconds < best_seconds[kernel])
         best_seconds[kernel] = seconds;
     }
   }
-  printf("threads: %d\n", team);
   return true;
 }
 
@@ -178,6 +181,7 @@ static bool validate(const Work *work) {
 
 static bool report(const Work *work, const double best_seconds[KERNEL_COUNT]) {
   size_t bytes = work->length * sizeof(double);
+  printf("threads: %d\n", work->threads);
   printf("bytes per array: %zu\n", bytes);
   for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
     double gigabytes = kernels[kernel].arrays_touched * (double)bytes / BYTES_PER_GB;
@@ -192,9 +196,13 @@ int main(int argc, char **argv) {
   int threads = parse_threads(argv[1]);
   size_t bytes = parse_size(argv[2]);
   Work work = {allocate(bytes), allocate(bytes), allocate(bytes), bytes / sizeof(double), threads};
-  double best_seconds[KERNEL_COUNT];
-  fill(&work);
-  bool passed = measure(&work, best_seconds) && validate(&work) && report(&work, best_seconds);
+  double best_seconds[KERNEL_COUNT] = {INFINITY, INFINITY, INFINITY, INFINITY}, seconds = 0;
+  bool passed = true;
+  for (int round = 0; passed && round < MOST_ROUNDS && seconds < LEAST_SECONDS; round++) {
+    fill(&work);
+    passed = measure(&work, best_seconds, &seconds) && validate(&work);
+  }
+  passed = passed && report(&work, best_seconds);
   free(work.a);
   free(work.b);
   free(work.c);
