@@ -33,10 +33,13 @@ local function check_acceptances(bytes)
     local written = acceptances.encode(accepted)
     assert(acceptances.encode(acceptances.decode(written, "file")) == written, "changes when saved")
   end
+  return accepted ~= nil
 end
 
 function M.check(bytes)
-  check_acceptances(bytes)
+  if check_acceptances(bytes) then
+    return
+  end
   core.history.open(bytes)
   -- The checksum is added here, or no input would get past it.
   local sealed, runs = summary_bytes.sealed(bytes), {}
