@@ -52,7 +52,7 @@ static uint64_t stamp_of_driver(int drivers, const char *name) {
 }
 
 uint64_t stamp_of_run(const char *path) {
-  static const char *const names[] = {"run.json", "plan.json", "remote.json", "trials"};
+  static const char *const names[] = {"run.json", "plan.json", "remote.json"};
   int run = open_in(AT_FDCWD, path);
   if (run < 0)
     return 0;

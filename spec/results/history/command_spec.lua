@@ -231,6 +231,17 @@ describe("history", function()
     assert.same({ 1, 2 }, { #found.stopped, found.stopped[1].params.size })
   end)
 
+  it("names a run of 0.1.0 whose slow values are gone, and keeps no summary of it", function()
+    write(1, 6, steady)
+    local measure = core.json.decode(templates:read("stream/run.json")).measure
+    measure.expect = { { metric = "triad", min = 90 } }
+    writers.stream(box:path("runs"), 7, function(detail, _, verdict)
+      verdict.status, verdict.reason, detail.metrics = "failed", "expect", nil
+    end, { tidemark = "0.1.0", measure = measure })
+    contains("stream-007 lacks values that missed a bound", printed(0))
+    assert.is_false(box:exists("runs/stream-007/summary.bin"))
+  end)
+
   it("gives a member only its own facts, and judges a check's time only beyond a second", function()
     local seconds = 0.5
     local function level(night, point, detail)

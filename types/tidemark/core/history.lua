@@ -51,7 +51,7 @@ function Collection:extent(series) end
 ---@return number[] medians  of all values of each series
 function Collection:medians() end
 
----@class core.Change  csrc/history/changes.h explains the fields
+---@class core.HistoryChange  csrc/history/changes.h explains the fields
 ---@field kind "step"|"drift"|"outlier"|"suspect"|"host"
 ---@field series integer
 ---@field run integer
@@ -70,5 +70,5 @@ function Collection:medians() end
 
 ---@param series { direction: integer, earlier_level?: number }[]  1 if higher is better, -1, or 0
 ---@param threshold number
----@return core.Change[]
+---@return core.HistoryChange[]
 function Collection:find(series, threshold) end

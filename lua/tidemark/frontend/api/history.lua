@@ -30,11 +30,11 @@ local function read(folder)
 end
 
 ---@param home string
----@param filter tm.RunFilter
+---@param filter tm.RunFilter|tm.HistoryOptions
 ---@param notes string[]  gains one for each run that is left out or unfinished
 ---@return RunSummary[]
 local function load_all(home, filter, notes)
-  local matches = lookup.matcher(home, filter)
+  local matches = lookup.matcher(home, filter --[[@as tm.RunFilter]])
   return tables.map(problem.check(fs.names_in(home)), function(name)
     local dir = home .. "/" .. name
     if not (fs.kind(dir .. "/run.json") or fs.kind(dir .. "/drivers")) then

@@ -61,7 +61,7 @@ M.LEAST_RUNS = core.history.LEAST_RUNS
 ---@class RowOrigin  what is behind a row, and is no part of the JSON
 ---@field series HistorySeries
 ---@field run RunSummary
----@field found? core.Change
+---@field found? core.HistoryChange
 
 ---@class HistoryContext
 ---@field runs RunSummary[]
@@ -71,7 +71,7 @@ M.LEAST_RUNS = core.history.LEAST_RUNS
 ---@field accepted Acceptances
 ---@field threshold number
 ---@field origins table<SeriesRow, RowOrigin>
----@field last_change table<integer, core.Change>  the newest step or drift of each series
+---@field last_change table<integer, core.HistoryChange>  the newest step or drift of each series
 ---@field leads LeadFinder
 
 ---@type table<History, HistoryContext>
@@ -87,7 +87,7 @@ end
 ---@param series HistorySeries
 ---@param run RunSummary
 ---@param row table  the other fields
----@param found? core.Change
+---@param found? core.HistoryChange
 ---@return any row
 local function describe(context, series, run, row, found)
   local scope, point, metric = series.scope, series.point, series.metric
@@ -106,7 +106,7 @@ local function is_beyond_jitter(series, one, other)
 end
 
 ---@param context HistoryContext
----@param found core.Change
+---@param found core.HistoryChange
 ---@return boolean  whether `level` is beyond the threshold from `base`, on the side of the change
 local function is_beyond(context, found, base, level)
   return (level > base) == (found.after > found.before)
@@ -116,7 +116,7 @@ end
 
 ---An acceptance covers the changes that began by its run, unless one has gone on since then.
 ---@param context HistoryContext
----@param found core.Change
+---@param found core.HistoryChange
 ---@return boolean
 local function is_accepted(context, found)
   local series, run = context.series[found.series], context.runs[found.run]
@@ -132,7 +132,7 @@ local function is_accepted(context, found)
 end
 
 ---@param context HistoryContext
----@param found core.Change
+---@param found core.HistoryChange
 ---@return HistoryFinding
 local function finding_of(context, found)
   local series, run = context.series[found.series], context.runs[found.run]
@@ -240,6 +240,10 @@ local function each_once(runs, notes)
     if not run.finished then
       table.insert(notes, fs.relative(run.dir) .. " is not finished; its values so far are used")
     end
+    if run.lacks_values then
+      local note = "%s lacks values that missed a bound, and may look too good; `results` says why"
+      table.insert(notes, note:format(fs.relative(run.dir)))
+    end
     return run
   end)
 end
@@ -260,6 +264,7 @@ function M.of(runs, accepted, threshold, notes)
     local level, created = acceptances.level(accepted, series, series.first)
     series.earlier_level = created < series.first.created and level or nil
   end
+  ---@type table
   local history = { format = 1, threshold = threshold, runs = #runs, series = #all }
   for _, list in ipairs({ "changes", "suspects", "outliers", "hosts", "stopped", "unjudged" }) do
     history[list] = array({})

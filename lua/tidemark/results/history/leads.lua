@@ -30,7 +30,7 @@ end
 local function count_changes(decoded, runs, member, ends)
   local counts, steps = {}, 0
   for start, direction in pairs(ends) do
-    local last = facts_of(decoded, runs[start], member)
+    local last = assert(facts_of(decoded, runs[start], member))
     for distance = 1, RUNS_AROUND do
       local run = runs[start + distance * direction]
       local own = run and facts_of(decoded, run, member)

@@ -18,11 +18,14 @@ local DIRECTIONS = { higher = 1, lower = -1 }
 ---@field runs RunSummary[]  oldest first
 ---@field series HistorySeries[]
 
+---@class HistoryPoint: PointDescription
+---@field is_searched? true
+
 ---@class HistorySeries  it is described as in the newest run that has it
 ---@field number integer
 ---@field id string  equal for series that differ at most in their units
 ---@field scope HistoryScope
----@field point PointDescription|{ is_searched?: true }
+---@field point HistoryPoint
 ---@field metric Metric  without a value
 ---@field direction integer  1 if higher is better, -1 if lower is, and otherwise 0
 ---@field first RunSummary  the oldest run that has a value
@@ -43,13 +46,14 @@ end
 ---@param runs RunSummary[]
 ---@return HistoryScope[]
 local function scopes_of(runs)
-  local scopes = tables.group(runs, function(run)
+  local scopes = {}
+  local groups = tables.group(runs, function(run)
     return M.id(run, "", "", {})
   end)
-  for number, own in ipairs(scopes) do
-    local run = own[1]
-    scopes[number] = { number = number, name = run.name, site = run.site, backend = run.backend }
-    scopes[number].runs, scopes[number].series = own, {}
+  for number, own in ipairs(groups) do
+    local name, site, backend = own[1].name, own[1].site, own[1].backend
+    scopes[number] =
+      { number = number, name = name, site = site, backend = backend, runs = own, series = {} }
   end
   return scopes
 end

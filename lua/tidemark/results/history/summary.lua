@@ -26,6 +26,7 @@ local json = core.json
 ---@field site? string
 ---@field backend string
 ---@field finished boolean
+---@field lacks_values? true  0.1.0 dropped some, and they could not be read again
 ---@field stamp? string  of the folder and of Tidemark, when it was made
 ---@field dir string
 ---@field bytes string
@@ -108,16 +109,34 @@ function M.open(dir, bytes)
   return summary
 end
 
+---0.1.0 kept no values of a trial that missed a bound, so they come from its output each time.
+---@param samples SampleTable
+---@param manifest Manifest
+---@return TrialResult[] trials
+local function read_from_output(samples, manifest)
+  return tables.filter(manifest.tidemark == "0.1.0" and samples.shared or {}, function(trial)
+    return trial.reason == "expect"
+  end)
+end
+
+---@param trial TrialResult
+local function lacks_values(trial)
+  return table.concat(trial.warnings or {}):find("did not keep its values", 1, true)
+end
+
 ---@param results Results  of one run
 ---@param source ResultSource
 ---@param stamp? string
----@return RunSummary
+---@return RunSummary summary
+---@return boolean may_be_saved  the stamp covers all that it was made from
 function M.of(results, source, stamp)
   local samples, manifest = require("tidemark.results").samples(results), source.manifest
   local head = { site = manifest.site.name, finished = source.status.finished, stamp = stamp }
   for _, name in ipairs({ "run", "name", "job_name", "created", "tags", "backend" }) do
     head[name] = manifest[name]
   end
+  local restored = read_from_output(samples, manifest)
+  head.lacks_values = tables.any(restored, lacks_values) or nil
   local texts = { head = json.encode(head) }
   texts.facts = json.encode(facts_by_member(results, manifest.measure))
   function texts.point(row)
@@ -140,7 +159,8 @@ function M.of(results, source, stamp)
     return table.concat(tables.keys(tables.set(samples.shared[shared].nodes.hosts or {})), ",")
   end
   local summary = M.open(source.dir, core.history.summarize(samples, texts))
-  return problem.check(summary, source.dir .. " has a value that is too large", "EJOURNAL")
+  summary = problem.check(summary, source.dir .. " has a value that is too large", "EJOURNAL")
+  return summary, head.finished and not restored[1]
 end
 
 ---@param dir string
@@ -158,12 +178,12 @@ function M.load(dir, matches, read)
   if not matches(folder.manifest) then
     return nil
   end
-  local results, status = read(folder)
+  local results = read(folder)
   local source = require("tidemark.results").source(results, folder.manifest.run)
-  local summary = M.of(results, source, stamp)
+  local summary, may_be_saved = M.of(results, source, stamp)
   summary.dir = dir
   -- A folder that cannot be written is read again the next time. Someone else's is never written.
-  if status.finished and lfs.attributes(dir, "uid") == core.system.identity().uid then
+  if may_be_saved and lfs.attributes(dir, "uid") == core.system.identity().uid then
     fs.replace(dir .. FILE, summary.bytes)
   end
   return summary
