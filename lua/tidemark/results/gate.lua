@@ -60,8 +60,10 @@ local function is_limited_by_base(row, before, after, settings)
     (row.ci[2] - row.ci[1]) / 2 * math.sqrt(row.new_n / (row.base_n + row.new_n))
   )
   local size, unit = math.abs(row.change), standard_error(after, row.new_n)
+  -- A few new values can be close together by luck, which must not end the hope of a pass.
+  local wider_unit = math.max(unit, standard_error(before, row.new_n))
   local threshold = changes.threshold(settings.threshold)
-  return math.max(size - DOUBT.same * unit, 0) + least_reach > threshold
+  return math.max(size - DOUBT.same * wider_unit, 0) + least_reach > threshold
     and size + DOUBT.changed * unit < math.max(threshold, least_reach)
 end
 

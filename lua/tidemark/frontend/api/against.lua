@@ -101,13 +101,13 @@ function M.check(plan, options)
     local words = note[2]:format(text.plural(note[1], "point"), text.printable(name))
     plan.notes[#plan.notes + 1] = note[1] > 0 and words or nil
   end
-  return {
+  local settings = {
     threshold = options.threshold,
     ignore = core.json.array(ignore),
     error_rate = 2 * stats.TAIL / looks,
     left_out = left_out[1] and left_out,
-  },
-    folder
+  }
+  return settings, folder
 end
 
 return M
