@@ -131,9 +131,9 @@ static double log_bias(double degrees) {
 
 /* The variance of the logarithm of a variance: trigamma(x). */
 static double log_variance(double degrees) {
-  double x = degrees / 2, sum = 0;
-  for (int i = 0; i < 6; i++, x++)
-    sum += 1 / (x * x);
+  double x = degrees / 2 + 6, sum = 0;
+  for (int i = 0; i < 6; i++)
+    sum += 1 / pow(degrees / 2 + i, 2);
   return sum + 1 / x + 1 / (2 * x * x) + 1 / (6 * x * x * x);
 }
 

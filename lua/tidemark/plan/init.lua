@@ -44,8 +44,12 @@ local PACK_SIZE = 100
 ---@field sharing? BuildSharing  likewise
 ---@field site_file? string  likewise: where `site` came from
 ---@field member? string  likewise: its id
----@field shared_references? { recipe: Recipe|Suite, of_run?: RunReferences }  for all members
+---@field shared_references? SharedReferences
 ---@field has_frozen_references? boolean  set by a revision: no references file is read again
+
+---@class SharedReferences  the first member that has any makes those of the run
+---@field recipe Recipe|Suite  before --select
+---@field of_run? RunReferences
 
 ---@class Plan
 ---@field name string

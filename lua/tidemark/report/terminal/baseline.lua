@@ -116,7 +116,8 @@ function M.report(view)
     table.insert(lines, EDITED:format(#view.edited, table.concat(shown, ", ")))
   end
   if view.runs[2] and not view.edited[1] then
-    local note = "If nothing changes, about 1 run in %d should miss one of them, or fewer."
+    local note =
+      "If their noise is normal and nothing changes, at most 1 run in %d should miss one."
     table.insert(lines, note:format(baselines.RUNS_PER_FALSE_ALARM))
   end
   return table.concat(tables.extend(lines, view.notes), "\n")
