@@ -2,6 +2,7 @@
 #include <lauxlib.h>
 #include <limits.h>
 #include <lualib.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 
 #define ENTRY "bin/tidemark"
 
-enum { EXIT_CRASH = 99 };
+enum { EXIT_CRASH = 99, LARGE_BLOCK = 1 << 20 };
 
 /* Only the static executable has LuaFileSystem linked in. */
 __attribute__((weak)) int luaopen_lfs(lua_State *L);
@@ -84,6 +85,10 @@ static int run_entry(lua_State *L) {
    failed. */
 int main(int argc, char **argv) {
   (void)argc;
+#ifdef M_MMAP_THRESHOLD
+  /* Without a set limit, glibc moves growing columns to its heap, which keeps their old places. */
+  mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+#endif
   lua_State *L = lua_newstate(pool_allocate, NULL);
   if (L == NULL) {
     (void)fputs("tidemark: not enough memory\n", stderr);

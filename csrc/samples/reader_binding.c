@@ -59,11 +59,11 @@ static size_t read_more(lua_State *L, Buffer *block, FILE *file, size_t most) {
 static int reader_read(lua_State *L) {
   Reader *reader = check_reader(L);
   FILE *file = check_file(L, 2);
-  double left = luaL_checknumber(L, 3);
+  size_t left = (size_t)fmin(fmax(luaL_checknumber(L, 3), 0), (double)(SIZE_MAX / 2));
   Buffer *block = &reader->block;
   int64_t offset = 0;
-  for (size_t count = 1; count > 0 && block->length < LONGEST_LINE; left -= (double)count) {
-    count = read_more(L, block, file, left < BLOCK_BYTES ? (size_t)fmax(left, 0) : BLOCK_BYTES);
+  for (size_t count = 1; count > 0 && block->length < LONGEST_LINE; left -= count) {
+    count = read_more(L, block, file, left < BLOCK_BYTES ? left : BLOCK_BYTES);
     char *line = block->data, *stop = line + block->length, *end = stop - count;
     for (; (end = memchr(end, '\n', (size_t)(stop - end))) != NULL; line = ++end) {
       *end = '\0';

@@ -65,7 +65,9 @@ local function describe(dir, read)
     submitted = state.submitted,
     passed = tables.map(state.members, tables.field("passed")),
     remarks = source.costs.remarks,
-    plan = tables.merge(source.points),
+    plan = tables.map(all.points, function(point)
+      return tables.merge(source.points[point.id], { digest = "" })
+    end),
   }, { indent = 1 })
   return { text = described, routine = routine, others = others }
 end

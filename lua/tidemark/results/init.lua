@@ -30,7 +30,7 @@ local array = core.json.array
 
 ---@class ResultSource  what a run contributes besides its trials
 ---@field dir string
----@field points table<string, FrozenPoint>  by id
+---@field points table<string, FrozenPoint>  by id; at least those with trials, and without `digest`
 ---@field manifest Manifest
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
 ---@field turns? table<integer, { allocation: string, turn: integer }>  of a paired run, by trial
@@ -145,12 +145,14 @@ function M.samples(results)
   return trials and sample_tables.of(trials, M.sources(results)) or record.samples
 end
 
----@param plan_of fun(): FrozenPlan
----@return table<string, FrozenPoint> points  by id; the plan is read when the first is asked for
-local function points_by_id(plan_of)
+---@param samples SampleTable  of one run
+---@return table<string, FrozenPoint> points  by id, which are made when the first is asked for
+local function points_on_demand(samples)
   local function complete(by_id)
-    for _, point in ipairs(plan_of().points) do
-      rawset(by_id, point.id, point)
+    for index = 1, samples.size.points do
+      local id, first = samples:point_row(index)
+      by_id[id] = tables.merge(samples:planned(samples.shared[first]))
+      by_id[id].id, by_id[id].params, by_id[id].digest = id, samples:point(index).params, nil
     end
     return setmetatable(by_id, nil)
   end
@@ -174,9 +176,6 @@ function M.of(folder, state, status)
   local routine, source = state.routine, { dir = folder.path, manifest = folder.manifest }
   folder = routine and routine.folder or folder
   local plan = folder:plan()
-  source.points = points_by_id(routine and routine.whole_plan or function()
-    return plan
-  end)
   source.status, source.scalings, source.precisions = status, plan.scalings or {}, {}
   for _, member in ipairs(state.members) do
     source.precisions[member.id or ""] = member.precision
@@ -195,7 +194,13 @@ function M.of(folder, state, status)
   source.costs = costs
   local sources = { [folder.manifest.run] = source }
   if routine then
-    return create(sample_tables.new(collect.columns(state, prices), sources))
+    local samples = sample_tables.new(collect.columns(state, prices), sources)
+    source.points = points_on_demand(samples)
+    return create(samples)
+  end
+  source.points = {}
+  for _, point in ipairs(plan.points) do
+    source.points[point.id] = point
   end
   return of_trials(collect.measured(folder, state, prices), sources)
 end

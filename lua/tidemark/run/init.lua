@@ -101,10 +101,13 @@ end
 ---@return State state  with details, and if possible without its routine trials
 function M.read_for_results(folder, may_be_priced)
   local state = not folder.manifest.paired and journal.read_settled(folder)
-  local needs_all = not state
-    or has_old_bounds(folder, state)
-    or may_be_priced and next(state.charges.provisional)
-  return needs_all and journal.read(folder, true) or state --[[@as State]]
+  if not state then
+    return journal.read(folder, true)
+  elseif has_old_bounds(folder, state) or may_be_priced and next(state.charges.provisional) then
+    state.routine.reader:close()
+    return journal.read(folder, true)
+  end
+  return state
 end
 
 M.OUT_OF_DATE = "this may be out of date: "

@@ -21,7 +21,6 @@ local decode, misfit = core.json.decode, core.shape.misfit
 ---@field count integer
 ---@field folder Folder  whose plan decodes each point when it is asked for
 ---@field kinds FrozenPoint[]  the first point of each kind
----@field whole_plan fun(): FrozenPlan
 ---@field package events table[]  the forms of their verdicts and usages
 ---@field package examples table<string, Trial>  by the numbers of those forms
 ---@field package scratch State  has the examples
@@ -79,8 +78,7 @@ end
 ---@param folder Folder
 local function read_plan(self, folder)
   local path = folder:current("plan.json")
-  local content = assert(fs.read(path))
-  local plan = folders.parse_plan(path, assert(self.reader:plan(content)))
+  local plan = folders.parse_plan(path, assert(self.reader:plan(assert(fs.read(path)))))
   self.kinds = plan.points
   plan.points = setmetatable({}, {
     __index = function(_, place)
@@ -93,9 +91,6 @@ local function read_plan(self, folder)
     end,
   })
   self.folder = setmetatable({ frozen = plan }, { __index = folder }) --[[@as Folder]]
-  function self.whole_plan()
-    return folder.frozen or folders.parse_plan(path, content)
-  end
 end
 
 ---Raises if the State has to read all of the run. A driver needs every trial, and so does a search.
