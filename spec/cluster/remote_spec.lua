@@ -71,13 +71,18 @@ cluster.describe("--on", function()
     laptop:remove()
   end)
 
-  it("gates against a base that is only on this machine #slow", function()
+  it("gates against a base that is only on this machine, and pairs #slow", function()
     tidemark(0, "run", "quick.lua", "--backend=local", "--repeats=3", "--dir=tidemark-runs/base")
     local comparison = json("run", "quick.lua", "--against=base", "--format=json").comparison
     assert.same({ true, "base", 1 }, { comparison.ok, comparison.base, comparison.counts.same })
     local code = [[local options = { on = "login1", against = tm.open "base", dir = "out" }
       print(tm.run("quick.lua", options):results().comparison.ok)]]
     assert.equal("true\n", tidemark(0, "-e", code).stdout)
+    laptop:write("two.lua", 'return tm.recipe { params = { n = { 1, 2 } }, run = "echo {{n}}" }')
+    assert.equal(
+      4,
+      json("run", "two.lua", "--paired=n", "--repeats=4", "--format=json").paired[1].pairs
+    )
   end)
 
   it("runs a library on Slurm through one login, and brings the run back", function()
