@@ -152,6 +152,7 @@ M.seeds = {
   "yaml a: &x [1, {b: *x}]\n- c",
   "yaml a: &x {b: 1}\nc: {<<: *x}",
   'csv a,"b""c"\n1',
+  "columns a",
   "export =a,b",
   "sheet =a,b",
   "plot a",
