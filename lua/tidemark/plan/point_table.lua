@@ -1,6 +1,7 @@
 -- A point table holds the points of a plan that is only shown, in a few dozen bytes each. It is
 -- read and added to like a list, but each point that is read is a new copy.
 local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -49,7 +50,8 @@ end
 function PointTable.__index(points, row)
   local kind = points.kinds[row]
   if kind then
-    local point = { id = points.ids[row], params = columns.get(points.params, row) }
+    local params = columns.get(points.params, row)
+    local point = { id = points.ids[row], params = params, nodes = kind.nodes }
     for field, value in pairs(kind) do
       point[field] = value
     end
@@ -68,6 +70,16 @@ function M.of(points)
     copies[row] = point
   end
   return copies
+end
+
+---Gives a list that has other fields beside the ids and parameters. It can only be read.
+---@param points PlannedPoint[]
+---@param fields_of fun(kind: PlannedPoint): table  is called once for each kind
+---@return table[]
+function M.mapped(points, fields_of)
+  local stored = M.of(points)
+  local kinds = columns.mapped(stored.kinds, tables.map(M.kinds(stored), fields_of))
+  return setmetatable(tables.merge(stored, { kinds = kinds }), PointTable)
 end
 
 ---This is the quick way to read, or change, what does not depend on ids and parameters. In a plain

@@ -134,9 +134,8 @@ end
 
 ---@param preview Preview
 function M.print_plan(preview)
-  local complete = point_completer("max_cost")
-  local points = json.mapped(preview.plan.points, function(point)
-    return complete(preview:point(point))
+  local points = json.mapped(preview:points(point_completer("max_cost")), function(point)
+    return point
   end)
   M.print(preview:data(points), "max_cost max_cost_with_overrun")
 end

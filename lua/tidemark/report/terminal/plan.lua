@@ -229,29 +229,27 @@ function Preview:remarks()
   return tables.extend(lines, self.estimate.notes)
 end
 
----@param point PlannedPoint
----@return PointView
-function Preview:point(point)
-  return {
-    id = point.id,
-    member = point.member,
-    params = point.params,
-    nodes = point.nodes,
-    predicted = prediction(point),
-    max_cost = self:max_cost(point),
-    sbatch = self:sbatch(point),
-    [point.failure and "failure" or "skipped"] = point.skip,
-  }
+---@param complete? fun(view: table): table  gets the fields that points of one kind share
+---@return PointView[] views  each made when it is read
+function Preview:points(complete)
+  return point_table.mapped(self.plan.points, function(kind)
+    local view = {
+      member = kind.member,
+      nodes = kind.nodes,
+      predicted = prediction(kind),
+      max_cost = self:max_cost(kind),
+      sbatch = self:sbatch(kind),
+      [kind.failure and "failure" or "skipped"] = kind.skip,
+    }
+    return complete and complete(view) or view
+  end)
 end
 
 ---@param points? table  in place of the list of all points' views
 ---@return PlanView
 function Preview:data(points)
   local plan, counts = self.plan, self.plan.reference_counts
-  points = points
-    or array(tables.map(plan.points, function(point)
-      return self:point(point)
-    end))
+  points = points or array(tables.extend({}, self:points()))
   local function as_text()
     return self:table() .. "\n" .. table.concat(self:remarks(), "\n")
   end
