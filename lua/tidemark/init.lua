@@ -173,6 +173,7 @@ tm.baseline = public(function(runs, file)
     problem.usage('tm.baseline: name the file to write, as in tm.baseline(runs, "references.yaml")')
   end
   local is_list = type(runs) == "table" and rawget(runs, 1) ~= nil
+  problem.check(is_list or type(runs) ~= "table" or next(runs), "there are no runs", "ENOENT")
   local results = is_list and require("tidemark.frontend.api.many_runs").read(runs, {})
     or results_of(runs, "tm.baseline")
   return require("tidemark.frontend.api.baseline").write(results, file)

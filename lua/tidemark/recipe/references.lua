@@ -162,7 +162,12 @@ function M.parse(bytes, title)
   end
   local root, found = yaml.parse(bytes, title), {}
   if root then
-    read_list(root, { title = title, line = 1, entry = {}, lines = {} }, found)
+    read_list(root, {
+      title = title,
+      line = 1,
+      entry = {} --[[@as any]],
+      lines = {},
+    }, found)
   end
   return found, root
 end

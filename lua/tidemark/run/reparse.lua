@@ -115,10 +115,13 @@ local function refuse_unjudged(why)
 end
 
 ---@return RunJudge judge  by the run's own recipe
-local function judge_of_run(folder, measure)
-  local judge, why_not =
-    measures.find_judge(folder, { measure = measure }, folder:is_own(), refuse_unjudged)
-  return judge or refuse_unjudged(why_not)
+local function judge_of_run(folder, old, measure)
+  local state = tables.merge(old, { measure = measure })
+  local judge, why_not = measures.find_judge(folder, state, folder:is_own(), refuse_unjudged)
+  if not judge then
+    refuse_unjudged(why_not)
+  end
+  return assert(judge)
 end
 
 local function reparse_event(folder, state, judge, measure)
@@ -147,7 +150,7 @@ function M.run(folder, recipe, given)
   local references, warnings = rechoose.run(folder, state, measure, recipe, given)
   frozen.add_references(measure, references, source_file, sources)
   local judge = recipe and judge_of_recipe(folder, state, recipe, measure)
-    or judge_of_run(folder, measure)
+    or judge_of_run(folder, state, measure)
   local event = reparse_event(folder, state, judge, measure)
   terminal.say_all(warnings)
   local unsaved

@@ -145,9 +145,10 @@ end
 function Coverage:applies(entry, point, p)
   local holds = expectations.meets_where(entry, point, p)
   local metric = (self.subject.metrics or {})[entry.metric]
-  if holds and type(entry.where) == "string" and is_single(metric) then
-    local conditions = require "tidemark.recipe.conditions"
-    holds = conditions.filter(entry.where, point, p, {}, { { key = {} } })[1] ~= nil
+  local where = entry.where
+  if holds and type(where) == "string" and is_single(metric) then
+    local rows = { { name = entry.metric, key = {}, value = 0 } }
+    holds = require("tidemark.recipe.conditions").filter(where, point, p, {}, rows)[1] ~= nil
   end
   return holds and expectations.resolve(entry, p) ~= nil
 end

@@ -140,6 +140,7 @@ function RunReferences:choose(id, sources, subject)
   local flag = { paths = self.given, place = origin.named("--references"), named_by = "flag" }
   for _, source in ipairs(tables.extend(tables.merge(sources), { flag })) do
     for _, path in ipairs(tables.listed(source.paths)) do
+      ---@cast path string
       local file = self:file(fs.user_path(path, source.place:dir()), source.place, source.named_by)
       if not is_read[file] then
         is_read[file] = true

@@ -21,8 +21,10 @@ function M.identity(id, name, path, suite_path, inner_id)
   local names = tables.set({ name })
   local in_suite = suite_path and suite_path:gsub("%.lua$", "") .. "/" .. (inner_id or id)
   for _, whole in ipairs({ id, path and path:gsub("%.lua$", "") or "", in_suite }) do
-    for start in whole:gmatch("()[^/]+") do
-      names[whole:sub(start)] = true
+    local rest = whole
+    while rest do
+      names[rest] = rest ~= "" or nil
+      rest = rest:match("/(.*)")
     end
   end
   return { id = id, path = path, names = names }

@@ -64,7 +64,7 @@ end
 ---@field remarks string[]
 
 ---@param plan Plan  of a recipe or a suite, which gains its counts and warnings
----@param parts Plan[]
+---@param parts (Plan|MemberPlan)[]
 ---@param of_run RunReferences
 function M.conclude(plan, parts, of_run)
   local counts, has_references = { with = 0, without = 0 }, next(of_run.files) ~= nil
@@ -81,7 +81,7 @@ function M.conclude(plan, parts, of_run)
       counts.example = counts.example or example or nil
     end
     has_references = has_references or tables.any(part.recipe.expect or {}, tables.field("value"))
-    local is_unplanned = part.member and not part.coverage and part.points[1].failure
+    local is_unplanned = part.member and not part.coverage and part.points[1].failure ~= nil
     of_run.is_uncertain = of_run.is_uncertain or own.is_uncertain or is_unplanned
   end
   counts.remarks = of_run:conclude(plan.notes)

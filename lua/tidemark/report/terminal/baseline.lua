@@ -40,7 +40,7 @@ local function note_outliers(entries)
       or first
         and ("%.4g against %s for %s, in %s"):format(
           first.value,
-          text.scalar(made.entry.value),
+          text.brief(made.entry.value),
           title(series.point, series.metric),
           series.runs[first.run]
         )

@@ -75,8 +75,9 @@ local function add_run(samples, point, by_id, run, omit)
     local metric, id = samples:series(row), name .. "\0" .. key
     local series = by_id[id]
     if not series then
-      series = { point = point, metric = metric, samples = {}, factors = {}, runs = {} }
-      series.trials, series.last = 0, 0
+      local started = { point = point, metric = metric, trials = 0, last = 0 }
+      series = started --[[@as BaselineSeries]]
+      series.samples, series.factors, series.runs = {}, {}, {}
       by_id[id], point.series[#point.series + 1] = series, series
     end
     if count < with_values - unranked or series.last ~= run.place - 1 then

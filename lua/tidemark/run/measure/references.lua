@@ -44,7 +44,7 @@ function M.read(folder, part)
     local advice = "restore it, or take the files as they are now with `resume --reload`"
     problem.usage("%s is gone or was edited; %s", fs.relative(path), advice)
   end
-  local shapes, chosen = require "tidemark.run.store.shapes", core.json.decode(content)
+  local shapes, chosen = require "tidemark.run.store.shapes", core.json.decode(assert(content))
   local complaint = require("tidemark.run.store.shape").complaint(shapes.references, chosen)
   problem.check(not complaint, ("%s is damaged: %s"):format(path, complaint), "EJOURNAL")
   return chosen
