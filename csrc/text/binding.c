@@ -1,6 +1,7 @@
 #include "base/binding.h"
 #include "core.h"
 #include "text/escape.h"
+#include "text/figures_binding.h"
 #include "text/grid_binding.h"
 #include "text/measure.h"
 
@@ -111,6 +112,8 @@ int open_text(lua_State *L) {
       {"column_width", text_column_width},
       {"edits", text_edits},
       {"grid", text_grid},
+      {"number", text_number},
+      {"pad_remarks", text_pad_remarks},
       {"lines", text_lines},
       {"mark_lines", text_mark_lines},
       {"markdown", text_markdown},

@@ -7,6 +7,7 @@ local text = require "tidemark.util.text"
 local M = {}
 
 M.clip = core.text.clip
+M.number = core.text.number
 M.width = core.text.width
 
 ---The blanks between two columns.
@@ -52,24 +53,6 @@ function M.render(columns, rows, as_markdown, write)
     return core.text.grid(measured, rows, false, write)
   end
   return require("tidemark.util.wide_grid").render(measured, rows, width, write)
-end
-
-local FORMATS = tables.memo(function(decimals)
-  return "%." .. decimals .. "f"
-end)
-
----Writes four significant digits, or all digits before the point if it has more.
----@param value number
----@return string
-function M.number(value)
-  local size = math.abs(value)
-  if math.tointeger(value) and size < 1e15 then
-    return text.scalar(value)
-  elseif size >= 1e15 or size < 1e-4 then
-    return ("%.3e"):format(value)
-  end
-  local decimals = math.max(0, 3 - math.floor(math.log(size, 10)))
-  return FORMATS[decimals]:format(value)
 end
 
 ---@generic T

@@ -75,3 +75,13 @@ function text.column_width(column, rows, by_word) end
 ---@param write? fun(piece: string)  gets a long table in pieces, all but the last
 ---@return string rest  of the table
 function text.grid(columns, rows, as_markdown, write) end
+
+---Writes four significant digits, or all digits before the point if it has more.
+---@param value number
+---@return string
+function text.number(value) end
+
+---Pads what follows the first blank of each cell to one width, so that the numbers before it line
+---up in a column that is aligned to the right.
+---@param cells table<integer, string>  which are changed
+function text.pad_remarks(cells) end

@@ -152,10 +152,12 @@ end
 
 ---@return Column[] columns  one for each name in the keys
 function ResultRows:key_columns()
-  local stored = {}
+  local stored, keys, layout = {}, {}, self.subjects.layout
   for row, sample in ipairs(self.keyed) do
     if sample then
-      core.columns.put(stored, row, self:metric(sample).key)
+      local series = layout:sample_row(sample)
+      keys[series] = keys[series] or layout:series(series).key
+      core.columns.put(stored, row, keys[series])
     end
   end
   return tabulate.telling(tabulate.stored(stored), self.count, true)

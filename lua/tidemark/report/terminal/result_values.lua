@@ -1,4 +1,5 @@
 -- The columns of the table of results that show medians, and what is required of them.
+local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local in_unit = require("tidemark.results.samples").in_unit
 local required_words = require "tidemark.report.required"
@@ -66,22 +67,6 @@ local function larger_units(rows)
   return larger
 end
 
----Remarks are padded to one width, so that the numbers before them line up.
----@param column Column
-local function pad_remarks(column)
-  local cells, widest, narrowest = column.cells, 0, math.huge
-  local function width_of(cell)
-    return utf8.len(cell, cell:find(" ", 1, true) or #cell + 1)
-  end
-  for _, cell in pairs(cells) do
-    local width = width_of(cell)
-    widest, narrowest = width > widest and width or widest, width < narrowest and width or narrowest
-  end
-  for row, cell in pairs(narrowest < widest and cells or {}) do
-    cells[row] = cell .. (" "):rep(widest - width_of(cell))
-  end
-end
-
 ---@param columns Column[]  of the metrics
 ---@param bounded table<string, Column[]>  `required` and `deviation`, by the title of a metric
 ---@return Column[] columns  in which what is required of a metric follows it
@@ -95,7 +80,7 @@ local function with_bounds(columns, bounded)
     for _, bound in ipairs({ required, deviation }) do
       bound.title = is_single and bound.name or column.name .. " " .. bound.name
     end
-    pad_remarks(deviation)
+    core.text.pad_remarks(deviation.cells)
     return tabulate.filled({ column, required, deviation })
   end)
 end
@@ -105,13 +90,18 @@ end
 function M.columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
   local larger, bounded = larger_units(rows), {}
+  local titles = tables.memo(function(name)
+    return tables.memo(function(unit)
+      return wording.bracketed(name, unit)
+    end)
+  end)
   for sample, row in ipairs(rows.row) do
     if rows.is_shown[sample] then
       local summary = rows.subjects.figures(sample)
       local unit = summary.unit == "ns" and larger[summary.name]
       summary = unit and in_unit(summary, unit) or summary
       local cell = grid.number(summary.median) .. remark(summary, rows.measured[rows.subject[row]])
-      local title = wording.bracketed(summary.name, summary.unit)
+      local title = titles[summary.name][summary.unit or false]
       put(title, row --[[@as integer]], cell, summary.name)
       if summary.required then
         bounded[title] = bounded[title]
@@ -126,7 +116,7 @@ function M.columns(rows)
     end
   end
   for _, column in ipairs(columns) do
-    pad_remarks(column)
+    core.text.pad_remarks(column.cells)
   end
   return with_bounds(tabulate.sorted(columns), bounded)
 end
