@@ -19,6 +19,11 @@ static const struct {
   double margin;   /* an interval reaches this many times as far as a likely jump */
 } JUMP = {.variance = 3, .reach = 1.1, .plain = 30, .share = 0.6, .margin = 1.25};
 
+static const struct {
+  double ratio; /* between the spreads of two runs, from which on one is the noisier */
+  double doubt; /* is added to the logarithm of that ratio for one row, and less for more */
+} UNEQUAL_SPREAD = {.ratio = 1.2, .doubt = 0.8};
+
 typedef struct {
   Shift *shift;
   double base, step;   /* the base's median, and how far the other lies above it */
@@ -136,10 +141,9 @@ static double spread(Sample sorted) {
   return range / critical_normal(tail);
 }
 
-/* Mann and Whitney's interval misses too often if one run is noisier than the other. The fewer the
-   rows, the more their spreads must differ to show that. */
+/* Mann and Whitney's interval misses too often if one run is noisier than the other. */
 static bool is_equally_noisy(const Family *family) {
-  double limit = 1.2 * exp(0.8 / sqrt((double)family->count));
+  double limit = UNEQUAL_SPREAD.ratio * exp(UNEQUAL_SPREAD.doubt / sqrt((double)family->count));
   size_t noisier = 0, quieter = 0;
   for (const Row *row = family->rows; row < family->rows + family->count; row++) {
     double before = spread(row->shift->before), after = spread(row->shift->after);
