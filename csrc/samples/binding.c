@@ -45,7 +45,7 @@ static int samples_group(lua_State *L) {
     group_of = lua_newuserdatauv(L, count * sizeof *group_of, 0);
     for (uint32_t i = 0; i < count; i++) {
       lua_geti(L, 2, (lua_Integer)i + 1);
-      group_of[i] = lua_toboolean(L, -1) ? check_index(L, -1, count) + 1 : 0;
+      group_of[i] = lua_toboolean(L, -1) ? check_index(L, -1, INT32_MAX) + 1 : 0;
       lua_pop(L, 1);
     }
   }

@@ -5,7 +5,7 @@ local random_journals = require "spec.results.random_journals"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 
-local SEEDS = tonumber(os.getenv("SEEDS")) or 120
+local SEEDS = tonumber(os.getenv("SEEDS")) or 200
 
 describe("a run that is read without its routine trials", function()
   local box

@@ -36,6 +36,12 @@ describe("the table of samples", function()
     )
   end)
 
+  it("takes more groups than it has trials", function()
+    local trial = { id = 1, metrics = { { name = "a", key = {}, value = 1 } } }
+    local parted = sample_tables.of({ trial, trial }, {}):regroup({ false, 3 })
+    assert.same({ 3, 1, { 2 } }, { parted.size.groups, parted.size.samples, parted:trials_of(3) })
+  end)
+
   it("groups any trials as a plain loop does", function()
     local KEYS = { {}, { n = 1 }, { n = 1.0 }, { n = "1" }, { n = 1, m = 2 }, { n = 1.5 } }
     for seed = 1, 200 do

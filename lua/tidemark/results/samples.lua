@@ -33,8 +33,9 @@ local array, decode, filled = core.json.array, core.json.decode, core.json.fille
 ---@field deviation? number  of the median, as a share of the reference or else of the nearer bound
 
 ---Trials that differ only in `id point params repetition job dir seconds peak_memory_bytes metrics`
----may be represented in `shared` by the first of them, without its `metrics`. So a question about
----any other field needs to be put only to that list. None of it may be changed.
+---may be represented by one item of `shared`, in which those fields mean nothing but that `id` is
+---the first of theirs. A question about any other field needs to be put only to that list, which
+---must not be changed.
 ---@class SampleTable: core.SampleTable
 ---@field size core.SampleSizes
 ---@field shared TrialResult[]  in the order of the trials
