@@ -166,11 +166,11 @@ static void push_change(lua_State *L, const Collection *collection, const Series
   binding_set_span(L, "kind", span_of(kinds[change->kind]));
   binding_set_integer(L, "series", change->series + 1);
   binding_set_integer(L, "run", change->run + 1);
-  binding_set_integer(L, "last_run", change->last_run + 1);
   set_number(L, "before", change->before);
   set_number(L, "after", change->after);
   set_number(L, "low", change->low);
   set_number(L, "high", change->high);
+  set_number(L, "origin", change->origin);
   set_number(L, "latest", change->latest);
   set_surroundings(L, collection, &series[change->series], change->run);
   if (change->kind == CHANGE_HOST) {

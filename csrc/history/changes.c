@@ -132,13 +132,15 @@ static bool is_outlying(RunCounts counts) {
 }
 
 /* After a slow night, some of many series would be low again by chance, and look like a step. So
-   such a run is left out of every fit. */
+   such a run is left out of every fit. The next one stays in, or else a loss that swings from run
+   to run would be left out altogether. */
 static void leave_out_runs(Detector *detector, uint32_t series) {
   Trend trend = detector->trends[series];
   if (!is_judged(trend))
     return;
   for (size_t i = 1; i < trend.count; i++)
-    trend.runs[i].is_left_out = is_outlying(detector->counts[trend.runs[i].run]);
+    trend.runs[i].is_left_out =
+        !trend.runs[i - 1].is_left_out && is_outlying(detector->counts[trend.runs[i].run]);
   double *levels = detector->scratch.levels;
   size_t count = trend_levels(trend, levels, detector->scratch.places);
   tails_add(&detector->tails, levels, count, detector->noises[series].deviation);

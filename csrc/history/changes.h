@@ -45,20 +45,21 @@ typedef enum {
   CHANGE_STEP,
   CHANGE_DRIFT,
   CHANGE_OUTLIER, /* one run was off, and the level stayed */
-  CHANGE_SUSPECT, /* the newest values are off, but they are too few to make a step */
+  CHANGE_SUSPECT, /* the newest values are off, but they are too few to be sure */
   CHANGE_HOST,    /* the values on one host are off, and those on others are not */
 } ChangeKind;
 
 typedef struct {
   ChangeKind kind;
   uint32_t series;
-  uint32_t run, last_run; /* the first and the last that show it */
-  double before, after;   /* levels, in the series' unit; of a host, the others' and its own */
-  double low, high;       /* the 95% interval of `after`, with `before` taken as given */
-  double latest;          /* the series' level now, without outliers, suspects and odd hosts */
-  uint32_t host;          /* of CHANGE_HOST, like the two below */
-  bool was_sound;         /* the host was like the others before `run` */
-  bool is_sound;          /* it has been like them since `last_run` */
+  uint32_t run;         /* the first that shows it */
+  double before, after; /* levels, in the series' unit; of a host, the others' and its own */
+  double low, high;     /* the 95% interval of `after`, with `before` taken as given */
+  double origin;        /* of a step, the level before the smaller moves that led up to it */
+  double latest;        /* the series' level now, without outliers, suspects and odd hosts */
+  uint32_t host;        /* of CHANGE_HOST, like the two below */
+  bool was_sound;       /* the host was like the others before `run`, or less far off */
+  bool is_sound;        /* it is like them again */
 } Change;
 
 /* Appends a Change for each finding. The steps and drifts of a series stand together, in the order

@@ -28,6 +28,7 @@ static inline void add_change(const Judging *judging, Change change, Estimate be
   double reach = noise_reach(judging->noise, before.weight + after.weight, 0.025);
   change.series = judging->series;
   change.before = value_of_level(judging->scale, before.level);
+  change.origin = change.kind == CHANGE_STEP ? change.origin : change.before;
   change.after = value_of_level(judging->scale, after.level);
   change.low = value_of_level(judging->scale, after.level - reach);
   change.high = value_of_level(judging->scale, after.level + reach);

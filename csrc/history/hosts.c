@@ -91,46 +91,110 @@ static double lower_median(Sample sample) {
   return sample.count > 0 ? sample_select(sample, (sample.count - 1) / 2) : 0;
 }
 
+/* Sums over the observations of a stretch. */
+typedef struct {
+  double count, own, others;
+} Sums;
+
+static void add_to(Sums *sums, const Visits *visits, size_t index, uint32_t host) {
+  sums->count++, sums->own += visits->observations[index].value;
+  sums->others += contrast_of(visits, index, host).others;
+}
+
+static Sums sums_of(const Visits *visits, uint32_t host, size_t first, size_t end) {
+  Sums sums = {0};
+  for (size_t i = first; i < end; i++)
+    if (is_on(visits, i, host))
+      add_to(&sums, visits, i, host);
+  return sums;
+}
+
+static Estimate own_level(Sums sums) {
+  return (Estimate){sums.own / sums.count, 1 / sums.count};
+}
+
+static bool is_further(LevelScale scale, int sign, double before, double after) {
+  return sign * (after - before) > 0 && exceeds_threshold(scale, before, after);
+}
+
+/* Returns the index from which the host has been further off than before, both by itself and beside
+   the others. If it has not, that is the end of the stretch. */
+static size_t further_step(const Visits *visits, const Judging *judging, Stretch stretch,
+                           int sign) {
+  size_t step = stretch.last + 1;
+  Sums all = sums_of(visits, stretch.host, stretch.first, step), early = {0};
+  double best = 0, newest = visits->observations[stretch.last].value;
+  for (size_t i = stretch.first; early.count + 2 <= all.count; i++) {
+    if (!is_on(visits, i, stretch.host))
+      continue;
+    Sums late = {all.count - early.count, all.own - early.own, all.others - early.others};
+    if (early.count >= 2) {
+      Estimate before = own_level(early), after = own_level(late);
+      double shift = late.others / late.count - early.others / early.count;
+      double score = sign * (after.level - before.level) / sqrt(before.weight + after.weight);
+      if (score > best && is_further(judging->scale, sign, before.level, after.level - shift) &&
+          is_further(judging->scale, sign, before.level, newest) &&
+          is_change(judging, before, after))
+        best = score, step = i;
+    }
+    add_to(&early, visits, i, stretch.host);
+  }
+  return step;
+}
+
+/* The stretch is cut wherever the host got further off, since a mean would hide that. */
+static void add_parts(const Visits *visits, const Judging *judging, Stretch stretch, int sign,
+                      Change change, double others_weight) {
+  Estimate before = {NAN, others_weight};
+  while (stretch.first <= stretch.last) {
+    size_t end = further_step(visits, judging, stretch, sign);
+    Sums sums = sums_of(visits, stretch.host, stretch.first, end);
+    before.level = isnan(before.level) ? sums.others / sums.count : before.level;
+    change.run = visits->observations[stretch.first].run;
+    if (is_further(judging->scale, sign, before.level, own_level(sums).level))
+      add_change(judging, change, before, own_level(sums));
+    before = own_level(sums), change.was_sound = true, stretch.first = end;
+  }
+}
+
 /* Only an enclosed observation tells the host from a step, so those must be off by themselves. */
 static bool report(const Visits *visits, Stretch stretch, int sign) {
   Judging judging = *visits->judging;
   Sample all = {visits->scratch, 0}, enclosed = {visits->scratch + visits->count, 0};
-  Change change = {.kind = CHANGE_HOST, .host = stretch.host};
-  double others = 0, own = 0;
   for (size_t i = stretch.first; i <= stretch.last; i++) {
     if (!is_on(visits, i, stretch.host))
       continue;
     Contrast contrast = contrast_of(visits, i, stretch.host);
-    others += contrast.others / (double)stretch.count;
-    own += visits->observations[i].value / (double)stretch.count;
     all.values[all.count++] = sign * contrast.excess;
     if (contrast.is_enclosed)
       enclosed.values[enclosed.count++] = sign * contrast.excess;
   }
   double least = fmin(lower_median(all), lower_median(enclosed));
-  change.run = visits->observations[stretch.first].run;
-  change.last_run = visits->observations[stretch.last].run;
+  if (least <= 0 ||
+      visits->observations[stretch.first].run == visits->observations[stretch.last].run)
+    return false;
   Sample rest = {visits->scratch, 0};
   size_t earlier = 0, later = 0;
   for (size_t i = 0; i < visits->count; i++) {
     if (is_elsewhere(visits, i, stretch.host))
       rest.values[rest.count++] = visits->observations[i].value;
     else if (is_on(visits, i, stretch.host))
-      earlier += i<stretch.first, later += i> stretch.last;
+      earlier += stretch.first > i, later += i > stretch.last;
   }
-  if (change.run == change.last_run || least <= 0 || rest.count < HISTORY_LEAST_RUNS)
+  Sums sums = sums_of(visits, stretch.host, stretch.first, stretch.last + 1);
+  Estimate others = {sums.others / sums.count,
+                     1 / fmin((double)rest.count, NEIGHBOURS * sums.count)};
+  if (rest.count < HISTORY_LEAST_RUNS ||
+      !exceeds_threshold(judging.scale, others.level, others.level + sign * least))
     return false;
   judging.noise = noise_of(rest.values, rest.count, visits->scratch + visits->count);
   judging.tail /= STRETCHES_PER_TEST;
-  double count = (double)stretch.count;
-  Estimate before = {others, 1 / fmin((double)rest.count, NEIGHBOURS * count)};
-  Estimate after = {own, 1 / count};
-  if (!exceeds_threshold(judging.scale, others, others + sign * least) ||
-      !is_change(&judging, before, after))
+  if (!is_change(&judging, others, own_level(sums)))
     return false;
   /* One observation can fall outside the stretch by chance. */
-  change.was_sound = earlier > 1, change.is_sound = later > 1;
-  add_change(&judging, change, before, after);
+  Change change = {CHANGE_HOST, .host = stretch.host, .was_sound = earlier > 1};
+  change.is_sound = later > 1;
+  add_parts(visits, &judging, stretch, sign, change, others.weight);
   return true;
 }
 
@@ -179,8 +243,7 @@ static void take_out(Visits *visits, Stretch stretch) {
   visits->count = kept;
 }
 
-/* Of two hosts that differ, either could be called the odd one, so the worse side is tried first.
- */
+/* Of two hosts that differ, either could be called odd, so the worse side is tried first. */
 size_t hosts_take_out(Judging judging, const History *history, Observation *observations,
                       size_t count, double *scratch, uint8_t *jumps) {
   Visits visits = {&judging, history->host_sets, observations, count, NULL};

@@ -6,10 +6,14 @@ static const double OUTLIER_TAIL_FACTOR = 10;
 /* A short segment is off at so many deviations from the level before it. */
 static const double OFF = 3;
 
+/* A drift is not dated by the moves that make up less than this share of it. */
+static const double SLIGHT_SHARE = 0.1;
+
 enum { MOST_FITS = 5, LONGEST_OUTLIER = 20 };
 
 typedef struct {
   const Judging *judging;
+  Judging lenient; /* for outliers and suspects */
   Trend trend;
   size_t *places; /* of the fitted levels, among the runs */
   double *levels;
@@ -112,14 +116,15 @@ static uint32_t run_at(const Fitted *fitted, size_t index) {
 }
 
 /* The first run of a step may have been left out, if it overshot or was slow for other series. */
-static void add_step(const Fitted *fitted, Estimate before, Segment segment) {
+static void add_step(const Fitted *fitted, Estimate origin, Estimate before, Segment segment) {
   RunLevel *runs = fitted->trend.runs;
   size_t place = fitted->places[segment.first];
   while (place > 0 && runs[place - 1].is_left_out &&
          fabs(runs[place - 1].level - segment.start.level) <
              fabs(runs[place - 1].level - before.level))
     runs[--place].is_left_out = false;
-  Change step = {CHANGE_STEP, .run = runs[place].run, .last_run = run_at(fitted, segment.end - 1)};
+  Change step = {CHANGE_STEP, .run = runs[place].run};
+  step.origin = value_of_level(fitted->judging->scale, origin.level);
   add_change(fitted->judging, step, before, segment.start);
 }
 
@@ -129,11 +134,10 @@ typedef struct {
   size_t first, last; /* indexes of fitted levels */
 } Drift;
 
-static void end_drift(const Fitted *fitted, Drift drift) {
-  Change change = {CHANGE_DRIFT, .run = run_at(fitted, drift.first)};
-  change.last_run = run_at(fitted, drift.last);
-  if (is_change(fitted->judging, drift.from, drift.to))
-    add_change(fitted->judging, change, drift.from, drift.to);
+static void add_drift(const Fitted *fitted, ChangeKind kind, Drift drift) {
+  const Judging *judging = kind == CHANGE_SUSPECT ? &fitted->lenient : fitted->judging;
+  if (is_change(judging, drift.from, drift.to))
+    add_change(judging, (Change){kind, .run = run_at(fitted, drift.first)}, drift.from, drift.to);
 }
 
 /* Follows a series through the ends of its segments. Small moves are measured from the level at the
@@ -151,9 +155,9 @@ static Walk walk_from(Estimate level, size_t index) {
 
 static void move(const Fitted *fitted, Walk *walk, Estimate to, size_t first, size_t last) {
   Drift *drift = &walk->drift;
-  double so_far = drift->to.level - drift->from.level;
+  double so_far = drift->to.level - drift->from.level, whole = to.level - drift->from.level;
   if (!walk->is_sure) {
-    if (so_far * (to.level - drift->from.level) <= 0)
+    if (so_far * whole <= SLIGHT_SHARE * whole * whole)
       drift->first = first;
     drift->to = to, drift->last = last;
     walk->is_sure = is_change(fitted->judging, drift->from, to);
@@ -163,23 +167,26 @@ static void move(const Fitted *fitted, Walk *walk, Estimate to, size_t first, si
     Drift back = {drift->to, to, walk->back.last > drift->last ? walk->back.first : first, last};
     walk->back = back;
     if (is_change(fitted->judging, back.from, to)) {
-      end_drift(fitted, *drift);
+      add_drift(fitted, CHANGE_DRIFT, *drift);
       *drift = back;
     }
   }
 }
 
+static Estimate first_level(const Fitted *fitted) {
+  Estimate earlier = {fitted->trend.earlier_level, 1.0 / HISTORY_LEAST_RUNS};
+  return isnan(earlier.level) ? fitted->segments[0].start : earlier;
+}
+
 static void add_steps_and_drifts(const Fitted *fitted) {
-  Estimate level = fitted->segments[0].start;
-  if (!isnan(fitted->trend.earlier_level))
-    level = (Estimate){fitted->trend.earlier_level, 1.0 / HISTORY_LEAST_RUNS};
+  Estimate level = first_level(fitted);
   Walk walk = walk_from(level, 0);
   for (size_t i = 0; i < fitted->count; i++) {
     Segment segment = fitted->segments[i];
-    if (i > 0 && is_change(fitted->judging, level, segment.start)) {
+    if (fitted->places[segment.first] > 0 && is_change(fitted->judging, level, segment.start)) {
       if (walk.is_sure)
-        end_drift(fitted, walk.drift);
-      add_step(fitted, level, segment);
+        add_drift(fitted, CHANGE_DRIFT, walk.drift);
+      add_step(fitted, walk.is_sure ? walk.drift.to : walk.drift.from, level, segment);
       walk = walk_from(segment.start, segment.first);
     } else if (segment.start.level != level.level) {
       move(fitted, &walk, segment.start, segment.first, segment.end - 1);
@@ -188,8 +195,9 @@ static void add_steps_and_drifts(const Fitted *fitted) {
       move(fitted, &walk, segment.finish, segment.first, segment.end - 1);
     level = segment.finish;
   }
-  if (walk.is_sure)
-    end_drift(fitted, walk.drift);
+  add_drift(fitted, walk.is_sure ? CHANGE_DRIFT : CHANGE_SUSPECT, walk.drift);
+  if (walk.is_sure && walk.back.last > walk.drift.last)
+    add_drift(fitted, CHANGE_SUSPECT, walk.back);
 }
 
 static Estimate estimate_at(Segment segment, size_t index) {
@@ -198,33 +206,46 @@ static Estimate estimate_at(Segment segment, size_t index) {
   return (Estimate){segment.start.level + share * rise, segment.finish.weight};
 }
 
-static void add_outliers(const Fitted *fitted) {
-  Judging lenient = *fitted->judging;
-  lenient.tail *= OUTLIER_TAIL_FACTOR;
-  const Segment *segment = fitted->segments, *last = segment + fitted->count - 1;
-  Estimate newest = {fitted->trend.runs[fitted->trend.count - 1].level, 1};
-  size_t index = 0;
-  for (size_t place = 0; place < fitted->trend.count; place++) {
+/* The newest runs that were left out make one suspect, as far back as they are off on one side.
+   Returns the place of its first run, or the number of runs if there is none. */
+static size_t add_suspect(const Fitted *fitted) {
+  const RunLevel *runs = fitted->trend.runs;
+  size_t count = fitted->trend.count, first = count;
+  Estimate expected = fitted->segments[fitted->count - 1].finish, mean = {0};
+  bool is_above = runs[count - 1].level > expected.level;
+  double sum = 0;
+  while (runs[first - 1].is_left_out && (runs[first - 1].level > expected.level) == is_above &&
+         exceeds_threshold(fitted->lenient.scale, expected.level, runs[first - 1].level)) {
+    sum += runs[--first].level;
+    mean = (Estimate){sum / (double)(count - first), 1 / (double)(count - first)};
+  }
+  if (first == count || !is_change(&fitted->lenient, expected, mean))
+    return count;
+  add_change(&fitted->lenient, (Change){CHANGE_SUSPECT, .run = runs[first].run}, expected, mean);
+  return first;
+}
+
+static void add_outliers(const Fitted *fitted, size_t end) {
+  const Segment *segment = fitted->segments;
+  size_t index = 0, levels = segment[fitted->count - 1].end;
+  for (size_t place = 0; place < end; place++) {
     RunLevel run = fitted->trend.runs[place];
-    index += index < last->end && fitted->places[index] == place;
+    index += index < levels && fitted->places[index] == place;
     segment += index > segment->end;
     if (!run.is_left_out)
       continue;
-    Estimate expected = estimate_at(*segment, index), own = {run.level, 1};
-    bool is_newest = place + 1 == fitted->trend.count;
-    Change change = {is_newest ? CHANGE_SUSPECT : CHANGE_OUTLIER, .run = run.run};
-    change.last_run = run.run;
-    /* A run near the end is an outlier only once the series is back. */
-    bool is_back = index < last->end || !is_change(&lenient, expected, newest);
-    if ((is_newest || is_back) && is_change(&lenient, expected, own))
-      add_change(&lenient, change, expected, own);
+    Estimate expected = index > 0 ? estimate_at(*segment, index) : first_level(fitted);
+    Estimate own = {run.level, 1};
+    if (is_change(&fitted->lenient, expected, own))
+      add_change(&fitted->lenient, (Change){CHANGE_OUTLIER, .run = run.run}, expected, own);
   }
 }
 
 double trend_judge(const Judging *judging, Trend trend, TrendScratch scratch) {
-  Fitted fitted = {judging, trend, scratch.places, scratch.levels, scratch.segments, .count = 0};
+  Fitted fitted = {judging, *judging, trend, scratch.places, scratch.levels, .count = 0};
+  fitted.segments = scratch.segments, fitted.lenient.tail *= OUTLIER_TAIL_FACTOR;
   fit(&fitted, scratch.cells);
   add_steps_and_drifts(&fitted);
-  add_outliers(&fitted);
+  add_outliers(&fitted, add_suspect(&fitted));
   return fitted.segments[fitted.count - 1].finish.level;
 }

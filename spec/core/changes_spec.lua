@@ -45,6 +45,26 @@ describe("the detector of changes", function()
     assert.equal(step.after, step.latest)
   end)
 
+  it("suspects what is too little for a step or a drift in a short series", function()
+    assert.equal("suspect 7", findings({ 100, 102, 98, 101, 99, 103, 88, 87 }))
+    assert.equal("suspect 1", findings({ 100, 92, 84, 76, 68, 60 }))
+  end)
+
+  it("dates a suspect by its first night, where outliers are common", function()
+    local series = one(42, from(41, 0.8))
+    for night = 4, 36, 8 do
+      series[night] = 80
+    end
+    assert.matches("^suspect 41, outlier 4, .*outlier 36$", findings(series))
+  end)
+
+  it("does not take a loss that swings in all series for a row of slow nights", function()
+    local all = nights.series(8, 36, noise(0.005), function(night)
+      return night <= 30 and 1 or night % 2 == 1 and 0.7 or 0.85
+    end)
+    assert.equal(1, nights.share(nights.first_falls(all, 36, 36), 8))
+  end)
+
   it("takes one night that is off for an outlier", function()
     local series = one(30)
     series[12] = 60
@@ -145,6 +165,17 @@ describe("the detector of changes", function()
       assert.equal("host 19", findings(series))
       local change = find({ series }, 48, 0.05)[1]
       assert.same({ true, true }, { change.was_sound, change.is_sound })
+    end)
+
+    it("finds a further step of a host that was always slow", function()
+      local series = rotating(function(night, hosts)
+        return hosts ~= 1 << 2 and 1 or night < 32 and 0.9 or 0.6
+      end)
+      assert.equal("host 3, host 35", findings(series))
+      local change = find({ series }, 48, 0.05)[2]
+      assert.is_true(change.was_sound)
+      assert.near(90, change.before, 1.5)
+      assert.near(60, change.after, 1.5)
     end)
 
     it("names all hosts that only ever ran together", function()

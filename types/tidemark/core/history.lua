@@ -55,12 +55,12 @@ function Collection:medians() end
 ---@field kind "step"|"drift"|"outlier"|"suspect"|"host"
 ---@field series integer
 ---@field run integer
----@field last_run integer
 ---@field previous_run? integer  the last before `run` in which the series has a value
 ---@field before number
 ---@field after number
 ---@field low? number
 ---@field high? number
+---@field origin number
 ---@field latest number
 ---@field hosts? string  of `run`, with commas, if the series has also run on others
 ---@field are_hosts_new? boolean  the series ran on that set of hosts in no other run
