@@ -1,5 +1,6 @@
 -- Words a history, for the terminal and for reports. What changed in one run makes one finding, so
 -- that a thousand series that fell together take a few lines.
+local changes = require "tidemark.results.compare.change"
 local grid = require "tidemark.util.grid"
 local histories = require "tidemark.results.history"
 local labels = require "tidemark.plan.labels"
@@ -13,6 +14,8 @@ local MOST_SERIES, MOST_FACTS, MOST_VALUES, MOST_OF_A_KIND = 3, 3, 3, 5
 
 ---So many series must dip in one run before it is called a slow night.
 local LEAST_FOR_A_NIGHT = 3
+
+local LONGEST_NIGHTLY_GAP = 36 * 3600
 
 local FACT_NAMES = { driver = "the GPU driver", gpus = "the GPUs", cpu = "the CPU" }
 FACT_NAMES.kernel, FACT_NAMES.host, FACT_NAMES.recipe = "the kernel", "the hosts", "the recipe"
@@ -135,14 +138,21 @@ local function describe_fact(fact)
   return ("%s went from %s to %s"):format(name, spell(fact.before), spell(fact.after))
 end
 
----@param origin RowOrigin
----@return boolean
-local function is_only_run_of_its_day(origin)
-  local runs, run = origin.series.scope.runs, origin.run
-  local before, after = runs[run.position - 1], runs[run.position + 1]
-  return not (
-    before and date_of(before) == date_of(run) or after and date_of(after) == date_of(run)
-  )
+---@param context HistoryContext
+---@param row HistoryFinding
+---@return string words  for the time between the run of a finding and the series' previous value
+local function when_of(context, row)
+  local origin = context.origins[row]
+  local run, previous = origin.run, context.runs[assert(origin.found).previous_run]
+  local date, next_run = date_of(run), origin.series.scope.runs[run.position + 1]
+  local gap = run.created - previous.created
+  if gap > LONGEST_NIGHTLY_GAP then
+    return ("between %s and %s"):format(date_of(previous), date)
+  end
+  local is_nightly = date_of(previous) ~= date and not (next_run and date_of(next_run) == date)
+  return previous.position + 1 < run.position and "since the previous value"
+    or is_nightly and "that night"
+    or "in that run"
 end
 
 ---@param context HistoryContext
@@ -156,9 +166,11 @@ local function facts_clause(context, rows)
   local groups = tables.sorted_by(tables.group(phrases, tostring), function(alike)
     return -#alike
   end)
-  local when = is_only_run_of_its_day(context.origins[rows[1]]) and "that night" or "in that run"
+  local with_facts = tables.find(rows, function(row)
+    return row.facts[1]
+  end)
   local listed = table.concat(wording.abridged(groups, MOST_FACTS, tables.field(1)), ", ")
-  return groups[1] and ("; %s %s"):format(listed, when)
+  return with_facts and ("; %s %s"):format(listed, when_of(context, with_facts))
 end
 
 ---@param row HistoryFinding
@@ -170,14 +182,46 @@ local function levels_of(row)
   return words .. (row.unit and " " .. row.unit or "") .. (change or "")
 end
 
----Each is given the subject's verb, the amount and the date.
+---Each has a form for one series and one for several, and is given the amount and the date.
 local PREDICATES = {
-  step = { "is", "are", "%s %s since %s" },
-  drift = { "has", "have", "%s drifted %s since about %s" },
-  suspect = { "is", "are", "%s %s since %s, which is too recent to call a step; run it again" },
-  outlier = { "was", "were", "%s %s on %s, and came back" },
-  host = { "has", "have", "%s been %s than on other hosts since it first ran there on %s" },
+  step = { "is %s since %s", "are %s since %s" },
+  earlier_step = { "became %s on %s" },
+  drift = { "has drifted %s since about %s", "have drifted %s since about %s" },
+  earlier_drift = { "drifted %s, starting about %s" },
+  suspect = { "seems %s since %s", "seem %s since %s" },
+  outlier = { "was %s on %s, and came back", "were %s on %s, and came back" },
+  first_outlier = { "was %s in its first run, on %s", "were %s in their first run, on %s" },
+  host = { "has been %s than elsewhere since %s", "have been %s than elsewhere since %s" },
 }
+
+---@param context HistoryContext
+---@param row HistoryFinding
+---@return boolean  whether the series is no longer at the level that the change took it to
+local function has_moved_on(context, row)
+  return row.recovered
+    or row.latest ~= nil
+      and changes.exceeds(changes.relative(row.after, row.latest), context.threshold)
+end
+
+---@param context HistoryContext
+---@param rows HistoryFinding[]  the largest change first
+---@param oldest HistoryFinding
+---@return string words  such as "is 12% lower since 14 March"
+local function predicate_of(context, rows, oldest, is_plural)
+  local origin, kind = context.origins[oldest], oldest.kind
+  local is_first = origin.run == origin.series.first
+  local is_past = tables.all(rows, function(row)
+    return has_moved_on(context, row)
+  end)
+  local forms = is_past and PREDICATES["earlier_" .. kind]
+    or is_first and PREDICATES["first_" .. kind]
+    or PREDICATES[kind]
+  local amount = amount_of(rows) .. (oldest.host and " on " .. oldest.host or "")
+  local date = date_of(origin.run)
+  date = date .. (is_first and origin.series.earlier_level and " or earlier" or "")
+  local words = (is_plural and forms[2] or forms[1]):format(amount, date)
+  return words .. (oldest.recovered and ", and came back later" or "")
+end
 
 ---@param rows HistoryFinding[]
 ---@return string label, Severity tone
@@ -217,25 +261,25 @@ end
 ---@return HistoryStatement
 local function state_finding(context, rows)
   local first = rows[1]
-  local origin, is_one_run = context.origins[first], common(rows, tables.field("run"))
+  local is_one_run = common(rows, tables.field("run"))
   rows = tables.sorted_by(rows, function(row)
     return -size_of(row)
   end)
   local subject, is_plural = subject_of(context, rows)
-  local forms = PREDICATES[first.kind]
-  local verb = (first.recovered and first.kind == "step" and PREDICATES.outlier or forms)
-  local amount = amount_of(rows) .. (first.host and " on " .. first.host or "")
-  local is_first = origin.run == origin.series.first and first.kind ~= "host"
-  local date = date_of(origin.run) .. (is_first and first.kind == "step" and " or earlier" or "")
-  local sentence = subject .. " " .. forms[3]:format(verb[is_plural and 2 or 1], amount, date)
   local facts = is_one_run and facts_clause(context, rows)
-  sentence = sentence .. (first.recovered and ", and has come back" or "")
   local details = wording.abridged(rows, MOST_SERIES, function(row)
-    return (rows[2] and M.title(row) .. " " or "") .. levels_of(row)
+    local since = not is_one_run and ", since " .. date_of(context.origins[row].run)
+    local now = row.latest and has_moved_on(context, row) and "; now " .. grid.number(row.latest)
+    return (rows[2] and M.title(row) .. " " or "") .. levels_of(row) .. (since or "") .. (now or "")
   end)
   table.insert(details, (first.kind == "outlier" and "run: " or "first run: ") .. first.run)
   local statement = { details = details, rows = rows, has_facts = facts and true }
-  statement.sentence = sentence .. (place_clause(context, rows) or "") .. (facts or "")
+  statement.sentence = table.concat({
+    subject .. " " .. predicate_of(context, rows, first, is_plural),
+    place_clause(context, rows) or "",
+    facts or "",
+    first.kind == "suspect" and ". Run it again to be sure" or "",
+  })
   statement.label, statement.tone = label_of(rows)
   return statement
 end
@@ -331,6 +375,28 @@ local function has_no_direction(row)
 end
 
 ---@param history History
+---@return string? words  such as "1 is suspect and 2 have too few runs to judge"
+local function doubts_of(history)
+  local doubts = tables.map({
+    { tables.filter(history.suspects, is_no_gain), "is", "are", "suspect" },
+    {
+      tables.filter(history.changes, has_no_direction),
+      "has",
+      "have",
+      "changed without a `better`",
+    },
+    { tables.filter(history.hosts, is_no_gain), "is", "are", "always off on some host" },
+    { history.stopped, "has", "have", "no value in the newest run" },
+    { history.unjudged, "has", "have", "too few runs to judge" },
+  }, function(doubt)
+    local count = count_series(history, doubt[1])
+    return count > 0 and ("%d %s %s"):format(count, doubt[count == 1 and 2 or 3], doubt[4]) or nil
+  end)
+  local last = table.remove(doubts)
+  return doubts[1] and table.concat(doubts, ", ") .. " and " .. last or last
+end
+
+---@param history History
 ---@return Severity tone, string headline
 function M.verdict(history)
   local runs = histories.context(history).runs
@@ -340,30 +406,22 @@ function M.verdict(history)
   local span = date_of(runs[1]) .. " to " .. date_of(runs[#runs])
   span = date_of(runs[1]) == date_of(runs[#runs]) and "on " .. date_of(runs[1]) or "from " .. span
   span = ("%s %s"):format(text.plural(#runs, "run"), span)
-  local doubts = tables.map({
-    { tables.filter(history.suspects, is_no_gain), "suspect" },
-    { tables.filter(history.changes, has_no_direction), "changed, with no `better` to judge by" },
-    { tables.filter(history.hosts, is_no_gain), "always off on some host" },
-    { history.stopped, "without a value in the newest run" },
-    { history.unjudged, "with too few runs to judge" },
-  }, function(doubt)
-    return doubt[1][1] and ("%d %s"):format(count_series(history, doubt[1]), doubt[2])
-  end)
-  doubts[#doubts + 1] = history.notes[1] and text.plural(#history.notes, "note") .. " on the runs"
-  local rest = doubts[1] and "; " .. table.concat(doubts, ", ") or ""
+  local doubts = doubts_of(history)
   local failing = count_series(history, tables.filter(history.changes, histories.fails))
-  local all = series_count(history.series)
+  local all, notes = series_count(history.series), text.plural(#history.notes, "note")
+  notes = history.notes[1] and ("; see the %s on the runs"):format(notes:gsub("^1 ", "")) or ""
   if failing > 0 then
-    return "bad", ("%d of %s got worse in %s%s"):format(failing, all, span, rest)
+    local rest = doubts and "; " .. doubts or ""
+    return "bad", ("%d of %s got worse in %s%s%s"):format(failing, all, span, rest, notes)
   elseif #history.unjudged == history.series then
-    return "doubtful", ("Too few runs to judge any of %s in %s"):format(all, span)
-  elseif doubts[1] then
-    return "doubtful", ("Not all is clear about %s in %s: %s"):format(all, span, rest:sub(3))
+    return "doubtful", ("Too few runs to judge any of %s in %s%s"):format(all, span, notes)
+  elseif doubts then
+    return "doubtful", ("Of %s in %s, %s%s"):format(all, span, doubts, notes)
   end
   local has_loss = tables.any(history.changes, is_no_gain)
-  local words = has_loss and "Each change for the worse is accepted or has recovered, in %s over %s"
+  local words = has_loss and "Each change for the worse in %s over %s is accepted or has recovered"
     or "No change for the worse in %s over %s"
-  return "good", words:format(all, span)
+  return history.notes[1] and "doubtful" or "good", words:format(all, span) .. notes
 end
 
 return M

@@ -138,14 +138,38 @@ describe("history", function()
     assert.same({ "worse", true, false }, { change.verdict, change.recovered, change.accepted })
   end)
 
+  it("does not call a loss recovered whose smaller start is still there", function()
+    write(1, 40, function(night)
+      return ({ 100, 96, 80, 92 })[(night + 9) // 10]
+    end)
+    local words = printed(1)
+    assert.matches("worse: [^\n]*triad became [^\n]* lower on 21 March.\n[^\n]*; now 9[12]", words)
+  end)
+
+  it("does not place a fact in one night if the values before it are missing", function()
+    write(1, 20, function(night, point, detail)
+      local value = step_of_first(night + 2, point, detail)
+      return (night < 11 or night > 13) and value or nil
+    end)
+    contains("the GPU driver went from 535 to 550 between 10 March and 14 March.", printed(1))
+  end)
+
+  it("names a folder of runs that lies among the runs", function()
+    write(1, 8, steady)
+    box:run({ "sh", "-c", "cd runs; mkdir april; mv stream-00[78] april" })
+    local words = printed(0)
+    contains("left out: the runs in runs/april", words)
+    contains("; see the note on the runs.", words)
+  end)
+
   it("tells a slow night, and a suspect newest run, from a step", function()
     write(1, 20, function(night, point)
       return (night == 8 or night == 20 and point.params.size == 2) and 70 or 100
     end)
     local words = printed(0)
     assert.matches("slow night: stream: in 4 series, triad was [^\n]* lower on 8 March", words)
-    assert.matches("suspect: stream, 1 node, size=2: triad is %d+%% lower since 20 March", words)
-    contains("Not all is clear", words)
+    assert.matches("suspect: stream, 1 node, size=2: triad seems 3.%% lower since 20 March", words)
+    contains("Of 4 series in 20 runs from 1 March to 20 March, 1 is suspect.", words)
     assert.same({}, history().changes)
   end)
 
@@ -169,7 +193,7 @@ describe("history", function()
     end)
     local words = printed(0)
     contains("size=3: triad has had no value in the newest 2 runs; the last was on 8 March", words)
-    contains("Not all is clear", words)
+    contains(", 1 has no value in the newest run.", words)
     contains("no run in runs matches the filters", printed(2, "--name", "steam"))
     assert.is_false(history("--tag", "branch").ok)
     printed(0, "--accept")
@@ -287,6 +311,27 @@ describe("history", function()
         return 85
       end)
       printed(0)
+    end)
+
+    it("does not cover a loss that was only suspect, once part of it is made good", function()
+      local function level(night)
+        return night < 9 and 100 or night < 17 and 70 or 85
+      end
+      write(1, 9, level)
+      contains("accepted 0 changes", printed(0, "--accept"))
+      write(10, 24, level)
+      contains("worse: ", printed(1))
+    end)
+
+    it("finds a step right after the last run that was kept", function()
+      write(1, 8, steady)
+      printed(0, "--accept")
+      delete(1, 7)
+      write(9, 14, function()
+        return 88
+      end)
+      contains("lower since 9 March", printed(1))
+      assert.same({}, history().outliers)
     end)
 
     it("does not cover a drift that goes on, even after the old runs are deleted", function()

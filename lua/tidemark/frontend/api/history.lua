@@ -29,6 +29,24 @@ local function read(folder)
   return require("tidemark.frontend.api.run").read(folder)
 end
 
+---@param dir string
+local function is_run(dir)
+  return fs.kind(dir .. "/run.json") or fs.kind(dir .. "/drivers")
+end
+
+---@param dir string  a folder that is no run
+---@return string? note  if runs may lie in it
+local function note_on_folder(dir)
+  local names = fs.kind(dir .. "/.") and fs.names_in(dir)
+  if not names then
+    return ("left out: %s cannot be entered"):format(dir)
+  end
+  local has_runs = tables.any(names, function(name)
+    return is_run(dir .. "/" .. name)
+  end)
+  return has_runs and ("left out: the runs in %s, which is a folder of its own"):format(dir) or nil
+end
+
 ---@param home string
 ---@param filter tm.RunFilter|tm.HistoryOptions
 ---@param notes string[]  gains one for each run that is left out or unfinished
@@ -37,9 +55,8 @@ local function load_all(home, filter, notes)
   local matches = lookup.matcher(home, filter --[[@as tm.RunFilter]])
   return tables.map(problem.check(fs.names_in(home)), function(name)
     local dir = home .. "/" .. name
-    if not (fs.kind(dir .. "/run.json") or fs.kind(dir .. "/drivers")) then
-      local is_closed = fs.kind(dir) == "directory" and not fs.kind(dir .. "/.")
-      notes[#notes + 1] = is_closed and ("left out: %s cannot be entered"):format(dir) or nil
+    if not is_run(dir) then
+      notes[#notes + 1] = fs.kind(dir) == "directory" and note_on_folder(dir) or nil
       return nil
     end
     local summary, failure = problem.attempt(summaries.load, dir, matches, read)

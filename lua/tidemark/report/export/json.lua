@@ -150,7 +150,7 @@ function M.print_history(history)
   local document, OF_A_SERIES = tables.merge(history), "site member unit better"
   for list in ("changes suspects outliers hosts"):gmatch("%S+") do
     document[list] =
-      json.mapped(history[list], point_completer(OF_A_SERIES .. " change ci host hosts"))
+      json.mapped(history[list], point_completer(OF_A_SERIES .. " latest change ci host hosts"))
   end
   for list in ("stopped unjudged"):gmatch("%S+") do
     document[list] = json.mapped(history[list], point_completer(OF_A_SERIES))

@@ -107,6 +107,9 @@ function M.section(history, parts)
     local sentence = ("%s: %s."):format(blocks.capitalized(statement.label), statement.sentence)
     content[index] = blocks.finding(sentence, statement.tone, statement.details)
   end
+  for _, note in ipairs(history.notes) do
+    table.insert(content, blocks.finding(note, "doubtful", {}))
+  end
   content[#content + 1] = left_out and blocks.paragraph(left_out)
   if tables.any(statements, tables.field("has_facts")) then
     table.insert(content, blocks.paragraph(history_text.LEAD))

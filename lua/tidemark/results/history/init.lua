@@ -35,6 +35,7 @@ M.LEAST_RUNS = core.history.LEAST_RUNS
 ---@field kind "step"|"drift"|"outlier"|"suspect"|"host"
 ---@field before number
 ---@field after number
+---@field latest? number  the series' level now, after a step or drift
 ---@field change? number  as a share of `before`, unless that is 0
 ---@field ci? number[]
 ---@field verdict "worse"|"better"|"changed"
@@ -71,7 +72,7 @@ M.LEAST_RUNS = core.history.LEAST_RUNS
 ---@field accepted Acceptances
 ---@field threshold number
 ---@field origins table<SeriesRow, RowOrigin>
----@field last_change table<integer, core.HistoryChange>  the newest step or drift of each series
+---@field moves table<integer, core.HistoryChange[]>  the steps and drifts of each series
 ---@field leads LeadFinder
 
 ---@type table<History, HistoryContext>
@@ -114,7 +115,8 @@ local function is_beyond(context, found, base, level)
     and is_beyond_jitter(context.series[found.series], base, level)
 end
 
----An acceptance covers the changes that began by its run, unless one has gone on since then.
+---An acceptance covers a change that began by its run, unless the change took the series beyond the
+---accepted level and it is still there. Changes that began later are judged by themselves.
 ---@param context HistoryContext
 ---@param found core.HistoryChange
 ---@return boolean
@@ -126,9 +128,13 @@ local function is_accepted(context, found)
   elseif found.host then
     return not is_beyond(context, found, level, found.after)
   end
-  local may_go_on = context.last_change[found.series] == found
-    or found.kind == "drift" and is_beyond(context, found, level, found.after)
-  return not (may_go_on and is_beyond(context, found, level, found.latest))
+  local later = tables.find(context.moves[found.series], function(move)
+    return context.runs[move.run].created > created
+  end)
+  local reached = later and later.before or found.latest
+  return not (
+    is_beyond(context, found, level, reached) and is_beyond(context, found, level, found.latest)
+  )
 end
 
 ---@param context HistoryContext
@@ -147,7 +153,9 @@ local function finding_of(context, found)
   local previous = found.kind ~= "outlier" and context.runs[found.previous_run]
   finding.facts = array(previous and context.leads(series, previous, run) or {})
   if found.kind == "step" or found.kind == "drift" then
+    finding.latest = found.latest
     finding.recovered = not is_beyond(context, found, found.before, found.latest)
+      and not is_beyond(context, found, found.origin, found.latest)
   elseif found.was_sound then
     finding.kind, finding.recovered = "step", found.is_sound
   end
@@ -190,7 +198,7 @@ local function add_findings(context, history)
   end)
   for _, found in ipairs(all) do
     if LISTS[found.kind] == "changes" then
-      context.last_change[found.series] = found
+      context.moves[found.series] = tables.extend(context.moves[found.series] or {}, { found })
     end
   end
   for _, found in ipairs(tables.sorted_by(all, tables.field("run"))) do
@@ -259,10 +267,10 @@ function M.of(runs, accepted, threshold, notes)
   local all, scopes, values = series_of(runs)
   local context = { runs = runs, series = all, scopes = scopes, values = values, origins = {} }
   context.accepted, context.threshold = accepted, threshold
-  context.last_change, context.leads = {}, leads.finder()
+  context.moves, context.leads = {}, leads.finder()
   for _, series in ipairs(all) do
     local level, created = acceptances.level(accepted, series, series.first)
-    series.earlier_level = created < series.first.created and level or nil
+    series.earlier_level = created <= series.first.created and level or nil
   end
   ---@type table
   local history = { format = 1, threshold = threshold, runs = #runs, series = #all }
