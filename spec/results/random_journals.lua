@@ -120,7 +120,7 @@ local function charge(state, emit)
     local jobs, details = array({}), array({})
     for element, job in ipairs(submission.jobs) do
       local shares = job[2] and tables.map(job, function()
-        return 1 / #job
+        return random()
       end)
       local cost = random(30) > 1 and { EUR = pick({ 1, 2.0, 0.1 }) } or nil
       jobs[element] = { element = element - 1, cost = cost, estimated = sometimes(9, true) }

@@ -94,6 +94,19 @@ describe("a run that is read without its routine trials", function()
     assert.same({ 2, 0 }, { agreed().routine, agreed().others })
   end)
 
+  it("brings back the spare repeats of a point whose first trial is routine", function()
+    write_run({
+      '{"event":"declare","trials":[[1,1,1],[2,1,2],[3,1,3]],"precision":{"min":2,"share":1}}\n'
+        .. SUBMIT
+        .. VERDICT:format(1)
+        .. VERDICT:format(2)
+        .. '{"event":"stop","trials":[3],"status":"skipped","reason":"spare"}\n'
+        .. '{"event":"reopen","trials":[2]}\n',
+    })
+    assert.equal(1, agreed().routine)
+    assert.matches('"pending": 2', agreed().text)
+  end)
+
   it("is not misled by JSON that Tidemark would have written otherwise", function()
     for _, change in ipairs({
       { '"x":1,"y":2', '"y":2, "x":1.0' },
