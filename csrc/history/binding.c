@@ -18,7 +18,8 @@ static int history_stamp(lua_State *L) {
 
 static int history_open(lua_State *L) {
   Summary summary;
-  if (!summary_read(binding_check_span(L, 1), &summary))
+  Span bytes = binding_check_span(L, 1);
+  if (!summary_read(bytes, &summary) || !summary_has_its_checksum(bytes))
     return 0;
   binding_push_span(L, summary.head);
   binding_push_span(L, summary.facts);

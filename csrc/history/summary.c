@@ -79,8 +79,12 @@ bool summary_read(Span bytes, Summary *summary) {
   for (size_t list = 0; list < LIST_COUNT; list++)
     is_whole = is_whole && take_list(&rest, &summary->lists[list], &summary->counts[list]);
   is_whole = is_whole && summary_take_text(&rest, &summary->medians);
+  return is_whole && span_length(rest) == sizeof(Checksum) && has_sound_medians(summary);
+}
+
+bool summary_has_its_checksum(Span bytes) {
   Checksum checksum = 0;
-  bytes.end = rest.at;
-  return is_whole && take_bytes(&rest, &checksum, sizeof checksum) && span_is_empty(rest) &&
-         checksum == map_hash(bytes) && has_sound_medians(summary);
+  bytes.end -= sizeof checksum;
+  memcpy(&checksum, bytes.end, sizeof checksum);
+  return checksum == map_hash(bytes);
 }

@@ -36,4 +36,7 @@ void summary_write(const Summary *summary, Buffer *bytes);
    refer to items that exist. */
 bool summary_read(Span bytes, Summary *summary);
 
+/* The bytes must have passed `summary_read`. */
+bool summary_has_its_checksum(Span bytes);
+
 #endif

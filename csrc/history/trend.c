@@ -210,18 +210,20 @@ static Estimate estimate_at(Segment segment, size_t index) {
    Returns the place of its first run, or the number of runs if there is none. */
 static size_t add_suspect(const Fitted *fitted) {
   const RunLevel *runs = fitted->trend.runs;
-  size_t count = fitted->trend.count, first = count;
-  Estimate expected = fitted->segments[fitted->count - 1].finish, mean = {0};
+  size_t count = fitted->trend.count, first = count, at = count;
+  Estimate expected = fitted->segments[fitted->count - 1].finish, suspect = {0};
   bool is_above = runs[count - 1].level > expected.level;
   double sum = 0;
-  while (runs[first - 1].is_left_out && (runs[first - 1].level > expected.level) == is_above &&
-         exceeds_threshold(fitted->lenient.scale, expected.level, runs[first - 1].level)) {
-    sum += runs[--first].level;
-    mean = (Estimate){sum / (double)(count - first), 1 / (double)(count - first)};
+  while (runs[at - 1].is_left_out && (runs[at - 1].level > expected.level) == is_above &&
+         exceeds_threshold(fitted->lenient.scale, expected.level, runs[at - 1].level)) {
+    sum += runs[--at].level;
+    Estimate mean = {sum / (double)(count - at), 1 / (double)(count - at)};
+    if (is_change(&fitted->lenient, expected, mean))
+      suspect = mean, first = at;
   }
-  if (first == count || !is_change(&fitted->lenient, expected, mean))
-    return count;
-  add_change(&fitted->lenient, (Change){CHANGE_SUSPECT, .run = runs[first].run}, expected, mean);
+  if (first < count)
+    add_change(&fitted->lenient, (Change){CHANGE_SUSPECT, .run = runs[first].run}, expected,
+               suspect);
   return first;
 }
 

@@ -37,7 +37,7 @@ local Collection = {}
 
 ---Adds a run, which must be older than all that were added before it. `resolve` is asked once about
 ---each point and metric, and gives their series and the factor that converts values to its unit.
----@param bytes string  a summary
+---@param bytes string  a summary that `open` has taken
 ---@param run integer  from 1, oldest first
 ---@param recipe integer  equal for runs whose points are the same if their texts are
 ---@param site integer  equal for runs whose hosts are the same if their names are
