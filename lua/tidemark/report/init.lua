@@ -9,6 +9,7 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 ---@class ReportSubject
 ---@field results Results  of all the runs
 ---@field statuses Status[]  one for each run
+---@field left_out? string[]  a sentence on each damaged run of a history
 ---@field only? string  the expression that chose the trials
 ---@field comparison? Comparison  with the run that --base names
 ---@field compare_options { threshold?: string, ignore?: string[] }  for runs and for hosts

@@ -20,13 +20,19 @@ M.TOO_FEW = ("It takes %d runs of a recipe to look for steps and drifts."):forma
   histories.LEAST_RUNS
 )
 
+---@param statuses Status[]
+---@return boolean  whether some recipe has enough runs for a history
+function M.has_enough_runs(statuses)
+  local by_name = tables.group(statuses, tables.field("name"))
+  return tables.find(by_name, tables.field(histories.LEAST_RUNS)) ~= nil
+end
+
 ---The summaries are made afresh, since --only may have narrowed the results.
 ---@param subject ReportSubject
 ---@return History? history  if some recipe has enough runs
 function M.of(subject)
   local results = subject.results
-  local by_name = tables.group(subject.statuses, tables.field("name"))
-  if not tables.find(by_name, tables.field(histories.LEAST_RUNS)) then
+  if not M.has_enough_runs(subject.statuses) then
     return nil
   end
   local by_run, names = results_of.group(results, function(scope)
@@ -42,7 +48,8 @@ function M.of(subject)
     is_read[home] = true
     return tables.merge(summaries.of(by_run[name], source), { run = name })
   end)
-  local history = histories.of(runs, accepted, changes.threshold(subject.compare_options.threshold))
+  local threshold = changes.threshold(subject.compare_options.threshold)
+  local history = histories.of(runs, accepted, threshold, tables.extend({}, subject.left_out))
   return history.series > 0 and history or nil
 end
 

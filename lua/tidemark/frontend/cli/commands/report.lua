@@ -3,11 +3,14 @@ local compare = require "tidemark.results.compare"
 local flags = require "tidemark.frontend.cli.flags"
 local fs = require "tidemark.util.fs"
 local named_runs = require "tidemark.frontend.cli.named_runs"
+local page_history = require "tidemark.report.page.history"
 local problem = require "tidemark.util.problem"
 local report = require "tidemark.report"
 local run_order = require "tidemark.report.run_order"
 local runs = require "tidemark.frontend.api.run"
+local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
+local text = require "tidemark.util.text"
 
 local M = { summary = "Write the results of runs as a report." }
 
@@ -59,20 +62,48 @@ local function write(format, subject, path)
   terminal.say("wrote " .. path)
 end
 
+---One damaged run would otherwise stop the report of every later night. With too few runs for a
+---history, it is an error, since each of them matters.
+---@param paths string[]
+---@param only? string
+---@return Results results, Status[] statuses, string[]? left_out
+local function read(paths, only)
+  local results, outcome = problem.attempt(named_runs.read, paths, only)
+  if results then
+    return results, outcome
+  end
+  local left_out = {}
+  local whole = tables.filter(paths, function(path)
+    local own, failure = problem.attempt(named_runs.read, { path })
+    local is_damaged = not own and failure.code == "EJOURNAL"
+    left_out[#left_out + 1] = is_damaged and "left out: " .. failure.message or nil
+    return not is_damaged
+  end)
+  local statuses = {}
+  if whole[1] and left_out[1] then
+    results, statuses = named_runs.read(whole, only)
+  end
+  if not page_history.has_enough_runs(statuses) then
+    error(outcome, 0)
+  end
+  terminal.say_all(tables.map(left_out, text.printable))
+  return results, statuses, left_out
+end
+
 ---@param arguments table
 function M.run(arguments)
   local format = report.format(arguments.format, arguments.output)
   local path = arguments.output or format.default_path
   check_path(format, path)
   changes.threshold(arguments.threshold)
-  local results, statuses = named_runs.read(arguments.folders, arguments.only)
+  local results, statuses, left_out = read(arguments.folders, arguments.only)
   if #results.trials == 0 then
     problem.usage("there is no trial to report%s", arguments.only and "; --only keeps none" or "")
   end
   runs.choose_columns(results, arguments.columns)
   local subject = { results = results, statuses = statuses, only = arguments.only }
   subject.compare_options = { threshold = arguments.threshold, ignore = arguments.ignore }
-  subject.comparison = results.comparison
+  subject.comparison, subject.left_out = results.comparison, left_out
   if arguments.base then
     local base, base_statuses = named_runs.read({ arguments.base }, arguments.only)
     local comparison = compare.results(base, run_order.newest(results), subject.compare_options)
