@@ -13,8 +13,10 @@ static const double RUNS_PER_FALSE_ALARM = 30, TESTS_PER_RUN = 10, LARGEST_TAIL 
 /* A level stands apart from a neighbour at so many deviations. */
 static const double APART = 3;
 
-/* A run is an outlier as a whole if more than so many series, and this share, are one in it. */
-static const double LEAST_OUTLIERS = 3, LEAST_OUTLIER_SHARE = 0.05;
+/* A run is an outlier as a whole if more than so many series, and this share, are one in it. To
+   that is added a multiple of the share in the run before, or else series that often stall, or that
+   swing after a loss, would have all their runs left out. */
+static const double LEAST_OUTLIERS = 3, LEAST_OUTLIER_SHARE = 0.05, TIMES_THE_USUAL = 2;
 
 typedef struct {
   double series, outliers, steps;
@@ -126,21 +128,20 @@ static void count_by_run(Detector *detector, uint32_t series) {
   }
 }
 
-static bool is_outlying(RunCounts counts) {
-  return counts.outliers > LEAST_OUTLIERS + LEAST_OUTLIER_SHARE * counts.series &&
-         counts.outliers > counts.steps;
+static bool is_outlying(RunCounts counts, RunCounts before) {
+  double share = LEAST_OUTLIER_SHARE + TIMES_THE_USUAL * before.outliers / fmax(before.series, 1);
+  return counts.outliers > LEAST_OUTLIERS + share * counts.series && counts.outliers > counts.steps;
 }
 
 /* After a slow night, some of many series would be low again by chance, and look like a step. So
-   such a run is left out of every fit. The next one stays in, or else a loss that swings from run
-   to run would be left out altogether. */
+   such a run is left out of every fit. */
 static void leave_out_runs(Detector *detector, uint32_t series) {
   Trend trend = detector->trends[series];
   if (!is_judged(trend))
     return;
   for (size_t i = 1; i < trend.count; i++)
     trend.runs[i].is_left_out =
-        !trend.runs[i - 1].is_left_out && is_outlying(detector->counts[trend.runs[i].run]);
+        is_outlying(detector->counts[trend.runs[i].run], detector->counts[trend.runs[i - 1].run]);
   double *levels = detector->scratch.levels;
   size_t count = trend_levels(trend, levels, detector->scratch.places);
   tails_add(&detector->tails, levels, count, detector->noises[series].deviation);

@@ -208,6 +208,13 @@ describe("the detector of changes", function()
       assert.is_true(nights.share(nights.first_falls(all, 46, 46), 1000) >= 0.99)
     end)
 
+    it("does not take every night for a slow one if all series often stall", function()
+      local all = nights.series(1000, 42, noise(0.02), function(night, index)
+        return (math.random() < 0.1 and 0.7 or 1) * (night > 30 and index <= 20 and 0.8 or 1)
+      end)
+      assert.is_true(nights.share(nights.first_falls(all, 42, 42), 20) >= 0.7)
+    end)
+
     it("raises at most two false alarms in two months, with a slow night among them", function()
       local all = nights.series(1000, 60, noise(0.02), function(night)
         return night == 40 and 0.9 or 1
