@@ -19,6 +19,8 @@ local CASES = {
   { "equal, 1% noise", noise = normal(0.01) },
   { "equal, 2% noise", FIXED, noise = normal(0.02) },
   { "equal, 2% noise, a base of 3", FIXED, TIRELESS, noise = normal(0.02), base = 3 },
+  { "equal, 2% noise, a base of 5", noise = normal(0.02), base = 5 },
+  { "equal, 1.5% noise, a base of 3", noise = normal(0.015), base = 3 },
   { "equal, 3% noise, a base of 24", TIRELESS, noise = normal(0.03), base = 24 },
   { "equal, 10% noise", FIXED, NAIVE, TIRELESS, noise = normal(0.1) },
   { "equal, two peaks", noise = noises.peaks(0.2, 0.6) },

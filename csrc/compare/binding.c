@@ -78,6 +78,8 @@ static int rows_include(lua_State *L) {
   Row *row = NULL;
   Rows *rows = check_row(L, &match, &row);
   row->family = luaL_checkinteger(L, 3);
+  row->shift.may_be_rounded = lua_toboolean(L, 4);
+  row->shift.harmless_sign = (int)luaL_optinteger(L, 5, 0);
   if (row->shift.before.count >= INTERVAL_LEAST_VALUES &&
       row->shift.after.count >= INTERVAL_LEAST_VALUES)
     *(Shift **)columns_append(L, &rows->included, sizeof(Shift *)) = &row->shift;
@@ -100,10 +102,12 @@ static int rows_estimate(lua_State *L) {
   Rows *rows = luaL_checkudata(L, 1, ROWS_TYPE);
   Shift **shifts = ITEMS(rows->included, Shift *);
   size_t count = ITEM_COUNT(rows->included, Shift *);
-  ShiftRules rules = {.tail = luaL_checknumber(L, 2), .threshold = luaL_checknumber(L, 3)};
-  luaL_argcheck(L, rules.tail > 0 && rules.tail < 0.5, 2, "not between 0 and 0.5");
+  ShiftRules rules = {.joint_tail = luaL_checknumber(L, 2), .threshold = luaL_checknumber(L, 3)};
+  rules.tail = luaL_checknumber(L, 4);
+  luaL_argcheck(L, rules.joint_tail > 0 && rules.joint_tail <= rules.tail, 2, "out of range");
+  luaL_argcheck(L, rules.tail < 0.5, 4, "not below 0.5");
   if (count > 0) {
-    rules.joint_tail = rules.tail / (double)count;
+    rules.joint_tail /= (double)count;
     qsort(shifts, count, sizeof(Shift *), by_family);
   }
   for (size_t first = 0, end = 0; first < count; first = end) {
@@ -137,11 +141,13 @@ static int rows_change(lua_State *L) {
     push_median(L, &match->sides[side], row->medians[side]);
   lua_pushstring(L, interval_method_name(interval.method));
   push_if(L, row->shift.sign != 0, row->shift.sign);
+  lua_pushboolean(L, row->shift.is_accepted);
+  lua_pushboolean(L, row->shift.is_coarse);
   if (interval.method == INTERVAL_TOO_FEW || !isfinite(interval.low) || !isfinite(interval.high))
-    return 4;
+    return 6;
   lua_pushnumber(L, interval.low);
   lua_pushnumber(L, interval.high);
-  return 6;
+  return 8;
 }
 
 static void add_row(lua_State *L, Rows *rows, const Match *match) {

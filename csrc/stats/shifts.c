@@ -49,6 +49,7 @@ typedef struct {
   Variance prior;
   Jump *jumps;
   size_t jump_count;
+  double resolution; /* the least difference between two values of one run and row, or infinity */
   enum { UNCHECKED, EQUAL, UNEQUAL } spreads; /* of the two runs */
   Level own, joint;
 } Family;
@@ -72,9 +73,17 @@ static void measure_noise(Row *row) {
   row->noise.degrees = pow(m + n, 2) / (n * n / (m - 1) + m * m / (n - 1));
 }
 
-static Row row_of(Shift *shift) {
+static double least_gap(Sample sorted, double least) {
+  for (size_t i = 1; i < sorted.count; i++)
+    if (sorted.values[i] > sorted.values[i - 1])
+      least = fmin(least, sorted.values[i] - sorted.values[i - 1]);
+  return least;
+}
+
+static Row row_of(Family *family, Shift *shift) {
   sample_sort(shift->before);
   sample_sort(shift->after);
+  family->resolution = least_gap(shift->before, least_gap(shift->after, family->resolution));
   Row row = {.shift = shift, .base = sample_median(shift->before)};
   row.step = sample_median(shift->after) - row.base;
   row.is_logarithmic = shift->before.values[0] > 0 && shift->after.values[0] > 0;
@@ -190,17 +199,35 @@ static Interval as_shares(const Row *row, Interval shift) {
   return shift;
 }
 
-/* A row needs only its own interval to be the same: a comparison passes falsely only if the row
+/* Equal values may hide a change of up to their last digit. They are known to be rounded if other
+   values of the family vary, and they are a multiple of the step in which those do. */
+static double hidden_share(const Family *family, const Row *row, Interval own) {
+  double steps = row->base / family->resolution;
+  bool is_multiple = steps > 0.5 && fabs(steps - round(steps)) < 1e-6;
+  bool is_rounded = row->shift->may_be_rounded && row->is_logarithmic && is_multiple;
+  return is_rounded && own.low == own.high ? 1 / round(steps) : 0;
+}
+
+/* A row needs only its own interval to be accepted: a comparison passes falsely only if the row
    that changed is misjudged, however many others there are. Any row can raise a false alarm. */
 static void estimate(Family *family, const Row *row, double threshold) {
   Shift *shift = row->shift;
+  Interval own = as_shares(row, shift_interval(family, row, &family->own));
+  double hidden = row->step == 0 ? hidden_share(family, row, own) : 0;
+  own.low -= hidden, own.high += hidden;
+  bool has_no_fall = -threshold <= own.low, has_no_rise = own.high <= threshold;
+  shift->interval = own;
   shift->sign = 0;
-  shift->interval = as_shares(row, shift_interval(family, row, &family->own));
-  if (-threshold <= shift->interval.low && shift->interval.high <= threshold)
+  shift->is_coarse = hidden > threshold;
+  shift->is_accepted =
+      (has_no_fall || shift->harmless_sign < 0) && (has_no_rise || shift->harmless_sign > 0);
+  if (shift->is_coarse || (has_no_fall && has_no_rise))
     return;
   Interval joint = shift_interval(family, row, &family->joint);
   shift->sign = (joint.low > 0 && row->step > 0) - (joint.high < 0 && row->step < 0);
-  shift->interval = as_shares(row, joint);
+  bool has_changed = shift->sign != 0 && fabs(share_of_base(row, row->step)) > threshold;
+  if (has_changed || !shift->is_accepted)
+    shift->interval = as_shares(row, joint);
 }
 
 static int by_counts(const void *left, const void *right) {
@@ -237,11 +264,12 @@ bool shifts_estimate(Shift *const *shifts, size_t count, ShiftRules rules) {
   if (count == 0)
     return true;
   Family family = {.count = count, .own.tail = rules.tail, .joint.tail = rules.joint_tail};
+  family.resolution = INFINITY;
   family.rows = malloc(count * sizeof *family.rows);
   family.jumps = malloc(count * sizeof *family.jumps);
   bool has_memory = family.rows != NULL && family.jumps != NULL;
   for (size_t i = 0; has_memory && i < count; i++)
-    family.rows[i] = row_of(shifts[i]);
+    family.rows[i] = row_of(&family, shifts[i]);
   has_memory = has_memory && fit_prior(&family);
   if (has_memory) {
     find_jumps(&family);

@@ -54,6 +54,18 @@ describe("a run of 0.1.0 with slow trials", function()
     contains(said, "trial 1 and 1 other: it missed a bound, and 0.1.0 did not keep its values")
   end)
 
+  it("is the base of a gate with those values, or is refused if they cannot be had", function()
+    box:recipe([[run = "echo rate 60", metrics = { rate = { match = "rate (.+)" } },]])
+    local data, result = box:json("run", "r.lua", "--against", "patterns", "--dir", "gate")
+    local row = data.comparison.rows[1]
+    assert.same({ 60, 7 }, { row.base, row.base_n }, result.stderr)
+    box:run({ "rm", "-r", "tidemark-runs/patterns/trials/1.1" })
+    assert.equal(7, box:json("results", "gate").comparison.rows[1].base_n)
+    result = box:tidemark("run", "r.lua", "--against", "patterns")
+    assert.equal(2, result.code)
+    contains(result.stderr, "lacks the values of trials that missed a bound")
+  end)
+
   it("reads a copy by its patterns alone, and names the metrics that lack values", function()
     local found, said = medians("functions")
     assert.same({ 60, 200 }, found)

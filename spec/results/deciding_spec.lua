@@ -10,12 +10,17 @@ describe("by seeded simulation", function()
     assert.is_true(deciding.variants(false, all, 1, 30).worse > 0.9)
   end)
 
+  it("the gate passes equal runs against a base of five", function()
+    local case = { points = 10, base = 5, noise = noises.normal(0.02), rounds = 30 }
+    assert.is_true(deciding.gate(case).pass >= 0.9)
+  end)
+
   it("the gate passes equal runs with few trials, and seldom a loss at the threshold", function()
     local noise = noises.normal(0.02)
     local equal = deciding.gate({ points = 5, noise = noise, rounds = 30 })
     assert.is_true(equal.pass > 0.9 and equal.trials < 10)
     assert.is_true(
-      deciding.gate({ points = 1, noise = noise, loss = 0.051, rounds = 200 }).pass < 0.05
+      deciding.gate({ points = 1, noise = noise, loss = 0.051, rounds = 600 }).pass < 0.05
     )
   end)
 end)

@@ -72,6 +72,7 @@ local function run_of(case, levels, is_new)
       local share = is_new and row <= (case.losers or 0) and 1 - case.loss or 1
       local value = case.noise(level.size * share, { row = row, rows = #levels, is_new = is_new })
       metrics[row] = { name = "bw", key = level.key, value = value, better = "higher" }
+      metrics[row].unit = "GB/s"
     end
     trials[repetition] = { run = "r", point = "p", status = "passed", metrics = metrics }
   end

@@ -39,7 +39,10 @@ end
 
 local function measure(case, point, is_new)
   local share = is_new and point == 1 and 1 - (case.loss or 0) or 1
-  return case.noise((1 + 3 * point / case.points) * share, { row = point, rows = case.points })
+  return case.noise(
+    (1 + 3 * point / case.points) * share,
+    { row = point, rows = case.points, is_new = is_new }
+  )
 end
 
 local function sweep(case, repeats, is_new)
@@ -99,7 +102,7 @@ end
 -- the loss and that raise an `alarm` for another point, and the mean `trials` of a point.
 function M.gate(given)
   local case = tables.merge({ least = 3, most = 24, base = 10 }, given)
-  local looks = case.is_naive and 1 or select(2, gate.look_at(case.least, case.most))
+  local looks = case.is_naive and 1 or gate.effective_looks(case.least, case.most, case.base)
   local settings = { threshold = case.threshold, ignore = {}, error_rate = 0.05 / looks }
   local sums = { pass = 0, find = 0, alarm = 0, trials = 0 }
   for round = 1, case.rounds do

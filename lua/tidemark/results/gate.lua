@@ -43,7 +43,7 @@ local function standard_error(summary, count)
 end
 
 ---Endless new trials would leave the base's own error. They could decide nothing if that error is
----too large for `same`, and for `worse` or `better`, wherever the new value may turn out to lie.
+---too large for a pass, and for `worse` or `better`, wherever the new value may turn out to lie.
 ---@param row ComparisonRow
 ---@param before? Summary
 ---@param after? Summary
@@ -53,7 +53,7 @@ local function is_limited_by_base(row, before, after, settings)
   if row.reason == "too_few" or not (row.change and row.ci) then
     return row.base_n < stats.LEAST_FOR_INTERVAL
   end
-  local critical = native.critical_student(settings.error_rate / 2, 1e9)
+  local critical = native.critical_student(settings.error_rate, 1e9)
   -- Other rows may have shown that the base is less noisy than its few values make it look.
   local least_reach = math.min(
     critical * standard_error(before, row.base_n),
@@ -63,7 +63,9 @@ local function is_limited_by_base(row, before, after, settings)
   -- A few new values can be close together by luck, which must not end the hope of a pass.
   local wider_unit = math.max(unit, standard_error(before, row.new_n))
   local threshold = changes.threshold(settings.threshold)
-  return math.max(size - DOUBT.same * wider_unit, 0) + least_reach > threshold
+  local is_gain = row.better == (row.change > 0 and "higher" or "lower")
+  local least_loss = is_gain and -size or math.max(size - DOUBT.same * wider_unit, 0)
+  return least_loss + least_reach > threshold
     and size + DOUBT.changed * unit < math.max(threshold, least_reach)
 end
 

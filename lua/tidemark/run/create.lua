@@ -139,6 +139,7 @@ end
 ---@field paired? { axis: string, threshold: number }
 ---@field against? GateSettings
 ---@field base? Folder  of `against`
+---@field reread? table  an event that its copy needs
 
 ---The manifest is written last, so a folder without one has had nothing submitted.
 ---@param plan Plan
@@ -171,7 +172,7 @@ function M.folder(plan, options, hooks)
   local comparing = options.comparing or {}
   manifest.paired, manifest.against = comparing.paired, comparing.against
   if comparing.base then
-    require("tidemark.run.store.base").copy(comparing.base, root)
+    require("tidemark.run.store.base").copy(comparing.base, root, comparing.reread)
   end
   manifest.prices = hooks.freeze_prices(plan, manifest.job_name)
   problem.check(fs.replace(root .. "/run.json", json.encode(manifest, { indent = 2 }) .. "\n"))

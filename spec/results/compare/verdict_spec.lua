@@ -145,6 +145,30 @@ describe("in seeded comparisons with 3 repeats", function()
   end)
 end)
 
+describe("equal values", function()
+  local function verdicts(unit, ...)
+    local points = {}
+    for index, values in ipairs({ ... }) do
+      points[index] = { values = values, metric = { name = "t", unit = unit, better = "lower" } }
+    end
+    local rows = comparing.rows(points, points)
+    return { rows[1].reason or rows[1].verdict, rows[2].reason or rows[2].verdict }, rows[1].ci
+  end
+
+  it("prove no more than their last digit, if other rows show that they are rounded", function()
+    local found, ci = verdicts("s", { 10, 10, 10 }, { 40, 40, 40 }, { 15, 15, 16 })
+    assert.same({ { "coarse", "same" }, { -0.1, 0.1 } }, { found, ci })
+    found = verdicts("s", { 0.03, 0.03, 0.03 }, { 0.4, 0.4, 0.4 }, { 0.15, 0.15, 0.16 })
+    assert.same({ "coarse", "same" }, found)
+  end)
+
+  it("are the same if they are counts, or never vary, or vary in other steps", function()
+    assert.same({ "same", "same" }, (verdicts(nil, { 10, 10, 10 }, { 1, 1, 1 }, { 15, 15, 16 })))
+    assert.same({ "same", "same" }, (verdicts("s", { 10, 10, 10 }, { 1, 1, 1 })))
+    assert.same({ "same", "same" }, (verdicts("s", { 10, 10, 10 }, { 0, 0, 0 }, { 3, 3, 300 })))
+  end)
+end)
+
 describe("units", function()
   it("convert within a kind", function()
     assert.near(1e-3, conversion.factor("MB/s", "GB/s"), 1e-15)

@@ -30,16 +30,21 @@ function Rows:convert(row, factor) end
 ---Asks for the row's interval, which it gets if it has enough values.
 ---@param row integer
 ---@param family integer  equal for rows that may be alike in their noise
-function Rows:include(row, family) end
+---@param may_be_rounded? boolean  its values are measurements, and not counts
+---@param harmless_sign? integer  1 or -1 if any rise, or any fall, is accepted
+function Rows:include(row, family, may_be_rounded, harmless_sign) end
 
 ---@param tail number  the chance of a false alarm in one direction, over all rows
 ---@param threshold number
+---@param pass_tail number  the chance that one row is accepted falsely; at least `tail`
 ---@return integer intervals
-function Rows:estimate(tail, threshold) end
+function Rows:estimate(tail, threshold, pass_tail) end
 
 ---@param row integer
 ---@return number? base, number? new  the medians
 ---@return "ranks"|"student"|"too_few" method
 ---@return integer? sign  1 or -1 if it surely rose or fell
+---@return boolean is_accepted  the change is surely within the threshold, or else harmless
+---@return boolean is_coarse  its values are equal, but rounded by more than the threshold
 ---@return number? low, number? high  as shares of the base
 function Rows:change(row) end

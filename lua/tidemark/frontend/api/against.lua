@@ -33,60 +33,79 @@ local function open(given)
     local complaint = "%s is unfinished (%s); choose another run, or finish it: %s"
     fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
   end
-  -- The values that 0.1.0 dropped are read from the output, which is not copied.
-  local is_old = folder.manifest.tidemark == "0.1.0"
-  for _, trial in ipairs(is_old and journal.read(folder, true).trials or {}) do
-    if trial.verdict.reason == "expect" and not ((trial.verdict.detail or {}).metrics or {})[1] then
-      local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
-      fail(complaint .. " RECIPE", given, folders.command("results", folder.path))
-    end
-  end
   return folder, base
 end
 
+---The values that 0.1.0 dropped are read again from the output, which is not copied.
+---@param folder Folder
+---@return table? event  that gives them to the copy
+local function reread_values(folder)
+  local state = folder.manifest.tidemark == "0.1.0" and journal.read(folder, true)
+  local slow = tables.filter(state and state.trials or {}, function(trial)
+    return trial.verdict.reason == "expect" and not ((trial.verdict.detail or {}).metrics or {})[1]
+  end)
+  if not (state and slow[1]) then
+    return nil
+  end
+  require("tidemark.run").restore_old_values(folder, state)
+  local measure = state.measure or folder.manifest.measure
+  local event = { event = "reparse", measure = measure, verdicts = {}, detail = {} }
+  for index, trial in ipairs(slow) do
+    local verdict, detail = tables.merge(trial.verdict), trial.verdict.detail
+    if
+      not detail or table.concat(detail.warnings or {}):find("did not keep its values", 1, true)
+    then
+      local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
+      fail(complaint .. " RECIPE", folder.manifest.run, folders.command("results", folder.path))
+    end
+    verdict.detail, verdict.unranked, verdict.warnings = nil, detail.unranked, detail.warnings
+    event.verdicts[index], event.detail[index] = verdict, detail.metrics
+  end
+  return event
+end
+
 ---@param plan Plan
----@return integer looks  the most that any point can get
----@return table<string, true> is_gated  by member
-local function looks_of(plan)
-  local looks, is_gated = 1, {}
+---@return table<string, table> policies  of the members that are gated
+local function gated_policies(plan)
+  local policies = {}
   for _, part in ipairs(plans.parts(plan)) do
-    local policy = part.policy
-    if policy.search then
+    if part.policy.search then
       fail("%s is a search, which need not measure the same points again", part.name)
-    elseif policy.precision then
-      looks = math.max(looks, select(2, gate.look_at(policy.precision.min, policy.repeats)))
-      is_gated[part.points[1].member or ""] = true
+    elseif part.policy.precision then
+      policies[part.points[1].member or ""] = part.policy
     end
   end
-  return looks, is_gated
+  return policies
 end
 
 ---@param plan Plan  which gains notes on what will keep it from passing
 ---@param options PlanOptions
 ---@return GateSettings settings, Folder base
+---@return table? reread  an event that the copy of the base needs
 function M.check(plan, options)
   local folder, base = open(options.against --[[@as string]])
   local ignore, name = tables.merge(tables.listed(options.ignore)), assert(base.run)
   local axes = subjects.ignored(ignore, { base }, plan.points).axes
-  local looks, is_gated = looks_of(plan)
+  local looks, policies = 1.0, gated_policies(plan)
   local is_planned, has_member = {}, {}
   for _, point in ipairs(plan.points) do
     has_member[point.member or ""] = true
-    is_planned[subjects.key_without(point, axes)] = is_gated[point.member or ""] and not point.skip
+    is_planned[subjects.key_without(point, axes)] = not point.skip and policies[point.member or ""]
       or false
   end
   local common, too_few, missing, left_out = 0, 0, 0, {}
   local samples = results.samples(base)
   for index = 1, samples.size.points do
     local point, count = samples:point(index), select(4, samples:tally(index))
-    local runs_too = is_planned[subjects.key_without(point, axes)]
+    local policy = is_planned[subjects.key_without(point, axes)]
     local is_dropped = options.only or options.select and not has_member[point.member or ""]
-    if runs_too == nil and is_dropped then
+    if policy == nil and is_dropped then
       table.insert(left_out, point.id)
-    elseif count > 0 and runs_too == nil then
+    elseif count > 0 and policy == nil then
       missing = missing + 1
-    elseif count > 0 and runs_too then
+    elseif count > 0 and policy then
       common, too_few = common + 1, too_few + (count < stats.LEAST_FOR_INTERVAL and 1 or 0)
+      looks = math.max(looks, gate.effective_looks(policy.precision.min, policy.repeats, count))
     end
   end
   if common == 0 then
@@ -107,7 +126,7 @@ function M.check(plan, options)
     error_rate = 2 * stats.TAIL / looks,
     left_out = left_out[1] and left_out,
   }
-  return settings, folder
+  return settings, folder, reread_values(folder)
 end
 
 return M

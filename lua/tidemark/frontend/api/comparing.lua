@@ -19,8 +19,8 @@ function M.check(plan, options)
   if options.paired then
     return { paired = { axis = options.paired, threshold = threshold } }
   end
-  local against, base = require("tidemark.frontend.api.against").check(plan, options)
-  return { against = against, base = base }
+  local against, base, reread = require("tidemark.frontend.api.against").check(plan, options)
+  return { against = against, base = base, reread = reread }
 end
 
 return M

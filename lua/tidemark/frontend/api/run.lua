@@ -186,6 +186,21 @@ function M.select_failures(folder, options)
   return M.select(folder, options.only)
 end
 
+---A program that polls the status must not take a gate that failed for a run that passed.
+---@param folder Folder
+---@param status Status  which gains the gate's verdict, if the run has `--against` and has ended
+---@param all? Results  its whole results, if they are at hand
+---@return Status
+local function with_verdict(folder, status, all)
+  if folder.manifest.against and status.finished then
+    local comparison, failure = problem.attempt(M.compare_with_base, folder, all)
+    local headline = require("tidemark.report.terminal.comparison").headline
+    status.ok = status.ok and comparison ~= nil and comparison.ok
+    table.insert(status.notes, comparison and headline(comparison) or failure.message)
+  end
+  return status
+end
+
 ---@param folder Folder
 ---@param only? string|function|table
 ---@param state State  with details, if `only` is given
@@ -194,10 +209,10 @@ end
 ---@return Results? all  if `only` is given
 function M.describe(folder, only, state, ...)
   if not only then
-    return status_of(folder, state, ...)
+    return with_verdict(folder, status_of(folder, state, ...))
   end
   local all, status = reclaimed(collect(folder, state, ...))
-  statuses.narrow(status, results.filter(all, only).trials)
+  statuses.narrow(with_verdict(folder, status, all), results.filter(all, only).trials)
   return status, all
 end
 

@@ -231,7 +231,7 @@ end
 ---@return CaseSuite suite  that fails exactly when `compare` would
 local function comparison_suite(comparison)
   local whole = { name = "no regression", type = "regression" }
-  local has_verdict = comparison.counts.same + comparison.counts.better > 0
+  local has_verdict = comparison.matched > comparison.counts.inconclusive
   whole.outcome = not comparison.ok and "failure" or not has_verdict and "skipped" or nil
   whole.message = comparison_text.headline(comparison)
   whole.details = comparison_text.failure_lines(comparison.failures)

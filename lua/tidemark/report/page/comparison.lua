@@ -11,7 +11,8 @@ local wording = require "tidemark.report.wording"
 
 local M = {}
 
-local RANKS = { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, same = 6 }
+local RANKS =
+  { worse = 1, missing = 2, inconclusive = 3, better = 4, new = 5, not_worse = 6, same = 7 }
 
 ---@param row ComparisonRow
 local function worst_first(row)

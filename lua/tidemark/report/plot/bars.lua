@@ -12,7 +12,7 @@ local MOST_UNSORTED = 12
 local MOST_BARS, MOST_CHANGES, MOST_CHANGE_CHARTS = 30, 16, 4
 
 ---A bar's name ends in its verdict too, for readers who cannot tell the colours apart.
-local STYLES = { worse = 2, better = 3, same = 1, inconclusive = 5 }
+local STYLES = { worse = 2, better = 3, same = 1, not_worse = 1, inconclusive = 5 }
 
 ---@param quantity PlotQuantity
 ---@param first? string  the dimension that leads each name

@@ -13,7 +13,7 @@ local wording = require "tidemark.report.wording"
 
 local M = {}
 
-local VERDICTS = { "worse", "better", "same", "inconclusive", "missing", "new" }
+local VERDICTS = { "worse", "better", "same", "not_worse", "inconclusive", "missing", "new" }
 local MOST_VALUES, MOST_FAILURES, LONGEST_VALUE = 8, 20, 100
 
 local REASONS = {
@@ -22,6 +22,7 @@ local REASONS = {
   direction = "directions differ",
   unit = "units differ",
   no_value = "no value",
+  coarse = "too few digits",
   base = "limited by the base",
 }
 
@@ -30,6 +31,8 @@ local ADVICE = {
     stats.LEAST_FOR_INTERVAL
   ),
   noise = "Noise hides whether some changes are beyond the threshold; more repeats would tell.",
+  coarse = "Equal values have too few digits to rule out a change beyond the threshold. Have the "
+    .. "benchmark print more digits or run for longer, or raise --threshold.",
   no_direction = 'A metric changed, but for better or worse? Give it better = "higher" or '
     .. '"lower", and run `results --reparse`.',
   base = "No number of repeats could decide the rows that are limited by the base: it is too "
@@ -59,7 +62,7 @@ end
 ---@return string words  the verdict and its reason
 function M.verdict(row)
   if not row.reason or row.reason == "absent" then
-    return row.verdict
+    return (row.verdict:gsub("_", " "))
   end
   local form = row.verdict == "new" and "%s (before: %s)" or "%s (%s)"
   return form:format(row.verdict, REASONS[row.limit] or REASONS[row.reason] or row.reason)
@@ -169,7 +172,7 @@ local function outcome_so_far(comparison)
   local counts = comparison.counts
   if comparison.matched == 0 then
     return "Nothing could be compared"
-  elseif counts.same + counts.better == 0 then
+  elseif counts.inconclusive == comparison.matched then
     return "No verdict, nothing was decided"
   elseif counts.inconclusive > 0 then
     local words = "No regression found, but %d of %d rows %s undecided"
@@ -199,8 +202,8 @@ end
 ---@return string words  the outcome, and the rows by verdict
 function M.summary(comparison)
   local parts = tables.map(VERDICTS, function(verdict)
-    local count = comparison.counts[verdict]
-    return count > 0 and count .. " " .. verdict or nil
+    local count = comparison.counts[verdict] or 0
+    return count > 0 and count .. " " .. verdict:gsub("_", " ") or nil
   end)
   return outcome(comparison) .. ": " .. (parts[1] and table.concat(parts, ", ") or "no rows")
 end
@@ -254,10 +257,12 @@ function M.legend(comparison)
   end)
   if comparison.comparisons > 0 then
     local method = "Values are medians. The threshold is %g%%; the confidence is 95%% for %s."
-    local count = comparison.comparisons - comparison.counts.same
+    local not_worse = comparison.counts.not_worse
+    local count = comparison.comparisons - comparison.counts.same - (not_worse or 0)
     local scope = count > 1 and ("all %d intervals together"):format(count) or "each interval"
-    if count > 1 and comparison.counts.same > 0 then
-      scope = ("each row that is the same, and for the other %d together"):format(count)
+    if count > 1 and count < comparison.comparisons then
+      local kinds = not_worse and "the same or not worse" or "the same"
+      scope = ("each row that is %s, and for the other %d together"):format(kinds, count)
     end
     table.insert(sentences, 1, method:format(100 * comparison.threshold, scope))
   end

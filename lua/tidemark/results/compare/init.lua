@@ -50,7 +50,7 @@ end
 ---@param base Results
 ---@param new Results
 ---@param options? tm.CompareOptions
----@param error_rate? number  0.05 unless given; a caller that looks several times divides it
+---@param error_rate? number  of one look of a gate, for false alarms and for false passes alike
 ---@return Comparison
 function M.results(base, new, options, error_rate)
   options = options or {}
@@ -59,7 +59,9 @@ function M.results(base, new, options, error_rate)
   local ignored = subjects.ignored(options.ignore, { base, new })
   local differed = differences.between(base, new)
   local matched = subjects.match(base, new, ignored.axes, by_host)
-  local compared, comparisons = rows.of(matched, ignored.metrics, threshold, tail)
+  -- A false pass has one direction. Its chance is capped so that no interval is below 95%.
+  local pass_tail = error_rate and math.min(error_rate, stats.TAIL)
+  local compared, comparisons = rows.of(matched, ignored.metrics, threshold, tail, pass_tail)
   local counts = rows.count(compared)
   local comparison = {
     format = 1,

@@ -6,6 +6,8 @@ local subjects = require "tidemark.results.compare.subjects"
 
 local M = {}
 
+local SIGNS = { higher = 1, lower = -1 }
+
 ---@class ComparisonRow
 ---@field point string  its id in the new run, if it is there
 ---@field member? string
@@ -23,7 +25,7 @@ local M = {}
 ---@field change? number
 ---@field ci? number[]
 ---@field ci_method? string
----@field verdict "better"|"worse"|"same"|"inconclusive"|"missing"|"new"
+---@field verdict "better"|"worse"|"same"|"not_worse"|"inconclusive"|"missing"|"new"
 ---@field reason? string
 
 ---@param point PointResult
@@ -78,6 +80,7 @@ end
 ---@field matched MatchedSubjects
 ---@field compared core.ComparedRows
 ---@field families table<string, integer>
+---@field accepts_gains boolean
 ---@field point? PointResult  of the last row, which the next may share
 ---@field base_group? integer  likewise
 ---@field new_group? integer
@@ -103,7 +106,8 @@ local function include(maker, index, row, base)
   else
     local family = (row.member or "") .. "\0" .. row.metric .. "\0" .. (row.unit or "")
     maker.families[family] = maker.families[family] or index
-    maker.compared:include(index, maker.families[family])
+    local harmless_sign = maker.accepts_gains and SIGNS[row.better] or 0
+    maker.compared:include(index, maker.families[family], row.unit ~= nil, harmless_sign)
   end
 end
 
@@ -146,13 +150,18 @@ local change = {} --[[@as Change]]
 ---@param threshold number
 ---@param ... any  as `change` returns them
 local function judge(row, threshold, ...)
-  local base, new, method, sign, low, high = ...
+  local base, new, method, sign, is_accepted, is_coarse, low, high = ...
   row.base, row.new = base, new
   if not row.reason then
     row.change, row.ci_method = changes.relative(base, new), method
     row.ci = row.change and low and { low, high }
     change.change, change.ci, change.ci_method, change.sign = row.change, row.ci, method, sign
     row.verdict, row.reason = changes.verdict(change, row.better, threshold)
+    if row.reason == "noise" and is_accepted then
+      row.verdict, row.reason = "not_worse", nil
+    elseif is_coarse then
+      row.reason = "coarse"
+    end
   end
 end
 
@@ -160,17 +169,19 @@ end
 ---@param ignored table<string, true>  metrics
 ---@param threshold number
 ---@param tail number  the chance of a false alarm in one direction, over all rows
+---@param pass_tail? number  of a gate: the chance that a loss is not seen; gains are then accepted
 ---@return ComparisonRow[] rows, integer comparisons
-function M.of(matched, ignored, threshold, tail)
+function M.of(matched, ignored, threshold, tail, pass_tail)
   local base, new = matched.base.samples, matched.new.samples
   local compared <close>, count = native.rows(base, new, matched.base_groups, matched.new_groups)
   local maker, rows, indexes = { matched = matched, compared = compared, families = {} }, {}, {}
+  maker.accepts_gains = pass_tail ~= nil
   for index = 1, count do
     local row = make_row(maker, index, ignored)
     local place = #rows + 1
     rows[place], indexes[place] = row, place < index and index or nil
   end
-  local comparisons = compared:estimate(tail, threshold + changes.ROUNDING)
+  local comparisons = compared:estimate(tail, threshold + changes.ROUNDING, pass_tail or tail)
   for place, row in ipairs(rows) do
     judge(row, threshold, compared:change(indexes[place] or place))
   end
@@ -178,11 +189,11 @@ function M.of(matched, ignored, threshold, tail)
 end
 
 ---@param rows ComparisonRow[]
----@return table<string, integer> counts  by verdict
+---@return table<string, integer> counts  by verdict; `not_worse` is there only if a row has it
 function M.count(rows)
   local counts = { better = 0, worse = 0, same = 0, inconclusive = 0, missing = 0, new = 0 }
   for _, row in ipairs(rows) do
-    counts[row.verdict] = counts[row.verdict] + 1
+    counts[row.verdict] = (counts[row.verdict] or 0) + 1
   end
   return counts
 end

@@ -14,13 +14,28 @@ local M = {}
 ---@param least integer
 ---@param count integer
 ---@return integer trials  that a point has at the first look at which it has at least `count`
----@return integer look  the number of that look
-function M.look_at(least, count)
-  local trials, look = least, 1
+local function look_at(least, count)
+  local trials = least
   while trials < count do
-    trials, look = 2 * trials, look + 1
+    trials = 2 * trials
   end
-  return trials, look
+  return trials
+end
+
+---Successive looks share the base and half of their new trials, so they tend to err together. Each
+---further look counts only as the angle whose cosine is its correlation with the look before.
+---@param least integer  trials of a point
+---@param most integer
+---@param base_count integer  trials of that point in the base
+---@return number looks  among which the error rate must be divided
+function M.effective_looks(least, most, base_count)
+  local looks, trials = 1.0, least
+  while trials < most do
+    local more = math.min(2 * trials, most)
+    local shared = (1 / base_count + 1 / more) / (1 / base_count + 1 / trials)
+    looks, trials = looks + math.acos(math.sqrt(shared)), more
+  end
+  return looks
 end
 
 ---@param member Member
@@ -46,7 +61,7 @@ local function release(points, is_wanted)
   local any = false
   for _, trials in ipairs(points) do
     local first = trials[1]
-    local last = is_wanted(first) and M.look_at(first.member.precision.min, first.repetition) or 0
+    local last = is_wanted(first) and look_at(first.member.precision.min, first.repetition) or 0
     for _, trial in ipairs(trials) do
       trial.is_released = trial.repetition <= last or nil
     end
@@ -58,7 +73,7 @@ end
 ---@param first Trial  the first of its point that is held
 ---@return boolean  whether an earlier driver ran only a part of what it had released
 local function is_between_looks(first)
-  return M.look_at(first.member.precision.min, first.repetition - 1) >= first.repetition
+  return look_at(first.member.precision.min, first.repetition - 1) >= first.repetition
 end
 
 ---Takes a look if it is time for one. No trial is spare while another point goes on, since rows

@@ -2,6 +2,8 @@
 -- the run has ended. The copy is a run folder without scripts and output.
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
+local journal = require "tidemark.run.store.journal"
+local leases = require "tidemark.util.lease"
 local lfs = require "lfs"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -40,7 +42,8 @@ end
 
 ---@param base Folder
 ---@param root string  of the new run
-function M.copy(base, root)
+---@param event? table  is added to the copy's journal
+function M.copy(base, root, event)
   for _, name in ipairs(M.files(base.path)) do
     local path = root .. "/base/" .. name
     local file <close> = problem.check(fs.open(base.path .. "/" .. name))
@@ -50,6 +53,12 @@ function M.copy(base, root)
       problem.check(not failure, ("%s/%s: %s"):format(base.path, name, failure), "EIO")
       problem.check(fs.write(path, block or "", { append = true, sync = not block }))
     until not block
+  end
+  if event then
+    local numbers = leases.numbers(root .. "/base")
+    local dir = leases.dir(root .. "/base", numbers[#numbers] + 1)
+    problem.check(fs.make_dirs(dir))
+    journal.append(dir, event, true)
   end
 end
 

@@ -1,6 +1,7 @@
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
 local json = require "tidemark.report.export.json"
+local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
 local status_text = require "tidemark.report.terminal.status"
 local terminal = require "tidemark.util.terminal"
@@ -26,28 +27,33 @@ end
 
 ---@param folder Folder
 ---@param arguments table
+---@return Status status  the last
 local function watch(folder, arguments)
   local watching = require "tidemark.frontend.api.watch"
   local status, advice
   if arguments.format == "json" then
-    advice = select(2, watching.changes(folder, arguments.only, print_line, true))
+    status, advice = watching.changes(folder, arguments.only, print_line, true)
   else
     status, advice = watching.show(folder, arguments.only)
     terminal.emit(status_text.whole(status))
   end
   terminal.say_all({ advice })
+  return status
 end
 
+---Only a gate shows in the exit code. A watch that ends without its verdict has not seen it pass.
 ---@param arguments table
+---@return integer code
 function M.run(arguments)
   local folder = folders.open(arguments.folder)
-  if arguments.watch then
-    watch(folder, arguments)
-  elseif arguments.format == "json" then
-    json.print_status(runs.status(folder, arguments.only))
-  else
-    terminal.emit(status_text.whole(runs.status(folder, arguments.only)))
+  local status = arguments.watch and watch(folder, arguments) or runs.status(folder, arguments.only)
+  if not arguments.watch and arguments.format == "json" then
+    json.print_status(status)
+  elseif not arguments.watch then
+    terminal.emit(status_text.whole(status))
   end
+  local fails = folder.manifest.against and (status.finished or arguments.watch) and not status.ok
+  return fails and problem.EXIT.FAILED or problem.EXIT.FINE
 end
 
 return M
