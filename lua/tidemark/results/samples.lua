@@ -43,12 +43,15 @@ local array, decode, filled = core.json.array, core.json.decode, core.json.fille
 ---@field shares table<integer, number>  by id, where `cost` in `shared` is that of a whole pack
 ---@field package plans table<TrialResult, FrozenPoint>  for the items, unless `sources` is asked
 ---@field package metrics table<integer, Metric>  by series
----@field package decoded table<integer, Metric>  likewise, while they are in use
+---@field package decoded table<integer, Metric>  likewise; if they are many, only those in use
 ---@field package decoded_params table<integer, table>  by point, while they are in use
 local SampleTable = tables.merge(core.samples.methods)
 SampleTable.__index = SampleTable
 
 local WEAK = { __mode = "v" }
+
+---Every point asks for the same series, so up to 5 MB of them stay decoded.
+local MOST_KEPT_SERIES = 20000
 
 ---@alias SampleParts table<"columns"|"shared"|"metrics"|"plans"|"shares", any>
 
@@ -57,8 +60,10 @@ local WEAK = { __mode = "v" }
 ---@return SampleTable
 function M.new(parts, sources)
   local self = tables.merge(parts, { sources = sources })
-  self.decoded, self.decoded_params = setmetatable({}, WEAK), setmetatable({}, WEAK)
-  return SampleTable.regroup(self)
+  self = SampleTable.regroup(self)
+  self.decoded = setmetatable({}, self.size.series > MOST_KEPT_SERIES and WEAK or nil)
+  self.decoded_params = setmetatable({}, WEAK)
+  return self
 end
 
 ---@param trials TrialResult[]
