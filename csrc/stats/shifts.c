@@ -201,32 +201,33 @@ static Interval as_shares(const Row *row, Interval shift) {
 
 /* Equal values may hide a change of up to their last digit. They are known to be rounded if other
    values of the family vary, and they are a multiple of the step in which those do. */
-static double hidden_share(const Family *family, const Row *row, Interval own) {
+static double hidden_share(const Family *family, const Row *row) {
   double steps = row->base / family->resolution;
   bool is_multiple = steps > 0.5 && fabs(steps - round(steps)) < 1e-6;
   bool is_rounded = row->shift->may_be_rounded && row->is_logarithmic && is_multiple;
-  return is_rounded && own.low == own.high ? 1 / round(steps) : 0;
+  return is_rounded ? 1 / round(steps) : 0;
 }
 
 /* A row needs only its own interval to be accepted: a comparison passes falsely only if the row
    that changed is misjudged, however many others there are. Any row can raise a false alarm. */
 static void estimate(Family *family, const Row *row, double threshold) {
   Shift *shift = row->shift;
-  Interval own = as_shares(row, shift_interval(family, row, &family->own));
-  double hidden = row->step == 0 ? hidden_share(family, row, own) : 0;
+  Interval own = shift_interval(family, row, &family->own);
+  bool is_large = fabs(share_of_base(row, row->step)) > threshold;
+  double hidden = own.low == own.high && !is_large ? hidden_share(family, row) : 0;
+  own = as_shares(row, own);
   own.low -= hidden, own.high += hidden;
   bool has_no_fall = -threshold <= own.low, has_no_rise = own.high <= threshold;
   shift->interval = own;
   shift->sign = 0;
-  shift->is_coarse = hidden > threshold;
+  shift->is_coarse = hidden > 0 && !(has_no_fall && has_no_rise);
   shift->is_accepted =
       (has_no_fall || shift->harmless_sign < 0) && (has_no_rise || shift->harmless_sign > 0);
   if (shift->is_coarse || (has_no_fall && has_no_rise))
     return;
   Interval joint = shift_interval(family, row, &family->joint);
   shift->sign = (joint.low > 0 && row->step > 0) - (joint.high < 0 && row->step < 0);
-  bool has_changed = shift->sign != 0 && fabs(share_of_base(row, row->step)) > threshold;
-  if (has_changed || !shift->is_accepted)
+  if ((shift->sign != 0 && is_large) || !shift->is_accepted)
     shift->interval = as_shares(row, joint);
 }
 

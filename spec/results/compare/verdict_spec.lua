@@ -162,6 +162,14 @@ describe("equal values", function()
     assert.same({ "coarse", "same" }, found)
   end)
 
+  it("do not prove that a change of one step is within the threshold", function()
+    local metric = { name = "t", unit = "s", better = "lower" }
+    local other = { values = { 15, 15, 16 }, metric = metric }
+    local base = { { values = { 21, 21, 21 }, metric = metric }, other }
+    local new = { { values = { 22, 22, 22 }, metric = metric }, other }
+    assert.equal("coarse", comparing.rows(base, new)[1].reason)
+  end)
+
   it("are the same if they are counts, or never vary, or vary in other steps", function()
     assert.same({ "same", "same" }, (verdicts(nil, { 10, 10, 10 }, { 1, 1, 1 }, { 15, 15, 16 })))
     assert.same({ "same", "same" }, (verdicts("s", { 10, 10, 10 }, { 1, 1, 1 })))

@@ -45,6 +45,6 @@ function Rows:estimate(tail, threshold, pass_tail) end
 ---@return "ranks"|"student"|"too_few" method
 ---@return integer? sign  1 or -1 if it surely rose or fell
 ---@return boolean is_accepted  the change is surely within the threshold, or else harmless
----@return boolean is_coarse  its values are equal, but rounded by more than the threshold
+---@return boolean is_coarse  only the rounding of its values keeps it from being the same
 ---@return number? low, number? high  as shares of the base
 function Rows:change(row) end
