@@ -115,13 +115,15 @@ describe("references", function()
     ["where: sise == 1"] = { 2, "did you mean 'size'?" },
     ["site: alps, class: a10"] = { 2, "the site has no class 'a10'; did you mean 'a100'?" },
     ["site: alps, environment: gnu"] = { 2, "the site has no environment 'gnu'" },
-    ["class: h100"] = { 0, "no point has the class 'h100'" },
+    ["class: h100"] = { 2, "no point has the class 'h100'" },
     ["params: {size: 46M}"] = {
-      0,
+      2,
       "size=46M, so this bound on v checks nothing; did you mean '64M'",
     },
-    ["nodes: {count: 2}"] = { 0, "no point has nodes.count=2" },
-    ["where: size == '2M'"] = { 0, "f.yaml:2: its where holds for no point" },
+    ["nodes: {count: 2}"] = { 2, "no point has nodes.count=2" },
+    ["where: size == '2M'"] = { 2, "f.yaml:2: where: its where holds for no point" },
+    ["where: backend == 'slurm'"] = { 0, "f.yaml:2: its where holds for no point" },
+    ["label: fast"] = { 0, "no point has the label 'fast'" },
     ["site: alsp"] = { 0, "did you mean 'alps'?" },
     ["recipe: rr"] = { 0, "did you mean 'r'?" },
     ["recipe: other, site: daint"] = { 0, "f.yaml also has entries for other recipes (other)" },
@@ -139,18 +141,64 @@ describe("references", function()
     assert.not_matches("nothing", plan("- {metric: v, min: 1, class: h100}", "--only=true").stderr)
     for _, flag in ipairs({ "--set=size=1M", "--only=size == '1M'" }) do
       assert.not_matches("checks nothing", plan(yaml, flag).stderr)
-      contains(plan(yaml:gsub("64M", "46M"), flag).stderr, "did you mean '64M'?")
+      contains(plan(yaml:gsub("64M", "46M"), flag).stderr, "did you mean '64M'")
     end
+    assert.equal(0, plan(yaml:gsub("64M", "2M"), "--set=size=1M").code)
+    assert.equal(2, plan(yaml:gsub("64M", "2M"), "--only=size == '1M'").code)
     contains(plan("").stderr, "references: for 1 of 2 points; none for 1 node, ratio=0.5 size=64M")
   end)
 
   it("are checked in a recipe's own expect, also by --reparse", function()
     box:tidemark("run", "r.lua")
     box:recipe(RECIPE .. 'expect = { { metric = "v", min = 1, params = { size = "46M" } } }')
-    contains(box:tidemark("plan", "r.lua").stderr, "r.lua:3: no point has size=46M")
+    contains(
+      box:tidemark("plan", "r.lua").stderr,
+      "r.lua:3: expect[1].params: no point has size=46M"
+    )
     contains(box:tidemark("results", "--reparse", "r.lua").stderr, "no point has size=46M")
     box:recipe(RECIPE .. 'expect = { { metric = "v", min = function() end } }')
     contains(box:tidemark("plan", "r.lua").stderr, "expect[1]: min returned nil")
+  end)
+
+  it("are refused only if no other site, and no other recipe, could use them", function()
+    local function code(fields, entry, target)
+      box:recipe(('%s %s expect = { { metric = "v", min = 1, %s } }'):format(RECIPE, fields, entry))
+      local result = box:tidemark("plan", target or "r.lua")
+      contains(result.stderr, "checks nothing")
+      return result.code
+    end
+    local CLASSES = 'nodes = { each = "class" },'
+    assert.equal(2, code('nodes = { "a100" },', 'class = "a10"'))
+    assert.equal(0, code(CLASSES, 'class = "v100"'))
+    assert.equal(2, code(CLASSES, 'params = { size = "2M" }'))
+    assert.equal(0, code("environments = true,", 'environment = "gnu"'))
+    assert.equal(0, code("", 'label = "fast"'))
+    local DROPS = 'where = function(p) return p.size == "1M" end,'
+    assert.equal(0, code(DROPS, 'params = { size = "64M" }'))
+    assert.equal(2, code(DROPS, 'params = { size = "64M" }, site = "alps"'))
+    assert.equal(2, code(DROPS, 'params = { size = "2M" }'))
+    box:write("small.lua", 'return tm.load("r.lua"):with { params = { size = "1M" } }')
+    assert.equal(0, code("", 'params = { size = "64M" }', "small.lua"))
+    box:write(
+      "site.lua",
+      "return tm.site { name = 'alps', classes = { a = { params = { cc = 'a' } } } }"
+    )
+    assert.equal(0, code(CLASSES, 'params = { cc = "b" }'))
+    assert.equal(2, code(CLASSES, 'params = { cc = "b" }, site = "alps"'))
+  end)
+
+  it("name the lines to delete once a point has left the recipe", function()
+    box:tidemark("run", "r.lua", "--dir", "out")
+    box:tidemark("baseline", "out", "-o", "f.yaml")
+    site('references = "f.yaml"')
+    box:recipe((RECIPE:gsub("0.5", "0.6")))
+    local result = box:tidemark("run", "r.lua", "--quiet")
+    assert.equal(2, result.code)
+    contains(result.stderr, "f.yaml:7: params: no point has ratio=0.5")
+    contains(
+      result.stderr,
+      "delete the entry or group that has this line, and likewise at f.yaml:14"
+    )
   end)
 
   it("refuse a given file that checks nothing, and warn of a site's", function()

@@ -9,9 +9,11 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local MOST_WARNINGS = 5
+local MOST_WARNINGS, MOST_POSITIONS = 5, 20
 
-local WARNING = "%s: %s, so this bound on %s checks nothing%s"
+local FIELDS_OF_POINTS = { "params", "points", "nodes", "resources", "environments", "where" }
+
+local COMPLAINT = "%s, so this bound on %s checks nothing%s"
 
 ---@class CoverageSubject  a recipe, as it is planned or as a run has frozen it
 ---@field site? string  its name
@@ -19,6 +21,8 @@ local WARNING = "%s: %s, so this bound on %s checks nothing%s"
 ---@field params table<string, any[]>  by name, all that the recipe and the flags give it
 ---@field defined? table<string, table<string, any>>  the site's classes and environments
 ---@field flags { only?: any, params?: table, resources?: table }  which may leave points out
+---@field dependence? table<string, Dependence>  without it, an entry with no point gets a warning
+---@field place? Place  of the recipe
 ---@field has_only_points? boolean  `params` lacks the values of those that were left out
 
 ---@class CheckedEntry  an entry that is being checked
@@ -28,6 +32,7 @@ local WARNING = "%s: %s, so this bound on %s checks nothing%s"
 ---@field named_by? NamedBy
 ---@field misspelt? string  why it is for another recipe or site, whose name is nearly this one's
 ---@field advice? string
+---@field is_inherited? boolean  it may be meant for another recipe, such as this one's original
 ---@field is_named? boolean  a point has all its values, whatever `where` says
 ---@field is_met? boolean  it applies to a point; if it is misspelt, to one that lacks such an entry
 
@@ -40,7 +45,8 @@ local WARNING = "%s: %s, so this bound on %s checks nothing%s"
 ---@field with integer  points that will run, and have an entry
 ---@field without integer
 ---@field example? string  the first of those without
----@field is_uncertain? boolean  a point is not wholly known
+---@field is_uncertain? boolean  a point that will run is not wholly known
+---@field has_partial? boolean  likewise, of any point
 local Coverage = {}
 Coverage.__index = Coverage
 
@@ -96,7 +102,7 @@ end
 
 ---@param entry Expectation  whose `params` get their types, if it is from a file
 ---@param place Place
----@param details? { file: ReferenceFile, named_by: NamedBy, misspelt?: string, advice?: string }
+---@param details table  further fields of a CheckedEntry
 ---@return boolean is_for_this  recipe and site
 function Coverage:expect(entry, place, details)
   local check, site = tables.merge(details, { entry = entry, place = place }), self.subject.site
@@ -121,11 +127,18 @@ function Coverage:expect(entry, place, details)
   return not check.misspelt
 end
 
+---@param field string  of the recipe
+---@return boolean  true if the field was written for a recipe that had other points
+function Coverage:is_inherited(field)
+  local place = self.subject.place
+  return place ~= nil and place:at(field):is_older_than(FIELDS_OF_POINTS)
+end
+
 ---@param entries? Expectation[]  the recipe's `expect`
 ---@param place Place  of the recipe
 function Coverage:expect_own(entries, place)
   for index, entry in ipairs(entries or {}) do
-    self:expect(entry, place:at("expect"):at(index))
+    self:expect(entry, place:at("expect"):at(index), { is_inherited = self:is_inherited("expect") })
   end
 end
 
@@ -176,6 +189,7 @@ function Coverage:add(point, scope_of)
       return tables.merge(check.entry, { site = false })
     end))
   self.is_uncertain = self.is_uncertain or point.is_partial and not point.skip
+  self.has_partial = self.has_partial or point.is_partial
   for path, values in pairs(self.seen) do
     local value = expectations.at_path(point, path)
     if value ~= nil then
@@ -205,37 +219,56 @@ function Coverage:add(point, scope_of)
   end
 end
 
+---@param check CheckedEntry
+---@return Unmatched? unmatched  nil if it applies, or may rightly not
+function Coverage:fault_of(check)
+  local site = check.entry.site
+  if check.misspelt and check.is_met then
+    local field = site and site ~= self.subject.site and "site" or "recipe"
+    return { complaint = check.misspelt, field = field, advice = check.advice }
+  elseif not (check.misspelt or check.is_met) then
+    return require("tidemark.plan.references.unmatched").why(self, check)
+  end
+end
+
+---@param refused { place: Place, words: string }[]  at least one
+local function refuse(refused)
+  local positions = tables.map(refused, function(item)
+    return item.place:position()
+  end)
+  local others = table.move(positions, 2, MOST_POSITIONS + 1, 1, {})
+  others[#others + 1] = #positions > #others + 1 and "..." or nil
+  refused[1].place:fail(
+    "%s; if that point is gone, delete the entry or group that has this line%s",
+    refused[1].words:gsub("%?$", ""),
+    others[1] and ", and likewise at " .. table.concat(others, ", ") or ""
+  )
+end
+
 ---Raises for an entry that no run on this site could use.
 ---@return string[] warnings  about the other entries that check nothing
 function Coverage:finish()
-  local warnings, is_said, further = {}, {}, 0
+  local warnings, refused, is_said = {}, {}, {}
   for _, check in ipairs(self.checks) do
-    local entry = check.entry
-    local complaint, field, advice
-    if not self.matcher then
-      local file = check.named_by == "recipe" and check.file or {}
-      file.is_left_out = true
-    elseif check.misspelt and check.is_met then
-      field = entry.site and entry.site ~= self.subject.site and "site" or "recipe"
-      complaint, advice = check.misspelt, check.advice
-    elseif not (check.misspelt or check.is_met) then
-      complaint, field, advice = require("tidemark.plan.references.unmatched").why(self, check)
-    elseif check.is_met and check.file then
-      check.file.is_used = true
-    end
-    local position = complaint and (check.place:at(field or "metric"):position() or "expect")
-    if position and not is_said[position .. complaint] then
-      is_said[position .. complaint] = true
-      local warning =
-        WARNING:format(position, complaint, entry.metric, advice and "; " .. advice or "")
-      further = further + (warnings[MOST_WARNINGS] and 1 or 0)
-      warnings[#warnings + 1] = further == 0 and text.printable(warning) or nil
+    local file, fault = check.file or {}, self.matcher and self:fault_of(check)
+    file.is_left_out = file.is_left_out or not self.matcher and check.named_by == "recipe"
+    file.is_used = file.is_used or check.is_met and not check.misspelt
+    local place = fault and check.place:at(fault.field)
+    local position = place and (place:position() or "expect")
+    if fault and not is_said[position .. fault.complaint] then
+      is_said[position .. fault.complaint] = true
+      local advice = fault.advice and "; " .. fault.advice or ""
+      local words = text.printable(COMPLAINT:format(fault.complaint, check.entry.metric, advice))
+      refused[#refused + 1] = fault.is_refused and { place = place, words = words } or nil
+      table.insert(warnings, position .. ": " .. words)
     end
   end
-  if further > 0 then
-    table.insert(warnings, ("and %d more that check nothing"):format(further))
+  if refused[1] then
+    refuse(refused)
   end
-  return warnings
+  local shown, further = table.move(warnings, 1, MOST_WARNINGS, 1, {}), #warnings - MOST_WARNINGS
+  shown[#shown + 1] = further > 0 and ("and %d more that check nothing"):format(further) or nil
+  return shown
 end
 
 return M

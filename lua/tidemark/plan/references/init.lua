@@ -122,13 +122,20 @@ function RunReferences:choose(id, sources, subject)
       if name == "" and named_by ~= "recipe" and (named_by == "site" or id ~= "") then
         place:fail("this file serves several recipes, so the entry must say its recipe")
       end
-      local is_own = name == "" or names.is_meant(self.members, name, id, place:at("recipe"))
+      local is_own, is_inherited =
+        true, named_by == "recipe" and coverage:is_inherited("references")
+      if name ~= "" then
+        local is_exact
+        is_own, is_exact = names.is_meant(self.members, name, id, place:at("recipe"))
+        is_inherited = not is_exact and (id ~= "" or coverage:is_inherited("name"))
+      end
       local advice = not is_own and names.near_miss(self.members, name, id)
       for _, reference in ipairs((is_own or advice) and references or {}) do
         local entry = tables.merge(reference.entry)
         local is_here = coverage:expect(entry, reference_files.place(reference), {
           file = file,
           named_by = named_by,
+          is_inherited = is_inherited,
           misspelt = advice and ("no recipe of this run is called '%s'"):format(name) or nil,
           advice = advice or nil,
         })

@@ -86,7 +86,8 @@ end
 ---@param name string
 ---@param id string
 ---@param place Place
----@return boolean
+---@return boolean is_meant
+---@return boolean is_exact  the name is this recipe's id or file, and so can mean no other
 function M.is_meant(members, name, id, place)
   local meant = answer(members, name).meant
   local own = with_id(meant, id)
@@ -95,7 +96,9 @@ function M.is_meant(members, name, id, place)
       place:fail("'%s' could be '%s' or '%s'; write the whole id", name, id, other.id)
     end
   end
-  return own ~= nil
+  local ending = "/" .. name .. ".lua"
+  local is_file = own ~= nil and not meant[2] and (own.path or ""):sub(-#ending) == ending
+  return own ~= nil, name == id or is_file
 end
 
 ---@param members RecipeIdentity[]

@@ -1,5 +1,6 @@
 -- Checks a recipe's `expect` and its references while its points are planned.
 local coverages = require "tidemark.plan.references.coverage"
+local dependence = require "tidemark.plan.references.dependence"
 local names = require "tidemark.plan.references.names"
 local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
@@ -39,6 +40,8 @@ local function subject_of(recipe, site, variants, options)
     params = params,
     defined = { class = site.classes or {}, environment = site.environments or {} },
     flags = options,
+    dependence = dependence.of(recipe, site, variants),
+    place = recipes.place(recipe),
   }
 end
 

@@ -103,6 +103,20 @@ local function author(place)
   end
 end
 
+---@param fields string[]
+---@return boolean is_older  `with` has changed one of those fields since this one was written
+function Place:is_older_than(fields)
+  local own = author(self)
+  for _, chunk in ipairs(self.chunks) do
+    for _, field in ipairs(fields) do
+      if chunk == own or wrote(chunk, field) then
+        return chunk ~= own
+      end
+    end
+  end
+  return false
+end
+
 ---Returns the folder of the file that wrote this field, where its relative paths start.
 ---@return string
 function Place:dir()
