@@ -84,6 +84,17 @@ describe("a trial that misses a bound", function()
     contains(ending.stderr, "it was repeated after it had missed a bound")
   end)
 
+  it("is left out of the command that is offered to repeat the failures", function()
+    box:recipe(RATE .. AT_LEAST_90 .. [[repeats = 2,
+      run = "echo rate {{trial.attempt}}1; test {{trial.repetition}}{{trial.attempt}} != 21"]])
+    box:tidemark("run", "r.lua", "--dir", "out")
+    local only = 'reason ~= "expect"'
+    local status = box:tidemark("status", "out")
+    contains(status.stdout .. status.stderr, ("resume --failed out --only '%s'"):format(only))
+    local results = box:json("resume", "out", "--failed", "--only", only)
+    assert.same({ 11, 21 }, laptop.values(results.trials))
+  end)
+
   it("counts towards a precision", function()
     local results = box:try(RATE .. AT_LEAST_90 .. [[
       run = "echo rate {{trial.repetition}}0", repeats = { min = 3, max = 5, precision = "1%" },

@@ -240,7 +240,7 @@ local function next_steps(results)
   lines[#lines + 1] = not source.status.finished and status_text.next_step(source.status) or nil
   if source.status.finished and (counts.failed or counts.cancelled) then
     lines[#lines + 1] = "to try the failures again: "
-      .. folders.command("resume --failed", source.dir)
+      .. status_text.repeat_command(source.dir, counts.slow)
   end
   lines[#lines + 1] = counts.slow
     and "trials that only missed a bound ran well, and their values count"

@@ -130,6 +130,15 @@ local function problems(trials, root, paint)
   return paragraphs
 end
 
+---Slow trials are left out, since to repeat only them would keep their lucky values.
+---@param dir string  of the run
+---@param has_slow? boolean
+---@return string
+function M.repeat_command(dir, has_slow)
+  local only = has_slow and " --only 'reason ~= \"expect\"'" or ""
+  return folders.command("resume --failed", dir) .. only
+end
+
 ---@param status Status
 ---@return string? advice
 function M.next_step(status)
@@ -148,13 +157,13 @@ function M.next_step(status)
     local are_all_slow = tables.all(status.problems, function(trial)
       return causes.missed_bound(trial) or trial.expected_failure or trial.status == "skipped"
     end)
-    if are_all_slow and tables.any(status.problems, causes.missed_bound) then
-      -- To repeat only the slow trials would keep the lucky values and drop the others.
+    local has_slow = tables.any(status.problems, causes.missed_bound)
+    if are_all_slow and has_slow then
       return nil
     elseif #broken == status.counts.failed + status.counts.cancelled - status.expected_failures then
       return "after mending a recipe: " .. folders.command("resume --reload", status.dir)
     end
-    return "to try those again: " .. folders.command("resume --failed", status.dir)
+    return "to try those again: " .. M.repeat_command(status.dir, has_slow)
   end
 end
 
