@@ -11,8 +11,12 @@ static const double OUTLIER_DEVIATIONS = 5, OUTLIER_SHARE = 0.05;
 /* Limits are widened for an outlier up to this share, since they are still of use then. */
 static const double COVERED_SHARE = 0.15;
 
+/* An outlier up to this share may belong to a long tail. One beyond it is taken for a fault. */
+static const double TAIL_SHARE = 0.25;
+
 /* Where other series say little, a noise of 2% counts as much as four more runs would. Without
-   that, three runs of a quiet benchmark would give limits that a loss of a third passes. */
+   that, three runs of a quiet benchmark would give limits that a loss of a third passes. If the
+   group's typical noise is higher, that is taken. */
 static const Spread USUAL = {0.02 * 0.02, 4};
 
 /* This makes a median absolute deviation estimate a standard deviation. */
@@ -23,6 +27,9 @@ enum { FEWEST_TO_POOL = 8, MOST_PRIOR_DEGREES = 100 };
 
 /* The shape of the tail is taken from the worst fortieth of the values, if those are enough. */
 enum { VALUES_PER_WORST = 40, FEWEST_WORST = 15 };
+
+/* To see how far values lie from the rest, they are left out in turn, in this many folds. */
+enum { FOLDS = 10, NO_FOLD = FOLDS };
 
 static double scaled(const Series *series, double value) {
   return series->is_positive ? log(value) : value;
@@ -100,11 +107,18 @@ static Spread spread_of(double squares, double degrees) {
   return (Spread){degrees > 0 ? squares / degrees : 0, degrees};
 }
 
-static void measure_spreads(Series *series) {
+/* A fold has whole runs, unless too few would be left to show their spread. */
+static bool is_in_fold(const Series *series, size_t i, size_t fold) {
+  bool has_enough_runs = series->spreads[BETWEEN_RUNS].degrees > 1;
+  return (has_enough_runs ? series->values[i].run : i) % FOLDS == fold;
+}
+
+/* The values of one fold are left out. NO_FOLD leaves out none. */
+static void measure_spreads(Series *series, size_t fold) {
   Moments means = {0}, run = {0};
   double squares = 0, degrees = 0, inverse_counts = 0;
   for (size_t i = 0; i < series->count; i++) {
-    if (!series->values[i].is_outlier)
+    if (!series->values[i].is_outlier && !is_in_fold(series, i, fold))
       add(&run, scaled(series, series->values[i].value));
     if (run.count > 0 && (i + 1 == series->count || starts_run(series, i + 1))) {
       add(&means, run.mean);
@@ -150,14 +164,14 @@ static Spread prior_of(const Series *group, size_t count, int kind) {
     }
   }
   if (logs.count < FEWEST_TO_POOL)
-    return (Spread){0, 0};
+    return (Spread){logs.count > 0 ? exp(logs.mean) : 0, 0};
   double excess = logs.squares / (logs.count - 1) - by_chance / logs.count;
   /* Series count as unlike only by what exceeds about one standard error of that estimate. */
   excess -= 2 * by_chance / logs.count / sqrt(logs.count);
   double degrees = fmin(logs.count, MOST_PRIOR_DEGREES);
   while (degrees > 0 && log_variance(degrees) < excess)
     degrees--;
-  return (Spread){degrees > 0 ? exp(logs.mean + log_bias(degrees)) : 0, degrees};
+  return (Spread){exp(logs.mean + (degrees > 0 ? log_bias(degrees) : 0)), degrees};
 }
 
 static double pooled(Spread own, Spread prior) {
@@ -181,19 +195,36 @@ static double margin_of(const Series *series, const Spread *priors, double tail)
   for (int kind = 0; kind < SPREADS; kind++) {
     Spread prior = series->is_positive ? priors[kind] : (Spread){0, 0};
     reaches[kind] = reach_of(series->spreads[kind], prior, tail);
-    if (series->is_positive && prior.degrees < USUAL.degrees)
-      reaches[kind] = fmin(reaches[kind], reach_of(series->spreads[kind], USUAL, tail));
+    Spread usual = {fmax(USUAL.variance, prior.variance), USUAL.degrees};
+    if (series->is_positive && prior.degrees < usual.degrees)
+      reaches[kind] = fmin(reaches[kind], reach_of(series->spreads[kind], usual, tail));
   }
   double between = runs > 1 ? reaches[BETWEEN_RUNS] : reaches[WITHIN_RUNS];
   return sqrt(between * (1 + 1 / runs) + reaches[WITHIN_RUNS] * series->share_within);
 }
 
-/* The standard deviation of values about the centre. Those that it was made of lie nearer to it,
-   and have a `sign` of -1. Later ones have 1. */
-static double deviation_of(const Series *series, const Spread *priors, double sign) {
+/* The standard deviation of later values about the centre. */
+static double deviation_of(const Series *series, const Spread *priors) {
   Spread between = series->spreads[BETWEEN_RUNS];
-  return sqrt(pooled(between, priors[BETWEEN_RUNS]) * (1 + sign / (between.degrees + 1)) +
+  return sqrt(pooled(between, priors[BETWEEN_RUNS]) * (1 + 1 / (between.degrees + 1)) +
               pooled(series->spreads[WITHIN_RUNS], priors[WITHIN_RUNS]) * series->share_within);
+}
+
+/* Adds how far each value is on the worse side, in standard deviations. A value would hide its own
+   distance by widening those, so it is set against the other folds. */
+static void add_distances(const Series *series, const Spread *priors, Sample *distances) {
+  for (size_t fold = 0; fold < FOLDS && series->is_positive && series->count > 2; fold++) {
+    Series rest = *series;
+    measure_spreads(&rest, fold);
+    double deviation = deviation_of(&rest, priors);
+    for (size_t i = 0; deviation > 0 && i < series->count; i++) {
+      Observation seen = series->values[i];
+      double above = log(seen.value) - rest.centre;
+      if (is_in_fold(series, i, fold) && (!seen.is_outlier || fabs(above) <= TAIL_SHARE))
+        distances->values[distances->count++] =
+            fmax(series->has_high ? above : 0, series->has_low ? -above : 0) / deviation;
+    }
+  }
 }
 
 /* Benchmarks are often slow by more than a normal curve allows. So an exponential curve is fitted
@@ -201,15 +232,8 @@ static double deviation_of(const Series *series, const Spread *priors, double si
 static double long_tail(const Series *group, size_t count, const Spread *priors, double tail,
                         double *scratch) {
   Sample distances = {scratch, 0};
-  for (const Series *series = group; series < group + count; series++) {
-    double deviation = series->is_positive ? deviation_of(series, priors, -1) : 0;
-    for (size_t i = 0; deviation > 0 && i < series->count; i++) {
-      double above = (log(series->values[i].value) - series->centre) / deviation;
-      if (!series->values[i].is_outlier)
-        scratch[distances.count++] =
-            fmax(series->has_high ? above : 0, series->has_low ? -above : 0);
-    }
-  }
+  for (size_t i = 0; i < count; i++)
+    add_distances(&group[i], priors, &distances);
   size_t worst_count = distances.count / VALUES_PER_WORST;
   if (worst_count < FEWEST_WORST)
     return 0;
@@ -222,7 +246,7 @@ static double long_tail(const Series *group, size_t count, const Spread *priors,
 static void set_limits(Series *series, const Spread *priors, double tail, double deviations) {
   double margin = margin_of(series, priors, series->has_low && series->has_high ? tail / 2 : tail);
   if (series->is_positive)
-    margin = fmax(margin, deviations * deviation_of(series, priors, 1));
+    margin = fmax(margin, deviations * deviation_of(series, priors));
   double size = fabs(series->median);
   double low = fmin(unscaled(series, series->centre - margin), series->median);
   double high = fmax(unscaled(series, series->centre + margin), series->median);
@@ -243,7 +267,7 @@ void prediction_set_limits(Series *group, size_t count, double tail, double *scr
   double typical = typical_scale(group, count, scratch);
   for (size_t i = 0; i < count; i++) {
     mark_outliers(&group[i], typical);
-    measure_spreads(&group[i]);
+    measure_spreads(&group[i], NO_FOLD);
   }
   Spread priors[SPREADS] = {prior_of(group, count, BETWEEN_RUNS),
                             prior_of(group, count, WITHIN_RUNS)};

@@ -31,7 +31,7 @@ describe("a baseline", function()
   it("covers the spread of runs, and that of trials", function()
     local by_run = baseline_of({ { 100, 100 }, { 92, 92 }, { 108, 108 }, { 96, 96 }, { 104, 104 } })
     local by_trial = baseline_of({ { 92, 108 }, { 108, 92 }, { 96, 104 }, { 100, 100 } })
-    assert.same({ "17%", "15%" }, { by_run.tolerance, by_trial.tolerance })
+    assert.same({ "18%", "16%" }, { by_run.tolerance, by_trial.tolerance })
   end)
 
   it("leaves out a stalled trial or a bad night, and says so", function()
@@ -73,6 +73,30 @@ describe("a baseline", function()
       local alarms, _, _, found = simulation.measure(case, 7, 800 // series, 20)
       assert.is_true(alarms <= 1 / 30 and found > 0.95, alarms .. " " .. found)
     end
+  end)
+
+  it("finds a loss of 15% in a few quiet series", function()
+    local _, _, found =
+      simulation.measure({ series = 4, noise = 0.01, most_noise = 0.02 }, 5, 50, 5)
+    assert.is_true(found > 0.95, found)
+  end)
+
+  it("allows for a long tail of slow trials", function()
+    local case = { series = 200, noise = 0.02, draw = simulation.skewed }
+    local alarms = simulation.measure(case, 3, 10, 20)
+    assert.is_true(alarms < 0.1, alarms)
+  end)
+
+  it("is not widened by a bad night among many series", function()
+    local case = { series = 400, noise = 0.02, spoil = simulation.stall_and_bad_night }
+    local _, percent = simulation.measure(case, 3, 1, 1)
+    assert.is_true(percent < 18, percent)
+  end)
+
+  it("says when it accepts a level that the runs failed for", function()
+    local _, notes = baseline_of(QUIET, { required = { min = 150 } })
+    contains(notes, "accepts 1 median that missed")
+    assert.equal("", (select(2, baseline_of(QUIET, { required = { min = 90 } }))))
   end)
 end)
 

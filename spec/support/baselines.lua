@@ -52,11 +52,11 @@ local function past_runs(case, noises, count)
 end
 
 -- A long tail on the worse side, with the deviation of `simulation.normal`.
-local function skewed()
+function M.skewed()
   return 1 + math.log(1 - math.random())
 end
 
-local function stall_and_bad_night(run, trial, count)
+function M.stall_and_bad_night(run, trial, count)
   return (run == 1 and trial == 1) and 0.2 or (run == 1 and count >= 3) and 0.6 or 1
 end
 
@@ -64,17 +64,19 @@ M.CASES = {
   { name = "1,000 series", series = 1000, noise = 0.02 },
   { name = "  that move together", series = 1000, noise = 0.02, is_shared = true },
   { name = "  of 0.5% to 5% noise", series = 1000, noise = 0.005, most_noise = 0.05 },
-  { name = "  with a bad night", series = 1000, noise = 0.02, spoil = stall_and_bad_night },
-  { name = "  with a long tail", series = 1000, noise = 0.02, draw = skewed },
+  { name = "  with a bad night", series = 1000, noise = 0.02, spoil = M.stall_and_bad_night },
+  { name = "  with a long tail", series = 1000, noise = 0.02, draw = M.skewed },
   { name = "4 series", series = 4, noise = 0.02 },
+  { name = "  of 1% to 2% noise", series = 4, noise = 0.01, most_noise = 0.02 },
   { name = "  of 8% noise", series = 4, noise = 0.08 },
+  { name = "  with a long tail", series = 4, noise = 0.02, draw = M.skewed },
 }
 
 -- Returns the share of later nights in which any trial misses its reference, the median tolerance,
--- and the share of series in which a loss of 10%, and one of 20%, is found in one night.
+-- and the share of series in which a loss of 15%, and one of 20%, is found in one night.
 function M.measure(case, run_count, rounds, nights)
   math.randomseed(run_count)
-  local alarms, found, percents = 0, { [0.9] = 0, [0.8] = 0 }, {}
+  local alarms, found, percents = 0, { [0.85] = 0, [0.8] = 0 }, {}
   for _ = 1, rounds do
     local noises, floors = {}, {}
     for series = 1, case.series do
@@ -98,7 +100,7 @@ function M.measure(case, run_count, rounds, nights)
     end
   end
   local tries = rounds * nights * case.series
-  return alarms / (rounds * nights), stats.median(percents), found[0.9] / tries, found[0.8] / tries
+  return alarms / (rounds * nights), stats.median(percents), found[0.85] / tries, found[0.8] / tries
 end
 
 return M

@@ -10,12 +10,13 @@ local M = {}
 function M.words(required, spell)
   spell = spell or grid.number
   local min, max = required.min and spell(required.min), required.max and spell(required.max)
-  local range = min
-      and max
-      and (required.min == required.max and "= " .. min or min .. " to " .. max)
-    or min and "≥ " .. min
-    or max and "≤ " .. max
-    or "any"
+  local range = min and "≥ " .. min or max and "≤ " .. max or "any"
+  if min and max and required.min > required.max then
+    -- Two entries contradict each other.
+    range = range .. " and ≤ " .. max
+  elseif min and max then
+    range = required.min == required.max and "= " .. min or min .. " to " .. max
+  end
   return required.value and ("%s (%s)"):format(spell(required.value), range) or range
 end
 

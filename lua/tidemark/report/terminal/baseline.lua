@@ -1,5 +1,6 @@
 -- Says what `baseline` wrote, what it left out, and which of its tolerances deserve a look.
 local baselines = require "tidemark.results.baseline"
+local bounds = require "tidemark.util.bounds"
 local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -9,6 +10,9 @@ local M = {}
 local WIDE_PERCENT, MOST_POSITIONS = 25, 3
 
 local EDITED = "kept %d that were written or edited by hand (%s); delete one to have it made anew"
+
+local AIM = "The tolerances aim at 1 false alarm in %d runs. Expect more if a trial is now and "
+  .. "then far slower than the rest."
 
 local OMISSIONS = {
   { "no_values", "point", "with no values in a run" },
@@ -68,6 +72,23 @@ local function note_wide(entries)
     )
 end
 
+---A reference from `baseline` has many conditions, and so may replace the one that was missed.
+---@param entries BaselineEntry[]
+---@return string? note
+local function note_missed(entries)
+  local missed = tables.filter(entries, function(made)
+    return bounds.misses(made.series.metric.required, made.series.median)
+  end)
+  local first = missed[1] and missed[1].series
+  local note = "the file accepts %s that missed what the newest run required: %s%s"
+  return first
+    and note:format(
+      text.plural(#missed, "median"),
+      missed[2] and "such as " or "",
+      title(first.point, first.metric)
+    )
+end
+
 ---@param baseline Baseline
 ---@return string[]
 function M.notes(baseline)
@@ -81,6 +102,7 @@ function M.notes(baseline)
       and ("left out %s %s: %s"):format(text.plural(#own, row[2]), row[3], example)
   end
   notes[#notes + 1] = note_outliers(entries)
+  notes[#notes + 1] = note_missed(entries)
   notes[#notes + 1] = note_wide(entries)
   local single, undirected = 0, {}
   for _, made in ipairs(entries) do
@@ -88,7 +110,8 @@ function M.notes(baseline)
     undirected[made.entry.metric] = not made.series.metric.better or undirected[made.entry.metric]
   end
   if single > 0 then
-    local note = "%d of %d rest on one run, which cannot show how runs differ, so they are guesses"
+    local note =
+      "%d of %d rest on one run, which cannot show how runs differ, so expect false alarms"
     table.insert(notes, note:format(single, #entries))
   end
   if next(undirected) then
@@ -116,9 +139,7 @@ function M.report(view)
     table.insert(lines, EDITED:format(#view.edited, table.concat(shown, ", ")))
   end
   if view.runs[2] and not view.edited[1] then
-    local note =
-      "If their noise is normal and nothing changes, at most 1 run in %d should miss one."
-    table.insert(lines, note:format(baselines.RUNS_PER_FALSE_ALARM))
+    table.insert(lines, AIM:format(baselines.RUNS_PER_FALSE_ALARM))
   end
   return table.concat(tables.extend(lines, view.notes), "\n")
 end
