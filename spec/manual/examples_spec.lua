@@ -6,6 +6,7 @@ local cluster = require "spec.support.cluster"
 local fs = require "tidemark.util.fs"
 local laptop = require "spec.commands.laptop"
 local pages = require "spec.manual.pages"
+local reference_files = require "tidemark.recipe.references"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 
@@ -128,6 +129,8 @@ local function check(page, block, case)
     local ok, raised = pcall(case.on_cluster and check_script or check_lua, box, block, case)
     box:remove()
     assert(ok, raised)
+  elseif page.path == "docs/reference/references.md" and block.language == "yaml" then
+    assert.is_true(#reference_files.parse(block.text, block.place) > 0)
   else
     error("nothing checks a block in this language; mark it in cases.lua")
   end

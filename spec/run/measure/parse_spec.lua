@@ -31,7 +31,8 @@ describe("a recipe's parse", function()
 
   local function failure_of(fields)
     local trial = trial_of(fields)
-    assert.same({ "failed", {} }, { trial.status, trial.metrics })
+    assert.equal("failed", trial.status)
+    assert.equal(trial.reason == "expect", trial.metrics[1] ~= nil)
     return trial.reason .. ": " .. trial.message
   end
 
