@@ -1,3 +1,4 @@
+local api = require "tidemark.frontend.api.results"
 local both = require "spec.results.both_readers"
 local completion = require "tidemark.frontend.repl.completion"
 local json = require("tidemark.core").json
@@ -91,8 +92,16 @@ end)
 describe("the lists of results, which are made on demand,", function()
   local box
 
-  local function read()
+  local function read_small()
     return assert(tm.open(box.dir)):results()
+  end
+
+  local function read()
+    local most = api.MOST_MADE_AT_ONCE
+    api.MOST_MADE_AT_ONCE = 0
+    local results = read_small()
+    api.MOST_MADE_AT_ONCE = most
+    return results
   end
 
   lazy_setup(function()
@@ -125,6 +134,27 @@ describe("the lists of results, which are made on demand,", function()
     local results = read()
     assert.matches("3 passed  20", tostring(results))
     assert.same({}, { rawget(results, "trials"), rawget(results, "points") })
+  end)
+
+  it("are plain fields of small results, as in 0.1.0", function()
+    local results = read_small()
+    assert.equal(tostring(read()), tostring(results))
+    assert.equal(6, #setmetatable(read_small(), nil).trials)
+    results.trials[1].metrics[1].value, results.trials = "text", nil
+    assert.is_nil(json.decode(json.encode(results)).trials)
+    assert.equal(10, results.points[1].metrics[1].median)
+  end)
+
+  it("serve a shallow copy too, and a deep one is refused", function()
+    for _, results in ipairs({ read(), read_small() }) do
+      local copy = setmetatable(tables.merge(results), getmetatable(results))
+      assert.equal(tostring(results), tostring(copy))
+      assert.equal(3, #copy:filter("n == 6").trials)
+      copy.searches = {}
+      assert.error_matches(function()
+        copy:filter("n == 6")
+      end, "a deep copy")
+    end
   end)
 
   it("are seen by `pairs`, by JSON and by the prompt", function()

@@ -21,17 +21,28 @@ function Results:__tostring()
   return table.concat(parts, "\n\n")
 end
 
----`getmetatable` shows programs `Results`, whose `__index` is a table that they can list.
-local METATABLE = tables.merge(results.metatable, Results, { __metatable = Results })
+---Results with at most this many trials and values get their lists at once, since a list that is
+---made on demand is hidden from `next` and would be lost by `setmetatable`.
+M.MOST_MADE_AT_ONCE = 50000
 
-function METATABLE.__index(self, name)
+---`getmetatable` shows programs `Results`, whose `__index` is a table that they can list.
+local ON_DEMAND = tables.merge(results.metatable, Results, { __metatable = Results })
+
+function ON_DEMAND.__index(self, name)
   return Results[name] or results.metatable.__index(self, name)
 end
 
 ---@param data Results
 ---@return Results data  the same table
 function M.with_methods(data)
-  return getmetatable(data) == Results and data or setmetatable(data, METATABLE)
+  local size = results.samples_as_read(data).size
+  if getmetatable(data) == Results then
+    return data
+  elseif size.trials + size.values > M.MOST_MADE_AT_ONCE then
+    return setmetatable(data, ON_DEMAND)
+  end
+  results.metatable.__complete(data)
+  return setmetatable(data, Results)
 end
 
 local function method(name, action)
