@@ -133,6 +133,21 @@ describe("a run that is read without its routine trials", function()
     end
   end)
 
+  it("gives the values of 0.1.0 their bounds, unless those depend on the point", function()
+    for _, case in ipairs({
+      { entry = { metric = "a", max = 9 }, routine = 2 },
+      { entry = { metric = "a", max = 9, key = { x = 1 } }, routine = 2 },
+      { entry = { metric = "a", max = 9, label = "none" }, routine = 0 },
+    }) do
+      local expect = { case.entry, { metric = "a", min = 2 } }
+      write_run({ PLAIN }, { measure = { metrics = {}, expect = expect } })
+      local read = agreed()
+      assert.equal(case.routine, read.routine)
+      assert.matches('"min": 2', read.text)
+      assert.equal(case.routine > 0, read.text:find('"max": 9') ~= nil)
+    end
+  end)
+
   it("is read whole if it has a search", function()
     local search = { method = "grid", steps = 1, candidates = 1, seed = 1 }
     search.rerun = { params = {}, words = {} }

@@ -161,12 +161,14 @@ end
 
 ---@param state State  with `routine`, whose reader it closes
 ---@param prices TrialPrices
+---@param add_bounds? fun(metric: Metric)  for the values of routine trials, if they lack theirs
 ---@return SampleParts
-function M.columns(state, prices)
+function M.columns(state, prices, add_bounds)
   local routine = assert(state.routine)
   local folder, nodes_of = routine.folder, tables.memo(nodes_by_hosts)
   local reader <close> = routine.reader
   local parts, others = { shared = {}, metrics = {}, plans = {}, shares = prices.shares }, {}
+  parts.add_bounds = add_bounds
   local function plan_of(place)
     return routine.kinds[select(2, reader:point(place))]
   end
@@ -192,6 +194,8 @@ function M.columns(state, prices)
       if core.shape.misfit(shapes.metric, metric) then
         -- This raises, with the place of the damage.
         journal.read(folder, true)
+      elseif add_bounds then
+        add_bounds(metric)
       end
       return metric
     end,

@@ -47,8 +47,15 @@ local array = core.json.array
 ---@field trials? TrialResult[]  in the order of the table's rows
 ---@field by_point? TrialResult[][]
 
----@type table<Results, ResultsRecord>
-local records = setmetatable({}, { __mode = "k" })
+---A program's shallow copy of some results is known by their list `searches`, which it shares.
+---@type table<table, ResultsRecord>
+local records = setmetatable({}, {
+  __mode = "k",
+  __index = function(known, copy)
+    return rawget(known, rawget(copy, "searches"))
+      or problem.usage("a deep copy of results is only data; use the original, or its `filter`")
+  end,
+})
 
 ---@param record ResultsRecord
 ---@return TrialResult[]
@@ -113,6 +120,7 @@ local function create(samples, trials)
     end
   end
   records[results] = { samples = samples, trials = trials }
+  records[results.searches] = records[results]
   return setmetatable(results, M.metatable)
 end
 
@@ -172,7 +180,7 @@ end
 ---@param status? Status  only results that are printed need it
 ---@return Results
 function M.of(folder, state, status)
-  require("tidemark.run").restore_old_values(folder, state)
+  local add_bounds = require("tidemark.run").restore_old_values(folder, state)
   local routine, source = state.routine, { dir = folder.path, manifest = folder.manifest }
   folder = routine and routine.folder or folder
   local plan = folder:plan()
@@ -194,7 +202,7 @@ function M.of(folder, state, status)
   source.costs = costs
   local sources = { [folder.manifest.run] = source }
   if routine then
-    local samples = sample_tables.new(collect.columns(state, prices), sources)
+    local samples = sample_tables.new(collect.columns(state, prices, add_bounds), sources)
     source.points = points_on_demand(samples)
     return create(samples)
   end

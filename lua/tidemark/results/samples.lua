@@ -42,6 +42,7 @@ local array, decode, filled = core.json.array, core.json.decode, core.json.fille
 ---@field sources table<string, ResultSource>  by run
 ---@field shares table<integer, number>  by id, where `cost` in `shared` is that of a whole pack
 ---@field package plans table<TrialResult, FrozenPoint>  for the items, unless `sources` is asked
+---@field package add_bounds? fun(metric: Metric)  which 0.1.0 did not write into the journal
 ---@field package metrics table<integer, Metric>  by series
 ---@field package decoded table<integer, Metric>  likewise; if they are many, only those in use
 ---@field package decoded_params table<integer, table>  by point, while they are in use
@@ -53,7 +54,7 @@ local WEAK = { __mode = "v" }
 ---Every point asks for the same series, so up to 5 MB of them stay decoded.
 local MOST_KEPT_SERIES = 20000
 
----@alias SampleParts table<"columns"|"shared"|"metrics"|"plans"|"shares", any>
+---@alias SampleParts table<"columns"|"shared"|"metrics"|"plans"|"shares"|"add_bounds", any>
 
 ---@param parts SampleParts
 ---@param sources table<string, ResultSource>
@@ -93,6 +94,9 @@ function SampleTable:series(series)
     if json:find("false", 1, true) then
       -- The check removes the fields that a writer set to false where it meant nil.
       core.shape.misfit(shapes.metric, metric)
+    end
+    if self.add_bounds then
+      self.add_bounds(metric)
     end
     self.decoded[series] = metric
   end

@@ -89,13 +89,15 @@ end
 ---Completes the values of a run that 0.1.0 judged by bounds. Any other run costs nothing.
 ---@param folder Folder
 ---@param state State  with details
+---@return fun(metric: Metric)? add_bounds  for the values of the state's routine trials
 function M.restore_old_values(folder, state)
   if has_old_bounds(folder, state) then
-    require("tidemark.run.old_values").restore(folder, state)
+    return require("tidemark.run.old_values").restore(folder, state)
   end
 end
 
----The results of a paired run, and of one with old bounds, look at each trial of the state.
+---The results of a paired run look at each trial of the state. So do those of a run whose old
+---bounds differ from point to point.
 ---@param folder Folder
 ---@param may_be_priced? boolean  Slurm is about to be asked for charges that are not final
 ---@return State state  with details, and if possible without its routine trials
@@ -103,7 +105,10 @@ function M.read_for_results(folder, may_be_priced)
   local state = not folder.manifest.paired and journal.read_settled(folder)
   if not state then
     return journal.read(folder, true)
-  elseif has_old_bounds(folder, state) or may_be_priced and next(state.charges.provisional) then
+  end
+  local has_bounds_by_point = has_old_bounds(folder, state)
+    and require("tidemark.run.old_values").depend_on_point(folder.manifest.measure)
+  if has_bounds_by_point or may_be_priced and next(state.charges.provisional) then
     state.routine.reader:close()
     return journal.read(folder, true)
   end

@@ -7,6 +7,7 @@ local frozen = require "tidemark.run.measure.frozen"
 local fs = require "tidemark.util.fs"
 local outcomes = require "tidemark.run.engine.outcome"
 local problem = require "tidemark.util.problem"
+local series = require "tidemark.recipe.series"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -25,6 +26,9 @@ local NO_CODE = "only `results --reparse RECIPE` runs the recipe's functions"
 local function may_be_unranked(folder, state, part)
   local code = part.source and fs.read(folder.path .. "/" .. part.source.file) or ""
   return code:find("unranked", 1, true) ~= nil
+    or tables.any(state.routine and state.routine.events or {}, function(event)
+      return event.detail and event.detail.unranked
+    end)
     or tables.any(state.trials, function(trial)
       local detail = trial.member.id == part.member and trial.verdict and trial.verdict.detail
       return detail and detail.unranked
@@ -111,28 +115,47 @@ local function reader(folder, state, measure)
   end
 end
 
----Entries of a later kind mean that the trials were judged again, which wrote their bounds.
+---Entries of a later kind mean that the trials were judged again, which wrote their bounds. Values
+---that the same entries cover have the same bounds, so those are worked out once.
 ---@param part Measure
----@return (fun(point: FrozenPoint, rows: Metric[]))? add_bounds
-local function bounds_of(part)
-  local entries = part.expect or {}
-  if entries[1] and tables.all(entries, expectations.is_plain) then
-    local entries_of = expectations.matcher(entries)
-    return function(point, rows)
-      if not tables.any(rows, tables.field("required")) then
-        expect.check(entries, entries_of(point), point, {}, rows)
+---@param label? string|number  of a point's nodes, which is all of it that an old entry can name
+---@return fun(metric: Metric) add_bounds
+local function bounds_of(part, label)
+  local entries = tables.all(part.expect or {}, expectations.is_plain) and part.expect or {}
+  local point = { id = "", params = {}, nodes = { label = label } }
+  local chosen, known = expectations.matcher(entries)(point), {}
+  return function(metric)
+    local covering = metric.name
+    for _, index in ipairs(chosen) do
+      local entry = entries[index]
+      if entry.key and entry.metric == metric.name and series.has_parts(metric.key, entry.key) then
+        covering = covering .. "\0" .. index
       end
     end
+    if not known[covering] then
+      known[covering] = { name = metric.name, key = metric.key, value = 0 }
+      expect.check(entries, chosen, point, {}, { known[covering] })
+    end
+    metric.required = metric.required or known[covering].required
   end
+end
+
+---@param measure Measure  that 0.1.0 wrote
+---@return boolean  whether equal metrics can have other bounds at other points
+function M.depend_on_point(measure)
+  return measure.members ~= nil or tables.any(measure.expect, tables.field("label"))
 end
 
 ---@param folder Folder  that 0.1.0 made
 ---@param state State  whose details gain the values and bounds, or a warning if they cannot be had
+---@return fun(metric: Metric)? add_bounds  for the values of the state's routine trials
 function M.restore(folder, state)
   local measure = state.measure or folder.manifest.measure
   local event = { event = "reparse", measure = state.measure, verdicts = {}, detail = {} }
-  local add_bounds = tables.memo(function(member)
-    return bounds_of(frozen.parts(measure)[member.id or ""] or {}) or false
+  local bounds_by_label = tables.memo(function(member)
+    return tables.memo(function(label)
+      return bounds_of(frozen.parts(measure)[member.id or ""] or {}, label or nil)
+    end)
   end)
   local read
   for _, trial in ipairs(state.trials) do
@@ -144,17 +167,20 @@ function M.restore(folder, state)
         read = read or reader(folder, state, measure)
         rows, gained = read(trial)
       else
-        gained = { unranked = old.detail.unranked }
-        gained.warnings = expect.with_repeat_warning(trial, old.detail.warnings)
-        if add_bounds[trial.member] then
-          add_bounds[trial.member](folder:unit(trial), rows)
+        local label = not state.routine and folder:unit(trial).nodes.label or false
+        for _, row in ipairs(rows) do
+          bounds_by_label[trial.member][label](row)
         end
+        old.detail.warnings = expect.with_repeat_warning(trial, old.detail.warnings)
       end
-      table.insert(event.verdicts, tables.merge(old, gained))
-      table.insert(event.detail, rows)
+      if gained then
+        table.insert(event.verdicts, tables.merge(old, gained))
+        table.insert(event.detail, rows)
+      end
     end
   end
   state:apply(event)
+  return state.routine and bounds_of(measure)
 end
 
 return M

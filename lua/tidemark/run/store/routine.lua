@@ -21,7 +21,7 @@ local decode, misfit = core.json.decode, core.shape.misfit
 ---@field count integer
 ---@field folder Folder  whose plan decodes each point when it is asked for
 ---@field kinds FrozenPoint[]  the first point of each kind
----@field package events table[]  the forms of their verdicts and usages
+---@field events table[]  the forms of their verdicts and usages
 ---@field package examples table<string, Trial>  by the numbers of those forms
 ---@field package scratch State  has the examples
 local RoutineTrials = {}
