@@ -66,18 +66,23 @@ static Contrast contrast_of(const Visits *visits, size_t index, uint32_t host) {
 }
 
 /* Finds the stretch whose excesses add up to most, by Kadane's method. Each must pay half of the
-   threshold, which keeps sound observations out. */
+   threshold, which keeps sound observations out. Two in a row that are nearly sound end a stretch,
+   so that a relapse is a change of its own. */
 static Stretch stretch_of(const Visits *visits, uint32_t host, int sign) {
   Stretch best = {0}, open = {0};
   LevelScale scale = visits->judging->scale;
+  double excesses = 0;
+  int sound = 0;
   for (size_t i = 0; i < visits->count; i++) {
     if (!is_on(visits, i, host))
       continue;
     Contrast contrast = contrast_of(visits, i, host);
     if (isnan(contrast.others))
       break;
-    if (open.score <= 0)
-      open = (Stretch){.host = host, .first = i};
+    if (open.score <= 0 || sound == 2)
+      open = (Stretch){.host = host, .first = i}, excesses = 0;
+    sound = sign * contrast.excess * (double)open.count < excesses / 4 ? sound + 1 : 0;
+    excesses += sign * contrast.excess;
     double unit = scale.unit == 0 ? 1 : fabs(contrast.others);
     open.score += sign * contrast.excess - unit * scale.threshold / 2;
     open.last = i, open.count++;
@@ -149,7 +154,12 @@ static void add_parts(const Visits *visits, const Judging *judging, Stretch stre
   while (stretch.first <= stretch.last) {
     size_t end = further_step(visits, judging, stretch, sign);
     Sums sums = sums_of(visits, stretch.host, stretch.first, end);
-    before.level = isnan(before.level) ? sums.others / sums.count : before.level;
+    /* If all hosts have moved meanwhile, both levels are given as they were at the end. */
+    double others = sums.others / sums.count;
+    double last = level_beside(visits, end - 1, stretch.host, false);
+    double shift = exceeds_threshold(judging->scale, others, last) ? last - others : 0;
+    sums.own += shift * sums.count;
+    before.level = (isnan(before.level) ? others : before.level) + shift;
     change.run = visits->observations[stretch.first].run;
     if (is_further(judging->scale, sign, before.level, own_level(sums).level))
       add_change(judging, change, before, own_level(sums));

@@ -178,6 +178,25 @@ describe("the detector of changes", function()
       assert.near(60, change.after, 1.5)
     end)
 
+    it("takes a host's relapse for a change of its own", function()
+      local series = rotating(function(night, hosts)
+        return hosts == 1 << 2 and (night > 8 and night < 26 or night > 33) and 0.8 or 1
+      end)
+      assert.equal("host 11, host 35", findings(series))
+      local changes = find({ series }, 48, 0.05)
+      assert.same({ true, false }, { changes[1].is_sound, changes[2].is_sound })
+      assert.near(-0.2, changes[2].after / changes[2].before - 1, 0.015)
+    end)
+
+    it("gives a slow host's levels as they are after a step of all hosts", function()
+      local series = rotating(function(night, hosts)
+        return (hosts == 1 << 2 and 0.8 or 1) * (night > 24 and 0.8 or 1)
+      end)
+      assert.equal("host 3, step 25", findings(series))
+      assert.near(80, find({ series }, 48, 0.05)[1].before, 1.5)
+      assert.near(64, find({ series }, 48, 0.05)[1].after, 1.5)
+    end)
+
     it("names all hosts that only ever ran together", function()
       local series = rotating(function(_, hosts)
         return hosts == 3 << 2 and 0.85 or 1
