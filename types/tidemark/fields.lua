@@ -799,6 +799,10 @@
 ---@field before? string
 ---A smaller change than this is not reported. Write it as `"5%"`, which is the default, or as 0.05 (`--threshold`).
 ---@field threshold? string|number
+---Only the series of the member with this id count (`--member`).
+---@field member? string
+---Only the series of the metric with this name count (`--metric`).
+---@field metric? string
 ---If true, all that is found is accepted (`--accept`).
 ---@field accept? boolean
 

@@ -86,6 +86,21 @@ describe("history", function()
     box:remove()
   end)
 
+  it("accepts the change of one member, and leaves another's open", function()
+    write(1, 12, function(night)
+      return night > 8 and 85 or 100
+    end, nil, "suite")
+    assert.equal(1, #history("--member", "a", "--accept").changes)
+    local found, code = history()
+    assert.equal(1, code)
+    local open = tables.filter(found.changes, function(change)
+      return not change.accepted
+    end)
+    assert.same({ "b" }, tables.map(open, tables.field("member")))
+    assert.equal(2, history("--metric", "rate").series)
+    contains("no series has the metric 'rat'; did you mean 'rate'", printed(2, "--metric", "rat"))
+  end)
+
   it("dates a step, and names the fact that changed with it but not a nightly tag", function()
     write(1, 20, step_of_first, function(night)
       return { tags = { date = tostring(night) } }

@@ -11,6 +11,7 @@ local lookup = require "tidemark.run.store.lookup"
 local problem = require "tidemark.util.problem"
 local summaries = require "tidemark.results.history.summary"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -20,6 +21,8 @@ M.options = T.record(
     T.field("threshold", T.either(T.text, T.number)) [[
       A smaller change than this is not reported. Write it as `"5%"`, which is the default, or as
       0.05 (`--threshold`).]],
+    T.field("member", T.text) "Only the series of the member with this id count (`--member`).",
+    T.field("metric", T.text) "Only the series of the metric with this name count (`--metric`).",
     T.field("accept", T.boolean) "If true, all that is found is accepted (`--accept`).",
   })
 )
@@ -65,6 +68,27 @@ local function load_all(home, filter, notes)
   end)
 end
 
+---@param history History
+---@param wanted? string
+---@param kind string
+---@param name_of fun(series: HistorySeries): string?
+local function narrow(history, wanted, kind, name_of)
+  if not wanted or history.series == 0 then
+    return
+  end
+  local names = tables.set(tables.map(histories.context(history).series, name_of))
+  if not names[wanted] then
+    local advice = next(names) and "; " .. text.suggest(wanted, tables.keys(names)) or ""
+    problem.usage(
+      "%s",
+      text.printable(("no series has the %s '%s'"):format(kind, wanted) .. advice)
+    )
+  end
+  histories.narrow(history, function(series)
+    return name_of(series) == wanted
+  end)
+end
+
 ---@param home? string
 ---@param options tm.HistoryOptions
 ---@return History history
@@ -81,6 +105,12 @@ function M.of(home, options)
   local runs = fs.kind(home) and load_all(home, options, notes) or {}
   local _ <close> = gc.relaxed()
   local history = histories.of(runs, acceptances.read(home), threshold, notes)
+  narrow(history, options.member, "member", function(series)
+    return series.point.member
+  end)
+  narrow(history, options.metric, "metric", function(series)
+    return series.metric.name
+  end)
   if not options.accept or history.series == 0 then
     return history, nil
   end

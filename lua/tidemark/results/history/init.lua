@@ -182,6 +182,8 @@ local function runs_missed(series)
   return count
 end
 
+local ROW_LISTS = { "changes", "suspects", "outliers", "hosts", "stopped", "unjudged" }
+
 local LISTS = {
   step = "changes",
   drift = "changes",
@@ -256,6 +258,23 @@ local function each_once(runs, notes)
   end)
 end
 
+---Series are left out only after the search, so that a finding does not depend on the choice.
+---@param history History
+---@param keeps fun(series: HistorySeries): any
+---@return History history  the same table
+function M.narrow(history, keeps)
+  local context = contexts[history]
+  context.series = tables.filter(context.series, keeps)
+  for _, list in ipairs(ROW_LISTS) do
+    history[list] = array(tables.filter(history[list], function(row)
+      return keeps(context.origins[row].series)
+    end))
+  end
+  history.series = #context.series
+  history.ok = history.series > 0 and not tables.any(history.changes, M.fails)
+  return history
+end
+
 ---@param runs RunSummary[]
 ---@param accepted Acceptances
 ---@param threshold number
@@ -272,17 +291,17 @@ function M.of(runs, accepted, threshold, notes)
     local level, created = acceptances.level(accepted, series, series.first)
     series.earlier_level = created <= series.first.created and level or nil
   end
-  ---@type table
-  local history = { format = 1, threshold = threshold, runs = #runs, series = #all }
-  for _, list in ipairs({ "changes", "suspects", "outliers", "hosts", "stopped", "unjudged" }) do
-    history[list] = array({})
+  ---@type any
+  local history = { format = 1, threshold = threshold, runs = #runs, notes = array(notes) }
+  for _, list in ipairs(ROW_LISTS) do
+    history[list] = {}
   end
-  history.notes = array(notes)
   add_findings(context, history)
   add_gaps(context, history)
-  history.ok = #all > 0 and not tables.any(history.changes, M.fails)
   contexts[history] = context
-  return history
+  return M.narrow(history, function()
+    return true
+  end)
 end
 
 return M

@@ -15,13 +15,15 @@ local M = { summary = "Find the steps and drifts in all runs, and what else chan
 M.examples = [[
   tidemark history                       exits with 1 if something got worse
   tidemark history /scratch/me/nightly --tag branch=main --threshold 3%
-  tidemark history --name stream --accept    its present levels are to stay]]
+  tidemark history --member net/pingpong --accept    its present levels are to stay]]
 
 local EXIT = problem.EXIT
 
 M.flags = {
   flags.FINDING_RUNS,
   flags.THRESHOLD,
+  { "--member ID", "Only the series of this member of a suite or library." },
+  { "--metric NAME", "Only the series of this metric." },
   { "--accept", "Accept the changes that are found, so that they no longer fail." },
   flags.format("table", "json"),
 }
@@ -31,6 +33,7 @@ M.flags = {
 function M.run(arguments)
   local filter, home = flags.run_filter(arguments), arguments.home or folders.HOME
   local options = { threshold = arguments.threshold, accept = arguments.accept }
+  options.member, options.metric = arguments.member, arguments.metric
   local history, accepted = history_api.of(arguments.home, tables.merge(filter, options))
   if arguments.format == "json" then
     json.print_history(history)
