@@ -138,7 +138,10 @@ function M.report(view)
     shown[#shown + 1] = #view.edited > #shown and "..." or nil
     table.insert(lines, EDITED:format(#view.edited, table.concat(shown, ", ")))
   end
-  if view.runs[2] and not view.edited[1] then
+  local has_spread = tables.any(view.references, function(reference)
+    return reference.runs > 1
+  end)
+  if has_spread and not view.edited[1] then
     table.insert(lines, AIM:format(baselines.RUNS_PER_FALSE_ALARM))
   end
   return table.concat(tables.extend(lines, view.notes), "\n")
