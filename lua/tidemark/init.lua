@@ -61,7 +61,7 @@ end
 ---@type fun(recipe: AnyRecipe, options?: tm.RunOptions): PlanView
 tm.plan = public(function(recipe, options)
   recipe = require("tidemark.recipe.loader").coerce(recipe)
-  options = recipes.options(recipe, run_options(options))
+  options = recipes.options(recipe, run_options(options) --[[@as PlanOptions]])
   local plan = require("tidemark.plan").preview(recipe, options)
   require("tidemark.frontend.api.comparing").check(plan, options)
   return require("tidemark.report.terminal.plan").preview(plan, options.budget):data()

@@ -84,10 +84,10 @@ local function price_routine(state, prices)
   for id, _, kind, name, element, position in routine:each() do
     local charge, unit = submissions[name].charges[element] or NOBODY, routine.kinds[kind]
     local detail = charge.detail or NOBODY
-    local by_rate = by_cost[charge.cost or false][charge.estimated == true]
+    local by_rate = by_cost[charge.cost or false][charge.estimated == true] --[[@as table]]
     local rate = own_rate(unit, detail) or false
     if not by_rate[rate] then
-      table.insert(prices.distinct, add_share(nothing(), charge, nil, unit))
+      table.insert(prices.distinct, add_share(nothing() --[[@as Priced]], charge, nil, unit))
       by_rate[rate] = #prices.distinct
     end
     prices.routine[id], prices.shares[id] = by_rate[rate], (detail.shares or NOBODY)[position]

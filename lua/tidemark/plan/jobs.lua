@@ -48,7 +48,7 @@ end
 ---@return Job? job  unless the point is skipped
 local function complete_in_full(renderer, planned, outage)
   local context, pin = renderer.context, renderer.point.pin
-  local wanted = planned.request
+  local wanted = planned.request --[[@as Request]]
   if pin and pin.skip then
     -- Nothing more is rendered, since Slurm may not know the hardware of a node that is down.
     planned.skip = pin.skip
@@ -126,7 +126,7 @@ end
 ---@param planned PlannedPoint
 ---@return boolean is_complete  false if the point's job needs more than the template has
 local function complete_from_template(renderer, planned)
-  local context, wanted = renderer.context, planned.request
+  local context, wanted = renderer.context, planned.request --[[@as Request]]
   local template = context.templates[wanted] or job_template(renderer, wanted)
   if not template then
     return false

@@ -84,13 +84,13 @@ end
 
 ---This is the quick way to read, or change, what does not depend on ids and parameters. In a plain
 ---list, each point is a kind of its own.
----@param points PlannedPoint[]
+---@param points PlannedPoint[]|PointTable
 ---@return PlannedPoint[] kinds  in the order of their first points
 function M.kinds(points)
   return getmetatable(points) == PointTable and (columns.values(points.kinds)) or points
 end
 
----@param points PlannedPoint[]
+---@param points PlannedPoint[]|PointTable
 ---@param kind PlannedPoint
 ---@return integer count  of the points of that kind
 function M.count_of(points, kind)

@@ -149,7 +149,7 @@ function M.add_all(points, context, variants, selection, search)
     if not ok then
       fail_at_point(planned, point)
     end
-    local id = planned and tonumber(planned.id, 16)
+    local id = planned and tonumber(planned.id, 16) --[[@as integer]]
     local earlier = first_of[id]
     if earlier then
       check_duplicate(point, planned, earlier)

@@ -106,7 +106,7 @@ function Renderer:inside(kind, title, place)
   local first = waiting(self, kind, title)
   if first then
     local circle, computation = { title }, self.computing
-    while computation ~= first.outer do
+    while computation and computation ~= first.outer do
       table.insert(circle, 1, computation.title)
       computation = computation.outer
     end
@@ -391,7 +391,8 @@ function Renderer:request()
       return variant.resources[name]
     end)
   local whole = { sbatch = variant.flags[1] and raw_flags(self) }
-  for _, name in ipairs(self.point.pin and RESOURCES or variant.resource_names) do
+  local names = self.point.pin and RESOURCES or variant.resource_names --[=[@as string[]]=]
+  for _, name in ipairs(names) do
     whole[name] = resource(self, name)
   end
   local name, message = request.contradiction(whole)

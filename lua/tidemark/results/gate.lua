@@ -38,8 +38,10 @@ end
 ---@param count integer
 ---@return number share  of the median
 local function standard_error(summary, count)
-  local has_spread = summary and summary.stddev and summary.median ~= 0
-  return has_spread and summary.stddev / math.abs(summary.median) / math.sqrt(count) or 0
+  if not summary or not summary.stddev or summary.median == 0 then
+    return 0
+  end
+  return summary.stddev / math.abs(summary.median) / math.sqrt(count)
 end
 
 ---Endless new trials would leave the base's own error. They could decide nothing if that error is
@@ -114,7 +116,8 @@ function M.compare(base, new, settings, is_over_budget)
   local matched = subjects.match(base, new, axes)
   local before, after = summaries_of(matched.base, axes), summaries_of(matched.new, axes)
   for _, row in ipairs(rows) do
-    local subject, id = subjects.key_without(row, axes), id_of(row.metric, row.key)
+    local subject = subjects.key_without(row --[[@as PointDescription]], axes)
+    local id = id_of(row.metric, row.key)
     local is_hopeless = is_limited_by_base(row, before[subject][id], after[subject][id], settings)
     row.limit = is_hopeless and "base" or is_over_budget[row.point] and "budget" or "repeats"
     is_open[subject] = is_open[subject] or not is_hopeless or nil

@@ -195,8 +195,8 @@ local NOTHING = {}
 function SampleTable:trial(trial)
   local shared, point, id, seconds, dir, job, repetition, peak, first, last = self:trial_row(trial)
   local common = self.shared[shared]
-  local point_id, first_of_point, params = self:point_row(point)
-  params = params and self:params(point, params) or self.shared[first_of_point].params
+  local point_id, first_of_point, written = self:point_row(point)
+  local params = written and self:params(point, written) or self.shared[first_of_point].params
   if common.metrics ~= collect.IN_COLUMNS then
     common.params = self.plans[common] and params or common.params
     return common

@@ -58,6 +58,7 @@ local function reread_values(folder)
       local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
       fail(complaint .. " RECIPE", folder.manifest.run, folders.command("results", folder.path))
     end
+    ---@cast detail table
     verdict.detail, verdict.unranked, verdict.warnings = nil, detail.unranked, detail.warnings
     event.verdicts[index], event.detail[index] = verdict, detail.metrics
   end

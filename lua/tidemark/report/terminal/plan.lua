@@ -164,7 +164,8 @@ end
 ---@return Cost?
 function Preview:max_cost(point)
   local groups = not point.skip and self.estimate.groups
-  local priced = groups and groups[point.shares_allocation or false][point.request]
+  local by_request = groups and groups[point.shares_allocation or false] --[[@as table]]
+  local priced = by_request and by_request[point.request]
   return priced and priced.max_cost or nil
 end
 

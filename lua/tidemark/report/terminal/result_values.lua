@@ -109,8 +109,9 @@ function M.columns(rows)
             { name = "required", cells = {}, is_numeric = false, is_whole = true },
             { name = "deviation", cells = {}, is_numeric = true, is_whole = true },
           }
-        bounded[title][1].cells[row] = required_words.words(summary.required)
-        bounded[title][2].cells[row] =
+        local required, deviation = table.unpack(bounded[title])
+        required.cells[row] = required_words.words(summary.required)
+        deviation.cells[row] =
           required_words.deviation(summary.required, summary.median, summary.min, summary.max)
       end
     end

@@ -144,7 +144,8 @@ local function make_row(maker, index, ignored)
 end
 
 ---All rows use this one table, since making one costs more than a row's statistics.
-local change = {} --[[@as Change]]
+---@type Change
+local change = { base = 0, new = 0, ci_method = "too_few" }
 
 ---@param row ComparisonRow
 ---@param threshold number

@@ -82,7 +82,8 @@ local function facts_by_member(results, measure)
   local by_member = require("tidemark.results.facts").by(results, "member")
   local common
   for member, own in pairs(by_member) do
-    own.recipe = recipe_digest(member == "" and measure or (measure.members or {})[member])
+    local part = member == "" and measure or (measure.members or {})[member]
+    own.recipe = recipe_digest(part) --[=[@as string[]]=]
     common = common or tables.merge(own)
     for name, values in pairs(common) do
       common[name] = text.canonical(values) == text.canonical(own[name] or {}) and values or nil

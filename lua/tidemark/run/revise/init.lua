@@ -153,7 +153,7 @@ local function plan_again(folder, state, change)
   local merged, history = merge.unchanged(folder), trials.history(state)
   merge.apply(merged, compare.run(folder, change, replanned, called, history, merged.frozen))
   local draft = { plan = plan, options = replanned.options, merged = merged }
-  local fields = create.planned_fields(plan)
+  local fields = create.planned_fields(plan) --[[@as table<string, any>]]
   if change.reload then
     local file = ("drivers/%04d/recipe.lua"):format(change.number)
     fields.measure, draft.sources = frozen.freeze(plan.recipe, file)
