@@ -139,7 +139,7 @@ static void add_cell(Buffer *key, Span cell) {
 
 static Span finished_key(lua_State *L, Buffer *key) {
   if (buffer_reserve(key, 1) == NULL || key->failed)
-    luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   return (Span){key->data, key->data + key->length};
 }
 
@@ -237,7 +237,7 @@ static const Price *price_of(lua_State *L, Accounting *accounting, const Row *ro
     map_clear(&accounting->prices);
   price = map_add(&accounting->prices, price_key(L, accounting, row, run));
   if (price == NULL)
-    luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   else
     *price = read_price(L, table);
   lua_pop(L, 2);
@@ -256,7 +256,7 @@ static Fault count_row(lua_State *L, Accounting *accounting, const Row *row) {
     return luaL_checkstring(L, -1);
   if (!sums_add(&accounting->sums, group_key(L, accounting, row, &run, price->gpu_type), &run,
                 price))
-    luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   accounting->running += run.is_running;
   return NULL;
 }

@@ -84,9 +84,15 @@ Buffer *binding_new_buffer(lua_State *L) {
   return buffer;
 }
 
+void binding_out_of_memory(lua_State *L) {
+  lua_pushliteral(L, "not enough memory");
+  lua_error(L);
+  __builtin_unreachable();
+}
+
 void binding_check_memory(lua_State *L, const Buffer *buffer) {
   if (buffer->failed)
-    luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
 }
 
 void binding_push_buffer(lua_State *L, const Buffer *buffer) {

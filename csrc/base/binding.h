@@ -30,6 +30,9 @@ Buffer *binding_new_buffer(lua_State *L);
 /* Pushes the buffer's content as a string; raises if the buffer ran out of memory. */
 void binding_push_buffer(lua_State *L, const Buffer *buffer);
 
+/* Raises what Lua itself does. luaL_error would add a position, and callers match the message. */
+_Noreturn void binding_out_of_memory(lua_State *L);
+
 /* Raises if the buffer ran out of memory. */
 void binding_check_memory(lua_State *L, const Buffer *buffer);
 

@@ -114,7 +114,7 @@ static int rows_estimate(lua_State *L) {
     while (end < count && family_of(shifts[end]) == family_of(shifts[first]))
       end++;
     if (!shifts_estimate(shifts + first, end - first, rules))
-      return luaL_error(L, "not enough memory");
+      binding_out_of_memory(L);
   }
   rows->included.length = 0;
   lua_pushinteger(L, (lua_Integer)count);

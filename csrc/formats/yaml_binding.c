@@ -89,7 +89,7 @@ static yaml_mark_t mark_of_offset(const char *text, size_t offset) {
 
 static int report(lua_State *L, const yaml_parser_t *parser, const char *text) {
   if (parser->error == YAML_MEMORY_ERROR)
-    return luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   if (parser->error == YAML_READER_ERROR)
     return fail_at(L, mark_of_offset(text, parser->problem_offset), parser->problem);
   int results = fail_at(L, parser->problem_mark, parser->problem);
@@ -106,7 +106,7 @@ static int read_events(lua_State *L) {
   Reader *reader = binding_new_object(L, READER_TYPE, sizeof *reader);
   lua_toclose(L, -1);
   if (!yaml_parser_initialize(&reader->parser))
-    return luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
   yaml_parser_set_input_string(&reader->parser, (const unsigned char *)text, length);
 

@@ -38,16 +38,10 @@ Columns *columns_push_new(lua_State *L) {
   return columns;
 }
 
-static _Noreturn void out_of_memory(lua_State *L) {
-  lua_pushliteral(L, "not enough memory");
-  lua_error(L);
-  __builtin_unreachable();
-}
-
 void *columns_append(lua_State *L, Buffer *array, size_t size) {
   char *item = array->length / size < INT32_MAX ? buffer_reserve(array, size) : NULL;
   if (item == NULL)
-    out_of_memory(L);
+    binding_out_of_memory(L);
   array->length += size;
   return memset(item, 0, size);
 }
@@ -62,7 +56,7 @@ void *columns_zeroed(lua_State *L, Buffer *buffer, size_t size) {
 uint32_t columns_intern(lua_State *L, Texts *texts, Span text) {
   uint32_t number = texts_add(texts, text);
   if (number == TEXTS_FULL)
-    out_of_memory(L);
+    binding_out_of_memory(L);
   return number;
 }
 
@@ -70,7 +64,7 @@ TableText columns_add_text(lua_State *L, Buffer *texts, Span text) {
   size_t offset = texts->length;
   buffer_add_span(texts, text);
   if (texts->failed || texts->length > UINT32_MAX)
-    out_of_memory(L);
+    binding_out_of_memory(L);
   return (TableText){(uint32_t)offset, (uint32_t)span_length(text)};
 }
 

@@ -236,11 +236,11 @@ static int scan_numbers(lua_State *L) {
   Scan *scan = binding_new_object(L, SCAN_TYPE, sizeof *scan);
   lua_toclose(L, -1);
   if (!scan_open(scan, (size_t)probes))
-    return luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
   for (int i = 0; i < probes; i++)
     read_probe(L, i + 1, &scan->probes[i]);
   if (!scan_prepare(scan))
-    return luaL_error(L, "not enough memory");
+    binding_out_of_memory(L);
 
   int sources = (int)lua_rawlen(L, SOURCES);
   for (int i = 0; i < sources; i++) {

@@ -198,4 +198,15 @@ describe("past a limit", function()
     assert.equal(3, result.code, result.stderr)
     laptop.contains(result.stderr, "out of memory")
   end)
+
+  it("of the shell's, on memory, the core raises Lua's own error", function()
+    local result = capped(
+      "-e",
+      [[local list, item = {}, ("x"):rep(1 << 20)
+      for index = 1, 500 do list[index] = item end
+      local function encode() return (require("tidemark.core").json.encode(list)) end
+      return (select(2, pcall(encode)))]]
+    )
+    assert.equal("not enough memory\n", result.stdout)
+  end)
 end)
