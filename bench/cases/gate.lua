@@ -13,19 +13,20 @@ local normal = noises.normal
 -- Each case is also run in the other ways that it lists.
 local FIXED = { "  24 repeats, compared once", is_fixed = true }
 local NAIVE = { "  5% for each look", is_naive = true }
-local TIRELESS = { "  without early stops", never_gives_up = true }
 
 local CASES = {
   { "equal, 1% noise", noise = normal(0.01) },
   { "equal, 2% noise", FIXED, noise = normal(0.02) },
-  { "equal, 2% noise, a base of 3", FIXED, TIRELESS, noise = normal(0.02), base = 3 },
+  { "equal, 2% noise, a base of 3", FIXED, noise = normal(0.02), base = 3 },
   { "equal, 2% noise, a base of 5", noise = normal(0.02), base = 5 },
   { "equal, 1.5% noise, a base of 3", noise = normal(0.015), base = 3 },
-  { "equal, 3% noise, a base of 24", TIRELESS, noise = normal(0.03), base = 24 },
-  { "equal, 10% noise", FIXED, NAIVE, TIRELESS, noise = normal(0.1) },
+  { "equal, 3% noise, a base of 24", noise = normal(0.03), base = 24 },
+  { "equal, 10% noise", FIXED, NAIVE, noise = normal(0.1) },
+  { "equal, 2% noise, 5% stalls", noise = noises.peaks(0.05, -0.3) },
   { "equal, two peaks", noise = noises.peaks(0.2, 0.6) },
   { "10% lost on one, 2% noise", noise = normal(0.02), loss = 0.1 },
   { "5.1% lost on one, 2% noise", noise = normal(0.02), loss = 0.051 },
+  { "5.1% lost on one, 5% stalls", noise = noises.peaks(0.05, -0.3), loss = 0.051 },
   { "5.1% lost, a single point", FIXED, NAIVE, noise = normal(0.02), loss = 0.051, points = 1 },
   { "  against a base of 3", noise = normal(0.02), loss = 0.051, points = 1, base = 3 },
 }

@@ -15,6 +15,11 @@ describe("by seeded simulation", function()
     assert.is_true(deciding.gate(case).pass >= 0.9)
   end)
 
+  it("the gate does not give up on a base that has a stall", function()
+    local case = { points = 10, noise = noises.peaks(0.05, -0.3), rounds = 20 }
+    assert.is_true(deciding.gate(case).pass >= 0.85)
+  end)
+
   it("the gate passes equal runs with few trials, and seldom a loss at the threshold", function()
     local noise = noises.normal(0.02)
     local equal = deciding.gate({ points = 5, noise = noise, rounds = 30 })

@@ -94,15 +94,12 @@ describe("run --against", function()
     assert.same({ "same", "repeats" }, verdicts_of(data))
   end)
 
-  it("stops early if the base is too noisy or too small, and says so", function()
-    measure("1000 1", "1000 200", "--dir", "wild", "--repeats", "3")
+  it("stops early if the base has too few trials, and says so", function()
     measure("1000 1", "1000 1", "--dir", "small", "--repeats", "1")
-    for _, base in ipairs({ "wild", "small" }) do
-      local data, result = measure("1000 1", "1000 1", "--against", base, "--dir", base .. "2")
-      assert.same({ 1, "base" }, { result.code, verdicts_of(data)[2] })
-      assert.equal(3, counts_of(data).noisy)
-      contains(box:tidemark("results", base .. "2").stdout, "No number of repeats could decide")
-    end
+    local data, result = measure("1000 1", "1000 1", "--against", "small", "--dir", "early")
+    assert.same({ 1, { "base", "base" } }, { result.code, verdicts_of(data) })
+    assert.same({ quiet = 3, noisy = 3 }, counts_of(data))
+    contains(box:tidemark("results", "early").stdout, "takes 3 trials in the base too")
   end)
 
   it("goes on after its driver is killed and its base is deleted", function()

@@ -75,9 +75,6 @@ local function run_gate(case, base, settings)
   local function undecided()
     local wanted
     comparison, wanted = gated.compare(base, results_of(trials), settings, NONE)
-    for _, row in ipairs(case.never_gives_up and comparison.rows or NONE) do
-      wanted[row.point] = row.limit and true
-    end
     return wanted
   end
   repeat

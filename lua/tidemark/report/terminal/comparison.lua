@@ -23,7 +23,7 @@ local REASONS = {
   unit = "units differ",
   no_value = "no value",
   coarse = "too few digits",
-  base = "limited by the base",
+  base = "too few trials in the base",
 }
 
 local ADVICE = {
@@ -35,8 +35,9 @@ local ADVICE = {
     .. "benchmark print more digits or run for longer, or raise --threshold.",
   no_direction = 'A metric changed, but for better or worse? Give it better = "higher" or '
     .. '"lower", and run `results --reparse`.',
-  base = "No number of repeats could decide the rows that are limited by the base: it is too "
-    .. "noisy, or has too few trials. Give it more trials, and run again.",
+  base = ("A verdict takes %d trials in the base too. Give it more, and run again."):format(
+    stats.LEAST_FOR_INTERVAL
+  ),
   budget = "The budget ran out before all was decided; `resume --budget` goes on.",
   repeats = "The most repeats did not decide all. Give the base more trials, or allow more here "
     .. "with `repeats = { max = }`.",
