@@ -7,7 +7,9 @@ local ROUNDS = 3
 
 local SHAPES = {
   { title = "1,000 points, 100 repeats", points = 1000, repeats = 100 },
+  { title = "the same, submitted singly", points = 1000, repeats = 100, array_size = 1 },
   { title = "100,000 points, 1 repeat", points = 100000, repeats = 1 },
+  { title = "3 trials, 100,000 keys", points = 1, repeats = 3, keys = 100000 },
   { title = "30 trials, 10,000 keys", points = 10, repeats = 3, keys = 10000 },
   { title = "10,000 trials, 30 keys", points = 100, repeats = 100, keys = 30 },
 }
@@ -53,7 +55,7 @@ end
 return function(bench)
   math.randomseed(1)
   for _, shape in ipairs(SHAPES) do
-    shape.array_size = 1000
+    shape.array_size = shape.array_size or 1000
     local base, new = journals.run(bench, shape, noisy), bench.folder()
     bench.time({ "cp", "-R", base .. "/run.json", base .. "/plan.json", base .. "/drivers", new })
     journals.write(bench, new, shape, noisy)

@@ -14,6 +14,8 @@ const char *const TRIAL_STATUS_NAMES[TRIAL_STATUSES] = {"passed",  "failed",  "c
 void columns_finish(Columns *columns) {
   texts_free(&columns->identities);
   texts_free(&columns->keys);
+  texts_free(&columns->bounds);
+  buffer_free(&columns->first_by_bounds);
   texts_seal(&columns->series_keys);
   texts_free(&columns->point_keys);
   buffer_free(&columns->scratch);
@@ -172,12 +174,48 @@ static void add_sized(Buffer *out, Span text) {
   buffer_add_span(out, text);
 }
 
+/* Adds bytes that differ for values that differ. Equal tables can differ too, in the order of their
+   fields, which only costs a second series. */
+static void add_digest(lua_State *L, Buffer *out, int index, int depth) {
+  int type = lua_isinteger(L, index) ? LUA_NUMTYPES : lua_type(L, index);
+  buffer_add_char(out, (char)type);
+  if (type == LUA_TSTRING) {
+    add_sized(out, binding_check_span(L, index));
+  } else if (type != LUA_TTABLE || depth == DEEPEST_FIELD) {
+    add_scalar(L, out, index);
+  } else {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+      int name = lua_gettop(L) - 1;
+      if (depth == 0 && lua_type(L, name) == LUA_TSTRING &&
+          span_is(binding_check_span(L, name), "value"))
+        continue;
+      add_digest(L, out, name, depth + 1);
+      add_digest(L, out, name + 1, depth + 1);
+    }
+    buffer_add_char(out, LUA_TNIL);
+  }
+}
+
+/* Returns the first series that has the same bounds as the Metric on top of the stack. */
+static uint32_t first_with_bounds(lua_State *L, Columns *columns, uint32_t series) {
+  columns->scratch.length = 0;
+  lua_getfield(L, -1, "required");
+  add_digest(L, &columns->scratch, lua_gettop(L), 1);
+  lua_pop(L, 1);
+  uint32_t bounds = intern_scratch(L, columns, &columns->bounds);
+  if (bounds == ITEM_COUNT(columns->first_by_bounds, uint32_t))
+    *(uint32_t *)columns_append(L, &columns->first_by_bounds, sizeof series) = series;
+  return ITEMS(columns->first_by_bounds, uint32_t)[bounds];
+}
+
 void columns_add_series(lua_State *L, Columns *columns) {
   int metric = lua_gettop(L);
   uint32_t count = ITEM_COUNT(columns->series, TableSeries);
   TableSeries series =
       count > 0 ? ITEMS(columns->series, TableSeries)[count - 1] : (TableSeries){0};
   series.has_required = has_field(L, "required");
+  series.required = series.has_required ? first_with_bounds(L, columns, count) : count;
   series.has_unit = has_field(L, "unit");
   series.is_hidden = has_field(L, "hidden");
   Span name = push_text_field(L, metric, "name"), unit = push_text_field(L, metric, "unit");
@@ -238,29 +276,6 @@ void columns_read_shared(lua_State *L, TableTrial *trial, int has_values) {
   lua_call(L, 1, 1);
   trial->has_values = lua_toboolean(L, -1);
   lua_pop(L, 1);
-}
-
-/* Adds bytes that differ for values that differ. Equal tables can differ too, in the order of their
-   fields, which only costs a second series. */
-static void add_digest(lua_State *L, Buffer *out, int index, int depth) {
-  int type = lua_isinteger(L, index) ? LUA_NUMTYPES : lua_type(L, index);
-  buffer_add_char(out, (char)type);
-  if (type == LUA_TSTRING) {
-    add_sized(out, binding_check_span(L, index));
-  } else if (type != LUA_TTABLE || depth == DEEPEST_FIELD) {
-    add_scalar(L, out, index);
-  } else {
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-      int name = lua_gettop(L) - 1;
-      if (depth == 0 && lua_type(L, name) == LUA_TSTRING &&
-          span_is(binding_check_span(L, name), "value"))
-        continue;
-      add_digest(L, out, name, depth + 1);
-      add_digest(L, out, name + 1, depth + 1);
-    }
-    buffer_add_char(out, LUA_TNIL);
-  }
 }
 
 static void add_metric(lua_State *L, Columns *columns, int series_list) {

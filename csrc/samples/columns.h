@@ -16,7 +16,8 @@
 typedef struct {
   Buffer trials, values, series, points, text;
   Texts series_keys; /* by series: its JSON if it came from a journal, or else a NUL and a digest */
-  Texts identities, keys, point_keys;
+  Texts identities, keys, point_keys, bounds;
+  Buffer first_by_bounds; /* a series for each text in `bounds` */
   Buffer scratch;
 } Columns;
 

@@ -57,7 +57,7 @@ static void visit_values(Sorter *sorter, const TableGroup *group, uint32_t *orde
       uint32_t series = sorter->values[value].series;
       TableSample *sample = sample_for(sorter, group, series);
       if (sorter->series[series].has_required)
-        sample->required = series;
+        sample->required = sorter->series[series].required;
       if (order != NULL)
         order[sample->first_value + sample->count] = value;
       sample->count++;

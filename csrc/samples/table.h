@@ -56,6 +56,7 @@ typedef struct {
   TableText key;       /* equal for equal keys, in every table; empty if it has none */
   uint32_t identity;   /* in one table, equal for the same name, unit and key */
   uint32_t key_number; /* likewise for the same key; less than the number of series */
+  uint32_t required;   /* the first series with an equal `required`, so that few are decoded */
   bool has_unit, has_required, is_hidden;
 } TableSeries;
 
@@ -74,7 +75,7 @@ typedef struct {
 typedef struct {
   uint32_t group;
   uint32_t series;             /* of its first value */
-  uint32_t required;           /* the series of the last value that has `required`, or the first */
+  uint32_t required;           /* a series with the last `required` of its values, or `series` */
   uint32_t first_value, count; /* in `value_order`; a sample is never empty */
 } TableSample;
 

@@ -37,6 +37,18 @@ describe("the table of samples", function()
     )
   end)
 
+  it("gives each sample its own bounds, though equal ones are kept once", function()
+    local all = { { min = 1 }, { max = 1 }, { min = 1 }, { min = 1, value = 2 }, { value = 3 } }
+    all[6], all[7] = { min = 1, value = 3 }, { min = 1.5 }
+    local metrics = {}
+    for n, required in ipairs(all) do
+      metrics[n] = { name = "a", key = { n = n }, value = 1, required = required }
+    end
+    local summaries = sample_tables.of({ { id = 1, metrics = metrics } }, {}):summaries(1)
+    assert.same(all, tables.map(summaries, tables.field("required")))
+    assert.equal(summaries[1].required, summaries[3].required)
+  end)
+
   it("takes more groups than it has trials", function()
     local trial = { id = 1, metrics = { { name = "a", key = {}, value = 1 } } }
     local parted = sample_tables.of({ trial, trial }, {}):regroup({ false, 3 })

@@ -68,7 +68,7 @@ function SampleTable:group_row(group) end
 ---@param sample integer
 ---@return integer series  of its first value
 ---@return integer group, integer n
----@return integer required  the series of its last value that has `required`, or of its first
+---@return integer required  a series with the last `required` of its values, or else its own
 ---@return boolean is_hidden
 function SampleTable:sample_row(sample) end
 
@@ -100,7 +100,7 @@ function SampleTable:shared_counts() end
 ---Sets `name unit n median mean stddev min max ci ci_method`, and fills the list `outliers`.
 ---@param sample integer
 ---@param summary table
----@return integer? required  the series of its last value that has `required`
+---@return integer? required  a series with the last `required` of its values
 function SampleTable:set_figures(sample, summary) end
 
 ---Lays the samples out as rows: one for each group, and in it for each key that is shown.

@@ -90,6 +90,7 @@ end
 function M.columns(rows)
   local columns, put = tabulate.collect({ is_numeric = true, is_whole = true })
   local larger, bounded = larger_units(rows), {}
+  local words_of = tables.memo(required_words.words)
   local titles = tables.memo(function(name)
     return tables.memo(function(unit)
       return wording.bracketed(name, unit)
@@ -110,7 +111,7 @@ function M.columns(rows)
             { name = "deviation", cells = {}, is_numeric = true, is_whole = true },
           }
         local required, deviation = table.unpack(bounded[title])
-        required.cells[row] = required_words.words(summary.required)
+        required.cells[row] = words_of[summary.required]
         deviation.cells[row] =
           required_words.deviation(summary.required, summary.median, summary.min, summary.max)
       end
