@@ -85,7 +85,7 @@ local function price_routine(state, prices)
     local charge, unit = submissions[name].charges[element] or NOBODY, routine.kinds[kind]
     local detail = charge.detail or NOBODY
     local by_rate = by_cost[charge.cost or false][charge.estimated == true] --[[@as table]]
-    local rate = own_rate(unit, detail) or false
+    local rate = own_rate(unit, detail) or NOBODY
     if not by_rate[rate] then
       table.insert(prices.distinct, add_share(nothing() --[[@as Priced]], charge, nil, unit))
       by_rate[rate] = #prices.distinct
