@@ -103,7 +103,8 @@ function M.columns(rows)
       summary = unit and in_unit(summary, unit) or summary
       local cell = grid.number(summary.median) .. remark(summary, rows.measured[rows.subject[row]])
       local title = titles[summary.name][summary.unit or false]
-      put(title, row --[[@as integer]], cell, summary.name)
+      ---@cast row integer
+      put(title, row, cell, summary.name)
       if summary.required then
         bounded[title] = bounded[title]
           or {
