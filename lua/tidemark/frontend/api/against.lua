@@ -23,7 +23,10 @@ end
 ---@param given string
 ---@return Folder, Results
 local function open(given)
-  local folder, failure = problem.attempt(folders.open, given ~= "" and given or fail("is empty"))
+  if given == "" then
+    fail("is empty; if `tidemark runs` was to name the base, no run has matched its filters")
+  end
+  local folder, failure = problem.attempt(folders.open, given)
   folder = folder or fail("%s", failure.message)
   runs.status(folder)
   -- Only the journal is copied, so what it lacks counts as unfinished.
