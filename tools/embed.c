@@ -49,7 +49,12 @@ static bool is_needed_as_text(const char *path) {
   return ending != NULL && strcmp(ending, ".lua") != 0;
 }
 
+static int compare_paths(const void *one, const void *other) {
+  return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
 int main(int argc, char **argv) {
+  qsort((void *)(argv + 1), (size_t)argc - 1, sizeof *argv, compare_paths);
   lua_State *L = luaL_newstate();
   if (L == NULL)
     return EXIT_FAILURE;
@@ -67,6 +72,6 @@ int main(int argc, char **argv) {
   puts("const EmbeddedFile embedded_files[] = {");
   for (int i = 1; i < argc; i++)
     printf("{\"%s\", code_%d, sizeof code_%d},\n", argv[i], i, i);
-  puts("{NULL, NULL, 0}};");
+  printf("};\nconst size_t embedded_file_count = %d;\n", argc - 1);
   return fflush(stdout) == 0 && !ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,7 +10,8 @@ typedef struct {
   size_t length;
 } EmbeddedFile;
 
-/* Ends with an entry whose path is NULL. */
+/* The files are sorted by their paths. */
 extern const EmbeddedFile embedded_files[];
+extern const size_t embedded_file_count;
 
 #endif

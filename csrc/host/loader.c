@@ -1,6 +1,7 @@
 #include "host/loader.h"
 
 #include <lauxlib.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "host/embedded.h"
@@ -8,12 +9,13 @@
 /* package.searchers[1] serves package.preload. */
 enum { FIRST_FILE_SEARCHER = 2 };
 
+static int compare_with_file(const void *path, const void *file) {
+  return strcmp(path, ((const EmbeddedFile *)file)->path);
+}
+
 static const EmbeddedFile *find_file(const char *path) {
-  for (const EmbeddedFile *file = embedded_files; file->path != NULL; file++) {
-    if (strcmp(file->path, path) == 0)
-      return file;
-  }
-  return NULL;
+  return bsearch(path, embedded_files, embedded_file_count, sizeof(EmbeddedFile),
+                 compare_with_file);
 }
 
 bool loader_push_chunk(lua_State *L, const char *path) {
