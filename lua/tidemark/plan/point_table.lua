@@ -50,11 +50,8 @@ end
 function PointTable.__index(points, row)
   local kind = points.kinds[row]
   if kind then
-    local params = columns.get(points.params, row)
-    local point = { id = points.ids[row], params = params, nodes = kind.nodes }
-    for field, value in pairs(kind) do
-      point[field] = value
-    end
+    local point = tables.merge(kind)
+    point.id, point.params = points.ids[row], columns.get(points.params, row)
     return point
   end
 end
@@ -72,14 +69,22 @@ function M.of(points)
   return copies
 end
 
----Gives a list that has other fields beside the ids and parameters. It can only be read.
+---Gives a list that has other fields beside the ids and parameters. It can only be read. All points
+---of a kind are read into one table, so a point must be copied if it is to be kept.
 ---@param points PlannedPoint[]
 ---@param fields_of fun(kind: PlannedPoint): table  is called once for each kind
 ---@return table[]
 function M.mapped(points, fields_of)
   local stored = M.of(points)
   local kinds = columns.mapped(stored.kinds, tables.map(M.kinds(stored), fields_of))
-  return setmetatable(tables.merge(stored, { kinds = kinds }), PointTable)
+  local function read(_, row)
+    local point = kinds[row]
+    if point then
+      point.id, point.params = stored.ids[row], columns.get(stored.params, row)
+    end
+    return point
+  end
+  return setmetatable({ count = stored.count }, { __len = PointTable.__len, __index = read })
 end
 
 ---This is the quick way to read, or change, what does not depend on ids and parameters. In a plain

@@ -231,7 +231,7 @@ function Preview:remarks()
 end
 
 ---@param complete? fun(view: table): table  gets the fields that points of one kind share
----@return PointView[] views  each made when it is read
+---@return PointView[] views  each valid until the next is read
 function Preview:points(complete)
   return point_table.mapped(self.plan.points, function(kind)
     local view = {
@@ -250,7 +250,7 @@ end
 ---@return PlanView
 function Preview:data(points)
   local plan, counts = self.plan, self.plan.reference_counts
-  points = points or array(tables.extend({}, self:points()))
+  points = points or array(tables.map(self:points(), tables.merge))
   local function as_text()
     return self:table() .. "\n" .. table.concat(self:remarks(), "\n")
   end
