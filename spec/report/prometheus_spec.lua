@@ -114,25 +114,34 @@ describe("--format prometheus", function()
     assert.same({ 1e-9, 2 }, medians)
   end)
 
-  it("fires the manual's alerts for a failed or stale run, and for no earlier one", function()
-    box:write("rules.yml", fs.read("docs/reference/exports.md"):match("```yaml\n(.-)```"))
-    local FIRING = { { exp_labels = { recipe = "stream" } } }
-    local function case(values, failed)
-      local input = tables.map(tables.keys(values), function(series)
-        -- The clock of such a test starts at 0.
-        local value = series:find("_created_") and 0 or values[series]
-        return { series = series, values = ("%sx30"):format(value) }
-      end)
-      local alerts = {
-        { eval_time = "1h", alertname = "BenchmarkFailed", exp_alerts = failed },
-        { eval_time = "25h", alertname = "BenchmarkStale" },
-        { eval_time = "27h", alertname = "BenchmarkStale", exp_alerts = FIRING },
-      }
-      return { interval = "1h", input_series = input, alert_rule_test = alerts }
+  it(
+    "fires the manual's alerts for a failed, unfinished or stale run, and for no earlier one",
+    function()
+      box:write("rules.yml", fs.read("docs/reference/exports.md"):match("```yaml\n(.-)```"))
+      local FIRING = { { exp_labels = { recipe = "stream" } } }
+      local function case(values, failed, unfinished)
+        local input = tables.map(tables.keys(values), function(series)
+          -- The clock of such a test starts at 0.
+          local value = series:find("_created_") and 0 or values[series]
+          return { series = series, values = ("%sx30"):format(value) }
+        end)
+        local alerts = {
+          { eval_time = "1h", alertname = "BenchmarkFailed", exp_alerts = failed },
+          { eval_time = "5h", alertname = "BenchmarkUnfinished" },
+          { eval_time = "7h", alertname = "BenchmarkUnfinished", exp_alerts = unfinished },
+          { eval_time = "25h", alertname = "BenchmarkStale" },
+          { eval_time = "27h", alertname = "BenchmarkStale", exp_alerts = FIRING },
+        }
+        return { interval = "1h", input_series = input, alert_rule_test = alerts }
+      end
+      local tests = { case(export("slow"), FIRING), case((export("slow", "fast"))) }
+      -- Without its journal, a run is as it was before its first trial.
+      box:tidemark("run", "r.lua", "--dir", "unfinished", "--set", "base=200")
+      box:run({ "rm", "-r", "unfinished/drivers" })
+      table.insert(tests, case(export("unfinished"), nil, FIRING))
+      local file = { rule_files = { "rules.yml" }, evaluation_interval = "1h", tests = tests }
+      box:write("test.yml", core.json.encode(file))
+      promtool(nil, "test", "rules", "test.yml")
     end
-    local tests = { case(export("slow"), FIRING), case((export("slow", "fast"))) }
-    local file = { rule_files = { "rules.yml" }, evaluation_interval = "1h", tests = tests }
-    box:write("test.yml", core.json.encode(file))
-    promtool(nil, "test", "rules", "test.yml")
-  end)
+  )
 end)
