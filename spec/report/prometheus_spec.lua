@@ -135,10 +135,10 @@ describe("--format prometheus", function()
         return { interval = "1h", input_series = input, alert_rule_test = alerts }
       end
       local tests = { case(export("slow"), FIRING), case((export("slow", "fast"))) }
-      -- Without its journal, a run is as it was before its first trial.
-      box:tidemark("run", "r.lua", "--dir", "unfinished", "--set", "base=200")
-      box:run({ "rm", "-r", "unfinished/drivers" })
-      table.insert(tests, case(export("unfinished"), nil, FIRING))
+      -- With an empty journal from its driver, a run is as it was before its first trial.
+    box:run({ "cp", "-r", "fast", "unfinished" })
+    box:write("unfinished/drivers/0002/journal.jsonl", "")
+    table.insert(tests, case(export("unfinished"), nil, FIRING))
       local file = { rule_files = { "rules.yml" }, evaluation_interval = "1h", tests = tests }
       box:write("test.yml", core.json.encode(file))
       promtool(nil, "test", "rules", "test.yml")
