@@ -14,7 +14,7 @@ local EXAMPLE = [[size == "1M" and nodes.count > 1]]
 
 local TRIAL_FIELD_NAMES = [[id run point repetition params nodes status reason message job attempts
   seconds dir member partition unranked peak_memory_bytes cost cost_estimated cost_per_hour
-  expected_failure environment created tags]]
+  expected_failure environment created tags cpu kernel driver record]]
 local TRIAL_FIELDS = tables.set(text.split(TRIAL_FIELD_NAMES, "%s"))
 
 ---Tables have a column `environment`, so people use that word for the name. A table never equals a
@@ -146,6 +146,36 @@ local function run_fields(sources)
   return fields
 end
 
+---@param trial TrialResult
+---@param read fun(host: table): string?
+---@return string? fact  with all its values if the hosts differ, as in CSV
+local function host_fact(trial, read)
+  local values = tables.keys(tables.set(tables.map(trial.hardware or {}, read)))
+  return values[1] and table.concat(values, " | ")
+end
+
+---A name that no trial has recorded is a mistake, as an unknown tag is.
+---@param trial TrialResult
+---@param trials TrialResult[]
+---@param is_recorded table<string, true>  the names found so far
+---@return table record
+local function record_of(trial, trials, is_recorded)
+  return setmetatable({}, {
+    __index = function(_, name)
+      local function fact_of(one)
+        return host_fact(one, function(host)
+          return host.record and host.record[name]
+        end)
+      end
+      if not (is_recorded[name] or tables.any(trials, fact_of)) then
+        scope.fail("no trial has recorded '%s'; see the field record", name)
+      end
+      is_recorded[name] = true
+      return fact_of(trial)
+    end,
+  })
+end
+
 ---Parameters hide metrics, and both hide the trial's fields. `trial` is never hidden.
 ---@param trials TrialResult[]
 ---@param context TrialContext
@@ -161,7 +191,7 @@ local function trial_names(trials, metric_names, is_ranking, context)
     end
   end
   params["trial"], metrics["trial"] = nil, nil
-  local of_run = run_fields(context.sources)
+  local of_run, is_recorded = run_fields(context.sources), {}
 
   function names.own(trial, name)
     if params[name] then
@@ -179,6 +209,10 @@ local function trial_names(trials, metric_names, is_ranking, context)
       return nodes_of(trial, context.planned_nodes), true
     elseif name == "created" or name == "tags" then
       return of_run[trial.run][name], true
+    elseif name == "cpu" or name == "kernel" or name == "driver" then
+      return host_fact(trial, tables.field(name)), true
+    elseif name == "record" then
+      return record_of(trial, trials, is_recorded), true
     end
     return trial[name], TRIAL_FIELDS[name]
   end
@@ -187,6 +221,29 @@ local function trial_names(trials, metric_names, is_ranking, context)
   end
   names.params = tables.field("params")
   return names
+end
+
+local TIME_FORM = "0000-00-00T00:00:00Z"
+
+---`created` is compared as a text, so a date in another form would choose the wrong runs. So would
+---`== "2027-03-01"`, since no whole time equals its beginning.
+---@param query string
+local function check_dates(query)
+  local function check(written, is_from_or_before)
+    local form = written:gsub("%d", "0")
+    if form ~= TIME_FORM and not (is_from_or_before and form == TIME_FORM:sub(1, #form)) then
+      origin.named(("in '%s'"):format(query)):fail(
+        'created is a text such as "2027-03-01T08:00:00Z"; compare it with all of that, '
+          .. 'or with >= or < and a beginning such as "2027-03-01"'
+      )
+    end
+  end
+  for sign, written in query:gmatch("%f[%w_.]created%s*([<>=~]=?)%s*[\"']([^\"']*)") do
+    check(written, sign == ">=" or sign == "<")
+  end
+  for written, sign in query:gmatch("([^\"']*)[\"']%s*([<>=~]=?)%s*created%f[^%w_:]") do
+    check(written, sign == "<=" or sign == ">")
+  end
 end
 
 ---@param trials TrialResult[]
@@ -198,6 +255,9 @@ end
 function M.evaluate(trials, query, metric_names, is_ranking, context)
   local names = trial_names(trials, metric_names, is_ranking, context)
   local evaluate, values = M.compile(query, names), {}
+  if type(query) == "string" and trials[1] and not select(2, names.own(trials[1], "created")) then
+    check_dates(query)
+  end
   for index, trial in ipairs(trials) do
     values[index] = evaluate(trial)
   end

@@ -72,7 +72,11 @@ function M.read(where, filter)
     parts = tables.map(open_listed(where), read)
   end
   -- Empty results would pass any check that a script makes of all their trials.
-  problem.check(parts[1], "tm.results: there is no such run", "ENOENT")
+  if not parts[1] then
+    local place = type(where) == "table" and "the list" or where or folders.HOME
+    local wanted = next(filter) and " that fits " .. text.brief(filter) or ""
+    problem.raise("ENOENT", text.printable(("tm.results: %s has no run%s"):format(place, wanted)))
+  end
   return results_of.join(parts)
 end
 
