@@ -161,13 +161,14 @@ $(BUILD)/$(ROCKSPEC): FORCE
 rock: $(BUILD)/$(ROCKSPEC)
 	cd $(BUILD) && luarocks --lua-version=5.4 pack $(ROCKSPEC)
 
-# With 15 repeats the interval rests on ranks, and three disturbed trials do not widen it.
+# The arrays fit a core's own cache. The bandwidth of memory is shared, and on a virtual machine it
+# can wander threefold within the minute that a demo may take.
 demo:
 	@tools/provide build run
 	@+$(REMAKE) all
 	@mkdir -p $(BUILD)/demo
-	$(PROGRAM) run stream --backend local --only 'nodes.count == 1' --set size=64M --repeats 15 \
-	  --dir $(BUILD)/demo/stream-$$(date +%Y%m%d-%H%M%S)
+	$(PROGRAM) run stream --backend local --only 'nodes.count == 1' --set size=128K \
+	  --repeats 300 --dir $(BUILD)/demo/stream-$$(date +%Y%m%d-%H%M%S)
 
 # Only root can start a cluster. Specs that lack it, or an environment, are skipped.
 test-programs:
