@@ -13,10 +13,16 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local LEFT_OUT = "it missed a bound, and 0.1.0 did not keep its values; %s them out and may look "
-  .. "too good, because %s"
+local NOT_KEPT = "it missed a bound, and 0.1.0 did not keep its values"
+local LEFT_OUT = NOT_KEPT .. "; %s them out and may look too good, because %s"
 local NO_OUTPUT = "its output is gone or has changed"
 local NO_CODE = "only `results --reparse RECIPE` runs the recipe's functions"
+
+---@param warnings? string[]  of a trial
+---@return boolean  whether some of its values could not be read again
+function M.are_lacking(warnings)
+  return table.concat(warnings or {}):find(NOT_KEPT, 1, true) ~= nil
+end
 
 ---A function may have made the values unranked, which only running it could tell.
 ---@param folder Folder

@@ -55,9 +55,7 @@ local function reread_values(folder)
   local event = { event = "reparse", measure = measure, verdicts = {}, detail = {} }
   for index, trial in ipairs(slow) do
     local verdict, detail = tables.merge(trial.verdict), trial.verdict.detail
-    if
-      not detail or table.concat(detail.warnings or {}):find("did not keep its values", 1, true)
-    then
+    if not detail or require("tidemark.run.old_values").are_lacking(detail.warnings) then
       local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
       fail(complaint .. " RECIPE", folder.manifest.run, folders.command("results", folder.path))
     end

@@ -122,7 +122,7 @@ end
 
 ---@param trial TrialResult
 local function lacks_values(trial)
-  return table.concat(trial.warnings or {}):find("did not keep its values", 1, true)
+  return require("tidemark.run.old_values").are_lacking(trial.warnings)
 end
 
 ---@param results Results  of one run
