@@ -231,7 +231,8 @@ static void add_distances(const Series *series, const Spread *priors, Sample *di
    to the group's worst values, and this returns the standard deviations at which it has `tail`. */
 static double long_tail(const Series *group, size_t count, const Spread *priors, double tail,
                         double *scratch) {
-  Sample distances = {scratch, 0};
+  Sample distances = {0};
+  distances.values = scratch;
   for (size_t i = 0; i < count; i++)
     add_distances(&group[i], priors, &distances);
   size_t worst_count = distances.count / VALUES_PER_WORST;

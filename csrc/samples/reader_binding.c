@@ -10,7 +10,7 @@
 
 #define READER_TYPE "tidemark.run_reader"
 
-enum { BLOCK_BYTES = 1 << 16, LONGEST_LINE = 1 << 28 };
+enum { BLOCK_BYTES = 1 << 16, LONGEST_LINE = 1 << 26 };
 
 /* The userdata's user value keeps the plan's text. */
 typedef struct {

@@ -136,9 +136,9 @@ describe("--format prometheus", function()
       end
       local tests = { case(export("slow"), FIRING), case((export("slow", "fast"))) }
       -- With an empty journal from its driver, a run is as it was before its first trial.
-    box:run({ "cp", "-r", "fast", "unfinished" })
-    box:write("unfinished/drivers/0002/journal.jsonl", "")
-    table.insert(tests, case(export("unfinished"), nil, FIRING))
+      box:run({ "cp", "-r", "fast", "unfinished" })
+      box:write("unfinished/drivers/0002/journal.jsonl", "")
+      table.insert(tests, case(export("unfinished"), nil, FIRING))
       local file = { rule_files = { "rules.yml" }, evaluation_interval = "1h", tests = tests }
       box:write("test.yml", core.json.encode(file))
       promtool(nil, "test", "rules", "test.yml")

@@ -52,7 +52,9 @@ function M.compare(base, new, settings, is_over_budget)
       row.limit = "base"
     else
       row.limit = is_over_budget[row.point] and "budget" or "repeats"
-      is_open[subjects.key_without(row, axes)] = true
+      is_open[
+        subjects.key_without(row --[[@as PointDescription]], axes)
+      ] = true
     end
   end
   local samples = results.samples(new)

@@ -72,6 +72,9 @@ end
 ---@param named_by NamedBy
 ---@return ReferenceFile
 function RunReferences:file(path, place, named_by)
+  if path:find("\0", 1, true) then
+    place:fail("a path cannot have a NUL byte")
+  end
   local real = core.system.realpath(path) or path
   local file, failure = self.files[real], nil
   if not file then
