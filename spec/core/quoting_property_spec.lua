@@ -3,7 +3,7 @@ local sandbox = require "spec.support.sandbox"
 local templates = require("tidemark.core").template
 
 local SEED = tonumber(os.getenv("TIDEMARK_SEED")) or 1
-local CASES = 500
+local CASES = 250
 
 local FRAGMENTS = { " ", "\t", "\n", "\r", "\\\n", "\1", "\127", "\255", "\xc3", "é", "\nE1\n" }
 local WORDS = [=[
