@@ -1,6 +1,7 @@
 #include "base/binding.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #define BUFFER_TYPE "tidemark.buffer"
@@ -134,6 +135,16 @@ double binding_get_number(lua_State *L, int table, const char *key, double other
 void binding_set_integer(lua_State *L, const char *key, lua_Integer value) {
   lua_pushinteger(L, value);
   lua_setfield(L, -2, key);
+}
+
+void binding_set_number(lua_State *L, const char *key, double value) {
+  lua_pushnumber(L, value);
+  lua_setfield(L, -2, key);
+}
+
+void binding_set_finite(lua_State *L, const char *key, double value) {
+  if (isfinite(value))
+    binding_set_number(L, key, value);
 }
 
 void binding_set_boolean(lua_State *L, const char *key, bool value) {

@@ -73,6 +73,8 @@ double binding_get_number(lua_State *L, int table, const char *key, double other
 
 /* These set a field of the table on top of the stack. */
 void binding_set_integer(lua_State *L, const char *key, lua_Integer value);
+void binding_set_number(lua_State *L, const char *key, double value);
+void binding_set_finite(lua_State *L, const char *key, double value); /* unless it is not finite */
 void binding_set_boolean(lua_State *L, const char *key, bool value);
 void binding_set_span(lua_State *L, const char *key, Span value);
 

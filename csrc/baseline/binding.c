@@ -29,23 +29,18 @@ static size_t read_values(lua_State *L, const SampleTable *table, Observation *o
   return count;
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
-  lua_pushnumber(L, value);
-  lua_setfield(L, -2, key);
-}
-
 /* Sets the results in the series on top of the stack. */
 static void write_limits(lua_State *L, const Series *series) {
-  set_number(L, "median", series->median);
-  set_number(L, "low", series->low);
-  set_number(L, "high", series->high);
+  binding_set_number(L, "median", series->median);
+  binding_set_number(L, "low", series->low);
+  binding_set_number(L, "high", series->high);
   binding_set_boolean(L, "is_positive", series->is_positive);
   lua_newtable(L);
   for (size_t i = 0; i < series->count; i++) {
     const Observation *seen = &series->values[i];
     if (seen->value < series->low || seen->value > series->high) {
       lua_createtable(L, 0, 2);
-      set_number(L, "value", seen->value);
+      binding_set_number(L, "value", seen->value);
       binding_set_integer(L, "run", (lua_Integer)seen->run);
       binding_append(L, lua_gettop(L) - 1);
     }

@@ -130,13 +130,6 @@ static int history_medians(lua_State *L) {
   return 1;
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
-  if (isfinite(value)) {
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, key);
-  }
-}
-
 /* Sets the run before a change, and the hosts of its first run if those were not always used. */
 static void set_surroundings(lua_State *L, const Collection *collection, const Series *series,
                              uint32_t run) {
@@ -167,12 +160,12 @@ static void push_change(lua_State *L, const Collection *collection, const Series
   binding_set_span(L, "kind", span_of(kinds[change->kind]));
   binding_set_integer(L, "series", change->series + 1);
   binding_set_integer(L, "run", change->run + 1);
-  set_number(L, "before", change->before);
-  set_number(L, "after", change->after);
-  set_number(L, "low", change->low);
-  set_number(L, "high", change->high);
-  set_number(L, "origin", change->origin);
-  set_number(L, "latest", change->latest);
+  binding_set_finite(L, "before", change->before);
+  binding_set_finite(L, "after", change->after);
+  binding_set_finite(L, "low", change->low);
+  binding_set_finite(L, "high", change->high);
+  binding_set_finite(L, "origin", change->origin);
+  binding_set_finite(L, "latest", change->latest);
   set_surroundings(L, collection, &series[change->series], change->run);
   if (change->kind == CHANGE_HOST) {
     binding_set_span(L, "host", collection_text(&collection->hosts, change->host));

@@ -10,11 +10,6 @@ static const char *const KINDS[] = {"step", "drift", "outlier", "suspect", "host
 
 enum { MOST_HOSTS = 64 };
 
-static void set_number(lua_State *L, const char *key, double value) {
-  lua_pushnumber(L, value);
-  lua_setfield(L, -2, key);
-}
-
 static uint32_t number_of_set(Buffer *masks, lua_Integer mask) {
   uint32_t set = 0;
   for (; set * sizeof mask < masks->length; set++)
@@ -65,11 +60,11 @@ static void push_change(lua_State *L, Change change) {
   binding_set_span(L, "kind", span_of(KINDS[change.kind]));
   binding_set_integer(L, "series", change.series + 1);
   binding_set_integer(L, "run", change.run + 1);
-  set_number(L, "before", change.before);
-  set_number(L, "after", change.after);
-  set_number(L, "low", change.low);
-  set_number(L, "high", change.high);
-  set_number(L, "latest", change.latest);
+  binding_set_number(L, "before", change.before);
+  binding_set_number(L, "after", change.after);
+  binding_set_number(L, "low", change.low);
+  binding_set_number(L, "high", change.high);
+  binding_set_number(L, "latest", change.latest);
   if (change.kind == CHANGE_HOST) {
     binding_set_integer(L, "host", change.host);
     binding_set_boolean(L, "was_sound", change.was_sound);

@@ -93,13 +93,6 @@ static double median_of(const Half *halves, Sample scratch) {
   return scratch.count > 0 ? sample_median(scratch) : NAN;
 }
 
-static void set_if_finite(lua_State *L, const char *key, double value) {
-  if (isfinite(value)) {
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, key);
-  }
-}
-
 static double as_share(double shift, bool is_logarithmic, double level) {
   if (is_logarithmic)
     return expm1(shift);
@@ -117,8 +110,8 @@ static int paired_change(lua_State *L) {
   double level = median_of(base.halves, (Sample){scratch, count});
   lua_newtable(L);
   binding_set_integer(L, "pairs", (lua_Integer)count);
-  set_if_finite(L, "base", level);
-  set_if_finite(L, "new", median_of(other.halves, (Sample){scratch, count}));
+  binding_set_finite(L, "base", level);
+  binding_set_finite(L, "new", median_of(other.halves, (Sample){scratch, count}));
 
   bool is_logarithmic = true;
   for (size_t i = 0; i < count; i++)
@@ -132,11 +125,11 @@ static int paired_change(lua_State *L) {
   Crossover found = crossover_estimate(forward, backward, tail);
   lua_pushstring(L, interval_method_name(found.interval.method));
   lua_setfield(L, -2, "ci_method");
-  set_if_finite(L, "change", as_share(found.effect, is_logarithmic, level));
-  set_if_finite(L, "ratio", is_logarithmic ? exp(found.effect) : NAN);
+  binding_set_finite(L, "change", as_share(found.effect, is_logarithmic, level));
+  binding_set_finite(L, "ratio", is_logarithmic ? exp(found.effect) : NAN);
   if (found.interval.method != INTERVAL_TOO_FEW) {
-    set_if_finite(L, "low", as_share(found.interval.low, is_logarithmic, level));
-    set_if_finite(L, "high", as_share(found.interval.high, is_logarithmic, level));
+    binding_set_finite(L, "low", as_share(found.interval.low, is_logarithmic, level));
+    binding_set_finite(L, "high", as_share(found.interval.high, is_logarithmic, level));
     if (found.interval.low > 0 || found.interval.high < 0)
       binding_set_integer(L, "sign", found.interval.low > 0 ? 1 : -1);
   }
