@@ -72,7 +72,10 @@ cluster.describe("services on Slurm:", function()
     local job = sandbox.await("the command", function()
       return (box:read("job") or ""):match("(%d+)\n")
     end)
-    runs.output(cluster.root({ "scontrol", "update", "job=" .. job, "EndTime=now" }))
+    -- The controller refuses an end in the past, which "now" is if a second ends on its way there.
+    sandbox.await("the new end of the job", function()
+      return cluster.root({ "scontrol", "update", "job=" .. job, "EndTime=now+1" }).code == 0
+    end)
     assert.equal("timeout", run:trials()[1].reason)
     local pids = runs.lines(box:read("pids"))
     assert.equal(2, #pids)
