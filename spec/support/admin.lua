@@ -7,12 +7,20 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local NODES = { "cpu01", "cpu02", "gpu01", "gpu02" }
+local function all_nodes()
+  return text.split("cpu01 cpu02 gpu01 gpu02 " .. (fs.read(cluster.dir .. "/added") or ""), " \n")
+end
 
 local TOPOLOGY = [[
 SwitchName=cpu-leaf Nodes=cpu[01-02]
 SwitchName=gpu-leaf Nodes=gpu[01-02]
 SwitchName=spine Switches=cpu-leaf,gpu-leaf
+]]
+
+local TOPOLOGY_OF_EIGHT = [[
+SwitchName=leaf1 Nodes=cpu[01-04]
+SwitchName=leaf2 Nodes=cpu[05-06],gpu[01-02]
+SwitchName=spine Switches=leaf[1-2]
 ]]
 
 local POWER_PROGRAM = [[
@@ -40,7 +48,7 @@ end
 
 function M.await_idle_nodes()
   sandbox.await("idle nodes", function()
-    return M.run("sinfo -hN -p all -t idle -o %%N | wc -l") == tostring(#NODES)
+    return M.run("sinfo -hN -p all -t idle -o %%N | wc -l") == tostring(#all_nodes())
   end)
 end
 
@@ -63,12 +71,12 @@ function M.configure(settings, lines, edit)
     end
   end
   cluster.control("stop", "slurmctld")
-  for _, node in ipairs(NODES) do
+  for _, node in ipairs(all_nodes()) do
     cluster.control("stop", node)
   end
   assert(core.system.write_file(path, config .. (lines or "")))
   cluster.control("start", "slurmctld")
-  for _, node in ipairs(NODES) do
+  for _, node in ipairs(all_nodes()) do
     if not config:find("\nNodeName=" .. node .. " [^\n]*State=CLOUD") then
       cluster.control("start", node)
     end
@@ -80,6 +88,31 @@ end
 function M.use_topology()
   assert(core.system.write_file(cluster.dir .. "/topology.conf", TOPOLOGY))
   M.configure({ TopologyPlugin = "topology/tree" })
+end
+
+-- Adds cpu[03-06] to the partition `all`. The switch leaf1 then has cpu[01-04], and leaf2 has
+-- cpu[05-06] and gpu[01-02]. Only Slurm knows of the switches: all nodes are on one bridge.
+function M.use_eight_nodes()
+  cluster.control("add", "cpu03", "cpu04", "cpu05", "cpu06")
+  assert(core.system.write_file(cluster.dir .. "/topology.conf", TOPOLOGY_OF_EIGHT))
+  M.configure({ TopologyPlugin = "topology/tree" }, nil, function(config)
+    local added = "\nNodeName=cpu[03-06] RealMemory=64000 Weight=1 Features=x86"
+    return (config:gsub("\nNodeName=gpu01 ", added .. "%0"))
+  end)
+end
+
+-- Limits the rate of a node's link. A link is a pair of devices, and each limits what it sends.
+---@param rate string|false  as tc spells it, such as "50mbit"; false lifts the limit
+---@param direction? "out"|"in"  by default both
+function M.throttle(node, rate, direction)
+  local on_node = ("nsenter --net --target $(<%s/run/%s.pid) "):format(cluster.dir, node)
+  local qdisc = rate and ("tbf rate %s burst 128kb latency 50ms"):format(rate) or "pfifo"
+  if direction ~= "in" then
+    M.run("%s /sbin/tc qdisc replace dev eth0 root %s", on_node, qdisc)
+  end
+  if direction ~= "out" then
+    M.run("/sbin/tc qdisc replace dev %s root %s", node, qdisc)
+  end
 end
 
 ---@param source string  the text of job_submit.lua; a later call replaces it
