@@ -10,6 +10,7 @@
 #include "slurm/query.h"
 #include "slurm/records.h"
 #include "slurm/resources.h"
+#include "slurm/topology.h"
 #include "slurm/unset.h"
 #include "slurm/values.h"
 #include "slurm/weights.h"
@@ -246,6 +247,7 @@ int open_slurm(lua_State *L) {
       {"settings", slurm_settings},
       {"nodes", slurm_nodes},
       {"partitions", slurm_partitions},
+      {"topology", slurm_topology},
       {"has_features", slurm_has_features},
       {"weights", slurm_weights},
       {"associations", slurm_associations},

@@ -138,6 +138,7 @@ static const char *fill_partition(lua_State *L, const Buffer *record) {
   binding_set_boolean(L, "is_default", span_is(records_value(record, "Default"), "YES"));
   values_set_unless_empty(L, "qos", records_value(record, "QoS"));
   values_set_unless_empty(L, "weights", records_value(record, "TRESBillingWeights"));
+  values_set_unless_empty(L, "topology", records_value(record, "Topology"));
   binding_set_span(L, "unit", span_of(allocation_unit(L, record)));
   binding_set_integer(L, "min_nodes", min_nodes > 0 ? min_nodes : 1);
   set_if_positive(L, "max_nodes", count_in(records_value(record, "MaxNodes")));

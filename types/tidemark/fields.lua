@@ -515,6 +515,8 @@
 ---@field resources? tm.Resources
 ---A class is a node entry with a name. Recipes use the name in `nodes`, so they need not know the cluster's partitions.
 ---@field classes? table<string, tm.NodeClass>
+---`function(host)` returns the name of that node's switch, or a list of names with the leaf switch first. It is used in place of Slurm's topology.
+---@field topology? function
 ---An environment is a toolchain with a name: its modules, its variables and its compilers. Recipes choose among them with their own `environments`.
 ---@field environments? table<string, tm.Environment>
 ---This is passed to srun as `--mpi`, unless the recipe's launcher has its own.

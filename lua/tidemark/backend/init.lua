@@ -18,6 +18,7 @@ local M = {}
 ---@field warning? fun(): string?  is printed before a run starts
 ---@field obstacle fun(wanted: Request): string?  why it cannot run such a point
 ---@field inventory fun(site: table, partitions?: core.Partition[]): Inventory?, string?
+---@field topology? fun(site: table, name?: string): Topology?, string?  by default the main one
 ---@field limit_check? fun(site: table): LimitCheck
 ---@field has_pyxis? fun(site: table): boolean?  nil if that is not known
 ---@field on_a_node? fun(wanted: Request, site: table): string[]  runs a command on such a node

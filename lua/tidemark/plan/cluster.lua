@@ -1,6 +1,7 @@
 -- The cluster's nodes and limits, as planning knows them. Slurm is asked once, and only if a point
 -- needs them.
 local hardware = require "tidemark.backend.slurm.hardware"
+local inventories = require "tidemark.backend.slurm.inventory"
 local point_table = require "tidemark.plan.point_table"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -17,6 +18,7 @@ local M = {}
 ---@field pyxis? { [1]: boolean? }  srun's answer, once it has been asked
 ---@field limit_check? LimitCheck
 ---@field by_request table<string, core.Node[]>
+---@field topologies table<string, { [1]: Topology?, [2]: string? }>  the answers, by name
 local Cluster = {}
 Cluster.__index = Cluster
 
@@ -26,6 +28,7 @@ Cluster.__index = Cluster
 ---@return Cluster
 function M.new(backend, site, is_optional)
   local cluster = { backend = backend, site = site, is_optional = is_optional, by_request = {} }
+  cluster.topologies = {}
   return setmetatable(cluster, Cluster)
 end
 
@@ -54,6 +57,19 @@ function Cluster:candidates(wanted)
   self.by_request[key] = self.by_request[key]
     or hardware.candidates(inventory, self.backend.can.choose_nodes and wanted or {})
   return self.by_request[key]
+end
+
+---@param partition? string  of several, with commas between them, the first counts
+---@return Topology topology  as the backend knows it, of the hosts that are under a switch
+function Cluster:switches(partition)
+  if not self.backend.topology then
+    return {}
+  end
+  local partitions, first = self:inventory().partitions or {}, (partition or ""):match("[^,]+")
+  local name = (inventories.find_partition(partitions, first) or {}).topology
+  local answer = self.topologies[name or ""] or { self.backend.topology(self.site, name) }
+  self.topologies[name or ""] = answer
+  return problem.check(answer[1], answer[2], "ESLURM")
 end
 
 ---@return boolean? has_pyxis  nil if that is not known

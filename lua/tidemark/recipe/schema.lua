@@ -79,6 +79,9 @@ local site_rows = {
   T.field("classes", T.map(nodes.class)) [[
     A class is a node entry with a name. Recipes use the name in `nodes`, so they need not know the
     cluster's partitions.]],
+  T.field("topology", T.func) [[
+    `function(host)` returns the name of that node's switch, or a list of names with the leaf switch
+    first. It is used in place of Slurm's topology.]],
   environments.of_site,
   T.field("mpi", T.text) [[
     This is passed to srun as `--mpi`, unless the recipe's launcher has its own.]],

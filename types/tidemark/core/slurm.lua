@@ -78,6 +78,7 @@
 ---@field is_default boolean
 ---@field qos? string  whose limits hold for every job in it
 ---@field weights? string  TRESBillingWeights
+---@field topology? string  the name of its own, if it does not use the default one
 ---@field unit "core"|"socket"|"node"  the least that Slurm hands out
 ---@field nodelist? string  its nodes in Slurm's short form
 ---@field total_nodes? integer
@@ -194,6 +195,14 @@ function slurm.partitions(text, settings) end
 ---@param constraint string  such as "[(a&b)*2|c],d"
 ---@return boolean
 function slurm.has_features(features, constraint) end
+
+---Reads `scontrol show topology`, for a tree or for blocks, and passes over other lines. The
+---switches that a host has on one level count as one, whose name is theirs with commas between
+---them. That may have 16,384 bytes, and all lines together may name 4,194,304 hosts.
+---@param text string
+---@return table<string, string[]>? switches  of each host that has any, leaf first
+---@return string? message
+function slurm.topology(text) end
 
 ---Reads TRESBillingWeights. A weight is for each GiB of memory, and for each unit of anything else.
 ---@param text string  such as "CPU=1.0,Mem=0.25G,GRES/gpu=10"

@@ -40,6 +40,13 @@ function M.inventory(site, partitions)
   return problem.catch(inventories.read, connections.for_site(site), partitions)
 end
 
+---@param site table
+---@param name? string
+---@return Topology?, string?
+function M.topology(site, name)
+  return problem.catch(inventories.topology, connections.for_site(site), name)
+end
+
 ---Planning goes on without this check, so it waits only briefly for Slurm's answers.
 ---@param site table
 ---@return LimitCheck

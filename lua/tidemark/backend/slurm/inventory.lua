@@ -1,4 +1,5 @@
 -- Reads the cluster's nodes, partitions and settings from scontrol, and its limits from sacctmgr.
+local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -35,6 +36,19 @@ end
 function M.partitions(connection, settings)
   local partitions, message = core.slurm.partitions(show(connection, "partitions"), settings)
   return problem.check(partitions, ("scontrol: %s"):format(message), "ESLURM")
+end
+
+---@param connection Connection
+---@param name? string  of one of several topologies; by default the cluster's main one
+---@return Topology topology  of the hosts that are under a switch
+function M.topology(connection, name)
+  local result = connection:run("scontrol", { "show", "topology", name })
+  -- scontrol exits with 0 even if the controller did not answer.
+  local failure = connections.failure("scontrol", result)
+    or result.stderr:match("slurm_load_topo error[^\n]*")
+  problem.check(not failure, failure, "ESLURM")
+  local topology, message = core.slurm.topology(result.stdout)
+  return problem.check(topology, ("scontrol show topology: %s"):format(message), "ESLURM")
 end
 
 ---@param partitions core.Partition[]
@@ -162,15 +176,15 @@ end
 ---@param attempts Attempt[]
 ---@return fun(): Connection?, Attempt[] groups  the attempts on each cluster, with its connection
 function InventoryCache:by_cluster(attempts)
-  local connections = tables.memo(function(submission)
+  local connection_of = tables.memo(function(submission)
     return self:connection_for(submission)
   end)
   local groups = tables.group(attempts, function(attempt)
-    return connections[attempt.submission].cluster or ""
+    return connection_of[attempt.submission].cluster or ""
   end)
   return function()
     local alike = table.remove(groups, 1)
-    return alike and connections[alike[1].submission], alike
+    return alike and connection_of[alike[1].submission], alike
   end
 end
 
