@@ -43,6 +43,8 @@
 ---@field launcher? "srun"|"mpirun"|"none"|tm.Launcher
 ---The trial fails if `run` takes longer than this.
 ---@field timeout? string|number
+---If `run` prints nothing for this long, it is stopped, and the trial fails as `hung`.
+---@field silence? string|number
 ---Each attempt's output also gets these names, as links in the run's `logs/` unless they are absolute. They take the patterns of sbatch's `--output`.
 ---@field log_names? tm.LogNames
 ---Each of these commands runs on every node before the trial, and its output is kept with the results. Use it for versions and settings.

@@ -25,7 +25,21 @@ local UPTIME_ERROR = 0.02
 ---@class OutputByRank: RankOutput[]  of the ranks that printed
 ---@field file string  that holds it
 
+---@class SilentRank
+---@field rank integer
+---@field host string
+---@field state "idle"|"busy"|"never"|"ended"  busy: its last report said that it was still printing
+---@field seconds number  since it last printed
+
+---@class SilenceRecord  how things stood when a trial was found to hang
+---@field limit number  seconds
+---@field tick number  seconds between two looks at the output
+---@field ranks table<integer, SilentRank>  by rank
+---@field has_output? boolean  some had reached the job script
+---@field has_survivors? boolean  it is not certain that all its processes were killed
+
 ---@class StatusRecord
+---@field silence? SilenceRecord
 ---@field steps table<string, StepRecord>
 ---@field sizes table<string, integer>
 ---@field digests table<string, { size: integer, sha256: string }>  of files outside the folder
@@ -166,8 +180,38 @@ end
 
 function STATUS_LINES.fault(status, rest)
   local reason, message = rest:match("^([%a_]+) (.*)$")
-  if reason and not status.fault then
+  -- The other ranks hang if the kernel kills one, and that is found only after they were stopped.
+  local explains_hang = reason == "out_of_memory" and (status.fault or {}).reason == "hung"
+  if reason and not status.fault or explains_hang then
     status.fault = { status = "failed", reason = reason, message = message }
+  end
+end
+
+function STATUS_LINES.silence(status, rest)
+  local limit = seconds(rest)
+  status.silence = status.silence or limit and { limit = limit / 100, tick = 1, ranks = {} }
+end
+
+local RANK_STATES = tables.set({ "idle", "busy", "never", "ended" })
+
+function STATUS_LINES.silent(status, rest)
+  local rank, host, state, time = rest:match("^(%d+) (%S+) (%a+) (%d+)$")
+  if status.silence and RANK_STATES[state] and seconds(time) then
+    status.silence.ranks[integer(rank)] =
+      { rank = integer(rank), host = host, state = state, seconds = seconds(time) / 100 }
+  end
+end
+
+function STATUS_LINES.heard(status, rest)
+  local has_output, tick = rest:match("^([01]) (%d%d?%d?)$")
+  if status.silence and tick then
+    status.silence.has_output, status.silence.tick = has_output == "1", integer(tick) / 100
+  end
+end
+
+function STATUS_LINES.survivors(status)
+  if status.silence then
+    status.silence.has_survivors = true
   end
 end
 

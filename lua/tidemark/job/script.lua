@@ -22,6 +22,7 @@ local quote = core.template.quote
 ---@field modules string[]
 ---@field module_path? string  a shell word, which is put before MODULEPATH
 ---@field launcher? Launcher
+---@field silence? number  seconds for which the run may print nothing
 ---@field record? table<string, string>
 ---@field log_names? table<string, string>  shell words, for stdout and stderr
 ---@field shares_allocation? boolean  it may share an allocation with points on other hosts

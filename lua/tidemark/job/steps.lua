@@ -21,6 +21,9 @@ local quote = core.template.quote
 ---@field has_one_step boolean  and that needs no launcher
 ---@field runtime string  the functions that all of these need
 
+---These tasks kill what a hung trial has left on each node.
+local CLEAN_UP = { name = "clean-up", on = "each", in_background = true, needs_no_gpus = true }
+
 ---@param step Step
 ---@return string name  of the variable that holds its script
 function M.variable_of(step)
@@ -61,7 +64,7 @@ end
 ---@return string[] words
 local function step_words(job, step, setting, rank, needs)
   local start = launch.start(job, step, setting)
-  local is_interruptible = step.limit or job.services and step.name == "run"
+  local is_interruptible = step.limit or (job.services or job.silence) and step.name == "run"
   local has_group = is_interruptible or start and start.needs_group
   local starter = has_group and "tm_start_group" or "tm_start"
   local arguments = ('%s %s "%s$%s"'):format(
@@ -81,6 +84,9 @@ local function step_words(job, step, setting, rank, needs)
     words[1], needs.ranks = wrapper .. words[1], true
   elseif start and step.name == "run" and is_on_one_node(job) then
     words[1] = "tm_alone " .. words[1]
+  end
+  if step.name == "run" and job.silence then
+    words[1] = ("tm_with_silence %d %s"):format(math.ceil(job.silence * 100), words[1])
   end
   if step.name ~= "teardown" and setting.backend.can.choose_nodes then
     words[1], needs.memory = "tm_watch_memory " .. words[1], true
@@ -109,6 +115,11 @@ local function make(job, setting)
     shell.add(opening, command)
   end
   shell.add(opening, "tm_nvidia_smi=" .. quote(commands.nvidia_smi or "nvidia-smi"))
+  if job.silence then
+    local start = launch.start(job, CLEAN_UP, setting)
+    local words = tables.extend({ "tm_on_each=(" }, start and start.words)
+    opening[#opening + 1] = shell.command(tables.extend(words, { ")" }))
+  end
 
   local describe = { "tm_note_hardware tm_describe" }
   local on_each = needs.hosts and launch.start(job, { name = "describe", on = "each" }, setting)
@@ -136,7 +147,7 @@ local function make(job, setting)
     teardown = teardown,
     list_hosts = may_spread and variables.list_hosts and "  tm_list_hosts " .. variables.list_hosts
       or nil,
-    has_one_step = #job.steps == 1 and not needs.tasks,
+    has_one_step = #job.steps == 1 and not needs.tasks and not job.silence,
     runtime = runtime.shell
       .. runtime.core
       .. runtime.waiting
@@ -145,6 +156,7 @@ local function make(job, setting)
       .. (needs.ranks and runtime.ranks or "")
       .. (needs.memory and runtime.memory or "")
       .. (needs.group and runtime.group or "")
+      .. (job.silence and runtime.silence or "")
       .. (needs.tasks and runtime.tasks or "")
       .. (needs.hosts and runtime.hosts or "")
       .. (variables.functions or ""),
@@ -157,7 +169,7 @@ end
 ---@param b Job
 ---@return boolean
 local function have_same_lines(a, b)
-  if a.has_inputs or b.has_inputs then
+  if a.has_inputs or b.has_inputs or a.silence ~= b.silence then
     return false
   end
   for index, step in ipairs(a.steps) do

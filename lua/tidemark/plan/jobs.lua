@@ -26,6 +26,7 @@ local function render_job(renderer, wanted, command)
     request = wanted,
     launcher = launcher,
     steps = work.trial_steps(renderer, command),
+    silence = work.silence(renderer),
     env = work.env(renderer),
     files = work.files(renderer),
     modules = work.modules(renderer),

@@ -243,16 +243,35 @@ function M.run_step(command, on, limit)
 end
 
 ---@param renderer Renderer
+---@param field "timeout"|"silence"
+---@return number? seconds
+local function seconds_of(renderer, field)
+  local given = renderer.context.recipe[field]
+  if not given then
+    return nil
+  end
+  local place = renderer.context.place:at(field)
+  local span = renderer:evaluate(given, place)
+  T.check(common.span, span, place)
+  return (units.time(span))
+end
+
+---@param renderer Renderer
+---@return number? seconds
+function M.silence(renderer)
+  local seconds = seconds_of(renderer, "silence")
+  if seconds and seconds < 1 then
+    renderer.context.place:at("silence"):fail("must be at least 1s")
+  end
+  return seconds
+end
+
+---@param renderer Renderer
 ---@param command Command
 ---@return Step[] steps  of setup, run and teardown, those that the recipe has
 function M.trial_steps(renderer, command)
-  local recipe, steps, limit = renderer.context.recipe, M.steps(renderer, "setup"), nil
-  if recipe.timeout then
-    local place = renderer.context.place:at("timeout")
-    local timeout = renderer:evaluate(recipe.timeout, place)
-    T.check(common.span, timeout, place)
-    limit = units.time(timeout)
-  end
+  local recipe, steps = renderer.context.recipe, M.steps(renderer, "setup")
+  local limit = seconds_of(renderer, "timeout")
   local on = not renderer.context.batch_script and recipe.on or "tasks"
   steps[#steps + 1] = M.run_step(command, on, limit)
   return tables.extend(steps, M.steps(renderer, "teardown"))

@@ -20,6 +20,7 @@ end
 
 ---Every other field of a job counts, so that a new one is safe until someone has thought about it.
 local UNMEASURED = tables.set({
+  "silence",
   "watched",
   "log_names",
   "record",

@@ -14,7 +14,7 @@ tm_claim() {
   [[ $6 != relayed ]] || exec {tm_relayed}<&0 {tm_relayed_out}>&1 {tm_relayed_err}>&2
   exec >>stdout 2>>stderr </dev/null
   tm_status="attempt ${TIDEMARK_TRIAL_DIR##*/}"$'\n' tm_code=0 tm_stopped='' tm_alarm=''
-  tm_faulty='' tm_copies='' tm_direct='' tm_lingering=()
+  tm_faulty='' tm_copies='' tm_direct='' tm_silence='' tm_lingering=()
   trap 'tm_stopped=1' TERM INT HUP
   tm_survive_signals
   tm_prepare_shells

@@ -74,6 +74,9 @@ tm_enclose_of_shell() {
   fi
 }
 
+# A user may think for as long as they like, and so may what they launch.
+tm_with_silence() { "${@:2}"; }
+
 # A further name of a log would go among those of the trials.
 tm_link() { :; }
 

@@ -50,6 +50,8 @@ tm_run_podman() {
     exec {tm_fd}<"$tm_image" || exit 125
     tm_image=/proc/self/fd/$tm_fd
   fi
+  # The container's watcher must outlive the killing of a hung trial's processes.
+  unset TIDEMARK_WATCHED
   exec {tm_fd}> >(exec setsid -f "$BASH" -pc "$(declare -f tm_watch_container)"'
     tm_watch_container "$@"' tm_watch_container $$ "$tm_folder/$tm_container" &>/dev/null)
   # With systemd as the manager, Podman would move out of the job's cgroup.

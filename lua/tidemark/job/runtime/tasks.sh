@@ -11,10 +11,10 @@ tm_identify() {
   fi
 }
 
-# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPY_FOLDER DIRECT is one task. It reports for itself,
-# because the launcher kills the others and mixes their exit codes. It has relays of its own, since
-# a launcher would wait for a process that is left behind. A command that was interrupted has
-# failed, even if it exits with 0.
+# tm_task NAME FOLDER RANK_VARIABLES SCRIPT COPY_FOLDER DIRECT SILENCE is one task. It reports for
+# itself, because the launcher kills the others and mixes their exit codes. It has relays of its
+# own, since a launcher would wait for a process that is left behind. A command that was interrupted
+# has failed, even if it exits with 0.
 tm_task() {
   tm_identify "$3"
   local tm_report=$2/.rank.$1.$TIDEMARK_JOB_RANK tm_status='' tm_lingering=() tm_interrupted=0
@@ -22,7 +22,7 @@ tm_task() {
   tm_survive_signals
   trap 'tm_interrupted=130' INT
   trap 'tm_interrupted=131' QUIT
-  tm_capture "$5" tm_metered "$1" "$4"
+  tm_capture "$5" ${7:+tm_report_output "$2" "$7"} tm_metered "$1" "$4"
   local tm_exit=$?
   tm_stop_relays
   ((tm_exit)) || tm_exit=$tm_interrupted
@@ -57,9 +57,10 @@ tm_alone() {
 # launcher's exit code is not enough: a task must have reported, and none may report a failure.
 tm_launch() {
   local tm_stepper=${tm_direct:+tm_step} tm_functions
-  tm_functions=$(tm_task_functions tm_task tm_metered)
+  tm_functions=$(tm_task_functions tm_task tm_metered ${tm_silence:+"${tm_reporting[@]}"})
   "${tm_stepper:-tm_capture_step}" "$1" "$2" "${@:5}" -pc "$tm_functions"'; tm_task "$@"' \
-    "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3" "$tm_copies" "$tm_direct"
+    "$1" "$1" "$TIDEMARK_TRIAL_DIR" "$4" "$tm_task_environment$3" "$tm_copies" "$tm_direct" \
+    ${tm_silence:+"$tm_silence"}
   local tm_exit=$? tm_report tm_line tm_reported=''
   for tm_report in "$TIDEMARK_TRIAL_DIR/.rank.$1".*; do
     [[ -f $tm_report ]] || continue

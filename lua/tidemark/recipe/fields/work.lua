@@ -55,8 +55,16 @@ local file = T.refine(
   end
 )
 
-local OWN_FILES =
-  tables.set({ "stdout", "stderr", "setup.log", "teardown.log", ".status", ".started", ".expired" })
+local OWN_FILES = tables.set({
+  "stdout",
+  "stderr",
+  "setup.log",
+  "teardown.log",
+  ".status",
+  ".started",
+  ".expired",
+  ".silence",
+})
 
 local files = T.map(T.either(T.text, file), function(name, place)
   if ("/" .. name .. "/"):find("/%.?%.?/") or name:find("\0") then
@@ -94,6 +102,8 @@ M.rows = {
     This program starts the tasks, by default `"srun"`. With `"none"`, `run` is started once, on the
     first node, and can put `{{launch}}` before its parallel parts.]],
   T.field("timeout", common.span) "The trial fails if `run` takes longer than this.",
+  T.field("silence", common.span) [[
+    If `run` prints nothing for this long, it is stopped, and the trial fails as `hung`.]],
   T.field("log_names", common.log_names) [[
     Each attempt's output also gets these names, as links in the run's `logs/` unless they are
     absolute. They take the patterns of sbatch's `--output`.]],

@@ -9,6 +9,7 @@ local OWN_REASONS = tables.set({
   "exit",
   "signal",
   "timeout",
+  "hung",
   "out_of_memory",
   "missing_metric",
   "check",

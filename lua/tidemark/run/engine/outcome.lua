@@ -127,6 +127,8 @@ local function from_status(records, end_of_job)
   local status = assert(records.status)
   if records.cause then
     return records.cause
+  elseif status.silence and status.fault and status.fault.reason == "hung" then
+    return failed("hung", require("tidemark.run.engine.silence").message(status.silence))
   elseif status.fault then
     return with_failure_of_run(status)
   end
