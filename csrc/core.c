@@ -10,6 +10,7 @@ static const luaL_Reg parts[] = {
     {"columns", open_columns},
     {"compare", open_compare},
     {"csv", open_csv},
+    {"diagnose", open_diagnose},
     {"editor", open_editor},
     {"export", open_export},
     {"gaussian", open_gaussian},

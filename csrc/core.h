@@ -14,6 +14,7 @@ int open_channel(lua_State *L);
 int open_columns(lua_State *L);
 int open_compare(lua_State *L);
 int open_csv(lua_State *L);
+int open_diagnose(lua_State *L);
 int open_editor(lua_State *L);
 int open_export(lua_State *L);
 int open_gaussian(lua_State *L);

@@ -8,6 +8,7 @@
 ---@field columns core.Columns
 ---@field compare core.Compare
 ---@field csv core.Csv
+---@field diagnose core.Diagnose
 ---@field editor core.Editor
 ---@field export core.Export
 ---@field gaussian core.Gaussian

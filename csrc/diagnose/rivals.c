@@ -1,0 +1,119 @@
+#include "diagnose/rivals.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Nodes must be e to this power times as likely as their switch to be preferred. */
+static const double MARGIN_FOR_NODES = 3;
+
+/* The accepted chance that a link is blamed for the fault of one of its ends. */
+static const double FALSE_LINK = 0.003;
+
+size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts) {
+  Grade worst = GRADE_SLOW;
+  for (size_t i = 0; i < workspace->own.count; i++)
+    if (workspace->graded[i].grade > worst)
+      worst = workspace->graded[i].grade;
+  size_t slow = 0, count = 0;
+  for (size_t i = 0; i < workspace->own.count; i++) {
+    const Measurement *group = workspace->graded[i].group;
+    if (workspace->graded[i].grade != worst)
+      continue;
+    slow++;
+    for (size_t at = 0; at < group->size; at++)
+      tallies[group->hosts[at]].slow++;
+  }
+  for (size_t host = 0; slow > 0 && host < workspace->survey->host_count; host++) {
+    if (tallies[host].slow >= slow - slow / 4)
+      hosts[count++] = host;
+    tallies[host].slow = 0;
+  }
+  return count;
+}
+
+static int by_share_of_slow(const void *one, const void *other) {
+  const Tally *a = one, *b = other;
+  size_t left = a->slow * (b->groups + 1), right = b->slow * (a->groups + 1);
+  if (left != right)
+    return left > right ? -1 : 1;
+  return (a->host > b->host) - (a->host < b->host);
+}
+
+/* Returns the log-likelihood of so many slow groups, at the rate that suits them best. */
+static double likelihood(size_t slow, size_t groups) {
+  if (slow == 0 || slow == groups)
+    return 0;
+  double rate = (double)slow / (double)groups;
+  return (double)slow * log(rate) + (double)(groups - slow) * log1p(-rate);
+}
+
+/* Returns how much likelier the groups are if those with one of these hosts have their own rate. */
+static double gain_of(const Workspace *workspace, const Tally *blamed, size_t count) {
+  Tally with[KIND_COUNT] = {0}, all[KIND_COUNT] = {0};
+  for (size_t i = 0; i < workspace->own.count; i++) {
+    Graded graded = workspace->graded[i];
+    bool has_one = false, is_slow = graded.grade >= GRADE_SLOW;
+    for (size_t at = 0; at < graded.group->size; at++)
+      has_one |= blamed[graded.group->hosts[at]].host - 1 < count;
+    all[graded.group->kind].groups++;
+    all[graded.group->kind].slow += is_slow;
+    with[graded.group->kind].groups += has_one;
+    with[graded.group->kind].slow += has_one && is_slow;
+  }
+  double gain = 0;
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    gain += likelihood(with[kind].slow, with[kind].groups) +
+            likelihood(all[kind].slow - with[kind].slow, all[kind].groups - with[kind].groups) -
+            likelihood(all[kind].slow, all[kind].groups);
+  return gain;
+}
+
+bool rivals_prefer_nodes(const Workspace *workspace, Tally *tallies, Range range) {
+  Tally *order = tallies + workspace->survey->host_count;
+  for (size_t i = 0; i < range.count; i++)
+    order[i] = (Tally){.host = range.first + i};
+  for (size_t i = 0; i < workspace->own.count; i++) {
+    const Measurement *group = workspace->graded[i].group;
+    for (size_t at = 0; at < group->size; at++) {
+      if (!range_has(range, group->hosts[at]))
+        continue;
+      order[group->hosts[at] - range.first].groups++;
+      order[group->hosts[at] - range.first].slow += workspace->graded[i].grade >= GRADE_SLOW;
+    }
+  }
+  qsort(order, range.count, sizeof *order, by_share_of_slow);
+  for (size_t i = 0; i < range.count; i++)
+    tallies[order[i].host].host = i + 1;
+  bool is_better = false;
+  for (size_t count = 1; count < range.count && !is_better; count += 1 + count / 16) {
+    double choices = survey_log_choose(workspace->survey, range.count, count);
+    is_better = gain_of(workspace, tallies, count) > choices + MARGIN_FOR_NODES;
+  }
+  memset(tallies + range.first, 0, range.count * sizeof *tallies);
+  return is_better;
+}
+
+bool rivals_are_ends_sound(const Survey *survey, const Evidence *link) {
+  Reference references[KIND_COUNT];
+  survey_references(survey, references);
+  for (size_t end = 0; end < link->part.host_count; end++) {
+    Measurements measured = survey->hosts[link->part.hosts[end]].measured;
+    size_t groups = link->groups, slow = link->slow;
+    for (size_t i = 0; i < measured.count; i++) {
+      const Measurement *group = measured.items[i];
+      if (group->causes > 0 || group->size < link->part.least_size)
+        continue;
+      if (part_affects(&link->part, group))
+        continue;
+      groups++;
+      slow += evidence_grade(group, references[group->kind]).grade != GRADE_FINE;
+    }
+    double chance = survey_log_choose(survey, link->groups, link->slow) +
+                    survey_log_choose(survey, slow, link->slow) -
+                    survey_log_choose(survey, groups, link->slow);
+    if (chance > log(FALSE_LINK))
+      return false;
+  }
+  return true;
+}

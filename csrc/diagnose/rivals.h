@@ -1,0 +1,24 @@
+/* Tells apart the parts that could explain the same slow groups. Each function looks at the groups
+   of the part that was weighed last. */
+#ifndef TIDEMARK_DIAGNOSE_RIVALS_H
+#define TIDEMARK_DIAGNOSE_RIVALS_H
+
+#include "diagnose/evidence.h"
+
+typedef struct {
+  size_t host, groups, slow;
+} Tally;
+
+/* `tallies` has room for all hosts, and is all zeros before and after each call. */
+
+/* Lists the hosts that are in nearly all of a node's slow groups, including the node itself. */
+size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts);
+
+/* Tells whether faults of some of its nodes explain the slow groups better than the switch does. */
+bool rivals_prefer_nodes(const Workspace *workspace, Tally *tallies, Range range);
+
+/* Tells whether each end of a link has done well so often without the others that it is unlikely to
+   have a fault of its own that comes and goes. */
+bool rivals_are_ends_sound(const Survey *survey, const Evidence *link);
+
+#endif

@@ -1,0 +1,181 @@
+#include "diagnose/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "stats/critical.h"
+
+enum {
+  MOST_HOSTS_FOR_ALL_PAIRS = 16,
+  MOST_CONFIRMING_ROUNDS = 18,
+  LEAST_GROUPS_TO_ADJUST = 8,
+  LEAST_GROUPS_FOR_NOISE = 3,
+};
+
+static const double NORMAL_QUARTILE = 0.6745;
+
+/* The chance that normal noise makes any group of one kind look extreme. */
+static const double FALSE_EXTREME = 0.02;
+
+bool survey_has_all_pairs(const Survey *survey) {
+  return survey->sizes[0] == 2 && survey->host_count <= MOST_HOSTS_FOR_ALL_PAIRS;
+}
+
+size_t survey_screening_rounds(const Survey *survey) {
+  size_t smallest = survey->size_count > 1 ? 4 : 6;
+  size_t all_pairs = survey_has_all_pairs(survey) ? (survey->host_count - 1) | 1U : 0;
+  return (all_pairs > smallest ? all_pairs : smallest) + 2 * (survey->size_count - 1);
+}
+
+size_t survey_most_rounds(const Survey *survey) {
+  return survey_screening_rounds(survey) + MOST_CONFIRMING_ROUNDS;
+}
+
+double survey_log_choose(const Survey *survey, size_t count, size_t chosen) {
+  const double *logs = survey->log_factorials;
+  return logs[count] - logs[chosen] - logs[count - chosen];
+}
+
+static void find_switches(Survey *survey) {
+  size_t *levels = SURVEY_NEW(survey, size_t, survey->host_count);
+  for (size_t host = 0; host < survey->host_count; host++)
+    for (size_t level = 0; level < MOST_SPANS; level++)
+      survey->hosts[host].switches[level] = (Range){0, survey->host_count};
+  for (size_t i = 0; i < survey->switch_count; i++) {
+    Range range = survey->switches[i];
+    for (size_t host = range.first; range_has(range, host); host++)
+      if (levels[host] < MOST_SPANS - 1)
+        survey->hosts[host].switches[levels[host]++] = range;
+  }
+}
+
+static size_t kind_of(const Survey *survey, const Measurement *group) {
+  size_t size = 0, span = 0;
+  while (survey->sizes[size] != group->size)
+    size++;
+  const Range *above = survey->hosts[group->hosts[0]].switches;
+  while (!range_has(above[span], group->hosts[group->size - 1]))
+    span++;
+  return size * MOST_SPANS + span;
+}
+
+/* Lists without room only count, so that a second call can fill them. */
+static void add(Measurements *list, Measurement *group) {
+  if (list->items != NULL)
+    list->items[list->count] = group;
+  list->count++;
+}
+
+static void add_all(Survey *survey) {
+  for (size_t i = 0; i < survey->measurement_count; i++) {
+    Measurement *group = &survey->measurements[i];
+    group->kind = kind_of(survey, group);
+    group->adjusted = group->score;
+    add(&survey->ranking[group->kind], group);
+    for (size_t at = 0; at < group->size; at++)
+      add(&survey->hosts[group->hosts[at]].measured, group);
+  }
+}
+
+static Measurement **make_room(Measurements *list, Measurement **room) {
+  size_t count = list->count;
+  *list = (Measurements){room, 0};
+  return room + count;
+}
+
+static int by_adjusted(const void *one, const void *other) {
+  const Measurement *a = *(Measurement *const *)one, *b = *(Measurement *const *)other;
+  if (a->adjusted != b->adjusted)
+    return a->adjusted < b->adjusted ? -1 : 1;
+  return (a > b) - (a < b);
+}
+
+static void sort(Measurements list) {
+  qsort(list.items, list.count, sizeof(Measurement *), by_adjusted);
+}
+
+/* Other traffic slows a whole round, and a round with few groups has less congestion. So rounds are
+   aligned at their upper quartiles, which even a fault in half of the groups hardly moves. */
+static void align_rounds(const Survey *survey, Measurements kind) {
+  Measurements all = {SURVEY_NEW(survey, Measurement *, kind.count), 0};
+  for (size_t i = 0; i < kind.count; i++)
+    add(&all, kind.items[i]);
+  sort(all);
+  double common = all.count > 0 ? all.items[3 * all.count / 4]->score : NAN;
+  for (size_t first = 0, end = 0; first < kind.count; first = end) {
+    while (end < kind.count && kind.items[end]->round == kind.items[first]->round)
+      end++;
+    Measurements round = {kind.items + first, end - first};
+    sort(round);
+    double shift = round.items[3 * (round.count - 1) / 4]->score - common;
+    for (size_t i = 0; i < round.count && round.count >= LEAST_GROUPS_TO_ADJUST; i++)
+      round.items[i]->adjusted -= isfinite(shift) ? shift : 0;
+  }
+}
+
+void survey_prepare(Survey *survey) {
+  size_t places = 0, most = survey->measurement_count + survey->host_count;
+  survey->log_factorials = SURVEY_NEW(survey, double, most + 1);
+  for (size_t i = 1; i <= most; i++)
+    survey->log_factorials[i] = survey->log_factorials[i - 1] + log((double)i);
+  find_switches(survey);
+  add_all(survey);
+  for (size_t i = 0; i < survey->measurement_count; i++)
+    places += survey->measurements[i].size + 1;
+  Measurement **room = SURVEY_NEW(survey, Measurement *, places);
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    room = make_room(&survey->ranking[kind], room);
+  for (size_t host = 0; host < survey->host_count; host++)
+    room = make_room(&survey->hosts[host].measured, room);
+  add_all(survey);
+  for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+    align_rounds(survey, survey->ranking[kind]);
+    sort(survey->ranking[kind]);
+  }
+  survey_rank(survey);
+}
+
+void survey_rank(Survey *survey) {
+  for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+    Measurements all = survey->ranking[kind], kept = {all.items, 0};
+    for (size_t i = 0; i < all.count; i++)
+      if (all.items[i]->causes == 0)
+        add(&kept, all.items[i]);
+    for (size_t i = kept.count; i-- > 0;) {
+      Measurement *group = kept.items[i], *next = i + 1 < kept.count ? kept.items[i + 1] : NULL;
+      group->position = i;
+      group->rank = next != NULL && next->adjusted == group->adjusted ? next->rank : i + 1;
+    }
+    survey->ranking[kind] = kept;
+  }
+}
+
+static double score_at(Measurements ranking, Measurements own, size_t index) {
+  for (size_t i = 0; i < own.count && own.items[i]->position <= index; i++)
+    index++;
+  return ranking.items[index]->adjusted;
+}
+
+/* The noise is taken from the better half, since faults that are still unexplained widen the
+   other. */
+Reference survey_reference(const Survey *survey, size_t kind, Measurements own) {
+  Measurements ranking = survey->ranking[kind];
+  size_t count = ranking.count - own.count;
+  if (count == 0)
+    return (Reference){NAN, 0, NAN, NAN};
+  double level = score_at(ranking, own, count / 2), noise = 0;
+  if (count >= LEAST_GROUPS_FOR_NOISE && isfinite(level))
+    noise = (score_at(ranking, own, 3 * count / 4) - level) / NORMAL_QUARTILE;
+  double deviations = critical_normal(FALSE_EXTREME / (double)ranking.count);
+  return (Reference){
+      .level = level,
+      .noise = noise,
+      .slow = level - fmax(survey->threshold, 2 * noise),
+      .extreme = level - fmax(survey->threshold, deviations * noise),
+  };
+}
+
+void survey_references(const Survey *survey, Reference references[KIND_COUNT]) {
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    references[kind] = survey_reference(survey, kind, (Measurements){0});
+}

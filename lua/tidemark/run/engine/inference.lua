@@ -1,0 +1,127 @@
+-- Works out what a diagnosis has found, and which groups it should measure next. Both follow from
+-- the measurements alone, so a resumed run and a later report come to the same.
+local core = require "tidemark.core"
+local tables = require "tidemark.util.tables"
+
+local M = {}
+
+---@class GroupMeasurement
+---@field round integer
+---@field hosts string[]
+---@field value? number  none if the group crashed or hung
+
+---@class InferenceInput
+---@field hosts string[]
+---@field switches? table<string, string[]>  those above each host, leaf first
+---@field sizes integer[]  at most 4, ascending
+---@field better "higher"|"lower"
+---@field threshold number  the least loss that matters, as a fraction
+---@field seed integer
+---@field rounds integer  that are over
+---@field lost? string[]  hosts that can no longer be used
+---@field measurements GroupMeasurement[]
+
+---@class Cause
+---@field kind "node"|"link"|"switch"  a link's hosts, two or more, are slow only together
+---@field hosts string[]
+---@field switch? string
+---@field change? number  of the metric, as a fraction; none if its groups only failed
+---@field ci? number[]
+---@field groups integer  that measured it
+---@field slow integer
+---@field failed integer
+---@field is_intermittent boolean  `change` is then that of the slow groups alone
+---@field least_size? integer  if smaller groups did well
+---@field is_uplink boolean  the switch slows only the groups that leave it
+
+---@class GroupKind  groups that can be compared, apart from those that a cause explains
+---@field size integer
+---@field span integer  the levels of switches that they cross
+---@field groups integer
+---@field failed integer
+---@field median? number  none if most of them failed
+---@field noise? number  as a fraction
+
+---@class Inference
+---@field groups string[][]  of the next round; none if the diagnosis is over
+---@field findings Cause[]
+---@field suspects Cause[]  neither confirmed nor cleared
+---@field untested string[]  hosts that were in no group that did well, and that no cause explains
+---@field kinds GroupKind[]
+---@field pairs_met integer
+---@field most_rounds integer
+
+---@class SwitchRange
+---@field name string
+---@field first integer
+---@field last integer
+
+---Lists the hosts from the top of the tree down, so that those under each switch are together.
+---@param hosts string[]  all under one switch
+---@param paths table<string, string[]>
+---@param depth integer  of the switches below that one, from 1 at the top
+---@param tree { hosts: string[], switches: SwitchRange[] }
+local function add_subtree(hosts, paths, depth, tree)
+  local function switch_of(host)
+    local path = paths[host] or {}
+    return path[#path + 1 - depth] or ""
+  end
+  for _, under in ipairs(tables.group(hosts, switch_of)) do
+    local name, first = switch_of(under[1]), #tree.hosts + 1
+    if name == "" then
+      tables.extend(tree.hosts, under)
+    else
+      add_subtree(under, paths, depth + 1, tree)
+      -- A switch with the same hosts as the one below it cannot be told from that one.
+      local below = tree.switches[#tree.switches] or {}
+      if below.first ~= first or below.last ~= #tree.hosts then
+        table.insert(tree.switches, { name = name, first = first, last = #tree.hosts })
+      end
+    end
+  end
+end
+
+---@param inference Inference
+---@param hosts string[]
+---@param switches SwitchRange[]
+local function name_switches(inference, hosts, switches)
+  local is_explained = {}
+  for _, cause in ipairs(tables.extend(tables.merge(inference.findings), inference.suspects)) do
+    local range = cause.kind == "switch"
+      and tables.find(switches, function(one)
+        return hosts[one.first] == cause.hosts[1] and one.last - one.first + 1 == #cause.hosts
+      end)
+    cause.switch = range and range.name or nil
+    for _, host in ipairs(cause.hosts) do
+      is_explained[host] = true
+    end
+  end
+  inference.untested = tables.filter(inference.untested, function(host)
+    return not is_explained[host]
+  end)
+end
+
+---@param input InferenceInput
+---@return Inference
+function M.step(input)
+  local tree = { hosts = {}, switches = {} }
+  add_subtree(input.hosts, input.switches or {}, 1, tree)
+  local switches = tables.filter(tree.switches, function(range)
+    return range.last > range.first and range.last - range.first + 1 < #tree.hosts
+  end)
+  local inference = core.diagnose.step({
+    hosts = tree.hosts,
+    switches = switches,
+    lost = input.lost or {},
+    sizes = input.sizes,
+    is_lower_better = input.better == "lower",
+    threshold = input.threshold,
+    seed = input.seed & 0xFFFFFFFF,
+    rounds = input.rounds,
+    measurements = input.measurements,
+  })
+  name_switches(inference, tree.hosts, switches)
+  return inference
+end
+
+return M

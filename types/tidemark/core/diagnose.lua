@@ -1,0 +1,20 @@
+---@meta
+
+---@class core.DiagnoseInput
+---@field hosts string[]  in such an order that those under each switch are together
+---@field switches { first: integer, last: integer }[]  places in `hosts`; the smaller ones first
+---@field lost string[]
+---@field sizes integer[]
+---@field is_lower_better boolean
+---@field threshold number
+---@field seed integer
+---@field rounds integer
+---@field measurements GroupMeasurement[]
+
+---@class core.Diagnose
+local diagnose = {}
+
+---Its `untested` has all hosts that were in no group that did well, and its switches have no names.
+---@param input core.DiagnoseInput
+---@return Inference
+function diagnose.step(input) end
