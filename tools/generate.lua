@@ -59,6 +59,7 @@ local ABOUT = {
   Expectation = "This table is an item of a recipe's `expect`. It needs `min`, `max`, or a "
     .. "`value` with a `tolerance`. [Metrics](metrics.md#bounds) has the rules.",
   Scaling = "This table is a recipe's `scaling`.",
+  Telemetry = "This table is a recipe's `telemetry`.",
   Search = "This table is a recipe's `search`.",
   Repeats = "As a recipe's `repeats`, this table repeats each point until its result is precise.",
   SuiteFields = "A suite, `tm.suite { ... }`, has these fields, and its members as its items.",

@@ -65,6 +65,8 @@
 ---@field parse? string|function|(string|function|tm.ParseEntry)[]|tm.ParseEntry
 ---These numbers are read from each trial's output. A trial fails if one is missing that is not optional.
 ---@field metrics? table<string, string|tm.Metric>
+---With this, each node is sampled during `run`. That gives the metrics `energy`, `power` and `throttled` for each host and device, and totals such as `gpu_energy`.
+---@field telemetry? boolean|tm.Telemetry
 ---This `function(m, p, trial)` returns true if the trial passes, or else false and a message.
 ---@field check? function
 ---This says whether the output that functions get keeps its terminal escapes, such as colours. By default it does, with a warning.
@@ -391,7 +393,7 @@
 ---@field json? string
 ---This `function(m, p, trial)` computes the metric.
 ---@field value? function
----The metric replaces this one of a parser, in order to rename or scale it.
+---The metric replaces this one of a parser or of `telemetry`, in order to rename or scale it.
 ---@field from? string
 ---The metric is read from this file, or these if it is a glob, in the attempt's folder. The default is the standard output.
 ---@field file? string
@@ -413,6 +415,14 @@
 ---@field optional? boolean
 ---If true, tables of results and the plots of a report leave this metric out. CSV and JSON keep it.
 ---@field hidden? boolean
+
+---@class tm.Telemetry
+---The pause between two samples of the GPUs is this long, such as `"200ms"`. By default it grows with the length of the trial, from 50 ms to 1 s.
+---@field interval? string|number
+---The measured part begins at the first line of output that matches this regular expression. By default it begins with `run`.
+---@field from? string
+---The measured part ends at the last line of output that matches this regular expression. By default it ends with `run`.
+---@field to? string
 
 ---@class tm.Expectation
 ---The bounds apply to the metric of this name.

@@ -5,6 +5,7 @@ local limits = require "tidemark.recipe.limits"
 local recipes = require "tidemark.recipe"
 local repeats = require "tidemark.plan.repeats"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -28,7 +29,7 @@ local NODE_COUNT = "nodes.count"
 ---@field axes table<string, any>  by dotted name: all that tells points apart
 
 local function check_metric(recipe, place)
-  local name, metrics = recipe.scaling.metric, recipe.metrics or {}
+  local name, metrics = recipe.scaling.metric, telemetry.with_metrics(recipe)
   local better = type(metrics[name]) == "table" and metrics[name].better
   repeats.check_metric(recipe, "scaling")
   if metrics[name] and not better then

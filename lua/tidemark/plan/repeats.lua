@@ -4,6 +4,7 @@ local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
 
@@ -19,7 +20,7 @@ local GATED = { most = 24, growth = 4 }
 ---@param recipe Recipe
 ---@param field "repeats"|"scaling"  a table that may name a `metric`
 function M.check_metric(recipe, field)
-  local name, metrics = recipe[field].metric, recipe.metrics or {}
+  local name, metrics = recipe[field].metric, telemetry.with_metrics(recipe)
   if name and not metrics[name] and not recipe.parse then
     local place = recipes.place(recipe):at(field):at("metric")
     place:fail("unknown metric '%s'; %s", name, text.suggest(name, tables.keys(metrics)))

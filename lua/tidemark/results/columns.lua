@@ -46,7 +46,7 @@ local function has_unforeseen_names(measure)
       return true
     end
   end
-  return measure.parse ~= nil
+  return measure.parse ~= nil or measure.telemetry ~= nil
 end
 
 ---@param known table<string, any>  to which the names are added

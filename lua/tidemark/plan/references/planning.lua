@@ -6,6 +6,7 @@ local point_table = require "tidemark.plan.point_table"
 local recipes = require "tidemark.recipe"
 local references = require "tidemark.plan.references"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 
 local M = {}
 
@@ -36,7 +37,7 @@ local function subject_of(recipe, site, variants, options)
   end
   return {
     site = site.name,
-    metrics = not recipe.parse and (recipe.metrics or {}) or nil,
+    metrics = not recipe.parse and telemetry.with_metrics(recipe) or nil,
     params = params,
     defined = { class = site.classes or {}, environment = site.environments or {} },
     flags = options,

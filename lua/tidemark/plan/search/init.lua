@@ -10,6 +10,7 @@ local rerun = require "tidemark.plan.search.rerun"
 local rewards = require "tidemark.plan.search.reward"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -56,7 +57,7 @@ Searcher.__index = Searcher
 ---@param place Place
 ---@return string? reward  the named one that agrees with the search on which values are good
 local function check_metric(recipe, place)
-  local search, metrics = recipe.search, recipe.metrics or {}
+  local search, metrics = recipe.search, telemetry.with_metrics(recipe)
   local name, metric = search.metric, metrics[search.metric]
   if name and not metric and not recipe.parse then
     local advice = text.suggest(name, tables.keys(metrics))

@@ -220,7 +220,7 @@ end
 
 ---@param member MemberToPlan
 local function measures(member)
-  return member.recipe.metrics or member.recipe.parse
+  return member.recipe.metrics or member.recipe.parse or member.recipe.telemetry
 end
 
 ---Calls `action` for a member. In a library, a problem that is the member's own is noted in it, so

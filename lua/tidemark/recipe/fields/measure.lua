@@ -4,6 +4,7 @@ local common = require "tidemark.recipe.fields.common"
 local core = require "tidemark.core"
 local expect = require "tidemark.recipe.fields.expect"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -74,7 +75,7 @@ local metric = T.refine(
       `[*]` takes every item.]],
     T.field("value", T.func) "This `function(m, p, trial)` computes the metric.",
     T.field("from", T.text) [[
-      The metric replaces this one of a parser, in order to rename or scale it.]],
+      The metric replaces this one of a parser or of `telemetry`, in order to rename or scale it.]],
     T.field("file", T.text) [[
       The metric is read from this file, or these if it is a glob, in the attempt's folder. The
       default is the standard output.]],
@@ -153,6 +154,31 @@ local scaling = T.record("Scaling", {
     the metric is a time.]],
 })
 
+local interval = T.refine(common.word, function(value, place)
+  local seconds = telemetry.seconds(value)
+  if not seconds or seconds < 0.01 or seconds > 60 then
+    place:fail('give a time from "10ms" to "60s"')
+  end
+end, "a time")
+
+local mark = T.refine(common.not_empty(regex, "the pattern is empty"), function(pattern, place)
+  if pattern:find("[\n%z]") or pattern:find("{{", 1, true) then
+    place:fail("a mark is a pattern of one line, without placeholders")
+  end
+end)
+
+local sampling = T.record("Telemetry", {
+  T.field("interval", interval) [[
+    The pause between two samples of the GPUs is this long, such as `"200ms"`. By default it grows
+    with the length of the trial, from 50 ms to 1 s.]],
+  T.field("from", mark) [[
+    The measured part begins at the first line of output that matches this regular expression. By
+    default it begins with `run`.]],
+  T.field("to", mark) [[
+    The measured part ends at the last line of output that matches this regular expression. By
+    default it ends with `run`.]],
+})
+
 M.rows = {
   T.field("parse", T.either(parser, parse_entries, parse_entry)) [[
     These parsers read the output of a standard benchmark. They give its metrics, and fail the trial
@@ -160,6 +186,9 @@ M.rows = {
   T.field("metrics", T.map(T.either(regex, metric))) [[
     These numbers are read from each trial's output. A trial fails if one is missing that is not
     optional.]],
+  T.field("telemetry", T.either(T.boolean, sampling)) [[
+    With this, each node is sampled during `run`. That gives the metrics `energy`, `power` and
+    `throttled` for each host and device, and totals such as `gpu_energy`.]],
   T.field("check", T.func) [[
     This `function(m, p, trial)` returns true if the trial passes, or else false and a message.]],
   T.field("escapes", T.choice("drop", "keep")) [[
@@ -184,13 +213,20 @@ M.rows = {
 ---@param fields table  of a recipe
 ---@param place Place
 function M.check_references(fields, place)
-  local names = tables.keys(fields.metrics or {})
+  local metrics = telemetry.with_metrics(fields)
+  local names = tables.keys(metrics)
+  for name, given in tables.sorted_pairs(fields.telemetry and fields.metrics or {}) do
+    if telemetry.METRICS[name] and given.from ~= name then
+      place:at("metrics"):at(name):fail("telemetry gives a metric of this name; rename yours")
+    end
+  end
   if fields.parse then
     -- The names of a parser's metrics are not known until its output is read.
     return
   end
   for name, given in tables.sorted_pairs(fields.metrics or {}) do
-    if type(given) == "table" and given.from then
+    local from = type(given) == "table" and given.from
+    if from and not (fields.telemetry and telemetry.METRICS[from]) then
       place:at("metrics"):at(name):at("from"):fail("the recipe has no parse to take it from")
     end
   end
@@ -200,7 +236,7 @@ function M.check_references(fields, place)
       local at = place:at("expect"):at(index):at("metric")
       at:fail("no metric is called '%s'; %s", bound.metric, advice)
     end
-    local unit = type(fields.metrics[bound.metric]) == "table" and fields.metrics[bound.metric].unit
+    local unit = type(metrics[bound.metric]) == "table" and metrics[bound.metric].unit
     if unit and not require("tidemark.util.conversion").factor(bound.unit or unit, unit) then
       local at = place:at("expect"):at(index):at("unit")
       at:fail("'%s' does not convert to '%s', the unit of %s", bound.unit, unit, bound.metric)

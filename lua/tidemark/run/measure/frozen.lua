@@ -8,6 +8,7 @@ local problem = require "tidemark.util.problem"
 local recipes = require "tidemark.recipe"
 local rewards = require "tidemark.plan.search.reward"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 
 local M = {}
 
@@ -37,6 +38,7 @@ local M = {}
 ---@field name? string  that a member's recipe gives itself
 ---@field unranked? string
 ---@field search? Objective
+---@field telemetry? Telemetry
 ---@field has_functions boolean  if so, judging needs the recipe itself
 ---@field source? MeasureSource
 ---@field files? table<string, table<string, string>>  by point and setting; replaces the plan's
@@ -55,6 +57,7 @@ local function measure_of(recipe)
     expect = core.json.array(tables.deep_copy(recipe.expect or {})),
     has_functions = recipe.check ~= nil or type(recipe.unranked) == "function",
     unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
+    telemetry = telemetry.settings(recipe.telemetry),
   }
   for name, metric in pairs(recipe.metrics or {}) do
     local fields = type(metric) == "string" and { match = metric } or tables.merge(metric)

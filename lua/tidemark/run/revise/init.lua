@@ -82,7 +82,7 @@ end
 
 ---@param part? Measure
 local function measures_anything(part)
-  return part ~= nil and (next(part.metrics) or part.parse) ~= nil
+  return part ~= nil and (next(part.metrics) or part.parse or part.telemetry) ~= nil
 end
 
 ---@param member table  with the fields of MemberRules that it has

@@ -102,6 +102,7 @@ local MEASURE_OPTIONS = {
   parse = list(parse_entry),
   unranked = text,
   search = objective,
+  telemetry = record({}, { interval = number, from = text, to = text }),
   has_functions = boolean,
   references = record({ file = name, sha256 = text }),
   given_references = names,
