@@ -12,6 +12,8 @@ static const char NO_BREAK_SPACE[] = "\xC2\xA0";
 
 void log_open(Log *log, const char *path) {
   log->cleaned = (Buffer){0};
+  log->number = 0;
+  log->rank = LOG_NO_RANK;
   lines_open(&log->lines, path);
 }
 
@@ -99,7 +101,7 @@ static size_t drop_styling(char *text, size_t length) {
 }
 
 /* Open MPI tags each write, so a line that was written in parts has tags within it. */
-static size_t drop_tags(char *text, size_t length, int64_t *first_rank) {
+static size_t drop_tags(char *text, size_t length, int64_t *first_rank, int64_t *last_rank) {
   const char *end = text + length;
   char *kept = text;
   for (const char *at = text; at < end;) {
@@ -111,6 +113,7 @@ static size_t drop_tags(char *text, size_t length, int64_t *first_rank) {
     }
     if (at == text)
       *first_rank = rank;
+    *last_rank = rank;
     at = after;
   }
   return (size_t)(kept - text);
@@ -134,7 +137,7 @@ static bool clean(Log *log, LogLine *line) {
   size_t length = copy_without_nuls(copy, line->text, line->length);
   if (may_be_styled)
     length = drop_styling(copy, length);
-  line->length = drop_tags(copy, length, &line->rank);
+  line->length = drop_tags(copy, length, &line->rank, &log->rank);
   line->text = copy;
   return true;
 }
@@ -144,7 +147,11 @@ bool log_next(Log *log, LogLine *line) {
   if (!lines_next(&log->lines, &raw))
     return false;
   size_t mark = byte_order_mark_length(&raw);
-  *line = (LogLine){raw.utf8 + mark, raw.length - mark, raw.number, LOG_NO_RANK, false};
+  /* A launcher puts no label after a lone CR, so what follows one is still from the same rank. */
+  if (raw.number != log->number)
+    log->rank = LOG_NO_RANK;
+  log->number = raw.number;
+  *line = (LogLine){raw.utf8 + mark, raw.length - mark, raw.number, log->rank, false};
   if (!clean(log, line))
     return false;
 
@@ -154,7 +161,7 @@ bool log_next(Log *log, LogLine *line) {
   if (after != NULL) {
     line->text = after;
     line->length = (size_t)(end - after);
-    line->rank = rank;
+    line->rank = log->rank = rank;
   }
   line->cut = !raw.ended && line->length > 0 && end[-1] != ' ';
   return true;

@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
   Lines lines;
   Buffer cleaned;
+  int64_t number; /* of the last line */
+  int64_t rank;   /* that wrote the end of the last line */
 } Log;
 
 /* If the file cannot be opened, this sets `lines.error`, and there are no lines. */
