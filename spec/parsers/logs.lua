@@ -1,5 +1,30 @@
 -- A small log in each format, with invented numbers. `gives` has some of its values.
+local gpu_logs = require "spec.parsers.gpu_logs"
+
 local M = {}
+
+M.dcgm = {
+  gives = { ["tests_passed gpu=0"] = 1, ["host_to_gpu_bandwidth gpu=0"] = 52.25 },
+  text = gpu_logs.dcgm(4, {
+    { "Deployment", "software", { "Pass" } },
+    { "Integration", "pcie", { { "Pass", info = "Host to GPU bandwidth:\t\t52.25 GB/s" } } },
+  }),
+}
+
+M.gpu_burn = {
+  gives = { ["gflops gpu=0"] = 510, ["gflops gpu=1"] = 495, ["max_temperature gpu=1"] = 71 },
+  text = gpu_logs.gpu_burn({ { 200, 500, 520 }, { 210, 490, 500 } }),
+}
+
+M.nvbandwidth = {
+  gives = { ["bandwidth column=1 row=0 test=host_to_device_memcpy_ce"] = 27.5 },
+  text = gpu_logs.nvbandwidth({ { "host_to_device_memcpy_ce", { { 55.25, 27.5 } } } }),
+}
+
+M.perftest = {
+  gives = { ["bandwidth device=mlx5_0 size=4"] = 8.5, ["peak_bandwidth device=mlx5_0 size=2"] = 5 },
+  text = gpu_logs.perftest({ rates = { 4, 8.5 } }),
+}
 
 M.fio = {
   gives = { read_bandwidth = 4096000, read_iops = 1000.5, read_completion_latency_p99 = 7000 },

@@ -112,7 +112,7 @@ describe("each parser", function()
 
       it("gives each rate and time a unit and a direction", function()
         local counts = "processes tasks threads array_size iterations warnings errors min_duration"
-        local is_count = tables.set(text.split(counts .. " steps atoms", " "))
+        local is_count = tables.set(text.split(counts .. " steps atoms gpus", " "))
         for _, metric in ipairs(clean.metrics) do
           local is_physical = metric.unit == "kJ/mol" or metric.unit == "K"
           assert(metric.better or is_count[metric.name] or is_physical, metric.name)

@@ -13,6 +13,10 @@ local function words(list)
 end
 
 local NAMES = {
+  dcgm = {},
+  gpu_burn = words [[gpus_tested>gpus last_rate>last_gflops]],
+  nvbandwidth = words [[sum>bandwidth_sum]],
+  perftest = words [[bandwidth_average>bandwidth bandwidth_peak>peak_bandwidth]],
   gromacs = {},
   hpcg = words [[final>gflops]],
   hpl = {},
@@ -68,6 +72,7 @@ local function key_of(format, row)
   for name, value in written:gmatch("(%w+)=(%w+)") do
     key[name == "run" and "table" or name] = tonumber(value)
   end
+  key.test = format == "nvbandwidth" and written:match("test=([%w_]+)") or nil
   key.variant = format == "hpl" and written or nil
   key.kernel = format == "stream" and row.metric == "min_time" and written:lower() or nil
   return key
@@ -97,8 +102,17 @@ local function check_count(format, row, parsed)
   assert.equal(tonumber(row.value), count)
 end
 
+local function check_dcgm_fact(row, parsed)
+  local fact = tables.find(parsed.facts, function(fact)
+    return row.key == (fact.test and ("test=%s,gpu=%s"):format(fact.test, fact.gpus))
+  end)
+  assert.equal(row.value, tostring(fact[row.metric]))
+end
+
 local function check_row(format, row, parsed)
-  if row.metric == "status" then
+  if format == "dcgm" and not row.unit then
+    return check_dcgm_fact(row, parsed)
+  elseif row.metric == "status" then
     return assert.equal(row.value == "failed" and "failed" or "passed", parsed.status)
   elseif row.metric == "rows" or row.metric == "tables" then
     return check_count(format, row, parsed)
@@ -121,6 +135,7 @@ end
 
 describe("real outputs", function()
   local folders = "gromacs hpcg hpl imb ior lammps loadgen nccl nixlbench osu stream"
+    .. " dcgm gpu_burn nvbandwidth perftest"
   for _, folder in ipairs(text.split(folders, " ")) do
     it("give every value expected of " .. folder, function()
       local tsv = samples.read(folder .. "/expected.tsv")
@@ -137,4 +152,22 @@ describe("real outputs", function()
       end
     end)
   end
+
+  it("of the acceptance tools pass, unless no hardware was tested", function()
+    if not samples.read("dcgm/expected.tsv") then
+      return pending("the samples are not there")
+    end
+    for file, expected in pairs({
+      ["dcgm/gb10-level1.json"] = "^not tested: .*level 2",
+      ["dcgm/gb10-level2-plugins-gated.json"] = "^not tested: .*skipped memory, pcie",
+      ["dcgm/gb10-level2-plugins-allowed.json"] = "^passed$",
+      ["gpu_burn/a100x8.log"] = "^passed$",
+      ["nvbandwidth/gh200-v0.6.log"] = "^passed$",
+      ["perftest/write-bw-8M.log"] = "^passed$",
+      ["perftest/write-bw-all.log"] = "^passed$",
+    }) do
+      local parsed = parsers.read(file:match("^[^/]+"), { samples.dir .. "/" .. file })
+      assert.matches(expected, parsed.message or parsed.status)
+    end
+  end)
 end)

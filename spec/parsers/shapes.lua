@@ -1,6 +1,45 @@
 -- Logs as other versions and flags of the benchmarks print them, with invented numbers. `gives` has
 -- some of their values, and `false` for one that must be absent.
+local gpu_logs = require "spec.parsers.gpu_logs"
+
 local M = {}
+
+M["DCGM 3, whose figures share one text"] = {
+  format = "dcgm",
+  gives = { ["gpu_to_host_bandwidth gpu=0"] = 24.5, ["host_to_gpu_latency gpu=0"] = 2.25 },
+  text = gpu_logs.dcgm(3, {
+    { "Deployment", "Persistence Mode", { { "Fail", id = 29, severity = 5 } } },
+    {
+      "Integration",
+      "PCIe",
+      { { "Pass", info = "GPU to Host bandwidth:\t24.50 GB/s, Host to GPU latency:\t2.250 us" } },
+    },
+  }),
+}
+
+M["nvbandwidth's JSON"] = {
+  format = "nvbandwidth",
+  gives = {
+    ["bandwidth column=0 row=1 test=device_to_device_memcpy_read_ce"] = 390.5,
+    ["bandwidth column=0 row=0 test=device_to_device_memcpy_read_ce"] = false,
+    ["latency column=0 row=0 test=host_device_latency_sm"] = 700,
+  },
+  text = gpu_logs.nvbandwidth_json({
+    { "device_to_device_memcpy_read_ce", { { false, 391 }, { 390.5, false } } },
+    { "host_device_latency_sm", { { 700 } } },
+  }),
+}
+
+M["perftest's latency"] = {
+  format = "perftest",
+  gives = { ["latency device=mlx5_0 size=2"] = 1.5, ["latency_p99 device=mlx5_0 size=2"] = 2.25 },
+  text = gpu_logs.perftest({
+    test = "RDMA_Read Latency",
+    header = " #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    t_avg[usec]"
+      .. "    t_stdev[usec]   99% percentile[usec]   99.9% percentile[usec] ",
+    rows = { " 2       1000     1.25     9.00    1.40  \t  1.50     \t0.10\t\t2.25 \t\t8.00   " },
+  }),
+}
 
 M["fio 2"] = {
   format = "fio",

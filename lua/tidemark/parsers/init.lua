@@ -8,8 +8,8 @@ local text = require "tidemark.util.text"
 
 local M = {}
 
-local BUILT_IN =
-  "fio gromacs hpcc hpcg hpl imb ior iperf3 lammps loadgen nccl nixlbench osu stream ucx"
+local BUILT_IN = "dcgm fio gpu_burn gromacs hpcc hpcg hpl imb ior iperf3 lammps loadgen nccl"
+  .. " nixlbench nvbandwidth osu perftest stream ucx"
 
 ---@class ParseOptions
 ---@field model? string  the model whose target a LoadGen accuracy file must reach

@@ -28,7 +28,7 @@ for _, shape in tables.sorted_pairs(shapes) do
 end
 
 function M.check(bytes)
-  local name, log = bytes:match("^(%w*)\n?(.*)$")
+  local name, log = bytes:match("^([%w_]*)\n?(.*)$")
   if not logs[name] then
     return
   end

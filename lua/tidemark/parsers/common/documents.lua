@@ -1,5 +1,6 @@
 -- Finds JSON documents in output that has other lines too, such as a program's notices.
 local json = require("tidemark.core").json
+local tables = require "tidemark.util.tables"
 
 local M = {}
 
@@ -74,6 +75,14 @@ function M.dig(value, ...)
     value = value[name]
   end
   return value
+end
+
+---@param value any
+---@return any[] items  of an array, without its nulls; none if the value is no array
+function M.items(value)
+  return tables.filter(type(value) == "table" and value or {}, function(item)
+    return item ~= json.null
+  end)
 end
 
 return M

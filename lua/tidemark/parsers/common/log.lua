@@ -30,15 +30,16 @@ local function by_rank(lines)
   return grouped
 end
 
+---Visits the lines in the order of the file, and keeps none of them.
 ---@param report Report  its messages are about this file from now on
 ---@param path string
 ---@param filter string  PCRE2, in which blanks and line ends are only layout
----@return Line[]? lines  nil if the file cannot be read, which the report then says
-function M.read(report, path, filter)
+---@param visit fun(line: Line)
+---@return boolean is_readable  if not, the report says why
+function M.each(report, path, filter, visit)
   report:enter(path)
   filters[filter] = filters[filter] or assert(scan.compile("(?x)" .. filter))
   local log <close>, message, code = scan.log(path, filters[filter], size_limits.of(path))
-  local lines = {}
   while log do
     local line
     line, message, code = log:read()
@@ -48,13 +49,24 @@ function M.read(report, path, filter)
     if not report.parser.has_long_lines then
       shorten(line)
     end
-    lines[#lines + 1] = line
+    visit(line)
   end
   if message then
     report:refuse(message, code)
-    return nil
   end
-  return by_rank(lines)
+  return not message
+end
+
+---@param report Report  as for `each`
+---@param path string
+---@param filter string
+---@return Line[]? lines  nil if the file cannot be read, which the report then says
+function M.read(report, path, filter)
+  local lines = {}
+  local is_readable = M.each(report, path, filter, function(line)
+    lines[#lines + 1] = line
+  end)
+  return is_readable and by_rank(lines) or nil
 end
 
 return M

@@ -39,6 +39,7 @@ local LONGEST_QUOTE = 200
 ---@field table_number integer
 ---@field occurrences table<string, integer>
 ---@field failure? string
+---@field untested? string
 ---@field refusal? string
 ---@field is_past_limit? boolean
 ---@field unranked? string
@@ -107,6 +108,20 @@ end
 ---@param missing string
 function Report:fail_cut(missing)
   self:fail(nil, "the output is cut off: %s", missing)
+end
+
+---Fails without blaming the hardware, which the tool did not test. A fault goes before this.
+---@param line? Line
+---@param format string
+---@param ... any
+function Report:fail_untested(line, format, ...)
+  self.untested = self.untested or "not tested: " .. self:placed(line, format:format(...))
+end
+
+---@param line Line
+---@param reason string
+function Report:fail_untested_on(line, reason)
+  self:fail_untested(line, "%s: %s", reason, quote(line))
 end
 
 ---Refuses input that can neither pass nor fail, such as an unreadable file.
@@ -204,13 +219,13 @@ end
 
 ---@return Parsed
 function Report:finish()
-  if #self.metrics == 0 then
+  if #self.metrics == 0 and not self.untested then
     self:fail(nil, "the output ends before its first result")
   end
   for _, part in ipairs(tables.extend({ "table" }, self.parser.incidental)) do
     drop_unless_varied(self.metrics, part)
   end
-  local message = self.refusal or self.failure
+  local message = self.refusal or self.failure or self.untested
   return {
     status = message and "failed" or "passed",
     message = message,
