@@ -77,6 +77,7 @@ local ABOUT = {
   RunFilter = "This table selects the runs that `tm.runs` lists and `tm.results` reads.",
   HostsOptions = "These are the options of `results:hosts`.",
   CompareOptions = "These are the options of `tm.compare`.",
+  ReportOptions = "These are the options of `tm.report`.",
   HistoryOptions = "These are the options of `tm.history`.",
   SlurmOptions = "These are the options of `tm.slurm`.",
   Executor = 'This table is the `executor` of `tm.slurm`, as in `{ "ssh", host = "login1" }`.',

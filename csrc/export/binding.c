@@ -42,6 +42,7 @@ static int export_sheet(lua_State *L) {
 static int export_events(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   double time = luaL_checknumber(L, 2);
+  bool has_text = !lua_isnoneornil(L, 3);
   Buffer *out = binding_new_buffer(L);
   events_write_header(out, time);
   for (lua_Integer index = 1; lua_geti(L, 1, index) != LUA_TNIL; index++) {
@@ -56,6 +57,8 @@ static int export_events(lua_State *L) {
     events_write_scalar(out, time, scalar);
     lua_pop(L, 4);
   }
+  if (has_text)
+    events_write_text(out, time, span_of("report"), binding_check_span(L, 3));
   binding_push_buffer(L, out);
   return 1;
 }

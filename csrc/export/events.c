@@ -4,10 +4,15 @@
 
 typedef enum { VARINT = 0, FIXED64 = 1, BYTES = 2, FIXED32 = 5 } WireType;
 
-/* The numbers of the fields in TensorBoard's messages Event, Summary and Summary.Value. */
+/* The numbers of the fields in TensorBoard's messages, each named after its message. */
 enum { EVENT_WALL_TIME = 1, EVENT_STEP = 2, EVENT_FILE_VERSION = 3, EVENT_SUMMARY = 5 };
 enum { SUMMARY_VALUE = 1 };
-enum { VALUE_TAG = 1, VALUE_NUMBER = 2 };
+enum { VALUE_TAG = 1, VALUE_NUMBER = 2, VALUE_TENSOR = 8, VALUE_METADATA = 9 };
+enum { TENSOR_TYPE = 1, TENSOR_STRING = 8 };
+enum { METADATA_PLUGIN = 1 };
+enum { PLUGIN_NAME = 1 };
+
+enum { TYPE_STRING = 7 };
 
 static void add_little_endian(Buffer *out, uint64_t bits, size_t size) {
   for (size_t i = 0; i < size; i++)
@@ -76,16 +81,35 @@ void events_write_header(Buffer *out, double time) {
   add_record(out, &event);
 }
 
+/* Frees `value`. */
+static void add_summary(Buffer *out, double time, Buffer *value, uint64_t step) {
+  Buffer summary = {0}, event = new_event(time);
+  add_message(&summary, SUMMARY_VALUE, value);
+  add_key(&event, EVENT_STEP, VARINT);
+  add_varint(&event, step);
+  add_message(&event, EVENT_SUMMARY, &summary);
+  add_record(out, &event);
+}
+
 void events_write_scalar(Buffer *out, double time, Scalar scalar) {
-  Buffer value = {0}, summary = {0}, event = new_event(time);
+  Buffer value = {0};
   uint32_t bits = 0;
   memcpy(&bits, &scalar.value, sizeof bits);
   add_bytes(&value, VALUE_TAG, scalar.tag);
   add_key(&value, VALUE_NUMBER, FIXED32);
   add_little_endian(&value, bits, sizeof bits);
-  add_message(&summary, SUMMARY_VALUE, &value);
-  add_key(&event, EVENT_STEP, VARINT);
-  add_varint(&event, scalar.step);
-  add_message(&event, EVENT_SUMMARY, &summary);
-  add_record(out, &event);
+  add_summary(out, time, &value, scalar.step);
+}
+
+void events_write_text(Buffer *out, double time, Span tag, Span text) {
+  Buffer value = {0}, tensor = {0}, metadata = {0}, plugin = {0};
+  add_key(&tensor, TENSOR_TYPE, VARINT);
+  add_varint(&tensor, TYPE_STRING);
+  add_bytes(&tensor, TENSOR_STRING, text);
+  add_bytes(&plugin, PLUGIN_NAME, span_of("text"));
+  add_message(&metadata, METADATA_PLUGIN, &plugin);
+  add_bytes(&value, VALUE_TAG, tag);
+  add_message(&value, VALUE_TENSOR, &tensor);
+  add_message(&value, VALUE_METADATA, &metadata);
+  add_summary(out, time, &value, 0);
 }

@@ -17,4 +17,7 @@ void events_write_header(Buffer *out, double time);
 
 void events_write_scalar(Buffer *out, double time, Scalar scalar);
 
+/* Writes a text in Markdown, at step 0. */
+void events_write_text(Buffer *out, double time, Span tag, Span text);
+
 #endif

@@ -167,16 +167,30 @@ tm.history = public(function(home, options)
   return require("tidemark.frontend.api.printable")(found, "history")
 end)
 
+---@param runs AnyResults|(Run|string)[]
+---@param name string  of the function that was called
+---@return Results
+local function results_of_any(runs, name)
+  local is_list = type(runs) == "table" and rawget(runs, 1) ~= nil
+  problem.check(is_list or type(runs) ~= "table" or next(runs), "there are no runs", "ENOENT")
+  return is_list and require("tidemark.frontend.api.many_runs").read(runs, {})
+    or results_of(runs, name)
+end
+
+---@type fun(runs: AnyResults|(Run|string)[], options?: tm.ReportOptions): string?, string?, string?
+tm.report = public(function(runs, options)
+  local reports = require "tidemark.frontend.api.report"
+  options = checked(options, reports.options)
+  local base = options.base and results_of(options.base, "tm.report")
+  return reports.write(results_of_any(runs, "tm.report"), base, options)
+end)
+
 ---@type fun(runs: AnyResults|(Run|string)[], file?: string): BaselineView?, string?, string?
 tm.baseline = public(function(runs, file)
   if file ~= nil and type(file) ~= "string" then
     problem.usage('tm.baseline: name the file to write, as in tm.baseline(runs, "references.yaml")')
   end
-  local is_list = type(runs) == "table" and rawget(runs, 1) ~= nil
-  problem.check(is_list or type(runs) ~= "table" or next(runs), "there are no runs", "ENOENT")
-  local results = is_list and require("tidemark.frontend.api.many_runs").read(runs, {})
-    or results_of(runs, "tm.baseline")
-  return require("tidemark.frontend.api.baseline").write(results, file)
+  return require("tidemark.frontend.api.baseline").write(results_of_any(runs, "tm.baseline"), file)
 end)
 
 ---@type fun(format: string, files: string|string[], options?: ParseOptions): Parsed?, string?

@@ -1,6 +1,7 @@
 -- What runs are charged, against sacct's own records.
 local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
+local every_format = require "spec.report.every_format"
 local json = require("tidemark.core").json
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
@@ -11,7 +12,18 @@ local SQUARE = 'return { cost = { { unit = "EUR", rate = function(job) return %s
 -- Each job pays the minimum, however long it takes.
 local FLAT = 'return { cost = { { unit = "EUR", weights = { cpu = 1 }, minimum = 4 } } }'
 
+-- No other figure of a run has these digits.
+local PLANTED = [[return { cost = {
+  { unit = "doubloons", rate = function(job) return 3517 * job.cpus end, minimum = 7351 },
+} }]]
+
 local RUNS = {
+  planted = {
+    recipe = [[run = "echo 42", repeats = 2, resources = { partition = "cpu", time = 1 },
+      metrics = { bw = { match = "(42)", better = "higher" } }]],
+    site = PLANTED,
+    flags = { "--budget=9157" },
+  },
   built = {
     recipe = [[run = "sleep 1; echo 42", warmup = 1, build = "sleep 1",
       metrics = { speed = { match = "(42)", unit = "GB/s" } },
@@ -130,6 +142,21 @@ cluster.describe("the cost of a run", function()
     assert.matches("speed per billing/h.*11%.75 +3%.574", shown.stdout)
     assert.matches("Charged: [%d.]+ billing", shown.stderr)
     assert.matches("cost%.billing", box:tidemark("results", "out", "--format=csv").stdout)
+  end)
+
+  it("is not in a report with --no-costs, and neither is the budget that stopped it", function()
+    local box = RUNS.planted.box
+    succeeded(sandbox.finish(RUNS.planted.driver))
+    results(box)
+    local whole, hidden = every_format(box, "out"), every_format(box, "out", "--no-costs")
+    assert.matches("7,?351 doubloons of the budget of 9,?157", whole.html)
+    assert.matches("budget of 9,?157", whole.junit)
+    assert.matches("1 of 2 trials passed, 1 skipped", hidden.html)
+    for format, content in pairs(hidden) do
+      for _, planted in ipairs({ "doubloons", "3,?517", "7,?351", "9,?157" }) do
+        assert.is_nil(content:find("%f[%w.]" .. planted), format .. " has " .. planted)
+      end
+    end
   end)
 
   it("has every attempt, even one that Slurm requeued", function()

@@ -30,6 +30,12 @@ for element in root.iter():
     answer.setdefault(element.tag, []).append("".join(element.itertext()))
 ]]
 
+local READ_HEADING = [[
+import xml.etree.ElementTree as tree
+root = tree.fromstring(data)
+answer = [root.get("name"), root.find(".//property[@name='note']").get("value")]
+]]
+
 local READ_CSV = [[
 import io, pandas
 frame = pandas.read_csv(io.StringIO(data))
@@ -131,6 +137,24 @@ describe("a report", function()
     assert.equal(awkward.LOG_SHOWN .. "\n", found.code[2])
   end)
 
+  it("has a title and notes as they were typed", function()
+    local title, first, second = table.unpack(awkward.TEXTS)
+    local words = { "out", "slower", "--title", title, "--note", first, "--note=# a\r\n" .. second }
+    local argv = { "cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink" }
+    local markdown = printed("--format=markdown", table.unpack(words))
+    local found = python.ask(READ_HTML, sandbox.execute(argv, { stdin = markdown }).stdout)
+    assert.same({ title }, found.h1)
+    assert.same({ first, "# a", second }, { table.unpack(found.p, 3, 5) })
+    local junit = printed("--format=junit", table.unpack(words))
+    assert.same(
+      { title, table.concat({ first, "# a", second }, " ") },
+      python.ask(READ_HEADING, junit)
+    )
+    local shown = printed("out", "--format=text", "--title=a\27[2J", "--note", first)
+    assert.equal("a\\x1b[2J", shown:match("[^\n]*"))
+    contains(shown, "\n" .. first .. "\n")
+  end)
+
   it("as text cannot steer the terminal", function()
     local shown = box:tidemark("report", "awkward", "--format", "text").stdout
     contains(shown, "  | " .. awkward.LOG_SHOWN)
@@ -160,6 +184,7 @@ describe("a report", function()
       ["out is a folder"] = { "-o", "out" },
       ["--only keeps none"] = { "--only", "false" },
       ["cannot go to stdout"] = { "--format=tensorboard", "-o", "-" },
+      ["--title is empty"] = { "--title", " " },
       ["nowhere"] = { "--base", "nowhere" },
       ["threshold"] = { "--threshold", "much" },
     }

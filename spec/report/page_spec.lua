@@ -117,6 +117,7 @@ local STEPS = {
   { open = "awkward.html" },
   { ask = HELPERS },
   { name = "title", ask = "document.title" },
+  { name = "notes", ask = 'texts(".note")' },
   { name = "words", ask = '[...new Set(column("word"))]' },
   { name = "legend", ask = 'texts(".legend text")' },
   { name = "log", ask = 'texts("#failures pre")' },
@@ -141,7 +142,7 @@ describe("the HTML report", function()
     box:tidemark("run", "r.lua", "--dir", "slower", "--set", "loss=200", "-j", "2")
     for _, words in ipairs({
       { "out" },
-      { "awkward", "-o", "awkward.html" },
+      { "awkward", "-o", "awkward.html", "--note", awkward.TEXTS[1] },
       { "slower", "--base", "out", "--ignore", "loss", "-o", "slower.html" },
     }) do
       local result = box:tidemark("report", table.unpack(words))
@@ -226,6 +227,7 @@ answer = {"tag": root.tag, "paper": root[0].get("fill"), "words": " ".join(root.
   it("keeps text as text", function()
     assert.equal("<i>name</i>: 1 of 9 trials failed", seen.title)
     assert.same(awkward.TEXTS, seen.words)
+    assert.same({ awkward.TEXTS[1] }, seen.notes)
     assert.equal("word=" .. awkward.TEXTS[2], seen.legend[2])
     assert.same({ awkward.LOG_SHOWN }, seen.log)
     local facts = tables.set(seen.facts)

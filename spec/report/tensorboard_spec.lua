@@ -14,6 +14,17 @@ answer = {
 }
 ]]
 
+local TEXT_READER = [[
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+board = EventAccumulator(data)
+board.Reload()
+answer = [
+    event.tensor_proto.string_val[0].decode()
+    for tag in board.PluginTagToContent("text")
+    for event in board.Tensors(tag)
+]
+]]
+
 tools.describe("a report for TensorBoard", function()
   local box
 
@@ -56,6 +67,17 @@ tools.describe("a report for TensorBoard", function()
     assert.same({ { 1, 1 }, { 300, 261 } }, curve["scaling/speedup"])
     assert.near(0.87, curve["scaling/efficiency"][2][2], 1e-6)
     assert.same({ "tb" }, fs.list(box:path("deep")))
+  end)
+
+  it("has the title and the notes as a text, until it is written without them", function()
+    local function texts(...)
+      local result = box:tidemark("report", "out", "--format=tensorboard", "-o", "noted", ...)
+      assert.equal(0, result.code, result.stderr)
+      return python.ask(TEXT_READER, box:path("noted"), tools.ray_prefix .. "/bin/python")
+    end
+    assert.same({ "# Rack \\*7\\*\n\nµ one" }, texts("--title", "Rack *7*", "--note", "µ one"))
+    box:tidemark("report", "out", "--format=tensorboard", "-o", "noted")
+    assert.same({ "out" }, fs.list(box:path("noted")))
   end)
 
   it("is refused where it would be empty, or replace a file", function()

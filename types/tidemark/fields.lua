@@ -820,6 +820,28 @@
 ---If true, all that is found is accepted (`--accept`).
 ---@field accept? boolean
 
+---@class tm.ReportOptions
+---The report is written here, and `"-"` is stdout (`-o`).
+---@field output? string
+---By default it is `"html"`, unless `output` ends in `.md`, `.txt` or `.xml` (`--format`).
+---@field format? "html"|"markdown"|"text"|"junit"|"tensorboard"
+---This replaces the recipe's name as the heading (`--title`).
+---@field title? string
+---These paragraphs stand at the top (`--note`).
+---@field note? string|string[]
+---If true, all that tells of money is left out (`--no-costs`).
+---@field no_costs? boolean
+---The newest run is compared with this one (`--base`).
+---@field base? string|table
+---A smaller change than this does not matter. Write it as `"5%"`, which is the default, or as 0.05 (`--threshold`).
+---@field threshold? string|number
+---These parameters need not agree for points to match, and these metrics are left out (`--ignore`).
+---@field ignore? string|string[]
+---Only these trials are shown (`--only`).
+---@field only? string|function|table
+---The tables of results have these columns (`--columns`).
+---@field columns? string|string[]
+
 ---@class tm.SlurmOptions
 ---Jobs go to this partition by default, and only its nodes are counted.
 ---@field partition? string

@@ -189,6 +189,8 @@ topic("tm.compare(base, new, options) -> comparison", compare.options) [[
 topic("tm.history(dir, options) -> history", require("tidemark.frontend.api.history").options) [[
   Finds the steps and drifts in the runs of a folder, by default `./tidemark-runs`. It returns the
   data of `tidemark history --format json`, which includes `ok`, `series` and `changes`.]]
+topic("tm.report(runs, options) -> path", require("tidemark.frontend.api.report").options) [[
+  Writes a report of a run, a list of runs or any results, as `tidemark report` does.]]
 topic("tm.parse(format, files, options) -> parsed") [[
   Reads a benchmark's log, or a list of logs, with the parser of this name. The result has `status`,
   `message`, `metrics`, `facts`, `notes` and `unranked`. A file of another kind gives

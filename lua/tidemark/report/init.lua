@@ -10,7 +10,10 @@ local BY_ENDING = { md = "markdown", txt = "text", xml = "junit" }
 ---@field results Results  of all the runs
 ---@field statuses Status[]  one for each run
 ---@field left_out? string[]  a sentence on each damaged run of a history
----@field only? string  the expression that chose the trials
+---@field title? string
+---@field notes string[]  the user's own paragraphs
+---@field only? string|true  set if some trials are left out: the expression, if it can be shown
+---@field withheld_metrics? integer  by --no-costs
 ---@field comparison? Comparison  with the run that --base names
 ---@field compare_options { threshold?: string, ignore?: string[] }  for runs and for hosts
 

@@ -141,9 +141,9 @@ function M.failed_runs(subject)
   end)
 end
 
----A report that --only has narrowed says so, or it could be taken for a report of all trials.
+---A report that --only or --no-costs has narrowed says so, or it could be taken for the whole.
 ---@param subject ReportSubject
----@return string? sentence
+---@return string? sentences
 function M.selection(subject)
   local counts, expected = {}, 0
   for _, status in ipairs(subject.statuses) do
@@ -152,8 +152,17 @@ function M.selection(subject)
       counts[name] = (counts[name] or 0) + count
     end
   end
-  local words = "Only the trials where %s are shown. In all there are: %s."
-  return subject.only and words:format(subject.only, M.counts(counts, nil, expected))
+  local only, sentences = subject.only, {}
+  if only then
+    local which = only == true and "some trials" or "the trials where " .. only
+    local words = "Only %s are shown. In all there are: %s."
+    sentences[1] = words:format(which, M.counts(counts, nil, expected))
+  end
+  if subject.withheld_metrics then
+    local metrics = text.plural(subject.withheld_metrics, "metric")
+    table.insert(sentences, ("The values of %s are withheld."):format(metrics))
+  end
+  return sentences[1] and table.concat(sentences, " ")
 end
 
 local BACKGROUND = {

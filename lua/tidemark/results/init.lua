@@ -32,6 +32,7 @@ local array = core.json.array
 ---@field dir string
 ---@field points table<string, FrozenPoint>  by id; at least those with trials, and without `digest`
 ---@field manifest Manifest
+---@field measure Measure  by which its trials were last judged
 ---@field precisions table<string, Precision>  by member; a plain run's is under ""
 ---@field turns? table<integer, { allocation: string, turn: integer }>  of a paired run, by trial
 ---@field fails_gate? boolean  it has `--against`, and its comparison does not pass
@@ -130,6 +131,7 @@ end
 local function of_trials(trials, sources)
   return create(sample_tables.of(trials, sources), trials)
 end
+M.of_trials = of_trials
 
 ---@param results Results
 ---@return table<string, ResultSource> sources  by run
@@ -197,7 +199,8 @@ function M.of(folder, state, status)
     end
   end
   source.searches = trajectory.of(folder, state)
-  source.metric_names = tables.keys((state.measure or folder.manifest.measure).metrics)
+  source.measure = state.measure or folder.manifest.measure
+  source.metric_names = tables.keys(source.measure.metrics)
   local costs, prices = per_trial.of(folder, state)
   source.costs = costs
   local sources = { [folder.manifest.run] = source }

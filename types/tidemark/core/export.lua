@@ -48,5 +48,6 @@ function export.sheet() end
 ---Returns the content of an event file for TensorBoard.
 ---@param scalars core.EventScalar[]
 ---@param time number  of every event, in seconds since 1970
+---@param text? string  in Markdown; it gets the tag "report"
 ---@return string
-function export.events(scalars, time) end
+function export.events(scalars, time, text) end

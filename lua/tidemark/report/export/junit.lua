@@ -153,10 +153,10 @@ end
 ---@field manifest? Manifest
 
 ---@param suite CaseSuite
----@param selection? string
-local function write_suite(suite, selection)
+---@param common table<string, string>  the properties of all test suites
+local function write_suite(suite, common)
   local attributes, manifest = totals_of(suite.cases, suite.name), suite.manifest
-  local properties = { selection = selection }
+  local properties = tables.merge(common)
   if manifest then
     attributes.hostname = manifest.host
     attributes.timestamp = os.date("!%Y-%m-%dT%H:%M:%S", math.floor(manifest.created))
@@ -280,10 +280,13 @@ function M.render(subject)
   if history then
     table.insert(suites, 1, history_suite(history))
   end
+  local common = { selection = wording.selection(subject), title = subject.title }
+  common.note = subject.notes[1] and table.concat(subject.notes, " ")
   local lines = tables.map(suites, function(suite)
-    return write_suite(suite, wording.selection(subject))
+    return write_suite(suite, common)
   end)
-  local totals = totals_of(tables.flat_map(suites, tables.field("cases")), "tidemark")
+  local cases = tables.flat_map(suites, tables.field("cases"))
+  local totals = totals_of(cases, subject.title or "tidemark")
   totals.skipped = nil
   local root = element("testsuites", totals, on_lines(lines))
   return '<?xml version="1.0" encoding="UTF-8"?>\n' .. markup.render(root) .. "\n"

@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local curves_of = require("tidemark.results").curves
 local fs = require "tidemark.util.fs"
 local labels = require "tidemark.plan.labels"
+local markdown = require "tidemark.util.markdown"
 local problem = require "tidemark.util.problem"
 local samples_of = require("tidemark.results").samples
 local source_of = require("tidemark.results").source
@@ -125,6 +126,21 @@ local function fits(scalar)
   return math.abs(scalar.value) <= LARGEST_FLOAT
 end
 
+---TensorBoard shows a text as Markdown.
+---@param subject ReportSubject
+---@param path string
+local function write_heading(subject, path)
+  local parts = { subject.title and "# " .. markdown.escape(subject.title) }
+  tables.extend(parts, tables.map(subject.notes, markdown.paragraph))
+  local name = path .. "/events.out.tfevents.0.tidemark"
+  if parts[1] then
+    local events = core.export.events({}, core.system.now(), table.concat(parts, "\n\n"))
+    problem.check(fs.replace(name, events))
+  else
+    os.remove(name)
+  end
+end
+
 ---The files' names depend on the run alone, so writing a report again replaces them.
 ---@param subject ReportSubject
 ---@param path string
@@ -151,6 +167,7 @@ function M.write(subject, path)
   if next(uses) == nil then
     problem.usage("there is no value to show in TensorBoard")
   end
+  write_heading(subject, path)
   local note = "%s left out, as too large for TensorBoard's numbers"
   return { too_large > 0 and note:format(text.plural(too_large, "value")) or nil }
 end

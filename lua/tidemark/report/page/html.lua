@@ -224,6 +224,9 @@ local function header(report)
       element("strong", nil, verdict.headline),
       verdict.remarks[1] and element("p", nil, table.concat(verdict.remarks, " ")),
     }),
+    tables.map(report.notes, function(note)
+      return element("p", { class = "note" }, note)
+    end),
     element("ul", { class = "highlights" }, tables.map(report.highlights, tile)),
     element("nav", nil, links),
   })

@@ -22,6 +22,7 @@ local M = {}
 ---@class ReportOutline
 ---@field title string
 ---@field description? string
+---@field notes string[]
 ---@field byline string
 ---@field verdict ReportVerdict
 ---@field highlights BestValue[]
@@ -241,7 +242,8 @@ function M.of(subject)
     provenance.section(results),
   }
   return {
-    title = table.concat(names, ", "),
+    title = subject.title or table.concat(names, ", "),
+    notes = subject.notes,
     description = #names == 1 and manifests[#manifests].description or nil,
     byline = byline_of(manifests),
     verdict = verdict.combine(found),

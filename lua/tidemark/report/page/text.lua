@@ -85,6 +85,7 @@ local function render(subject, dialect)
   local verdict = report.verdict
   local parts = { dialect.heading(report.title, 1), dialect.emphasis(verdict.headline .. ".") }
   parts[#parts + 1] = verdict.remarks[1] and dialect.paragraph(table.concat(verdict.remarks, " "))
+  tables.extend(parts, tables.map(report.notes, dialect.paragraph))
   parts[#parts + 1] = report.description and dialect.paragraph(report.description)
   local highlights = tables.map(report.highlights, function(highlight)
     local amount = text.trim(highlight.value .. " " .. highlight.unit)
