@@ -79,7 +79,7 @@ describe("node entries", function()
     local function hosts(pairing)
       return column(plan(("nodes = { pairs = %q }"):format(pairing)), "nodes", "hosts")
     end
-    assert.same({ { "c1", "c2" }, { "c1", "c4" }, { "c2", "c4" }, { "c3" } }, hosts "all")
+    assert.same({ { "c2", "c4" }, { "c1", "c4" }, { "c1", "c2" }, { "c3" } }, hosts "all")
     assert.same({ { "c1", "c2" }, { "c2", "c4" }, { "c1", "c4" }, { "c3" } }, hosts "ring")
     assert.same({ { "c1", "c2" }, { "c3" }, { "c4" } }, hosts "disjoint")
   end)

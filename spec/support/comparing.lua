@@ -1,7 +1,7 @@
 -- Made-up results, and seeded experiments on comparing them: specs run those briefly and bench/ at
 -- length.
-local hardware = require "tidemark.backend.slurm.hardware"
 local hosts = require "tidemark.results.compare.hosts"
+local pins_of = require("tidemark.plan.pins").of
 local results_of = require "tidemark.results"
 local rows_of = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
@@ -18,12 +18,12 @@ local function source_of(points)
 end
 
 -- Each point has `values`, in which false is a failure, and may have `hosts`, `hardware`, `member`,
--- `metric` and the `reason` for its failures. If it `is_timed`, the values are its trials' seconds,
--- and no metric.
+-- `span`, `metric` and the `reason` for its failures. If it `is_timed`, the values are its trials'
+-- seconds, and no metric.
 function M.results(points)
   local trials, source = {}, source_of({})
   for index, given in ipairs(points) do
-    local nodes, id = { hosts = given.hosts }, tostring(index)
+    local nodes, id = { hosts = given.hosts, count = given.span and #given.hosts }, tostring(index)
     local metric = given.metric or { name = "bw", better = "higher" }
     for _, value in ipairs(given.values) do
       local measured = value and not given.is_timed and tables.merge(metric, { value = value })
@@ -41,7 +41,7 @@ function M.results(points)
         metrics = { measured and tables.merge({ key = NO_KEY }, measured) or nil },
       }
     end
-    source.points[id] = { nodes = nodes }
+    source.points[id] = { nodes = nodes, span = given.span }
   end
   return results_of.summarize(trials, source)
 end
@@ -111,7 +111,7 @@ function M.pins(count, pairing)
   for index = 1, count do
     nodes[index] = { name = "n" .. index, usable = true }
   end
-  return tables.map(hardware.pins(nodes, pairing), tables.field("hosts"))
+  return tables.map(pins_of(nodes, { pairs = pairing }), tables.field("hosts"))
 end
 
 -- With 2% noise, and n2 slower by `loss`. Gives the share of runs whose findings are exactly right.

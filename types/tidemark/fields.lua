@@ -113,6 +113,12 @@
 ---@field each? "node"|"partition"|"class"|("node"|"partition"|"class")[]
 ---The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the next (`"ring"`), or each node in only one pair (`"disjoint"`).
 ---@field pairs? "all"|"ring"|"disjoint"
+---The entry gives one point for each group of this many nodes, or with `"all"` a single group. The nodes that are left over get a group that overlaps another. A list gives groups of each size.
+---@field groups? integer|"all"|(integer|"all")[]
+---The nodes of each group or pair are under one leaf switch.
+---@field within? "switch"
+---The nodes of each group or pair are spread over leaf switches.
+---@field across? "switch"
 ---These environment variables override the recipe's.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
 ---These environment modules are loaded after the recipe's.
@@ -569,6 +575,12 @@
 ---@field each? "node"|"partition"|"class"|("node"|"partition"|"class")[]
 ---The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the next (`"ring"`), or each node in only one pair (`"disjoint"`).
 ---@field pairs? "all"|"ring"|"disjoint"
+---The entry gives one point for each group of this many nodes, or with `"all"` a single group. The nodes that are left over get a group that overlaps another. A list gives groups of each size.
+---@field groups? integer|"all"|(integer|"all")[]
+---The nodes of each group or pair are under one leaf switch.
+---@field within? "switch"
+---The nodes of each group or pair are spread over leaf switches.
+---@field across? "switch"
 ---These environment variables override the recipe's.
 ---@field env? table<string, string|number|boolean|{ variable: string }|function>
 ---These environment modules are loaded after the recipe's.

@@ -92,7 +92,7 @@ local function cluster_request(variant)
   end
   if variant.flags[1] then
     return variant.flags[1].place
-  elseif variant.class or variant.each or variant.pairs then
+  elseif variant.class or variant.each or variant.pairs or variant.groups then
     return variant.place
   end
 end

@@ -101,8 +101,8 @@ local function misfit_in_slurm(renderer)
       return { says = says, field = field }
     end
   end
-  local needs_nodes = variant.must_fit or variant.each or variant.pairs or not is_whole
-  needs_nodes = needs_nodes or node_needs.has_any(wanted)
+  local needs_nodes = variant.must_fit or variant.each or variant.pairs or variant.groups
+  needs_nodes = needs_nodes or not is_whole or node_needs.has_any(wanted)
   return needs_nodes and lack_of_nodes(renderer, wanted, limits) or closed
 end
 

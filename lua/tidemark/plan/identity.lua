@@ -30,6 +30,11 @@ local function describe_nodes(renderer, nodes)
       nodes[name] = axis_value(renderer, name)
     end
   end
+  local variant, pin = renderer.point.variant, renderer.point.pin
+  if pin then
+    -- A node that is left out has a point for each way of dividing the nodes.
+    nodes.within, nodes.across, nodes.groups = variant.within, variant.across, pin.groups
+  end
   nodes.hosts = wanted.nodelist and tables.merge(wanted.nodelist)
   nodes.count = request.node_count(wanted)
 end

@@ -106,9 +106,12 @@ function M.new(recipe, site, all_variants, options, root, purpose)
   }
 end
 
-local function policy_of(recipe, options, backend)
+local function policy_of(recipe, options, backend, all_variants)
   local most, precision = repeats.of(recipe, options)
-  local pack = recipe.pack == true and PACK_SIZE or recipe.pack
+  -- Groups are packed unless the recipe says otherwise, since they then run at the same time.
+  local pack = recipe.pack == nil and tables.any(all_variants, tables.field("groups"))
+    or recipe.pack
+  pack = pack == true and PACK_SIZE or pack
   return {
     repeats = most,
     precision = precision,
@@ -134,7 +137,7 @@ function M.of_recipe(recipe, options, root, purpose)
   local plan = M.new(recipe, site, all_variants, options, root, purpose)
   local of_workload = {}
   local _ <close> = origin.collect_warnings(of_workload)
-  plan.policy = policy_of(recipe, options, plan.setting.backend)
+  plan.policy = policy_of(recipe, options, plan.setting.backend, all_variants)
   if batch_script then
     batch_scripts.add_to(plan, batch_script)
   end

@@ -16,6 +16,14 @@ local M = {}
 ---@field params table<string, any>
 ---@field nodes PointNodes
 
+local MOST_SPELLED_HOSTS = 4
+
+---@param hosts string[]
+---@return string name  such as "n1+n2", or for a large group "n[1-8]"
+function M.hosts(hosts)
+  return #hosts > MOST_SPELLED_HOSTS and text.hosts(hosts) or table.concat(hosts, "+")
+end
+
 ---@param point { params: table, nodes: table, member?: string }
 ---@return string title  such as "a100, 2 nodes, size=1M"
 function M.title(point)
@@ -27,7 +35,7 @@ function M.title(point)
   local parts = { point.member }
   parts[#parts + 1] = nodes.label
   if nodes.hosts then
-    parts[#parts + 1] = table.concat(nodes.hosts, "+")
+    parts[#parts + 1] = M.hosts(nodes.hosts)
   elseif nodes.count then
     parts[#parts + 1] = text.plural(nodes.count, "node")
   end

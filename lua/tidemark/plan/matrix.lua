@@ -1,11 +1,9 @@
 -- The matrix is the product of rows, node entries, parameters and pinned hosts. Its points come in
 -- an order that is the same in every process.
 local core = require "tidemark.core"
-local hardware = require "tidemark.backend.slurm.hardware"
 local limits = require "tidemark.recipe.limits"
 local markers = require "tidemark.recipe.markers"
 local renderers = require "tidemark.plan.renderer"
-local skips = require "tidemark.plan.skips"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -141,68 +139,6 @@ function M.each(settings, place, visit)
   end, visit)
 end
 
----A host that was asked for by name is never left out in silence.
-local function add_unfit_hosts(pins, wanted, nodes)
-  local fits = tables.set(tables.map(nodes, tables.field("name")))
-  local excluded = tables.set(wanted.exclude or {})
-  for _, name in ipairs(wanted.nodelist or {}) do
-    if not fits[name] and not excluded[name] then
-      pins[#pins + 1] = { hosts = { name }, skip = name .. " does not fit this entry" }
-    end
-  end
-end
-
----@param renderer Renderer  of a point that has no pin yet
----@return table[]? nodes  that it is pinned to in turn; nil if only Slurm could tell
----@return number pins  how many they give at most
----@return string? misfit  why there are none, if the point is then skipped
-local function nodes_to_pin(renderer)
-  local variant, wanted = renderer.point.variant, renderer:wanted()
-  local size = variant.pairs and 2 or 1
-  if (wanted.count or size) ~= size then
-    variant.resources.count.place:fail("each and pairs set the count themselves; remove it")
-  end
-  local nodes = renderer:known_candidates()
-  if not nodes and not wanted.nodelist then
-    return nil, 1
-  elseif not nodes then
-    -- With no cluster in reach, the listed hosts are assumed to exist and to be up.
-    nodes = tables.map(wanted.nodelist, function(name)
-      return { name = name, usable = true }
-    end)
-  elseif #nodes == 0 then
-    local misfit = skips.misfit(renderer)
-    if not misfit then
-      variant.place:fail("no node of the cluster fits this entry, so the matrix is empty")
-    end
-    return nil, 1, misfit
-  end
-  return nodes, variant.pairs == "all" and #nodes * (#nodes - 1) / 2 or #nodes
-end
-
----@param renderer Renderer  of a point that has no pin yet
----@param combinations number  of parameters, each of which gets such pins
----@return Pin[]
-local function pins_of(renderer, combinations)
-  local variant, wanted = renderer.point.variant, renderer:wanted()
-  local nodes, most_pins, misfit = nodes_to_pin(renderer)
-  if not nodes then
-    return { { skip = misfit } }
-  end
-  M.check_size(most_pins * combinations, variant.place)
-  local pins = hardware.pins(nodes, variant.pairs, wanted.reservation)
-  local is_checked = variant.must_fit or variant.in_library
-  if is_checked and tables.all(pins, tables.field("skip")) then
-    -- Skips alone would hide an outage, so each node gets its point, which then fails.
-    local as_if_usable = tables.map(nodes, function(node)
-      return tables.merge(node, { usable = node.usable or not node.is_hidden })
-    end)
-    pins = hardware.pins(as_if_usable, variant.pairs, "any")
-  end
-  add_unfit_hosts(pins, wanted, nodes)
-  return pins
-end
-
 ---@param variant Variant
 ---@return table<string, Setting> settings  of the parameters that are not derived
 local function given_settings(variant)
@@ -215,7 +151,7 @@ end
 
 ---@param variant Variant
 local function is_pinned(variant)
-  return (variant.each or variant.pairs) and not variant.skip
+  return (variant.each or variant.pairs or variant.groups) and not variant.skip
 end
 
 ---Counts the points of all variants with their pins, and refuses too many before any is made.
@@ -233,7 +169,8 @@ function M.check_total(context, variants)
       for name, setting in tables.sorted_pairs(given_settings(variant)) do
         given[name] = choices_of(setting.value, setting.place, is_top_axis(setting.value))[1]
       end
-      pins = select(2, nodes_to_pin(renderers.new(context, { variant = variant, given = given })))
+      local renderer = renderers.new(context, { variant = variant, given = given })
+      pins = require("tidemark.plan.pinning").most(renderer)
     else
       unpinned = unpinned + counts[variant.params]
     end
@@ -254,7 +191,9 @@ function M.each_point(context, variant, visit)
     if not has_pins then
       return visit(point)
     end
-    for _, pin in ipairs(pins_of(renderers.new(context, point), combinations)) do
+    local pinning, renderer = require "tidemark.plan.pinning", renderers.new(context, point)
+    M.check_size(pinning.most(renderer) * combinations, variant.place)
+    for _, pin in ipairs(pinning.pins(renderer)) do
       visit({ variant = variant, given = given, pin = pin })
     end
   end)

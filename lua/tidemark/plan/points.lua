@@ -16,6 +16,7 @@ local M = {}
 ---@field environment? table<string, any>  its name and values
 ---@field request? Request
 ---@field class? string  of the site, if its node entry names one
+---@field span? integer  as its pin says
 ---@field job? Job  absent if the point is partial or can never run, or the plan is only viewed
 ---@field is_partial? boolean  it needs a cluster that is out of reach
 ---@field shares_allocation? boolean  as its job says
@@ -156,6 +157,9 @@ function M.add_all(points, context, variants, selection, search)
     elseif planned then
       if point.variant.class then
         planned.class = point.variant.class
+      end
+      if point.pin then
+        planned.span = point.pin.span
       end
       if context.coverage then
         context.coverage:add(planned, function()

@@ -57,8 +57,8 @@ function M.new(context, point)
   local learnt = {}
   if point.pin then
     -- A pin sets these resources in place of the recipe's.
-    local hosts = point.pin.hosts
-    local count = hosts and #hosts or point.variant.pairs and 2 or 1
+    local hosts, size = point.pin.hosts, math.tointeger(point.pin.groups)
+    local count = hosts and #hosts or size or point.variant.each and 1 or 2
     learnt.resources =
       { nodelist = hosts or false, count = count, max_count = false, exclude = false }
   end

@@ -47,7 +47,10 @@ local M = {}
 ---@field may_skip boolean  if not, its points need not be looked at for a reason to skip them
 ---@field misfit? Misfit|false  why they do not fit, once that is known for all of them
 ---@field is_provisional? boolean  it stands for partitions that only Slurm could name
----@field pairs? string
+---@field pairs? "all"|"ring"|"disjoint"
+---@field groups? integer|"all"|(integer|"all")[]
+---@field within? "switch"
+---@field across? "switch"
 ---@field in_library? boolean
 ---@field varies boolean  whether its request depends on the point
 ---@field request? Request  kept if it does not
@@ -141,6 +144,21 @@ function merge_entry(variant, entry, place, site, depth)
   variant.pairs = entry.pairs or variant.pairs
   if variant.each and variant.pairs then
     place:fail('give each or pairs, not both, since each = "node" gives single nodes')
+  end
+  for _, name in ipairs({ "groups", "within", "across" }) do
+    variant[name] = entry[name] or variant[name]
+  end
+  if variant.groups and (variant.each or variant.pairs) then
+    place:fail("give groups or %s, not both", variant.pairs and "pairs" or 'each = "node"')
+  elseif variant.within and variant.across then
+    place:fail("give within or across, not both; to run both, write two entries")
+  elseif variant.across and (variant.pairs or "all") ~= "all" then
+    place:fail('of pairs, only "all" goes with across; for each node once, say groups = 2')
+  elseif depth == 0 and not (variant.groups or variant.pairs) then
+    local field = variant.within and "within" or variant.across and "across"
+    if field and not variant.skip then
+      place:at(field):fail("it says where groups lie, so add groups = N or pairs")
+    end
   end
 end
 

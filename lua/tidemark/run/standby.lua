@@ -15,8 +15,8 @@ local NO_JOB = "the run has no job for %s, so that stays skipped; `resume --relo
 ---@return boolean
 local function can_run(node, inventory, wanted)
   local alone = tables.merge(inventory, { nodes = { node } })
-  local pin = hardware.pins(hardware.candidates(alone, wanted), nil, wanted.reservation)[1]
-  return pin ~= nil and not pin.skip
+  local fitting = hardware.candidates(alone, wanted)[1]
+  return fitting ~= nil and not hardware.why_unusable(fitting, wanted.reservation)
 end
 
 ---Raises if Slurm does not say which nodes are in service.

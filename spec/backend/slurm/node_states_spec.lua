@@ -2,6 +2,7 @@
 local core = require "tidemark.core"
 local hardware = require "tidemark.backend.slurm.hardware"
 local inventory = require "tidemark.backend.slurm.inventory"
+local pins_of = require("tidemark.plan.pins").of
 local tables = require "tidemark.util.tables"
 
 local MEANINGS = {
@@ -47,7 +48,7 @@ describe("a node", function()
       for state in states:gmatch("%S+") do
         local nodes = assert(core.slurm.nodes(record("n1", state)))
         assert.equal(meaning, meaning_of(nodes[1]), state)
-        assert.equal(meaning == "takes jobs", hardware.pins(nodes)[1].skip == nil, state)
+        assert.equal(meaning == "takes jobs", pins_of(nodes, {})[1].skip == nil, state)
       end
     end)
   end
@@ -69,16 +70,16 @@ describe("a cloud node that Slurm hides", function()
   end
 
   it("gets a job of its own, unlike a node of the future", function()
-    local pins = hardware.pins(candidates({}))
+    local pins = pins_of(candidates({}), {})
     assert.same({ { hosts = { "n1" } }, { hosts = { "cloud1" } } }, pins)
   end)
 
   it("is skipped aloud if it may not fit, unless it was named", function()
-    local pins = hardware.pins(candidates({ gpus_per_node = 1 }))
+    local pins = pins_of(candidates({ gpus_per_node = 1 }), {})
     assert.same({ { "cloud1" } }, tables.map(pins, tables.field("hosts")))
     assert.matches("cloud1 is powered down, and Slurm hides whether it fits", pins[1].skip)
     local named = candidates({ constraint = "a100", nodelist = { "cloud1" } })
-    assert.same({ { hosts = { "cloud1" } } }, hardware.pins(named))
+    assert.same({ { hosts = { "cloud1" } } }, pins_of(named, {}))
   end)
 
   it("gives no made-up hardware", function()

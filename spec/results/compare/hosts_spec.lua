@@ -1,4 +1,5 @@
 local comparing = require "spec.support.comparing"
+local core = require "tidemark.core"
 local display = require "tidemark.report.terminal.hosts"
 local hosts = require "tidemark.results.compare.hosts"
 local simulation = require "spec.support.simulation"
@@ -135,6 +136,74 @@ describe("pairs", function()
 
   it("blame neither end when each had one partner", function()
     assert.same({ "pair n3+n4" }, found(8, "disjoint", { n3 = 60 }))
+  end)
+end)
+
+describe("groups", function()
+  -- Each is its hosts, its bandwidth or false if it fails, and its span.
+  local function sentences(...)
+    return display.sentences(hosts.of(comparing.results(tables.map({ ... }, function(group)
+      local level = group[2]
+      local values = { level, level and level * 1.01, level and level * 0.99 }
+      return { hosts = core.slurm.expand_hosts(group[1]), values = values, span = group[3] or 0 }
+    end))))
+  end
+  local ADVICE = "; to tell which node or link is at fault, run `tidemark diagnose`"
+  local HALF = ": bw is 50 against 100 (-50.0%)"
+  local A, B, C = { "a[1-5]", 100 }, { "b[1-5]", 100 }, { "c[1-5]", 100 }
+
+  it("that are slow or fail blame none of their nodes", function()
+    local said = sentences(A, B, C, { "d[1-5]", 50 }, { "e[1-5]", false })
+    local failed = "bad group e[1-5]: it failed: exit code 1"
+    assert.same({ "bad group d[1-5]" .. HALF .. ADVICE, failed .. ADVICE }, said)
+  end)
+
+  it("do not blame the node that two slow ones share, while others could be at fault", function()
+    local said = sentences(A, B, C, { "d[1-5]", 50 }, { "d[5-9]", 50 })
+    assert.same(
+      { "bad group d[1-5]" .. HALF .. ADVICE, "bad group d[5-9]" .. HALF .. ADVICE },
+      said
+    )
+  end)
+
+  it("blame a node that twice is the only one not to do well elsewhere", function()
+    local first, second = { "a[1-4],x", 50 }, { "b[1-4],x", 50 }
+    assert.matches("^bad group", sentences(A, B, C, first)[1])
+    assert.equal("to keep jobs away: --exclude=x", sentences(A, B, C, first, second)[2])
+  end)
+
+  it("are explained by a bad pair among their nodes", function()
+    local good = { { "a[1-2]", 200 }, { "a[3-4]", 200 }, { "b[1-2]", 200 } }
+    local said = sentences(A, B, C, { "d[1-5]", 50 }, { "d[1-2]", 100 }, table.unpack(good))
+    assert.same({ "bad pair d1+d2: bw is 100 against 200 (-50.0%)" .. ADVICE }, said)
+  end)
+
+  describe("that cross more switches", function()
+    local function near(name, level)
+      return { name .. "[1-5]", level or 100, 1 }
+    end
+    local function far(name, level)
+      return { name .. "[1-5]", level or 50, 2 }
+    end
+    local FARS = { far "x", far "y", far "z" }
+
+    it("are set only against each other", function()
+      local said = sentences(near "a", near "b", near "c", near("d", 50), table.unpack(FARS))
+      assert.same({ "bad group d[1-5]" .. HALF .. ADVICE }, said)
+    end)
+
+    it("are unclear if they are too few, unless they fail", function()
+      local said = sentences(near "a", near "b", near "c", far "x", far("y", 100))
+      assert.matches("^unclear, x%[1%-5%].*crosses more switches", said[1])
+      assert.matches("^none of 25 hosts is surely", said[2])
+      said = sentences(near "a", near "b", near "c", { "x[1-5]", false, 2 })
+      assert.matches("^bad group x", said[1])
+    end)
+
+    it("show up a lone group under one switch only if it is slower than they", function()
+      assert.matches("^none of 20 hosts is more", sentences(near "a", table.unpack(FARS))[1])
+      assert.matches("^bad group a", sentences(near("a", 25), table.unpack(FARS))[1])
+    end)
   end)
 end)
 

@@ -118,35 +118,6 @@ function M.common(nodes, fact)
   return value
 end
 
----@class Pin  the hosts that one point is pinned to
----@field hosts? string[]  absent if only Slurm could tell
----@field skip? string  why it cannot run
-
-local PAIRINGS = {}
-
-function PAIRINGS.all(names, add)
-  for first = 1, #names do
-    for second = first + 1, #names do
-      add(names[first], names[second])
-    end
-  end
-end
-
-function PAIRINGS.ring(names, add)
-  for first = 1, #names - 1 do
-    add(names[first], names[first + 1])
-  end
-  if #names > 2 then
-    add(names[1], names[#names])
-  end
-end
-
-function PAIRINGS.disjoint(names, add)
-  for first = 1, #names - 1, 2 do
-    add(names[first], names[first + 1])
-  end
-end
-
 ---A node in maintenance takes only the jobs of a reservation, such as tests after a repair.
 ---@param node core.Node
 ---@param reservation? string
@@ -157,37 +128,6 @@ function M.why_unusable(node, reservation)
   elseif node.in_maintenance and not reservation then
     return "is in maintenance"
   end
-end
-
----Returns a pin for each usable node or pair, and a skipped pin for each node that is left out.
----@param nodes core.Node[]
----@param pairing? "all"|"ring"|"disjoint"
----@param reservation? string
----@return Pin[]
-function M.pins(nodes, pairing, reservation)
-  local pins, covered = {}, {}
-  local function add(...)
-    pins[#pins + 1] = { hosts = { ... } }
-    for _, name in ipairs({ ... }) do
-      covered[name] = true
-    end
-  end
-  local usable = tables.map(nodes, function(node)
-    return not M.why_unusable(node, reservation) and node.name or nil
-  end)
-  if pairing then
-    PAIRINGS[pairing](usable, add)
-  end
-  for _, node in ipairs(nodes) do
-    local unusable = M.why_unusable(node, reservation)
-    if not unusable and not pairing then
-      add(node.name)
-    elseif not covered[node.name] then
-      local why = unusable or "has no partner"
-      pins[#pins + 1] = { hosts = { node.name }, skip = node.name .. " " .. why }
-    end
-  end
-  return pins
 end
 
 return M

@@ -132,7 +132,7 @@ local GIVES_TASKS = { "count", "max_count", "nodelist", "tasks", "tasks_per_node
 ---@param variant Variant
 ---@return boolean
 local function may_have_several_tasks(variant)
-  return variant.pairs ~= nil
+  return (variant.pairs or variant.groups) ~= nil
     or tables.any(GIVES_TASKS, function(name)
       local setting = variant.resources[name]
       return setting and setting.value and setting.value ~= 1

@@ -38,7 +38,7 @@ function M.of(recipe, site, variants)
         end
       end
     end
-    local asks_slurm = variant.each or variant.pairs or variant.each_partition
+    local asks_slurm = variant.each or variant.pairs or variant.groups or variant.each_partition
     for name in pairs(variant.derived) do
       by_path["params." .. name] = asks_slurm and "cluster" or by_path["params." .. name] or "site"
     end

@@ -51,6 +51,9 @@ M.overrides = T.record("ResourceOverrides", resource_rows(true), RESOURCE_HINTS)
 
 local kind_of_each = T.choice("node", "partition", "class")
 
+local one_size = T.either(T.integer(2), T.choice("all"))
+local sizes = common.not_empty(T.list(one_size, "a list of those"), "the axis has no values")
+
 local entry_rows = {
   T.field("label", common.label) [[
     Results show this name for the entry. The default is its class, or else its partition.]],
@@ -61,6 +64,13 @@ local entry_rows = {
   T.field("pairs", T.choice("all", "ring", "disjoint")) [[
     The entry gives one point for each pair of the nodes that fit it: all pairs, each node with the
     next (`"ring"`), or each node in only one pair (`"disjoint"`).]],
+  T.field("groups", T.either(one_size, sizes)) [[
+    The entry gives one point for each group of this many nodes, or with `"all"` a single group. The
+    nodes that are left over get a group that overlaps another. A list gives groups of each size.]],
+  T.field("within", T.choice("switch")) [[
+    The nodes of each group or pair are under one leaf switch.]],
+  T.field("across", T.choice("switch")) [[
+    The nodes of each group or pair are spread over leaf switches.]],
   T.field("env", common.env) "These environment variables override the recipe's.",
   T.field("modules", common.texts) "These environment modules are loaded after the recipe's.",
   T.field("log_names", common.log_names) "These names override those in the recipe's `log_names`.",

@@ -5,6 +5,7 @@ local compare = require "tidemark.results.compare"
 local comparison_text = require "tidemark.report.terminal.comparison"
 local hosts = require "tidemark.results.compare.hosts"
 local hosts_text = require "tidemark.report.terminal.hosts"
+local labels = require "tidemark.plan.labels"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 local wording = require "tidemark.report.wording"
@@ -72,12 +73,12 @@ end
 local function verdict_on_hosts(report)
   local titles = tables.map(report.findings, function(finding)
     local kind = finding.kind == "node" and "sick node" or "bad " .. finding.kind
-    return kind .. " " .. table.concat(finding.hosts, "+")
+    return kind .. " " .. labels.hosts(finding.hosts)
   end)
   local tone = titles[1] and "bad" or "doubtful"
   if not titles[1] then
     titles = tables.map(report.doubtful, function(row)
-      return table.concat(row.nodes.hosts, "+") .. " stands out"
+      return labels.hosts(row.nodes.hosts) .. " stands out"
     end)
     if report.judged[1] and report.unjudged[1] then
       table.insert(titles, text.plural(#report.unjudged, "host") .. " not judged")

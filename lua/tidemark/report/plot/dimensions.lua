@@ -41,7 +41,7 @@ end
 ---@return Coordinates
 function M.of_point(point)
   local place = labels.flatten(point.nodes, "nodes.", labels.flatten(point.params, "params."))
-  place["nodes.hosts"] = point.nodes.hosts and table.concat(point.nodes.hosts, "+")
+  place["nodes.hosts"] = point.nodes.hosts and labels.hosts(point.nodes.hosts)
   place.run, place.member = point.run, point.member
   return with_plain_values(place)
 end

@@ -19,6 +19,7 @@ local MOST_VALUES, MOST_FAILURES, LONGEST_VALUE = 8, 20, 100
 local REASONS = {
   too_few = "too few trials",
   no_direction = "no direction",
+  span = "more switches",
   direction = "directions differ",
   unit = "units differ",
   no_value = "no value",

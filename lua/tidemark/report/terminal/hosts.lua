@@ -1,6 +1,7 @@
 -- What `compare --by host` prints: the sick nodes and links.
 local comparison = require "tidemark.report.terminal.comparison"
 local grid = require "tidemark.util.grid"
+local labels = require "tidemark.plan.labels"
 local peers = require "tidemark.results.compare.peers"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -12,6 +13,7 @@ local MOST_FINDINGS, MOST_DOUBTS = 50, 5
 
 local DOUBTS = {
   noise = "may be noise; more repeats would tell",
+  span = "it crosses more switches than the rest, which may explain that",
   no_direction = "is that better or worse? Give the metric `better`",
 }
 
@@ -32,12 +34,12 @@ end
 local function describe(finding)
   local causes = { finding.worst and describe_row(finding.worst) }
   causes[#causes + 1] = finding.message and "it failed: " .. finding.message
-  local who, cause = table.concat(finding.hosts, "+"), table.concat(causes, "; ")
+  local who, cause = labels.hosts(finding.hosts), table.concat(causes, "; ")
   if finding.kind == "link" then
     return ("bad link %s: %s; both do well with others"):format(who, cause)
-  elseif finding.kind == "pair" then
-    local advice = 'to tell which end, or the link, run with pairs = "all"'
-    return ("bad pair %s: %s; %s"):format(who, cause, advice)
+  elseif finding.kind ~= "node" then
+    local advice = "to tell which node or link is at fault, run `tidemark diagnose`"
+    return ("bad %s %s: %s; %s"):format(finding.kind, who, cause, advice)
   elseif finding.partners[1] then
     return ("sick node %s, with %s: %s"):format(who, text.hosts(finding.partners), cause)
   end
@@ -47,7 +49,7 @@ end
 ---@param row ComparisonRow
 local function doubt(row)
   local remark = DOUBTS[row.reason] or "better than its like, unless most of those are sick"
-  local hosts = table.concat(row.nodes.hosts, "+")
+  local hosts = labels.hosts(row.nodes.hosts)
   return ("unclear, %s: %s; %s"):format(hosts, describe_row(row), remark)
 end
 

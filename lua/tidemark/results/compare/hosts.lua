@@ -1,4 +1,4 @@
--- Finds bad nodes and links among the points that are pinned to one host or two.
+-- Finds bad nodes and links among the points that are pinned to a host, a pair or a group.
 local T = require "tidemark.recipe.types"
 local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
@@ -23,7 +23,7 @@ M.options = T.record("HostsOptions", {
 })
 
 ---@class HostFinding
----@field kind "node"|"link"|"pair"  "pair" if either end or the link could be at fault
+---@field kind "node"|"link"|"pair"|"group"  the last two if any of their parts could be at fault
 ---@field hosts string[]
 ---@field partners string[]  with which a node did badly
 ---@field worst? ComparisonRow
@@ -37,25 +37,28 @@ M.options = T.record("HostsOptions", {
 ---@field exclude string  the bad nodes in Slurm's short form; empty if there are none
 ---@field judged string[]  hosts that were compared with their peers
 ---@field unjudged string[]  the other pinned hosts
----@field doubtful ComparisonRow[]  the worst row of each host or pair that is only in doubt
+---@field doubtful ComparisonRow[]  the worst row of each host or group that is only in doubt
 ---@field rows ComparisonRow[]
 ---@field by_time boolean  some hosts had no metric, and were judged by their trials' time
 ---@field all_passed boolean  every trial that ran on a pinned host passed
 ---@field ok boolean
 
+---A longer list of hosts than a pair is a test of those hosts only if `groups` has made it.
 ---@param samples SampleTable
 ---@return Subject[]
 local function pinned_subjects(samples)
   local pinned = {}
   for group = 1, samples.size.points do
     local point = samples:point(group)
-    if point.nodes.hosts and #point.nodes.hosts <= 2 then
+    local span = samples:planned(samples.shared[select(2, samples:point_row(group))]).span
+    if point.nodes.hosts and (span or #point.nodes.hosts <= 2) then
       local counts, _, _, with_values = samples:tally(group)
       table.insert(pinned, {
         samples = samples,
         group = group,
         point = point,
         nodes = point.nodes,
+        span = span or 0,
         trials = subjects.trials(samples, group),
         has_passed = counts.passed > 0,
         has_values = with_values > 0,
@@ -159,7 +162,7 @@ local function may_be_loss(row)
   return row.verdict ~= "same"
 end
 
----@class HostHealth  of one host or pair, over all its metrics
+---@class HostHealth  of one host, pair or group, over all its metrics
 ---@field hosts string[]
 ---@field is_bad? boolean
 ---@field worst? ComparisonRow  the row in which it did worst
@@ -168,36 +171,77 @@ end
 
 local is_bad = tables.field("is_bad")
 
----@param pairings HostHealth[]
+---@param health HostHealth
+local function is_good(health)
+  return not health.is_bad and not health.doubt
+end
+
+---@param health HostHealth
 ---@param bad_hosts table<string, any>
----@return HostHealth[] pairings  that have no bad host
-local function apart_from(pairings, bad_hosts)
-  return tables.filter(pairings, function(pairing)
-    return not bad_hosts[pairing.hosts[1]] and not bad_hosts[pairing.hosts[2]]
+local function has_any(health, bad_hosts)
+  return tables.any(health.hosts, function(host)
+    return bad_hosts[host]
   end)
 end
 
----A host is at fault if it does badly with at least two partners, and with most of its partners
----that are not at fault themselves.
+---@param groups HostHealth[]
+---@param bad_hosts table<string, any>
+---@return HostHealth[] groups  that have no bad host
+local function apart_from(groups, bad_hosts)
+  return tables.filter(groups, function(group)
+    return not has_any(group, bad_hosts)
+  end)
+end
+
+---Some faults show only in large groups, so a smaller one that does well clears nobody.
+---@param group HostHealth
+---@param by_host table<string, HostHealth[]>
+---@return string[] hosts  of it that do well in no group that is at least as large
+local function suspects_in(group, by_host)
+  return tables.filter(group.hosts, function(host)
+    return not tables.any(by_host[host], function(other)
+      return is_good(other) and #other.hosts >= #group.hosts
+    end)
+  end)
+end
+
+---A host is at fault if two bad groups point at it, and most of its groups without another host at
+---fault are bad. A pair points at both ends. A larger group has too many other hosts that could
+---explain it, so it points at a host only if that is its sole suspect.
 ---@param by_host table<string, HostHealth[]>
 ---@param bad_hosts table<string, any>
+---@param sole_suspect table<HostHealth, string|false>
 ---@return string? host  the one that explains the most
-local function likeliest_bad_host(by_host, bad_hosts)
+local function likeliest_bad_host(by_host, bad_hosts, sole_suspect)
   local chosen, most = nil, 0
   for host, own in tables.sorted_pairs(by_host) do
-    local open = apart_from(own, bad_hosts)
+    local function points_at_host(group)
+      return group.is_bad and (#group.hosts == 2 or sole_suspect[group] == host)
+    end
+    local open = tables.filter(apart_from(own, bad_hosts), function(group)
+      return not group.is_bad or points_at_host(group)
+    end)
     local bad = #tables.filter(open, is_bad)
-    if bad > most and 2 * bad > #open and #tables.filter(own, is_bad) >= 2 then
+    if bad > most and 2 * bad > #open and #tables.filter(own, points_at_host) >= 2 then
       chosen, most = host, bad
     end
   end
   return chosen
 end
 
----@param pairings HostHealth[]
-local function has_good_one(pairings)
-  return tables.any(pairings, function(pairing)
-    return not pairing.is_bad and not pairing.doubt
+---@param group HostHealth
+---@param by_host table<string, HostHealth[]>
+---@return boolean  whether a smaller group within it is bad too, and so explains it
+local function has_bad_part(group, by_host)
+  local is_member = tables.set(group.hosts)
+  return tables.any(group.hosts, function(host)
+    return tables.any(by_host[host], function(other)
+      return other.is_bad
+        and #other.hosts < #group.hosts
+        and tables.all(other.hosts, function(own)
+          return is_member[own]
+        end)
+    end)
   end)
 end
 
@@ -214,9 +258,9 @@ local function hosts_in(list, except)
   return array(tables.keys(hosts))
 end
 
----@param kind "node"|"link"|"pair"
+---@param kind "node"|"link"|"pair"|"group"
 ---@param hosts string[]
----@param affected HostHealth[]  the hosts and pairs that did badly because of it
+---@param affected HostHealth[]  the hosts and groups that did badly because of it
 ---@return HostFinding
 local function new_finding(kind, hosts, affected)
   local finding = { kind = kind, hosts = hosts, partners = hosts_in(affected, hosts) }
@@ -227,13 +271,18 @@ local function new_finding(kind, hosts, affected)
   return finding
 end
 
+---@param group HostHealth
+local function natural_order(group)
+  return text.natural_key(table.concat(group.hosts, " "))
+end
+
 ---@param healths HostHealth[]
 ---@return HostFinding[] findings  nodes first
 local function findings_of(healths)
-  local pairings, by_host, bad_hosts = {}, {}, {}
+  local groups, by_host, bad_hosts = {}, {}, {}
   for _, health in ipairs(healths) do
-    if #health.hosts == 2 then
-      table.insert(pairings, health)
+    if health.hosts[2] then
+      table.insert(groups, health)
       for _, host in ipairs(health.hosts) do
         by_host[host] = tables.extend(by_host[host] or {}, { health })
       end
@@ -241,10 +290,14 @@ local function findings_of(healths)
       bad_hosts[health.hosts[1]] = { health }
     end
   end
-  local found = likeliest_bad_host(by_host, bad_hosts)
+  local sole_suspect = tables.memo(function(group)
+    local suspects = suspects_in(group, by_host)
+    return #suspects == 1 and suspects[1]
+  end)
+  local found = likeliest_bad_host(by_host, bad_hosts, sole_suspect)
   while found do
     bad_hosts[found] = {}
-    found = likeliest_bad_host(by_host, bad_hosts)
+    found = likeliest_bad_host(by_host, bad_hosts, sole_suspect)
   end
 
   local findings = {}
@@ -252,10 +305,14 @@ local function findings_of(healths)
     tables.extend(own, tables.filter(by_host[host] or {}, is_bad))
     table.insert(findings, new_finding("node", { host }, own))
   end
-  for _, pairing in ipairs(tables.filter(apart_from(pairings, bad_hosts), is_bad)) do
-    local hosts = pairing.hosts
-    local is_link = has_good_one(by_host[hosts[1]]) and has_good_one(by_host[hosts[2]])
-    table.insert(findings, new_finding(is_link and "link" or "pair", hosts, { pairing }))
+  local unexplained = tables.filter(apart_from(groups, bad_hosts), is_bad)
+  for _, group in ipairs(tables.sorted_by(unexplained, natural_order)) do
+    if #group.hosts == 2 then
+      local kind = suspects_in(group, by_host)[1] and "pair" or "link"
+      table.insert(findings, new_finding(kind, group.hosts, { group }))
+    elseif not has_bad_part(group, by_host) then
+      table.insert(findings, new_finding("group", group.hosts, { group }))
+    end
   end
   return findings
 end
@@ -309,7 +366,7 @@ local function judge(pinned, ignored, threshold)
     comparisons = comparisons + #set
   end
   for _, set in ipairs(sets) do
-    tables.extend(rows, peers.rows(set, threshold, stats.TAIL / comparisons))
+    tables.extend(rows, peers.rows_by_span(set, threshold, stats.TAIL / comparisons))
   end
   return rows, messages, tables.any(sets, function(set)
     return set[1].metric.is_wall_time
@@ -340,8 +397,7 @@ function M.of(results, options)
     judged = judged,
     unjudged = hosts_in(tables.map(pinned, tables.field("nodes")), judged),
     doubtful = array(tables.map(healths, function(health)
-      local is_explained = is_bad_node[health.hosts[1]] or is_bad_node[health.hosts[2]]
-      return not health.is_bad and not is_explained and health.doubt or nil
+      return not health.is_bad and not has_any(health, is_bad_node) and health.doubt or nil
     end)),
     rows = array(rows),
     by_time = by_time,

@@ -1,4 +1,4 @@
--- Compares each host, or pair of hosts, with its peers: those that did the same work on the same
+-- Compares each host, or group of hosts, with its peers: those that did the same work on the same
 -- kind of hardware.
 local changes = require "tidemark.results.compare.change"
 local native = require("tidemark.core").stats
@@ -28,6 +28,7 @@ local USUAL_JITTER = 0.5
 ---@field group integer  in that table
 ---@field point PointResult
 ---@field nodes table  the point's
+---@field span integer  as in Pin, or else 0
 ---@field trials TrialResult[]  for each trial, its item of the table's `shared`
 ---@field has_passed boolean  one of them has
 ---@field has_values boolean  likewise
@@ -111,7 +112,7 @@ function M.by_hardware(peers)
   end)
 end
 
----@class PeerSample  the values of one host or pair, for one metric and key
+---@class PeerSample  the values of one host or group, for one metric and key
 ---@field id integer  equal for the same metric, unit and key
 ---@field metric Metric
 ---@field required? Required
@@ -253,6 +254,42 @@ function M.rows(peers, threshold, tail)
     row.verdict, row.reason = verdict_on(peer, change, threshold)
     return row
   end)
+end
+
+---@param peer PeerSample
+local function span_of(peer)
+  return peer.subject.span
+end
+
+---Groups that cross more switches may be slower on a sound network, so each span is judged apart.
+---A span that too few have is set against all, and what the span could explain is then no finding.
+---@param peers PeerSample[]  at least LEAST
+---@param threshold number
+---@param tail number
+---@return ComparisonRow[] rows  in the order of the peers
+function M.rows_by_span(peers, threshold, tail)
+  local row_of, spans = {}, tables.map(peers, span_of)
+  for _, alike in ipairs(tables.group(peers, span_of)) do
+    for index, row in ipairs(#alike >= M.LEAST and M.rows(alike, threshold, tail) or {}) do
+      row_of[alike[index]] = row
+    end
+  end
+  local least, most, against_all = stats.min(spans), stats.max(spans), nil
+  local found = {}
+  for index, peer in ipairs(peers) do
+    local row = row_of[peer]
+    if not row then
+      against_all = against_all or M.rows(peers, threshold, tail)
+      row = against_all[index]
+      if row.verdict == "worse" and spans[index] > least then
+        row.verdict, row.reason = "inconclusive", "span"
+      elseif row.verdict == "better" and spans[index] < most then
+        row.verdict = "same"
+      end
+    end
+    found[index] = row
+  end
+  return found
 end
 
 return M

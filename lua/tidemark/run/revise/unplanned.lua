@@ -34,7 +34,7 @@ end
 ---@param host string
 ---@return string key  equal for the points that differ in their hosts alone, and have that one
 local function host_key(point, host)
-  local nodes = tables.merge(point.nodes, { hosts = host, count = false })
+  local nodes = tables.merge(point.nodes, { hosts = host, count = false, groups = false })
   return text.canonical({ point.member or "", point.params, nodes })
 end
 

@@ -44,6 +44,7 @@ M.HOME = "tidemark-runs"
 ---@class FrozenPoint: PointDescription  as plan.json holds it; a build has no params or nodes
 ---@field request Request
 ---@field class? string  of the site, if its node entry names one
+---@field span? integer  as in Pin
 ---@field default_partition? string  as in PlannedPoint
 ---@field group integer  equal for points whose jobs can be in one array
 ---@field guest? boolean  in a pack, it shares an allocation with points on other hosts

@@ -23,7 +23,7 @@ function M.freeze(plan)
     entry.member, entry.class, entry.request = unit.member, unit.class, unit.request
     entry.search = unit.search and tables.merge(unit.search, { build = unit.build })
     entry.environment, entry.default_partition = unit.environment, unit.default_partition
-    entry.pairing = unit.pairing
+    entry.pairing, entry.span = unit.pairing, unit.span
     entry.standby = unit.skip and unit.job and true
     entry.guest, entry.expected_failure = unit.shares_allocation, unit.expected_failure
     entry.digest = unit.job and digest_of(unit.job, unit.build and plan.builds[unit.build].id)

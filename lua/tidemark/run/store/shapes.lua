@@ -203,6 +203,7 @@ local point = record({
   nodes = record({}, { label = word, environment = text, count = index, hosts = names }),
 }, {
   class = text,
+  span = count,
   default_partition = name,
   member = text,
   guest = boolean,
