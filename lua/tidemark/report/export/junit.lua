@@ -250,6 +250,7 @@ local BY_TONE = { bad = "failure", doubtful = "skipped" }
 ---@return CaseSuite suite  that fails exactly when `history` would
 local function history_suite(history)
   local history_text = require "tidemark.report.history"
+  local history_verdict = require "tidemark.report.history.verdict"
   local function case_of(name, tone, message, details)
     local case = { name = name, outcome = BY_TONE[tone], type = "regression", message = message }
     case.details = tables.extend({ message }, details)
@@ -260,7 +261,7 @@ local function history_suite(history)
     local name = statement.label .. ": " .. statement.sentence
     return case_of(name, statement.tone, name, statement.details)
   end)
-  table.insert(cases, 1, case_of("no change for the worse", history_text.verdict(history)))
+  table.insert(cases, 1, case_of("no change for the worse", history_verdict.of(history)))
   return { name = "history", cases = cases }
 end
 

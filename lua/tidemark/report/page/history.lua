@@ -6,6 +6,7 @@ local dimensions = require "tidemark.report.plot.dimensions"
 local fs = require "tidemark.util.fs"
 local histories = require "tidemark.results.history"
 local history_text = require "tidemark.report.history"
+local history_verdict = require "tidemark.report.history.verdict"
 local plots = require "tidemark.report.page.plots"
 local results_of = require "tidemark.results"
 local summaries = require "tidemark.results.history.summary"
@@ -107,7 +108,7 @@ function M.section(history, parts)
   if not history then
     return nil, section
   end
-  local tone, headline = history_text.verdict(history)
+  local tone, headline = history_verdict.of(history)
   local statements, left_out = history_text.statements(history)
   local content = section.blocks
   for index, statement in ipairs(statements) do

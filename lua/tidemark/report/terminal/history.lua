@@ -1,5 +1,6 @@
 -- What `history` prints. A terminal shows the end of the output, so the verdict comes last.
 local history_text = require "tidemark.report.history"
+local history_verdict = require "tidemark.report.history.verdict"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -27,7 +28,7 @@ function M.report(history, paint)
   ending[#ending + 1] = left_out
   ending[#ending + 1] = tables.any(statements, tables.field("has_facts")) and history_text.LEAD
     or nil
-  local tone, headline = history_text.verdict(history)
+  local tone, headline = history_verdict.of(history)
   local advice = tone == "bad" and history.series > 0 and " If that is to stay, add --accept."
   ending[#ending + 1] = paint(STYLES[tone], headline .. ".") .. (advice or "")
   table.insert(paragraphs, table.concat(ending, "\n"))

@@ -2,7 +2,7 @@ local acceptances = require "tidemark.results.history.acceptances"
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
 local history_api = require "tidemark.frontend.api.history"
-local history_text = require "tidemark.report.history"
+local history_verdict = require "tidemark.report.history.verdict"
 local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -38,7 +38,7 @@ function M.run(arguments)
   if arguments.format == "json" then
     json.print_history(history)
     terminal.say_all(tables.map(history.notes, text.printable))
-    terminal.say(select(2, history_text.verdict(history)) .. ".")
+    terminal.say(select(2, history_verdict.of(history)) .. ".")
   else
     terminal.emit(terminal_history.report(history, terminal.paint_data))
   end
