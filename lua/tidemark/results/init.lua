@@ -3,6 +3,7 @@
 local collect = require "tidemark.results.collect"
 local core = require "tidemark.core"
 local expressions = require "tidemark.recipe.expressions"
+local old_values = require "tidemark.run.old_values"
 local per_trial = require "tidemark.cost.per_trial"
 local points = require "tidemark.results.points"
 local problem = require "tidemark.util.problem"
@@ -182,7 +183,7 @@ end
 ---@param status? Status  only results that are printed need it
 ---@return Results
 function M.of(folder, state, status)
-  local add_bounds = require("tidemark.run").restore_old_values(folder, state)
+  local add_bounds = old_values.restore(folder, state)
   local routine, source = state.routine, { dir = folder.path, manifest = folder.manifest }
   folder = routine and routine.folder or folder
   local plan = folder:plan()

@@ -4,6 +4,7 @@ local copies = require "tidemark.run.store.copy"
 local core = require "tidemark.core"
 local journal = require "tidemark.run.store.journal"
 local leases = require "tidemark.util.lease"
+local old_values = require "tidemark.run.old_values"
 local problem = require "tidemark.util.problem"
 
 local M = {}
@@ -71,31 +72,6 @@ function M.reparse(folder, recipe, hooks, references)
   return require("tidemark.run.reparse").run(folder, recipe, references)
 end
 
----@param folder Folder
----@param state State
----@return boolean  whether 0.1.0 judged the run by bounds
-local function has_old_bounds(folder, state)
-  local measure = state.measure or folder.manifest.measure
-  for _, part in
-    pairs(folder.manifest.tidemark == "0.1.0" and (measure.members or { measure }) or {})
-  do
-    if part.expect and part.expect[1] then
-      return true
-    end
-  end
-  return false
-end
-
----Completes the values of a run that 0.1.0 judged by bounds. Any other run costs nothing.
----@param folder Folder
----@param state State  with details
----@return fun(metric: Metric)? add_bounds  for the values of the state's routine trials
-function M.restore_old_values(folder, state)
-  if has_old_bounds(folder, state) then
-    return require("tidemark.run.old_values").restore(folder, state)
-  end
-end
-
 ---The results of a paired run look at each trial of the state. So do those of a run whose old
 ---bounds differ from point to point.
 ---@param folder Folder
@@ -106,8 +82,7 @@ function M.read_for_results(folder, may_be_priced)
   if not state then
     return journal.read(folder, true)
   end
-  local has_bounds_by_point = has_old_bounds(folder, state)
-    and require("tidemark.run.old_values").depend_on_point(folder.manifest.measure)
+  local has_bounds_by_point = old_values.depend_on_point(folder, state)
   if has_bounds_by_point or may_be_priced and next(state.charges.provisional) then
     state.routine.reader:close()
     return journal.read(folder, true)

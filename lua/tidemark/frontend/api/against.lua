@@ -2,11 +2,12 @@
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local gate = require "tidemark.run.engine.gate"
-local journal = require "tidemark.run.store.journal"
+local old_values = require "tidemark.run.old_values"
 local origin = require "tidemark.recipe.lua.origin"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local results = require "tidemark.results"
+local run = require "tidemark.run"
 local runs = require "tidemark.frontend.api.run"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
@@ -20,42 +21,17 @@ local function fail(format, ...)
   origin.named("--against"):fail("%s", text.printable(format:format(...)))
 end
 
----@param given string
----@return Folder, Results
-local function open(given)
-  if given == "" then
-    fail("is empty; if `tidemark runs` was to name the base, no run has matched its filters")
-  end
-  local folder, failure = problem.attempt(folders.open, given)
-  folder = folder or fail("%s", failure.message)
-  runs.status(folder)
-  -- Only the journal is copied, so what it lacks counts as unfinished.
-  local base, status = runs.read_journal(folder)
-  if not status.finished or status.counts.cancelled > 0 then
-    local advice = status.finished and "resume --failed" or "resume"
-    local complaint = "%s is unfinished (%s); choose another run, or finish it: %s"
-    fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
-  end
-  return folder, base
-end
-
 ---The values that 0.1.0 dropped are read again from the output, which is not copied.
 ---@param folder Folder
+---@param state State  from which results were made
+---@param dropped Trial[]  its trials that have gained their values by that
 ---@return table? event  that gives them to the copy
-local function reread_values(folder)
-  local state = folder.manifest.tidemark == "0.1.0" and journal.read(folder, true)
-  local slow = tables.filter(state and state.trials or {}, function(trial)
-    return trial.verdict.reason == "expect" and not ((trial.verdict.detail or {}).metrics or {})[1]
-  end)
-  if not (state and slow[1]) then
-    return nil
-  end
-  require("tidemark.run").restore_old_values(folder, state)
+local function reread_values(folder, state, dropped)
   local measure = state.measure or folder.manifest.measure
   local event = { event = "reparse", measure = measure, verdicts = {}, detail = {} }
-  for index, trial in ipairs(slow) do
+  for index, trial in ipairs(dropped) do
     local verdict, detail = tables.merge(trial.verdict), trial.verdict.detail
-    if not detail or require("tidemark.run.old_values").are_lacking(detail.warnings) then
+    if not detail or old_values.are_lacking(detail.warnings) then
       local complaint = "%s lacks the values of trials that missed a bound; first run %s --reparse"
       fail(complaint .. " RECIPE", folder.manifest.run, folders.command("results", folder.path))
     end
@@ -63,7 +39,33 @@ local function reread_values(folder)
     verdict.detail, verdict.unranked, verdict.warnings = nil, detail.unranked, detail.warnings
     event.verdicts[index], event.detail[index] = verdict, detail.metrics
   end
-  return event
+  return dropped[1] and event
+end
+
+---@param given string
+---@return Folder, Results
+---@return table? reread  an event that the copy needs
+local function open(given)
+  if given == "" then
+    fail("is empty; if `tidemark runs` was to name the base, no run has matched its filters")
+  end
+  local folder, failure = problem.attempt(folders.open, given)
+  folder = folder or fail("%s", failure.message)
+  local state = run.read_for_results(folder)
+  if state.counts.pending > 0 or next(state.submissions) then
+    -- Its jobs may have ended since. Only the journal is copied, so they count once they are there.
+    local _ <close> = state.routine and state.routine.reader
+    runs.status(folder)
+    state = run.read_for_results(folder)
+  end
+  local dropped = old_values.dropped(folder, state)
+  local base, status = runs.read_journal(folder, state)
+  if not status.finished or status.counts.cancelled > 0 then
+    local advice = status.finished and "resume --failed" or "resume"
+    local complaint = "%s is unfinished (%s); choose another run, or finish it: %s"
+    fail(complaint, given, wording.counts(status.counts), folders.command(advice, folder.path))
+  end
+  return folder, base, reread_values(folder, state, dropped)
 end
 
 ---@param plan Plan
@@ -85,7 +87,7 @@ end
 ---@return GateSettings settings, Folder base
 ---@return table? reread  an event that the copy of the base needs
 function M.check(plan, options)
-  local folder, base = open(options.against --[[@as string]])
+  local folder, base, reread = open(options.against --[[@as string]])
   local ignore, name = tables.merge(tables.listed(options.ignore)), assert(base.run)
   local axes = subjects.ignored(ignore, { base }, plan.points).axes
   local looks, policies = 1.0, gated_policies(plan)
@@ -128,7 +130,7 @@ function M.check(plan, options)
     error_rate = 2 * stats.TAIL / looks,
     left_out = left_out[1] and left_out,
   }
-  return settings, folder, reread_values(folder)
+  return settings, folder, reread
 end
 
 return M

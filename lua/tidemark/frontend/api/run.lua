@@ -54,9 +54,10 @@ end
 
 ---Reads what the journal has, and asks no backend.
 ---@param folder Folder
+---@param state? State  as `run.read_for_results` gives it, if it is at hand
 ---@return Results, Status
-function M.read_journal(folder)
-  return reclaimed(collect(folder, run.read_for_results(folder)))
+function M.read_journal(folder, state)
+  return reclaimed(collect(folder, state or run.read_for_results(folder)))
 end
 
 ---@param folder Folder  of a run with `--against`

@@ -5,6 +5,7 @@ local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local lfs = require "lfs"
+local old_values = require "tidemark.run.old_values"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -110,19 +111,9 @@ function M.open(dir, bytes)
   return summary
 end
 
----0.1.0 kept no values of a trial that missed a bound, so they come from its output each time.
----@param samples SampleTable
----@param manifest Manifest
----@return TrialResult[] trials
-local function read_from_output(samples, manifest)
-  return tables.filter(manifest.tidemark == "0.1.0" and samples.shared or {}, function(trial)
-    return trial.reason == "expect"
-  end)
-end
-
 ---@param trial TrialResult
 local function lacks_values(trial)
-  return require("tidemark.run.old_values").are_lacking(trial.warnings)
+  return old_values.are_lacking(trial.warnings)
 end
 
 ---@param results Results  of one run
@@ -136,7 +127,7 @@ function M.of(results, source, stamp)
   for _, name in ipairs({ "run", "name", "job_name", "created", "tags", "backend" }) do
     head[name] = manifest[name]
   end
-  local restored = read_from_output(samples, manifest)
+  local restored = old_values.read_from_output(manifest, samples.shared)
   head.lacks_values = tables.any(restored, lacks_values) or nil
   local texts = { head = json.encode(head) }
   texts.facts = json.encode(facts_by_member(results, manifest.measure))

@@ -10,6 +10,7 @@ local markers = require "tidemark.recipe.markers"
 local matrix = require "tidemark.plan.matrix"
 local named_files = require "tidemark.run.named_files"
 local old_scripts = require "tidemark.run.revise.old_script"
+local old_values = require "tidemark.run.old_values"
 local originals = require "tidemark.run.originals"
 local plan_file = require "tidemark.run.store.plan_file"
 local plans = require "tidemark.plan"
@@ -212,7 +213,7 @@ end
 function M.run(folder, change, points, recipe, make)
   local recorded = folder:invocation()
   local options = { params = {}, site = change.site or recorded and (recorded.site or {}).file }
-  options.has_private_builds = folder.manifest.tidemark == "0.1.0"
+  options.has_private_builds = old_values.is_old(folder.manifest)
     and folder:plan().builds[1]
     and true
   local function plan_again(purpose)
