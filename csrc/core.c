@@ -30,6 +30,7 @@ static const luaL_Reg parts[] = {
     {"source", open_source},
     {"stats", open_stats},
     {"system", open_system},
+    {"telemetry", open_telemetry},
     {"template", open_template},
     {"text", open_text},
     {"toml", open_toml},

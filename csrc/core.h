@@ -34,6 +34,7 @@ int open_slurm(lua_State *L);
 int open_source(lua_State *L);
 int open_stats(lua_State *L);
 int open_system(lua_State *L);
+int open_telemetry(lua_State *L);
 int open_template(lua_State *L);
 int open_text(lua_State *L);
 int open_toml(lua_State *L);

@@ -28,6 +28,7 @@
 ---@field source core.Source
 ---@field stats core.Stats
 ---@field system core.System
+---@field telemetry core.Telemetry
 ---@field template core.Templates
 ---@field text core.Text
 ---@field toml core.Toml

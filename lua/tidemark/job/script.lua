@@ -23,6 +23,7 @@ local quote = core.template.quote
 ---@field module_path? string  a shell word, which is put before MODULEPATH
 ---@field launcher? Launcher
 ---@field silence? number  seconds for which the run may print nothing
+---@field telemetry? Telemetry
 ---@field record? table<string, string>
 ---@field log_names? table<string, string>  shell words, for stdout and stderr
 ---@field shares_allocation? boolean  it may share an allocation with points on other hosts
@@ -198,6 +199,9 @@ local function parts_of(job, setting, lines)
     inputs.add_containers(parts, job)
   end
   add_warning_watch(parts, job, setting)
+  if job.telemetry then
+    require("tidemark.job.telemetry").add(parts, job, setting)
+  end
   add_secrets(parts, job)
   return parts
 end
@@ -228,7 +232,7 @@ function M.render(job, title, setting)
   local lines, can = steps.of(job, setting), setting.backend.can
   local parts = parts_of(job, setting, lines)
   local has_preparation = job.has_inputs or #parts.prepare > 0
-  local needs_sizes = can.choose_nodes or can.span_nodes or job.watched
+  local needs_sizes = can.choose_nodes or can.span_nodes or job.watched or job.telemetry
   -- A chain of .. copies each part once; table.concat would copy it again as its buffer grows.
   return "#!/bin/bash -p\n# Tidemark: "
     .. text.printable(title)

@@ -8,6 +8,7 @@ local problem = require "tidemark.util.problem"
 local renderers = require "tidemark.plan.renderer"
 local request = require "tidemark.recipe.request"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local work = require "tidemark.plan.work"
 
 local M = {}
@@ -27,6 +28,7 @@ local function render_job(renderer, wanted, command)
     launcher = launcher,
     steps = work.trial_steps(renderer, command),
     silence = work.silence(renderer),
+    telemetry = telemetry.settings(context.recipe.telemetry),
     env = work.env(renderer),
     files = work.files(renderer),
     modules = work.modules(renderer),

@@ -5,6 +5,7 @@ local journal = require "tidemark.run.store.journal"
 local outcomes = require "tidemark.run.engine.outcome"
 local shapes = require "tidemark.run.store.shapes"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 
 local M = {}
 
@@ -29,6 +30,7 @@ M.IN_COLUMNS = array({})
 ---@field expected_failure? string  why it was known to fail, or the trial that it is skipped for
 ---@field unranked? string  why its values must not be compared with others
 ---@field warnings? string[]  reasons to doubt how its output was read
+---@field throttled? true  a GPU slowed down for heat
 ---@field job? string
 ---@field attempts integer
 ---@field earlier_attempts table[]
@@ -103,7 +105,7 @@ local function result_of(folder, trial, nodes_of)
   result.reason, result.message = verdict.reason, verdict.message
   result.expected_failure = verdict.expected_failure
   result.unranked = has_values and detail.unranked or nil
-  result.warnings = detail.warnings
+  result.warnings, result.throttled = detail.warnings, telemetry.is_throttled(detail.warnings)
   result.partition = folder.manifest.backend ~= "local" and point.request.partition or nil
   -- A program in Podman is no child of the job, so the peak that was measured is the client's.
   if detail.peak_memory_bytes and (point.container or NOTHING).runtime ~= "podman" then

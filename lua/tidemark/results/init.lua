@@ -10,6 +10,7 @@ local problem = require "tidemark.util.problem"
 local sample_tables = require "tidemark.results.samples"
 local scaling = require "tidemark.results.scaling"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 local trajectory = require "tidemark.plan.search.trajectory"
 
@@ -201,7 +202,7 @@ function M.of(folder, state, status)
   end
   source.searches = trajectory.of(folder, state)
   source.measure = state.measure or folder.manifest.measure
-  source.metric_names = tables.keys(source.measure.metrics)
+  source.metric_names = tables.keys(telemetry.with_metrics(source.measure))
   local costs, prices = per_trial.of(folder, state)
   source.costs = costs
   local sources = { [folder.manifest.run] = source }

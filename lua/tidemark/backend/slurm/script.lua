@@ -107,7 +107,7 @@ end
 ---@param commands table<string, string>
 ---@return JobVariables
 function M.variables(job, commands)
-  local has_background = job.node_agent or launch.warning_signal(job.request)
+  local has_background = job.node_agent or job.telemetry or launch.warning_signal(job.request)
   local variables = {
     head = '"$SLURMD_NODENAME"',
     node_count = '"$SLURM_JOB_NUM_NODES"',
@@ -159,7 +159,7 @@ local function implied_tasks(job)
   elseif not table.concat(wanted.sbatch or {}, " "):find("--ntasks-per-", 1, true) then
     return '"$SLURM_JOB_NUM_NODES"'
   end
-  return job.node_agent and '"$(tm_count_tasks)"' or nil
+  return (job.node_agent or job.telemetry) and '"$(tm_count_tasks)"' or nil
 end
 
 ---@param job Job

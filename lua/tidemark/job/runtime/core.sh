@@ -14,7 +14,7 @@ tm_claim() {
   [[ $6 != relayed ]] || exec {tm_relayed}<&0 {tm_relayed_out}>&1 {tm_relayed_err}>&2
   exec >>stdout 2>>stderr </dev/null
   tm_status="attempt ${TIDEMARK_TRIAL_DIR##*/}"$'\n' tm_code=0 tm_stopped='' tm_alarm=''
-  tm_faulty='' tm_copies='' tm_direct='' tm_silence='' tm_lingering=()
+  tm_faulty='' tm_copies='' tm_direct='' tm_around='' tm_silence='' tm_lingering=()
   trap 'tm_stopped=1' TERM INT HUP
   tm_survive_signals
   tm_prepare_shells
@@ -32,12 +32,13 @@ tm_set_hosts() {
 }
 
 # tm_step NAME SECONDS COMMAND... records how and when the command ended. 0 seconds is no limit.
+# telemetry.sh sets tm_around.
 tm_step() {
   [[ -z $tm_stopped || $1 == teardown ]] || return 143
   local tm_name=$1 tm_limit=$2 tm_uptime
   tm_read_uptime
   local tm_up=$tm_uptime tm_began=${EPOCHREALTIME:-$(date +%s.%N)}
-  "${@:3}"
+  ${tm_around:+"$tm_around"} "${@:3}"
   local tm_exit=$? tm_ended=${EPOCHREALTIME:-$(date +%s.%N)}
   tm_read_uptime
   tm_status+="step $1 $tm_exit $tm_began $tm_ended $2 $((tm_uptime - tm_up))"$'\n'

@@ -80,6 +80,9 @@ tm_with_silence() { "${@:2}"; }
 # A further name of a log would go among those of the trials.
 tm_link() { :; }
 
+# A shell measures nothing.
+tm_start_samplers() { :; }
+
 # What the job has left running in this session is ended, as it is after a trial. The session is the
 # user's own, so the job's processes are known by their variables.
 tm_finish() {

@@ -69,6 +69,6 @@ tm_mask_files() {
     if ((tm_exit == 1)) || ! mv -f .masked "$tm_file"; then
       rm -f .masked "$tm_file"
     fi
-  done < <(LC_ALL=C grep -rlIZF --exclude={.started,.masked,.std{out,err}.by-rank} \
+  done < <(LC_ALL=C grep -rlIZF --exclude={.started,.masked,.telemetry.\*,.std{out,err}.by-rank} \
     -f <(printf %s "$TIDEMARK_SECRETS") "$@" 2>&-)
 }

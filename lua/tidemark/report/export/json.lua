@@ -20,7 +20,8 @@ local nulls = tables.memo(function(names)
 end)
 
 local TRIAL = [[member partition container datasets reason message unranked warnings job seconds dir
-  peak_memory_bytes peak_memory_sampled cost cost_estimated cost_per_hour expected_failure]]
+  peak_memory_bytes peak_memory_sampled cost cost_estimated cost_per_hour expected_failure
+  throttled]]
 local POINT = "member cost cost_estimated cost_per_hour overhead_cost trial_cost unranked"
 local NODES = nulls["label count hosts"]
 

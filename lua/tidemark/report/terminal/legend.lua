@@ -49,7 +49,7 @@ end
 ---@param target Precision
 local function is_precise(metrics, target)
   local watched = tables.filter(metrics, function(summary)
-    return summary.name == (target.metric or summary.name)
+    return precision.is_watched(target, summary)
   end)
   for _, summary in ipairs(watched) do
     local ci = summary.ci or {}

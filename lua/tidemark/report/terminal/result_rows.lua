@@ -104,6 +104,16 @@ local function describe_trials(samples, group)
   return words .. (unranked > 0 and mark or ""), measured
 end
 
+---@param samples SampleTable
+---@param group integer
+---@return string
+local function heat_mark(samples, group)
+  local hot = #tables.filter(samples:trials_of(group), function(trial)
+    return samples.shared[samples:trial_row(trial)].throttled
+  end)
+  return hot > 0 and (" (%d throttled)"):format(hot) or ""
+end
+
 ---@class ResultRows
 ---@field subjects RowSubjects
 ---@field count integer
@@ -123,9 +133,12 @@ function M.new(subjects, is_shown)
   local rows = { subjects = subjects, counts = {}, measured = {} }
   rows.row, rows.is_shown, rows.subject, rows.keyed = subjects.layout:rows(is_shown)
   rows.count = #rows.subject
+  local has_throttled = tables.any(subjects.samples.shared, tables.field("throttled"))
   for subject = 1, subjects.layout.size.groups do
-    rows.counts[subject], rows.measured[subject] =
-      describe_trials(subjects.samples, subjects.group(subject))
+    local group = subjects.group(subject)
+    local counts, measured = describe_trials(subjects.samples, group)
+    rows.counts[subject] = has_throttled and counts .. heat_mark(subjects.samples, group) or counts
+    rows.measured[subject] = measured
   end
   return setmetatable(rows, ResultRows)
 end

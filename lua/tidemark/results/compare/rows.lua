@@ -3,6 +3,7 @@ local changes = require "tidemark.results.compare.change"
 local conversion = require "tidemark.util.conversion"
 local native = require("tidemark.core").compare
 local subjects = require "tidemark.results.compare.subjects"
+local telemetry = require "tidemark.recipe.telemetry"
 
 local M = {}
 
@@ -126,7 +127,8 @@ local function make_row(maker, index, ignored)
   end
   local base, new = metric_of(before, base_series), metric_of(after, new_series)
   local metric = assert(new or base)
-  if ignored[metric.name] then
+  -- A trial that landed on other devices is compared by its totals.
+  if ignored[metric.name] or not (base and new) and telemetry.is_of_device(metric) then
     return nil
   end
   local row = M.blank(maker.point, metric)

@@ -3,6 +3,7 @@
 -- the earlier results, and become spare if those are enough.
 local outcomes = require "tidemark.run.engine.outcome"
 local stats = require "tidemark.util.stats"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -16,6 +17,14 @@ local M = {}
 ---@type Outcome
 M.SPARE = { status = "skipped", reason = "spare" }
 
+---The next trial may land on other devices, so their values count only if they are named.
+---@param precision Precision
+---@param metric { name: string, key: table }
+---@return boolean
+function M.is_watched(precision, metric)
+  return metric.name == precision.metric or not (precision.metric or telemetry.is_of_device(metric))
+end
+
 ---Returns the values on which further repeats depend; for a trial without metrics, its time. The
 ---verdict keeps them apart from its detail, which a driver does not read back.
 ---@param precision Precision
@@ -27,7 +36,7 @@ function M.watched(precision, detail)
   end
   local values = {}
   for _, metric in ipairs(detail.metrics or {}) do
-    if metric.name == (precision.metric or metric.name) then
+    if M.is_watched(precision, metric) then
       local key = next(metric.key) and text.canonical(metric.key) or ""
       values[metric.name .. key] = metric.value
     end

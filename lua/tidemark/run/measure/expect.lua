@@ -11,6 +11,8 @@ local M = {}
 
 local SIDES = { min = "below the minimum", max = "above the maximum" }
 
+local UNSAMPLED = "'%s' cannot be held to its bounds, since telemetry lacks a figure for it"
+
 ---@param name string
 ---@param key? table
 ---@return string
@@ -191,14 +193,18 @@ end
 ---@param point ExpectationPoint
 ---@param p table  the point, as functions see it
 ---@param rows Metric[]  those that an entry covers gain `required`
+---@param unsampled? table<string, true>  metrics for which telemetry lacks some or all values
 ---@return Outcome? failure
-function M.check(entries, chosen, point, p, rows)
+function M.check(entries, chosen, point, p, rows, unsampled)
   local metrics, covers, mistake, absence = by_metric(rows), {}, nil, nil
   for _, index in ipairs(chosen) do
     local entry = entries[index]
     local count, failure = problem.attempt(cover, entry, point, p, metrics[entry.metric], covers)
     if failure and not mistake then
       mistake = ("%s: %s"):format(entry.position or ("expect[%d]"):format(index), failure.message)
+    end
+    if count and (unsampled or {})[entry.metric] then
+      absence = absence or UNSAMPLED:format(entry.metric)
     end
     absence = absence or count == 0 and uncovered(entry, rows, metrics[entry.metric].rows)
   end

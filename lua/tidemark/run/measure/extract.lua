@@ -35,6 +35,8 @@ local M = {}
 ---@field is_broken? boolean  the absence is an error, which fails even an optional metric
 ---@field has_raised? boolean  its function stopped with an error
 ---@field is_past_limit? boolean  a limit of Tidemark's was hit, so there may yet be a value
+---@field is_sampled? boolean  it comes from telemetry, and its absence fails no trial
+---@field is_partial? boolean  it lacks the values of some devices
 ---@field sources? integer  how many files or ranks had a match, skipped or not
 ---@field suffixes? core.Suffix[]
 

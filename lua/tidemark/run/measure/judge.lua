@@ -10,6 +10,7 @@ local problem = require "tidemark.util.problem"
 local rewards = require "tidemark.plan.search.reward"
 local size_limits = require "tidemark.util.size_limits"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 local values = require "tidemark.run.measure.values"
 
@@ -38,6 +39,7 @@ local MISTAKES = { ECHECK = "check", EMETRIC = "missing_metric" }
 ---@field check? function
 ---@field unranked? string|function
 ---@field search? Objective
+---@field telemetry? Telemetry
 ---@field expect Expectation[]
 ---@field entries_of? fun(point: FrozenPoint): integer[]
 ---@field site? string  the name of the run's site
@@ -79,6 +81,7 @@ function M.new(fields, files, positions, planned)
   judge.parse, judge.unranked = parse_entries.list(fields.parse), fields.unranked
   judge.search, judge.positions = fields.search, positions or {}
   judge.escapes, judge.planned, judge.warnings = fields.escapes, planned, {}
+  judge.telemetry = telemetry.settings(fields.telemetry)
   for name, given in tables.sorted_pairs(fields.metrics or {}) do
     local settings = type(given) == "string" and { match = given } or given
     local metric = tables.merge({ name = name, reduce = "last", skip = 0 }, settings)
@@ -157,19 +160,24 @@ end
 ---@param point FrozenPoint
 ---@param p table
 ---@param rows Metric[]
+---@param unsampled table<string, true>
 ---@return Outcome? failure
-function Judge:check_bounds(point, p, rows)
+function Judge:check_bounds(point, p, rows, unsampled)
   if self.expect[1] then
     self.entries_of = self.entries_of
       or require("tidemark.recipe.expectations").matcher(self.expect, self.site)
     local chosen = self.entries_of(point)
-    return require("tidemark.run.measure.expect").check(self.expect, chosen, point, p, rows)
+    local expect = require "tidemark.run.measure.expect"
+    return expect.check(self.expect, chosen, point, p, rows, unsampled)
   end
 end
 
 ---Returns only if the trial passes, or if `expect` is all that it fails.
 ---@return Outcome, Metric[]
 local function pass(judge, point, output, p, trial)
+  -- This comes first, so that a trial which fails below is still marked if it was throttled.
+  local sampled = judge.telemetry
+    and require("tidemark.run.measure.telemetry").read(judge.telemetry, output, trial.hosts)
   output:check_shared_files()
   local files = point.metric_files
   if judge.files then
@@ -178,14 +186,16 @@ local function pass(judge, point, output, p, trial)
   local items, unranked_by_parser = parsing.read(judge.parse, files, output, p, trial)
   local readings = extract.read(judge.metrics, output, files)
   judge:check_limits(readings, trial.dir)
-  local found = values.compute(parsing.join(items, judge.metrics, readings), readings, p, trial)
+  local metrics = parsing.join(items, judge.metrics, readings, sampled)
+  local found = values.compute(metrics, readings, p, trial)
   if judge.check then
     run_check(judge.check, found.m, p, trial)
   end
-  local outcome = judge:check_bounds(point, p, found.rows) or { status = "passed" }
+  local outcome = judge:check_bounds(point, p, found.rows, found.unsampled) or { status = "passed" }
   local unranked = why_unranked(judge.unranked, found.m, p, trial)
   outcome.unranked = unranked and text.printable(unranked) or unranked_by_parser
-  if judge.search and outcome.status == "passed" and not outcome.unranked then
+  local has_objective = judge.search and not found.unsampled[judge.search.metric]
+  if has_objective and outcome.status == "passed" and not outcome.unranked then
     local score, mistake = rewards.score(judge.search, found, p, trial)
     problem.check(not mistake, mistake, "EMETRIC")
     outcome.score = score

@@ -111,16 +111,22 @@ function M.read(entries, texts, output, p, trial)
   return all, unranked
 end
 
----Puts the parsed metrics before the recipe's own.
+---Puts the parsed metrics and those of telemetry before the recipe's own.
 ---@param items table[]
 ---@param own MetricSpec[]
 ---@param readings table<string, MetricReading>  gains those of the parsed metrics
+---@param sampled? table<string, MetricReading>  those of telemetry
 ---@return MetricSpec[]
-function M.join(items, own, readings)
-  local groups, by_name = tables.group(items, tables.field("name")), {}
-  for _, alike in ipairs(groups) do
-    local whole = alike[1].whole
-    by_name[alike[1].name] = { value = whole or alike }
+function M.join(items, own, readings, sampled)
+  local names, by_name = {}, {}
+  for index, alike in ipairs(tables.group(items, tables.field("name"))) do
+    names[index], by_name[alike[1].name] = alike[1].name, { value = alike[1].whole or alike }
+  end
+  for name, reading in tables.sorted_pairs(sampled or {}) do
+    if by_name[name] then
+      fail_as_missing("both parse and telemetry give '%s'; give the parser a prefix", name)
+    end
+    names[#names + 1], by_name[name] = name, reading
   end
   local is_replaced = {}
   for _, metric in ipairs(tables.filter(own, tables.field("from"))) do
@@ -130,8 +136,7 @@ function M.join(items, own, readings)
       or { absence = ("parse gave no '%s'; %s"):format(metric.from, advice) }
   end
   local metrics, is_own = {}, tables.set(tables.map(own, tables.field("name")))
-  for _, alike in ipairs(groups) do
-    local name = alike[1].name
+  for _, name in ipairs(names) do
     if is_own[name] and not is_replaced[name] then
       fail_as_missing("both parse and metrics give '%s'; rename one, or use a prefix", name)
     elseif not is_replaced[name] then

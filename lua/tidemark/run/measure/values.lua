@@ -128,18 +128,21 @@ local function call_function(metric, m, p, trial)
 end
 
 ---A computed metric is evaluated when it is first used, so such metrics can use each other. The
----first missing value fails the trial, since it may be the cause of others.
+---first missing value fails the trial, since it may be the cause of others. That does not hold for
+---a value of telemetry, or for one whose function read such a missing value.
 ---@param metrics MetricSpec[]
 ---@param readings table<string, MetricReading>  of those that are not computed
 ---@param p table
 ---@param trial table
----@return { m: table, rows: Metric[] } values
+---@return { m: table, rows: Metric[], unsampled: table<string, true> } values
 function M.compute(metrics, readings, p, trial)
   local m, by_name, done, shown, started, complaint = {}, {}, {}, {}, {}, nil
-  local code
-  local function keep(metric, reading)
+  local code, unsampled, misses = nil, {}, 0
+  local function keep(metric, reading, is_excused)
     done[metric.name] = reading
-    if not (reading.rows or complaint) and (reading.is_broken or not metric.optional) then
+    if is_excused and not reading.rows then
+      unsampled[metric.name] = true
+    elseif not (reading.rows or complaint) and (reading.is_broken or not metric.optional) then
       complaint = ("no value for '%s': %s"):format(metric.name, reading.absence)
       code = reading.has_raised and "EMETRIC" or "missing_metric"
     end
@@ -149,14 +152,18 @@ function M.compute(metrics, readings, p, trial)
     by_name[metric.name] = metric
     local reading = readings[metric.name]
     if reading then
-      keep(metric, reading.value and rows_of(metric, reading.value) or reading)
+      keep(metric, reading.value and rows_of(metric, reading.value) or reading, reading.is_sampled)
+      -- A function must not take a part of the devices for all.
+      unsampled[metric.name] = unsampled[metric.name] or reading.is_partial
     end
   end
 
   local function evaluate(name)
     if not done[name] then
       started[name] = true
-      keep(by_name[name], call_function(by_name[name], m, p, trial))
+      local before = misses
+      local reading = call_function(by_name[name], m, p, trial)
+      keep(by_name[name], reading, misses > before)
     end
     return done[name].rows or {}
   end
@@ -168,13 +175,17 @@ function M.compute(metrics, readings, p, trial)
       error(("the metric '%s' depends on itself"):format(name), 2)
     end
     shown[name] = shown[name] or series.value_of(evaluate(name))
+    if unsampled[name] then
+      misses = misses + 1
+      return nil
+    end
     return shown[name]
   end
   -- A function that iterates over `m` sees all other metrics, even those not evaluated yet.
   local function each_value()
     local present = {}
     for _, metric in ipairs(metrics) do
-      if done[metric.name] or not started[metric.name] then
+      if not unsampled[metric.name] and (done[metric.name] or not started[metric.name]) then
         present[metric.name] = look_up(m, metric.name)
       end
     end
@@ -189,7 +200,7 @@ function M.compute(metrics, readings, p, trial)
     end
   end
   problem.check(not complaint, complaint, code)
-  return { m = m, rows = all }
+  return { m = m, rows = all, unsampled = unsampled }
 end
 
 return M

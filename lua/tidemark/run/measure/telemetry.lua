@@ -1,0 +1,221 @@
+-- Turns what the samplers of a trial recorded into metrics. A figure that cannot be trusted is left
+-- out with a warning, and so is every total that would need it.
+local devices = require "tidemark.run.measure.devices"
+local fs = require "tidemark.util.fs"
+local launch = require "tidemark.job.launch"
+local outputs = require "tidemark.run.measure.output"
+local size_limits = require "tidemark.util.size_limits"
+local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+local MOST_NAMED = 3
+
+local SHARED = "telemetry: the counters cover whole nodes, and so any other job there; "
+  .. "ask for exclusive = true"
+
+---@class Tally  of one trial
+---@field items table<string, table[]>  by metric
+---@field is_partial table<string, true>  metrics that lack a value of some device
+---@field lacks { what: string, where: string, why: string }[]
+---@field hot { where: string, seconds: number }[]
+---@field sums table<string, { joules: number, watts: number, count: integer, hosts: table }>
+---@field is_broken table<string, true>  scopes
+
+---@param number number
+---@return number rounded  to more digits than any sensor has
+local function rounded(number)
+  return assert(tonumber(("%.7g"):format(number))) + 0.0
+end
+
+---@param tally Tally
+---@param name string
+---@param value number
+---@param key? table
+local function add(tally, name, value, key)
+  local item = tables.merge(telemetry.METRICS[name], { value = rounded(value), key = key })
+  tally.items[name] = tables.extend(tally.items[name] or {}, { item })
+end
+
+---@param tally Tally
+---@param what string
+---@param where string
+---@param why? string
+local function lack(tally, what, where, why)
+  table.insert(tally.lacks, { what = what, where = where, why = why })
+end
+
+---@param tally Tally
+---@param host string
+---@param device DeviceFigures
+---@param seconds number
+local function add_device(tally, host, device, seconds)
+  local key, where =
+    { host = host, device = device.name }, text.trim(host .. " " .. (device.name or ""))
+  if device.joules then
+    add(tally, "energy", device.joules, key)
+    add(tally, "power", device.joules / seconds, key)
+    local sum = tally.sums[device.scope] or { joules = 0, watts = 0, count = 0, hosts = {} }
+    sum.joules, sum.watts = sum.joules + device.joules, sum.watts + device.joules / seconds
+    sum.count, sum.hosts[host], tally.sums[device.scope] = sum.count + 1, true, sum
+  else
+    tally.is_broken[device.scope], tally.is_partial.energy, tally.is_partial.power =
+      true, true, true
+    lack(tally, device.name and "energy" or "GPU energy", where, device.why)
+  end
+  if device.is_hot_whole then
+    add(tally, "throttled", device.hot, key)
+  elseif device.scope == "gpu" then
+    tally.is_partial.throttled = true
+  end
+  if (device.hot or 0) > 0 then
+    table.insert(tally.hot, { where = where, seconds = device.hot })
+  end
+end
+
+---@param request Request
+---@param nodes integer
+---@return integer count
+local function gpus_of(request, nodes)
+  return launch.gpus_in_all(request) or nodes * (launch.gpus_on_each_node(request) or 0)
+end
+
+---@param tally Tally
+---@param hosts string[]
+---@param gpus? integer  that Slurm was asked for
+local function add_totals(tally, hosts, gpus)
+  for scope, sum in tables.sorted_pairs(tally.sums) do
+    local name = scope .. "_energy"
+    local without = tables.filter(hosts, function(host)
+      return not sum.hosts[host]
+    end)
+    local is_short = scope == "gpu" and sum.count < (gpus or 0)
+    if not (tally.is_broken[scope] or without[1] or is_short) then
+      add(tally, name, sum.joules)
+      add(tally, scope .. "_power", sum.watts)
+    elseif not (tally.is_broken[scope] or tally.is_broken.all) then
+      local why = without[1] and "there is no figure from " .. text.hosts(without)
+        or ("the job has %d GPUs, and only %d were found"):format(gpus, sum.count)
+      lack(tally, name, "the trial", why)
+      tally.is_partial.energy, tally.is_partial.power = true, true
+      tally.is_partial.throttled = tally.is_partial.throttled or scope == "gpu" or nil
+    end
+  end
+end
+
+---@param tally Tally
+---@param notes string  of the job script
+---@param hosts string[]
+local function add_accounting(tally, notes, hosts)
+  local row = notes:match("\nsacct ([^\n]*)")
+  local count, written = (row or ""):match("|(%d+)|(%d+)$")
+  local joules = tonumber(written) or 0
+  -- Slurm has 0 or a number near 2^64 for a step that it could not measure.
+  if joules > 0 and joules < 1e15 and tonumber(count) == #hosts then
+    add(tally, "slurm_energy", joules)
+  elseif row then
+    lack(tally, "slurm_energy", "the trial", "sacct has no figure for the run on all its nodes")
+  end
+end
+
+---@param names string[]
+---@return string
+local function some(names)
+  local shown = table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))
+  return #names > MOST_NAMED and ("%s and %d more"):format(shown, #names - MOST_NAMED) or shown
+end
+
+---@param tally Tally
+---@param output Output
+local function warn(tally, output)
+  local by_heat = tables.sorted_by(tally.hot, function(hot)
+    return -hot.seconds
+  end)
+  if by_heat[1] then
+    output:warn(telemetry.THROTTLED .. "heat slowed down " .. some(tables.map(by_heat, function(hot)
+      return ("%s for %.3g s"):format(hot.where, hot.seconds)
+    end)))
+  end
+  local function kind_of(found)
+    return found.what .. found.why:gsub("[%d.]+", "")
+  end
+  for _, alike in ipairs(tables.group(tally.lacks, kind_of)) do
+    local places = some(tables.map(alike, tables.field("where")))
+    output:warn(("telemetry: no %s for %s: %s"):format(alike[1].what, places, alike[1].why))
+  end
+end
+
+---@param notes? string
+---@param wanted Telemetry
+---@return string? why  the samples are not of the part that is wanted
+local function why_unfit(notes, wanted)
+  if not notes then
+    return "it ran without telemetry"
+  end
+  local from, to = notes:match("^from ([^\n]*)\nto ([^\n]*)\n")
+  if from ~= (wanted.from or "") or to ~= (wanted.to or "") then
+    return "it ran with other marks, which are timed only while a trial runs"
+  end
+end
+
+---@param tally Tally
+---@param output Output
+---@param host string
+---@param notes string
+---@param wanted Telemetry
+local function add_host(tally, output, host, notes, wanted)
+  local path = ("%s/.telemetry.%s"):format(output.dir, host)
+  local content, why = outputs.read({ path = path, name = host, size = size_limits.of(path) })
+  local figures
+  if content then
+    figures, why = devices.read(content, wanted)
+  elseif not fs.kind(path) then
+    why = "its sampler did not start"
+  end
+  for _, device in ipairs(figures or {}) do
+    add_device(tally, host, device, assert(figures).seconds)
+  end
+  if not figures then
+    local complaint = notes:match("\nerror ([^\n]*)") or notes:match("\n(grep: [^\n]*)")
+    lack(tally, "energy", host, complaint and ("%s (%s)"):format(why, complaint) or why)
+    tally.is_broken.all = true
+    tally.is_partial = tables.set({ "energy", "power", "throttled" })
+  end
+end
+
+---@param wanted Telemetry
+---@param output Output  gets the warnings
+---@param hosts? string[]
+---@return table<string, MetricReading> readings  of all metrics that telemetry can give
+function M.read(wanted, output, hosts)
+  ---@type Tally
+  local tally = { items = {}, is_partial = {}, lacks = {}, hot = {}, sums = {}, is_broken = {} }
+  local notes = fs.read(output.dir .. "/.telemetry")
+  local why = why_unfit(notes, wanted)
+  if notes and hosts and not why then
+    local hundredths = tonumber(notes:match("\npauses (%d+) 1\n"))
+    wanted = { from = wanted.from, to = wanted.to, interval = hundredths and hundredths / 100 }
+    for _, host in ipairs(hosts) do
+      add_host(tally, output, host, notes, wanted)
+    end
+    local request = notes:find("\nslurm\n") and output.point.request
+    add_totals(tally, hosts, request and gpus_of(request, #hosts))
+    add_accounting(tally, notes, hosts)
+    if request and not request.exclusive and (tally.sums.cpu or tally.sums.node) then
+      output:warn(SHARED)
+    end
+  else
+    lack(tally, "energy", "the trial", why or "its hosts are not known")
+  end
+  warn(tally, output)
+  local readings = {}
+  for name in pairs(telemetry.METRICS) do
+    readings[name] = { value = tally.items[name], is_sampled = true }
+    readings[name].is_partial = tally.is_partial[name]
+  end
+  return readings
+end
+
+return M
