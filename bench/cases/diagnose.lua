@@ -1,16 +1,20 @@
 -- How often `diagnose` names planted faults, and how often it blames a sound part, by seeded
 -- simulation beside plain halving. RUNS=N in the environment sets the runs on 1,024 nodes.
+-- "named" is the share of runs that name every fault, and "by 12" of those that do so in 12 rounds.
+-- "open" runs end with a suspect or an untested node. "CPU s" is the longest choice of a round.
 local fabrics = dofile("spec/support/fabric.lua")
+local inference = require "tidemark.run.engine.inference"
 local simulation = dofile("spec/support/simulation.lua")
 local tables = require "tidemark.util.tables"
 
 local RUNS = tonumber(os.getenv("RUNS")) or 400
-local ROW = "  %-44s%6s%8s%8s%8s%8s%8s%8s |%8s%8s"
+local TITLES = { "runs", "by 12", "named", "blamed", "open", "rounds", "CPU s", "named", "blamed" }
+local ROW = "  %-50s%6s%8s%8s%8s%8s%8s%8s |%8s%8s"
 
 -- Halving is given what no user has, the true rate of a sound group of each size. It keeps each
 -- half that is more than 5% below that. It ends with two nodes, and tries each with a third.
 local function halve(fabric)
-  local groups, findings = { fabric.hosts }, {}
+  local groups = { fabric.hosts }
   local function slow_among(tried)
     local slow = {}
     for index, value in ipairs(fabrics.measure_round(fabric, tried)) do
@@ -28,23 +32,21 @@ local function halve(fabric)
   local sound = tables.find(fabric.hosts, function(host)
     return not is_suspect[host]
   end)
-  for _, pair in
-    ipairs(slow_among(tables.map(sound and tables.keys(is_suspect) or {}, function(host)
-      return { host, sound }
-    end)))
-  do
-    findings[#findings + 1] = { hosts = { pair[1] } }
-  end
-  return findings
+  local last = tables.map(sound and tables.keys(is_suspect) or {}, function(host)
+    return { host, sound }
+  end)
+  return tables.map(slow_among(last), function(pair)
+    return { hosts = { pair[1] } }
+  end)
 end
 
 -- Halving knows no switches, so it counts as right if it names the nodes under a faulty one.
 local function score_halving(fabric)
   local as_nodes = tables.flat_map(fabric.faults, function(fault)
-    return tables.map(fault.switch and fabric.hosts or { fault }, function(host)
-      if not fault.switch then
-        return fault
-      end
+    if not fault.switch then
+      return { fault }
+    end
+    return tables.map(fabric.hosts, function(host)
       return tables.set(fabric.switches[host])[fault.switch] and { hosts = { host } } or nil
     end)
   end)
@@ -88,7 +90,7 @@ local function print_case(title, count, options, faults)
       input.measurements = tables.filter(input.measurements, function(measurement)
         return measurement.round <= 12
       end)
-      early = fabrics.score(fabric, require("tidemark.run.engine.inference").step(input).findings)
+      early = fabrics.score(fabric, inference.step(input).findings)
     end
     local is_open = #result.suspects + #result.untested > 0
     for index, holds in ipairs({ early, named, blamed, is_open, score_halving(fabric) }) do
@@ -111,6 +113,13 @@ local NODE, SWITCH = {}, { is_switch = true }
 local NOISES = {
   ["log-normal noise of 10%"] = function()
     return math.exp(0.1 * simulation.normal())
+  end,
+  ["sound nodes differ by up to 3%"] = function(hosts)
+    local worst = 0
+    for _, host in ipairs(hosts) do
+      worst = math.max(worst, tonumber(host:sub(2)) * 0.618 % 1)
+    end
+    return (1 + 0.02 * simulation.normal()) * (1 - 0.03 * worst)
   end,
   ["5% of all groups stall"] = function()
     return (1 + 0.02 * simulation.normal()) * (math.random() < 0.05 and 0.5 or 1)
@@ -141,8 +150,7 @@ end
 
 return function()
   print("Faults cost 10% and noise is 2%, unless a row says otherwise. Halving is on the right.")
-  local titles = "runs in_12 named blamed open rounds CPU_s named blamed"
-  print(ROW:format("", table.unpack(require("tidemark.util.text").split(titles, " "))))
+  print(ROW:format("", table.unpack(TITLES)))
   print_cluster(1024, 32)
   print_cluster(64, 16)
   print_cluster(4096, 32)

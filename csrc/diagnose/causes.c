@@ -10,13 +10,20 @@
 static const double FALSE_BLAME = 0.002;
 
 /* So many sound parts are expected to be measured again, and to remain suspects at the end. */
-static const double FALSE_SUSPECTS = 0.1, FALSE_SUSPECTS_AT_END = 0.005;
+static const double FALSE_SUSPECTS = 0.1, FALSE_SUSPECTS_AT_END = 0.03;
+
+/* Several sound parts are expected to reach these odds. */
+static const double ODDS_OF_CHANCE = -2;
+
+/* A switch is cleared if the logarithm of the odds on some of its nodes is above this. */
+static const double ODDS_FOR_NODES = 3;
 
 enum {
   SLOW_TO_CONFIRM = 2,
   EXTREME_TO_MATTER = 3,
   FINE_TO_CLEAR_ONE = 3,
   FINE_TO_CLEAR = 8,
+  TRIES_TO_STAND_OUT = 4,
   LINKS_PER_HOST = 3, /* about so many are measured in screening */
   MOST_PASSES = 12,
 };
@@ -41,13 +48,16 @@ static Standing standing_of(const Survey *survey, const Evidence *evidence, doub
   if (is_certain && evidence->slow_in_confirming >= SLOW_TO_CONFIRM &&
       (!is_link || rivals_are_ends_sound(survey, evidence)))
     return STANDING_CONFIRMED;
+  bool remains = matters && odds >= -log(FALSE_SUSPECTS_AT_END);
   if (evidence->fine_since_slow >= (evidence->slow > 1 ? FINE_TO_CLEAR : FINE_TO_CLEAR_ONE))
-    return is_certain ? STANDING_UNREPRODUCED : STANDING_SOUND;
+    return remains ? STANDING_UNREPRODUCED : STANDING_SOUND;
+  if (evidence->in_confirming >= TRIES_TO_STAND_OUT && odds < ODDS_OF_CHANCE)
+    return STANDING_SOUND;
   if (survey->rounds >= survey_most_rounds(survey))
-    return matters && odds >= -log(FALSE_SUSPECTS_AT_END) ? STANDING_SUSPECT : STANDING_SOUND;
-  bool stands_out = matters && evidence->slow > 1 && odds >= -log(FALSE_SUSPECTS);
-  bool was_extreme = evidence->part.kind != PART_SWITCH && evidence->extreme_in_screening > 0;
-  return stands_out || was_extreme ? STANDING_SUSPECT : STANDING_SOUND;
+    return remains ? STANDING_SUSPECT : STANDING_SOUND;
+  bool stands_out = matters && evidence->slow > 0 && odds >= -log(FALSE_SUSPECTS);
+  bool was_slow = evidence->part.kind != PART_SWITCH && evidence->is_worth_a_look;
+  return stands_out || was_slow ? STANDING_SUSPECT : STANDING_SOUND;
 }
 
 static Cause judge(const Survey *survey, Evidence evidence, size_t alike) {
@@ -59,9 +69,16 @@ static Cause judge_switch(Search *search, Range range) {
   const Survey *survey = search->workspace->survey;
   Part part = {.kind = PART_SWITCH, .range = range};
   Cause cause = judge(survey, evidence_weigh(search->workspace, part), survey->switch_count);
-  if (cause.standing != STANDING_SOUND &&
-      rivals_prefer_nodes(search->workspace, search->tallies, range))
+  if (cause.standing == STANDING_SOUND)
+    return cause;
+  double of_nodes = rivals_odds_of_nodes(search->workspace, search->tallies, range);
+  /* Where one group fills a switch, only groups that leave it can tell its nodes apart. */
+  bool is_filled = range.count < 2 * survey->sizes[cause.evidence.kind / MOST_SPANS];
+  bool is_early = is_filled && cause.evidence.in_confirming < TRIES_TO_STAND_OUT;
+  if (of_nodes > ODDS_FOR_NODES)
     cause.standing = STANDING_SOUND;
+  else if ((of_nodes > 0 || is_early) && cause.standing == STANDING_CONFIRMED)
+    cause.standing = STANDING_SUSPECT;
   return cause;
 }
 
@@ -141,6 +158,31 @@ static bool pass(Search *search, Candidate *candidates, size_t total) {
   return search->found.count > before;
 }
 
+/* Drops the causes that explain no slow group which the others do not, and perhaps all suspects. */
+static void drop(Search *search, bool drops_suspects) {
+  Workspace *workspace = search->workspace;
+  Reference references[KIND_COUNT];
+  survey_references(workspace->survey, references);
+  size_t kept = 0;
+  for (size_t i = 0; i < search->found.count; i++) {
+    Cause cause = search->found.items[i];
+    evidence_gather(workspace, &cause.evidence.part, true);
+    size_t slow = 0;
+    for (size_t at = 0; at < workspace->own.count; at++) {
+      const Measurement *group = workspace->own.items[at];
+      slow +=
+          group->causes == 1 && evidence_grade(group, references[group->kind]).grade != GRADE_FINE;
+    }
+    if (slow > 0 && (cause.standing == STANDING_CONFIRMED || !drops_suspects))
+      search->found.items[kept++] = cause;
+    else
+      for (size_t at = 0; at < workspace->own.count; at++)
+        workspace->own.items[at]->causes--;
+  }
+  search->found.count = kept;
+  survey_rank(workspace->survey);
+}
+
 Causes causes_find(Workspace *workspace) {
   Survey *survey = workspace->survey;
   size_t total = survey->host_count + survey->switch_count;
@@ -151,7 +193,11 @@ Causes causes_find(Workspace *workspace) {
       .found = {SURVEY_NEW(survey, Cause, total), 0},
   };
   Candidate *candidates = SURVEY_NEW(survey, Candidate, total);
-  for (size_t passes = 0; passes < MOST_PASSES && pass(&search, candidates, total); passes++) {
+  /* A fault can hide another, so the suspects are weighed again without the confirmed faults. */
+  for (int sweep = 1; sweep <= 2; sweep++) {
+    for (size_t passes = 0; passes < MOST_PASSES && pass(&search, candidates, total); passes++) {
+    }
+    drop(&search, sweep == 1);
   }
   return search.found;
 }

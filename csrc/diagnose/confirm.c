@@ -13,6 +13,7 @@ typedef enum { FIT_SOUND, FIT_MET_BEFORE, FIT_DOUBTFUL, FIT_NONE } Fit;
 
 typedef struct {
   const Survey *survey;
+  const size_t *fine;
   Round round;
   Fit *fits;
   size_t *met;              /* marks the hosts that were in a group with a certain host */
@@ -89,22 +90,47 @@ static void add_test(Chooser *chooser, const size_t *hosts, size_t count, size_t
   chooser->tests[kind] += add_group(chooser, count, kind, FIT_DOUBTFUL);
 }
 
-/* A link is measured whole in one round, and in the next as two halves with other partners. */
+/* Lists the hosts that have done best under a switch. If even they are slow, it is the switch. */
+static size_t list_best(Chooser *chooser, Range range, size_t *hosts) {
+  size_t count = 0;
+  for (size_t host = range.first; range_has(range, host); host++)
+    if (chooser->fits[host] != FIT_NONE)
+      hosts[count++] = host;
+  round_shuffle(&chooser->round, hosts, count);
+  for (size_t i = 1; i < count; i++)
+    for (size_t at = i; at > 0 && chooser->fine[hosts[at]] > chooser->fine[hosts[at - 1]]; at--) {
+      size_t host = hosts[at];
+      hosts[at] = hosts[at - 1];
+      hosts[at - 1] = host;
+    }
+  return count;
+}
+
+/* A suspect is measured as it was slow in one round, and apart from the same partners in the next.
+   For that a link is halved, and a group leaves a switch that offers too few other partners. */
 static void test_suspect(Chooser *chooser, const Evidence *suspect, bool is_whole) {
+  const Survey *survey = chooser->survey;
   const Part *part = &suspect->part;
+  size_t count = part->host_count, kind = suspect->kind, size = survey->sizes[kind / MOST_SPANS];
+  size_t *hosts = SURVEY_NEW(survey, size_t, count + part->range.count);
+  memcpy(hosts, part->hosts, count * sizeof *hosts);
+  if (part->kind == PART_SWITCH)
+    count = list_best(chooser, part->range, hosts);
+  if (count == 0)
+    return;
+  Range leaf = survey->hosts[hosts[0]].switches[0];
+  bool is_cramped = part->kind == PART_SWITCH || leaf.count < 2 * size;
+  if (!is_whole && is_cramped && kind % MOST_SPANS == 0 && leaf.count < survey->host_count)
+    kind++;
   if (part->kind == PART_SWITCH) {
-    size_t host = pick(chooser, part->range, (Range){0}, NO_HOST - 1, FIT_DOUBTFUL);
-    if (host != NO_HOST)
-      add_test(chooser, &host, 1, suspect->kind);
-  } else if (part->kind == PART_NODE || is_whole) {
-    add_test(chooser, part->hosts, part->host_count, suspect->kind);
+    bool stays_within = kind % MOST_SPANS == 0 && leaf.count == part->range.count && count >= size;
+    add_test(chooser, hosts, stays_within ? size : 1, kind);
+  } else if (is_whole || count == 1) {
+    add_test(chooser, hosts, count, kind);
   } else {
-    size_t *hosts = SURVEY_NEW(chooser->survey, size_t, part->host_count);
-    size_t half = part->host_count / 2;
-    memcpy(hosts, part->hosts, part->host_count * sizeof *hosts);
-    round_shuffle(&chooser->round, hosts, part->host_count);
-    add_test(chooser, hosts, half, suspect->kind);
-    add_test(chooser, hosts + half, part->host_count - half, suspect->kind);
+    round_shuffle(&chooser->round, hosts, count);
+    add_test(chooser, hosts, count / 2, kind);
+    add_test(chooser, hosts + count / 2, count - count / 2, kind);
   }
 }
 
@@ -131,12 +157,13 @@ static void mark_unsound(Chooser *chooser, Causes causes) {
       chooser->fits[host] = FIT_NONE;
 }
 
-static bool needs_to_pass(const Chooser *chooser, size_t host, size_t fine) {
+static bool needs_to_pass(const Chooser *chooser, size_t host) {
   Measurements measured = chooser->survey->hosts[host].measured;
   size_t screening = survey_screening_rounds(chooser->survey), tries = 0;
   for (size_t i = 0; i < measured.count; i++)
     tries += measured.items[i]->round > screening;
-  return chooser->fits[host] == FIT_SOUND && fine < FINE_TO_PASS && tries < MOST_TRIES_TO_PASS;
+  return chooser->fits[host] == FIT_SOUND && chooser->fine[host] < FINE_TO_PASS &&
+         tries < MOST_TRIES_TO_PASS;
 }
 
 /* Empties the round. */
@@ -146,12 +173,12 @@ static void start(Chooser *chooser, Causes causes) {
   mark_unsound(chooser, causes);
 }
 
-static void add_tests(Chooser *chooser, Causes causes, const size_t *fine, bool is_whole) {
+static void add_tests(Chooser *chooser, Causes causes, bool is_whole) {
   for (size_t i = 0; i < causes.count; i++)
     if (causes.items[i].standing == STANDING_SUSPECT)
       test_suspect(chooser, &causes.items[i].evidence, is_whole);
   for (size_t host = 0; host < chooser->survey->host_count; host++)
-    if (needs_to_pass(chooser, host, fine[host]))
+    if (needs_to_pass(chooser, host))
       add_test(chooser, &host, 1, 0);
 }
 
@@ -172,15 +199,16 @@ static bool add_controls(Chooser *chooser) {
 Round round_to_confirm(const Survey *survey, Causes causes, const size_t *fine) {
   Chooser chooser = {
       .survey = survey,
+      .fine = fine,
       .fits = SURVEY_NEW(survey, Fit, survey->host_count),
       .met = SURVEY_NEW(survey, size_t, survey->host_count),
       .group = SURVEY_NEW(survey, size_t, survey->host_count),
   };
   size_t turn = survey->rounds - survey_screening_rounds(survey);
   start(&chooser, causes);
-  add_tests(&chooser, causes, fine, turn % 2 == 0);
+  add_tests(&chooser, causes, turn % 2 == 0);
   if (chooser.round.group_count == 0)
-    add_tests(&chooser, causes, fine, true);
+    add_tests(&chooser, causes, true);
   if (add_controls(&chooser) || turn % 3 != 2)
     return chooser.round;
   /* The suspects need all sound hosts as partners, so every third round has only sound groups. */

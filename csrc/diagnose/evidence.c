@@ -146,6 +146,7 @@ static void narrow(const Workspace *workspace, Part *part) {
 
 static void count_groups(const Workspace *workspace, Evidence *evidence) {
   size_t screening = survey_screening_rounds(workspace->survey), last_slow = screening;
+  Grade notable = survey_has_all_pairs(workspace->survey) ? GRADE_SLOW : GRADE_EXTREME;
   double loss = 0;
   for (size_t i = 0; i < workspace->own.count; i++) {
     Graded graded = workspace->graded[i];
@@ -153,13 +154,14 @@ static void count_groups(const Workspace *workspace, Evidence *evidence) {
       continue;
     size_t round = graded.group->round;
     evidence->groups++;
+    evidence->in_confirming += round > screening;
     loss += graded.loss;
     if (graded.grade == GRADE_FINE)
       continue;
     evidence->slow++;
     evidence->slow_in_confirming += round > screening;
     evidence->extreme += graded.grade == GRADE_EXTREME;
-    evidence->extreme_in_screening += graded.grade == GRADE_EXTREME && round <= screening;
+    evidence->is_worth_a_look |= graded.grade >= notable && round <= screening;
     last_slow = round > last_slow ? round : last_slow;
   }
   for (size_t i = 0; i < workspace->own.count; i++) {

@@ -32,7 +32,8 @@ typedef struct {
   size_t kind; /* of the groups that speak most against it */
   /* These count only the groups that its fault would affect. `slow` includes `extreme`. */
   size_t groups, slow, extreme;
-  size_t extreme_in_screening, slow_in_confirming;
+  size_t in_confirming, slow_in_confirming;
+  bool is_worth_a_look;   /* for one group in screening alone */
   size_t fine_since_slow; /* in confirming rounds */
   double mean_loss;
 } Evidence;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Nodes must be e to this power times as likely as their switch to be preferred. */
-static const double MARGIN_FOR_NODES = 3;
-
 /* The accepted chance that a link is blamed for the fault of one of its ends. */
 static const double FALSE_LINK = 0.003;
+
+/* Among so many slow groups, one may have been slow by chance. */
+enum { SLOW_TO_ALLOW_ONE = 4 };
 
 size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts) {
   Grade worst = GRADE_SLOW;
@@ -25,7 +25,7 @@ size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hos
       tallies[group->hosts[at]].slow++;
   }
   for (size_t host = 0; slow > 0 && host < workspace->survey->host_count; host++) {
-    if (tallies[host].slow >= slow - slow / 4)
+    if (tallies[host].slow >= slow - (slow >= SLOW_TO_ALLOW_ONE))
       hosts[count++] = host;
     tallies[host].slow = 0;
   }
@@ -69,7 +69,21 @@ static double gain_of(const Workspace *workspace, const Tally *blamed, size_t co
   return gain;
 }
 
-bool rivals_prefer_nodes(const Workspace *workspace, Tally *tallies, Range range) {
+/* With two switches, every group across them has a host under each. Those groups say nothing about
+   either switch, but set against each other they do single out nodes. */
+static void grade_the_unknown(Workspace *workspace) {
+  Reference references[KIND_COUNT];
+  survey_references(workspace->survey, references);
+  /* Their noise would be overestimated, since it includes the fault. */
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    references[kind].slow = references[kind].level - workspace->survey->threshold;
+  for (Graded *one = workspace->graded; one < workspace->graded + workspace->own.count; one++)
+    if (one->grade == GRADE_UNKNOWN)
+      *one = evidence_grade(one->group, references[one->group->kind]);
+}
+
+double rivals_odds_of_nodes(Workspace *workspace, Tally *tallies, Range range) {
+  grade_the_unknown(workspace);
   Tally *order = tallies + workspace->survey->host_count;
   for (size_t i = 0; i < range.count; i++)
     order[i] = (Tally){.host = range.first + i};
@@ -85,13 +99,13 @@ bool rivals_prefer_nodes(const Workspace *workspace, Tally *tallies, Range range
   qsort(order, range.count, sizeof *order, by_share_of_slow);
   for (size_t i = 0; i < range.count; i++)
     tallies[order[i].host].host = i + 1;
-  bool is_better = false;
-  for (size_t count = 1; count < range.count && !is_better; count += 1 + count / 16) {
+  double odds = -INFINITY;
+  for (size_t count = 1; count < range.count; count += 1 + count / 16) {
     double choices = survey_log_choose(workspace->survey, range.count, count);
-    is_better = gain_of(workspace, tallies, count) > choices + MARGIN_FOR_NODES;
+    odds = fmax(odds, gain_of(workspace, tallies, count) - choices);
   }
   memset(tallies + range.first, 0, range.count * sizeof *tallies);
-  return is_better;
+  return odds;
 }
 
 bool rivals_are_ends_sound(const Survey *survey, const Evidence *link) {

@@ -9,13 +9,13 @@ typedef struct {
   size_t host, groups, slow;
 } Tally;
 
-/* `tallies` has room for all hosts, and is all zeros before and after each call. */
+/* `tallies` has room for twice the hosts. Its first half is zero before and after each call. */
 
 /* Lists the hosts that are in nearly all of a node's slow groups, including the node itself. */
 size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts);
 
-/* Tells whether faults of some of its nodes explain the slow groups better than the switch does. */
-bool rivals_prefer_nodes(const Workspace *workspace, Tally *tallies, Range range);
+/* Returns the logarithm of the odds that some of its nodes are at fault, and not the switch. */
+double rivals_odds_of_nodes(Workspace *workspace, Tally *tallies, Range range);
 
 /* Tells whether each end of a link has done well so often without the others that it is unlikely to
    have a fault of its own that comes and goes. */

@@ -71,7 +71,7 @@ static void add_all(Survey *survey) {
     Measurement *group = &survey->measurements[i];
     group->kind = kind_of(survey, group);
     group->adjusted = group->score;
-    add(&survey->ranking[group->kind], group);
+    add(&survey->sorted[group->kind], group);
     for (size_t at = 0; at < group->size; at++)
       add(&survey->hosts[group->hosts[at]].measured, group);
   }
@@ -124,20 +124,21 @@ void survey_prepare(Survey *survey) {
     places += survey->measurements[i].size + 1;
   Measurement **room = SURVEY_NEW(survey, Measurement *, places);
   for (size_t kind = 0; kind < KIND_COUNT; kind++)
-    room = make_room(&survey->ranking[kind], room);
+    room = make_room(&survey->sorted[kind], room);
   for (size_t host = 0; host < survey->host_count; host++)
     room = make_room(&survey->hosts[host].measured, room);
   add_all(survey);
   for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-    align_rounds(survey, survey->ranking[kind]);
-    sort(survey->ranking[kind]);
+    survey->ranking[kind].items = SURVEY_NEW(survey, Measurement *, survey->sorted[kind].count);
+    align_rounds(survey, survey->sorted[kind]);
+    sort(survey->sorted[kind]);
   }
   survey_rank(survey);
 }
 
 void survey_rank(Survey *survey) {
   for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-    Measurements all = survey->ranking[kind], kept = {all.items, 0};
+    Measurements all = survey->sorted[kind], kept = {survey->ranking[kind].items, 0};
     for (size_t i = 0; i < all.count; i++)
       if (all.items[i]->causes == 0)
         add(&kept, all.items[i]);
@@ -156,16 +157,36 @@ static double score_at(Measurements ranking, Measurements own, size_t index) {
   return ranking.items[index]->adjusted;
 }
 
-/* The noise is taken from the better half, since faults that are still unexplained widen the
-   other. */
+/* With several faults, most groups are slow and their median is no reference. That shows as a gap
+   which sets an eighth of the groups or more above it. Returns the index of the first above. */
+static size_t first_above_gap(const Survey *survey, Measurements ranking, Measurements own) {
+  size_t count = ranking.count - own.count;
+  double best = score_at(ranking, own, count - 1);
+  double lowest = score_at(ranking, own, (count - 1) / 2);
+  for (size_t above = count < 16 ? 2 : count / 8; 2 * above <= count; above++) {
+    double last = score_at(ranking, own, count - above);
+    double gap = last - score_at(ranking, own, count - above - 1);
+    if (isfinite(last) && gap > fmax(best - last, (above > 2 ? 1 : 2) * survey->threshold))
+      return count - above;
+    /* No later gap can be wide enough. This ends the loop at once in a large, sound ranking. */
+    if (last - lowest <= best - last)
+      break;
+  }
+  return 0;
+}
+
+/* Faults that are still unexplained widen the worse half, so that half may only lower the noise. */
 Reference survey_reference(const Survey *survey, size_t kind, Measurements own) {
   Measurements ranking = survey->ranking[kind];
-  size_t count = ranking.count - own.count;
-  if (count == 0)
+  if (ranking.count == own.count)
     return (Reference){NAN, 0, NAN, NAN};
-  double level = score_at(ranking, own, count / 2), noise = 0;
-  if (count >= LEAST_GROUPS_FOR_NOISE && isfinite(level))
-    noise = (score_at(ranking, own, 3 * count / 4) - level) / NORMAL_QUARTILE;
+  size_t first = first_above_gap(survey, ranking, own), count = ranking.count - own.count - first;
+  double level = score_at(ranking, own, first + count / 2), noise = 0;
+  if (count >= LEAST_GROUPS_FOR_NOISE && isfinite(level)) {
+    double high = score_at(ranking, own, first + 3 * count / 4);
+    double low = score_at(ranking, own, first + count / 4);
+    noise = fmin(high - level, (high - low) / 2) / NORMAL_QUARTILE;
+  }
   double deviations = critical_normal(FALSE_EXTREME / (double)ranking.count);
   return (Reference){
       .level = level,

@@ -50,7 +50,8 @@ typedef struct {
   size_t rounds;    /* that are over */
   double threshold; /* the least loss of score that matters */
   uint64_t seed;
-  Measurements ranking[KIND_COUNT]; /* worst first */
+  Measurements sorted[KIND_COUNT];  /* worst first */
+  Measurements ranking[KIND_COUNT]; /* those of them that no cause explains */
   double *log_factorials;
 } Survey;
 
@@ -71,7 +72,7 @@ static inline bool range_has(Range range, size_t host) {
 /* Works out the switches of each host, and the kinds, adjusted scores and ranks. */
 void survey_prepare(Survey *survey);
 
-/* Takes the measurements that have been explained out of the rankings. */
+/* Ranks again, after the causes of measurements have changed. */
 void survey_rank(Survey *survey);
 
 /* Leaves out `own`, which are of that kind and in the order of the ranking. */
