@@ -64,6 +64,13 @@ describe("dcgm", function()
     end)
   end
 
+  it("reads numbers that another program has given a decimal point", function()
+    local setting = { "Fail", id = 29.0, severity = 5.0 }
+    local tests =
+      { { "Deployment", "software", { setting } }, { "Hardware", "memory", { "Pass" } } }
+    sound(gpu_logs.dcgm(4, tests), "finding 29")
+  end)
+
   it("misses a GPU that is listed but has no result", function()
     local tests = { { "Deployment", "software", { "Pass", "Pass" } }, { "", "pcie", { "Pass" } } }
     untested(gpu_logs.dcgm(4, tests), "GPU 1 passed no test")
@@ -138,10 +145,11 @@ describe("gpu_burn", function()
 
   it("blames no GPU for a worker that cannot start, or for a short run", function()
     local function dying(cause)
-      return edit(log({ "died" }), "\r", "Couldn't init a GPU test: " .. cause .. "\n\r")
+      return edit(log({ "died" }), "\r20.0", "Couldn't init a GPU test: " .. cause .. "\n\r20.0")
     end
     untested(dying("Error in couldn't find compare kernel: compare.ptx"), "compare.ptx")
     faulty(dying("uncorrectable ECC error"), "GPU 1 died: uncorrectable ECC error")
+    untested("No CUDA devices\n", "cannot start")
     untested(gpu_logs.gpu_burn({ { 100 } }), "burn for longer")
   end)
 

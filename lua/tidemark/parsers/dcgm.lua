@@ -57,7 +57,7 @@ end
 
 local function integer(value)
   value = type(value) == "string" and scan.number(value) or value
-  return math.type(value) == "integer" and value or nil
+  return type(value) == "number" and math.tointeger(value) or nil
 end
 
 local function list_of(value)

@@ -21,6 +21,8 @@ local METRICS = {
 -- A worker that cannot start for one of these reasons dies through no fault of its GPU.
 local SETUP_ERRORS = { "compare kernel", "load module", "out of memory" }
 
+local TOO_MANY_DIGITS = ("%d"):rep(19)
+
 ---@class BurnedGpu
 ---@field rates number[]  one for each report of its worker
 ---@field count integer  of the products that it has computed
@@ -43,7 +45,7 @@ local SETUP_ERRORS = { "compare kernel", "load module", "out of memory" }
 ---@field tested? integer  how many verdicts are announced
 ---@field cannot_start? boolean
 ---@field error? string  what a worker said as it died
----@field alarm? Line  a damaged line of progress that shows a fault
+---@field alarm? Line  the first that shows a fault, in case it is too damaged to decode
 
 local function has_any(written, phrases)
   return tables.any(phrases, function(phrase)
@@ -56,7 +58,7 @@ end
 local function decode_progress(written)
   local percent, work, errors, temperatures =
     written:match("^%s*(%d+%.?%d*)%%%s+proc'd: ([^:]*)errors: ([^:]*)temps: (.*)")
-  if not percent then
+  if not percent or written:find(TOO_MANY_DIGITS) then
     return nil
   end
   local progress = { percent = tonumber(percent) }
@@ -151,7 +153,7 @@ local function read_other(report, runs, line)
       gpu.recent_errors = 0
     end
   elseif run and written:find("Initialized device %d") then
-    table.insert(run.devices, tonumber(written:match("Initialized device (%d+)")))
+    table.insert(run.devices, tonumber(written:match("Initialized device (%d%d?%d?)")))
   elseif run and (written:find("(DIED!)", 1, true) or written:find("(WARNING!)", 1, true)) then
     run.alarm = run.alarm or line
   end
@@ -172,9 +174,9 @@ local function read_line(report, task, line)
   task.piece = not progress and is_after_return and written
   if progress then
     read_progress(task.runs, progress)
-  else
-    read_other(report, task.runs, line)
   end
+  -- Progress has no line end, so a worker's error may follow it on the same line.
+  read_other(report, task.runs, line)
 end
 
 ---@param run Burn
