@@ -58,6 +58,7 @@ local ABOUT = {
   Metric = "A metric is an entry of a recipe's `metrics`. A string there is short for `match`.",
   Expectation = "This table is an item of a recipe's `expect`. It needs `min`, `max`, or a "
     .. "`value` with a `tolerance`. [Metrics](metrics.md#bounds) has the rules.",
+  Acceptance = "This table is a recipe's `acceptance`.",
   Scaling = "This table is a recipe's `scaling`.",
   Telemetry = "This table is a recipe's `telemetry`.",
   Search = "This table is a recipe's `search`.",

@@ -357,7 +357,8 @@ function M.inspect(dir)
   read_start(records, fs.read(dir .. "/.started") or "")
   if not records.status or records.status.code ~= 0 then
     records.expired = fs.kind(dir .. "/.expired") ~= nil
-    records.out_of_memory = M.says_out_of_memory(fs.read(dir .. "/stderr", -8192) or "")
+    records.last_errors = fs.read(dir .. "/stderr", -8192) or ""
+    records.out_of_memory = M.says_out_of_memory(records.last_errors)
   end
   return records
 end

@@ -177,7 +177,11 @@ end
 ---@return Variant[]
 function M.over_partitions(context, variants)
   return tables.flat_map(variants, function(variant)
-    return variant.each_partition and partitions_of(context, variant) or { variant }
+    local copies = variant.each_partition and partitions_of(context, variant) or { variant }
+    if copies[2] and context.recipe.acceptance then
+      return require("tidemark.plan.node_owners").divide(context, copies, find_misfit)
+    end
+    return copies
   end)
 end
 

@@ -120,6 +120,7 @@ local function policy_of(recipe, options, backend, all_variants)
     retries = math.tointeger(recipe.retries or 0),
     max_parallel = math.tointeger(recipe.max_parallel),
     jobs = math.tointeger(options.jobs),
+    is_acceptance = recipe.acceptance and true or nil,
     pack = backend.can.pack and pack and pack > 1 and math.tointeger(pack) or nil,
   }
 end

@@ -150,6 +150,16 @@ local function given_settings(variant)
 end
 
 ---@param variant Variant
+---@return table<string, any> given  the parameters of its first point
+function M.first_given(variant)
+  local given = {}
+  for name, setting in tables.sorted_pairs(given_settings(variant)) do
+    given[name] = choices_of(setting.value, setting.place, is_top_axis(setting.value))[1]
+  end
+  return given
+end
+
+---@param variant Variant
 local function is_pinned(variant)
   return (variant.each or variant.pairs or variant.groups) and not variant.skip
 end
@@ -165,11 +175,7 @@ function M.check_total(context, variants)
   for _, variant in ipairs(variants) do
     local pins = 1
     if is_pinned(variant) then
-      local given = {}
-      for name, setting in tables.sorted_pairs(given_settings(variant)) do
-        given[name] = choices_of(setting.value, setting.place, is_top_axis(setting.value))[1]
-      end
-      local renderer = renderers.new(context, { variant = variant, given = given })
+      local renderer = renderers.new(context, { variant = variant, given = M.first_given(variant) })
       pins = require("tidemark.plan.pinning").most(renderer)
     else
       unpinned = unpinned + counts[variant.params]

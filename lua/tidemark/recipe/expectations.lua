@@ -175,7 +175,8 @@ function M.meets_where(entry, point, p, parts)
   return not where or call(entry, "where", p) and true or false
 end
 
----Raises a Problem if a function gives no number, since the entry would then check nothing.
+---Raises a Problem if a function gives no number, since the entry would then check nothing. A plain
+---bound may be false on purpose, as with a parameter that the user has not set.
 ---@param entry Expectation
 ---@param p table  the point, as functions see it
 ---@return Required numbers  in the entry's unit, and without its tolerance
@@ -185,7 +186,9 @@ function M.resolve(entry, p)
     local number = entry[field]
     if type(number) == "function" then
       number = call(entry, field, p)
-      if not text.is_finite(number) then
+      if number == false and field ~= "value" and not entry.value then
+        number = nil
+      elseif not text.is_finite(number) then
         local given = type(number) == "string" and ("the text '%s'"):format(text.printable(number))
           or type(number) == "table" and "a table"
           or tostring(number)

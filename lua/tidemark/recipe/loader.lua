@@ -27,7 +27,7 @@ function M.bundled()
 end
 
 ---The other bundled folders hold sites, or files that a recipe needs.
-local BUNDLED_LIBRARIES = { "checks" }
+local BUNDLED_LIBRARIES = { "checks", "gpu-acceptance" }
 
 ---@return table<string, string> paths  by name
 function M.bundled_libraries()

@@ -28,6 +28,7 @@ local array = core.json.array
 ---@field runs RunResult[]  likewise
 ---@field searches SearchResult[]
 ---@field comparison? Comparison  of a whole run with `--against` that has ended
+---@field acceptance? Acceptance  of a whole run that has acceptance checks
 ---@field paired? PairedRow[]  once they are to be printed, or given to a Lua program
 
 ---@class ResultSource  what a run contributes besides its trials
@@ -282,6 +283,13 @@ end
 ---@return ResultSource
 function M.source(results, run)
   return M.sources(results)[run]
+end
+
+---@param results Results
+---@return Acceptance? acceptance  of their whole run, also if they are only a part of it
+function M.acceptance(results)
+  local status = results.run and M.source(results, results.run).status
+  return status and status.acceptance
 end
 
 ---@param results Results

@@ -25,6 +25,7 @@ local MOST_PROBLEMS = 1000
 ---@field driver? { host: string, pid: integer }
 ---@field problems TrialResult[]
 ---@field notes string[]  filled in by frontend/api/run.lua
+---@field acceptance? Acceptance  likewise, if the run has acceptance checks
 ---@field trials? TrialResult[]  those that were asked about
 
 ---@class TrialCounts

@@ -2,6 +2,7 @@
 -- and status.
 local core = require "tidemark.core"
 local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local gc = require "tidemark.util.gc"
 local hooks = require "tidemark.frontend.api.hooks"
 local journal = require "tidemark.run.store.journal"
@@ -35,12 +36,25 @@ local function status_of(folder, state, notes, driver)
 end
 
 ---@param folder Folder
+---@param state State
+---@return boolean
+local function has_acceptance(folder, state)
+  return frozen.has_acceptance(state.measure or folder.manifest.measure)
+end
+
+---The verdict on the nodes is added here, so that every way to read a run has the same `ok`.
+---@param folder Folder
 ---@param state State  with details
 ---@param ... any  as for `status_of`
 ---@return Results, Status
 local function collect(folder, state, ...)
   local status = status_of(folder, state, ...)
-  return results.of(folder, state, status), status
+  local all = results.of(folder, state, status)
+  if has_acceptance(folder, state) then
+    all.acceptance = require("tidemark.results.acceptance").of(all, state)
+    status.ok, status.acceptance = all.acceptance.ok, all.acceptance
+  end
+  return all, status
 end
 
 ---The state is garbage by now, so its memory can serve whatever is made of the results.
@@ -210,7 +224,12 @@ end
 ---@return Results? all  if `only` is given
 function M.describe(folder, only, state, ...)
   if not only then
-    return with_verdict(folder, status_of(folder, state, ...))
+    local status = status_of(folder, state, ...)
+    if status.finished and has_acceptance(folder, state) then
+      status.acceptance = M.read_journal(folder).acceptance
+      status.ok = status.acceptance.ok
+    end
+    return with_verdict(folder, status)
   end
   local all, status = reclaimed(collect(folder, state, ...))
   statuses.narrow(with_verdict(folder, status, all), results.filter(all, only).trials)
@@ -221,6 +240,10 @@ end
 ---@param only? string|function|table
 ---@return Status
 function M.status(folder, only)
+  if not only and frozen.has_acceptance(folder.manifest.measure) then
+    local all, status = collect(folder, run.refresh(folder, hooks, "results"))
+    return with_verdict(folder, status, all)
+  end
   return (M.describe(folder, only, run.refresh(folder, hooks, only ~= nil)))
 end
 

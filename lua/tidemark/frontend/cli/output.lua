@@ -25,9 +25,10 @@ local EXIT = problem.EXIT
 ---@return string[] sentences  none unless enough hosts are pinned to tell
 local function host_sentences(results)
   local samples = results_of.samples(results)
-  local has_hosts = tables.any(samples.shared, function(trial)
-    return samples:planned(trial).nodes.hosts
-  end)
+  local has_hosts = not results_of.acceptance(results)
+    and tables.any(samples.shared, function(trial)
+      return samples:planned(trial).nodes.hosts
+    end)
   local report = has_hosts and require("tidemark.results.compare.hosts").of(results)
   if not report or #report.judged + #report.unjudged < peers.LEAST then
     return {}
@@ -55,6 +56,14 @@ local function print_comparisons(results, format)
     terminal.say(report:match("[^\n]*$"))
   elseif report then
     terminal.emit("\n" .. report)
+  end
+  local acceptance = results_of.acceptance(results)
+  if acceptance then
+    local show, paint = terminal.say, terminal.paint
+    if format == "table" then
+      show, paint = terminal.emit, terminal.paint_data
+    end
+    show("\n" .. require("tidemark.report.terminal.acceptance").report(acceptance, paint))
   end
 end
 

@@ -42,8 +42,10 @@ end
 M.entry = T.refine(
   T.record("Expectation", {
     T.required("metric", T.text) "The bounds apply to the metric of this name.",
-    T.field("min", limit) "A lower value fails the trial. A `function(p)` returns the number.",
-    T.field("max", limit) "A higher value fails the trial. A `function(p)` returns the number.",
+    T.field("min", limit) [[
+      A lower value fails the trial. A `function(p)` returns the number, or false for no bound.]],
+    T.field("max", limit) [[
+      A higher value fails the trial. A `function(p)` returns the number, or false for no bound.]],
     T.field("value", limit) [[
       This is the reference, from which results give the deviation. A `function(p)` returns the
       number.]],

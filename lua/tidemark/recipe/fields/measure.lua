@@ -6,6 +6,7 @@ local expect = require "tidemark.recipe.fields.expect"
 local tables = require "tidemark.util.tables"
 local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
+local units = require "tidemark.util.units"
 
 local M = {}
 
@@ -143,6 +144,27 @@ local parse_entries = common.not_empty(
   "the list is empty"
 )
 
+---@class AcceptanceRules
+---@field compare? string[]
+---@field threshold? string|number
+---@field device? string
+
+local threshold = T.refine(T.either(T.text, T.number), function(value, place)
+  place:check(units.share(value))
+end, 'a share such as "5%"')
+
+local acceptance = T.record("Acceptance", {
+  T.field("compare", T.list(T.text)) [[
+    These records must be the same as on a node's peers, and these metrics must be no worse. The
+    default is every record, and every metric that has `better` and is not hidden.]],
+  T.field("threshold", threshold) [[
+    A node is faulty if a metric is worse than its peers' by more than this. The default is
+    `"5%"`.]],
+  T.field("device", T.text) [[
+    This part of a metric's key, such as `"gpu"`, names devices that should be alike. If a point has
+    no peers, its devices are compared with each other.]],
+})
+
 local scaling = T.record("Scaling", {
   T.required("metric", T.text) [[
     The speed-up is worked out from this metric, which is a time or a rate of the whole job.]],
@@ -205,6 +227,9 @@ M.rows = {
   T.field("expected_failure", T.either(T.text, T.func)) [[
     This is the reason why the trials are known to fail. Their failure then does not fail the run,
     and a pass does. A `function(p)` returns such a reason, or nothing.]],
+  T.field("acceptance", T.either(T.boolean, acceptance)) [[
+    With this, the recipe is a check of the nodes that it runs on. The run then ends with a verdict
+    on each node, and fails unless all are accepted.]],
   T.field("scaling", scaling) [[
     With this, the results also show each point's speed-up and parallel efficiency.]],
 }

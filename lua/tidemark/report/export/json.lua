@@ -99,6 +99,19 @@ local function comparison_object(comparison)
   return tables.merge(nulls["base new"], comparison, parts)
 end
 
+---@param acceptance Acceptance
+---@return table
+local function acceptance_object(acceptance)
+  local function check_object(check)
+    local values = M.list(check.values, "unit better required peers")
+    return tables.merge(nulls.message, check, { values = values })
+  end
+  local nodes = json.mapped(acceptance.nodes, function(node)
+    return tables.merge(nulls.message, node, { checks = json.mapped(node.checks, check_object) })
+  end)
+  return tables.merge(acceptance, { nodes = nodes })
+end
+
 ---@param results Results
 function M.print_results(results)
   local overviews = require "tidemark.results.overview"
@@ -108,6 +121,7 @@ function M.print_results(results)
       best = search.best and step_object(search.best),
     })
   end)
+  local acceptance = require("tidemark.results").acceptance(results)
   M.print({
     run = results.run,
     runs = results.runs,
@@ -122,7 +136,8 @@ function M.print_results(results)
     overview = overviews.applies(results) and overview_object((overviews.of(results))) or nil,
     paired = results.paired and json.mapped(results.paired, paired_object),
     comparison = results.comparison and comparison_object(results.comparison),
-  }, "run cost overview paired comparison")
+    acceptance = acceptance and acceptance_object(acceptance),
+  }, "run cost overview paired comparison acceptance")
 end
 
 ---@param status Status
@@ -130,7 +145,9 @@ end
 function M.print_status(status, on_one_line)
   local problems = json.mapped(status.problems, trial_object)
   local trials = status.trials and json.mapped(status.trials, trial_object)
-  M.print(tables.merge(status, { problems = problems, trials = trials }), "driver", on_one_line)
+  local acceptance = status.acceptance and acceptance_object(status.acceptance)
+  local parts = { problems = problems, trials = trials, acceptance = acceptance }
+  M.print(tables.merge(status, parts), "driver", on_one_line)
 end
 
 ---@param preview Preview

@@ -197,6 +197,9 @@ function M.report(status)
   for _, note in ipairs(notes) do
     lines[#lines + 1] = wrapped_before_command(note, "")
   end
+  if status.acceptance and status.finished then
+    lines[#lines + 1] = require("tidemark.report.terminal.acceptance").report(status.acceptance)
+  end
   return table.concat(lines, "\n")
 end
 

@@ -16,6 +16,7 @@ local M = {}
 ---@field jobs? integer  from -j
 ---@field pack? integer
 ---@field search? SearchRules
+---@field is_acceptance? boolean  its recipe has `acceptance`
 
 ---@class Limits  what the backend and the budget allow just now
 ---@field window number  the most jobs to have with the backend; 0 submits nothing

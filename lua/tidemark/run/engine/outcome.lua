@@ -1,5 +1,6 @@
 -- Works out how an attempt ended, from its job's state and the records in its folder. This module
 -- touches nothing, so it is tested without jobs.
+local text = require "tidemark.util.text"
 local units = require "tidemark.util.units"
 
 local M = {}
@@ -38,6 +39,7 @@ local M = {}
 ---@field signalled? boolean
 
 ---@class AttemptRecords: LauncherReport  with what the driver adds to those of job/records.lua
+---@field last_errors? string  the end of its stderr, unless it passed
 ---@field fenced? boolean  a driver fenced the folder, and died before it wrote the verdict
 ---@field followed? boolean  its pack went on to the next trial
 
@@ -151,6 +153,20 @@ local function from_status(records, end_of_job)
   end
   local teardown = status.steps.teardown and step_failure(status.steps.teardown)
   return { status = "passed", message = teardown and "teardown failed: " .. teardown.message }
+end
+
+---An acceptance check that lacks its tool has found nothing, and so has not failed.
+---@param outcome Outcome  of such a check
+---@param records AttemptRecords
+---@return Outcome
+function M.unless_untested(outcome, records)
+  local errors = outcome.reason == "exit" and records.last_errors or ""
+  local why = errors:match("not tested: ([^\n]+)")
+  if not why and outcome.reason == "exit" and assert(outcome.message):find("exit code 12[67]") then
+    why = errors:match("[^\n]*not found") or errors:match("([^\n]+)%s*$") or outcome.message
+  end
+  return why and { status = "skipped", reason = "untested", message = text.printable(why) }
+    or outcome
 end
 
 local REQUEUED = {

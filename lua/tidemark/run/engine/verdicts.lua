@@ -78,6 +78,9 @@ local function record_verdict(driver, attempt, of_script, records)
   if not outcome then
     return
   elseif records.claimed then
+    if trial.kind == "trial" and (trial.member.policy or driver.policy).is_acceptance then
+      outcome = outcomes.unless_untested(outcome, records)
+    end
     outcome = expected_failure.apply(outcome, trial, driver.unit_of(trial).expected_failure)
   end
   local status, fault = outcome.status, outcome.fault

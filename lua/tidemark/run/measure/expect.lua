@@ -123,7 +123,7 @@ end
 ---@param p table
 ---@param metric MetricRows
 ---@param covers table<Metric, Cover[]>  gains the entry's
----@return integer? count  of the values that it covers; nil if its `where` leaves the point out
+---@return integer? count  of the values that it covers; nil if it does not hold for the point
 local function cover(entry, point, p, metric, covers)
   if not expectations.meets_where(entry, point, p, metric.parts) then
     return nil
@@ -135,6 +135,9 @@ local function cover(entry, point, p, metric, covers)
     covered = conditions.filter(where, point, p, metric.parts, covered)
   end
   local numbers = expectations.resolve(entry, p)
+  if not next(numbers) then
+    return nil
+  end
   local last, found
   for _, row in ipairs(covered) do
     if not last or row.unit ~= last.unit or row.better ~= last.better then

@@ -37,6 +37,7 @@ local M = {}
 ---@field given_references? string[]  of the whole run: the files that --references named
 ---@field name? string  that a member's recipe gives itself
 ---@field unranked? string
+---@field acceptance? AcceptanceRules
 ---@field search? Objective
 ---@field telemetry? Telemetry
 ---@field has_functions boolean  if so, judging needs the recipe itself
@@ -59,6 +60,9 @@ local function measure_of(recipe)
     unranked = type(recipe.unranked) == "string" and recipe.unranked or nil,
     telemetry = telemetry.settings(recipe.telemetry),
   }
+  if recipe.acceptance then
+    measure.acceptance = recipe.acceptance == true and {} or tables.deep_copy(recipe.acceptance)
+  end
   for name, metric in pairs(recipe.metrics or {}) do
     local fields = type(metric) == "string" and { match = metric } or tables.merge(metric)
     if fields.value then
@@ -177,6 +181,17 @@ end
 function M.has_references(measure)
   for _, part in pairs(M.parts(measure)) do
     if part.references then
+      return true
+    end
+  end
+  return false
+end
+
+---@param measure Measure  of a run
+---@return boolean
+function M.has_acceptance(measure)
+  for _, part in pairs(M.parts(measure)) do
+    if part.acceptance then
       return true
     end
   end

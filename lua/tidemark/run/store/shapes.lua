@@ -42,6 +42,7 @@ local policy = record({ repeats = index, warmup = count, retries = count }, {
   pack = index,
   search = search_rules,
   is_checked = boolean,
+  is_acceptance = boolean,
 })
 
 local metric_settings = record({}, {
@@ -101,6 +102,7 @@ local MEASURE_OPTIONS = {
   expect = list(expectation),
   parse = list(parse_entry),
   unranked = text,
+  acceptance = record({}, { compare = list(text), device = text, threshold = word }),
   search = objective,
   telemetry = record({}, { interval = number, from = text, to = text }),
   has_functions = boolean,

@@ -25,7 +25,8 @@ M.flags = {
   flags.RESULTS,
 }
 
----The exit code shows failed trials only with --reparse or --references, which judge anew.
+---The exit code shows failed trials only with --reparse or --references, which judge anew, and
+---for an acceptance, whose verdict is its result.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
@@ -45,9 +46,10 @@ function M.run(arguments)
   end
 
   local has_failures = tables.any(run_statuses, function(status)
-    return statuses.has_failures(status) or status.finished and not status.ok
+    local fails = statuses.has_failures(status) or status.finished and not status.ok
+    return fails and (judges_anew or status.acceptance)
   end)
-  return judges_anew and has_failures and output.failure_code(results) or problem.EXIT.FINE
+  return has_failures and output.failure_code(results) or problem.EXIT.FINE
 end
 
 return M

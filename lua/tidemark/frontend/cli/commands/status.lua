@@ -1,5 +1,6 @@
 local flags = require "tidemark.frontend.cli.flags"
 local folders = require "tidemark.run.store.folder"
+local frozen = require "tidemark.run.measure.frozen"
 local json = require "tidemark.report.export.json"
 local problem = require "tidemark.util.problem"
 local runs = require "tidemark.frontend.api.run"
@@ -41,7 +42,8 @@ local function watch(folder, arguments)
   return status
 end
 
----Only a gate shows in the exit code. A watch that ends without its verdict has not seen it pass.
+---Only a gate or an acceptance shows in the exit code. A watch that ends without its verdict has
+---not seen it pass.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
@@ -52,7 +54,9 @@ function M.run(arguments)
   elseif not arguments.watch then
     terminal.emit(status_text.whole(status))
   end
-  local fails = folder.manifest.against and (status.finished or arguments.watch) and not status.ok
+  local is_gate = folder.manifest.against or frozen.has_acceptance(folder.manifest.measure)
+  local fails = (is_gate or status.acceptance) and (status.finished or arguments.watch)
+  fails = fails and not status.ok
   return fails and problem.EXIT.FAILED or problem.EXIT.FINE
 end
 

@@ -1,0 +1,128 @@
+-- Tells what each point of a check has found on its hosts: from how its trials ended, and from its
+-- figures and records beside those of its peers.
+local bounds = require "tidemark.util.bounds"
+local explanations = require "tidemark.results.explanations"
+local outcomes = require "tidemark.run.engine.outcome"
+local peers = require "tidemark.results.acceptance.peers"
+local stats = require "tidemark.util.stats"
+local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
+
+local M = {}
+
+---@class Finding  of one point, on the hosts that it ran on
+---@field hosts string[]
+---@field work string  equal for points that differ only in their hosts
+---@field trials TrialResult[]
+---@field status CheckStatus
+---@field message? string
+---@field values NodeValue[]
+---@field had_fault boolean  an earlier attempt found one
+
+---With these reasons, the check ran and went wrong. Any other says nothing about the node.
+local FAULTS = tables.set(text.split("exit signal timeout hung check expect service", " "))
+
+---@param verdict { reason?: string, is_external?: boolean, detail?: table }
+---@return boolean
+local function is_fault(verdict)
+  local has_died_under_it = verdict.reason == "node_failure" and verdict.detail ~= nil
+  return FAULTS[verdict.reason] and not verdict.is_external or has_died_under_it
+end
+
+---@param trial TrialResult
+---@param explanation? Explanation
+---@param state State
+---@return CheckStatus status, string? message
+local function ending_of(trial, explanation, state)
+  if trial.status == "passed" or trial.reason == "unexpected_pass" then
+    return trial.unranked and "untested" or "passed", trial.unranked
+  elseif trial.status == "pending" or trial.status == "running" then
+    return "untested", "it has not ended yet"
+  end
+  local message = (trial.message or "it was " .. trial.status):gsub("^.-not tested: ", "")
+  if #trial.nodes.hosts == 1 then
+    message = message:gsub("^rank %d+ on [^:]*: ", ""):gsub("^stdout: ", "")
+  end
+  local misses = tables.any(trial.metrics, function(metric)
+    return bounds.misses(metric.required, metric.value)
+  end)
+  if trial.reason == "expect" and not misses then
+    -- A figure that is required was not measured.
+    return "untested", trial.unranked or message
+  end
+  local line = explanation and explanation.line
+  local is_faulty = trial.status == "failed" and is_fault(state.by_id[trial.id].verdict)
+  return is_faulty and "faulty" or "untested", line and ("%s: %s"):format(message, line) or message
+end
+
+---@param trials TrialResult[]  of one point
+---@param compared? table<string, true>  by default, all that have `better` and are not hidden
+---@return NodeValue[] values  of the metrics that are compared or required
+local function figures_of(trials, compared)
+  local metrics = tables.flat_map(trials, function(trial)
+    return outcomes.has_values(trial) and trial.metrics or {}
+  end)
+  local series = tables.group(metrics, function(metric)
+    return metric.name .. text.canonical(metric.key)
+  end)
+  return tables.map(series, function(own)
+    local metric, numbers = own[1], tables.map(own, tables.field("value"))
+    local is_compared = metric.better and (compared or {})[metric.name]
+    if
+      not (is_compared or metric.required or metric.better and not (compared or metric.hidden))
+    then
+      return nil
+    end
+    local misses = bounds.misses(metric.required, stats.min(numbers))
+      or bounds.misses(metric.required, stats.max(numbers))
+    return {
+      metric = metric.name,
+      key = metric.key,
+      unit = metric.unit,
+      better = metric.better,
+      hosts = trials[1].nodes.hosts,
+      value = stats.median(numbers),
+      required = metric.required,
+      basis = metric.required and "required" or "none",
+      status = misses and "faulty" or "passed",
+    }
+  end)
+end
+
+---@param trial TrialResult
+---@return string
+local function work_of(trial)
+  local nodes = tables.merge(trial.nodes, { hosts = #trial.nodes.hosts })
+  return text.canonical({ trial.params, nodes, trial.partition })
+end
+
+---@param trials TrialResult[]  of one member
+---@param rules AcceptanceRules
+---@param root string  the run folder
+---@param state State
+---@return Finding[]
+function M.of(trials, rules, root, state)
+  trials = tables.filter(trials, function(trial)
+    return trial.nodes.hosts
+  end)
+  local _, explained = explanations.group(trials, root)
+  local compared = rules.compare and tables.set(rules.compare)
+  local by_hosts = tables.group(trials, function(trial)
+    return trial.point .. table.concat(trial.nodes.hosts, ",")
+  end)
+  local findings = tables.map(by_hosts, function(own)
+    local finding = { hosts = own[1].nodes.hosts, work = work_of(own[1]), trials = own }
+    finding.status, finding.values = "passed", figures_of(own, compared)
+    finding.had_fault = tables.any(tables.flat_map(own, tables.field("earlier_attempts")), is_fault)
+    for _, trial in ipairs(own) do
+      peers.worsen(finding, ending_of(trial, explained[trial], state))
+    end
+    return finding
+  end)
+  for _, alike in ipairs(tables.group(findings, tables.field("work"))) do
+    peers.compare(alike, rules)
+  end
+  return findings
+end
+
+return M

@@ -1,0 +1,74 @@
+-- What the checks share. A name that starts with "_" is not a recipe.
+local M = {}
+
+---A node without GPUs asks for one, and so is left out.
+---@param p table
+---@return integer gpus  that Slurm lists for the point's nodes
+local function all_gpus(p)
+  return math.max(1, p.nodes.hardware.gpus or 0)
+end
+
+---Each job has its nodes to itself, so that no check disturbs another.
+---@param time string|function
+---@param tasks_per_node? integer|function  by default 1
+---@return table resources
+function M.whole_nodes(time, tasks_per_node)
+  return {
+    exclusive = true,
+    gpus_per_node = all_gpus,
+    tasks_per_node = tasks_per_node or 1,
+    cpus_per_task = "{{math.max(1, nodes.hardware.cpus // nodes.tasks_per_node)}}",
+    memory = 0,
+    time = time,
+  }
+end
+
+M.EACH_NODE = { { each = { "partition", "node" } } }
+
+---In a ring each node has two partners, which tells a faulty node from its neighbours.
+M.PAIRS = { { each = "partition", pairs = "ring" } }
+
+---With this, CUDA numbers the GPUs as nvidia-smi does.
+M.GPU_ORDER = { CUDA_DEVICE_ORDER = "PCI_BUS_ID" }
+
+M.MODULES = { "{{modules}}" }
+
+---@param p table
+---@return string|false image
+function M.container(p)
+  return p.container
+end
+
+---@param own table
+---@return table params  with those that say where the tools are
+function M.params(own)
+  own.modules, own.container = "", false
+  return own
+end
+
+---@param program string  a word of shell code
+---@return string script  that ends the trial as not tested on a node that lacks the program
+function M.needs(program)
+  return (
+    ([[
+command -v PROGRAM >/dev/null || {
+  echo "not tested:" PROGRAM "is not on the PATH of $TIDEMARK_JOB_HOST" >&2
+  exit 1
+}
+]]):gsub("PROGRAM", program)
+  )
+end
+
+---@param metric string
+---@param parameter string  which is false unless the user requires a figure
+---@return table entry  of `expect`
+function M.at_least(metric, parameter)
+  return {
+    metric = metric,
+    min = function(p)
+      return p[parameter]
+    end,
+  }
+end
+
+return M
