@@ -6,7 +6,7 @@ local tables = require "tidemark.util.tables"
 local M = {}
 
 -- All ranks share this machine's few cores, so they talk TCP and do not spin.
-local ENV = {
+M.MPI_ENV = {
   OMPI_ALLOW_RUN_AS_ROOT = "1",
   OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
   OMPI_MCA_pml = "ob1",
@@ -26,7 +26,7 @@ end
 -- The options are those of `runs.start`. Returns the trials and the run.
 function M.run(box, options)
   box.checks = (box.checks or 0) + 1
-  local env = tables.merge(ENV, options.env)
+  local env = tables.merge(M.MPI_ENV, options.env)
   local run = runs.start(
     box,
     nil,
