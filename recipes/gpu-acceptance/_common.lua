@@ -1,4 +1,6 @@
 -- What the checks share. A name that starts with "_" is not a recipe.
+local tm = require "tidemark"
+
 local M = {}
 
 ---A node without GPUs asks for one, and so is left out.
@@ -42,7 +44,7 @@ end
 ---@param own table
 ---@return table params  with those that say where the tools are
 function M.params(own)
-  own.modules, own.container = "", false
+  own.modules, own.container = tm.value {}, false
   return own
 end
 

@@ -98,12 +98,12 @@ function M.parse(output)
     return { status = "failed", message = fault }
   end
   read_links(gpus, links)
-  local metrics, unknown = { { name = "gpus", value = #gpus } }, nil
+  local metrics, unknown = { { name = "gpus", value = #gpus, hidden = true } }, nil
   for index, gpu in ipairs(gpus) do
     local function add(name, value, better, unit)
       local key = { gpu = index - 1 }
       metrics[#metrics + 1] = value
-        and { name = name, value = value, key = key, better = better, unit = unit }
+        and { name = name, value = value, key = key, better = better, unit = unit, hidden = true }
     end
     local width, widest = gpu["pcie.link.width.current"], gpu["pcie.link.width.max"]
     local lost, uncorrected = width and widest and widest - width, errors_of(gpu, "uncorrected")

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: _write.sh SERVER ADAPTER FLAG...
 # Is one end of an ib_write_bw test: the server on the host SERVER, and the client on the other.
-server=$1 adapter=$2
+server=$1 adapter=$2 host=${SLURMD_NODENAME:-$(uname -n)}
 shift 2
 set -- ib_write_bw -d "$adapter" -s 8388608 -n 5000 -F --report_gbits "$@"
 
@@ -11,11 +11,11 @@ cpus=$(cat "/sys/class/infiniband/$adapter/device/local_cpulist" 2>/dev/null) &&
 
 fail() {
   last=$(echo "$1" | grep -m 1 -iE "error|fail|couldn't|unable|not " || echo "$1" | tail -n 1)
-  echo "ib_write_bw failed on $adapter of $TIDEMARK_JOB_HOST: $last" >&2
+  echo "ib_write_bw failed on $adapter of $host: $last" >&2
   exit 1
 }
 
-if [ "$TIDEMARK_JOB_HOST" = "$server" ]; then
+if [ "$host" = "$server" ]; then
   output=$("$@" 2>&1) || fail "$output"
   exit 0
 fi
@@ -33,5 +33,5 @@ for _ in $(seq 300); do
       ;;
   esac
 done
-echo "not tested: ib_write_bw on $TIDEMARK_JOB_HOST cannot connect to $server" >&2
+echo "not tested: ib_write_bw on $host cannot connect to $server" >&2
 exit 1

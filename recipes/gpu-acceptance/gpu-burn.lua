@@ -19,6 +19,7 @@ program=$(readlink -f "$(command -v gpu_burn)")
 cd "$(dirname "$program")"
 "$program" -tc {{seconds}} 2>&1 || true]],
   silence = "5m",
+  telemetry = true,
   parse = "gpu_burn",
   check = function(m, p)
     local gpus = p.nodes.gpus_per_node

@@ -6,7 +6,7 @@ return tm.recipe {
   description = "Each RDMA adapter writes to the next node's as fast as its peers",
   tags = { "network" },
   acceptance = { compare = { "bandwidth" }, device = "device" },
-  params = common.params { adapters = "", perftest_flags = "", min_adapter = false },
+  params = common.params { adapters = tm.value {}, perftest_flags = tm.value {}, min_adapter = false },
   nodes = common.PAIRS,
   resources = common.whole_nodes("20m"),
   modules = common.MODULES,
@@ -23,7 +23,7 @@ return tm.recipe {
         echo "error: $adapter is not active on $host" >&2
         exit 1
       done
-      on_both write.sh {{job.head}} "$adapter" -p {{ports.control}} {{raw(perftest_flags)}}
+      on_both write.sh {{job.head}} "$adapter" -p {{ports.control}} {{perftest_flags}}
     done
   ]],
   silence = "5m",

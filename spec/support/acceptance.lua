@@ -15,7 +15,7 @@ M.TOOLS = { "nvidia-smi", "dcgmi", "gpu_burn", "nvbandwidth", "ib_write_bw", "al
 local HOSTS = { "cpu01", "cpu02", "gpu01", "gpu02" }
 
 -- The nodes have no adapters to discover.
-M.ADAPTERS = { "--set", "adapters=mlx5_0 mlx5_1" }
+M.ADAPTERS = { "--set", "adapters=[mlx5_0,mlx5_1]" }
 
 -- Gives cpu[01-02] two GPUs each, so that the partition `all` has four nodes to accept.
 function M.use_four_gpu_nodes()
