@@ -6,7 +6,11 @@ return tm.recipe {
   description = "Each RDMA adapter writes to the next node's as fast as its peers",
   tags = { "network" },
   acceptance = { compare = { "bandwidth" }, device = "device" },
-  params = common.params { adapters = tm.value {}, perftest_flags = tm.value {}, min_adapter = false },
+  params = common.params {
+    adapters = tm.value {},
+    perftest_flags = tm.value {},
+    min_adapter = false,
+  },
   nodes = common.PAIRS,
   resources = common.whole_nodes("20m"),
   modules = common.MODULES,

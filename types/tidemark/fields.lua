@@ -79,6 +79,8 @@
 ---@field references? string|string[]
 ---This is the reason why the trials are known to fail. Their failure then does not fail the run, and a pass does. A `function(p)` returns such a reason, or nothing.
 ---@field expected_failure? string|function
+---With this, the recipe is a check of the nodes that it runs on. The run then ends with a verdict on each node, and fails unless all are accepted.
+---@field acceptance? boolean|tm.Acceptance
 ---With this, the results also show each point's speed-up and parallel efficiency.
 ---@field scaling? tm.Scaling
 ---With this, the run looks for the best point, and need not measure them all.
@@ -433,9 +435,9 @@
 ---@class tm.Expectation
 ---The bounds apply to the metric of this name.
 ---@field metric string
----A lower value fails the trial. A `function(p)` returns the number.
+---A lower value fails the trial. A `function(p)` returns the number, or false for no bound.
 ---@field min? number|function
----A higher value fails the trial. A `function(p)` returns the number.
+---A higher value fails the trial. A `function(p)` returns the number, or false for no bound.
 ---@field max? number|function
 ---This is the reference, from which results give the deviation. A `function(p)` returns the number.
 ---@field value? number|function
@@ -459,6 +461,14 @@
 ---@field site? string
 ---Only the values for which this expression is true are checked. It can read what `--only` can, and the parts of a series' key. A `function(p)` chooses points.
 ---@field where? string|function
+
+---@class tm.Acceptance
+---These records must be the same as on a node's peers, and these metrics must be no worse. The default is every record, and every metric that has `better` and is not hidden.
+---@field compare? string[]
+---A node is faulty if a metric is worse than its peers' by more than this. The default is `"5%"`.
+---@field threshold? string|number
+---This part of a metric's key, such as `"gpu"`, names devices that should be alike. If a point has no peers, its devices are compared with each other.
+---@field device? string
 
 ---@class tm.Scaling
 ---The speed-up is worked out from this metric, which is a time or a rate of the whole job.
