@@ -21,6 +21,7 @@ static const luaL_Reg parts[] = {
     {"paired", open_paired},
     {"plot", open_plot},
     {"process", open_process},
+    {"rounds", open_rounds},
     {"samples", open_samples},
     {"scan", open_scan},
     {"select", open_select},

@@ -25,6 +25,7 @@ int open_matrix(lua_State *L);
 int open_paired(lua_State *L);
 int open_plot(lua_State *L);
 int open_process(lua_State *L);
+int open_rounds(lua_State *L);
 int open_samples(lua_State *L);
 int open_scan(lua_State *L);
 int open_select(lua_State *L);

@@ -19,6 +19,7 @@
 ---@field paired core.Paired
 ---@field plot core.Plot
 ---@field process core.Process
+---@field rounds core.Rounds
 ---@field samples core.Samples
 ---@field scan core.Scan
 ---@field select core.Select

@@ -13,6 +13,8 @@ local NO_RECORD = "Slurm has no record of the job"
 ---@class AttemptTime  how long an attempt used its job
 ---@field started boolean
 ---@field seconds? number  absent if it was cut short
+---@field nodes? integer  its own, in a job of rounds
+---@field limit? number  likewise
 
 ---@class EndedJob: JobAllocations
 ---@field request Request
@@ -29,11 +31,24 @@ local function measured(times)
   return seconds, cut_short
 end
 
+---In a job of rounds, the idle nodes are paid for in proportion to the nodes and time that each
+---attempt used. One that was cut short counts up to its limit.
+---@param times AttemptTime[]
+---@param elapsed number
+---@return AttemptTime[] times  in node-seconds
+local function on_own_nodes(times, elapsed)
+  return tables.map(times, function(time)
+    local seconds = time.seconds or time.started and math.min(time.limit or elapsed, elapsed) or 0
+    return { started = time.started, seconds = seconds * time.nodes }
+  end)
+end
+
 ---Each attempt pays for the time that it took. One that was cut short took what is left over.
 ---@param times AttemptTime[]
 ---@param elapsed number  the job's seconds
 ---@return number[] shares
 function M.shares(times, elapsed)
+  times = times[1].nodes and on_own_nodes(times, elapsed) or times
   local seconds, cut_short = measured(times)
   local left_over = cut_short > 0 and math.max(0, elapsed - seconds) or 0
   return tables.map(times, function(time)
@@ -78,7 +93,8 @@ local function without_record(model, job, now)
     return { cost = {} }, 0
   end
   -- Nothing says how long a killed job ran, so it counts up to its limit.
-  local known_seconds = cut_short == 0 and math.ceil(seconds) or nil
+  -- The same goes for a job of rounds, whose attempts overlap and leave gaps.
+  local known_seconds = cut_short == 0 and not job.times[1].nodes and math.ceil(seconds) or nil
   local charge = estimate(model, job.request, known_seconds, NO_RECORD)
   charge.expires = job.may_come and now + RECORD_WAIT or nil
   return charge, known_seconds or job.request.time

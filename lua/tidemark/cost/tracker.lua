@@ -78,7 +78,12 @@ end
 function CostTracker:charge_of(job, found)
   local needs_times = #job > 1 or not found.allocations
   local times = tables.map(needs_times and job or {}, function(attempt)
-    return time_of(self.folder, attempt)
+    local time, submission = time_of(self.folder, attempt), attempt.submission
+    local wanted = self.driver.unit_of(attempt.trial).request
+    if submission.is_held or submission.rounds then
+      time.nodes, time.limit = #(attempt.trial.hosts or wanted.nodelist), wanted.time
+    end
+    return time
   end)
   local trials = batches.trials_of(job)
   local request = batches.request_of(trials, self.driver.unit_of, nil, job[1].submission)
@@ -96,7 +101,7 @@ function CostTracker:record(attempts, found)
   local earlier = self.driver.state.charges.submissions[name].charges or {}
   for _, attempt in ipairs(attempts) do
     if found[attempt] and (found[attempt].allocations or not earlier[attempt.element]) then
-      local charge = self:charge_of(attempt.job, found[attempt])
+      local charge = self:charge_of(attempt.submission.jobs[attempt.element + 1], found[attempt])
       table.insert(event.jobs, charge)
       table.insert(event.detail, charge.detail)
       charge.detail = nil

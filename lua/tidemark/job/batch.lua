@@ -26,6 +26,24 @@ function M.arguments(launch)
   return tables.extend({ "-p", launch.script, launch.dir }, numbers)
 end
 
+---@param launch Launch
+---@param starter string  shell code that takes the arguments for bash
+---@return string command  which starts it if what it needs has passed
+function M.command(launch, starter)
+  local words = tables.map(launch.after, function(dir)
+    return ("tm_passed %s &&"):format(quote(dir))
+  end)
+  words[#words + 1] = starter
+  return shell.command(tables.extend(words, tables.map(M.arguments(launch), quote)))
+end
+
+---@param root string  the run folder
+---@param preamble? string  code that runs first, in that folder
+---@return string lines  that every batch script begins with
+function M.opening(root, preamble)
+  return ("#!/bin/bash -p\ncd %s || exit\n"):format(quote(root)) .. (preamble or "")
+end
+
 ---@param root string  the run folder
 ---@param jobs Launch[][]  for each array element, what it runs in turn
 ---@param trial_seconds? number  the time limit of each trial of a pack
@@ -41,18 +59,12 @@ function M.render(root, jobs, trial_seconds, preamble)
   for index, launches in ipairs(jobs) do
     lines[#lines + 1] = ("%d)"):format(index - 1)
     for _, launch in ipairs(launches) do
-      local words = {}
-      for _, dir in ipairs(launch.after) do
-        needs_runtime, words[#words + 1] = true, ("tm_passed %s &&"):format(quote(dir))
-      end
-      words[#words + 1] = starter or 'exec "$BASH"'
-      lines[#lines + 1] =
-        shell.command(tables.extend(words, tables.map(M.arguments(launch), quote)))
+      needs_runtime = needs_runtime or launch.after[1] ~= nil
+      lines[#lines + 1] = M.command(launch, starter or 'exec "$BASH"')
     end
     lines[#lines + 1] = "  ;;"
   end
-  return ("#!/bin/bash -p\ncd %s || exit\n"):format(quote(root))
-    .. (preamble or "")
+  return M.opening(root, preamble)
     .. (has_packs and runtime.waiting or "")
     .. (needs_runtime and runtime.batch or "")
     .. WITHOUT_LOCALE

@@ -30,16 +30,36 @@ local M = {}
 ---@type Launcher
 local OWN_LAUNCHER = { name = "srun" }
 
----Whether a point that is pinned to hosts can run in an allocation that has further hosts.
 ---@param wanted Request
----@param launcher Launcher
----@return boolean
-function M.can_share(wanted, launcher)
-  if not wanted.nodelist or #wanted.nodelist ~= request.node_count(wanted) then
-    return false
+---@return string? why  it cannot run on some of the hosts of a larger allocation
+function M.why_not_shared(wanted)
+  local total = wanted.tasks and "tasks" or wanted.gpus and "gpus"
+  if total then
+    local message = "Slurm would spread `%s` over the whole allocation; use %s_per_node"
+    return message:format(total, total)
+  elseif not request.node_count(wanted) then
+    return "`max_count` leaves the number of its nodes to Slurm"
   end
-  -- A total of tasks or GPUs would be spread over the whole allocation.
-  return launcher.name == "srun" and not wanted.tasks and not wanted.gpus
+end
+
+---@param wanted Request
+---@param policy Policy
+---@return boolean can_share  its hosts are known, and it may run in an allocation that has others
+function M.can_share(wanted, policy)
+  local is_pinned = policy.pack and #(wanted.nodelist or {}) == request.node_count(wanted)
+  return (policy.is_held or is_pinned or false) and not M.why_not_shared(wanted)
+end
+
+---Slurm limits the steps of a job. Those that the recipe's own commands start are not known.
+---@param job Job  that shares an allocation
+---@return integer steps  for its script, the hardware, and each command or helper of its own
+function M.count_steps(job)
+  local helpers = { job.node_agent, job.silence, job.telemetry, M.warning_signal(job.request) }
+  local steps = 2 + #job.steps + #(job.services or {})
+  for _ in pairs(helpers) do
+    steps = steps + 1
+  end
+  return steps
 end
 
 ---@param wanted Request
@@ -80,7 +100,7 @@ end
 ---@return boolean
 local function runs_here(job, tasks, in_background)
   local is_first = tasks.on == "first" or in_background and request.node_count(job.request) == 1
-  return is_first and not (job.shares_allocation or tasks.srun_flags or tasks.launcher) or false
+  return is_first and not (tasks.srun_flags or tasks.launcher) or false
 end
 
 ---@param wanted Request

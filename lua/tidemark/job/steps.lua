@@ -53,7 +53,7 @@ end
 ---@param job Job
 ---@return boolean
 local function is_on_one_node(job)
-  return request.node_count(job.request) == 1 and not job.shares_allocation
+  return request.node_count(job.request) == 1
 end
 
 ---@param job Job
@@ -106,7 +106,7 @@ local function make(job, setting)
   local backend, commands = setting.backend, setting.commands
   local variables = backend.variables(job, commands)
   local may_spread = backend.can.span_nodes and request.node_count(job.request) ~= 1
-  local needs = { hosts = may_spread or job.shares_allocation }
+  local needs = { hosts = may_spread }
   needs.tasks = needs.hosts or job.services
 
   local opening = { '  tm_claim "$@"' }

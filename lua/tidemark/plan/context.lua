@@ -21,7 +21,7 @@ local M = {}
 ---@field launcher Launcher  without its arguments, which may depend on the point
 ---@field files SourceFile[]
 ---@field metric_settings MeasureSettings
----@field is_packed boolean
+---@field policy Policy
 ---@field keeps_jobs boolean  otherwise jobs are rendered only for their mistakes to show
 ---@field merges? boolean  two points with one id are one point if their jobs are equal
 ---@field declared table<string, true>  every parameter that any point has
@@ -66,7 +66,7 @@ function M.new(plan, declared, keeps_jobs, batch_script)
     },
     files = work.read_files(plan, place),
     metric_settings = metric_settings.of(plan.recipe),
-    is_packed = plan.policy.pack ~= nil,
+    policy = plan.policy,
     keeps_jobs = keeps_jobs,
     declared = declared,
     used = {},

@@ -36,7 +36,7 @@ local function render_job(renderer, wanted, command)
     log_names = work.log_names(renderer),
     record = work.record(renderer),
     checks_launchers = (context.batch_script or {}).checks_launchers,
-    shares_allocation = context.is_packed and launch.can_share(wanted, launcher),
+    shares_allocation = launch.can_share(wanted, context.policy),
   }
   local metric_files = context.metric_settings:fill_in(function(_, template, place)
     return (renderer:template(template, "text", place))

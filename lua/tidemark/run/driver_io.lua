@@ -51,7 +51,7 @@ local function inspect(folder, session, attempt)
       session:disturbance(dir, outcomes.may_be_killed(assert(attempt.job_state)))
     )
   end
-  if found.status and successor then
+  if found.status and successor and not attempt.job_state.round then
     local next_one = records.inspect(folder:attempt_path(successor))
     found.followed = next_one.claimed and next_one.restarts == found.restarts
   end

@@ -41,7 +41,7 @@ describe("pairs on a simulated cluster with every kind of fault", function()
         point.pairing = { group = tostring(index // 4) }
       end
       for _, trial in ipairs(simulation.run(case, {}).trials) do
-        for _, other in ipairs(trial.status == "passed" and trial.round or {}) do
+        for _, other in ipairs(trial.status == "passed" and trial.turns or {}) do
           local own, partners = trial.runs[#trial.runs], other.runs[#other.runs]
           if other.index > trial.index and other.status == "passed" then
             local counts = trial.verdict.allocation == other.verdict.allocation

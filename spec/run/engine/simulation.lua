@@ -198,7 +198,7 @@ end
 local function check_runs(case, trial, runs)
   for index, run in ipairs(runs) do
     local is_doubted = run.killed_by or is_too_close(run) or may_be_premature(case, trial)
-    assert(index == #runs or is_doubted or trial.round, "it ran again after running to its end")
+    assert(index == #runs or is_doubted or trial.turns, "it ran again after running to its end")
     assert(index == 1 or runs[index - 1].ended <= run.began, "two attempts ran at once")
   end
   local counted = tables.extend({}, trial.earlier)

@@ -151,6 +151,7 @@ end
 function M.launcher_report(stderr)
   local found = {}
   found.signalled = (stderr:find("Job step aborted") or stderr:find(" CANCELLED AT ")) ~= nil
+  found.lacked_steps = stderr:find("Step limit reached for this job", 1, true) ~= nil
   for line in stderr:gmatch("srun: error: ([^\r\n]*)") do
     local node = line:match("^Node failure on (%S+)")
     if node then

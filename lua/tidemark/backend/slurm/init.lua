@@ -101,7 +101,11 @@ end
 function M.open(context)
   local defaults =
     { on_wait = context.on_wait, timeout = context.is_brief and BRIEF_DEADLINE or nil }
-  return sessions.new(context.folder, connections.for_site(context.site, defaults))
+  return sessions.new(
+    context.folder,
+    connections.for_site(context.site, defaults),
+    context.is_brief
+  )
 end
 
 return M

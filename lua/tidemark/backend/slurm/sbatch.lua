@@ -3,6 +3,7 @@ local batches = require "tidemark.job.batch"
 local connections = require "tidemark.backend.slurm.connection"
 local errors = require "tidemark.backend.slurm.errors"
 local request = require "tidemark.recipe.request"
+local rounds = require "tidemark.backend.slurm.rounds"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -38,7 +39,9 @@ function M.flags(folder, submission, batch, after)
     "--open-mode=append",
     "--no-requeue",
   }
-  if submission.size > 1 then
+  if rounds.has_rounds(submission) then
+    table.insert(flags, "--no-kill")
+  elseif submission.size > 1 then
     local throttle = batch.throttle and "%" .. batch.throttle or ""
     table.insert(flags, ("--array=0-%d%s"):format(submission.size - 1, throttle))
   end

@@ -4,7 +4,6 @@ local launch = require "tidemark.job.launch"
 local request = require "tidemark.recipe.request"
 local runtime = require "tidemark.job.runtime"
 local tables = require "tidemark.util.tables"
-local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -30,17 +29,6 @@ function M.directives(wanted)
     end
   end
   return lines
-end
-
----Slurm gives ranks in the order of the hosts' names, however they were listed.
----@param job Job  that shares an allocation
----@return string[] hosts
-local function own_hosts(job)
-  local hosts = tables.extend({}, job.request.nodelist)
-  table.sort(hosts, function(a, b)
-    return text.natural_key(a) < text.natural_key(b)
-  end)
-  return hosts
 end
 
 ---@param job Job
@@ -77,7 +65,7 @@ local function launches_tasks(job)
     if step.name == "run" then
       return job.launcher.name ~= "none"
     end
-    return step.on ~= "first" or step.launcher or job.shares_allocation
+    return step.on ~= "first" or step.launcher
   end)
 end
 
@@ -129,10 +117,8 @@ function M.variables(job, commands)
     variables.functions = variables.functions .. runtime.slurm_nesting
   end
   if job.shares_allocation then
-    -- In a pack, the allocation has more hosts than these.
-    local hosts = own_hosts(job)
-    variables.head, variables.node_count = quote(hosts[1]), tostring(#hosts)
-    variables.nodelist, variables.list_hosts = quote(table.concat(hosts, ",")), nil
+    table.insert(variables.setup, "tm_confine" .. (job.launcher.name == "srun" and "" or " needed"))
+    variables.functions = variables.functions .. runtime.slurm_guest
   end
   return variables
 end
@@ -146,6 +132,8 @@ local PLACEMENTS = {
     '--exclude="$TIDEMARK_JOB_HEAD"',
   },
 }
+
+local REST_OF_GROUP = { PLACEMENTS.rest[1], '--nodelist="${TIDEMARK_JOB_HOSTS#* }"' }
 
 ---Given only CPUs for each task, srun starts as many tasks as fit. The plan says one on each node,
 ---unless raw flags leave the number to Slurm. Beside a step in the background, srun of Slurm 26.05
@@ -168,17 +156,20 @@ end
 local function placement(job, on)
   local flags = {}
   if on ~= "tasks" then
-    tables.extend(flags, PLACEMENTS[on])
+    local is_rest_of_group = on == "rest" and job.shares_allocation
+    tables.extend(flags, is_rest_of_group and REST_OF_GROUP or PLACEMENTS[on])
     flags[#flags + 1] = "--ntasks-per-node=1"
   elseif job.shares_allocation then
     local wanted = job.request
-    flags[1] = ("--nodes=%d --ntasks=%d"):format(#wanted.nodelist, request.task_count(wanted))
+    flags[1] = ("--nodes=%d --ntasks=%d"):format(
+      request.node_count(wanted),
+      request.task_count(wanted)
+    )
   elseif implied_tasks(job) then
     flags[1] = "--ntasks=" .. implied_tasks(job)
   end
-  if job.shares_allocation and on ~= "first" and on ~= "last" then
-    local from = on == "rest" and 2 or 1
-    flags[#flags + 1] = "--nodelist=" .. quote(table.concat(own_hosts(job), ",", from))
+  if job.shares_allocation and (on == "tasks" or on == "each") then
+    flags[#flags + 1] = '--nodelist="$SLURM_JOB_NODELIST"'
   end
   return flags
 end
@@ -219,6 +210,13 @@ local function srun_on_whole_nodes(job, tasks)
     words[#words + 1] = all_gpus(job.request, tasks.on)
   end
   return tables.extend(words, placement(job, tasks.on))
+end
+
+---@param wanted Request  of a job
+---@return string[] words  that start one task on $TIDEMARK_JOB_HEAD, beside any other step
+function M.on_first_host(wanted)
+  local job = { request = wanted } --[[@as Job]]
+  return srun_on_whole_nodes(job, { name = "script", on = "first", in_background = true })
 end
 
 ---@param job Job

@@ -8,6 +8,7 @@ local jobs = require "tidemark.backend.slurm.jobs"
 local polling = require "tidemark.backend.slurm.polling"
 local problem = require "tidemark.util.problem"
 local records = require "tidemark.job.records"
+local rounds = require "tidemark.backend.slurm.rounds"
 local sbatch = require "tidemark.backend.slurm.sbatch"
 local stuck_jobs = require "tidemark.backend.slurm.stuck_jobs"
 local tables = require "tidemark.util.tables"
@@ -38,6 +39,12 @@ local LIMIT_LAG = 10
 ---The accounting is asked for peaks of memory at most this often.
 local PEAKS_INTERVAL = 60
 
+---This is Slurm's default for MaxStepCount.
+local MOST_STEPS = 40000
+
+---The nodes of a held allocation are idle until the driver notices that a round is over.
+local HELD_PAUSE = 0.1
+
 ---So many bytes at the end of a trial's errors are searched for srun's messages. A program that
 ---was told to end may have printed much after them.
 local ERRORS_TAIL, ERRORS_TAIL_AFTER_KILL = 8192, 64 << 20
@@ -53,6 +60,7 @@ local ERRORS_TAIL, ERRORS_TAIL_AFTER_KILL = 8192, 64 << 20
 ---@field peaks_asked number  when the accounting was last asked for peaks of memory
 ---@field idle_since? number  when a submit limit was first met though the user had no live job
 ---@field partners table<Submission, string|false>  what each background job was told to wait for
+---@field is_brief? boolean  it only looks at the run
 ---@field has_had_jobs? boolean
 ---@field unreachable? string  why the last submission did not reach the controller
 local Session = { durable = true }
@@ -66,12 +74,14 @@ end
 
 ---@param folder Folder
 ---@param connection Connection
+---@param is_brief? boolean
 ---@return Session
-function M.new(folder, connection)
+function M.new(folder, connection, is_brief)
   local delays, cache = folder.manifest.site.patience or {}, inventory.cache(connection)
   return setmetatable({
     folder = folder,
     connection = connection,
+    is_brief = is_brief,
     cache = cache,
     patience = M.output_delay(folder.manifest.site),
     polling = polling.new(now()),
@@ -113,6 +123,10 @@ function Session:limits(policy, ahead)
         self.polling.array,
         settings and inventory.largest_array(settings) or math.huge
       )
+    end,
+    steps = function()
+      local settings = self.cache:ask(inventory.config) or {}
+      return math.tointeger(tonumber(settings.MaxStepCount)) or MOST_STEPS
     end,
     longest = function(name)
       local partition = inventory.find_partition(self.cache:ask(inventory.partitions) or {}, name)
@@ -157,7 +171,10 @@ end
 ---@return Receipt? receipt, string? message, Refusal? refusal
 function Session:submit(submission, batch, after)
   local flags = sbatch.flags(self.folder, submission, batch, after)
-  local script = sbatch.script(self.folder, submission, batch, self:preamble(submission))
+  local preamble = self:preamble(submission)
+  local script = rounds.has_rounds(submission)
+      and rounds.script(self.folder, self.connection, submission, batch, preamble)
+    or sbatch.script(self.folder, submission, batch, preamble)
   local receipt, message, refusal = sbatch.run(self.connection, flags, script)
   self.unreachable = refusal == "unreachable" and message or nil
   if receipt then
@@ -206,7 +223,25 @@ end
 ---@return LauncherReport
 function Session.disturbance(_, dir, may_be_killed)
   local tail = may_be_killed and ERRORS_TAIL_AFTER_KILL or ERRORS_TAIL
-  return diagnosis.launcher_report(fs.read(dir .. "/stderr", -tail) or "")
+  local report = diagnosis.launcher_report(fs.read(dir .. "/stderr", -tail) or "")
+  report.cause = report.cause or rounds.stray_step(dir)
+  return report
+end
+
+---@param held Submission
+---@param round HandedRound
+function Session:hand_over(held, round)
+  rounds.hand_over(self.folder, held, round)
+end
+
+---@param attempts Attempt[]
+function Session:expire(attempts)
+  rounds.expire(self.folder, attempts)
+end
+
+---@param held Submission
+function Session:release(held)
+  rounds.release(self.folder, held)
 end
 
 ---@param attempts Attempt[]
@@ -264,7 +299,9 @@ end
 ---@param attempt Attempt
 ---@return boolean
 function Session:may_be_over(attempt)
-  if not self.finished[attempt] and records.has_status(self.folder:attempt_path(attempt)) then
+  if not self.finished[attempt] and rounds.has_rounds(attempt.submission) then
+    self.finished[attempt] = rounds.is_over(self.folder, attempt) or nil
+  elseif not self.finished[attempt] and records.has_status(self.folder:attempt_path(attempt)) then
     self.finished[attempt] = true
   end
   return self.finished[attempt] or attempt.stopping ~= nil or not attempt.submission.id
@@ -296,7 +333,13 @@ end
 ---@param has_work_waiting boolean
 ---@return boolean is_due
 function Session:wait(attempts, has_work_waiting)
-  core.process.wait({}, math.min(1, self.polling:interval(now()) / 20))
+  local first = attempts[1]
+  local is_held = first and first.submission.is_held
+  core.process.wait({}, is_held and HELD_PAUSE or math.min(1, self.polling:interval(now()) / 20))
+  if is_held and not self.finished[first] and rounds.is_over(self.folder, first) then
+    self.finished[first] = true
+    return true
+  end
   return self.polling:is_due(now(), function()
     return self:is_worth_polling(attempts, has_work_waiting)
   end)

@@ -93,6 +93,7 @@ function M.test(cache, folder, grace)
     local now = core.system.monotonic()
     local submitted = attempt.submission.accepted_at or now
     local reason, wanted = reasons_by_text[row.reason or ""], folder:unit(attempt.trial).request
+    wanted = attempt.submission.is_held and attempt.submission.request or wanted
     local may_ask = now - submitted >= grace and not cluster
     local why, outcome = permanent_obstacle(may_ask and cache or nil, wanted, row, reason), nil
     if why then

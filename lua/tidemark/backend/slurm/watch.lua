@@ -5,6 +5,7 @@ local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
+local rounds = require "tidemark.backend.slurm.rounds"
 local tables = require "tidemark.util.tables"
 local until_done = require "tidemark.backend.slurm.until_done"
 
@@ -187,6 +188,30 @@ function M.poll(connection, folder, attempts)
 end
 
 ---@param session SlurmSession
+---@param attempts Attempt[]  of one job of rounds
+---@param poll Poll
+---@param job_states table<Attempt, JobState>  which is filled
+local function add_rounds(session, attempts, poll, job_states)
+  local folder, submission = session.folder, attempts[1].submission
+  local live, progress = latest_row(poll.queue, attempts[1]), rounds.progress(folder, submission)
+  local hosts = live and live.state == "RUNNING" and core.slurm.expand_hosts(live.nodelist or "")
+  if
+    hosts
+    and not session.is_brief
+    and rounds.note_lost_script(folder, submission, progress, hosts)
+  then
+    session:cancel({ attempts[1] })
+  end
+  local of_job
+  for _, attempt in ipairs(attempts) do
+    -- Only in the queue does the state depend on the attempt, by its own hosts.
+    of_job = of_job and of_job.phase ~= "queued" and of_job or state_of(session, attempt, poll)
+    job_states[attempt] = rounds.state_of(folder, attempt, of_job, progress)
+    job_states[attempt].hosts = hosts or nil
+  end
+end
+
+---@param session SlurmSession
 ---@param attempts Attempt[]
 ---@return table<Attempt, JobState> job_states, string? trouble
 function M.observe(session, attempts)
@@ -194,8 +219,13 @@ function M.observe(session, attempts)
   for connection, alike in session.cache:by_cluster(attempts) do
     local poll = M.poll(connection, session.folder, alike)
     trouble = poll.trouble or trouble
-    for _, attempt in ipairs(alike) do
-      job_states[attempt] = state_of(session, attempt, poll)
+    for _, own in ipairs(tables.group(alike, tables.field("submission"))) do
+      if rounds.has_rounds(own[1].submission) then
+        add_rounds(session, own, poll, job_states)
+      end
+      for _, attempt in ipairs(own) do
+        job_states[attempt] = job_states[attempt] or state_of(session, attempt, poll)
+      end
     end
   end
   return job_states, trouble

@@ -77,6 +77,7 @@ if [[ $1 == --rank || $0 == "$SLURM_PROLOG" ]]; then
     exec "${@:2}"
   fi
   [[ $tm_job != "$SLURM_JOB_ID" ]] || tm_check_srun 2>/dev/null
+  [[ -z $TIDEMARK_BIN ]] || exec "$TIDEMARK_BIN/check" "$@"
   # SLURM_PROLOG has taken the place of the site's own.
   tm_prolog=$(scontrol show config 2>/dev/null | grep '^SrunProlog *= /') || exit 0
   exec "${tm_prolog#*= }" "$@"

@@ -1,6 +1,7 @@
 -- Decides what to stop and what to submit next. This module touches nothing, so it is tested
 -- without jobs.
 local batches = require "tidemark.run.engine.batches"
+local rounds = require "tidemark.run.engine.rounds"
 local tables = require "tidemark.util.tables"
 local waiting = require "tidemark.run.engine.waiting"
 
@@ -14,7 +15,8 @@ local M = {}
 ---@field retries integer
 ---@field max_parallel? integer
 ---@field jobs? integer  from -j
----@field pack? integer
+---@field pack? integer  the most rounds in a job
+---@field is_held? boolean  its trials get their hosts when they are declared, in one allocation
 ---@field search? SearchRules
 ---@field is_acceptance? boolean  its recipe has `acceptance`
 
@@ -22,6 +24,7 @@ local M = {}
 ---@field window number  the most jobs to have with the backend; 0 submits nothing
 ---@field array fun(): integer  the most jobs in one submission
 ---@field pack? integer
+---@field steps fun(): integer  the most steps that one job may start
 ---@field longest fun(partition: string?): number  the longest time limit there
 ---@field ahead? boolean  no driver will stay, so the backend has to keep the order
 ---@field parallel_jobs? integer  with `ahead`, the most jobs that may run at once
@@ -65,11 +68,13 @@ local UNORDERED = { may_submit = true, awaits = {}, follows = {} }
 
 ---@param member Member
 ---@param is_new boolean  no other member of the job has counted it
-function Decision:count_job(member, is_new)
-  self.jobs[member] = (self.jobs[member] or 0) + 1
+---@param width? integer  how many jobs it counts as
+function Decision:count_job(member, is_new, width)
+  width = width or 1
+  self.jobs[member] = (self.jobs[member] or 0) + width
   if is_new and not self.background[member] then
     local suite = member:suite_id()
-    self.shared, self.jobs[suite] = self.shared + 1, (self.jobs[suite] or 0) + 1
+    self.shared, self.jobs[suite] = self.shared + width, (self.jobs[suite] or 0) + width
   end
 end
 
@@ -241,6 +246,25 @@ function Decision:visit_members(open)
   end
 end
 
+---A job of rounds that the budget cannot afford is halved, until it can or one round is left.
+---@param job PlannedJob
+---@param pool Pool
+function Decision:admit_job(job, pool)
+  local admit, member = self.limits.admit, job[1].member
+  local needed = self.shared > 0 and not self.background[member] and job.width or 1
+  local answer = self:free_slots(member, 0) >= needed and (not admit or admit(job))
+  local halves = type(answer) == "table" and rounds.halves(job)
+  if halves then
+    self:admit_job(halves[1], pool)
+    self:admit_job(halves[2], pool)
+  elseif type(answer) == "table" then
+    self:stop(job, answer)
+  elseif answer then
+    self:count_job(member, true, job.width)
+    table.insert(pool.jobs, job)
+  end
+end
+
 ---Gives each pool those of its jobs that fit into the slots and the budget.
 function Decision:admit_jobs()
   local admit, jobs, pool_of = self.limits.admit, {}, {}
@@ -255,13 +279,7 @@ function Decision:admit_jobs()
     end)
   end
   for _, job in ipairs(jobs) do
-    local answer = self:free_slots(job[1].member, 0) > 0 and (not admit or admit(job))
-    if type(answer) == "table" then
-      self:stop(job, answer)
-    elseif answer then
-      self:count_job(job[1].member, true)
-      table.insert(pool_of[job].jobs, job)
-    end
+    self:admit_job(job, pool_of[job])
   end
 end
 
@@ -292,7 +310,7 @@ function M.next(unit_of, state, limits)
   for _, attempt in ipairs(open) do
     local member, last = attempt.trial.member, last_member_of[attempt.job]
     if member ~= last then
-      decision:count_job(member, not last)
+      decision:count_job(member, not last, attempt.submission.width)
       last_member_of[attempt.job] = member
     end
   end

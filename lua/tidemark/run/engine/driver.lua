@@ -28,6 +28,9 @@ local MOST_UNANSWERED = 5
 ---@field list_jobs? fun(self): QueuedJob[]?, string?  all that the run has with the backend
 ---@field cancel_jobs? fun(self, queued: QueuedJob[]): string?
 ---@field end_after? fun(self, background: Submission, partners: Submission[]?): boolean  goes on
+---@field hand_over? fun(self, held: Submission, round: HandedRound)  may be repeated
+---@field expire? fun(self, attempts: Attempt[])  of a held allocation end as if at their limit
+---@field release? fun(self, held: Submission)  it ends after the rounds that it has been given
 ---@field close fun(self)
 ---@field durable boolean  jobs outlive a crash of this machine
 
@@ -245,6 +248,7 @@ function Driver:submit(batch, names)
   local event = { event = "submit", name = name, time = self.date() }
   event.jobs, event.awaits, event.follows =
     tables.map(batch.jobs, ids_of), batch.awaits, batch.follows
+  event.rounds, event.width = batch.jobs[1].rounds, batch.jobs[1].width
   self:record(event, session.durable)
   local submission = state.submissions[name]
   local receipt, message, refusal = session:submit(submission, batch, after)

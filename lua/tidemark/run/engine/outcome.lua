@@ -32,11 +32,18 @@ local M = {}
 ---@field restarts? integer
 ---@field uncertain? boolean  a query failed that might have told more
 ---@field peak_memory_bytes? integer
+---@field round? integer  of the attempt, in a job of rounds; the fields below are only for those
+---@field is_ahead? boolean  that round has not begun
+---@field is_over? boolean  that round has ended, whatever the job does next
+---@field failure? Outcome  of the attempt, unless its script has passed
+---@field unstarted? Outcome  of the attempt, if it has no folder
+---@field hosts? string[]  that the running job still has
 
 ---@class LauncherReport  what the launcher, such as srun, wrote into an attempt's output
 ---@field cause? Outcome  what cut the command short, whatever the exit code
 ---@field launch_fault? Outcome  why the command did not start, if no rank failed
 ---@field signalled? boolean
+---@field lacked_steps? boolean  the job had started as many steps as Slurm allows
 
 ---@class AttemptRecords: LauncherReport  with what the driver adds to those of job/records.lua
 ---@field last_errors? string  the end of its stderr, unless it passed
@@ -181,6 +188,7 @@ local SIGNALLED = failed("signal", "the job was sent a signal from outside")
 SIGNALLED.is_external = true
 local PACK_EXPIRED =
   { status = "pending", reason = "timeout", message = "its pack ran out of time" }
+local OUT_OF_STEPS = { status = "pending", message = "its job could start no more steps" }
 local AGAIN = { status = "pending" }
 
 ---A precaution is what the driver must do before it writes a verdict. "wait" says that the job is
@@ -198,10 +206,14 @@ local function without_folder(attempt, job_state, is_overdue)
   local cause = job_state.cause
   if attempt.stopping then
     return attempt.stopping, "fence"
-  elseif cause and (attempt.position == 1 or cause.status == "cancelled") then
+  elseif
+    cause and (attempt.position == 1 and (job_state.round or 1) == 1 or cause.status == "cancelled")
+  then
     return cause, "fence"
   elseif cause or attempt.awaits then
     return AGAIN, "fence"
+  elseif job_state.unstarted then
+    return job_state.unstarted, "fence"
   elseif not is_overdue then
     return nil, "wait"
   end
@@ -215,14 +227,18 @@ end
 ---@return Outcome?, Precaution?
 local function cut_short(attempt, cause, job_state, records, is_overdue)
   -- Only one trial of a pack is hit by the kill; the status of another may just be late.
-  local may_be_late = not records.status and not is_overdue and (not cause or #attempt.job > 1)
+  local is_in_turn = #attempt.job > 1 and not job_state.round
+  local may_be_late = not records.status and not is_overdue and (not cause or is_in_turn)
+  -- The first round has had a trial's whole time, but some of its trials may not have needed that.
+  local has_finished = job_state.round and records.status and not records.status.stopped
+  local may_have_lacked_time = (job_state.round or attempt.position) > 1 or has_finished
   if records.expired then
     return EXPIRED
   elseif may_be_late then
     return nil, "wait"
   elseif attempt.stopping then
     return attempt.stopping
-  elseif cause and cause.reason == "timeout" and attempt.position > 1 then
+  elseif cause and cause.reason == "timeout" and may_have_lacked_time then
     return PACK_EXPIRED
   elseif cause then
     return cause
@@ -241,7 +257,8 @@ function M.may_be_over(attempt, job_state)
   return job_state.phase == "ended"
     or job_state.phase == "missing"
     or (job_state.restarts or 0) > 0
-    or job_state.phase == "running" and #attempt.job > 1
+    or job_state.is_over
+    or job_state.phase == "running" and #attempt.job > 1 and not job_state.round
 end
 
 ---@param records AttemptRecords
@@ -279,13 +296,19 @@ end
 ---@return Outcome? outcome  nil if it is not known yet; "passed" is still subject to the metrics
 ---@return Precaution?
 function M.of(attempt, job_state, records, is_overdue)
-  if has_reliable_status(records, job_state) then
-    return from_status(records, job_state.cause)
+  local by_status = has_reliable_status(records, job_state)
+    and from_status(records, job_state.cause)
+  if by_status and by_status.status == "passed" then
+    return by_status
+  elseif job_state.failure then
+    return job_state.failure, not records.claimed and "fence" or nil
+  elseif by_status then
+    return records.lacked_steps and (job_state.round or 1) > 1 and OUT_OF_STEPS or by_status
   end
   is_overdue = is_overdue and not job_state.uncertain
   if was_requeued(records, job_state) then
     return cut_short(attempt, REQUEUED, job_state, records, is_overdue)
-  elseif job_state.phase == "queued" or job_state.phase == "running" then
+  elseif job_state.phase == "queued" or job_state.phase == "running" and not job_state.is_over then
     return records.expired and EXPIRED or nil
   elseif records.claimed then
     return cut_short(attempt, job_state.cause, job_state, records, is_overdue)

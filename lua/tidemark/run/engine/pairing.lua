@@ -1,16 +1,16 @@
--- The engine's part of `--paired`. A round is one trial of each of the points that take turns. It
--- runs in one job, or on this machine without a break, and only then do its pairs count.
+-- The engine's part of `--paired`. The points take turns, one trial of each. Those turns run in one
+-- job, or on this machine without a break, and only then do their pairs count.
 local outcomes = require "tidemark.run.engine.outcome"
 local tables = require "tidemark.util.tables"
 
 local M = {}
 
 ---A trial runs at most this often for its partners' sake. A job whose time never suffices for a
----whole round would otherwise be submitted for ever.
+---all turns would otherwise be submitted for ever.
 local MOST_ATTEMPTS = 5
 
 ---@class Trial
----@field round? Trial[]  the trials that take turns with it, and itself, in their order
+---@field turns? Trial[]  the trials that take turns with it, and itself, in their order
 
 ---Each order is followed by its reverse, and then the points move up by one place: AB, BA, BA, AB,
 ---or ABC, CBA, BCA, ACB, CAB, BAC. So each point is equally often first, and before each other.
@@ -23,20 +23,20 @@ function M.place(count, repetition, turn)
   return (step + (repetition - 1) // 2) % count + 1
 end
 
----Gives the trials their `round`.
+---Gives the trials their `turns`.
 ---@param state State
 ---@param unit_of fun(trial: Trial): FrozenPoint
 function M.join(state, unit_of)
   local paired = tables.filter(state.trials, function(trial)
     return trial.kind == "trial" and unit_of(trial).pairing
   end)
-  local rounds = tables.group(paired, function(trial)
+  local groups = tables.group(paired, function(trial)
     return ("%s %d %s"):format(unit_of(trial).pairing.group, trial.repetition, trial.member.id)
   end)
-  for _, trials in ipairs(rounds) do
-    local by_point, round = tables.sorted_by(trials, tables.field("point")), {}
+  for _, trials in ipairs(groups) do
+    local by_point, turns = tables.sorted_by(trials, tables.field("point")), {}
     for turn, trial in ipairs(by_point) do
-      round[turn], trial.round = by_point[M.place(#trials, trial.repetition, turn)], round
+      turns[turn], trial.turns = by_point[M.place(#trials, trial.repetition, turn)], turns
     end
   end
 end
@@ -57,11 +57,11 @@ function M.turn_of(attempt, records, is_local)
   return driver, math.tointeger(tonumber(number)) --[[@as integer]]
 end
 
----@param round Trial[]  of which a trial is to run
+---@param turns Trial[]  of which a trial is to run
 ---@param allocation? string  that it would run in, if that has begun already
 ---@return Trial[] partners  that have values from another allocation, and so must run again
-function M.stale(round, allocation)
-  return tables.filter(round, function(trial)
+function M.stale(turns, allocation)
+  return tables.filter(turns, function(trial)
     local verdict = trial.verdict
     return verdict
       and outcomes.has_values(verdict)

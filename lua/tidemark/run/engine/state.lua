@@ -46,7 +46,7 @@ local M = {}
 ---@field is_running? boolean  not in the journal
 ---@field is_unjudged? boolean  it ran well, but this driver has no judge; not in the journal
 
----@class Submission  one job or array that was handed to the backend
+---@class Submission: RoundLayout  one job or array that was handed to the backend
 ---@field name string
 ---@field time number  the date, by the clock of the machine that submitted it
 ---@field accepted_at? number  by the state's clock, a time at which the backend already had it
@@ -291,6 +291,7 @@ function EVENTS.submit(state, event)
     open = 0,
     follows = event.follows and state:open_attempts(event.follows),
   }
+  submission.rounds, submission.width = event.rounds, event.width
   local awaited = event.awaits and state:open_attempts(event.awaits)
   for element = 1, size do
     local job = jobs[element]

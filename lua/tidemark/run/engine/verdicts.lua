@@ -93,7 +93,7 @@ local function record_verdict(driver, attempt, of_script, records)
   end
   local target = outcomes.has_values(outcome) and trial.siblings and trial.member.precision
   local allocation, turn
-  if trial.round then
+  if trial.turns then
     allocation, turn = pairing.turn_of(attempt, records, driver.is_local)
   end
   driver:record({
@@ -115,7 +115,7 @@ local function record_verdict(driver, attempt, of_script, records)
     detail = records.claimed and detail or nil,
   })
   local lacks_peak = records.claimed and not detail.peak_memory_bytes
-  if lacks_peak and driver.session.peaks and #attempt.job == 1 then
+  if lacks_peak and driver.session.peaks and #attempt.job == 1 and not job_state.round then
     table.insert(driver.lacking_peak, {
       trial = trial.id,
       serial = attempt.serial,
@@ -130,7 +130,7 @@ end
 ---@return "gone"|"missed"|nil event  to write for it, if its job is over and it has no verdict yet
 local function examine(driver, attempt)
   local job_state = assert(attempt.job_state)
-  attempt.is_running = job_state.phase == "running"
+  attempt.is_running = job_state.phase == "running" and not job_state.is_ahead
   if not outcomes.may_be_over(attempt, job_state) then
     return nil
   elseif job_state.phase == "missing" and not attempt.missed then

@@ -42,17 +42,17 @@ local function may_follow(before, ahead)
 end
 
 ---@param decision Decision  which is told of the partners that must run again first
----@param round Trial[]
+---@param turns Trial[]
 ---@return Trial[] ready  all of its trials that are left, or none until all of those can start
-local function rest_of_round(decision, round)
+local function rest_of_turns(decision, turns)
   local limits, rest = decision.limits, {}
-  for _, trial in ipairs(round) do
+  for _, trial in ipairs(turns) do
     if trial.open or trial.status == "pending" and not may_follow(trial.after, limits.ahead) then
       return {}
     end
     rest[#rest + 1] = trial.status == "pending" and trial or nil
   end
-  local stale = rest[1] and pairing.stale(round, limits.allocation) or {}
+  local stale = rest[1] and pairing.stale(turns, limits.allocation) or {}
   tables.extend(decision.reopened, stale)
   return stale[1] and {} or rest
 end
@@ -63,9 +63,9 @@ end
 local function sort_waiting(decision, member, wanted)
   local ready, blocked, spare, need_of = {}, {}, {}, precision.classifier()
   local ahead, last, is_seen = decision.limits.ahead, decision.state.last_submitted, {}
-  if wanted > 0 and last and last.round and last.member == member then
-    -- Where each trial is a job of its own, a round that has begun goes before all others.
-    ready, is_seen[last.round] = rest_of_round(decision, last.round), true
+  if wanted > 0 and last and last.turns and last.member == member then
+    -- Where each trial is a job of its own, turns that have begun go before all others.
+    ready, is_seen[last.turns] = rest_of_turns(decision, last.turns), true
   end
   for trial in member:waiting() do
     local before = trial.after
@@ -76,13 +76,14 @@ local function sort_waiting(decision, member, wanted)
     elseif need == "due" and is_blocked then
       table.insert(blocked, trial)
     elseif need == "due" and wanted > 0 and may_follow(before, ahead) then
-      if not trial.round then
+      if not trial.turns then
         table.insert(ready, trial)
-      elseif not is_seen[trial.round] then
-        ready, is_seen[trial.round] =
-          tables.extend(ready, rest_of_round(decision, trial.round)), true
+      elseif not is_seen[trial.turns] then
+        ready, is_seen[trial.turns] =
+          tables.extend(ready, rest_of_turns(decision, trial.turns)), true
       end
-      if #ready >= wanted then
+      -- Rounds are fewest if all the trials that share an allocation are placed at once.
+      if #ready >= wanted and not decision.unit_of(trial).steps then
         break
       end
     end
@@ -93,7 +94,7 @@ end
 ---@param decision Decision  which is told to stop the trials that wait in vain
 ---@param member Member
 ---@param wanted number
----@return Trial[] ready  at most so many, but a round of `--paired` is never split
+---@return Trial[] ready  at most so many, but turns and rounds are never split
 function M.take(decision, member, wanted)
   local unit_of = decision.unit_of
   local ready, blocked, spare = sort_waiting(decision, member, wanted)

@@ -48,6 +48,7 @@ M.HOME = "tidemark-runs"
 ---@field default_partition? string  as in PlannedPoint
 ---@field group integer  equal for points whose jobs can be in one array
 ---@field guest? boolean  in a pack, it shares an allocation with points on other hosts
+---@field steps? integer  that it then starts; absent if its script has fixed hosts, as in 0.1.0
 ---@field standby? boolean  its node was out of service, and it has a script for when that is back
 ---@field expected_failure? string  why it is known to fail
 ---@field digest? string  of its job without the limits; 0.1.0 wrote none

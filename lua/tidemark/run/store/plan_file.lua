@@ -3,6 +3,7 @@ local core = require "tidemark.core"
 local fetch = require "tidemark.job.cache.fetch"
 local fs = require "tidemark.util.fs"
 local job_digests = require "tidemark.run.job_digest"
+local launch = require "tidemark.job.launch"
 local plans = require "tidemark.plan"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
@@ -26,6 +27,7 @@ function M.freeze(plan)
     entry.pairing, entry.span = unit.pairing, unit.span
     entry.standby = unit.skip and unit.job and true
     entry.guest, entry.expected_failure = unit.shares_allocation, unit.expected_failure
+    entry.steps = unit.shares_allocation and unit.job and launch.count_steps(unit.job) or nil
     entry.digest = unit.job and digest_of(unit.job, unit.build and plan.builds[unit.build].id)
     return unit.inputs and tables.merge(entry, fetch.describe(unit.inputs)) or entry
   end

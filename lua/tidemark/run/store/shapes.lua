@@ -40,6 +40,7 @@ local policy = record({ repeats = index, warmup = count, retries = count }, {
   max_parallel = index,
   jobs = index,
   pack = index,
+  is_held = boolean,
   search = search_rules,
   is_checked = boolean,
   is_acceptance = boolean,
@@ -209,6 +210,7 @@ local point = record({
   default_partition = name,
   member = text,
   guest = boolean,
+  steps = index,
   standby = boolean,
   digest = text,
   revision = index,
@@ -341,7 +343,7 @@ M.events = {
   choose = record({ trial = trial, point = index }, { build = index }),
   submit = record(
     { name = name, time = instant, jobs = list(trials) },
-    { awaits = list(text), follows = list(text) }
+    { awaits = list(text), follows = list(text), rounds = list(index), width = index }
   ),
   accept = record({ name = name, id = name }, { cluster = name, at = reading }),
   withdraw = record({ name = name }),
