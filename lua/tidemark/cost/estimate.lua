@@ -23,36 +23,43 @@ local M = {}
 ---@class PointGroup  points or builds that are priced together, as they have one request
 ---@field request? Request
 ---@field count integer
----@field jobs integer  of each point
+---@field jobs number  of each point; a round counts as one, which its points share
 ---@field choice? { size: integer }  a search runs only so many of the points that share this
 ---@field max_cost? Cost  of each point, with its warm-ups
 
 ---The group of a point, by whether it shares an allocation and then by its request.
 ---@alias PointGroups table<boolean, table<Request, PointGroup>>
 
----@param plan Plan
----@return string[] hosts  of all pinned points that can share an allocation
-local function shared_hosts(plan)
-  local hosts = {}
-  for _, point in ipairs(point_table.kinds(plan.points)) do
-    tables.extend(hosts, point.shares_allocation and point.request.nodelist or nil)
-  end
-  return tables.keys(tables.set(hosts))
+---@param point PlannedPoint
+---@return string[]? hosts  if it is pinned to them, and can share an allocation
+local function own_hosts(point)
+  return point.shares_allocation and point.request.nodelist or nil
 end
 
----A pack can be split at any time, so each trial is priced as a pack of one, with a pack's spare
----time. A trial that shares an allocation also pays for the other nodes, which wait for it.
----@param point PlannedPoint
----@param pack integer
----@param hosts string[]
+---A pack can be split at any time, so each round is priced as a pack of one, with a pack's spare
+---time. A round also pays for the nodes that wait for it.
+---@param request Request
+---@param sharing PlannedPoint[]  those that its job may be for
 ---@return Request
-local function packed_request(point, pack, hosts)
-  local request = tables.merge(point.request)
+local function round_request(request, sharing)
+  local hosts = tables.keys(tables.set(tables.flat_map(sharing, own_hosts)))
+  request = tables.merge(request, hosts[1] and { count = #hosts, nodelist = hosts })
   request.time = request.time and packs.seconds(request.time, 1)
-  if point.shares_allocation and request.nodelist then
-    request.count, request.nodelist = math.min(#hosts, pack * #request.nodelist), hosts
-  end
   return request
+end
+
+---@param points PlannedPoint[]  that share an allocation
+---@param width number  the most trials that may run at once
+---@return integer rounds  for one trial of each
+local function count_rounds(points, width)
+  local lists = tables.group(points, function(point)
+    return point.pairing and point.pairing.group or {}
+  end)
+  local rounds = 0
+  for _, stage in ipairs(packs.stages(lists, own_hosts, width)) do
+    rounds = rounds + packs.length(stage)
+  end
+  return rounds
 end
 
 ---@param point PlannedPoint
@@ -71,8 +78,10 @@ end
 ---@param plan Plan  of one recipe
 ---@param groups PointGroup[]
 ---@param of_points PointGroups
-local function add_groups(plan, groups, of_points)
-  local policy, hosts = plan.policy, shared_hosts(plan)
+---@param width number  the most jobs that its suite lets run at once
+local function add_groups(plan, groups, of_points, width)
+  local policy, kinds = plan.policy, point_table.kinds(plan.points)
+  width = math.min(width, policy.jobs or math.huge, policy.max_parallel or math.huge)
   local attempts, choice = 1 + policy.retries, { size = 0 }
   for _, build in ipairs(plan.builds) do
     if not (build.skip or build.is_duplicate) then
@@ -81,14 +90,17 @@ local function add_groups(plan, groups, of_points)
   end
   local function new_group(point)
     local request, role = point.request, point.search and point.search.role
-    request = request and policy.pack and packed_request(point, policy.pack, hosts) or request
+    if request and policy.pack then
+      -- A search may choose any of its points to share a job.
+      request = round_request(request, point.search and own_hosts(point) and kinds or {})
+    end
     local jobs = (policy.repeats + policy.warmup) * attempts
     choice.size = choice.size + (role == "tentative" and 1 or 0)
     groups[#groups + 1] = { request = request, count = 0, jobs = jobs, choice = role and choice }
     return groups[#groups]
   end
-  local by_key = {}
-  for _, kind in ipairs(point_table.kinds(plan.points)) do
+  local by_key, sharing = {}, {}
+  for _, kind in ipairs(kinds) do
     if not kind.skip then
       local key = group_key(kind)
       local group = by_key[key] or new_group(kind)
@@ -96,7 +108,17 @@ local function add_groups(plan, groups, of_points)
       if kind.request then
         of_points[kind.shares_allocation or false][kind.request] = group
       end
+      if own_hosts(kind) and not kind.search then
+        sharing[group] = sharing[group] or {}
+        for _ = 1, point_table.count_of(plan.points, kind) do
+          table.insert(sharing[group], kind)
+        end
+      end
     end
+  end
+  for group, points in pairs(sharing) do
+    group.request = round_request(points[1].request, points)
+    group.jobs = group.jobs * count_rounds(points, width) / #points
   end
 end
 
@@ -134,8 +156,15 @@ end
 ---@return PointGroup[] groups, PointGroups of_points
 local function groups_of(plan)
   local groups, of_points = {}, { [true] = {}, [false] = {} }
-  for _, part in ipairs(plans.parts(plan)) do
-    add_groups(part, groups, of_points)
+  local suite_of = {}
+  for _, rules in ipairs(plan.members or {}) do
+    suite_of[rules.id] = rules.suite
+  end
+  for _, part in
+    ipairs(plans.parts(plan) --[=[@as MemberPlan[]]=])
+  do
+    local suite = suite_of[part.member] or plan.policy
+    add_groups(part, groups, of_points, suite.max_parallel or math.huge)
   end
   return groups, of_points
 end

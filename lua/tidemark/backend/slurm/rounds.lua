@@ -2,7 +2,6 @@
 -- back how far it is. job/runtime/rounds.sh is its other half.
 local batches = require "tidemark.job.batch"
 local core = require "tidemark.core"
-local folders = require "tidemark.run.store.folder"
 local fs = require "tidemark.util.fs"
 local leases = require "tidemark.util.lease"
 local problem = require "tidemark.util.problem"
@@ -158,7 +157,7 @@ end
 function M.expire(folder, attempts)
   local path = path_of(folder, attempts[1].submission, "expire")
   local dirs = tables.map(attempts, function(attempt)
-    return (" %s;"):format(folders.attempt_dir(attempt.trial, attempt.serial))
+    return (" %s;"):format(folder:launch(attempt).dir)
   end)
   problem.check(fs.replace(path, table.concat(dirs) .. (fs.read(path) or "")))
 end

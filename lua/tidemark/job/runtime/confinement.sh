@@ -65,7 +65,7 @@ tm_counts() {
 }
 
 # tm_enter_group HOSTS CPUS TASKS replaces the variables of the step that this runs in.
-# shellcheck disable=SC2086
+# shellcheck disable=SC2086,SC2206
 tm_enter_group() {
   local tm_here tm_hosts=(${1//,/ })
   tm_here=$(declare -p SLURM_{{CPUS,GPUS}_ON_NODE,TASK_PID,TOPOLOGY_ADDR{,_PATTERN}} 2>/dev/null)

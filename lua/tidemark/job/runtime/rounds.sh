@@ -58,8 +58,8 @@ tm_watch_batch_host() {
   local tm_now
   trap '' USR1 USR2
   while sleep 30; do
-    tm_now=$(tm_ask "$tm_squeue" --all --noheader --jobs="$SLURM_JOB_ID" --format=%N) &&
-      tm_now=$("$tm_scontrol" show hostnames "${tm_now:-$1}") || continue
+    tm_now=$(tm_ask "$tm_squeue" --all --noheader --jobs="$SLURM_JOB_ID" --format=%N) || continue
+    tm_now=$("$tm_scontrol" show hostnames "${tm_now:-$1}") || continue
     [[ $'\n'$tm_now$'\n' != *$'\n'"$1"$'\n'* ]] || break
   done
   (tm_note "lost $1")
@@ -118,7 +118,8 @@ tm_expire_on_request() {
   trap '' USR1 USR2
   while sleep 2; do
     : <logs
-    [[ -f $tm_job.expire ]] && tm_listed=$(<"$tm_job.expire") || continue
+    [[ -f $tm_job.expire ]] || continue
+    tm_listed=$(<"$tm_job.expire")
     for tm_pid in "${!tm_dir_of[@]}"; do
       [[ $tm_listed == *" ${tm_dir_of[$tm_pid]};"* && -e /proc/$tm_pid ]] || continue
       : >"${tm_dir_of[$tm_pid]}/.expired" && kill "$tm_pid"
@@ -153,13 +154,14 @@ tm_clear_steps() {
   while ((SECONDS < tm_deadline)); do
     if tm_steps=$(tm_ask "$tm_squeue" --all --noheader --steps --jobs="$SLURM_JOB_ID" -o '%i %j')
     then
-      mapfile -t tm_steps < <(grep -v ' tidemark-watch$' <<<"$tm_steps" | grep -oE '^[0-9]+\.[0-9]+')
-      [[ ${tm_steps[0]} ]] || return "$((tm_tries == 0))"
-      tm_ask "$tm_scancel" --quiet --signal=KILL "${tm_steps[@]}" &>>"$tm_job.steps"
+      tm_steps=$(grep -v ' tidemark-watch$' <<<"$tm_steps" | grep -oE '^[0-9]+\.[0-9]+')
+      [[ $tm_steps ]] || return "$((tm_tries == 0))"
+      # shellcheck disable=SC2086
+      tm_ask "$tm_scancel" --quiet --signal=KILL $tm_steps &>>"$tm_job.steps"
     fi
     sleep "$((++tm_tries < 5 ? 0 : tm_tries < 20 ? 1 : 5)).2"
   done
-  echo "tidemark: the steps ${tm_steps[*]} do not end, so no further round can run" >&2
+  echo "tidemark: the steps ${tm_steps//$'\n'/ } do not end, so no further round can run" >&2
   exit 1
 }
 

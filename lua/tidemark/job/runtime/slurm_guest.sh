@@ -5,6 +5,7 @@ tm_confine() {
   [[ $TIDEMARK_GROUP ]] || return 0
   if [[ $TIDEMARK_BIN ]]; then
     tm_srun=$TIDEMARK_BIN/srun
+    # shellcheck disable=SC2317
     tm_exec() {
       tm_environment || exit
       export PATH=$TIDEMARK_BIN:$PATH SLURM_PROLOG=${SLURM_PROLOG:-$TIDEMARK_BIN/check}
