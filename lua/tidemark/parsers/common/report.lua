@@ -115,7 +115,7 @@ end
 ---@param format string
 ---@param ... any
 function Report:fail_untested(line, format, ...)
-  self.untested = self.untested or "not tested: " .. self:placed(line, format:format(...))
+  self.untested = self.untested or ("not tested: " .. self:placed(line, format:format(...)))
 end
 
 ---@param line Line
