@@ -117,7 +117,7 @@ function M.variables(job, commands)
     variables.functions = variables.functions .. runtime.slurm_nesting
   end
   if job.shares_allocation then
-    table.insert(variables.setup, "tm_confine" .. (job.launcher.name == "srun" and "" or " needed"))
+    table.insert(variables.setup, "tm_confine " .. job.launcher.name)
     variables.functions = variables.functions .. runtime.slurm_guest
   end
   return variables

@@ -1,5 +1,5 @@
 
-# tm_confine [needed] makes every srun of the recipe's commands stay on the trial's own hosts, if
+# tm_confine LAUNCHER makes every srun of the recipe's commands stay on the trial's own hosts, if
 # the job has others too. Modules and the recipe's variables may change PATH, so it is set last.
 tm_confine() {
   [[ $TIDEMARK_GROUP ]] || return 0
@@ -11,7 +11,7 @@ tm_confine() {
       export PATH=$TIDEMARK_BIN:$PATH SLURM_PROLOG=${SLURM_PROLOG:-$TIDEMARK_BIN/check}
       exec "$@"
     }
-  elif [[ $1 ]]; then
+  elif [[ $1 != srun ]]; then
     tm_status+="fault launcher its launcher cannot be kept to its own hosts, since no program can"
     tm_status+=$' be run from the run folder; choose another --dir, or set pack = 1\n' tm_code=1
     tm_finish
