@@ -21,6 +21,9 @@ enum { MOST_PARTNERS = 15 };
    network, and doubles until it takes this share of the time for one step. */
 enum { FIRST_BURST = 16 << 10, LARGEST_MESSAGE = 4 << 20, BURSTS_PER_STEP = 10 };
 
+enum { TIMED_BARRIERS = 4, BARRIERS_PER_BURST = 50 };
+#define LONGEST_NEEDED_SECONDS 0.1
+
 typedef char HostName[MPI_MAX_PROCESSOR_NAME];
 
 static _Noreturn void stop(int code, const char *message) {
@@ -146,12 +149,23 @@ static void send_burst(const Step *step, long long burst) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* A burst must outlast its barrier many times, or the figure would be one of latency. */
+static double shortest_burst(double step_seconds) {
+  double start = MPI_Wtime();
+  for (int count = 0; count < TIMED_BARRIERS; count++)
+    MPI_Barrier(MPI_COMM_WORLD);
+  double needed = BARRIERS_PER_BURST * (MPI_Wtime() - start) / TIMED_BARRIERS;
+  needed = needed < LONGEST_NEEDED_SECONDS ? needed : LONGEST_NEEDED_SECONDS;
+  return needed > step_seconds / BURSTS_PER_STEP ? needed : step_seconds / BURSTS_PER_STEP;
+}
+
 /* Returns bytes per second on rank 0, whose clock decides for all ranks. Only bursts of the last
    size count, and at least two, so that a stall in a small one is not taken for a slow network. */
 static double measure_step(const Step *step, double seconds) {
   memset(step->received, 0, LARGEST_MESSAGE);
   /* The first message also pays for the connection. */
   send_burst(step, FIRST_BURST);
+  double shortest = shortest_burst(seconds);
   double now = MPI_Wtime();
   double end = now + seconds;
   double counted_from = now;
@@ -164,7 +178,7 @@ static double measure_step(const Step *step, double seconds) {
     send_burst(step, burst);
     now = MPI_Wtime();
     counted++;
-    if (now - began < seconds / BURSTS_PER_STEP) {
+    if (now - began < shortest) {
       next = 2 * burst;
       counted = 0;
       counted_from = now;

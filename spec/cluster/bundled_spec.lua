@@ -1,4 +1,5 @@
 -- The bundled recipes as a user runs them, only smaller.
+local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local logs = require "spec.parsers.logs"
 local runs = require "spec.job.runs"
@@ -80,6 +81,36 @@ cluster.describe("the bundled recipe", function()
       assert.matches("between " .. table.concat(trial.nodes.hosts, " and "), trial.stdout)
       assert.is_true(runs.metric(trial, "latency") > 0 and runs.metric(trial, "bandwidth") > 0)
     end
+  end)
+
+  it("network gives the rate of a group's throttled link, whichever way it is slow", function()
+    box:write("three.lua", 'return tm.load("network"):with { nodes = { groups = 3 } }')
+    finally(function()
+      admin.throttle("gpu01", false)
+    end)
+    for _, direction in ipairs({ "in", "out" }) do
+      admin.throttle("gpu01", false)
+      admin.throttle("gpu01", "16mbit", direction)
+      local trial = start("three.lua", "--set seconds=0.6 --resource exclude=gpu02"):passed()[1]
+      assert.same({ "cpu01+cpu02+gpu01" }, hosts_of({ trial }))
+      -- A busy machine can only lower the figure. The link's first 128 KiB pass at once.
+      local times_the_limit = runs.metric(trial, "bandwidth") / 0.002
+      assert.is_true(times_the_limit > 0 and times_the_limit < 3, times_the_limit)
+    end
+  end)
+
+  it("network says what to do without an MPI, and refuses two ranks on a node", function()
+    local flags = "--resource partition=cpu --set seconds=0.1 "
+    local crowded = start("network", flags .. "--resource tasks_per_node=2")
+    assert.matches("two ranks are on one node", crowded:wait().stderr)
+    box:write(
+      "no-mpi.lua",
+      [[
+      local network = tm.load "network"
+      return network:with { build = network.build:gsub("mpicc", "absent-mpicc") .. "" }]]
+    )
+    local said = start("no-mpi.lua", flags):wait().stderr
+    assert.matches("absent-mpicc is not on the PATH; load an MPI", said, 1, true)
   end)
 
   it("iperf3 and ucx measure from one node to another", function()

@@ -172,6 +172,13 @@ describe("groups", function()
     assert.equal("to keep jobs away: --exclude=x", sentences(A, B, C, first, second)[2])
   end)
 
+  it("that do well do not clear a node that is slow in pairs", function()
+    local good = { { "b[1-2]", 100 }, { "b[3-4]", 100 }, { "c[1-2]", 100 } }
+    local larger = { "a[2-6]", 100 }
+    local said = sentences(A, B, larger, { "a[1-2]", 50 }, { "a[2-3]", 50 }, table.unpack(good))
+    assert.equal("to keep jobs away: --exclude=a2", said[2])
+  end)
+
   it("are explained by a bad pair among their nodes", function()
     local good = { { "a[1-2]", 200 }, { "a[3-4]", 200 }, { "b[1-2]", 200 } }
     local said = sentences(A, B, C, { "d[1-5]", 50 }, { "d[1-2]", 100 }, table.unpack(good))

@@ -172,6 +172,11 @@ end
 local is_bad = tables.field("is_bad")
 
 ---@param health HostHealth
+local function size_of(health)
+  return #health.hosts
+end
+
+---@param health HostHealth
 local function is_good(health)
   return not health.is_bad and not health.doubt
 end
@@ -193,37 +198,39 @@ local function apart_from(groups, bad_hosts)
   end)
 end
 
----Some faults show only in large groups, so a smaller one that does well clears nobody.
+---A fault may show at one size and not at another, so each size is evidence by itself.
 ---@param group HostHealth
 ---@param by_host table<string, HostHealth[]>
----@return string[] hosts  of it that do well in no group that is at least as large
+---@return string[] hosts  of it that do well in no group of its size
 local function suspects_in(group, by_host)
   return tables.filter(group.hosts, function(host)
     return not tables.any(by_host[host], function(other)
-      return is_good(other) and #other.hosts >= #group.hosts
+      return is_good(other) and #other.hosts == #group.hosts
     end)
   end)
 end
 
----A host is at fault if two bad groups point at it, and most of its groups without another host at
----fault are bad. A pair points at both ends. A larger group has too many other hosts that could
----explain it, so it points at a host only if that is its sole suspect.
+---A host is at fault if two bad groups of one size point at it, and most of those without another
+---host at fault are bad. A pair points at both ends. A larger group has too many other hosts that
+---could explain it, so it points at a host only if that is its sole suspect.
 ---@param by_host table<string, HostHealth[]>
 ---@param bad_hosts table<string, any>
 ---@param sole_suspect table<HostHealth, string|false>
 ---@return string? host  the one that explains the most
 local function likeliest_bad_host(by_host, bad_hosts, sole_suspect)
   local chosen, most = nil, 0
-  for host, own in tables.sorted_pairs(by_host) do
+  for host, all in tables.sorted_pairs(by_host) do
     local function points_at_host(group)
       return group.is_bad and (#group.hosts == 2 or sole_suspect[group] == host)
     end
-    local open = tables.filter(apart_from(own, bad_hosts), function(group)
-      return not group.is_bad or points_at_host(group)
-    end)
-    local bad = #tables.filter(open, is_bad)
-    if bad > most and 2 * bad > #open and #tables.filter(own, points_at_host) >= 2 then
-      chosen, most = host, bad
+    for _, own in ipairs(tables.group(all, size_of)) do
+      local open = tables.filter(apart_from(own, bad_hosts), function(group)
+        return not group.is_bad or points_at_host(group)
+      end)
+      local bad = #tables.filter(open, is_bad)
+      if bad > most and 2 * bad > #open and #tables.filter(own, points_at_host) >= 2 then
+        chosen, most = host, bad
+      end
     end
   end
   return chosen
