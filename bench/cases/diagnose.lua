@@ -1,5 +1,5 @@
 -- How often `diagnose` names planted faults, and how often it blames a sound part, by seeded
--- simulation beside plain halving. RUNS=N in the environment sets the runs on 1,024 nodes.
+-- simulation beside plain halving. RUNS=N in the environment scales the number of runs.
 -- "named" is the share of runs that name every fault, and "by 12" of those that do so in 12 rounds.
 -- "open" runs end with a suspect or an untested node. "CPU s" is the longest choice of a round.
 local fabrics = dofile("spec/support/fabric.lua")
@@ -7,7 +7,7 @@ local inference = require "tidemark.run.engine.inference"
 local simulation = dofile("spec/support/simulation.lua")
 local tables = require "tidemark.util.tables"
 
-local RUNS = tonumber(os.getenv("RUNS")) or 400
+local RUNS = tonumber(os.getenv("RUNS")) or 200
 local TITLES = { "runs", "by 12", "named", "blamed", "open", "rounds", "CPU s", "named", "blamed" }
 local ROW = "  %-50s%6s%8s%8s%8s%8s%8s%8s |%8s%8s"
 
@@ -76,9 +76,8 @@ local function plant(fabric, faults)
   return fabric
 end
 
-local function print_case(title, count, options, faults)
+local function print_case(title, count, options, faults, runs)
   math.randomseed(count + #title)
-  local runs = count > 1024 and RUNS // 4 or count < 1024 and 5 * RUNS // 2 or RUNS
   local sums, rounds, seconds = { 0, 0, 0, 0, 0, 0 }, {}, 0
   for run = 1, runs do
     local fabric = plant(fabrics.new(count, options), faults)
@@ -128,12 +127,14 @@ local NOISES = {
 
 local function print_cluster(count, leaf)
   print(("%d nodes, %s"):format(count, leaf and leaf .. " under each leaf" or "no topology"))
-  local function case(title, faults, noise)
-    print_case(title, count, { leaf = leaf, noise = noise }, faults)
+  local runs = count > 1024 and RUNS // 2 or count < 1024 and 5 * RUNS or RUNS
+  local function case(title, faults, noise, more)
+    local own = count == 1024 and more and 5 * runs or runs
+    print_case(title, count, { leaf = leaf, noise = noise }, faults, own)
   end
-  case("no fault", {})
+  case("no fault", {}, nil, true)
   if count >= 64 then
-    case("a leaf switch and two nodes", { SWITCH, NODE, NODE })
+    case("a leaf switch and two nodes", { SWITCH, NODE, NODE }, nil, true)
     case("an uplink and two nodes", { { is_switch = true, is_uplink = true }, NODE, NODE })
     case("a node, only in groups of 16", { { least_size = 16 } })
   else
