@@ -1,6 +1,7 @@
 local cluster = require "spec.support.cluster"
 local promises = require "spec.plan.inputs.service_promises"
 local runs = require "spec.job.runs"
+local sampling = require "spec.job.sampling"
 local sandbox = require "spec.support.sandbox"
 local tables = require "tidemark.util.tables"
 
@@ -20,6 +21,20 @@ cluster.describe("services on Slurm:", function()
       promise(box)
     end)
   end
+
+  it("run beside samplers #sampled, which measure the job's own GPU on each node", function()
+    local trials = sampling.run(
+      box,
+      [[nodes = { { count = 2, partition = "gpu", gpus_per_node = 1 } }, repeats = 2, pack = 2,
+      services = { idle = { on = "each", run = "sleep 600" } },
+      telemetry = { interval = "30s", from = "go" }, run = "echo go; calls 3"]]
+    )
+    assert.equal(2, #trials)
+    for _, trial in ipairs(trials) do
+      assert.same({ 120, 60 }, { trial.values.gpu_power, trial.values["power GPU-gpu02-0"] })
+    end
+    sampling.await_no_process(box)
+  end)
 
   it("run where they are placed, and every node reaches them", function()
     local run = runs.start(

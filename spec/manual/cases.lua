@@ -29,6 +29,11 @@ return {
   ["docs/guides/accounting.md"] = {
     { has = "JobID|", unchecked = "not here: setups.lua saves it for the page's commands" },
   },
+  ["docs/guides/energy.md"] = {
+    { has = "per_joule", files = { ["bin/train"] = 'echo "tokens: 5"' }, passed = 1 },
+    { has = "warm-up done", fields = [[run = "echo 1"]] },
+    { has = "max = 0", fields = [[run = "echo 1", telemetry = true]] },
+  },
   ["docs/guides/from-jube.md"] = {
     { has = "<jube>", unchecked = "needs JUBE" },
   },

@@ -14,7 +14,7 @@ local EXAMPLE = [[size == "1M" and nodes.count > 1]]
 
 local TRIAL_FIELD_NAMES = [[id run point repetition params nodes status reason message job attempts
   seconds dir member partition unranked peak_memory_bytes cost cost_estimated cost_per_hour
-  expected_failure environment created tags cpu kernel driver record]]
+  expected_failure environment created tags cpu kernel driver record throttled]]
 local TRIAL_FIELDS = tables.set(text.split(TRIAL_FIELD_NAMES, "%s"))
 
 ---Tables have a column `environment`, so people use that word for the name. A table never equals a

@@ -62,7 +62,7 @@ tm_end_call() {
   tm_caller=''
 }
 
-# tm_poll LONGEST_PAUSE GROWTH SOURCE COMMAND... samples until it is killed, or the sampler has gone.
+# tm_poll LONGEST_PAUSE GROWTH SOURCE COMMAND... samples until it or the sampler is killed.
 tm_poll() {
   local tm_pause
   trap 'tm_end_call; exit' TERM INT HUP

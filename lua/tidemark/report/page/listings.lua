@@ -69,7 +69,11 @@ local function status_of(trial)
   if trial.status == "failed" and trial.expected_failure then
     return wording.bracketed("failed as expected", trial.reason)
   end
-  return wording.bracketed(trial.status, trial.reason or trial.unranked and "unranked")
+  local remark = trial.reason or trial.unranked and "unranked"
+  if trial.throttled then
+    remark = remark and remark .. ", throttled" or "throttled"
+  end
+  return wording.bracketed(trial.status, remark)
 end
 
 ---@param results Results

@@ -7,6 +7,7 @@ local leads = require "tidemark.results.history.leads"
 local peers = require "tidemark.results.compare.peers"
 local series_of = require("tidemark.results.history.series").of
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -215,9 +216,11 @@ local function add_gaps(context, history)
   for _, series in ipairs(context.series) do
     local missed = runs_missed(series)
     local _, created = acceptances.level(context.accepted, series, series.last)
-    if missed > 0 and created <= series.last.created then
+    -- The next run may well land on other devices, and its totals go on.
+    local is_regular = not telemetry.is_of_device(series.metric)
+    if is_regular and missed > 0 and created <= series.last.created then
       table.insert(history.stopped, describe(context, series, series.last, { runs = missed }))
-    elseif missed == 0 and series.runs < M.LEAST_RUNS then
+    elseif is_regular and missed == 0 and series.runs < M.LEAST_RUNS then
       table.insert(history.unjudged, describe(context, series, series.last, { runs = series.runs }))
     end
   end

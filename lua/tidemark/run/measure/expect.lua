@@ -196,7 +196,7 @@ end
 ---@param point ExpectationPoint
 ---@param p table  the point, as functions see it
 ---@param rows Metric[]  those that an entry covers gain `required`
----@param unsampled? table<string, true>  metrics for which telemetry lacks some or all values
+---@param unsampled? table<string, string>  metrics for which telemetry lacks some or all values
 ---@return Outcome? failure
 function M.check(entries, chosen, point, p, rows, unsampled)
   local metrics, covers, mistake, absence = by_metric(rows), {}, nil, nil

@@ -51,6 +51,7 @@ local MISTAKES = { ECHECK = "check", EMETRIC = "missing_metric" }
 local Judge = {}
 Judge.__index = Judge
 
+local UNSAMPLED = "metrics.%s: it has no value, since telemetry has no whole figure for %s"
 local UNCLEAR_GROUP = "metrics.%s: match has named groups, and none is called '%s', so its first "
   .. "group is read; choose one with group"
 
@@ -160,7 +161,7 @@ end
 ---@param point FrozenPoint
 ---@param p table
 ---@param rows Metric[]
----@param unsampled table<string, true>
+---@param unsampled table<string, string>
 ---@return Outcome? failure
 function Judge:check_bounds(point, p, rows, unsampled)
   if self.expect[1] then
@@ -188,6 +189,11 @@ local function pass(judge, point, output, p, trial)
   judge:check_limits(readings, trial.dir)
   local metrics = parsing.join(items, judge.metrics, readings, sampled)
   local found = values.compute(metrics, readings, p, trial)
+  for _, metric in ipairs(sampled and judge.metrics or {}) do
+    if found.unsampled[metric.name] then
+      output:warn(UNSAMPLED:format(metric.name, found.unsampled[metric.name]))
+    end
+  end
   if judge.check then
     run_check(judge.check, found.m, p, trial)
   end
@@ -196,8 +202,9 @@ local function pass(judge, point, output, p, trial)
   outcome.unranked = unranked and text.printable(unranked) or unranked_by_parser
   local has_objective = judge.search and not found.unsampled[judge.search.metric]
   if has_objective and outcome.status == "passed" and not outcome.unranked then
+    found.missed = nil
     local score, mistake = rewards.score(judge.search, found, p, trial)
-    problem.check(not mistake, mistake, "EMETRIC")
+    problem.check(not mistake or found.missed, mistake, "EMETRIC")
     outcome.score = score
   end
   return outcome, core.json.array(found.rows)

@@ -13,6 +13,9 @@ local M = {}
 
 local MOST_NAMED = 3
 
+local TOO_FEW = "the job has %d GPUs, and only %d were found; Slurm shows a sampler all of them "
+  .. "if you ask for gpus_per_node"
+
 local SHARED = "telemetry: the counters cover whole nodes, and so any other job there; "
   .. "ask for exclusive = true"
 
@@ -97,7 +100,7 @@ local function add_totals(tally, hosts, gpus)
       add(tally, scope .. "_power", sum.watts)
     elseif not (tally.is_broken[scope] or tally.is_broken.all) then
       local why = without[1] and "there is no figure from " .. text.hosts(without)
-        or ("the job has %d GPUs, and only %d were found"):format(gpus, sum.count)
+        or TOO_FEW:format(gpus, sum.count)
       lack(tally, name, "the trial", why)
       tally.is_partial.energy, tally.is_partial.power = true, true
       tally.is_partial.throttled = tally.is_partial.throttled or scope == "gpu" or nil

@@ -127,6 +127,12 @@ local function call_function(metric, m, p, trial)
   return rows_of(metric, value)
 end
 
+---@class TrialValues
+---@field m table
+---@field rows Metric[]
+---@field unsampled table<string, string>  by metric, the figure of telemetry that it lacks
+---@field missed? string  the last such figure that a function has asked `m` for
+
 ---A computed metric is evaluated when it is first used, so such metrics can use each other. The
 ---first missing value fails the trial, since it may be the cause of others. That does not hold for
 ---a value of telemetry, or for one whose function read such a missing value.
@@ -134,14 +140,16 @@ end
 ---@param readings table<string, MetricReading>  of those that are not computed
 ---@param p table
 ---@param trial table
----@return { m: table, rows: Metric[], unsampled: table<string, true> } values
+---@return TrialValues
 function M.compute(metrics, readings, p, trial)
   local m, by_name, done, shown, started, complaint = {}, {}, {}, {}, {}, nil
-  local code, unsampled, misses = nil, {}, 0
-  local function keep(metric, reading, is_excused)
+  local code, unsampled = nil, {}
+  ---@type TrialValues
+  local found = { m = m, rows = {}, unsampled = unsampled }
+  local function keep(metric, reading, missed)
     done[metric.name] = reading
-    if is_excused and not reading.rows then
-      unsampled[metric.name] = true
+    if missed and not reading.rows then
+      unsampled[metric.name] = missed
     elseif not (reading.rows or complaint) and (reading.is_broken or not metric.optional) then
       complaint = ("no value for '%s': %s"):format(metric.name, reading.absence)
       code = reading.has_raised and "EMETRIC" or "missing_metric"
@@ -152,18 +160,21 @@ function M.compute(metrics, readings, p, trial)
     by_name[metric.name] = metric
     local reading = readings[metric.name]
     if reading then
-      keep(metric, reading.value and rows_of(metric, reading.value) or reading, reading.is_sampled)
+      local missed = reading.is_sampled and (metric.from or metric.name) or nil
       -- A function must not take a part of the devices for all.
-      unsampled[metric.name] = unsampled[metric.name] or reading.is_partial
+      unsampled[metric.name] = reading.is_partial and missed
+      keep(metric, reading.value and rows_of(metric, reading.value) or reading, missed)
     end
   end
 
   local function evaluate(name)
     if not done[name] then
       started[name] = true
-      local before = misses
+      local of_caller = found.missed
+      found.missed = nil
       local reading = call_function(by_name[name], m, p, trial)
-      keep(by_name[name], reading, misses > before)
+      keep(by_name[name], reading, found.missed)
+      found.missed = of_caller
     end
     return done[name].rows or {}
   end
@@ -176,7 +187,7 @@ function M.compute(metrics, readings, p, trial)
     end
     shown[name] = shown[name] or series.value_of(evaluate(name))
     if unsampled[name] then
-      misses = misses + 1
+      found.missed = unsampled[name]
       return nil
     end
     return shown[name]
@@ -193,14 +204,13 @@ function M.compute(metrics, readings, p, trial)
   end
   setmetatable(m, { __index = look_up, __pairs = each_value })
 
-  local all = {}
   for _, metric in ipairs(metrics) do
     if not complaint then
-      tables.extend(all, evaluate(metric.name))
+      tables.extend(found.rows, evaluate(metric.name))
     end
   end
   problem.check(not complaint, complaint, code)
-  return { m = m, rows = all, unsampled = unsampled }
+  return found
 end
 
 return M
