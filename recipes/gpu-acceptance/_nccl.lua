@@ -6,8 +6,7 @@ local tm = require "tidemark"
 local function count_ranks(output, p)
   local _, firsts = output:gsub("#%s+Rank%s+0%s", "")
   if firsts > 1 or not output:find(("#%%s+Rank%%s+%d%%s"):format(p.nodes.total.gpus - 1)) then
-    local message = "not tested: not all GPUs took part in one test; is it built with MPI=1?"
-    return { status = "failed", is_untested = true, message = message }
+    return nil, "not tested: not all GPUs took part in one test; is it built with MPI=1?"
   end
   return {}
 end

@@ -9,9 +9,14 @@ set -- ib_write_bw -d "$adapter" -s 8388608 -n 5000 -F --report_gbits "$@"
 cpus=$(cat "/sys/class/infiniband/$adapter/device/local_cpulist" 2>/dev/null) &&
   taskset -pc "$cpus" $$ >/dev/null 2>&1
 
+# Without the adapter or a library, nothing was tried.
 fail() {
   last=$(echo "$1" | grep -m 1 -iE "error|fail|couldn't|unable|not " || echo "$1" | tail -n 1)
-  echo "ib_write_bw failed on $adapter of $host: $last" >&2
+  case $1 in
+    *"Unable to find the Infiniband"* | *"loading shared libraries"*) prefix="not tested: " ;;
+    *) prefix= ;;
+  esac
+  echo "${prefix}ib_write_bw failed on $adapter of $host: $last" >&2
   exit 1
 }
 

@@ -1,5 +1,5 @@
 -- gpu-burn multiplies matrices on all GPUs at once, and checks the products. It exits with 0 after
--- finding a GPU faulty, so only its output counts.
+-- finding a GPU faulty, so only its output counts. A GPU that slows down for heat is faulty too.
 local common = require "_common"
 local tm = require "tidemark"
 
@@ -25,5 +25,5 @@ cd "$(dirname "$program")"
     local gpus = p.nodes.gpus_per_node
     return m.gpus >= gpus, ("gpu-burn found %d of the %d GPUs"):format(m.gpus, gpus)
   end,
-  expect = { common.at_least("gflops", "min_gflops") },
+  expect = { common.at_least("gflops", "min_gflops"), { metric = "throttled", max = 0 } },
 }

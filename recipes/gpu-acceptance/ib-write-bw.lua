@@ -19,7 +19,7 @@ return tm.recipe {
   files = { ["adapters.sh"] = { copy = "_adapters.sh" }, ["write.sh"] = { copy = "_write.sh" } },
   launcher = "none",
   run = [[
-    on_both() { {{launch}} {{contain}} sh -c "$(cat "$1")" "$@"; }
+    on_both() { {{launch}} {{contain}} sh -c "$(cat "$1")" "$@" || exit 1; }
     found=$(on_both adapters.sh /sys/class/infiniband {{adapters}})
     for adapter in $(cut -d ' ' -f 2 <<<"$found" | sort -uV); do
       for host in $TIDEMARK_JOB_HOSTS; do

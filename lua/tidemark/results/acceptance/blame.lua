@@ -57,12 +57,12 @@ local function reading_of(finding, cleared, culprits)
       return finding.status, message
     elseif finding.status == "untested" then
       return not cleared[host] and "untested" or nil, message
+    elseif #hosts == 2 and #blamed ~= 1 then
+      return "faulty", ("%s (with %s; either, or their link, may be why)"):format(message, partner)
     elseif is_blamed[host] then
       return "faulty", ("%s (%s)"):format(message, #hosts == 2 and "with " .. partner or all)
     elseif blamed[1] then
       return not cleared[host] and "untested" or nil, "it went wrong beside the faulty " .. names
-    elseif #hosts == 2 then
-      return "faulty", ("%s (with %s; either, or their link, may be why)"):format(message, partner)
     end
     local advice = "`tidemark diagnose` can find the cause"
     return "untested", ("%s (on %s, of which none stands out; %s)"):format(message, all, advice)

@@ -22,11 +22,15 @@ local M = {}
 ---With these reasons, the check ran and went wrong. Any other says nothing about the node.
 local FAULTS = tables.set(text.split("exit signal timeout hung check expect service", " "))
 
----@param verdict { reason?: string, is_external?: boolean, detail?: table }
+---A parser or a `check` starts its message in this way if the output gives no verdict.
+local NOT_TESTED = "^not tested: "
+
+---@param verdict { reason?: string, message?: string, is_external?: boolean, detail?: table }
 ---@return boolean
 local function is_fault(verdict)
   local has_died_under_it = verdict.reason == "node_failure" and verdict.detail ~= nil
-  return FAULTS[verdict.reason] and not verdict.is_external or has_died_under_it
+  local says_nothing = verdict.is_external or (verdict.message or ""):find(NOT_TESTED)
+  return FAULTS[verdict.reason] and not says_nothing or has_died_under_it
 end
 
 ---@param trial TrialResult
@@ -39,16 +43,17 @@ local function ending_of(trial, explanation, state)
   elseif trial.status == "pending" or trial.status == "running" then
     return "untested", "it has not ended yet"
   end
-  local message = (trial.message or "it was " .. trial.status):gsub("^.-not tested: ", "")
+  local message = (trial.message or "it was " .. trial.status):gsub(NOT_TESTED, "")
+  message = message:gsub("^stdout[:%d]*: ", ""):gsub(", as set in [^;]*", "")
   if #trial.nodes.hosts == 1 then
-    message = message:gsub("^rank %d+ on [^:]*: ", ""):gsub("^stdout: ", "")
+    message = message:gsub("^rank %d+ on [^:]*: ", "")
   end
   local misses = tables.any(trial.metrics, function(metric)
     return bounds.misses(metric.required, metric.value)
   end)
   if trial.reason == "expect" and not misses then
     -- A figure that is required was not measured.
-    return "untested", trial.unranked or message
+    return "untested", trial.unranked or (message:gsub("; known: .*", ""))
   end
   local line = explanation and explanation.line
   local is_faulty = trial.status == "failed" and is_fault(state.by_id[trial.id].verdict)

@@ -20,6 +20,14 @@ function M.worsen(judged, status, message)
   end
 end
 
+---One point can have several faults, and a vendor needs to know them all.
+---@param finding Finding
+---@param message string
+local function add_fault(finding, message)
+  local earlier = finding.status == "faulty" and finding.message .. ", and " or ""
+  finding.status, finding.message = "faulty", earlier .. message
+end
+
 ---@param finding Finding
 ---@return table<string, string> records  of its first host
 local function records_of(finding)
@@ -70,6 +78,9 @@ local function compare_record(findings, name)
         value.peers, value.basis = values[others[1]].value, "peers"
       end
       table.insert(finding.values, value)
+      if status == "faulty" then
+        add_fault(finding, form:format(name, value.value, value.peers))
+      end
       M.worsen(finding, status, form:format(name, value.value, value.peers))
     end
   end
@@ -128,8 +139,7 @@ local function judge_figures(finding, threshold)
       own,
       grid.number(worst.peers)
     )
-    local more = count > 1 and (", and %d more"):format(count - 1) or ""
-    M.worsen(finding, "faulty", message .. more)
+    add_fault(finding, message .. (count > 1 and (", like %d more"):format(count - 1) or ""))
   end
 end
 
@@ -177,6 +187,21 @@ local function models_of(finding)
   return text.canonical(models)
 end
 
+---A misspelt name would compare nothing, and every node would pass. Some names may be absent, as
+---that of a link which this hardware lacks.
+---@param findings Finding[]
+---@param names string[]
+local function refuse_unknown_names(findings, names)
+  local is_wanted = tables.set(names)
+  for _, finding in ipairs(names[1] and findings or {}) do
+    local has_one = tables.any(finding.values, function(value)
+      return is_wanted[value.metric] and (value.better or type(value.value) == "string")
+    end)
+    local message = "it has no record, or metric with `better`, called " .. names[1]
+    M.worsen(finding, has_one and "passed" or "untested", message)
+  end
+end
+
 ---@param findings Finding[]  of one work; they gain values, and may get a worse status
 ---@param rules AcceptanceRules
 function M.compare(findings, rules)
@@ -198,6 +223,7 @@ function M.compare(findings, rules)
   for _, alike in ipairs(tables.group(measured, models_of)) do
     compare_figures(alike, rules)
   end
+  refuse_unknown_names(findings, rules.compare or {})
 end
 
 return M

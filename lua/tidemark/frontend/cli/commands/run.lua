@@ -9,6 +9,7 @@ M.examples = [[
   tidemark run mine.lua --set size=1M,64M --repeats 5
   tidemark run mine.lua --resource partition=gpu --resource count=1,2,4 --detach
   tidemark run mine.lua --only 'algo == "Ring"' --backend local
+  tidemark run gpu-acceptance    a verdict on each GPU node
   tidemark run mine.lua --against tidemark-runs/last-night    the gate for CI
   tidemark run mine.lua --set version=old,new --paired version]]
 
