@@ -12,6 +12,7 @@ cpus=$(cat "/sys/class/infiniband/$adapter/device/local_cpulist" 2>/dev/null) &&
 # Without the adapter or a library, nothing was tried.
 fail() {
   last=$(echo "$1" | grep -m 1 -iE "error|fail|couldn't|unable|not " || echo "$1" | tail -n 1)
+  last=$(echo "$last" | sed 's/^ *//; s/ *$//')
   case $1 in
     *"Unable to find the Infiniband"* | *"loading shared libraries"*) prefix="not tested: " ;;
     *) prefix= ;;

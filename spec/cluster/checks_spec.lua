@@ -1,4 +1,5 @@
 -- The bundled library on the cluster, with its example site, under Lmod's modules.
+local acceptance = require "spec.support.acceptance"
 local checks = require "spec.support.checks"
 local cluster = require "spec.support.cluster"
 local fs = require "tidemark.util.fs"
@@ -155,5 +156,33 @@ cluster.describe("the library of checks", function()
     scontrol("partitionname=cpu", "state=down")
     scontrol("nodename=gpu[01-02]", "state=drain", "reason=test")
     checks.assert_failures(run("scheduler/state"), { ["scheduler/state"] = "run jobs: cpu, gpu" })
+  end)
+end)
+
+cluster.describe("the library gpu-acceptance", function()
+  it("tells a slow node from one that lacks a tool, however the run is read", function()
+    local box = cluster.sandbox()
+    finally(function()
+      box:remove()
+    end)
+    box:write("site.lua", 'return tm.site { on_finish = { "sh", "-c", "echo $1 >$0/word" } }')
+    local args = tables.extend({ "--site", "site.lua" }, acceptance.ADAPTERS)
+    local verdict, result = acceptance.run(box, { gpu01 = "dcgmi", gpu02 = "slow-gpu" }, args)
+    assert.same({
+      gpu01 = "untested: dcgm: dcgmi is not on the PATH of this node",
+      gpu02 = "faulty: gpu-burn: gflops at gpu=1 is 41000 Gflop/s against 51200 on its peers",
+    }, acceptance.verdicts(verdict))
+    assert.matches("%-%-exclude=gpu02\nNOT ACCEPTED: of 2 nodes, 1 faulty, 1 not tested\n$", result.stdout)
+    -- No trial has failed, so only the verdict can fail the run.
+    assert.matches("FAILED: 14 passed, 1 skipped", result.stdout)
+    assert.same({ 1, false, "failed\n" }, { result.code, verdict.ok, box:read("run/word") })
+    for _, command in ipairs({ "results", "status", "resume" }) do
+      local read = box:tidemark(command, "run")
+      assert.same({ 1, "gpu02" }, { read.code, read.stdout:match("%-%-exclude=(%S+)") }, command)
+    end
+    assert.matches('\n  "ok": false', box:tidemark("status", "run", "--format", "json").stdout)
+    assert.matches("<failure", box:tidemark("report", "run", "--format", "junit", "-o", "-").stdout)
+    local lua = 'local run = tm.open("run") print(run:status().ok, run:results().acceptance.exclude)'
+    assert.equal("false\tgpu02\n", box:tidemark("-e", lua).stdout)
   end)
 end)

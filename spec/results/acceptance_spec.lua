@@ -131,6 +131,8 @@ describe("the verdict on nodes", function()
   it("accepts no node by a name in `compare` that nothing has", function()
     local verdict = judge(singles({ 100, 50 }), { compare = { "rat" } })
     assert.equal("bw: it has no record, or metric with `better`, called rat", verdict.nodes[2].message)
+    verdict = judge(singles({ 100, 100 }), { compare = { "rate", "drivr" } })
+    assert.equal("not compared, since no node has it: drivr of bw", verdict.notes[2])
   end)
 
   it("tells a fault from a trial that says nothing about the node", function()

@@ -88,7 +88,7 @@ end
 ---@param total integer  how many checks there are
 ---@return string
 local function summary_of(host, checks, total)
-  local own_name = "%f[%w_.-]" .. host:gsub("%p", "%%%0") .. "%f[^%w_.-]"
+  local own_name = "%f[%w_.=-]" .. host:gsub("%p", "%%%0") .. "%f[^%w_.-]"
   local function message_of(check)
     return (check.message:gsub(own_name, "this node"))
   end
@@ -159,10 +159,20 @@ local NOTES = {
 ---@param checks Check[]
 ---@return string[]
 local function notes_on(checks)
-  return tables.map(NOTES, function(note)
+  local notes = tables.map(NOTES, function(note)
     local names = tables.map(tables.filter(checks, note[1]), tables.field("name"))
     return names[1] and ("%s: %s"):format(note[2], table.concat(names, ", "))
   end)
+  for _, check in ipairs(checks) do
+    local values = tables.flat_map(check.findings, tables.field("values"))
+    local absent =
+      tables.without(check.rules.compare or {}, tables.map(values, tables.field("metric")))
+    if values[1] and absent[1] then
+      local note = "not compared, since no node has it: %s of %s"
+      table.insert(notes, note:format(table.concat(absent, ", "), check.name))
+    end
+  end
+  return notes
 end
 
 ---@param results Results  of one whole run

@@ -105,7 +105,7 @@ local function usual_figure(values, by_host, threshold)
     sorted[#sorted + 1] = figure
   end
   table.sort(sorted)
-  local median, quartile = sorted[#sorted // 2 + 1], sorted[math.ceil(0.75 * #sorted)]
+  local median, quartile = sorted[#sorted // 2 + 1], sorted[3 * #sorted // 4 + 1]
   local is_split = changes.exceeds(changes.relative(median, quartile), 2 * threshold)
   return sign * (is_split and quartile or median)
 end
