@@ -61,11 +61,15 @@ cluster.describe("the acceptance of four nodes #slow", function()
       cpu02 = "faulty: inventory: corrected_errors at gpu=1 is 40 against 0",
       gpu01 = "faulty: inventory: gpus is 1, below the minimum of 2",
     })
-    check("inventory", { cpu01 = "old-driver pending", cpu02 = "no-driver", gpu01 = "nvidia-smi" }, {
-      cpu01 = "faulty: inventory: GPU 1 reports remapped_rows.pending = Yes",
-      cpu02 = "faulty: inventory: exit code 9: NVIDIA%-SMI has failed",
-      gpu01 = "untested: inventory: nvidia%-smi is not on the PATH",
-    })
+    check(
+      "inventory",
+      { cpu01 = "old-driver pending", cpu02 = "no-driver", gpu01 = "nvidia-smi" },
+      {
+        cpu01 = "faulty: inventory: GPU 1 reports remapped_rows.pending = Yes",
+        cpu02 = "faulty: inventory: exit code 9: NVIDIA%-SMI has failed",
+        gpu01 = "untested: inventory: nvidia%-smi is not on the PATH",
+      }
+    )
   end)
 
   it("passes no fault of the inventory that all nodes share", function()
@@ -74,7 +78,8 @@ cluster.describe("the acceptance of four nodes #slow", function()
       uncorrected = "faulty: inventory: uncorrected_errors gpu=1 is 2",
       ["no-ecc"] = "untested: inventory: GPU 0 does not report its memory errors",
     }) do
-      local faults, expected = { gpu01 = fault, gpu02 = fault }, { gpu01 = message, gpu02 = message }
+      local faults, expected =
+        { gpu01 = fault, gpu02 = fault }, { gpu01 = message, gpu02 = message }
       check("inventory", faults, expected, { "--resource", "partition=gpu" })
     end
   end)
@@ -122,7 +127,10 @@ cluster.describe("the acceptance of four nodes #slow", function()
 
   it("stops a hang, in a copy of the library", function()
     box:tidemark("new", "mine", "--from", "gpu-acceptance")
-    box:write("mine/_nccl.lua", (box:read("mine/_nccl.lua"):gsub('silence = "5m"', 'silence = "20s"')))
+    box:write(
+      "mine/_nccl.lua",
+      (box:read("mine/_nccl.lua"):gsub('silence = "5m"', 'silence = "20s"'))
+    )
     check("nccl-pairs", { gpu01 = "hang" }, { gpu01 = "faulty: nccl%-pairs: " }, {}, "mine")
   end)
 

@@ -172,7 +172,10 @@ cluster.describe("the library gpu-acceptance", function()
       gpu01 = "untested: dcgm: dcgmi is not on the PATH of this node",
       gpu02 = "faulty: gpu-burn: gflops at gpu=1 is 41000 Gflop/s against 51200 on its peers",
     }, acceptance.verdicts(verdict))
-    assert.matches("%-%-exclude=gpu02\nNOT ACCEPTED: of 2 nodes, 1 faulty, 1 not tested\n$", result.stdout)
+    assert.matches(
+      "%-%-exclude=gpu02\nNOT ACCEPTED: of 2 nodes, 1 faulty, 1 not tested\n$",
+      result.stdout
+    )
     -- No trial has failed, so only the verdict can fail the run.
     assert.matches("FAILED: 14 passed, 1 skipped", result.stdout)
     assert.same({ 1, false, "failed\n" }, { result.code, verdict.ok, box:read("run/word") })
@@ -182,7 +185,8 @@ cluster.describe("the library gpu-acceptance", function()
     end
     assert.matches('\n  "ok": false', box:tidemark("status", "run", "--format", "json").stdout)
     assert.matches("<failure", box:tidemark("report", "run", "--format", "junit", "-o", "-").stdout)
-    local lua = 'local run = tm.open("run") print(run:status().ok, run:results().acceptance.exclude)'
+    local lua =
+      'local run = tm.open("run") print(run:status().ok, run:results().acceptance.exclude)'
     assert.equal("false\tgpu02\n", box:tidemark("-e", lua).stdout)
   end)
 end)

@@ -26,6 +26,10 @@ return {
       unchecked = "needs that cluster",
     },
   },
+  ["docs/guides/acceptance.md"] = {
+    { has = "NOT ACCEPTED", unchecked = "not here: spec/cluster/acceptance_spec.lua compares it" },
+    { has = "acceptance = true", passed = 1 },
+  },
   ["docs/guides/accounting.md"] = {
     { has = "JobID|", unchecked = "not here: setups.lua saves it for the page's commands" },
   },

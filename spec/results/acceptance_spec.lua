@@ -97,7 +97,10 @@ describe("the verdict on nodes", function()
     local check = verdict.nodes[2].checks[1]
     local value = check.values[2]
     assert.same({ 2 }, check.trials)
-    assert.same({ 80, 100, "peers", "faulty" }, { value.value, value.peers, value.basis, value.status })
+    assert.same(
+      { 80, 100, "peers", "faulty" },
+      { value.value, value.peers, value.basis, value.status }
+    )
     assert.same({ "judged only against peers, since no figure is required: bw" }, verdict.notes)
   end)
 
@@ -130,7 +133,10 @@ describe("the verdict on nodes", function()
 
   it("accepts no node by a name in `compare` that nothing has", function()
     local verdict = judge(singles({ 100, 50 }), { compare = { "rat" } })
-    assert.equal("bw: it has no record, or metric with `better`, called rat", verdict.nodes[2].message)
+    assert.equal(
+      "bw: it has no record, or metric with `better`, called rat",
+      verdict.nodes[2].message
+    )
     verdict = judge(singles({ 100, 100 }), { compare = { "rate", "drivr" } })
     assert.equal("not compared, since no node has it: drivr of bw", verdict.notes[2])
   end)
