@@ -1,3 +1,4 @@
+local folders = require "tidemark.run.store.folder"
 local pins_of = require("tidemark.plan.pins").of
 local planning = require "spec.plan.planning"
 local tables = require "tidemark.util.tables"
@@ -8,7 +9,7 @@ local SCONTROL = [[
 case $* in
   *partitions) printf 'PartitionName=%s State=UP\n' 'all Default=YES' 'racked Topology=racks' ;;
   *nodes)
-    for n in 1 2 3 4 5 6 7 8 9; do
+    for n in $(seq "${NODES:-9}"); do
       [ "n$n" = "$DRAINED" ] && state='IDLE+DRAIN Reason=fan' || state=IDLE
       echo "NodeName=n$n CPUTot=8 RealMemory=1024 Partitions=all,racked State=$state"
     done ;;
@@ -118,6 +119,25 @@ describe("an entry with groups", function()
     assert.not_equal(0, result.code)
     assert.matches(desk.env.COMPLAINT, result.stderr, 1, true)
     assert.equal(3, #shown "groups = 3")
+  end)
+
+  it("shares a script among a great many pairs only if their jobs are the same", function()
+    desk.env.NODES = "46"
+    desk:write("sbatch", "#!/bin/sh\necho 'Invalid account' >&2\nexit 1\n", { executable = true })
+    local commands = 'scontrol = "./scontrol", sbatch = "./sbatch", squeue = "true"'
+    desk:write("site.lua", ('return { commands = { %s, sacct = "true" } }'):format(commands))
+    local recipe = desk:recipe [[nodes = { pairs = "all" }, pack = true,
+      run = function(p) return p.nodes.hosts[1] == "n2" and "echo two" or "echo other" end,
+      params = { unused = { 1, 2 } }]]
+    desk:tidemark("run", recipe, "--dir", "out", "--detach")
+    local folder, scripts = folders.open(desk:path("out")), {}
+    local points = folder:plan().points
+    for _, point in ipairs(points) do
+      local path = "out/" .. folder:script(point)
+      scripts[path] = scripts[path] or desk:read(path):match("echo %a+")
+      assert(scripts[path] == (point.nodes.hosts[1] == "n2" and "echo two" or "echo other"))
+    end
+    assert.same({ 2 * 1035, 1000 + 2 * 44 }, { #points, #tables.keys(scripts) })
   end)
 
   it("is planned with no cluster in reach, without its hosts", function()

@@ -17,6 +17,7 @@ local M = {}
 ---@field request? Request
 ---@field class? string  of the site, if its node entry names one
 ---@field span? integer  as its pin says
+---@field script? string  the id of the point whose script it runs, if that is not its own
 ---@field job? Job  absent if the point is partial or can never run, or the plan is only viewed
 ---@field is_partial? boolean  it needs a cluster that is out of reach
 ---@field shares_allocation? boolean  as its job says

@@ -154,7 +154,7 @@ function M.folder(plan, options, hooks)
   for _, dir in ipairs({ root .. "/trials", root .. "/logs", root .. "/requests", first_driver }) do
     problem.check(fs.make_dirs(dir))
   end
-  scripts.write(plan, root .. "/scripts")
+  scripts.write(plan, root .. "/scripts", true)
   local measure, sources = frozen.freeze(plan.recipe, "recipe.lua")
   frozen.add_references(measure, plan.references, "recipe.lua", sources)
   frozen.store(root, sources)

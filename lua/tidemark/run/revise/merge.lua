@@ -45,7 +45,10 @@ local function take(merged, comparison, pair, units, script)
     return pair.place
   elseif old and is_kept then
     local has_limits = text.canonical(old.request) ~= text.canonical(entry.request)
-    local is_same = not has_limits and script == fs.read(folder.path .. "/" .. folder:script(old))
+    local written = not has_limits and fs.read(folder.path .. "/" .. folder:script(old))
+    local is_same = script == written
+      or written and old.script and scripts.body(script or "") == scripts.body(written)
+    entry.script = is_same and old.script or nil
     entry.standby, entry.revision = old.standby or entry.standby, old.revision
     units[pair.place], merged.updated[entry] = entry, not is_same or nil
     merged.counts.limited = merged.counts.limited + (has_limits and entry.params and 1 or 0)

@@ -45,6 +45,7 @@ M.HOME = "tidemark-runs"
 ---@field request Request
 ---@field class? string  of the site, if its node entry names one
 ---@field span? integer  as in Pin
+---@field script? string  as in PlannedPoint
 ---@field default_partition? string  as in PlannedPoint
 ---@field group integer  equal for points whose jobs can be in one array
 ---@field guest? boolean  in a pack, it shares an allocation with points on other hosts
@@ -264,7 +265,9 @@ end
 ---@param unit FrozenPoint
 ---@return string script  its path inside the run folder
 function Folder.script(_, unit)
-  return ("scripts/%s%s.sh"):format(unit.id, unit.revision and "." .. unit.revision or "")
+  return ("scripts/%s.sh"):format(
+    unit.revision and unit.id .. "." .. unit.revision or unit.script or unit.id
+  )
 end
 
 ---@return Invocation? invocation  nil in a folder of 0.1.0

@@ -24,7 +24,7 @@ function M.freeze(plan)
     entry.member, entry.class, entry.request = unit.member, unit.class, unit.request
     entry.search = unit.search and tables.merge(unit.search, { build = unit.build })
     entry.environment, entry.default_partition = unit.environment, unit.default_partition
-    entry.pairing, entry.span = unit.pairing, unit.span
+    entry.pairing, entry.span, entry.script = unit.pairing, unit.span, unit.script
     entry.standby = unit.skip and unit.job and true
     entry.guest, entry.expected_failure = unit.shares_allocation, unit.expected_failure
     entry.steps = unit.shares_allocation and unit.job and launch.count_steps(unit.job) or nil

@@ -207,6 +207,7 @@ local point = record({
 }, {
   class = text,
   span = count,
+  script = name,
   default_partition = name,
   member = text,
   guest = boolean,
