@@ -14,6 +14,7 @@ local CHECKS = {
   { 'each = "node"', 'nodes = { each = "node" }' },
   { 'each = "node", packed', 'nodes = { each = "node" }, pack = true' },
   { 'pairs = "ring"', 'nodes = { pairs = "ring" }' },
+  { "groups = 8", "nodes = { groups = 8 }" },
 }
 
 ---@param bench Bench

@@ -44,4 +44,30 @@ cluster.describe("a run under a tree of switches", function()
       }, seen)
     end)
   end
+
+  local function groups_run(entry)
+    local fields, seen = ('run = "hostname", nodes = { %s }'):format(entry), {}
+    for index, trial in ipairs(runs.passed(box, fields)) do
+      seen[index] = table.concat(runs.lines(trial.stdout), " ")
+    end
+    return seen
+  end
+
+  it("runs groups within and across switches", function()
+    assert.same({ "cpu01 cpu02", "gpu01 gpu02" }, groups_run 'groups = "all", within = "switch"')
+    assert.same({ "cpu01 gpu01", "cpu02 gpu02" }, groups_run 'groups = 2, across = "switch"')
+  end)
+
+  it("takes blocks for switches, and refuses `within` with neither", function()
+    if cluster.release() >= "23.11" then
+      local blocks = "BlockName=a Nodes=cpu01,gpu01\nBlockName=b Nodes=cpu02,gpu02\nBlockSizes=2,4"
+      admin.run("echo '%s' >%s/topology.conf", blocks, cluster.dir)
+      admin.configure({ TopologyPlugin = "topology/block" })
+      assert.same({ "cpu01 gpu01", "cpu02 gpu02" }, groups_run 'groups = 2, within = "switch"')
+    end
+    admin.configure({ TopologyPlugin = false })
+    local run = runs.start(box, 'run = "true", nodes = { groups = 2, within = "switch" }')
+    assert.matches("nodes.within: neither Slurm", run:wait().stderr)
+    assert.is_false(box:exists(run.dir))
+  end)
 end)

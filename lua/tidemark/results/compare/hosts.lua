@@ -1,5 +1,6 @@
 -- Finds bad nodes and links among the points that are pinned to a host, a pair or a group.
 local T = require "tidemark.recipe.types"
+local blame = require "tidemark.results.compare.blame"
 local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local failures = require "tidemark.results.compare.failures"
@@ -21,13 +22,6 @@ M.options = T.record("HostsOptions", {
   T.field("ignore", T.either(T.text, T.list(T.text))) [[
     Hosts are peers even if they differ in these parameters, and these metrics are left out.]],
 })
-
----@class HostFinding
----@field kind "node"|"link"|"pair"|"group"  the last two if any of their parts could be at fault
----@field hosts string[]
----@field partners string[]  with which a node did badly
----@field worst? ComparisonRow
----@field message? string  of a trial, where all failed
 
 ---@class HostReport
 ---@field format integer
@@ -143,16 +137,6 @@ local function failed_among(alike)
   return messages
 end
 
----@param a? ComparisonRow
----@param b? ComparisonRow
----@return ComparisonRow? row  with the greater change
-local function greater(a, b)
-  if not a or not b then
-    return a or b
-  end
-  return math.abs(b.change or math.huge) > math.abs(a.change or math.huge) and b or a
-end
-
 ---Tells whether a row that is not surely worse could still be a loss. An uncertain gain could not.
 ---@param row ComparisonRow
 local function may_be_loss(row)
@@ -160,168 +144,6 @@ local function may_be_loss(row)
     return row.better == (row.new > row.base and "lower" or "higher")
   end
   return row.verdict ~= "same"
-end
-
----@class HostHealth  of one host, pair or group, over all its metrics
----@field hosts string[]
----@field is_bad? boolean
----@field worst? ComparisonRow  the row in which it did worst
----@field doubt? ComparisonRow  the greatest difference that is not surely a loss
----@field message? string  of a trial, if all its trials failed
-
-local is_bad = tables.field("is_bad")
-
----@param health HostHealth
-local function size_of(health)
-  return #health.hosts
-end
-
----@param health HostHealth
-local function is_good(health)
-  return not health.is_bad and not health.doubt
-end
-
----@param health HostHealth
----@param bad_hosts table<string, any>
-local function has_any(health, bad_hosts)
-  return tables.any(health.hosts, function(host)
-    return bad_hosts[host]
-  end)
-end
-
----@param groups HostHealth[]
----@param bad_hosts table<string, any>
----@return HostHealth[] groups  that have no bad host
-local function apart_from(groups, bad_hosts)
-  return tables.filter(groups, function(group)
-    return not has_any(group, bad_hosts)
-  end)
-end
-
----A fault may show at one size and not at another, so each size is evidence by itself.
----@param group HostHealth
----@param by_host table<string, HostHealth[]>
----@return string[] hosts  of it that do well in no group of its size
-local function suspects_in(group, by_host)
-  return tables.filter(group.hosts, function(host)
-    return not tables.any(by_host[host], function(other)
-      return is_good(other) and #other.hosts == #group.hosts
-    end)
-  end)
-end
-
----A host is at fault if two bad groups of one size point at it, and most of those without another
----host at fault are bad. A pair points at both ends. A larger group has too many other hosts that
----could explain it, so it points at a host only if that is its sole suspect.
----@param by_host table<string, HostHealth[]>
----@param bad_hosts table<string, any>
----@param sole_suspect table<HostHealth, string|false>
----@return string? host  the one that explains the most
-local function likeliest_bad_host(by_host, bad_hosts, sole_suspect)
-  local chosen, most = nil, 0
-  for host, all in tables.sorted_pairs(by_host) do
-    local function points_at_host(group)
-      return group.is_bad and (#group.hosts == 2 or sole_suspect[group] == host)
-    end
-    for _, own in ipairs(tables.group(all, size_of)) do
-      local open = tables.filter(apart_from(own, bad_hosts), function(group)
-        return not group.is_bad or points_at_host(group)
-      end)
-      local bad = #tables.filter(open, is_bad)
-      if bad > most and 2 * bad > #open and #tables.filter(own, points_at_host) >= 2 then
-        chosen, most = host, bad
-      end
-    end
-  end
-  return chosen
-end
-
----@param group HostHealth
----@param by_host table<string, HostHealth[]>
----@return boolean  whether a smaller group within it is bad too, and so explains it
-local function has_bad_part(group, by_host)
-  local is_member = tables.set(group.hosts)
-  return tables.any(group.hosts, function(host)
-    return tables.any(by_host[host], function(other)
-      return other.is_bad
-        and #other.hosts < #group.hosts
-        and tables.all(other.hosts, function(own)
-          return is_member[own]
-        end)
-    end)
-  end)
-end
-
----@param list { hosts: string[] }[]
----@param except? string[]
----@return string[] hosts  sorted
-local function hosts_in(list, except)
-  local hosts, excepted = {}, tables.set(except or {})
-  for _, item in ipairs(list) do
-    for _, host in ipairs(item.hosts) do
-      hosts[host] = not excepted[host] or nil
-    end
-  end
-  return array(tables.keys(hosts))
-end
-
----@param kind "node"|"link"|"pair"|"group"
----@param hosts string[]
----@param affected HostHealth[]  the hosts and groups that did badly because of it
----@return HostFinding
-local function new_finding(kind, hosts, affected)
-  local finding = { kind = kind, hosts = hosts, partners = hosts_in(affected, hosts) }
-  for _, health in ipairs(affected) do
-    finding.worst = greater(finding.worst, health.worst)
-    finding.message = finding.message or health.message
-  end
-  return finding
-end
-
----@param group HostHealth
-local function natural_order(group)
-  return text.natural_key(table.concat(group.hosts, " "))
-end
-
----@param healths HostHealth[]
----@return HostFinding[] findings  nodes first
-local function findings_of(healths)
-  local groups, by_host, bad_hosts = {}, {}, {}
-  for _, health in ipairs(healths) do
-    if health.hosts[2] then
-      table.insert(groups, health)
-      for _, host in ipairs(health.hosts) do
-        by_host[host] = tables.extend(by_host[host] or {}, { health })
-      end
-    elseif health.is_bad then
-      bad_hosts[health.hosts[1]] = { health }
-    end
-  end
-  local sole_suspect = tables.memo(function(group)
-    local suspects = suspects_in(group, by_host)
-    return #suspects == 1 and suspects[1]
-  end)
-  local found = likeliest_bad_host(by_host, bad_hosts, sole_suspect)
-  while found do
-    bad_hosts[found] = {}
-    found = likeliest_bad_host(by_host, bad_hosts, sole_suspect)
-  end
-
-  local findings = {}
-  for host, own in tables.sorted_pairs(bad_hosts) do
-    tables.extend(own, tables.filter(by_host[host] or {}, is_bad))
-    table.insert(findings, new_finding("node", { host }, own))
-  end
-  local unexplained = tables.filter(apart_from(groups, bad_hosts), is_bad)
-  for _, group in ipairs(tables.sorted_by(unexplained, natural_order)) do
-    if #group.hosts == 2 then
-      local kind = suspects_in(group, by_host)[1] and "pair" or "link"
-      table.insert(findings, new_finding(kind, group.hosts, { group }))
-    elseif not has_bad_part(group, by_host) then
-      table.insert(findings, new_finding("group", group.hosts, { group }))
-    end
-  end
-  return findings
 end
 
 ---@param rows ComparisonRow[]
@@ -342,9 +164,9 @@ local function healths_of(rows, messages, pinned)
   for _, row in ipairs(rows) do
     local health = health_of(row)
     if row.verdict == "worse" then
-      health.is_bad, health.worst = true, greater(health.worst, row)
+      health.is_bad, health.worst = true, blame.greater(health.worst, row)
     elseif may_be_loss(row) then
-      health.doubt = greater(health.doubt, row)
+      health.doubt = blame.greater(health.doubt, row)
     end
   end
   for _, subject in ipairs(pinned) do
@@ -390,11 +212,11 @@ function M.of(results, options)
   local ignored = subjects.ignored(options.ignore, { results })
   local rows, messages, by_time = judge(pinned, ignored, threshold)
   local healths = healths_of(rows, messages, pinned)
-  local findings = findings_of(healths)
-  local bad_nodes = hosts_in(tables.filter(findings, function(finding)
+  local findings = blame.findings(healths)
+  local bad_nodes = blame.hosts_in(tables.filter(findings, function(finding)
     return finding.kind == "node"
   end))
-  local is_bad_node, judged = tables.set(bad_nodes), hosts_in(healths)
+  local is_bad_node, judged = tables.set(bad_nodes), blame.hosts_in(healths)
   return {
     format = 1,
     run = results.run,
@@ -402,9 +224,9 @@ function M.of(results, options)
     findings = array(findings),
     exclude = text.hosts(bad_nodes),
     judged = judged,
-    unjudged = hosts_in(tables.map(pinned, tables.field("nodes")), judged),
+    unjudged = blame.hosts_in(tables.map(pinned, tables.field("nodes")), judged),
     doubtful = array(tables.map(healths, function(health)
-      return not health.is_bad and not has_any(health, is_bad_node) and health.doubt or nil
+      return not health.is_bad and not blame.has_any(health, is_bad_node) and health.doubt or nil
     end)),
     rows = array(rows),
     by_time = by_time,
