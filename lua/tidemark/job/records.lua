@@ -39,6 +39,7 @@ local UPTIME_ERROR = 0.02
 ---@field has_survivors? boolean  it is not certain that all its processes were killed
 
 ---@class StatusRecord
+---@field has_tasks? boolean  the script launched the run as tasks
 ---@field silence? SilenceRecord
 ---@field steps table<string, StepRecord>
 ---@field sizes table<string, integer>
@@ -124,6 +125,7 @@ end
 
 function STATUS_LINES.rank(status, rest)
   local name, rank, code, host = rest:match("^(%a+) (%d+) (%d+) (%S*)$")
+  status.has_tasks = status.has_tasks or name == "run" or nil
   if status.steps[name] and code ~= "0" then
     local failure = { rank = integer(rank), code = integer(code), host = host }
     table.insert(status.steps[name].ranks, failure)

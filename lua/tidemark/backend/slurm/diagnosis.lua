@@ -154,6 +154,7 @@ function M.launcher_report(stderr)
   found.lacked_steps = stderr:find("Step limit reached for this job", 1, true) ~= nil
   for line in stderr:gmatch("srun: error: ([^\r\n]*)") do
     local node = line:match("^Node failure on (%S+)")
+    found.lacks_tasks = found.lacks_tasks or line:find("^task %d+ launch failed") and true
     if node then
       found.cause = failed("node_failure", ("the node %s failed"):format(node), true)
     elseif not found.launch_fault and is_fault_of_cluster(line) then

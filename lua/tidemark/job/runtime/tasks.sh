@@ -66,7 +66,8 @@ tm_launch() {
     [[ -f $tm_report ]] || continue
     while read -r tm_line; do
       [[ $tm_line =~ ^(peak [0-9]+|fault .*|rank $1 [0-9]+ ([0-9]+) [^ ]*)$ ]] || continue
-      tm_status+=$tm_line$'\n' tm_reported=1
+      tm_status+=$tm_line$'\n'
+      [[ $tm_line == peak* ]] || tm_reported=1
       ((tm_exit == 0)) && tm_exit=${BASH_REMATCH[2]:-0}
     done <"$tm_report"
   done

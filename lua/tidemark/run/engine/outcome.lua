@@ -42,6 +42,7 @@ local M = {}
 ---@class LauncherReport  what the launcher, such as srun, wrote into an attempt's output
 ---@field cause? Outcome  what cut the command short, whatever the exit code
 ---@field launch_fault? Outcome  why the command did not start, if no rank failed
+---@field lacks_tasks? boolean  some task could not be started
 ---@field signalled? boolean
 ---@field lacked_steps? boolean  the job had started as many steps as Slurm allows
 
@@ -155,6 +156,9 @@ local function from_status(records, end_of_job)
   if status.code ~= 0 and status.steps.run and lacked_memory then
     -- srun can exit with 0 when Slurm has killed its tasks before any could report.
     return failed("out_of_memory", "out of memory; no rank reported its end")
+  elseif records.lacks_tasks and (status.has_tasks or status.code ~= 0) then
+    -- srun can exit with 0 then, and the tasks that did start may have passed.
+    return records.launch_fault or failed("lost", "srun could not start all of its tasks")
   elseif status.code ~= 0 or not (status.steps.run or status.steps.build) then
     return failed("lost", "its status record does not show that the command ran")
   end
