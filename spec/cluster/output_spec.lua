@@ -22,11 +22,26 @@ cluster.describe("a job on Slurm", function()
     end)
   end
 
-  for name, check in tables.sorted_pairs(require "spec.run.measure.reading_promises") do
-    it(name, function()
-      check(box)
-    end)
+  for _, module in ipairs({ "spec.run.measure.reading_promises", "spec.job.silence_promises" }) do
+    for name, check in tables.sorted_pairs(require(module)) do
+      it(name, function()
+        check(box)
+      end)
+    end
   end
+
+  it("does not pass a step whose tasks did not all report, though srun exits with 0", function()
+    local fields = [[resources = { tasks = 2 }, run = "true", env = { HOW = "{{how}}" },
+      params = { how = { "killed", "half" } }]]
+    local srun = [[#!/bin/bash
+      [ "$HOW" ] || exec srun "$@"
+      [ $HOW = killed ] && echo peak 1 >.rank.run.0 && exit
+      srun -n 1 "$@"; echo 'srun: error: task 1 launch failed: Unspecified error' >&2]]
+    local path = box:write("srun", srun, { executable = true })
+    local site = box:write("site.lua", ("return { commands = { srun = %q } }"):format(path))
+    local trials = runs.trials(box, fields, { env = { TIDEMARK_SITE = site } })
+    assert.same({ "lost", "lost" }, { trials[1].reason, trials[2].reason })
+  end)
 
   -- The program prints a value and ends well when it gets the signal.
   local function signalled(fields, signal, ...)

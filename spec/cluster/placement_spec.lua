@@ -26,6 +26,19 @@ int main(int argc, char **argv) {
 }
 ]]
 
+local HANGING_PROGRAM = [[
+#include <mpi.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+  int rank;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  for (int step = 0; step < 5 && write(1, "step\n", 5) > 0; step++)
+    sleep(rank == 2 ? 600 : 1);
+  return MPI_Barrier(MPI_COMM_WORLD);
+}
+]]
+
 -- The nodes share one machine's memory and cores, so ranks talk TCP and do not spin.
 local MPI_ENV = {
   OMPI_MCA_pml = "ob1",
@@ -156,6 +169,15 @@ cluster.describe("placement", function()
     local nodes = [[nodes = { { partition = "cpu", count = 2, exclusive = true } }]]
     local trial = runs.passed(box, LAUNCHERS.mpirun .. nodes, { env = MPI_ENV })[1]
     assert.same({ "0/2 cpu01", "1/2 cpu02" }, runs.lines(trial.stdout))
+  end)
+
+  it("stops a collective that one rank never joins #slow", function()
+    box:write("hangs.c", HANGING_PROGRAM)
+    runs.output(box:run({ "mpicc", "hangs.c", "-o", "hangs" }))
+    local fields = [[launcher = "mpirun", silence = "10s", run = { "{{recipe_dir}}/hangs" },
+      nodes = { { partition = "cpu", count = 2, tasks_per_node = 2 } }]]
+    local trial = runs.trials(box, fields, { env = MPI_ENV })[1]
+    assert.matches("^printed nothing for 10s; rank 2 on cpu02 fell silent first", trial.message)
   end)
 
   for _, name in ipairs({ "srun", "mpirun", "none" }) do

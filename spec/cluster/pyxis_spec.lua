@@ -65,6 +65,12 @@ cluster.describe("Pyxis", function()
       end
     end)
 
+    it("hears the ranks in an image, and stops them when they hang #slow", function()
+      local fields = [[container = "plain.sqsh", resources = { count = 2 }, silence = "8s",
+        run = "echo up; test {{job.rank}} = 0 || { sleep 4; printf .; }; sleep 600"]]
+      assert.matches("; rank 0 on %S+ fell silent first", runs.trials(box, fields)[1].message)
+    end)
+
     it("opens a shell in the image on the first of two nodes #slow", function()
       local fields = [[container = "plain.sqsh", resources = { count = 2 }, run = "tool"]]
       local run = runs.start(box, fields)

@@ -3,6 +3,7 @@ local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local guests = require "spec.support.guests"
 local ordeal = require "spec.support.ordeal"
+local runs = require "spec.job.runs"
 
 cluster.describe("with clocks of their own #slow", function()
   lazy_setup(function()
@@ -10,6 +11,22 @@ cluster.describe("with clocks of their own #slow", function()
     guests.boot_node("gpu02")
   end)
   lazy_teardown(ordeal.remove_all)
+
+  it("`silence` hears a rank on another client, and orders it rightly", function()
+    guests.step_clock("gpu02", -150)
+    finally(function()
+      guests.step_clock("gpu02", 150)
+    end)
+    local trial = runs.trials(
+      cluster.sandbox(),
+      [=[
+      silence = "15s", resources = { nodelist = "gpu01,gpu02" },
+      run = [[echo up; [ {{job.rank}} = 0 ] || for i in {1..30}; do sleep 1; printf .; done
+        sleep 600]],
+    ]=]
+    )[1]
+    assert.matches("; rank 0 on gpu01 fell silent first, [34]%ds before the rest$", trial.message)
+  end)
 
   for _, skew in ipairs({ 150, -150 }) do
     describe(("a login node that is %d s ahead"):format(skew), function()

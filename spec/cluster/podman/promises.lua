@@ -87,6 +87,14 @@ function M.a_timeout_leaves_no_container(box)
   await_no_container(box, command_line)
 end
 
+function M.a_hang_leaves_no_container(box)
+  local command, command_line = stubborn(box)
+  local fields = 'container = "busybox-image", silence = "15s", resources = { tasks = 2 }, run = %q'
+  assert.equal("hung", runs.trials(box, fields:format(command))[1].reason)
+  assert.is_true(box:exists("up"))
+  await_no_container(box, command_line)
+end
+
 function M.a_runtime_folder_that_the_node_lacks_is_replaced(box)
   local options = { env = { XDG_RUNTIME_DIR = "/run/user/no-login" } }
   local trial = runs.passed(box, 'container = "busybox-image", run = "echo $B"', options)[1]

@@ -13,6 +13,9 @@ local REPARSE = "if the recipe is at fault, mend it and judge this output again:
 local MISSED =
   "it ran well, and its values count; if the bound is wrong, mend it and judge again: %s"
 
+local BUFFERED = "if it only buffers its output, use `stdbuf -oL` or PYTHONUNBUFFERED=1"
+
+local IS_STOPPED = tables.set({ "timeout", "hung" })
 local IS_JUDGED = tables.set({ "missing_metric", "output_limit", "expect" })
 
 ---@param source? MeasureSource
@@ -72,8 +75,10 @@ function M.on(trial, root, output)
     return MISSED:format(flag and folders.command(flag, root) or reparse_command(root))
   elseif IS_JUDGED[trial.reason] then
     return REPARSE:format(reparse_command(root))
-  elseif trial.reason == "timeout" and has_stalled_srun(root .. "/" .. trial.dir) then
+  elseif IS_STOPPED[trial.reason] and has_stalled_srun(root .. "/" .. trial.dir) then
     return NESTED_SRUN
+  elseif trial.reason == "hung" and #output == 0 then
+    return BUFFERED
   end
   for _, line in ipairs(trial.status == "failed" and output or {}) do
     local name = missed_file(line)

@@ -89,8 +89,9 @@ function M.message(silence)
   end
   if #printed > 1 then
     parts[2] = order_of(printed, 2 * silence.tick + FILE_DELAY)
-  elseif #printed == 1 and count == #by_state.never + 1 and count > 1 then
-    parts[2] = ("only %s had printed"):format(named(printed))
+  elseif #printed == 1 and count > 1 then
+    local form = count == #by_state.never + 1 and "only %s had printed" or "%s fell silent"
+    parts[2] = form:format(named(printed))
   end
   for _, state in ipairs(count > 1 and STATES or {}) do
     local ranks = by_state[state[1]]
