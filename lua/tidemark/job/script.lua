@@ -224,6 +224,19 @@ local function note_sizes(job)
   return shell.command(tables.extend({ NOTE_SIZES }, tables.map(job.watched, glob_word))) .. "\n"
 end
 
+---Reads back what `commands` and `add_records` have written.
+---@param script string
+---@param record? string  the name of a record
+---@return string? command  of that record, or else of the run
+function M.command_in(script, record)
+  local number = record
+    and script:match("[( ]" .. quote(record):gsub("%p", "%%%0") .. ' "%$tm_record(%d+)"')
+  local variable = record and "tm_record" .. (number or "") or "tm_run"
+  local rest = script:match("\n" .. variable .. "=(.*)")
+  local first = rest and core.template.commands(": " .. rest)[1]
+  return first and first[2]
+end
+
 ---@param job Job
 ---@param title string
 ---@param setting ScriptSetting

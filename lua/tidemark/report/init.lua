@@ -1,4 +1,6 @@
 -- The formats of `tidemark report`. Only the one that is asked for is loaded.
+local tables = require "tidemark.util.tables"
+
 local M = {}
 
 ---The first format is the default.
@@ -31,6 +33,19 @@ function M.format(name, path)
     return require("tidemark.report.page.text")[name]
   end
   return (require("tidemark.report." .. (name == "html" and "page." or "export.") .. name))
+end
+
+---@param acceptance Acceptance
+---@param results Results  of its run
+---@param subject ReportSubject
+---@return NodeVerdict[] nodes  all, or with --only those of the trials that it keeps
+function M.shown_nodes(acceptance, results, subject)
+  local is_shown = tables.set(tables.flat_map(results.trials, function(trial)
+    return trial.nodes.hosts
+  end))
+  return tables.filter(acceptance.nodes, function(node)
+    return not subject.only or is_shown[node.host]
+  end)
 end
 
 return M

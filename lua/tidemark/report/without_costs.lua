@@ -22,9 +22,11 @@ local HOST_FIELDS = tables.set({ "host", "hosts", "nodelist" })
 ---@class CostFilter
 ---@field money Money
 ---@field priced table<ResultSource, table<string, true>>  members whose recipes speak of money
+---@field lossy table<ResultSource, table<string, true>>  members that have a metric to withhold
 ---@field masks table<string, string>  by the canonical form of a value
 ---@field masked table<table, table>  each table itself, or a copy if it has a value to withhold
 ---@field metrics table<string, true>  the names of those that are withheld
+---@field evidence table<ResultSource, table<integer, true>>  ids of trials that show a node's fault
 ---@field logs integer  trials whose output is withheld
 local CostFilter = {}
 CostFilter.__index = CostFilter
@@ -70,6 +72,16 @@ local function new_filter(all)
       end
     end
     return members
+  end)
+  self.lossy = tables.memo(function()
+    return {}
+  end)
+  self.evidence = tables.memo(function(source)
+    local checks =
+      tables.flat_map((source.status.acceptance or {}).nodes or {}, tables.field("checks"))
+    return tables.set(tables.flat_map(checks, function(check)
+      return check.status == "faulty" and check.trials or nil
+    end))
   end)
   -- Masks are numbered, since points that differ only in a price must still be told apart.
   self.masks = tables.memo(function()
@@ -133,16 +145,25 @@ function CostFilter:is_from_cost(source, member, metric)
     is_derived = given and not (given.match or given.json or given.from)
       or has_own_parser and (not given or given.from)
   end
-  self.metrics[name] = self.metrics[name] or is_derived and true or nil
+  if is_derived then
+    self.metrics[name], self.lossy[source][member or ""] = true, true
+  end
   return is_derived and true or false
+end
+
+---@param source ResultSource
+---@param member? string
+---@return boolean  whether its messages and its output may give a withheld figure away
+function CostFilter:is_suspect(source, member)
+  return self.priced[source][member or ""] or self.lossy[source][member or ""] or false
 end
 
 ---@param source ResultSource
 ---@param trial TrialResult
 ---@return boolean
 function CostFilter:has_money_in_output(source, trial)
-  local names = tables.extend({ "stdout" }, causes.log_names(trial))
-  return self.priced[source][trial.member or ""]
+  local names = tables.extend({ "stdout", "stderr" }, causes.log_names(trial))
+  return self:is_suspect(source, trial.member)
     or tables.any(names, function(name)
       return self.money.is_in_log(("%s/%s/%s"):format(source.dir, trial.dir, name))
     end)
@@ -151,36 +172,62 @@ end
 ---A report reads a trial's output through its `dir`, so a trial without one shows none.
 ---@param source ResultSource
 ---@param trial TrialResult
+---@param metrics Metric[]  those that it may keep
 ---@return TrialResult
-function CostFilter:trial(source, trial)
-  local own, is_priced = self:point(trial), self.priced[source][trial.member or ""]
+function CostFilter:trial(source, trial, metrics)
+  local own, is_suspect = self:point(trial), self:is_suspect(source, trial.member)
   own.cost, own.cost_estimated, own.cost_per_hour, own.earlier_attempts = nil, nil, nil, {}
-  own.hardware = self:fields(trial.hardware)
-  own.metrics = tables.filter(trial.metrics, function(metric)
-    return not self:is_from_cost(source, trial.member, metric)
-  end)
-  local has_lost_values = #own.metrics < #trial.metrics
-  local may_quote = (is_priced or has_lost_values) and JUDGED[trial.reason]
+  own.metrics, own.hardware = metrics, self:fields(trial.hardware)
+  local may_quote = is_suspect and JUDGED[trial.reason]
   own.message = trial.message and may_quote and WITHHELD or self:text(trial.message)
-  own.unranked = trial.unranked and is_priced and WITHHELD or self:text(trial.unranked)
+  own.unranked = trial.unranked and is_suspect and WITHHELD or self:text(trial.unranked)
   own.expected_failure = self:text(trial.expected_failure)
   own.warnings = trial.warnings
     and tables.map(trial.warnings, function(warning)
-      return (is_priced or has_lost_values) and WITHHELD or self:text(warning)
+      return is_suspect and WITHHELD or self:text(warning)
     end)
-  if trial.dir and causes.went_wrong(trial) and self:has_money_in_output(source, trial) then
+  local is_quoted = causes.went_wrong(trial) or self.evidence[source][trial.id]
+  if trial.dir and is_quoted and self:has_money_in_output(source, trial) then
     own.dir, self.logs = nil, self.logs + 1
   end
   return own
 end
 
----@param status Status
+---The verdict on each node stays, as that of a comparison does.
+---@param source ResultSource
+---@param node NodeVerdict
+---@return NodeVerdict
+function CostFilter:node(source, node)
+  local own = tables.merge(node, { message = self:text(node.message) })
+  own.checks = tables.map(node.checks, function(check)
+    local member = source.measure.members and check.name
+    local values = tables.filter(check.values, function(value)
+      local metric = { name = value.metric, unit = value.unit, key = value.key }
+      return not self:is_from_cost(source, member, metric)
+        and self:text(tostring(value.value) .. " " .. tostring(value.peers)) ~= WITHHELD
+    end)
+    local may_quote = self:is_suspect(source, member) or #values < #check.values
+    local message = check.message and may_quote and WITHHELD or self:text(check.message)
+    own.message = own.message and message == WITHHELD and WITHHELD or own.message
+    return tables.merge(check, { values = values, message = message })
+  end)
+  return own
+end
+
+---@param source ResultSource
 ---@return Status
-function CostFilter:status(status)
+function CostFilter:status(source)
+  local status, acceptance = source.status, source.status.acceptance
   local notes = tables.filter(status.notes, function(note)
     return not self.money.is_in(note)
   end)
-  return tables.merge(status, { notes = notes, problems = {} })
+  acceptance = acceptance
+    and tables.merge(acceptance, {
+      nodes = tables.map(acceptance.nodes, function(node)
+        return self:node(source, node)
+      end),
+    })
+  return tables.merge(status, { notes = notes, problems = {}, acceptance = acceptance })
 end
 
 ---@param measure Measure
@@ -201,7 +248,7 @@ function CostFilter:source(source)
   manifest.prices, manifest.measure = nil, without_sources(manifest.measure)
   manifest.description = self:text(manifest.description) ~= WITHHELD and manifest.description or nil
   local own = tables.merge(source, { manifest = manifest, points = {} })
-  own.costs, own.status = { overheads = {}, remarks = {} }, self:status(source.status)
+  own.costs, own.status = { overheads = {}, remarks = {} }, self:status(source)
   local has_mask = {}
   for id, point in pairs(source.points) do
     own.points[id] = tables.merge(self:point(point), {
@@ -232,11 +279,16 @@ end
 ---@param results Results
 ---@return Results
 function CostFilter:results(results)
-  local sources = {}
+  local before, sources, metrics = results_of.sources(results), {}, {}
+  for _, trial in ipairs(results.trials) do
+    metrics[trial] = tables.filter(trial.metrics, function(metric)
+      return not self:is_from_cost(before[trial.run], trial.member, metric)
+    end)
+  end
   local trials = tables.map(results.trials, function(trial)
-    return self:trial(results_of.source(results, trial.run), trial)
+    return self:trial(before[trial.run], trial, metrics[trial])
   end)
-  for run, source in tables.sorted_pairs(results_of.sources(results)) do
+  for run, source in tables.sorted_pairs(before) do
     sources[run] = self:source(source)
   end
   return results_of.of_trials(trials, sources)
@@ -272,9 +324,7 @@ function M.of(subject, base)
   local own = tables.merge(subject, { results = filter:results(subject.results) })
   local logs = filter.logs
   own.only = subject.only and true
-  own.statuses = tables.map(subject.statuses, function(status)
-    return filter:status(status)
-  end)
+  own.statuses = results_of.statuses(own.results)
   if subject.comparison then
     -- This finds the metrics that only the base has.
     filter:results(base or subject.results)

@@ -129,13 +129,17 @@ function M.tags(tags)
   end)
 end
 
----A run can fail although no trial did, as when all are skipped.
+---A run can fail although no trial did, as when all are skipped. The report of one acceptance has a
+---verdict that says more.
 ---@param subject ReportSubject
 ---@return string[] sentences  one for each such run
 function M.failed_runs(subject)
   return tables.map(subject.statuses, function(status)
     local counts, expected = status.counts, status.expected_failures
-    if status.finished and not status.ok and counts.failed + counts.cancelled == expected then
+    local fails = status.finished
+      and not status.ok
+      and not (status.acceptance and subject.results.run)
+    if fails and counts.failed + counts.cancelled == expected then
       return ("%s did not pass (%s)"):format(status.run, M.counts(counts, nil, expected))
     end
   end)

@@ -302,6 +302,14 @@ function M.runs(results)
 end
 
 ---@param results Results
+---@return Status[] statuses  of their runs, the oldest first
+function M.statuses(results)
+  return tables.map(M.runs(results), function(run)
+    return M.source(results, run).status
+  end)
+end
+
+---@param results Results
 ---@return boolean  whether one of their runs was made with `--paired`
 function M.is_paired(results)
   for _, source in pairs(M.sources(results)) do

@@ -52,14 +52,6 @@ function M.check(options)
 end
 
 ---@param results Results
----@return Status[]
-local function statuses_of(results)
-  return tables.map(results_of.runs(results), function(run)
-    return results_of.source(results, run).status
-  end)
-end
-
----@param results Results
 ---@param statuses Status[]
 ---@return boolean  whether a program has filtered some trials out
 local function is_partial(results, statuses)
@@ -86,7 +78,7 @@ end
 ---@return ReportSubject
 local function subject_of(all, base, options)
   local only = options.only
-  local results, statuses = only and results_of.filter(all, only) or all, statuses_of(all)
+  local results, statuses = only and results_of.filter(all, only) or all, results_of.statuses(all)
   if #results.trials == 0 then
     problem.usage("there is no trial to report%s", only and "; --only keeps none" or "")
   end

@@ -1,11 +1,14 @@
 -- Writes JUnit XML for CI: a suite for each run or member, and a case for each trial. Whatever
 -- makes `run` fail, or leaves it unfinished, fails here too.
+local acceptance_of = require("tidemark.results").acceptance
 local causes = require "tidemark.results.causes"
 local comparison_text = require "tidemark.report.terminal.comparison"
 local grid = require "tidemark.util.grid"
 local labels = require "tidemark.plan.labels"
 local markup = require "tidemark.util.markup"
 local required_words = require "tidemark.report.required"
+local run_order = require "tidemark.report.run_order"
+local shown_nodes = require("tidemark.report").shown_nodes
 local source_of = require("tidemark.results").source
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
@@ -243,6 +246,28 @@ local function comparison_suite(comparison)
   }
 end
 
+local BY_STATUS = { faulty = "failure", untested = "error" }
+
+---@param acceptance Acceptance
+---@param nodes NodeVerdict[]
+---@return CaseSuite suite  that fails unless every node of the run is accepted
+local function acceptance_suite(acceptance, nodes)
+  local headline = require("tidemark.report.terminal.acceptance").headline(acceptance)
+  local whole = { name = "all nodes are accepted", type = "acceptance", message = headline }
+  whole.outcome, whole.details = not acceptance.ok and "failure" or nil, { headline }
+  whole.output = tables.extend({ headline }, acceptance.notes)
+  local cases = tables.flat_map(nodes, function(node)
+    return tables.map(node.checks, function(check)
+      local case = { name = ("%s: %s"):format(node.host, check.name), type = check.status }
+      case.outcome, case.message = BY_STATUS[check.status], check.message
+      case.details = { check.message }
+      return case
+    end)
+  end)
+  cases = tables.extend({ whole }, failures_first(cases, has_failed))
+  return { name = "acceptance", cases = cases }
+end
+
 local BY_TONE = { bad = "failure", doubtful = "skipped" }
 
 ---What is in doubt is skipped, so that it does not count as passed.
@@ -280,6 +305,11 @@ function M.render(subject)
   local history = not results.run and require("tidemark.report.page.history").of(subject)
   if history then
     table.insert(suites, 1, history_suite(history))
+  end
+  local newest = run_order.newest(results)
+  local acceptance = acceptance_of(newest)
+  if acceptance then
+    table.insert(suites, 1, acceptance_suite(acceptance, shown_nodes(acceptance, newest, subject)))
   end
   local common = { selection = wording.selection(subject), title = subject.title }
   common.note = subject.notes[1] and table.concat(subject.notes, " ")

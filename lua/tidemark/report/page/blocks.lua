@@ -12,10 +12,14 @@ local M = {}
 ---@field overview? Overview
 ---@field columns? Column[]
 ---@field rows? integer
+---@field is_whole? boolean  every format shows all rows of this table, also without a script
 ---@field charts? Chart[]
 ---@field lines? string[]
 ---@field facts? string[][]  names and values
 ---@field blocks? ReportBlock[]
+
+---@class Column
+---@field troubles? table<integer, boolean>  the rows whose cells the page marks
 
 ---@class Section
 ---@field title string
@@ -54,6 +58,16 @@ end
 ---@return ReportBlock
 function M.table(columns, rows)
   return { kind = "table", columns = columns, rows = rows }
+end
+
+---@param columns Column[]
+---@param rows integer
+---@return ReportBlock
+function M.whole_table(columns, rows)
+  for _, column in ipairs(columns) do
+    column.is_whole = true
+  end
+  return { kind = "table", columns = columns, rows = rows, is_whole = true }
 end
 
 ---@param charts Chart[]

@@ -27,6 +27,7 @@ local LEAST_TABLE_BYTES = 20000
 -- HTML lets a cell go without its end tag, which spares a quarter of a long table's bytes.
 local NUMBER, WORDS = markup.trusted("<td>"), markup.trusted("<td class=words>")
 local TROUBLE = markup.trusted('<td class="words trouble">')
+local BAD_NUMBER = markup.trusted("<td class=trouble>")
 
 ---These columns hold Tidemark's own words, so a failure can be recognized in them and coloured.
 local STATUS_COLUMNS = tables.set({ "trials", "status", "verdict" })
@@ -49,7 +50,15 @@ end
 ---@param column Column
 ---@return fun(row: integer): Content
 local function cell_writer(column)
-  if not column.is_numeric then
+  if column.troubles then
+    local plain, marked = WORDS, TROUBLE
+    if column.is_numeric then
+      plain, marked = NUMBER, BAD_NUMBER
+    end
+    return function(row)
+      return { column.troubles[row] and marked or plain, column.cells[row] or MISSING }
+    end
+  elseif not column.is_numeric then
     return function(row)
       local cell = column.cells[row]
       return { cell and is_trouble(column, cell) and TROUBLE or WORDS, cell or MISSING }
@@ -75,7 +84,7 @@ end
 function M.table(block, bytes)
   local columns, in_view, hidden = assert(block.columns), {}, {}
   local writers = tables.map(columns, cell_writer)
-  bytes = math.max(bytes, LEAST_TABLE_BYTES)
+  bytes = block.is_whole and math.maxinteger or math.max(bytes, LEAST_TABLE_BYTES)
   for row = 1, block.rows do
     local cells = tables.map(writers, function(write)
       return write(row)
@@ -85,7 +94,7 @@ function M.table(block, bytes)
     if bytes < 0 then
       break
     end
-    table.insert(row <= ROWS_IN_VIEW and in_view or hidden, line)
+    table.insert((block.is_whole or row <= ROWS_IN_VIEW) and in_view or hidden, line)
   end
   local titles = tables.map(columns, function(column)
     local class = not column.is_numeric and "words" or nil
@@ -95,7 +104,7 @@ function M.table(block, bytes)
   local count = hidden[1] and ("%d of %d rows"):format(#in_view, kept) or ""
   local cut =
     "To keep the file small, it holds only the first %d of %s; results --format csv has them all."
-  return element("div", { class = "table" }, {
+  return element("div", { class = block.is_whole and "table whole" or "table" }, {
     element("div", { class = "scroller" }, {
       element("table", nil, {
         element("thead", nil, element("tr", nil, titles)),

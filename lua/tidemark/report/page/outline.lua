@@ -1,4 +1,5 @@
 -- What a report says, and in which order. HTML, Markdown and text differ only in how they write it.
+local acceptance_of = require("tidemark.results").acceptance
 local blocks = require "tidemark.report.page.blocks"
 local comparison = require "tidemark.report.page.comparison"
 local failures = require "tidemark.report.page.failures"
@@ -120,9 +121,10 @@ end
 ---A member of a suite that has measured nothing is left out, if an overview shows how it ended.
 ---@param results Results
 ---@param overview? Overview
+---@param checks table<string, true>  members whose values an acceptance shows
 ---@return RecipeResults[] parts
 ---@return integer left_out  recipes that have values, and for which a report has no room
-local function split_by_recipe(results, overview)
+local function split_by_recipe(results, overview, checks)
   local function name_of(item)
     return source_of(results, item.run).manifest.name
   end
@@ -137,7 +139,8 @@ local function split_by_recipe(results, overview)
   local titles, is_wanted, covered = {}, {}, overview and name_of(overview)
   local is_chosen = source_of(results, results.points[1].run).columns
   for _, point in ipairs(results.points) do
-    local is_check = point.member and not (shows_values(point) or is_chosen)
+    local has_own_values = shows_values(point) and not checks[point.member]
+    local is_check = point.member and not (has_own_values or is_chosen)
     local title = title_of(point)
     if not is_wanted[title] and not (is_check and name_of(point) == covered) then
       titles[#titles + 1], is_wanted[title] = title, #titles < MOST_RECIPES and "shown" or "counted"
@@ -204,8 +207,13 @@ function M.of(subject)
   if overviews.applies(newest) then
     overview, linked = overviews.of(newest)
   end
-  local parts, left_out = split_by_recipe(results, overview)
-  local host_verdict, hosts = comparison.of_hosts(newest, subject.compare_options)
+  local acceptance = acceptance_of(newest)
+  local checks = tables.set(acceptance and results.run and acceptance.checks or {})
+  local parts, left_out = split_by_recipe(results, overview, checks)
+  local host_verdict, hosts = nil, { blocks = {} }
+  if not acceptance then
+    host_verdict, hosts = comparison.of_hosts(newest, subject.compare_options)
+  end
   local run_verdict, changes = comparison.of_runs(subject.comparison)
   local history_verdict, findings = history.section(history.of(subject), parts)
   local found = { history_verdict }
@@ -214,7 +222,12 @@ function M.of(subject)
   local paired_verdict, ratios = paired.of(newest)
   found[#found + 1] = paired_verdict
   found[#found + 1] = host_verdict
-  found[#found + 1] = verdict.of_trials(subject)
+  local trial_verdict, leading = verdict.of_trials(subject), {}
+  if acceptance then
+    local page = require "tidemark.report.page.acceptance"
+    trial_verdict, leading = page.of(acceptance, newest, subject, trial_verdict)
+  end
+  table.insert(found, acceptance and 1 or #found + 1, trial_verdict)
   local tabled = section_of("Results", parts, listings.of)
   local causes = failures.section(results, overview, linked)
   if left_out > 0 then
@@ -225,7 +238,7 @@ function M.of(subject)
   if past.blocks[1] and not history_verdict then
     table.insert(past.blocks, 1, blocks.paragraph(history.TOO_FEW))
   end
-  local sections = {
+  local sections = tables.extend(leading, {
     findings,
     { title = "Overview", blocks = overview and overview_blocks(overview, newest, results) or {} },
     changes,
@@ -239,16 +252,17 @@ function M.of(subject)
     past,
     tabled,
     overview and { blocks = {} } or causes,
-    provenance.section(results),
-  }
+    provenance.section(results, acceptance),
+  })
+  -- The values of a few among many tests would only push the grid off the first screen.
+  local has_highlights = not (acceptance or overview and #overview.tests > FEW_TESTS)
   return {
     title = subject.title or table.concat(names, ", "),
     notes = subject.notes,
     description = #names == 1 and manifests[#manifests].description or nil,
     byline = byline_of(manifests),
     verdict = verdict.combine(found),
-    -- The values of a few among many tests would only push the grid off the first screen.
-    highlights = overview and #overview.tests > FEW_TESTS and {} or verdict.highlights(parts),
+    highlights = has_highlights and verdict.highlights(parts) or {},
     sections = tables.filter(sections, function(section)
       return section.blocks[1]
     end),

@@ -38,7 +38,8 @@ class Table {
     this.rows = [...this.body.rows, ...root.querySelector("template").content.children];
     this.texts = new Map();
     this.terms = [];
-    this.limit = ROWS_AT_FIRST;
+    this.rowsAtFirst = Math.max(ROWS_AT_FIRST, this.body.rows.length);
+    this.limit = this.rowsAtFirst;
     this.more = create("button", { textContent: "Show more" });
     this.more.onclick = () => this.show(this.limit + ROWS_AT_A_TIME);
     for (const [column, header] of this.headers.entries()) this.addSorting(header, column);
@@ -57,7 +58,7 @@ class Table {
     input.placeholder = "Filter: words, or column=value";
     input.oninput = () => {
       this.terms = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-      this.show(ROWS_AT_FIRST);
+      this.show(this.rowsAtFirst);
     };
     root.prepend(input);
   }

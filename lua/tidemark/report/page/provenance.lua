@@ -13,6 +13,9 @@ local wording = require "tidemark.report.wording"
 
 local M = {}
 
+---A record of this name has a line for each GPU, with its number, serial, UUID and bus.
+M.GPU_IDS = "gpu_ids"
+
 local MOST_LINES, LONGEST_LINE, MOST_RECIPES = 300, 300, 10
 
 ---@param manifest Manifest
@@ -60,9 +63,16 @@ end
 
 ---A host that changed between trials is listed with each of its states.
 ---@param results Results
+---@param without_ids? any  they would make each host a kind of its own
 ---@return string[][][] rows  one for each kind of host
-local function hardware_of(results)
+local function hardware_of(results, without_ids)
   local seen = tables.flat_map(results.trials, tables.field("hardware"))
+  for index, host in ipairs(without_ids and seen or {}) do
+    if host.record then
+      seen[index] = tables.merge(host, { record = tables.merge(host.record) })
+      seen[index].record[M.GPU_IDS] = nil
+    end
+  end
   local kinds = tables.group(seen, function(host)
     return text.canonical(tables.merge(host, { host = "" }))
   end)
@@ -136,11 +146,14 @@ local function recipes_of(sources)
 end
 
 ---@param results Results
+---@param without_ids? any  of GPUs
 ---@return Section
-function M.section(results)
+function M.section(results, without_ids)
   local sources = run_order.sources(results)
-  local content =
-    tables.map({ tables.map(sources, facts_of), hardware_of(results), inputs_of(results) }, listed)
+  local content = tables.map(
+    { tables.map(sources, facts_of), hardware_of(results, without_ids), inputs_of(results) },
+    listed
+  )
   return { title = "Provenance", blocks = tables.extend(content, recipes_of(sources)) }
 end
 

@@ -62,9 +62,9 @@ function WRITERS.fold(block, dialect)
 end
 
 function WRITERS.table(block, dialect)
-  local rows = math.min(assert(block.rows), MOST_ROWS)
+  local rows = math.min(assert(block.rows), block.is_whole and math.maxinteger or MOST_ROWS)
   local parts = { grid.render(block.columns, rows, dialect.is_markdown) }
-  if block.rows > MOST_ROWS then
+  if block.rows > rows then
     parts[2] = dialect.paragraph(("The first %d of %d rows."):format(MOST_ROWS, block.rows))
   end
   return parts

@@ -264,10 +264,16 @@ end
 
 ---@param unit FrozenPoint
 ---@return string script  its path inside the run folder
-function Folder.script(_, unit)
+function M.script(unit)
   return ("scripts/%s.sh"):format(
     unit.revision and unit.id .. "." .. unit.revision or unit.script or unit.id
   )
+end
+
+---@param unit FrozenPoint
+---@return string script
+function Folder.script(_, unit)
+  return M.script(unit)
 end
 
 ---@return Invocation? invocation  nil in a folder of 0.1.0
