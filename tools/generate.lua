@@ -79,6 +79,7 @@ local ABOUT = {
   HostsOptions = "These are the options of `results:hosts`.",
   CompareOptions = "These are the options of `tm.compare`.",
   ReportOptions = "These are the options of `tm.report`.",
+  DiagnoseOptions = "These are the options of `tm.diagnose`.",
   HistoryOptions = "These are the options of `tm.history`.",
   SlurmOptions = "These are the options of `tm.slurm`.",
   Executor = 'This table is the `executor` of `tm.slurm`, as in `{ "ssh", host = "login1" }`.',

@@ -86,6 +86,24 @@ tm.run = public(function(recipe, options)
   return require("tidemark.frontend.api.run_object").new(start(recipe, options), options.columns)
 end)
 
+---@type fun(recipe?: AnyRecipe, options?: tm.DiagnoseOptions): Diagnosis?, string?, string?
+tm.diagnose = public(function(recipe, options)
+  local diagnose, runs =
+    require "tidemark.frontend.api.diagnose", require "tidemark.frontend.api.run"
+  diagnose.refuse_others(type(options) == "table" and options or {})
+  options = checked(options, diagnose.options)
+  local folder
+  if options.on then
+    folder = require("tidemark.frontend.remote.api").run(recipe, options, "diagnose")
+  else
+    local loaded = require("tidemark.recipe.loader").coerce(recipe or diagnose.DEFAULT_RECIPE)
+    folder = diagnose.create(loaded, recipes.options(loaded, options), not recipe)
+    runs.drive(folder, { quiet = options.quiet })
+  end
+  local _, status = runs.read_journal(folder)
+  return require("tidemark.frontend.api.printable")(status.diagnosis, "diagnosis")
+end)
+
 ---@param command string|string[]
 ---@param resources? tm.Resources
 ---@param options? tm.RunOptions

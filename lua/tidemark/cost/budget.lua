@@ -179,9 +179,9 @@ function M.admission(state, unit_of, worst, on_hold)
     return worst(batches.request_of(trials, unit_of, nil, submission))
   end
   local spending
-  return function(trials)
+  return function(trials, held)
     spending = spending or spending_so_far(state, worst_of)
-    local cost, why = worst_of(trials)
+    local cost, why = worst_of(trials, held)
     if not cost or spending.unknown then
       return skipped("the highest cost of a job is not known: %s", why or spending.unknown)
     end

@@ -114,6 +114,13 @@ topic("tm.run(recipe, options) -> run", schema.options) [[
   Runs a recipe, and waits for its end unless `detach` is set. The recipe may also be a table of its
   fields, or a name that `tm.load` takes. A failed trial raises no error, so look at
   `run:status().ok`.]]
+topic(
+  "tm.diagnose(recipe, options) -> diagnosis",
+  require("tidemark.frontend.api.diagnose").options
+) [[
+  Finds the nodes, links and switches that make a recipe slow, crash or hang. If the recipe is
+  `nil`, it uses the bundled `network`. It returns the data of `tidemark diagnose --format json`,
+  which includes `ok`, `findings`, `untested`, `exclude` and the run's `dir`.]]
 topic("tm.sh(command, resources, options) -> result", nodes.resources) [[
   Runs one command as a run of its own, with the options of `tm.run`. The result prints as the
   command's output. It has the fields `ok`, `stdout`, `stderr`, `status`, `reason`, `message`,

@@ -36,6 +36,7 @@ local PACK_SIZE = 100
 ---@class PlanOptions: tm.RunOptions
 ---@field budget? GivenBudget
 ---@field added? Addition[]  set by a revision, never by a user
+---@field diagnose? DiagnosisAim  set by `diagnose`, never by a user
 ---@field member_dirs? table<string, string>  likewise: those that a suite's members have already
 ---@field has_private_builds? boolean  likewise: each member keeps its own builds, as in 0.1.0
 ---@field is_member? boolean  set by a suite, never by a user
@@ -66,6 +67,7 @@ local PACK_SIZE = 100
 ---@field setting ScriptSetting
 ---@field policy Policy
 ---@field scaling? Scaling
+---@field diagnosis? DiagnosisSettings
 ---@field notes string[]
 ---@field coverage? Coverage  of a recipe that has `expect` or references
 ---@field references? RunReferences  of the whole run
@@ -139,6 +141,10 @@ function M.of_recipe(recipe, options, root, purpose)
   local of_workload = {}
   local _ <close> = origin.collect_warnings(of_workload)
   plan.policy = policy_of(recipe, options, plan.setting.backend, all_variants)
+  local diagnosis = options.diagnose and require "tidemark.plan.diagnosis"
+  if diagnosis then
+    diagnosis.prepare(plan)
+  end
   if batch_script then
     batch_scripts.add_to(plan, batch_script)
   end
@@ -153,7 +159,11 @@ function M.of_recipe(recipe, options, root, purpose)
   end
   context.pairing = options.paired and require("tidemark.plan.pairing").new(options.paired)
   local selection = selections.new(recipe, options.only)
-  local search = recipe.search and require("tidemark.plan.search").new(recipe)
+  if diagnosis then
+    all_variants = diagnosis.narrow(plan, context, all_variants, selection, options.diagnose)
+    selection = selections.new(recipe)
+  end
+  local search = recipe.search and not diagnosis and require("tidemark.plan.search").new(recipe)
   local unpinned = matrix.check_total(context, all_variants)
   if not (selection.may_drop or search or merges) then
     repeats.check_points(plan, unpinned)
@@ -185,7 +195,11 @@ function M.of_recipe(recipe, options, root, purpose)
   if context.pairing then
     context.pairing:apply(plan, options)
   end
-  plan.scaling = recipe.scaling and require("tidemark.plan.curves").of(plan, all_variants)
+  if diagnosis then
+    diagnosis.complete(plan)
+  elseif recipe.scaling then
+    plan.scaling = require("tidemark.plan.curves").of(plan, all_variants)
+  end
   return plan
 end
 

@@ -144,7 +144,7 @@ M.options = T.record("RunOptions", {
     If true, the call returns as soon as the jobs are submitted (`--detach`).]],
   T.field("quiet", T.boolean) "If true, no progress is shown (`--quiet`).",
   T.field("on", T.text) [[
-    The run is carried out on this login node, over ssh (`--on`). Only `tm.run` takes this.]],
+    The run is carried out on this login node, over ssh (`--on`). `tm.plan` does not take this.]],
   T.field("columns", T.either(T.text, T.list(T.text))) [[
     When the run or its results are printed, the table has these columns (`--columns`).]],
 })

@@ -139,7 +139,10 @@ function M.failed_runs(subject)
     local fails = status.finished
       and not status.ok
       and not (status.acceptance and subject.results.run)
-    if fails and counts.failed + counts.cancelled == expected then
+    if status.diagnosis then
+      local words = require("tidemark.report.terminal.diagnosis").headline(status.diagnosis)
+      return subject.statuses[2] and not status.ok and ("%s: %s"):format(status.run, words) or nil
+    elseif fails and counts.failed + counts.cancelled == expected then
       return ("%s did not pass (%s)"):format(status.run, M.counts(counts, nil, expected))
     end
   end)

@@ -29,6 +29,7 @@ local array = core.json.array
 ---@field searches SearchResult[]
 ---@field comparison? Comparison  of a whole run with `--against` that has ended
 ---@field acceptance? Acceptance  of a whole run that has acceptance checks
+---@field diagnosis? Diagnosis  of one run, if it is one
 ---@field paired? PairedRow[]  once they are to be printed, or given to a Lua program
 
 ---@class ResultSource  what a run contributes besides its trials
@@ -117,6 +118,7 @@ local function create(samples, trials)
   local runs = tables.keys(samples.sources)
   local results = points.total_cost(samples) --[[@as Results]]
   results.format, results.run = FORMAT, #runs == 1 and runs[1] or nil
+  results.diagnosis = results.run and (samples.sources[results.run].status or {}).diagnosis
   results.searches = array({})
   for run, source in tables.sorted_pairs(samples.sources) do
     for _, search in ipairs(source.searches) do

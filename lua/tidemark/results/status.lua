@@ -26,6 +26,7 @@ local MOST_PROBLEMS = 1000
 ---@field problems TrialResult[]
 ---@field notes string[]  filled in by frontend/api/run.lua
 ---@field acceptance? Acceptance  likewise, if the run has acceptance checks
+---@field diagnosis? Diagnosis  likewise; `ok` is then the diagnosis's
 ---@field trials? TrialResult[]  those that were asked about
 
 ---@class TrialCounts
@@ -114,7 +115,7 @@ function M.of(folder, state, driver)
   local tally, has_failure, problems = M.tally(state), find_problems(state)
   local has_run = state.counts.passed + state.expected_failures > 0
   local unblocked = not has_failure and find_unblocked(state, problems) or nil
-  local finished = state.counts.pending == 0
+  local finished = state:is_finished()
   local status = {
     format = 1,
     run = folder.manifest.run,

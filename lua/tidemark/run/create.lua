@@ -116,7 +116,8 @@ local function manifest_of(plan, tags, measure)
     return require("tidemark.recipe.expectations").is_plain(entry)
   end) and not frozen.has_references(measure)
   return tables.merge(M.planned_fields(plan), {
-    format = is_plain and folders.FORMAT or folders.REVISED_FORMAT,
+    format = is_plain and not plan.diagnosis and folders.FORMAT or folders.REVISED_FORMAT,
+    is_diagnosis = plan.diagnosis and true,
     tidemark = require "tidemark.util.version",
     run = fs.basename(path),
     name = plan.name,
@@ -162,7 +163,9 @@ function M.folder(plan, options, hooks)
   local durable = { sync = backends.get(plan.backend).can.detach }
   plan_file.write(root, plan_file.freeze(plan), durable.sync)
   invocations.write(root, invocations.of(plan, options, measure), durable.sync)
-  for _, event in ipairs(schedule.events(plan.points, plan.policy, plan.members)) do
+  local events = plan.diagnosis and require("tidemark.run.engine.diagnosis").events(plan.diagnosis)
+    or schedule.events(plan.points, plan.policy, plan.members)
+  for _, event in ipairs(events) do
     journal.append(first_driver, event, durable.sync)
   end
   if options.budget then

@@ -118,6 +118,9 @@ function M.handle_requests(folder, driver)
   return folder:take_requests(function(request)
     local ids = request.cancel ~= "all" and request.cancel or nil
     driver:stop(selection.to_cancel(driver.state, ids), CANCELLED)
+    if driver.state.diagnosis then
+      require("tidemark.run.engine.diagnosis").cancel(driver, CANCELLED.message)
+    end
     driver:cancel_unwanted(driver.state:open_attempts())
   end)
 end
@@ -133,7 +136,12 @@ local function reopen(folder, driver, options, tracker)
   if tracker and options.budget then
     tracker:set_budget(options.budget)
   end
-  if options.failed then
+  if options.failed and driver.state.diagnosis then
+    local again = require("tidemark.run.engine.diagnosis").to_repeat(driver.state)
+    if again then
+      driver:record({ event = "reopen", trials = again })
+    end
+  elseif options.failed then
     driver:cancel_unwanted(driver:observe())
     local runnable = require("tidemark.run.standby").runnable(folder, driver)
     local again = selection.to_repeat(driver.state, options.only, runnable)
@@ -155,6 +163,7 @@ local function work(folder, driver, options, progress, tracker, hooks)
   end
   local state, session = driver.state, driver.session
   local deadline, open, is_due = core.system.monotonic() + LONGEST_CONFIRMATION, {}, true
+  local diagnosis = state.diagnosis and require "tidemark.run.engine.diagnosis"
   local function limits()
     -- A replaced job must end first, since the build that replaces it may get its folder.
     local is_replacing = state.revision and tables.any(state:open_attempts(), is_replaced)
@@ -182,7 +191,9 @@ local function work(folder, driver, options, progress, tracker, hooks)
       end
       repeat
         driver:advance(limits)
-      until not (gate and gate.look(driver, undecided))
+      until not (
+          gate and gate.look(driver, undecided) or diagnosis and diagnosis.look(driver, limits)
+        )
       driver:collect_usage(false)
       open = live_attempts(state)
     end
@@ -261,6 +272,8 @@ local function read_state(folder, lease, options)
   local state = journal.read(folder, change and change.reload)
   if options.mode == "cancel" then
     return state
+  elseif state.diagnosis and (change or options.only or options.jobs or options.mode) then
+    problem.usage("a diagnosis goes on as it was planned, and takes only --budget and --failed")
   elseif options.budget and not folder.manifest.prices then
     problem.usage("--budget needs Slurm; this run's trials cost nothing")
   elseif

@@ -34,6 +34,10 @@ function M.check(folder, state, options)
   local files = (folder:invocation() or {}).files
   local changed = originals.changed(folder.manifest.measure, files)
   local scripts = changed[1] and originals.with_other_code(files or {}) or {}
+  if state.diagnosis then
+    local effect = "; a diagnosis goes on as it was planned, but reads scripts in their places"
+    return terminal.say_all({ changed[1] and originals.words(changed) .. effect })
+  end
   local reload = folders.command("resume --reload", folder.path)
   for _, path in ipairs(options.failed and scripts or {}) do
     if repeats_beside_passed(state, options, files[path].callers or {}) then

@@ -53,6 +53,9 @@ end
 ---@param hooks RunHooks
 function M.cancel(folder, ids, hooks)
   copies.refuse(folder.path)
+  if ids and folder.manifest.is_diagnosis then
+    problem.usage("a diagnosis is cancelled as a whole; leave out --only")
+  end
   require("tidemark.run.cancel").run(folder, ids, hooks)
   if folder.manifest.site.on_finish then
     M.refresh(folder, hooks)
@@ -68,17 +71,21 @@ end
 ---@return string? unsaved  a note, if the folder keeps its old verdicts
 function M.reparse(folder, recipe, hooks, references)
   copies.refuse(folder.path)
+  if folder.manifest.is_diagnosis then
+    problem.usage("a diagnosis chose its groups by its values, so it cannot be judged anew")
+  end
   M.refresh(folder, hooks)
   return require("tidemark.run.reparse").run(folder, recipe, references)
 end
 
----The results of a paired run look at each trial of the state. So do those of a run whose old
----bounds differ from point to point.
+---The results of a paired run and of a diagnosis look at each trial of the state. So do those of a
+---run whose old bounds differ from point to point.
 ---@param folder Folder
 ---@param may_be_priced? boolean  Slurm is about to be asked for charges that are not final
 ---@return State state  with details, and if possible without its routine trials
 function M.read_for_results(folder, may_be_priced)
-  local state = not folder.manifest.paired and journal.read_settled(folder)
+  local manifest = folder.manifest
+  local state = not (manifest.paired or manifest.is_diagnosis) and journal.read_settled(folder)
   if not state then
     return journal.read(folder, true)
   end

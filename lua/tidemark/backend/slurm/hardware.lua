@@ -130,4 +130,13 @@ function M.why_unusable(node, reservation)
   end
 end
 
+---A reservation may last for days, and a job that needs all nodes would wait for each.
+---@param node core.Node
+---@param reservation? string  of the job
+---@return string? why  nil if a job can count on the node
+function M.why_not_soon(node, reservation)
+  local is_reserved = not reservation and node.state:find("RESERVED")
+  return M.why_unusable(node, reservation) or is_reserved and "is reserved" or nil
+end
+
 return M

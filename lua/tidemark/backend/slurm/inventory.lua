@@ -3,6 +3,7 @@ local connections = require "tidemark.backend.slurm.connection"
 local core = require "tidemark.core"
 local problem = require "tidemark.util.problem"
 local tables = require "tidemark.util.tables"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -49,6 +50,16 @@ function M.topology(connection, name)
   problem.check(not failure, failure, "ESLURM")
   local topology, message = core.slurm.topology(result.stdout)
   return problem.check(topology, ("scontrol show topology: %s"):format(message), "ESLURM")
+end
+
+---@param connection Connection
+---@param names string  of reservations, with commas between them
+---@return string[] hosts
+function M.reserved(connection, names)
+  return tables.flat_map(text.split(names, ","), function(name)
+    local record = connection:ask("scontrol", { "--oneliner", "show", "reservation", name })
+    return core.slurm.expand_hosts(record:match(" Nodes=([^%s(]+)") or "") or {}
+  end)
 end
 
 ---@param partitions core.Partition[]

@@ -3,6 +3,7 @@
 local core = require "tidemark.core"
 local diagnosis = require "tidemark.backend.slurm.diagnosis"
 local fs = require "tidemark.util.fs"
+local hardware = require "tidemark.backend.slurm.hardware"
 local inventory = require "tidemark.backend.slurm.inventory"
 local jobs = require "tidemark.backend.slurm.jobs"
 local polling = require "tidemark.backend.slurm.polling"
@@ -354,6 +355,22 @@ function Session:peaks(ended, is_last)
   end
   self.peaks_asked = now()
   return watch.peaks(self.cache:connection_for(ended[1]), ended, is_last)
+end
+
+---@class Outage
+---@field why string  that the host takes no job
+---@field is_down? boolean  so a job that has it cannot use it either
+
+---@param hosts string[]
+---@param wanted Request
+---@return table<string, Outage> outages  none if Slurm does not answer
+function Session:outages(hosts, wanted)
+  local is_asked, outages = tables.set(hosts), {}
+  for _, node in ipairs(problem.catch(inventory.nodes, self.connection) or {}) do
+    local why = is_asked[node.name] and hardware.why_not_soon(node, wanted.reservation)
+    outages[node.name] = why and { why = why, is_down = node.state:find("^DOWN") ~= nil } or nil
+  end
+  return outages
 end
 
 function Session.close() end

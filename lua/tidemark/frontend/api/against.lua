@@ -55,6 +55,9 @@ local function open(given)
   if state.counts.pending > 0 or next(state.submissions) then
     -- Its jobs may have ended since. Only the journal is copied, so they count once they are there.
     local _ <close> = state.routine and state.routine.reader
+    if folder.manifest.is_diagnosis then
+      fail("%s is a diagnosis, which measures suspects more often than other nodes", given)
+    end
     runs.status(folder)
     state = run.read_for_results(folder)
   end

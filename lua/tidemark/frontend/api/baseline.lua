@@ -27,9 +27,19 @@ local array = core.json.array
 ---@return BaselineView
 function M.write(results, path)
   problem.check(path ~= "", "the name of the file is empty", "EUSAGE")
-  local samples = results_of.samples(results)
+  local diagnoses = tables.filter(results_of.runs(results), function(run)
+    return results_of.source(results, run).manifest.is_diagnosis
+  end)
+  local is_diagnosis = tables.set(diagnoses)
+  local samples = results_of.samples(diagnoses[1] and results_of.filter(results, function(scope)
+    return not is_diagnosis[scope.trial.run]
+  end) or results)
   local baseline = baselines.of(samples)
   local notes = baseline_text.notes(baseline)
+  for _, run in ipairs(diagnoses) do
+    local note = "left out: %s is a diagnosis, which measures suspects more often than other nodes"
+    table.insert(notes, note:format(text.printable(run)))
+  end
   if not baseline.groups[1] then
     local lines = tables.extend({ "these runs have no values to make references of" }, notes)
     problem.usage("%s", table.concat(lines, "\n  "))

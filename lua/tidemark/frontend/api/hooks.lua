@@ -13,7 +13,7 @@ return {
     return require("tidemark.report.terminal.progress").new(quiet)
   end,
   on_finish = function(folder, state)
-    if folder.manifest.site.on_finish and state.counts.pending == 0 then
+    if folder.manifest.site.on_finish and state:is_finished() then
       require("tidemark.frontend.api.on_finish").run(folder, state)
     end
   end,

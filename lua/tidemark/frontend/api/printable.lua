@@ -2,7 +2,7 @@
 
 ---@generic T
 ---@param data T
----@param kind "status"|"comparison"|"baseline"|"hosts"|"history"  a module of report/terminal
+---@param kind string  the name of a module in report/terminal that has the function `report`
 ---@return T data  the same table
 return function(data, kind)
   return setmetatable(data, {

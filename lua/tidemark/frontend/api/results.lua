@@ -18,6 +18,7 @@ function Results:__tostring()
   local parts = { terminal_results.table(self) }
   parts[2] = self.paired and require("tidemark.report.terminal.paired").report(self.paired)
     or self.comparison and require("tidemark.report.terminal.comparison").report(self.comparison)
+    or self.diagnosis and require("tidemark.report.terminal.diagnosis").report(self.diagnosis)
   parts[#parts + 1] = self.acceptance
     and require("tidemark.report.terminal.acceptance").report(self.acceptance)
   return table.concat(parts, "\n\n")

@@ -31,6 +31,11 @@ local function status_of(folder, state, notes, driver)
   for _, work in ipairs(driver and {} or statuses.background(state)) do
     table.insert(status.notes, wording.background(work, folders.command("resume", folder.path)))
   end
+  if state.diagnosis then
+    local diagnosis = require("tidemark.results.diagnosis").of(folder, state)
+    status.diagnosis = require("tidemark.report.terminal.diagnosis").with_messages(diagnosis)
+    status.ok = status.finished and diagnosis.ok
+  end
   tables.extend(status.notes, notes)
   return status
 end

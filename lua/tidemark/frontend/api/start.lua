@@ -18,7 +18,8 @@ local terminal_plan = require "tidemark.report.terminal.plan"
 local M = {}
 
 local function announce(plan)
-  terminal.say(terminal_plan.summary(plan))
+  local summary = plan.diagnosis and require("tidemark.report.terminal.diagnosis").summary
+  terminal.say((summary or terminal_plan.summary)(plan))
   local backend = backends.get(plan.backend)
   local warning = backend.warning and backend.warning()
   if warning then
@@ -38,8 +39,9 @@ end
 ---anew.
 ---@param recipe Recipe
 ---@param options PlanOptions
+---@param internal? PlanOptions  those that a user cannot give
 ---@return Folder
-function M.create(recipe, options)
+function M.create(recipe, options, internal)
   if source.library_root() then
     problem.usage(
       "%s: a library's file must not start a run; start the name of such a file with _",
@@ -48,7 +50,7 @@ function M.create(recipe, options)
   end
   while true do
     local path = options.dir or folders.default_path(recipes.name(recipe), options.runs_dir)
-    local plan = plans.make(recipe, options, path, "run")
+    local plan = plans.make(recipe, options, path, "run", internal)
     run.check(plan, options)
     local compared = comparing.check(plan, options)
     if options.columns then

@@ -20,6 +20,9 @@ end
 function M.of(folder, status)
   if not status.finished then
     return "unfinished"
+  elseif status.diagnosis then
+    local is_cancelled = (status.diagnosis.stopped or {}).reason == "cancelled"
+    return status.ok and "passed" or is_cancelled and "cancelled" or "failed"
   elseif statuses.has_failures(status) then
     return "failed"
   elseif status.counts.cancelled > 0 and not status.ok then

@@ -9,6 +9,7 @@ local M = {}
 
 M.COMMANDS = {
   "run",
+  "diagnose",
   "plan",
   "fetch",
   "status",

@@ -2,8 +2,10 @@
 local folders = require "tidemark.run.store.folder"
 local results_of = require "tidemark.results"
 local runs = require "tidemark.frontend.api.run"
+local tables = require "tidemark.util.tables"
 local terminal = require "tidemark.util.terminal"
 local terminal_status = require "tidemark.report.terminal.status"
+local text = require "tidemark.util.text"
 
 local M = {}
 
@@ -25,7 +27,13 @@ end
 ---@param is_brief? boolean  a report has the failures, so a finished run gets only its counts
 function M.warn(statuses, is_brief)
   for _, status in ipairs(statuses) do
-    if is_brief and status.finished and not status.ok and #status.notes == 0 then
+    if status.diagnosis then
+      local words = require "tidemark.report.terminal.diagnosis"
+      local headline = ("%s: %s"):format(status.run, words.headline(status.diagnosis))
+      terminal.say_all({ (is_brief or statuses[2]) and text.printable(headline) or nil })
+      terminal.say_all(tables.map(status.notes, text.printable))
+      terminal.say_all({ terminal_status.next_step(status) })
+    elseif is_brief and status.finished and not status.ok and #status.notes == 0 then
       terminal.say(terminal_status.line(status))
     elseif not status.ok or #status.notes > 0 then
       terminal.say(terminal_status.report(status))

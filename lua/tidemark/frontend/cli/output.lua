@@ -52,7 +52,12 @@ local function print_comparisons(results, format)
   local report = paired and require("tidemark.report.terminal.paired").report(paired, as_markdown)
     or results.comparison
       and require("tidemark.report.terminal.comparison").report(results.comparison, as_markdown)
-  if report and format ~= "table" and not as_markdown then
+  if results.diagnosis then
+    report = require("tidemark.report.terminal.diagnosis").report(results.diagnosis, as_markdown)
+  end
+  if report and results.diagnosis and format ~= "table" and not as_markdown then
+    terminal.say(report)
+  elseif report and format ~= "table" and not as_markdown then
     terminal.say(report:match("[^\n]*$"))
   elseif report then
     terminal.emit("\n" .. report)
@@ -184,6 +189,28 @@ local function report_detached(results, status, trouble, trouble_code)
   return statuses.has_failures(status) and M.failure_code(results) or EXIT.FINE
 end
 
+---The table of values is shown only on request, since it pools sound and faulty groups.
+---@param results Results  of a diagnosis
+---@param status Status
+---@param arguments table
+---@return integer code
+local function report_diagnosis(results, status, arguments)
+  local diagnosis, format = assert(status.diagnosis), arguments.format
+  local words = require "tidemark.report.terminal.diagnosis"
+  if format == "json" then
+    json.print_diagnosis(diagnosis)
+    terminal.say(text.printable(words.headline(diagnosis)))
+  elseif format == "csv" or format == "prometheus" or arguments.columns or arguments.per_cost then
+    runs.choose_columns(results, arguments.columns, true)
+    M.results(results, format, arguments.per_cost)
+  else
+    terminal.emit(words.report(diagnosis, format == "markdown"))
+  end
+  status_text.say_ending(results, status)
+  terminal.say_all({ words.next_step(diagnosis) })
+  return status.ok and EXIT.FINE or EXIT.FAILED
+end
+
 ---Drives a run as the flags say, and reports how it ended.
 ---@param folder Folder
 ---@param arguments table
@@ -191,6 +218,9 @@ end
 ---@return integer code
 function M.drive(folder, arguments, only)
   local results, status, trouble, trouble_code = runs.drive_and_read(folder, arguments, only)
+  if status.diagnosis then
+    return report_diagnosis(results, status, arguments)
+  end
   local complaint, is_error, has_verdict
   if status.finished or arguments.format ~= "table" then
     if arguments.columns then

@@ -53,16 +53,17 @@ end
 
 ---@param recipe any
 ---@param options table  with `on`
+---@param name? string  of the function of `tm` that starts the run, by default "run"
 ---@return Folder copy
-function M.run(recipe, options)
-  if type(recipe) ~= "string" then
-    problem.usage(
-      "tm.run: with `on`, give the name of the recipe's file or folder, which is copied"
-    )
+function M.run(recipe, options, name)
+  name = name or "run"
+  if type(recipe) ~= "string" and (recipe or name == "run") then
+    local advice = "with `on`, give the name of the recipe's file or folder, which is copied"
+    problem.usage("tm.%s: %s", name, advice)
   end
   local arguments = tables.merge(options, { recipe = recipe })
   local command = { arguments = arguments, makes_run = true, drives = true }
-  return folders.open(execute(options.on, command, "tm.run(%s, %s)")[1].dir)
+  return folders.open(execute(options.on, command, "tm." .. name .. "(%s, %s)")[1].dir)
 end
 
 local CALLS = {

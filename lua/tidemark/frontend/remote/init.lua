@@ -121,8 +121,9 @@ end
 local function describe(arguments)
   local name = arguments.command
   local command = { arguments = arguments, takes_run = TAKES_RUN[name] }
-  command.reads_input, command.drives = reads_input(arguments), name == "run" or name == "resume"
-  command.makes_run = name == "run" or name == "exec" or arguments.code ~= nil
+  local starts_run = name == "run" or name == "diagnose"
+  command.reads_input, command.drives = reads_input(arguments), starts_run or name == "resume"
+  command.makes_run = starts_run or name == "exec" or arguments.code ~= nil
   if name == "exec" then
     arguments.script = arguments.file
     function command.complete(sent)

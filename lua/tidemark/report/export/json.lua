@@ -112,6 +112,23 @@ local function acceptance_object(acceptance)
   return tables.merge(acceptance, { nodes = nodes })
 end
 
+local finding_object = M.completer("switch change ci least_size trial failure outage hardware")
+
+---@param diagnosis Diagnosis
+---@return table
+local function diagnosis_object(diagnosis)
+  return tables.merge(nulls["stopped unit unexplained_failure"], diagnosis, {
+    findings = json.mapped(diagnosis.findings, finding_object),
+    suspects = json.mapped(diagnosis.suspects, finding_object),
+    kinds = M.list(diagnosis.kinds, "median noise"),
+  })
+end
+
+---@param diagnosis Diagnosis
+function M.print_diagnosis(diagnosis)
+  M.print(diagnosis_object(diagnosis))
+end
+
 ---@param results Results
 function M.print_results(results)
   local overviews = require "tidemark.results.overview"
@@ -136,8 +153,9 @@ function M.print_results(results)
     overview = overviews.applies(results) and overview_object((overviews.of(results))) or nil,
     paired = results.paired and json.mapped(results.paired, paired_object),
     comparison = results.comparison and comparison_object(results.comparison),
+    diagnosis = results.diagnosis and diagnosis_object(results.diagnosis),
     acceptance = acceptance and acceptance_object(acceptance),
-  }, "run cost overview paired comparison acceptance")
+  }, "run cost overview paired comparison acceptance diagnosis")
 end
 
 ---@param status Status
@@ -147,6 +165,7 @@ function M.print_status(status, on_one_line)
   local trials = status.trials and json.mapped(status.trials, trial_object)
   local acceptance = status.acceptance and acceptance_object(status.acceptance)
   local parts = { problems = problems, trials = trials, acceptance = acceptance }
+  parts.diagnosis = status.diagnosis and diagnosis_object(status.diagnosis)
   M.print(tables.merge(status, parts), "driver", on_one_line)
 end
 

@@ -187,6 +187,24 @@ local function failures_first(items, is_failure)
   return tables.extend(failures, tables.without(items, failures))
 end
 
+---Trials are no cases here: those on a slow node pass, and a stray crash is no finding.
+---@param diagnosis Diagnosis
+---@return Case[] cases  of which the first fails exactly when `diagnose` does
+local function diagnosis_cases(diagnosis)
+  local words = require "tidemark.report.terminal.diagnosis"
+  local whole = { name = "diagnosis", type = "diagnosis", message = words.headline(diagnosis) }
+  whole.outcome = not diagnosis.ok and "failure" or nil
+  whole.details, whole.output =
+    { whole.message, words.exclusion(diagnosis) }, words.coverage(diagnosis)
+  local cases = tables.map(words.statements(diagnosis), function(statement)
+    local case = { name = statement.name or statement.words, type = "diagnosis" }
+    case.outcome = statement.tone == "bad" and "failure" or "error"
+    case.message, case.details = statement.words, { statement.words }
+    return case
+  end)
+  return tables.extend({ whole }, cases)
+end
+
 ---@param results Results
 ---@param trials TrialResult[]  of one run
 ---@param spent { logs: integer }
@@ -197,6 +215,10 @@ local function suites_of(results, trials, spent)
   -- Several runs are told apart by name, because CI servers merge cases of one name, and a pass
   -- could then hide a failure.
   local stem = results.run and manifest.name or trials[1].run
+  if source.status.diagnosis then
+    local cases = diagnosis_cases(source.status.diagnosis)
+    return { { name = stem, manifest = manifest, cases = cases } }
+  end
   local members = tables.group(trials, function(trial)
     return trial.member or ""
   end)

@@ -56,6 +56,9 @@ end
 ---@return ReportVerdict?
 function M.since(previous, newest, compare_options)
   local options = { threshold = compare_options.threshold, ignore = compare_options.ignore }
+  if previous and (previous.diagnosis or newest.diagnosis) then
+    return nil
+  end
   local worse = previous and compare.results(previous, newest, options).counts.worse or 0
   if not previous or worse == 0 then
     return nil
@@ -105,6 +108,30 @@ function M.of_hosts(results, compare_options)
     return blocks.paragraph(blocks.capitalized(sentence))
   end)
   return verdict_on_hosts(report), { title = "Hosts", blocks = content }
+end
+
+---@param diagnosis? Diagnosis
+---@return ReportVerdict?, Section
+function M.of_diagnosis(diagnosis)
+  if not diagnosis then
+    return nil, { title = "Diagnosis", blocks = {} }
+  end
+  local words = require "tidemark.report.terminal.diagnosis"
+  local tone = diagnosis.ok and "good" or "doubtful"
+  local content = tables.map(words.statements(diagnosis), function(statement)
+    tone = statement.tone == "bad" and "bad" or tone
+    return blocks.finding(blocks.capitalized(statement.words), statement.tone, {})
+  end)
+  for _, sentence in ipairs(words.coverage(diagnosis)) do
+    table.insert(content, blocks.paragraph(blocks.capitalized(sentence)))
+  end
+  local headline, exclusion =
+    blocks.capitalized(words.headline(diagnosis)), words.exclusion(diagnosis)
+  local remarks = { exclusion and blocks.capitalized(exclusion) }
+  return { tone = tone, headline = headline, remarks = remarks }, {
+    title = "Diagnosis",
+    blocks = content,
+  }
 end
 
 return M

@@ -24,7 +24,12 @@ M.TOO_FEW = ("It takes %d runs of a recipe to look for steps and drifts."):forma
 ---@param statuses Status[]
 ---@return boolean  whether some recipe has enough runs for a history
 function M.has_enough_runs(statuses)
-  local by_name = tables.group(statuses, tables.field("name"))
+  local by_name = tables.group(
+    tables.filter(statuses, function(status)
+      return not status.diagnosis
+    end),
+    tables.field("name")
+  )
   return tables.find(by_name, tables.field(histories.LEAST_RUNS)) ~= nil
 end
 
@@ -43,6 +48,9 @@ function M.of(subject)
   local runs = tables.map(names, function(name)
     local source = results_of.source(results, name)
     local home = fs.dirname(source.dir)
+    if source.manifest.is_diagnosis then
+      return nil
+    end
     for id, entries in pairs(is_read[home] and {} or acceptances.read(home)) do
       accepted[id] = tables.extend(entries, accepted[id])
     end

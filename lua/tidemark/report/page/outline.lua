@@ -227,6 +227,12 @@ function M.of(subject)
     local page = require "tidemark.report.page.acceptance"
     trial_verdict, leading = page.of(acceptance, newest, subject, trial_verdict)
   end
+  local diagnosis_verdict, diagnosis = comparison.of_diagnosis(newest.diagnosis)
+  if diagnosis_verdict then
+    -- The trials of a slow node pass, so their count is no verdict.
+    table.insert(found, 1, diagnosis_verdict)
+    trial_verdict = not results.diagnosis and trial_verdict or nil
+  end
   table.insert(found, acceptance and 1 or #found + 1, trial_verdict)
   local tabled = section_of("Results", parts, listings.of)
   local causes = failures.section(results, overview, linked)
@@ -239,6 +245,7 @@ function M.of(subject)
     table.insert(past.blocks, 1, blocks.paragraph(history.TOO_FEW))
   end
   local sections = tables.extend(leading, {
+    diagnosis,
     findings,
     { title = "Overview", blocks = overview and overview_blocks(overview, newest, results) or {} },
     changes,

@@ -126,9 +126,16 @@ function Progress:update(state, trouble)
   local preparing = wording.PREPARING[tally.preparing]
   local untimed = join(head, preparing, waiting, trouble)
   local line = join(head, self:timing(counts, now), preparing, waiting, trouble)
+  if state.diagnosis then
+    -- Each round prints a line when it ends, and nobody knows how many trials are to come.
+    untimed = join(preparing, waiting, trouble)
+    local round = ("round %d"):format(#state.diagnosis.rounds)
+    local running = counts.running > 0 and text.plural(counts.running, "group") .. " running" or nil
+    line = join(round, width and running or nil, preparing, waiting, trouble)
+  end
   if width then
     terminal.redraw(grid.clip(join(line, self.first_failure), width - 1))
-  elseif untimed ~= self.shown then
+  elseif untimed ~= self.shown and untimed ~= "" then
     terminal.say(line)
   end
   self.shown, self.shown_at = untimed, now

@@ -18,7 +18,11 @@ local M = {}
 function M.rows(folders)
   return core.json.array(tables.map(folders, function(folder)
     local manifest, state = folder.manifest, problem.catch(journal.read, folder)
+    local diagnosis = state
+      and state.diagnosis
+      and require("tidemark.results.diagnosis").of(folder, state)
     return {
+      diagnosis = diagnosis and require("tidemark.report.terminal.diagnosis").headline(diagnosis),
       run = manifest.run,
       name = manifest.name,
       dir = folder.path,
@@ -54,6 +58,7 @@ function M.table(rows)
     "created",
     "backend",
     { "trials", counts_of },
+    "diagnosis",
     { "tags", tags_of },
   })
   return grid.render(tabulate.filled(columns), #rows)

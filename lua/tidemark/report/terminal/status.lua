@@ -145,6 +145,8 @@ function M.next_step(status)
   if status.driver then
     local host = text.printable(status.driver.host)
     return ("driven by process %d on %s"):format(status.driver.pid, host)
+  elseif status.diagnosis then
+    return require("tidemark.report.terminal.diagnosis").next_step(status.diagnosis)
   elseif status.unsubmitted > 0 then
     local trials = text.plural(status.unsubmitted, "trial")
     return ("%s not submitted; to go on: %s"):format(trials, folders.command("resume", status.dir))
@@ -193,6 +195,9 @@ function M.report(status)
   lines[#lines + 1] = M.waiting(status.waiting)
   lines[#lines + 1] = jobs_line(status.jobs)
   lines = tables.extend(tables.map(lines, wrapped), problems(status.problems, status.dir))
+  if status.diagnosis then
+    table.insert(lines, require("tidemark.report.terminal.diagnosis").report(status.diagnosis))
+  end
   local notes = tables.extend(tables.map(status.notes, text.printable), { M.next_step(status) })
   for _, note in ipairs(notes) do
     lines[#lines + 1] = wrapped_before_command(note, "")
@@ -222,7 +227,10 @@ end
 ---@param results Results
 ---@param status Status
 function M.say_ending(results, status)
-  terminal.say_all(problems(results.trials, status.dir, terminal.paint))
+  -- The findings of a diagnosis account for its failures, unless those have stopped it.
+  if not status.diagnosis or status.diagnosis.stopped then
+    terminal.say_all(problems(results.trials, status.dir, terminal.paint))
+  end
   local counts = wording.counts(status.counts, terminal.paint, status.expected_failures)
   terminal.say(("%s; kept in %s"):format(counts, text.printable(fs.relative(status.dir))))
 end

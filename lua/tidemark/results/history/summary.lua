@@ -167,7 +167,8 @@ function M.load(dir, matches, read)
     return matches(saved) and saved or nil
   end
   local folder = folders.open(dir)
-  if not matches(folder.manifest) then
+  -- A diagnosis measures suspects more often than other nodes, so its medians would mislead.
+  if folder.manifest.is_diagnosis or not matches(folder.manifest) then
     return nil
   end
   local results = read(folder)

@@ -34,7 +34,8 @@ local M = {}
 ---An admission is asked about each job, in the order of work. True submits the job, false holds it
 ---back for a later decision, and an outcome ends its trials without running them. An admitted job
 ---may still not be submitted, so a sum over admitted jobs must start anew with each `Limits`.
----@alias Admission fun(trials: Trial[]): boolean|Outcome
+---`held` stands for an allocation with a request of its own.
+---@alias Admission fun(trials: Trial[], held?: table): boolean|Outcome
 
 ---@class Pool  members whose trials may share arrays and packs
 ---@field member Member  the first of them

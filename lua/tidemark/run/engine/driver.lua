@@ -31,6 +31,7 @@ local MOST_UNANSWERED = 5
 ---@field hand_over? fun(self, held: Submission, round: HandedRound)  may be repeated
 ---@field expire? fun(self, attempts: Attempt[])  of a held allocation end as if at their limit
 ---@field release? fun(self, held: Submission)  it ends after the rounds that it has been given
+---@field outages? fun(self, hosts: string[], wanted: Request): table<string, Outage>
 ---@field close fun(self)
 ---@field durable boolean  jobs outlive a crash of this machine
 
@@ -60,6 +61,7 @@ local MOST_UNANSWERED = 5
 ---@field cancelled table<Attempt[], number>  when each job was last cancelled
 ---@field unsettled table<Submission, true>  those whose id was unknown, or that were not cancelled
 ---@field unanswered integer  submissions in a row that got no answer
+---@field allocations integer  that it has asked for since a diagnosis began its newest round
 local Driver = {}
 Driver.__index = Driver
 
@@ -67,7 +69,7 @@ Driver.__index = Driver
 ---@return Driver
 function M.new(driver_io)
   local own = { lacking_peak = {}, cancelled = setmetatable({}, { __mode = "k" }), unanswered = 0 }
-  own.unsettled = {}
+  own.unsettled, own.allocations = {}, 0
   return setmetatable(tables.merge(driver_io, own), Driver)
 end
 
@@ -233,6 +235,30 @@ function Driver:handle_refusal(submission, refusal, message)
   end
 end
 
+---@return string name  for the next submission
+function Driver:next_name()
+  return ("%s-%d"):format(self.name, self.state.submitted + 1)
+end
+
+---@param submission Submission  that is in the journal
+---@param batch Batch
+---@param after string[]  ids of the jobs that it waits for
+---@return boolean accepted
+function Driver:send(submission, batch, after)
+  local receipt, message, refusal = self.session:submit(submission, batch, after)
+  self.trouble = refusal ~= "rejected" and message or nil
+  self.trouble_code = refusal == "full" and "EFULL" or nil
+  if not receipt then
+    self:handle_refusal(submission, refusal, message)
+    return false
+  end
+  self:accept(submission, receipt)
+  for _, notice in ipairs(receipt.notices) do
+    self.tell(notice)
+  end
+  return true
+end
+
 ---The submission is journalled first, under a name that the backend can be asked for, so a job
 ---that outlives its driver is found again.
 ---@param batch Batch
@@ -244,26 +270,14 @@ function Driver:submit(batch, names)
   if not after then
     return false
   end
-  local name = ("%s-%d"):format(self.name, state.submitted + 1)
+  local name = self:next_name()
   local event = { event = "submit", name = name, time = self.date() }
   event.jobs, event.awaits, event.follows =
     tables.map(batch.jobs, ids_of), batch.awaits, batch.follows
   event.rounds, event.width = batch.jobs[1].rounds, batch.jobs[1].width
   self:record(event, session.durable)
-  local submission = state.submissions[name]
-  local receipt, message, refusal = session:submit(submission, batch, after)
-  self.trouble = refusal ~= "rejected" and message or nil
-  self.trouble_code = refusal == "full" and "EFULL" or nil
-  if not receipt then
-    self:handle_refusal(submission, refusal, message)
-    return false
-  end
-  names[batch] = name
-  self:accept(submission, receipt)
-  for _, notice in ipairs(receipt.notices) do
-    self.tell(notice)
-  end
-  return true
+  names[batch] = self:send(state.submissions[name], batch, after) and name or nil
+  return names[batch] ~= nil
 end
 
 ---@param limits Limits

@@ -89,6 +89,7 @@ local M = {}
 ---@field charges RunCharges
 ---@field measure? Measure  replaces the manifest's after a reparse
 ---@field revision? Revision  the last
+---@field diagnosis? DiagnosisState
 ---@field routine? RoutineTrials  only in a state that was read for results
 local State = {}
 State.__index = State
@@ -345,6 +346,9 @@ end
 function EVENTS.withdraw(state, event)
   state.charges:remove(event.name)
   local submission = state.submissions[event.name]
+  if submission and submission.is_held then
+    state.diagnosis.held = nil
+  end
   for _, attempt in ipairs(submission and submission.attempts or {}) do
     local trial = attempt.trial
     if attempt.is_open then
@@ -435,6 +439,9 @@ function EVENTS.reopen(state, event)
       end
     end
   end
+  if state.diagnosis then
+    require("tidemark.run.engine.diagnosis.events").reopen(state)
+  end
 end
 
 function EVENTS.charge(state, event)
@@ -480,6 +487,12 @@ end
 
 function EVENTS.revise(state, event)
   require("tidemark.run.engine.revision").apply(state, event)
+end
+
+for name in ("diagnose round hold hand_over release lose conclude"):gmatch("%S+") do
+  EVENTS[name] = function(state, event)
+    require("tidemark.run.engine.diagnosis.events")[name](state, event)
+  end
 end
 
 State.count, State.set_verdict = count, set_verdict
@@ -536,6 +549,11 @@ function State:unfinished_members()
     links[place], place = following, following
     return all[following]
   end
+end
+
+---@return boolean  whether all measured trials have ended, and no more are to be declared
+function State:is_finished()
+  return self.counts.pending == 0 and not (self.diagnosis and not self.diagnosis.conclusion)
 end
 
 ---@return Roles

@@ -102,7 +102,9 @@ local function record_verdict(driver, attempt, of_script, records)
     serial = attempt.serial,
     status = status,
     reason = outcome.reason,
-    message = outcome.message or of_script.message,
+    message = outcome.reason == "timeout" and attempt.overdue
+      or outcome.message
+      or of_script.message,
     score = outcome.score,
     expected_failure = outcome.expected_failure,
     is_external = outcome.is_external,
@@ -112,6 +114,8 @@ local function record_verdict(driver, attempt, of_script, records)
     allocation = allocation,
     turn = turn,
     watched = target and precision.watched(target, detail) or nil,
+    evidence = trial.hosts
+      and require("tidemark.run.engine.diagnosis.evidence").of(driver, attempt, outcome, detail),
     detail = records.claimed and detail or nil,
   })
   local lacks_peak = records.claimed and not detail.peak_memory_bytes

@@ -75,7 +75,7 @@ local function sort_waiting(decision, member, wanted)
       table.insert(spare, trial)
     elseif need == "due" and is_blocked then
       table.insert(blocked, trial)
-    elseif need == "due" and wanted > 0 and may_follow(before, ahead) then
+    elseif need == "due" and wanted > 0 and not trial.hosts and may_follow(before, ahead) then
       if not trial.turns then
         table.insert(ready, trial)
       elseif not is_seen[trial.turns] then

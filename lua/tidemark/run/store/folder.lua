@@ -40,6 +40,7 @@ M.HOME = "tidemark-runs"
 ---@field measure Measure
 ---@field paired? { axis: string, threshold: number }
 ---@field against? GateSettings
+---@field is_diagnosis? boolean  its settings are in the journal
 
 ---@class FrozenPoint: PointDescription  as plan.json holds it; a build has no params or nodes
 ---@field request Request

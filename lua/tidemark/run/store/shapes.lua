@@ -162,6 +162,7 @@ M.manifest = record({
     { error_rate = S.between(1e-9, 0.5), ignore = list(text) },
     { threshold = word, left_out = names }
   ),
+  is_diagnosis = boolean,
   anchored = boolean,
   prices = record({}, {
     rules = list(map()),
@@ -303,6 +304,7 @@ local charge_detail = record({}, {
 
 local trial = S.either(name, index)
 local trials = list(trial)
+local declared_trials = list(S.tuple(trial, index, S.integer(-(1 << 31)), S.optional(trial)))
 local score = record({}, { value = number, unit = text, reward = number })
 
 local charge = record(
@@ -336,10 +338,7 @@ M.events = {
     suite = record({ id = text }, { max_parallel = index }),
     policy = policy,
   }),
-  declare = record(
-    { trials = list(S.tuple(trial, index, S.integer(-(1 << 31)), S.optional(trial))) },
-    { member = text, precision = precision }
-  ),
+  declare = record({ trials = declared_trials }, { member = text, precision = precision }),
   step = record({ trials = trials }),
   choose = record({ trial = trial, point = index }, { build = index }),
   submit = record(
@@ -363,6 +362,10 @@ M.events = {
     turn = count,
     score = score,
     watched = map(number),
+    evidence = record(
+      { seconds = seconds },
+      { value = number, better = better, unit = text, lack = text }
+    ),
     detail = detail,
   }),
   stop = record(
@@ -383,6 +386,43 @@ M.events = {
 }
 
 local events = M.events
+
+local cause = record({
+  kind = S.choice("node", "link", "switch"),
+  hosts = names,
+  groups = count,
+  slow = count,
+  failed = count,
+}, { switch = text, change = amount, ci = S.tuple(amount, amount), least_size = index })
+
+events.diagnose = record({
+  hosts = names,
+  unusable = map(text),
+  points = list(record({ size = index }, { build = index })),
+  rounds_per_job = index,
+  metric = text,
+  threshold = S.between(0, 1e99),
+  seed = count,
+  warmup = count,
+}, { switches = map(list(text)), key = key })
+events.round = record({ trials = declared_trials, hosts = list(names) })
+events.hold = record({ name = name, time = instant, request = request })
+events.hand_over = record({ trials = trials })
+events.release = M.any_event
+events.lose = record({ hosts = map(record({ why = text }, { has_died = boolean })) })
+events.conclude = record({
+  rounds = count,
+  findings = list(cause),
+  suspects = list(cause),
+  untested = names,
+  kinds = list(
+    record(
+      { size = index, span = count, groups = count, failed = count },
+      { median = number, noise = number }
+    )
+  ),
+  pairs_met = count,
+}, { stopped = record({ reason = text, message = text }) })
 
 events.revise = record({
   number = index,

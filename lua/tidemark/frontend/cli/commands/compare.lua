@@ -44,7 +44,11 @@ local function read(path, only)
 end
 
 local function compare_hosts(arguments)
-  local report = hosts.of(read(arguments.base, arguments.only), arguments)
+  local results = read(arguments.base, arguments.only)
+  if results.diagnosis then
+    problem.usage("this run is a diagnosis, whose findings `tidemark results` shows")
+  end
+  local report = hosts.of(results, arguments)
   if #report.judged + #report.unjudged == 0 then
     problem.usage('no point of this run is pinned to hosts; give it each = "node" or pairs')
   end

@@ -1,0 +1,72 @@
+-- Stops the groups of a diagnosis that take far longer than the others, so that a hang costs
+-- minutes even if the recipe allows hours, and prints nothing meanwhile.
+local tables = require "tidemark.util.tables"
+local units = require "tidemark.util.units"
+
+local M = {}
+
+---A group hangs if it takes so many times as long as any of its size that ran well, and at least
+---so many seconds.
+local FACTOR, LEAST_SECONDS = 3, 120
+
+---The folders of a shorter round are not read until it is over.
+local FIRST_LOOK = LEAST_SECONDS / FACTOR / 2
+
+local HUNG = "stopped after %s, since no other group of its size took more than %s"
+
+---@class Attempt  none of these is in the journal
+---@field began? number  when this driver first saw it run
+---@field took? number|false  seconds, once it is seen to have run well; false if it has failed
+---@field overdue? string  why the driver had it stopped
+
+---A trial has no verdict until its round is over, so its status is read here. The step's own time
+---counts too, since this driver may have come late.
+---@param driver Driver
+---@param attempt Attempt
+local function note_time(driver, attempt)
+  attempt.began = attempt.began or driver.now()
+  local seconds = driver.now() - attempt.began
+  local status = attempt.took == nil and seconds > FIRST_LOOK and driver.inspect(attempt).status
+  if status then
+    local run = status.steps.run or {}
+    attempt.took = status.code == 0 and math.max(seconds, run.seconds or 0)
+  end
+end
+
+---@param state State
+---@return table<integer, number> seconds  by point
+local function longest_times(state)
+  local longest = {}
+  for _, trial in ipairs(state.trials) do
+    local evidence = trial.verdict and trial.verdict.evidence
+    local seconds = evidence and evidence.seconds or trial.open and trial.open.took
+    if seconds then
+      longest[trial.point] = math.max(longest[trial.point] or 0, seconds)
+    end
+  end
+  return longest
+end
+
+---@param driver Driver
+function M.stop(driver)
+  local late = tables.filter(driver.state:open_attempts(), function(attempt)
+    if attempt.trial.hosts and attempt.is_running and not attempt.overdue then
+      note_time(driver, attempt)
+      return attempt.took == nil and driver.now() - attempt.began > LEAST_SECONDS
+    end
+  end)
+  local longest = late[1] and longest_times(driver.state)
+  local hanging = tables.filter(late, function(attempt)
+    local usual, seconds = longest[attempt.trial.point], driver.now() - attempt.began
+    if usual and seconds > FACTOR * usual then
+      local times = tables.map({ math.floor(seconds), math.ceil(usual) }, units.format_time)
+      attempt.overdue = HUNG:format(table.unpack(times))
+    end
+    return attempt.overdue
+  end)
+  if hanging[1] then
+    driver.session:expire(hanging)
+  end
+end
+
+return M
