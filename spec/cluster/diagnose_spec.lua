@@ -11,10 +11,10 @@ return tm.recipe {
   params = { sick = "cpu02", held = 0, ending = "echo bw 60" },
   nodes = { { groups = 2 } },
   resources = { partition = "all", time = "5m" },
-  on = "first",
+  launcher = "none",
   run = [[
     if [ {{trial.id}} = {{held}} ] && [ -e BOX/hold ]; then
-      echo "$SLURM_JOB_ID {{nodes.hosts}}" >BOX/started
+      echo "$SLURM_JOB_ID" >BOX/started
       while [ -e BOX/hold ]; do sleep 0.2; done
     fi
     if srun hostname | grep -qx {{sick}}; then eval {{ending}}; else echo bw 100; fi
@@ -46,7 +46,7 @@ end
 
 local function await_held()
   return sandbox.await("the held trial", function()
-    return (box:read("started") or ""):match("^(%d+) .*\n")
+    return (box:read("started") or ""):match("^(%d+)\n")
   end)
 end
 
@@ -85,7 +85,10 @@ cluster.describe("diagnose", function()
     assert.not_matches("trials passed", page)
     assert.matches("at fault: node cpu02", box:tidemark("runs", ".").stdout)
     assert.matches("left out: run is a diagnosis", box:tidemark("baseline", "run").stderr)
-    assert.equal(0, core.json.decode(box:tidemark("history", ".", "--format", "json").stdout).series)
+    assert.equal(
+      0,
+      core.json.decode(box:tidemark("history", ".", "--format", "json").stdout).series
+    )
   end)
 
   it("refuses what cannot work, before anything is submitted", function()

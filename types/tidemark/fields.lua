@@ -797,10 +797,44 @@
 ---@field detach? boolean
 ---If true, no progress is shown (`--quiet`).
 ---@field quiet? boolean
----The run is carried out on this login node, over ssh (`--on`). Only `tm.run` takes this.
+---The run is carried out on this login node, over ssh (`--on`). `tm.plan` does not take this.
 ---@field on? string
 ---When the run or its results are printed, the table has these columns (`--columns`).
 ---@field columns? string|string[]
+
+---@class tm.DiagnoseOptions
+---Jobs run on this backend, `"slurm"` or `"local"` (`--backend`).
+---@field backend? string
+---This site, or the one in this file, is used in place of the one that is set up (`--site`).
+---@field site? string|table
+---These parameters override the recipe's (`--set`, `--value`).
+---@field params? table<string, string|number|boolean|table|function>
+---These resources override all others, and a list is an axis (`--resource`).
+---@field resources? table
+---Only the points for which this expression or `function(p)` is true are kept (`--only`).
+---@field only? string|function
+---The entries of this YAML file, or of these, hold beside the recipe's and the site's (`--references`).
+---@field references? string|string[]
+---This becomes the run folder. It must be empty or absent (`--dir`).
+---@field dir? string
+---Without `dir`, the run folder is made inside this folder. The default is `tidemark-runs` (`--runs-dir`).
+---@field runs_dir? string
+---These tags are kept with the run, beside the recipe's (`--tag`).
+---@field tags? table<string, string|number|boolean>
+---The run may cost at most this much: an amount, a string such as `"500EUR"`, or a table of amounts by unit (`--budget`).
+---@field budget? number|string|table
+---If true, no progress is shown (`--quiet`).
+---@field quiet? boolean
+---The run is carried out on this login node, over ssh (`--on`). `tm.plan` does not take this.
+---@field on? string
+---When the run or its results are printed, the table has these columns (`--columns`).
+---@field columns? string|string[]
+---The diagnosis goes by this metric. The default is the recipe's only one with `better` (`--metric`).
+---@field metric? string
+---If the metric is a series, the diagnosis goes by the value with this key (`--key`).
+---@field key? table<string, string|number|boolean>
+---A part that costs less than this is not reported. The default is `"5%"` (`--threshold`).
+---@field threshold? string|number
 
 ---@class tm.RunFilter
 ---The run's recipe has this name (`--name`).

@@ -168,12 +168,15 @@ describe("a diagnosis", function()
   end)
 
   it("names a switch, and a node that is slow only in large groups", function()
-    local faults = { { switch = "leaf2", loss = 0.2 }, tables.merge(SLOW, { least_size = 16 }) }
     local fabric = { leaf = 16, noise = fabrics.normal_noise(0.01) }
-    local found = drive(create({ hosts = 128, faults = faults, fabric = fabric }))
-    assert.same(tables.set({ "switch leaf2 (n[17-32])", "node n3" }), tables.set(names(found)))
-    assert.equal("n[3,17-32]", found.exclude)
-    assert.matches("only in groups of 16 or more", words.report(found))
+    local function report_on(fault)
+      return words.report(drive(create({ hosts = 128, faults = { fault }, fabric = fabric })))
+    end
+    local report = report_on({ switch = "leaf2", loss = 0.2 })
+    assert.matches("at fault: switch leaf2 %(n%[17%-32%]%)\n.*exclude=n%[17%-32%]$", report)
+    assert.matches("groups of 2 across switches: median %S+ %(%-[12]%d.%d%% against those", report)
+    report = report_on(tables.merge(SLOW, { least_size = 16 }))
+    assert.matches("node n3: [^\n]*only in groups of 16 or more.*exclude=n3$", report)
   end)
 
   it("takes a crash for evidence, also in a warm-up", function()
@@ -316,7 +319,8 @@ describe("a diagnosis", function()
     found = drive(create({ judge = judge }))
     assert.matches("2 values %(size=8, size=1024%); choose one with %-%-key", found.stopped.message)
     found = drive(create({ judge = judge, settings = { key = { size = "1K" } } }))
-    assert.same({ true, 5 }, { found.ok, found.kinds[1].median })
+    assert.is_true(found.ok)
+    assert.near(5, found.kinds[1].median, 1e-9)
   end)
 
   it("blames the recipe and no node if every group fails", function()

@@ -72,7 +72,12 @@ function M.create(recipe, options, is_default)
   own.is_bundled = is_default and not (options.resources or {}).count
   local of_run = tables.merge(options)
   of_run.metric, of_run.key, of_run.threshold = nil, nil, nil
-  return start.create(recipe, of_run, { diagnose = own })
+  local folder, failure = problem.attempt(start.create, recipe, of_run, { diagnose = own })
+  if not folder and failure.message:find("nodes.hosts", 1, true) then
+    failure.message = failure.message
+      .. "\n  a diagnosis chooses hosts as it goes; use {{job.hosts}}"
+  end
+  return folder or error(failure, 0)
 end
 
 return M

@@ -44,7 +44,7 @@ end
 ---@param state State
 ---@return boolean
 local function has_acceptance(folder, state)
-  return frozen.has_acceptance(state.measure or folder.manifest.measure)
+  return not state.diagnosis and frozen.has_acceptance(state.measure or folder.manifest.measure)
 end
 
 ---The verdict on the nodes is added here, so that every way to read a run has the same `ok`.

@@ -158,8 +158,9 @@ local function describe_kind(diagnosis, kind)
     return other.size == kind.size and other.median
   end)
   local nearest, where = tables.sorted_by(alike, tables.field("span"))[1], ""
-  if kind.size > 1 and (kind.span or 0) > 1 then
-    where = (" across %s of switches"):format(text.plural(kind.span, "level"))
+  if kind.size > 1 and kind.span > 0 then
+    where = kind.span == 1 and " across switches"
+      or (" across %d levels of switches"):format(kind.span)
   elseif kind.size > 1 and #alike > 1 then
     where = " within a switch"
   end
@@ -167,8 +168,9 @@ local function describe_kind(diagnosis, kind)
   if kind.median then
     parts[1] = text.trim(("median %s %s"):format(grid.number(kind.median), diagnosis.unit or ""))
     local is_compared = nearest ~= kind and nearest.median ~= 0
+    local against = nearest.span == 0 and " against those within one" or " against the nearest"
     local change = is_compared and wording.percent(kind.median / nearest.median - 1)
-    parts[1] = wording.bracketed(parts[1], change and change .. " against the nearest" or nil)
+    parts[1] = wording.bracketed(parts[1], change and change .. against or nil)
     parts[2] = kind.noise and ("noise %.1f%%"):format(100 * kind.noise)
   end
   parts[#parts + 1] = kind.failed > 0 and kind.failed .. " failed" or nil
