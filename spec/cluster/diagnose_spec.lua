@@ -94,7 +94,7 @@ cluster.describe("diagnose", function()
   it("refuses what cannot work, before anything is submitted", function()
     box:write("plain.lua", 'return { run = "true", metrics = { m = "(1)" } }')
     for arguments, message in pairs({
-      ["probe.lua --resource nodelist=cpu01,cpu02,gpu01"] = "needs 4 nodes, and the request leaves 3",
+      ["probe.lua --resource exclude=gpu02"] = "needs 4 nodes, and the request leaves 3",
       ["probe.lua --set sick=a,b"] = "has 2, such as .* narrow it down with %-%-set, %-%-only",
       ["probe.lua --metric bww"] = "no metric 'bww'; did you mean 'bw'",
       ["probe.lua --backend local"] = "Slurm cluster",
