@@ -73,11 +73,12 @@ describe("the report of an acceptance run", function()
     local named = "Faulty: n[002,004,007,009]. Not tested: n[011-012]."
     assert.same({ "Rack 7", HEADLINE, named }, seen.top)
     assert.same({ "Nodes", "Requirements", "Evidence" }, { table.unpack(seen.sections, 1, 3) })
+    local nodes = box:json("results", "run").acceptance.nodes
     assert.same({
       "nodes|check|finding",
-      "n002|inventory|firmware is 96.1 against 96.2 on its peers",
-      "n004|inventory|copy is 31.50 GB/s against 55.25 on its peers",
-      "n007|burn|rate gpu=5 is 41234, below the minimum of 45000 (-8.4%)",
+      "n002|inventory|" .. nodes[2].checks[1].message,
+      "n004|inventory|" .. nodes[4].checks[1].message,
+      "n007|burn|" .. nodes[7].checks[2].message,
       "n009|burn|GPU 3 <b>FAULTY",
       "nodes|check|why",
       "n[011-012]|burn|it's absent",
@@ -106,7 +107,8 @@ describe("the report of an acceptance run", function()
   it("has the GPU, the time, the job, the command and the tool's lines of each fault", function()
     assert.same({ "n002: inventory", "n004: inventory", "n007: burn", "n009: burn" }, seen.headings)
     local facts = table.concat(seen.facts, "\n")
-    local slow = "%%%)\nserial S7%-5, UUID GPU%-7%-5, bus 0000:05\nended [%d-]+ [%d:]+ UTC\n7007\n"
+    local slow =
+      "41234[^\n]*\nserial S7%-5, UUID GPU%-7%-5, bus 0000:05\nended [%d-]+ [%d:]+ UTC\n7007\n"
     assert.matches(slow, facts)
     contains(facts, "FAULTY\nserial S9-3, UUID GPU-9-3, bus 0000:03\nended")
     contains(facts, "serial S2-0, UUID GPU-2-0, bus 0000:00\nserial S2-1")

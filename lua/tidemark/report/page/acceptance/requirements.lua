@@ -77,12 +77,14 @@ local function is_worse(value, other)
 end
 
 ---A number in a key tells GPUs or sizes apart, and a word tells one kind of test from another.
+---Such a word loses its underscores, so that the title of a narrow column can wrap.
 ---@param value NodeValue
 ---@return string
 local function title_of(value)
   local words = {}
   for name, part in pairs(value.key) do
-    words[#words + 1] = type(part) == "string" and not DEVICE_KEYS[name] and part or nil
+    words[#words + 1] = type(part) == "string" and not DEVICE_KEYS[name] and part:gsub("_", " ")
+      or nil
   end
   table.sort(words)
   table.insert(words, 1, value.metric)
