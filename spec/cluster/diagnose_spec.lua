@@ -1,4 +1,5 @@
 local admin = require "spec.support.admin"
+local checks = require "spec.support.checks"
 local cluster = require "spec.support.cluster"
 local core = require "tidemark.core"
 local sandbox = require "spec.support.sandbox"
@@ -148,5 +149,25 @@ cluster.describe("diagnose on eight nodes #slow", function()
     os.remove(box:path("hold"))
     local found = decoded(box:tidemark("resume", "run", "--failed", "--format", "json"), 0)
     assert.same({ true, 28 }, { found.ok, found.pairs_met })
+  end)
+
+  -- All links are throttled, since the others would otherwise measure this machine's cores.
+  it("names the node whose link is throttled, with the bundled network test", function()
+    local nodes = core.slurm.expand_hosts("cpu[01-06],gpu[01-02]")
+    finally(function()
+      for _, node in ipairs(nodes) do
+        admin.throttle(node, false)
+      end
+    end)
+    for _, node in ipairs(nodes) do
+      admin.throttle(node, node == "cpu05" and "20mbit" or "40mbit")
+    end
+    box.env = tables.merge(box.env, checks.MPI_ENV)
+    -- A busy machine can slow any group a little, so only a large loss is asked for.
+    local words = { box.program, "diagnose", "--threshold", "25%", "--format", "json" }
+    local driver <close> = box:spawn(words)
+    local found = decoded(sandbox.finish(driver), 1)
+    assert.same({ { "node cpu05" }, "cpu05" }, { blamed(found), found.exclude })
+    assert.same({ 0, 1 }, tables.map(found.kinds, tables.field("span")))
   end)
 end)
