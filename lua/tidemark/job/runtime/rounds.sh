@@ -60,7 +60,7 @@ tm_watch_batch_host() {
   while sleep 30; do
     tm_now=$(tm_ask "$tm_squeue" --all --noheader --jobs="$SLURM_JOB_ID" --format=%N) || continue
     tm_now=$("$tm_scontrol" show hostnames "${tm_now:-$1}") || continue
-    [[ $'\n'$tm_now$'\n' != *$'\n'"$1"$'\n'* ]] || break
+    [[ $'\n'$tm_now$'\n' == *$'\n'"$1"$'\n'* ]] || break
   done
   (tm_note "lost $1")
   tm_ask "$tm_scancel" "$SLURM_JOB_ID"
