@@ -73,7 +73,9 @@ tm_enter_group() {
   unset "${!SLURM_@}" "${!SRUN_@}"
   tm_here=$'\n'$TIDEMARK_JOB_VARIABLES$'\n'$tm_here
   eval "${tm_here//$'\n'declare -x /$'\n'export }"
-  unset TIDEMARK_JOB_VARIABLES
+  [[ -z $TIDEMARK_OVERLAP ]] || { export SLURM_OVERLAP=1 && unset SLURM_MEM_PER_{CPU,NODE}; }
+  unset TIDEMARK_JOB_VARIABLES TIDEMARK_OVERLAP
+  export HOSTNAME=$SLURMD_NODENAME
   export TIDEMARK_GROUP=$1 SLURM_{JOB_,}NODELIST=$1 SLURM_{JOB_NUM_,N}NODES=${#tm_hosts[@]}
   SLURM_JOB_CPUS_PER_NODE=$(tm_counts $2) SLURM_TASKS_PER_NODE=$(tm_counts $3)
   [[ -z $SLURM_NTASKS ]] || export SLURM_N{TASKS,PROCS}=$((${3// /+}))

@@ -2,7 +2,7 @@
 # A job of rounds runs each trial's script on the first host of its own group, in a step. One step
 # for a whole round would be lighter, but srun ends all of a step when it loses one of its nodes.
 # The job writes how far it is to $tm_job.progress.
-declare -A tm_cpus_of tm_tasks_of tm_lost tm_dir_of
+declare -A tm_cpus_of tm_tasks_of tm_lost tm_blocked tm_dir_of
 tm_queue=() tm_over=0 tm_driver=/dev/null tm_allocated=$SLURM_JOB_NODELIST
 
 tm_note() {
@@ -43,14 +43,20 @@ tm_open_rounds() {
   # Each waiting srun has 4 MB of the job's memory on this host. Together they get an eighth of it.
   tm_most=$((${SLURM_MEM_PER_NODE:-$((SLURM_MEM_PER_CPU * SLURM_CPUS_ON_NODE))} / 32))
   tm_most=$((tm_most == 0 ? ${#tm_hosts[@]} : tm_most < 8 ? 8 : tm_most))
-  local TIDEMARK_JOB_HEAD=${tm_hosts[-1]}
-  [[ $TIDEMARK_JOB_HEAD != "$SLURMD_NODENAME" ]] || TIDEMARK_JOB_HEAD=${tm_hosts[0]}
+  trap 'kill "$tm_watch" 2>/dev/null' EXIT
+  tm_start_watch
+}
+
+tm_start_watch() {
+  local tm_host TIDEMARK_JOB_HEAD=$SLURMD_NODENAME
+  for tm_host in "${tm_hosts[@]}"; do
+    [[ ${tm_lost[$tm_host]} || $tm_host == "$SLURMD_NODENAME" ]] || TIDEMARK_JOB_HEAD=$tm_host
+  done
   tm_start_step 0 --job-name=tidemark-watch "$BASH" -pc "$(
     declare -p tm_job tm_squeue tm_scancel tm_scontrol
     declare -f tm_note tm_ask tm_watch_batch_host
   )"'; tm_watch_batch_host "$0"' "$SLURMD_NODENAME"
-  tm_watch=$!
-  trap 'kill "$tm_watch" 2>/dev/null' EXIT
+  tm_watch=$! tm_watch_host=$TIDEMARK_JOB_HEAD
 }
 
 # Slurm lets a job with --no-kill keep its nodes even when the host of its script has died.
@@ -78,8 +84,10 @@ tm_add() {
 # The trial's own limit is kept on its first host. This one is for a host that no longer answers.
 tm_start_trial() {
   local TIDEMARK_JOB_HEAD=${1%%,*} tm_host tm_cpus='' tm_tasks=''
+  local -x TIDEMARK_OVERLAP=''
   for tm_host in ${1//,/ }; do
     tm_cpus+=" ${tm_cpus_of[$tm_host]}" tm_tasks+=" ${tm_tasks_of[$tm_host]}"
+    TIDEMARK_OVERLAP+=${tm_blocked[$tm_host]}
   done
   tm_start_step "$((tm_seconds ? tm_seconds + 40 : 0))" --job-name="trial-${4##*/}" "$BASH" -pc \
     "$tm_group_functions"'; tm_enter_group "${@:1:3}"; tm_in_pack "${@:4}"' \
@@ -145,23 +153,44 @@ tm_check_job() {
     tm_note "lost $tm_host"
   done
   [[ -z ${tm_lost[$SLURMD_NODENAME]} ]] || { tm_ask "$tm_scancel" "$SLURM_JOB_ID"; exit 143; }
+  [[ -z ${tm_lost[$tm_watch_host]} ]] || tm_start_watch
 }
 
-# Kills the steps that trials have left, and is false if there were none. A step on a dead node
-# keeps its CPUs on the others until Slurm gives that node up, which may take minutes.
-tm_clear_steps() {
-  local tm_steps tm_tries=0 tm_deadline=$((SECONDS + 900))
-  while ((SECONDS < tm_deadline)); do
-    if tm_steps=$(tm_ask "$tm_squeue" --all --noheader --steps --jobs="$SLURM_JOB_ID" -o '%i %j')
-    then
-      tm_steps=$(grep -v ' tidemark-watch$' <<<"$tm_steps" | grep -oE '^[0-9]+\.[0-9]+')
-      [[ $tm_steps ]] || return "$((tm_tries == 0))"
-      # shellcheck disable=SC2086
-      tm_ask "$tm_scancel" --quiet --signal=KILL $tm_steps &>>"$tm_job.steps"
-    fi
-    sleep "$((++tm_tries < 5 ? 0 : tm_tries < 20 ? 1 : 5)).2"
+# tm_give_up_step ID NODELIST is true if the step has a lost host. Slurm may keep such a step for
+# ever, with its CPUs on the other hosts, so later steps there have to overlap it.
+tm_give_up_step() {
+  local tm_host tm_its tm_has_lost=''
+  ((${#tm_lost[@]})) && tm_its=$("$tm_scontrol" show hostnames "$2") || return
+  for tm_host in $tm_its; do
+    tm_has_lost+=${tm_lost[$tm_host]}
   done
-  echo "tidemark: the steps ${tm_steps//$'\n'/ } do not end, so no further round can run" >&2
+  [[ $tm_has_lost ]] || return
+  tm_blocked[$1]=1
+  for tm_host in $tm_its; do
+    tm_blocked[$tm_host]=1
+  done
+}
+
+# Kills the steps that trials have left. One on a dead node lasts until Slurm gives that node up,
+# which may take minutes.
+tm_clear_steps() {
+  local tm_listed tm_id tm_nodes tm_name tm_steps tm_tries=0 tm_deadline=$((SECONDS + 900))
+  while ((SECONDS < tm_deadline)); do
+    if tm_listed=$(tm_ask "$tm_squeue" -ahs --jobs="$SLURM_JOB_ID" --format='%i %N %j'); then
+      tm_steps=()
+      while read -r tm_id tm_nodes tm_name; do
+        [[ $tm_id == *.[0-9]* && $tm_name != tidemark-watch && -z ${tm_blocked[$tm_id]} ]] ||
+          continue
+        tm_steps+=("$tm_id")
+        tm_give_up_step "$tm_id" "$tm_nodes"
+      done <<<"$tm_listed"
+      [[ ${tm_steps[0]} ]] || return 0
+      tm_ask "$tm_scancel" --quiet --signal=KILL "${tm_steps[@]}" &>>"$tm_job.steps"
+    fi
+    sleep "$((++tm_tries < 4 ? 0 : tm_tries < 20 ? 1 : 5)).3"
+    tm_check_job
+  done
+  echo "tidemark: the steps ${tm_steps[*]} do not end, so no further round can run" >&2
   exit 1
 }
 
@@ -175,7 +204,7 @@ tm_round() {
   tm_check_job
   ! grep -qs 'Step limit reached' "$tm_job.steps" || exit 0
   tm_note "ended $1"
-  ! tm_clear_steps || tm_check_job
+  tm_clear_steps
   tm_note "over $1"
   tm_queue=() tm_over=$1
 }
