@@ -22,16 +22,23 @@ cluster.describe("services on Slurm:", function()
     end)
   end
 
-  it("run beside samplers #sampled, which measure the job's own GPU on each node", function()
+  it("run beside samplers, which measure the job's own GPU on each node", function()
     local trials = sampling.run(
       box,
       [[nodes = { { count = 2, partition = "gpu", gpus_per_node = 1 } }, repeats = 2, pack = 2,
       services = { idle = { on = "each", run = "sleep 600" } },
-      telemetry = { interval = "30s", from = "go" }, run = "echo go; calls 3"]]
+      telemetry = { interval = "30s", from = "go" },
+      run = "echo go GPU-{{job.host}}-$CUDA_VISIBLE_DEVICES; calls 3"]]
     )
     assert.equal(2, #trials)
     for _, trial in ipairs(trials) do
-      assert.same({ 120, 60 }, { trial.values.gpu_power, trial.values["power GPU-gpu02-0"] })
+      local printed = box:read("out/" .. trial.dir .. "/stdout")
+      local one, other = printed:match("^go (%S+)\ngo (%S+)\n$")
+      local values = trial.values
+      assert.same(
+        { 120, 60, 60 },
+        { values.gpu_power, values["power " .. one], values["power " .. other] }
+      )
     end
     sampling.await_no_process(box)
   end)

@@ -13,7 +13,7 @@ local function play(seconds, watts_at, clock)
     time = time + takes
     local watts = (time < 0 or time > seconds) and IDLE or watts_at(time)
     log:call("nvidia", time, sampled.gpus({ ("%.2f W"):format(watts) }), { takes = takes })
-    time = time + math.max(0.05, math.min(1, time / 50))
+    time = time + math.max(0.02, math.min(1, time / 50))
   end
   sample()
   time = 0

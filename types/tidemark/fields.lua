@@ -425,7 +425,7 @@
 ---@field hidden? boolean
 
 ---@class tm.Telemetry
----The pause between two samples of the GPUs is this long, such as `"200ms"`. By default it grows with the length of the trial, from 50 ms to 1 s.
+---The pause between two samples of the GPUs is this long, such as `"200ms"`. By default it grows with the length of the trial, from 20 ms to 1 s.
 ---@field interval? string|number
 ---The measured part begins at the first line of output that matches this regular expression. By default it begins with `run`.
 ---@field from? string

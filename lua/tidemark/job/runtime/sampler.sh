@@ -70,7 +70,7 @@ tm_poll() {
     tm_call "${@:3}"
     echo "$tm_sample" >&3
     tm_pause=$(((tm_uptime - tm_began) / $2))
-    tm_pause=$((tm_pause < 5 ? 5 : tm_pause))
+    tm_pause=$((tm_pause < 2 ? 2 : tm_pause))
     printf -v tm_pause %03d "$((tm_pause < $1 ? tm_pause : $1))"
     read -r -t "${tm_pause%??}.${tm_pause: -2}" -u 4 _
   done

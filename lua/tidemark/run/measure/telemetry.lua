@@ -181,7 +181,8 @@ local function add_host(tally, output, host, notes, wanted)
     add_device(tally, host, device, assert(figures).seconds)
   end
   if not figures then
-    local complaint = notes:match("\nerror ([^\n]*)") or notes:match("\n(grep: [^\n]*)")
+    local complaint = notes:match("\n(grep: [^\n]*)")
+      or assert(why):find("^its sampler") and notes:match(".*\nerror ([^\n]*)")
     lack(tally, "energy", host, complaint and ("%s (%s)"):format(why, complaint) or why)
     tally.is_broken.all = true
     tally.is_partial = tables.set({ "energy", "power", "throttled" })
