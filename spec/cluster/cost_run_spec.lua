@@ -144,6 +144,14 @@ cluster.describe("the cost of a run", function()
     assert.matches("cost%.billing", box:tidemark("results", "out", "--format=csv").stdout)
   end)
 
+  local function assert_unpriced(reports)
+    for format, content in pairs(reports) do
+      for _, planted in ipairs({ "doubloons", "3,?517", "7,?351", "9,?157", "6,?917" }) do
+        assert.is_nil(content:find("%f[%w.]" .. planted), format .. " has " .. planted)
+      end
+    end
+  end
+
   it("is not in a report with --no-costs, and neither is the budget that stopped it", function()
     local box = RUNS.planted.box
     succeeded(sandbox.finish(RUNS.planted.driver))
@@ -152,10 +160,19 @@ cluster.describe("the cost of a run", function()
     assert.matches("7,?351 doubloons of the budget of 9,?157", whole.html)
     assert.matches("budget of 9,?157", whole.junit)
     assert.matches("1 of 2 trials passed, 1 skipped", hidden.html)
-    for format, content in pairs(hidden) do
-      for _, planted in ipairs({ "doubloons", "3,?517", "7,?351", "9,?157" }) do
-        assert.is_nil(content:find("%f[%w.]" .. planted), format .. " has " .. planted)
-      end
+    assert_unpriced(hidden)
+  end)
+
+  it("is not in such a report of a diagnosis that its budget stopped", function()
+    local box = RUNS.planted.box
+    box:tidemark("diagnose", "r.lua", "--dir=sick", "--budget=6917", "--resource=partition=all")
+    for _, format in ipairs({ "html", "markdown", "junit" }) do
+      local words = { "report", "sick", "-o", "-", "--format", format }
+      assert.matches("budget of 6,?917", succeeded(box:tidemark(table.unpack(words))).stdout)
+      table.insert(words, "--no-costs")
+      local hidden = succeeded(box:tidemark(table.unpack(words))).stdout
+      assert.matches("[Ss]topped early", hidden)
+      assert_unpriced({ [format] = hidden })
     end
   end)
 

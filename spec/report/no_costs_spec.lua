@@ -149,6 +149,15 @@ describe("report --no-costs", function()
     end
   end)
 
+  it("withholds the values of a paired axis that is a price", function()
+    box:recipe([[params = { price = { 5923.41, 5923.47 } }, repeats = 1,
+      run = "echo 5", metrics = { bw = { match = "(.+)", better = "higher" } }]])
+    box:tidemark("run", "r.lua", "--dir=paired", "--paired=price")
+    local written = every_format(box, "paired", "--no-costs")
+    contains(written.html, "Paired by price, against (withheld 1)")
+    assert.same({}, found_in(written))
+  end)
+
   it("writes the same bytes for a run on Slurm, whatever its prices were", function()
     local function reports(rate, ...)
       local source = sandbox.root .. "/spec/archive/0.1.0/tidemark-runs/cluster"

@@ -215,6 +215,34 @@ function CostFilter:node(source, node)
 end
 
 ---@param source ResultSource
+---@param diagnosis Diagnosis
+---@return Diagnosis
+function CostFilter:diagnosis(source, diagnosis)
+  local own, metric =
+    tables.deep_copy(diagnosis), tables.merge(diagnosis, { name = diagnosis.metric })
+  local is_derived = self:is_from_cost(source, nil, metric)
+  local function quoted(message)
+    return message and self:is_suspect(source) and WITHHELD or self:text(message)
+  end
+  for _, finding in ipairs(tables.extend(tables.merge(own.findings), own.suspects)) do
+    finding.failure, finding.hardware = quoted(finding.failure), self:fields(finding.hardware)
+    if is_derived then
+      finding.change, finding.ci = nil, nil
+    end
+  end
+  if is_derived then
+    own.metric, own.unit, own.key = WITHHELD, nil, {}
+    for _, kind in ipairs(own.kinds) do
+      kind.median = nil
+    end
+  end
+  for _, cause in pairs({ own.stopped, own.unexplained_failure }) do
+    cause.message = quoted(cause.message)
+  end
+  return require("tidemark.report.terminal.diagnosis").with_messages(own)
+end
+
+---@param source ResultSource
 ---@return Status
 function CostFilter:status(source)
   local status, acceptance = source.status, source.status.acceptance
@@ -227,7 +255,12 @@ function CostFilter:status(source)
         return self:node(source, node)
       end),
     })
-  return tables.merge(status, { notes = notes, problems = {}, acceptance = acceptance })
+  return tables.merge(status, {
+    notes = notes,
+    problems = {},
+    acceptance = acceptance,
+    diagnosis = status.diagnosis and self:diagnosis(source, status.diagnosis),
+  })
 end
 
 ---@param measure Measure
@@ -255,6 +288,11 @@ function CostFilter:source(source)
       request = self:fields(point.request),
       environment = self:fields(point.environment),
     })
+    local pairing = point.pairing
+    if pairing and self.money.is_in(assert(manifest.paired).axis .. " " .. pairing.value) then
+      local mask = self.masks[text.canonical(tonumber(pairing.value) or pairing.value)]
+      own.points[id].pairing = tables.merge(pairing, { value = mask })
+    end
     has_mask[point.member or ""] = has_mask[point.member or ""]
       or own.points[id].params ~= point.params
       or own.points[id].nodes ~= point.nodes
