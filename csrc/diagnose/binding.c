@@ -94,6 +94,7 @@ static bool read_measurement(lua_State *L, const Survey *survey, double sign, Me
   double value = binding_get_number(L, lua_gettop(L), "value", NAN);
   group->score = isfinite(value) ? sign * log(fmax(value, LEAST_VALUE)) : -INFINITY;
   group->round = get_count(L, -1, "round");
+  luaL_argcheck(L, group->round <= survey->rounds, INPUT, "a group's round is not over");
   group->size = push_list(L, -1, "hosts");
   bool has_size = false, has_lost = false;
   for (size_t i = 0; i < survey->size_count; i++)

@@ -105,6 +105,14 @@ static Cause judge_candidate(Search *search, size_t number) {
   return judge_switch(search, survey->switches[number - survey->host_count]);
 }
 
+/* Gives the cause that was judged last its own copy of its hosts. */
+static Cause keep(const Search *search, Cause cause) {
+  Part *part = &cause.evidence.part;
+  size_t *hosts = SURVEY_NEW(search->workspace->survey, size_t, part->host_count);
+  part->hosts = memcpy(hosts, search->hosts, part->host_count * sizeof *hosts);
+  return cause;
+}
+
 /* Once a faulty node under it has been explained, a switch may explain the rest. */
 static Cause or_its_switch(Search *search, Cause cause) {
   const Survey *survey = search->workspace->survey;
@@ -121,12 +129,27 @@ static Cause or_its_switch(Search *search, Cause cause) {
   return cause;
 }
 
+static size_t count_hosts(const Cause *cause) {
+  return cause->evidence.part.host_count + cause->evidence.part.range.count;
+}
+
+/* The same groups can rank lower for a large part than for a few of its hosts, although those hosts
+   explain them all. Of such parts, the smallest is the cause. */
+static Cause or_fewer_hosts(Search *search, Cause cause) {
+  Part part = cause.evidence.part;
+  for (size_t i = 0, count = count_hosts(&cause); count > 2 && i < count; i++) {
+    Cause other =
+        judge_host(search, part.kind == PART_SWITCH ? part.range.first + i : part.hosts[i]);
+    if (other.standing != STANDING_SOUND && other.evidence.slow >= cause.evidence.slow &&
+        count_hosts(&other) < count_hosts(&cause))
+      cause = keep(search, other);
+  }
+  return cause;
+}
+
 static void accept(Search *search, Cause cause) {
   Workspace *workspace = search->workspace;
-  Part *part = &cause.evidence.part;
-  size_t *hosts = SURVEY_NEW(workspace->survey, size_t, part->host_count);
-  part->hosts = memcpy(hosts, search->hosts, part->host_count * sizeof *hosts);
-  evidence_gather(workspace, part, true);
+  evidence_gather(workspace, &cause.evidence.part, true);
   for (size_t i = 0; i < workspace->own.count; i++)
     workspace->own.items[i]->causes++;
   survey_rank(workspace->survey);
@@ -153,7 +176,7 @@ static bool pass(Search *search, Candidate *candidates, size_t total) {
   for (size_t i = 0; i < count && search->found.count < total; i++) {
     Cause cause = judge_candidate(search, candidates[i].number);
     if (cause.standing != STANDING_SOUND && cause.odds >= candidates[i].odds - 1)
-      accept(search, or_its_switch(search, cause));
+      accept(search, or_fewer_hosts(search, or_its_switch(search, keep(search, cause))));
   }
   return search->found.count > before;
 }
@@ -197,6 +220,8 @@ Causes causes_find(Workspace *workspace) {
   for (int sweep = 1; sweep <= 2; sweep++) {
     for (size_t passes = 0; passes < MOST_PASSES && pass(&search, candidates, total); passes++) {
     }
+    if (sweep == 1)
+      survey_align(survey);
     drop(&search, sweep == 1);
   }
   return search.found;

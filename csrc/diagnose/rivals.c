@@ -7,7 +7,7 @@
 /* The accepted chance that a link is blamed for the fault of one of its ends. */
 static const double FALSE_LINK = 0.003;
 
-/* Among so many slow groups, one may have been slow by chance. */
+/* Among so many slow groups, one may have been slow by chance, so it alone singles out no node. */
 enum { SLOW_TO_ALLOW_ONE = 4 };
 
 size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts) {
@@ -24,8 +24,12 @@ size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hos
     for (size_t at = 0; at < group->size; at++)
       tallies[group->hosts[at]].slow++;
   }
-  for (size_t host = 0; slow > 0 && host < workspace->survey->host_count; host++) {
-    if (tallies[host].slow >= slow - (slow >= SLOW_TO_ALLOW_ONE))
+  size_t host_count = slow > 0 ? workspace->survey->host_count : 0, in_all = 0;
+  for (size_t host = 0; host < host_count; host++)
+    in_all += tallies[host].slow == slow;
+  size_t least = slow - (in_all == 1 && slow >= SLOW_TO_ALLOW_ONE);
+  for (size_t host = 0; host < host_count; host++) {
+    if (tallies[host].slow >= least)
       hosts[count++] = host;
     tallies[host].slow = 0;
   }

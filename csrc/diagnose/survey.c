@@ -70,7 +70,6 @@ static void add_all(Survey *survey) {
   for (size_t i = 0; i < survey->measurement_count; i++) {
     Measurement *group = &survey->measurements[i];
     group->kind = kind_of(survey, group);
-    group->adjusted = group->score;
     add(&survey->sorted[group->kind], group);
     for (size_t at = 0; at < group->size; at++)
       add(&survey->hosts[group->hosts[at]].measured, group);
@@ -97,20 +96,37 @@ static void sort(Measurements list) {
 /* Other traffic slows a whole round, and a round with few groups has less congestion. So rounds are
    aligned at their upper quartiles, which even a fault in half of the groups hardly moves. */
 static void align_rounds(const Survey *survey, Measurements kind) {
-  Measurements all = {SURVEY_NEW(survey, Measurement *, kind.count), 0};
-  for (size_t i = 0; i < kind.count; i++)
-    add(&all, kind.items[i]);
-  sort(all);
-  double common = all.count > 0 ? all.items[3 * all.count / 4]->score : NAN;
-  for (size_t first = 0, end = 0; first < kind.count; first = end) {
-    while (end < kind.count && kind.items[end]->round == kind.items[first]->round)
-      end++;
-    Measurements round = {kind.items + first, end - first};
-    sort(round);
-    double shift = round.items[3 * (round.count - 1) / 4]->score - common;
-    for (size_t i = 0; i < round.count && round.count >= LEAST_GROUPS_TO_ADJUST; i++)
-      round.items[i]->adjusted -= isfinite(shift) ? shift : 0;
+  size_t *counts = SURVEY_NEW(survey, size_t, survey->rounds + 1);
+  size_t *seen = SURVEY_NEW(survey, size_t, survey->rounds + 1), count = 0;
+  double *quartiles = SURVEY_NEW(survey, double, survey->rounds + 1), common = NAN;
+  for (size_t i = 0; i < kind.count; i++) {
+    kind.items[i]->adjusted = kind.items[i]->score;
+    counts[kind.items[i]->round] += kind.items[i]->causes == 0;
+    count += kind.items[i]->causes == 0;
   }
+  sort(kind);
+  for (size_t i = 0, all = 0; i < kind.count; i++) {
+    const Measurement *group = kind.items[i];
+    if (group->causes > 0)
+      continue;
+    if (all++ == 3 * count / 4)
+      common = group->score;
+    if (seen[group->round]++ == 3 * counts[group->round] / 4)
+      quartiles[group->round] = group->score;
+  }
+  for (size_t i = 0; i < kind.count; i++) {
+    size_t round = kind.items[i]->round;
+    double shift = quartiles[round] - common;
+    if (counts[round] >= LEAST_GROUPS_TO_ADJUST && isfinite(shift))
+      kind.items[i]->adjusted -= shift;
+  }
+  sort(kind);
+}
+
+void survey_align(Survey *survey) {
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    align_rounds(survey, survey->sorted[kind]);
+  survey_rank(survey);
 }
 
 void survey_prepare(Survey *survey) {
@@ -128,12 +144,9 @@ void survey_prepare(Survey *survey) {
   for (size_t host = 0; host < survey->host_count; host++)
     room = make_room(&survey->hosts[host].measured, room);
   add_all(survey);
-  for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+  for (size_t kind = 0; kind < KIND_COUNT; kind++)
     survey->ranking[kind].items = SURVEY_NEW(survey, Measurement *, survey->sorted[kind].count);
-    align_rounds(survey, survey->sorted[kind]);
-    sort(survey->sorted[kind]);
-  }
-  survey_rank(survey);
+  survey_align(survey);
 }
 
 void survey_rank(Survey *survey) {

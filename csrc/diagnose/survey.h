@@ -72,6 +72,9 @@ static inline bool range_has(Range range, size_t host) {
 /* Works out the switches of each host, and the kinds, adjusted scores and ranks. */
 void survey_prepare(Survey *survey);
 
+/* Adjusts the scores again, going by the groups that no cause explains, and ranks them. */
+void survey_align(Survey *survey);
+
 /* Ranks again, after the causes of measurements have changed. */
 void survey_rank(Survey *survey);
 

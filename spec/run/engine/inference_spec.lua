@@ -70,6 +70,13 @@ describe("the inference of a diagnosis", function()
     end
   end)
 
+  it("finds a node that slows only groups which fill its switch, beside a slow switch", function()
+    local faults = { { switch = "leaf2", loss = 0.2 }, node("n3", { least_size = 16 }) }
+    for _ = 1, 5 do
+      assert.same({ "leaf2", "n3" }, names(diagnosed(128, { leaf = 16 }, faults).findings))
+    end
+  end)
+
   it("finds two faulty nodes of four, although most groups are then slow", function()
     assert.same({ "n2", "n3" }, names(diagnosed(4, {}, { node("n2"), node("n3") }).findings))
   end)
