@@ -3,11 +3,25 @@ local tm = require "tidemark"
 
 local M = {}
 
+---Where a flag leaves no node, the count is 0, so that planning goes on to say what is wrong.
+---@param p table
+---@param part "gpus"|"cpus"
+---@return integer
+local function count_of(p, part)
+  local ok, count = pcall(function()
+    return p.nodes.hardware[part]
+  end)
+  if not (ok or tostring(count):find("no node of the cluster fits")) then
+    error(count, 0)
+  end
+  return ok and count or 0
+end
+
 ---A node without GPUs asks for one, and so is left out.
 ---@param p table
 ---@return integer gpus  that Slurm lists for the point's nodes
 local function all_gpus(p)
-  return math.max(1, p.nodes.hardware.gpus or 0)
+  return math.max(1, count_of(p, "gpus"))
 end
 
 ---Each job has its nodes to itself, so that no check disturbs another.
@@ -19,7 +33,9 @@ function M.whole_nodes(time, tasks_per_node)
     exclusive = true,
     gpus_per_node = all_gpus,
     tasks_per_node = tasks_per_node or 1,
-    cpus_per_task = "{{math.max(1, nodes.hardware.cpus // nodes.tasks_per_node)}}",
+    cpus_per_task = function(p)
+      return math.max(1, count_of(p, "cpus") // p.nodes.tasks_per_node)
+    end,
     memory = 0,
     time = time,
   }

@@ -27,11 +27,10 @@ return function(fields)
     launcher = { "mpirun", args = { "--bind-to", "none" } },
     prologue = common.needs("{{subtest_name}}"),
     silence = "5m",
-    parse = count_ranks,
     expect = { common.at_least("peak_busbw", "min_busbw") },
   }
   for name, value in pairs(fields) do
     all[name] = value
   end
-  return tm.workloads.nccl(all)
+  return tm.workloads.nccl(all):with { parse = { count_ranks, "nccl" } }
 end

@@ -23,7 +23,12 @@ local M = {}
 local function offer_of(context, variant, misfit_of)
   local given = matrix.first_given(variant)
   local renderer = renderers.new(context, { variant = variant, given = given })
-  local nodes = renderer:candidates()
+  local wanted, where = renderer:wanted(), {}
+  for _, name in ipairs({ "partition", "nodelist", "exclude", "constraint" }) do
+    where[name] = wanted[name]
+  end
+  -- Where no node is left, a resource that reads the hardware has no value.
+  local nodes = context.cluster:candidates(where)[1] and renderer:candidates() or {}
   -- A nodelist is here a choice of nodes, and not the size of one job.
   local unlisted = tables.merge(variant, { resources = tables.merge(variant.resources) })
   unlisted.resources.nodelist = nil
@@ -36,7 +41,7 @@ local function offer_of(context, variant, misfit_of)
     is_open = not misfit_of(renderers.new(context, { variant = unlisted, given = given })),
     is_uniform = #kinds == 1,
     size = #context.cluster:candidates({ partition = variant.axes.partition }),
-    listed = renderer:wanted().nodelist,
+    listed = where.nodelist,
   }
 end
 

@@ -284,7 +284,7 @@ function M.verdict(results, style)
   local counts = wording.counts(status.counts, style.paint, status.expected_failures)
   if verdict == "failed" and status.counts.skipped == total then
     counts = "nothing ran, " .. counts
-  elseif status.acceptance and status.finished and not status.ok then
+  elseif status.acceptance and status.acceptance.counts.accepted < #status.acceptance.nodes then
     counts = counts .. ", and not all nodes are accepted"
   elseif source.fails_gate and status.ok then
     counts = counts .. ", but the comparison with the base fails"
