@@ -33,27 +33,30 @@ local RETIRED = {
   "remapped_rows.uncorrectable",
 }
 
+-- No value of nvidia-smi is longer, and a longer number could be too large.
+local LONGEST_VALUE = 80
+
 local function is_absent(value)
   return value:find("N/A") or value:find("Not Supported") or value:find("Deprecated")
 end
 
----@return table<string, string>[] gpus  each with its fields
+---@return { fields: table<string, number>, links: integer }[] gpus
 ---@return string? fault
 local function read_fields(listing)
   local gpus, fault = {}, nil
   for _ in ("\n" .. listing):gmatch("\nGPU %d+: ") do
-    gpus[#gpus + 1] = { speeds = {} }
+    gpus[#gpus + 1] = { links = 0, fields = {} }
   end
   for field, values in listing:gmatch("\nfield (%S+): ([^\n]*)") do
     local number = 0
     for value in values:gmatch("[^;]+") do
-      value = value:match("^%s*(.*%S)") or ""
+      value = value:sub(1, LONGEST_VALUE):match("^%s*(.-)%s*$")
       local is_sound = value == SOUND[field] or not SOUND[field] and value:find("^%d+$")
       local is_known_fault = not (is_sound or is_absent(value) or value:find("Permission"))
       fault = fault or is_known_fault and ("GPU %d reports %s = %s"):format(number, field, value)
       number = number + 1
       if gpus[number] then
-        gpus[number][field] = is_sound and tonumber(value) or nil
+        gpus[number].fields[field] = is_sound and tonumber(value) or nil
       end
     end
   end
@@ -64,24 +67,27 @@ local function read_links(gpus, links)
   local gpu
   for line in links:gmatch("[^\n]+") do
     local number, speed = line:match("^GPU (%d+): "), line:match("^%s*Link %d+: ([%d.]+) GB/s")
-    gpu = number and gpus[tonumber(number) + 1] or not number and gpu
-    if gpu and tonumber(speed) then
-      table.insert(gpu.speeds, tonumber(speed))
+    if number then
+      gpu = gpus[tonumber(number) + 1]
+    end
+    speed = speed and #speed <= LONGEST_VALUE and tonumber(speed)
+    if gpu and speed then
+      gpu.links, gpu.speed = gpu.links + 1, math.min(speed, gpu.speed or speed)
     end
   end
 end
 
 ---The count since the driver was loaded is part of the lifetime's, but a GPU may keep only one.
 local function errors_of(gpu, kind)
-  local recent = gpu[("ecc.errors.%s.volatile.total"):format(kind)]
-  local ever = gpu[("ecc.errors.%s.aggregate.total"):format(kind)]
+  local recent = gpu.fields[("ecc.errors.%s.volatile.total"):format(kind)]
+  local ever = gpu.fields[("ecc.errors.%s.aggregate.total"):format(kind)]
   return (recent or ever) and math.max(recent or 0, ever or 0)
 end
 
 local function retired_of(gpu)
   local sum
   for _, field in ipairs(RETIRED) do
-    sum = gpu[field] and (sum or 0) + gpu[field] or sum
+    sum = gpu.fields[field] and (sum or 0) + gpu.fields[field] or sum
   end
   return sum
 end
@@ -105,12 +111,12 @@ function M.parse(output)
       metrics[#metrics + 1] = value
         and { name = name, value = value, key = key, better = better, unit = unit, hidden = true }
     end
-    local width, widest = gpu["pcie.link.width.current"], gpu["pcie.link.width.max"]
+    local width, widest = gpu.fields["pcie.link.width.current"], gpu.fields["pcie.link.width.max"]
     local lost, uncorrected = width and widest and widest - width, errors_of(gpu, "uncorrected")
     add("pcie_width", width, "higher")
     add("pcie_lanes_lost", lost)
-    add("nvlinks", #gpu.speeds, "higher")
-    add("nvlink_speed", gpu.speeds[1] and math.min(table.unpack(gpu.speeds)), "higher", "GB/s")
+    add("nvlinks", gpu.links, "higher")
+    add("nvlink_speed", gpu.speed, "higher", "GB/s")
     add("uncorrected_errors", uncorrected)
     add("corrected_errors", errors_of(gpu, "corrected"), "lower")
     add("retired_memory", retired_of(gpu), "lower")

@@ -1,4 +1,5 @@
 -- Each adapter of a node writes to the adapter of the same name on the next node, one at a time.
+-- If only one of them has it, the inventory tells which node is at fault.
 local common = require "_common"
 local tm = require "tidemark"
 
@@ -24,7 +25,7 @@ return tm.recipe {
     for adapter in $(cut -d ' ' -f 2 <<<"$found" | sort -uV); do
       for host in $TIDEMARK_JOB_HOSTS; do
         grep -qxF "$host $adapter" <<<"$found" && continue
-        echo "error: $adapter is not active on $host" >&2
+        echo "not tested: $adapter is not active on $host" >&2
         exit 1
       done
       on_both write.sh {{job.head}} "$adapter" -p {{ports.control}} {{perftest_flags}}

@@ -102,8 +102,14 @@ end
 ---@param acceptance Acceptance
 ---@return table
 local function acceptance_object(acceptance)
+  -- A value of a group is listed for each of its nodes, so their names would grow as their square.
+  local function value_object(value)
+    value = json.filled(value, nulls["unit better required peers"])
+    value.hosts = nil
+    return value
+  end
   local function check_object(check)
-    local values = M.list(check.values, "unit better required peers")
+    local values = json.mapped(check.values, value_object)
     return tables.merge(nulls.message, check, { values = values })
   end
   local nodes = json.mapped(acceptance.nodes, function(node)
