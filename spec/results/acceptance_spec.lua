@@ -123,6 +123,15 @@ describe("the verdict on nodes", function()
     assert.equal("a?a", letters(singles({ { 100, 100 }, { 100 }, { 100, 100 } })))
   end)
 
+  it("compares energy only on request", function()
+    local points = singles({ 100, 100 })
+    for index, point in ipairs(points) do
+      point.metrics = { { name = "gpu_energy", key = {}, value = index, better = "lower" } }
+    end
+    assert.equal("aa", letters(points))
+    assert.equal("aF", letters(points, { compare = { "gpu_energy" } }))
+  end)
+
   it("fails the node whose record differs, and accepts none of a tie", function()
     assert.equal("aFa", letters(drivers({ "590", "535", "590" })))
     assert.equal("??", letters(drivers({ "590", "535" })))

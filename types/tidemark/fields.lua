@@ -463,7 +463,7 @@
 ---@field where? string|function
 
 ---@class tm.Acceptance
----These records must be the same as on a node's peers, and these metrics must be no worse. The default is every record, and every metric that has `better` and is not hidden.
+---These records must be the same as on a node's peers, and these metrics must be no worse. The default is every record, and every metric with `better` that is neither hidden nor telemetry's.
 ---@field compare? string[]
 ---A node is faulty if a metric is worse than its peers' by more than this. The default is `"5%"`.
 ---@field threshold? string|number

@@ -6,6 +6,7 @@ local outcomes = require "tidemark.run.engine.outcome"
 local peers = require "tidemark.results.acceptance.peers"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -17,6 +18,7 @@ local M = {}
 ---@field status CheckStatus
 ---@field message? string
 ---@field values NodeValue[]
+---@field series (string|false)[]  for each figure among those, its id if it is to be compared
 ---@field had_fault boolean  an earlier attempt found one
 
 ---With these reasons, the check ran and went wrong. Any other says nothing about the node.
@@ -60,38 +62,51 @@ local function ending_of(trial, explanation, state)
   return is_faulty and "faulty" or "untested", line and ("%s: %s"):format(message, line) or message
 end
 
----@param trials TrialResult[]  of one point
----@param compared? table<string, true>  by default, all that have `better` and are not hidden
----@return NodeValue[] values  of the metrics that are compared or required
-local function figures_of(trials, compared)
-  local metrics = tables.flat_map(trials, function(trial)
-    return outcomes.has_values(trial) and trial.metrics or {}
-  end)
-  local series = tables.group(metrics, function(metric)
-    return metric.name .. text.canonical(metric.key)
-  end)
-  return tables.map(series, function(own)
-    local metric, numbers = own[1], tables.map(own, tables.field("value"))
-    local is_compared = metric.better and (compared or {})[metric.name]
-    if
-      not (is_compared or metric.required or metric.better and not (compared or metric.hidden))
-    then
-      return nil
+---Sound GPUs differ in the energy that they take, so telemetry is compared only on request.
+---@param metric Metric
+---@param names? table<string, true>  of `compare`
+local function is_compared(metric, names)
+  if names then
+    return metric.better and names[metric.name]
+  end
+  return metric.better and not metric.hidden and not telemetry.METRICS[metric.name]
+end
+
+---Gives the finding a value for each metric and key that is compared or required.
+---@param finding Finding
+---@param names? table<string, true>  of `compare`
+local function add_figures(finding, names)
+  local numbers_of, firsts = {}, {}
+  for _, trial in ipairs(tables.filter(finding.trials, outcomes.has_values)) do
+    for _, metric in ipairs(trial.metrics) do
+      if metric.required or is_compared(metric, names) then
+        local id = peers.series_id(metric.name, metric.key, metric.unit)
+        if not numbers_of[id] then
+          numbers_of[id], firsts[#firsts + 1] = { metric = metric }, id
+        end
+        table.insert(numbers_of[id], metric.value)
+      end
     end
-    local misses = bounds.misses(metric.required, stats.min(numbers))
-      or bounds.misses(metric.required, stats.max(numbers))
-    return {
+  end
+  for index, id in ipairs(firsts) do
+    local numbers, metric = numbers_of[id], numbers_of[id].metric
+    local misses = metric.required
+      and tables.any(numbers, function(number)
+        return bounds.misses(metric.required, number)
+      end)
+    finding.values[index] = {
       metric = metric.name,
       key = metric.key,
       unit = metric.unit,
       better = metric.better,
-      hosts = trials[1].nodes.hosts,
-      value = stats.median(numbers),
+      hosts = finding.hosts,
+      value = numbers[2] and stats.median(numbers) or numbers[1],
       required = metric.required,
       basis = metric.required and "required" or "none",
       status = misses and "faulty" or "passed",
     }
-  end)
+    finding.series[index] = is_compared(metric, names) and id or false
+  end
 end
 
 ---@param trial TrialResult
@@ -117,7 +132,8 @@ function M.of(trials, rules, root, state)
   end)
   local findings = tables.map(by_hosts, function(own)
     local finding = { hosts = own[1].nodes.hosts, work = work_of(own[1]), trials = own }
-    finding.status, finding.values = "passed", figures_of(own, compared)
+    finding.status, finding.values, finding.series = "passed", {}, {}
+    add_figures(finding, compared)
     finding.had_fault = tables.any(tables.flat_map(own, tables.field("earlier_attempts")), is_fault)
     for _, trial in ipairs(own) do
       peers.worsen(finding, ending_of(trial, explained[trial], state))

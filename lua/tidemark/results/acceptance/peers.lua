@@ -2,6 +2,7 @@
 -- names only what is surely slow. Here a node must not pass for want of trials, so a figure beyond
 -- the threshold is enough.
 local changes = require "tidemark.results.compare.change"
+local core = require "tidemark.core"
 local grid = require "tidemark.util.grid"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -18,6 +19,14 @@ function M.worsen(judged, status, message)
   if SEVERITY[status] > SEVERITY[judged.status] then
     judged.status, judged.message = status, message
   end
+end
+
+---@param name string
+---@param key table<string, any>
+---@param unit? string
+---@return string
+function M.series_id(name, key, unit)
+  return core.json.encode({ name, key, unit })
 end
 
 ---One point can have several faults, and a vendor needs to know them all.
@@ -146,18 +155,19 @@ end
 ---@param findings Finding[]  on one kind of hardware
 ---@param rules AcceptanceRules
 local function compare_figures(findings, rules)
-  local threshold, compared = changes.threshold(rules.threshold), tables.set(rules.compare or {})
-  local device, owners, values = #findings == 1 and rules.device, {}, {}
+  local threshold, device = changes.threshold(rules.threshold), #findings == 1 and rules.device
+  local owners, ids, values = {}, {}, {}
   for _, finding in ipairs(findings) do
-    for _, value in ipairs(finding.values) do
-      if value.better and (not rules.compare or compared[value.metric]) then
-        values[#values + 1], owners[value] = value, finding
+    for index, id in ipairs(finding.series) do
+      local value = finding.values[index]
+      if id then
+        values[#values + 1], owners[value], ids[value] = value, finding, id
       end
     end
   end
   local series = tables.group(values, function(value)
-    local key = device and tables.merge(value.key, { [device] = true }) or value.key
-    return value.metric .. text.canonical({ key, value.unit })
+    local any_device = device and tables.merge(value.key, { [device] = true })
+    return any_device and M.series_id(value.metric, any_device, value.unit) or ids[value]
   end)
   for _, alike in ipairs(series) do
     local usual, has_it = alike[2] and usual_figure(alike, not device, threshold), {}
