@@ -68,7 +68,7 @@ end
 ---@return string[] paragraphs  one for each line that is not blank
 local function paragraphs_of(notes)
   return tables.flat_map(tables.listed(notes), function(note)
-    return tables.without(tables.map(text.split(note, "\r\n"), text.trim), { "" })
+    return tables.without(tables.map(text.split(note --[[@as string]], "\r\n"), text.trim), { "" })
   end)
 end
 

@@ -229,11 +229,12 @@ function M.of(subject)
   end
   local diagnosis_verdict, diagnosis = comparison.of_diagnosis(newest.diagnosis)
   if diagnosis_verdict then
-    -- The trials of a slow node pass, so their count is no verdict.
     table.insert(found, 1, diagnosis_verdict)
-    trial_verdict = not results.diagnosis and trial_verdict or nil
   end
-  table.insert(found, acceptance and 1 or #found + 1, trial_verdict)
+  -- The trials of a slow node pass, so in a diagnosis their count is no verdict.
+  if not results.diagnosis then
+    table.insert(found, acceptance and 1 or #found + 1, trial_verdict)
+  end
   local tabled = section_of("Results", parts, listings.of)
   local causes = failures.section(results, overview, linked)
   if left_out > 0 then

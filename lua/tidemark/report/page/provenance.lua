@@ -69,8 +69,9 @@ local function hardware_of(results, without_ids)
   local seen = tables.flat_map(results.trials, tables.field("hardware"))
   for index, host in ipairs(without_ids and seen or {}) do
     if host.record then
-      seen[index] = tables.merge(host, { record = tables.merge(host.record) })
-      seen[index].record[M.GPU_IDS] = nil
+      local record = tables.merge(host.record)
+      record[M.GPU_IDS] = nil
+      seen[index] = tables.merge(host, { record = record })
     end
   end
   local kinds = tables.group(seen, function(host)

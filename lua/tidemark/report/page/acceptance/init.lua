@@ -55,6 +55,7 @@ end
 ---@param status CheckStatus
 ---@return NodeTrouble[][] groups
 local function troubles_of(nodes, status)
+  ---@type NodeTrouble[]
   local troubles = tables.flat_map(nodes, function(node)
     return tables.map(node.checks, function(check)
       return check.status == status and { node = node, check = check } or nil

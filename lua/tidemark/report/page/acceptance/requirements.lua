@@ -125,7 +125,8 @@ end
 local function common_standard(figure)
   local least, most = math.huge, -math.huge
   for _, value in pairs(figure.worst) do
-    least, most = math.min(least, value.peers or least), math.max(most, value.peers or most)
+    local usual = tonumber(value.peers)
+    least, most = math.min(least, usual or least), math.max(most, usual or most)
   end
   local is_close = least <= most and not changes.exceeds(changes.relative(most, least), CLOSE)
   local range = is_close and grid.number(least) or nil
@@ -191,7 +192,7 @@ end
 ---@return boolean  whether it is shorter to list the nodes of each value
 local function is_listed_by_value(figure, siblings)
   local _, some = next(figure.worst)
-  return type(some.value) == "string"
+  return type(assert(some).value) == "string"
     or siblings > FEW_METRICS and #distinct(figure, measured) <= FEW_VALUES
 end
 
