@@ -254,6 +254,9 @@ function M.narrow(plan, context, variants, selection, given)
   by_size[false] = nil
   local first = candidates[1]
   local hosts, unusable = hosts_of(context, first)
+  if not (hosts[1] or next(unusable)) then
+    problem.usage("no node fits the request; check its partition, constraint and GPUs")
+  end
   local asked = given.is_bundled and {} or tables.keys(by_size)
   asked[#asked + 1] = tables.any(candidates, tables.field("is_of_all")) and #hosts or nil
   table.sort(asked)
@@ -332,7 +335,8 @@ function M.complete(plan)
   local limits = plan.cluster:limits()
   local excess = limits and limits.exceeded(whole)
   if excess then
-    problem.usage("a diagnosis holds all %d nodes in one job, but %s", whole.count, excess)
+    local cause = "a diagnosis holds all %d nodes in one job, but %s; ask for fewer, or for less"
+    problem.usage(cause, whole.count, excess)
   end
 end
 

@@ -56,9 +56,12 @@ end
 ---@param names string  of reservations, with commas between them
 ---@return string[] hosts
 function M.reserved(connection, names)
+  local listing, hosts_of = connection:ask("scontrol", { "--oneliner", "show", "reservation" }), {}
+  for name, hosts in listing:gmatch("ReservationName=(%S+)[^\n]- Nodes=([^%s(]*)") do
+    hosts_of[name] = core.slurm.expand_hosts(hosts) or {}
+  end
   return tables.flat_map(text.split(names, ","), function(name)
-    local record = connection:ask("scontrol", { "--oneliner", "show", "reservation", name })
-    return core.slurm.expand_hosts(record:match(" Nodes=([^%s(]+)") or "") or {}
+    return hosts_of[name] or problem.usage("there is no reservation '%s'", text.printable(name))
   end)
 end
 

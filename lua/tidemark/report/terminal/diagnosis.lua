@@ -23,7 +23,7 @@ function M.summary(plan)
   local words = "%s: a diagnosis of %d nodes in groups of %s"
   local lines = { words:format(plan.name, #settings.hosts, sizes) }
   local unusable = tables.keys(settings.unusable)
-  lines[2] = unusable[1] and "left out, since they take no jobs: " .. text.hosts(unusable)
+  lines[2] = unusable[1] and "left out, since they cannot take the job: " .. text.hosts(unusable)
   return table.concat(tables.map(lines, text.printable), "\n")
 end
 

@@ -228,7 +228,8 @@ end
 ---@param status Status
 function M.say_ending(results, status)
   -- The findings of a diagnosis account for its failures, unless those have stopped it.
-  if not status.diagnosis or status.diagnosis.stopped then
+  local stopped = status.diagnosis and status.diagnosis.stopped
+  if not status.diagnosis or stopped and status.counts.failed > 0 then
     terminal.say_all(problems(results.trials, status.dir, terminal.paint))
   end
   local counts = wording.counts(status.counts, terminal.paint, status.expected_failures)
