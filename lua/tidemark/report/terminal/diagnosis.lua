@@ -53,8 +53,9 @@ end
 
 ---@param diagnosis Diagnosis
 ---@param finding DiagnosisFinding
+---@param is_confirmed boolean
 ---@return string sentence
-local function describe(diagnosis, finding)
+local function describe(diagnosis, finding, is_confirmed)
   local parts, ci = {}, finding.ci
   local function add(words)
     parts[#parts + 1] = words or nil
@@ -65,7 +66,10 @@ local function describe(diagnosis, finding)
   add(counts_of(finding))
   add(finding.least_size and ("only in groups of %d or more"):format(finding.least_size))
   add(finding.is_uplink and "only in groups that leave the switch")
-  add(finding.kind == "link" and "each does well without the other")
+  local is_link = finding.kind == "link"
+  add(
+    is_link and (is_confirmed and "its nodes do well with others" or "it may be one of its nodes")
+  )
   add(finding.is_intermittent and "it comes and goes")
   add(finding.outage and ("it was lost during the diagnosis, and %s"):format(finding.outage))
   add(finding.trial and wording.bracketed("see trial " .. finding.trial, finding.failure))
@@ -79,7 +83,7 @@ end
 function M.with_messages(diagnosis)
   for _, list in ipairs({ diagnosis.findings, diagnosis.suspects }) do
     for _, finding in ipairs(list) do
-      finding.message = describe(diagnosis, finding)
+      finding.message = describe(diagnosis, finding, list == diagnosis.findings)
     end
   end
   return diagnosis

@@ -33,28 +33,61 @@ function M.has_ended(held)
   end)
 end
 
----A host that is only drained stays in the allocation that has it, and so can still be measured.
----One that failed does not come back to it, even if it is in service again.
 ---@param driver Driver
-function M.note_losses(driver)
+---@param hosts string[]
+---@return table<string, Outage>
+local function outages_of(driver, hosts)
+  local wanted = driver.unit_of(driver.state.diagnosis.rounds[1][1]).request
+  return driver.session:outages(hosts, wanted)
+end
+
+---Slurm takes a host that fails out of the job, and may have it back in service a moment later.
+---@param driver Driver
+---@param held Submission
+function M.note_deaths(driver, held)
+  local hosts = hosts_left(assert(driver.state.diagnosis))
+  local kept = held.request.nodelist
+  for _, attempt in ipairs(held.round and held.round.attempts or {}) do
+    local seen = attempt.job_state and attempt.job_state.hosts
+    kept = seen and seen[1] and #seen < #kept and seen or kept
+  end
+  local dead, lost = tables.without(hosts, kept), {}
+  local outages = dead[1] and outages_of(driver, dead)
+  for _, host in ipairs(dead) do
+    lost[host] =
+      { why = outages[host] and outages[host].why or "is in service again", has_died = true }
+  end
+  if dead[1] then
+    driver:record({ event = "lose", hosts = lost })
+  end
+end
+
+---Gives up the hosts that the next trials cannot have, and the trials that need them. A host that
+---is only drained stays in the allocation that has it, and so can still be measured.
+---@param driver Driver
+---@param round Trial[]  of which none is open
+function M.give_up_hosts(driver, round)
   local diagnosis, lost = assert(driver.state.diagnosis), {}
-  local hosts, held = hosts_left(diagnosis), diagnosis.held
-  local outages = driver.session:outages(hosts, driver.unit_of(diagnosis.rounds[1][1]).request)
   local has_begun = tables.any(diagnosis.rounds[1], function(trial)
     return trial.attempts > 0
   end)
-  local attempts = held and held.round and held.round.attempts or {}
-  local kept = (attempts[#attempts] or {}).job_state and attempts[#attempts].job_state.hosts
-  local is_kept = tables.set(kept or hosts)
-  for _, host in ipairs(hosts) do
-    local outage = outages[host] or not is_kept[host] and { why = "is in service again" }
-    local has_died = has_begun and (not is_kept[host] or outage and outage.is_down) or nil
-    if has_died or outage and not held then
-      lost[host] = { why = outage.why, has_died = has_died }
+  for host, outage in pairs(outages_of(driver, hosts_left(diagnosis))) do
+    if outage.is_down or not diagnosis.held then
+      lost[host] = { why = outage.why, has_died = has_begun and outage.is_down or nil }
     end
   end
   if next(lost) then
     driver:record({ event = "lose", hosts = lost })
+  end
+  for _, trial in ipairs(next(diagnosis.lost) and round or {}) do
+    local host = trial.status == "pending"
+      and tables.find(trial.hosts, function(name)
+        return diagnosis.lost[name]
+      end)
+    if host then
+      local message = ("%s was lost, and %s"):format(host, diagnosis.lost[host].why)
+      driver:stop({ trial }, { status = "skipped", reason = "unavailable", message = message })
+    end
   end
 end
 

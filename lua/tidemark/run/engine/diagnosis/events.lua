@@ -100,22 +100,14 @@ function M.release(state)
   state.submissions[state.diagnosis.held.name], state.diagnosis.held = nil, nil
 end
 
----The groups of a lost host are given up. Those that only waited for an allocation with it go on.
+---Trials that failed because their job could not get a lost host are tried in another job.
 ---@param state State
 ---@param event { hosts: table<string, table> }
 function M.lose(state, event)
   local diagnosis = assert(state.diagnosis)
-  local lost = tables.merge(diagnosis.lost, event.hosts)
-  diagnosis.lost = lost
+  diagnosis.lost = tables.merge(diagnosis.lost, event.hosts)
   for _, trial in ipairs(diagnosis.rounds[#diagnosis.rounds]) do
-    local was_stuck = trial.status == "failed" and trial.verdict.reason == "unavailable"
-    local host = tables.find(trial.hosts, function(name)
-      return lost[name]
-    end)
-    if host and (was_stuck or trial.status == "pending") then
-      local message = ("%s was lost, and %s"):format(host, lost[host].why)
-      state:set_verdict(trial, { status = "skipped", reason = "unavailable", message = message })
-    elseif was_stuck then
+    if trial.status == "failed" and trial.verdict.reason == "unavailable" then
       state:set_verdict(trial, nil)
     end
   end

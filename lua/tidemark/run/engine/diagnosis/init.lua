@@ -217,6 +217,9 @@ function M.look(driver, limits)
   local state = driver.state
   local diagnosis = assert(state.diagnosis)
   local held, round = diagnosis.held, diagnosis.rounds[#diagnosis.rounds]
+  if held and not diagnosis.conclusion then
+    allocation.note_deaths(driver, held)
+  end
   if held and held.open > 0 then
     allocation.hand_over(driver, held)
     hangs.stop(driver)
@@ -229,7 +232,7 @@ function M.look(driver, limits)
     return false
   end
   local unfinished = state.unfinished
-  allocation.note_losses(driver)
+  allocation.give_up_hosts(driver, round)
   if not tables.any(round, is_pending) then
     choose_round(driver)
     round = diagnosis.rounds[#diagnosis.rounds]
