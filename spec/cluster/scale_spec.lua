@@ -193,6 +193,29 @@ cluster.describe("at scale", function()
     end
   end)
 
+  it("runs pairs at once, and shows each launcher only its own hosts", function()
+    local trials = runs.passed(
+      box,
+      [==[
+      nodes = { { groups = 2, tasks_per_node = 1 } }, launcher = "none", timeout = "2m",
+      run = [[
+        touch ../../began.{{trial.id}}
+        until [ "$(ls ../../began.* | wc -l)" -ge 2 ]; do sleep 0.1; done
+        echo $HOSTNAME $(hostname) $SLURM_JOB_NODELIST $SLURM_NNODES $SLURM_NTASKS >&2
+        srun --overlap hostname
+        srun --overlap --nodes=1 --ntasks=1 hostname
+      ]],
+    ]==]
+    )
+    assert.same({ 2, trials[1].job }, { #trials, trials[2].job })
+    for _, trial in ipairs(trials) do
+      local first, second = table.unpack(trial.nodes.hosts)
+      assert.equal(("%s %s %s,%s 2 2\n"):format(first, first, first, second), trial.stderr)
+      local seen = runs.lines(trial.stdout)
+      assert.same({ 3, first, second }, { #seen, seen[1], seen[3] })
+    end
+  end)
+
   it("keeps each trial of a pack to its time, and leaves nothing of it to the next", function()
     local trials = runs.trials(
       box,

@@ -160,6 +160,30 @@ function M.release_boot(node)
   assert(os.remove(("%s/hold-boot.%s"):format(cluster.dir, node)))
 end
 
+-- Ends a node as a power cut would: none of its processes can say goodbye.
+function M.cut_power(node)
+  M.run(
+    [==[ip link set %s down
+    host=$(<%s/run/%s.pid)
+    for process in /proc/[0-9]*; do
+      [[ $process/ns/net -ef /proc/$host/ns/net && $process != /proc/$host ]] || continue
+      own+=" ${process#/proc/}"
+    done
+    kill -STOP $own || true
+    kill -KILL $own || true]==],
+    node,
+    cluster.dir,
+    node
+  )
+end
+
+function M.restore_power(node)
+  M.run("rm -rf %s/spool/%s/*; ip link set %s up", cluster.dir, node, node)
+  cluster.control("start", node)
+  M.resume(node)
+  M.await_idle_nodes()
+end
+
 -- Runs a command among a compute node's own mounts.
 function M.on_node(node, line)
   M.run("nsenter --mount --target $(<%s/run/%s.pid) %s", cluster.dir, node, line)

@@ -1,7 +1,9 @@
 -- Finds what Slurm allocated to a run's ended jobs. The controller is asked first, since the
--- accounting lags. Only the accounting knows of jobs that are forgotten or were requeued.
+-- accounting lags. Only the accounting knows of jobs that are forgotten, were requeued,
+-- or lost nodes.
 local jobs = require "tidemark.backend.slurm.jobs"
 local problem = require "tidemark.util.problem"
+local rounds = require "tidemark.backend.slurm.rounds"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
@@ -61,7 +63,10 @@ function M.of(connection, folder, ended)
   local found, others = {}, {}
   for _, attempt in ipairs(ended) do
     local live = jobs.rows_of(queue, attempt)[1]
-    if live and jobs.has_ended(live) and live.restarts == 0 then
+    local submission = attempt.submission
+    local has_shrunk = rounds.has_rounds(submission)
+      and next(rounds.progress(folder, submission).lost)
+    if live and jobs.has_ended(live) and live.restarts == 0 and not has_shrunk then
       found[attempt] = { allocations = { M.of_row(live) } }
     elseif not live or jobs.has_ended(live) or live.state == "COMPLETING" then
       others[#others + 1] = attempt

@@ -5,7 +5,7 @@
 
 tm_prepare_groups() {
   local tm_prolog
-  tm_prolog=$("$tm_scontrol" show config | grep '^SrunProlog *= /')
+  tm_prolog=$(grep '^SrunProlog *= /' <<<"$tm_config")
   tm_prolog=${tm_prolog#*= }
   export TIDEMARK_BIN=$PWD/$tm_job.bin
   mkdir "$TIDEMARK_BIN" &&
@@ -45,7 +45,6 @@ tm_check_step() {
     for tm_host in $("$tm_scontrol" show hostnames "${BASH_REMATCH[1]}"); do
       [[ ,$TIDEMARK_GROUP, != *,"$tm_host",* ]] || continue
       echo "$tm_host" >"$TIDEMARK_TRIAL_DIR/.strayed"
-      kill -KILL "$PPID"
       return 1
     done
   fi

@@ -39,6 +39,10 @@ tm_open_rounds() {
   tm_by_host tm_tasks_of "$SLURM_TASKS_PER_NODE"
   tm_note "host $SLURMD_NODENAME"
   unset SLURM_NO_KILL
+  local tm_config
+  tm_config=$("$tm_scontrol" show config)
+  [[ $tm_config =~ SlurmdTimeout\ *=\ ([0-9]+) ]]
+  tm_patience=$((${BASH_REMATCH[1]:-300} * 3 / 2 + 60))
   tm_prepare_groups
   # Each waiting srun has 4 MB of the job's memory on this host. Together they get an eighth of it.
   tm_most=$((${SLURM_MEM_PER_NODE:-$((SLURM_MEM_PER_CPU * SLURM_CPUS_ON_NODE))} / 32))
@@ -174,7 +178,7 @@ tm_give_up_step() {
 # Kills the steps that trials have left. One on a dead node lasts until Slurm gives that node up,
 # which may take minutes.
 tm_clear_steps() {
-  local tm_listed tm_id tm_nodes tm_name tm_steps tm_tries=0 tm_deadline=$((SECONDS + 900))
+  local tm_listed tm_id tm_nodes tm_name tm_steps tm_tries=0 tm_deadline=$((SECONDS + tm_patience))
   while ((SECONDS < tm_deadline)); do
     if tm_listed=$(tm_ask "$tm_squeue" -ahs --jobs="$SLURM_JOB_ID" --format='%i %N %j'); then
       tm_steps=()

@@ -1,0 +1,170 @@
+-- Trials that share an allocation: what they see, and what a hang or a dead node does to the rest.
+local admin = require "spec.support.admin"
+local cluster = require "spec.support.cluster"
+local core = require "tidemark.core"
+local runs = require "spec.job.runs"
+local sandbox = require "spec.support.sandbox"
+local tables = require "tidemark.util.tables"
+
+local ALL_PAIRS = 'nodes = { { pairs = "all" } }, pack = true, '
+
+-- The trials of the first round wait for the file `go`.
+local WAITING = ALL_PAIRS
+  .. [==[resources = { time = "4m" }, run = [[
+    touch ../../began.$(hostname)
+    until : <../../.. && [ -e ../../../go ]; do sleep 0.2; done
+  ]],]==]
+
+local function hosts_of(trial)
+  return table.concat(trial.nodes.hosts, ",")
+end
+
+local function fates(trials)
+  local found = {}
+  for _, trial in ipairs(trials) do
+    found[hosts_of(trial)] = trial.reason or trial.status
+  end
+  return found
+end
+
+cluster.describe("rounds #slow", function()
+  local box
+
+  before_each(function()
+    box = cluster.sandbox()
+  end)
+
+  after_each(function()
+    box:remove()
+  end)
+
+  local function await_first_round(run)
+    sandbox.await("the first round", function()
+      return tables.all({ "cpu01", "cpu02", "gpu01", "gpu02" }, function(host)
+        return box:exists(("%s/began.%s"):format(run.dir, host))
+      end)
+    end)
+  end
+
+  it("keep mpirun, services and setup steps to the hosts of their trial", function()
+    local run = runs.start(box, ALL_PAIRS .. [[launcher = "mpirun", run = "hostname",
+      setup = { { run = "srun --overlap hostname" } }, teardown = { run = "hostname", on = "last" },
+      services = { own = { run = "hostname >>{{trial.dir}}/served; sleep 600", on = "each",
+        ready = { run = "test -s {{trial.dir}}/served" } } }]])
+    local trials = run:passed()
+    assert.equal(6, #trials)
+    for _, trial in ipairs(trials) do
+      local hosts = trial.nodes.hosts
+      assert.equal(trials[1].job, trial.job)
+      assert.same(hosts, runs.lines(trial.stdout))
+      assert.same(hosts, runs.lines(run:read(trial, "setup.log")))
+      assert.same(hosts, runs.lines(run:read(trial, "served")))
+      assert.same({ hosts[2] }, runs.lines(run:read(trial, "teardown.log")))
+      assert.same(hosts, tables.map(trial.hardware, tables.field("host")))
+      assert.is_string(trial.hardware[2].kernel)
+    end
+  end)
+
+  it("fail a trial whose srun leaves its hosts", function()
+    local trials = runs.trials(
+      box,
+      [[nodes = { { pairs = "disjoint" } }, pack = true,
+      launcher = "none", run = "srun --overlap --exclude=cpu01 -N2 -w gpu01,gpu02 hostname || true",
+      env = { SLURM_JOB_NODELIST = "cpu[01-02],gpu[01-02]" }]]
+    )
+    assert.same({ ["cpu01,cpu02"] = "launcher", ["gpu01,gpu02"] = "passed" }, fates(trials))
+    assert.matches("would have run on gpu01", trials[1].message)
+  end)
+
+  it("clear a hung trial from all its nodes, and go on", function()
+    local trials =
+      runs.trials(box, ALL_PAIRS .. [==[resources = { time = "20s" }, launcher = "none",
+      run = [[
+        if [ $HOSTNAME = cpu01 ] && mkdir ../../once; then
+          setsid srun bash -c 'trap "" TERM; echo $$ >>../../pids; exec sleep 600' &
+          sleep 600
+        fi
+        [ $HOSTNAME != cpu01 ] ||
+          for pid in $(cat ../../pids); do [ ! -e /proc/$pid/cwd ]; done
+        srun true
+      ]]]==])
+    local counts = {}
+    for _, fate in pairs(fates(trials)) do
+      counts[fate] = (counts[fate] or 0) + 1
+    end
+    assert.same({ passed = 5, timeout = 1 }, counts)
+  end)
+
+  it("share out the job's whole cost", function()
+    local run = runs.start(box, ALL_PAIRS .. 'resources = { time = "1m" }, run = "sleep 1"')
+    local trials, sum = run:passed(), 0
+    for _, trial in ipairs(trials) do
+      sum = sum + trial.cost.billing
+    end
+    local seconds = tonumber(admin.run("sacct -nXP -j %s -o elapsedraw", trials[1].job))
+    assert.near(4 * seconds / 3600, sum, 1e-6)
+  end)
+
+  it("survive a node that dies, and charge for the time that the job had it", function()
+    local run = runs.start(box, WAITING)
+    await_first_round(run)
+    admin.cut_power("gpu02")
+    finally(function()
+      admin.restore_power("gpu02")
+    end)
+    box:write("go", "")
+    local trials, sum = run:trials(), 0
+    for _, trial in ipairs(trials) do
+      local wanted = trial.nodes.hosts[2] == "gpu02" and "node_failure" or "passed"
+      assert.equal(wanted, trial.reason or trial.status, trial.message)
+      assert.equal(trials[1].job, trial.job)
+      sum = sum + trial.cost.billing
+    end
+    local held = admin.run("sacct -DnXP -j %s -o elapsedraw,ncpus", trials[1].job)
+    local cpu_seconds = 0
+    for seconds, cpus in held:gmatch("(%d+)|(%d+)") do
+      cpu_seconds = cpu_seconds + seconds * cpus
+    end
+    assert.near(cpu_seconds / 3600, sum, 1e-6)
+  end)
+
+  it("release the nodes without a driver if the batch host dies, and go on later", function()
+    local run = runs.start(box, WAITING, { args = { "--detach" } })
+    run:wait()
+    await_first_round(run)
+    admin.cut_power("cpu01")
+    finally(function()
+      admin.restore_power("cpu01")
+    end)
+    box:write("go", "")
+    sandbox.await("the end of the job", function()
+      return admin.run("squeue -h -t running") == ""
+    end, 150)
+    box:tidemark("resume", run.dir)
+    for _, trial in ipairs(run:trials()) do
+      local wanted = trial.nodes.hosts[1] == "cpu01" and "node_failure" or "passed"
+      assert.equal(wanted, trial.reason or trial.status, trial.message)
+    end
+  end)
+
+  it("go on in another job when Slurm allows no more steps", function()
+    admin.configure({ MaxStepCount = 20 })
+    finally(function()
+      admin.configure({ MaxStepCount = false })
+    end)
+    local trials = runs.passed(box, ALL_PAIRS .. [[launcher = "none",
+      run = "for _ in 1 2 3 4; do srun true; done"]])
+    assert.is_true(#tables.group(trials, tables.field("job")) > 1)
+  end)
+
+  it("take turns with --paired, and run alone with -j 1", function()
+    local fields = [==[nodes = { { groups = 2 } }, params = { v = { "a", "b" } }, on = "first",
+      run = [[mkdir ../../%s; sleep 0.5; rmdir ../../%s; : {{v}}]]]==]
+    runs.passed(box, fields:format("busy", "busy"), { args = { "-j", "1" } })
+    local args = { "--paired=v", "--repeats=4" }
+    local run = runs.start(box, fields:format("$HOSTNAME", "$HOSTNAME"), { args = args })
+    assert.equal(1, #tables.group(run:passed(), tables.field("job")))
+    local shown = box:tidemark("results", run.dir, "--format=json").stdout
+    assert.same({ 4, 4 }, tables.map(core.json.decode(shown).paired, tables.field("pairs")))
+  end)
+end)
