@@ -95,7 +95,7 @@
 ---@field retries? integer
 ---At most this many of the recipe's jobs run at once.
 ---@field max_parallel? integer
----Up to this many trials run one after another in each Slurm job, which saves waiting in the queue. `true` means 100.
+---Up to this many trials run one after another in each Slurm job, which saves waiting in the queue. `true` means 100. Of points that are pinned to different hosts, it counts rounds of trials that run at the same time.
 ---@field pack? integer|boolean
 
 ---@class tm.Row

@@ -90,7 +90,8 @@ M.rows = {
   T.field("max_parallel", T.integer(1)) "At most this many of the recipe's jobs run at once.",
   T.field("pack", T.either(T.integer(1), T.boolean)) [[
     Up to this many trials run one after another in each Slurm job, which saves waiting in the
-    queue. `true` means 100.]],
+    queue. `true` means 100. Of points that are pinned to different hosts, it counts rounds of
+    trials that run at the same time.]],
 }
 
 return M
