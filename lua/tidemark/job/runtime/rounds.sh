@@ -67,7 +67,8 @@ tm_start_watch() {
 tm_watch_batch_host() {
   local tm_now
   trap '' USR1 USR2
-  while sleep 30; do
+  while :; do
+    sleep 30 || exit
     tm_now=$(tm_ask "$tm_squeue" --all --noheader --jobs="$SLURM_JOB_ID" --format=%N) || continue
     tm_now=$("$tm_scontrol" show hostnames "${tm_now:-$1}") || continue
     [[ $'\n'$tm_now$'\n' == *$'\n'"$1"$'\n'* ]] || break
