@@ -19,6 +19,8 @@ static void push_device(lua_State *L, const Node *node, const Device *device) {
   binding_set_span(L, "uuid", device->latest.uuid);
   if (device->fault != NULL)
     binding_set_span(L, "fault", span_of(device->fault));
+  double swing = device->most_watts - device->least_watts;
+  binding_set_finite(L, "error", series_error(&device->power, node->from, node->to, swing));
   double joules = series_integral(&device->power, node->from, node->to);
   push_figure(L, node, &device->power, device_is_counter(device) ? device->counted : joules);
   lua_setfield(L, -2, "energy");
@@ -56,6 +58,7 @@ static int telemetry_read(lua_State *L) {
   lua_newtable(L);
   binding_set_finite(L, "from", node->from);
   binding_set_finite(L, "to", node->to);
+  binding_set_boolean(L, "has_to", node->has_to);
   binding_set_boolean(L, "has_ended", !isnan(node->end));
   for (Source source = 0; source < SOURCE_COUNT; source++) {
     if (node->sources[source].is_present) {

@@ -2,23 +2,27 @@
 
 #include <math.h>
 
-/* No zone of RAPL draws this much, so a counter that seems to has been reset and has not wrapped.
- */
+/* No zone of RAPL draws this much, so a counter that seems to was reset and has not wrapped. */
 static const double RAPL_MOST_WATTS = 2000;
 
 /* The measured part runs from the first `from` to the last `to`. A mark in the last line of output
-   may arrive just after the command's end, and then counts as that. */
+   may arrive just after the command's end, and then counts as that. Without `to`, as after a crash,
+   the part ends with the last record, so that heat is still seen. */
 static void find_marks(Node *node, Span text) {
   node->from = node->to = node->end = NAN;
+  double last = NAN;
   RecordReader reader = {.rest = text};
   for (Record record; record_next(&reader, &record);) {
+    last = fmin(record.ended, node->end);
     if (span_is(record.word, "from") && isnan(node->from))
-      node->from = fmin(record.ended, node->end);
+      node->from = last;
     else if (span_is(record.word, "to"))
-      node->to = fmin(record.ended, node->end);
+      node->to = last;
     else if (span_is(record.word, "end") && isnan(node->end))
       node->end = record.ended;
   }
+  node->has_to = !isnan(node->to);
+  node->to = node->has_to ? node->to : last;
 }
 
 static Device *device_of(Node *node, Source source, const Row *row) {
@@ -32,7 +36,8 @@ static Device *device_of(Node *node, Source source, const Row *row) {
     node->has_too_many = true;
     return NULL;
   }
-  node->devices[node->device_count] = (Device){.source = source, .latest = *row};
+  node->devices[node->device_count] =
+      (Device){.source = source, .latest = *row, .least_watts = NAN, .most_watts = NAN};
   return &node->devices[node->device_count++];
 }
 
@@ -87,7 +92,11 @@ static void add_call(Node *node, const Record *record) {
   use->calls += is_inside;
   for (Row row; rows_next(&rows, &row);) {
     Device *device = device_of(node, record->source, &row);
-    if (device == NULL || !is_inside)
+    if (device == NULL)
+      continue;
+    device->least_watts = fmin(device->least_watts, row.watts);
+    device->most_watts = fmax(device->most_watts, row.watts);
+    if (!is_inside)
       continue;
     /* A tool reads its sensors last, after the time that it takes to start. */
     (device_is_counter(device) ? add_count : add_sample)(device, &row, record->ended);

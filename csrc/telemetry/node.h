@@ -12,9 +12,10 @@ typedef struct {
   Row latest;   /* inside the measured part; at first only its names count */
   size_t calls; /* inside it, that had a row for the device */
   Series power, heat;
-  double counted;     /* joules, by a counter */
-  double hot_seconds; /* by the driver's counters */
-  const char *fault;  /* a word for why its energy is not known */
+  double least_watts, most_watts; /* also before the measured part; NAN without a reading */
+  double counted;                 /* joules, by a counter */
+  double hot_seconds;             /* by the driver's counters */
+  const char *fault;              /* a word for why its energy is not known */
 } Device;
 
 typedef struct {
@@ -25,7 +26,8 @@ typedef struct {
 
 /* Start with all zeros. */
 typedef struct {
-  double from, to, end; /* NAN if there is no such mark */
+  double from, to, end; /* NAN if there is no such mark; `to` is then the last record's time */
+  bool has_to;
   SourceUse sources[SOURCE_COUNT];
   bool has_too_many;
   size_t device_count;

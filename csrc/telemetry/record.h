@@ -1,4 +1,4 @@
-/* Reads the lines that job/runtime/telemetry.sh writes on one node:
+/* Reads the lines that job/runtime/sampler.sh writes on one node:
 
      from|to|end UPTIME CLOCK
      SOURCE UPTIME CLOCK UPTIME CLOCK EXIT_CODE CSV

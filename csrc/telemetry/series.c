@@ -9,6 +9,7 @@ void series_add(Series *series, double time, double value) {
       return;
     series->area += gap * (value + series->last[0]) / 2;
     series->longest_gap = fmax(series->longest_gap, gap);
+    series->largest_step = fmax(series->largest_step, gap * fabs(value - series->last[0]) / 2);
   }
   if (series->count < 3) {
     series->first_time[series->count] = time;
@@ -23,10 +24,18 @@ void series_add(Series *series, double time, double value) {
   series->count++;
 }
 
-double series_gap(const Series *series, double from, double to) {
+static double gap_at_ends(const Series *series, double from, double to) {
   if (series->count == 0)
     return to - from;
-  return fmax(series->longest_gap, fmax(series->first_time[0] - from, to - series->last_time[0]));
+  return fmax(series->first_time[0] - from, to - series->last_time[0]);
+}
+
+double series_gap(const Series *series, double from, double to) {
+  return fmax(series->longest_gap, gap_at_ends(series, from, to));
+}
+
+double series_error(const Series *series, double from, double to, double swing) {
+  return fmax(series->largest_step, swing * gap_at_ends(series, from, to) / 2);
 }
 
 /* Returns the area between the outermost of three readings and the edge. A reading from beyond the

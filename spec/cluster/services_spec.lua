@@ -43,6 +43,17 @@ cluster.describe("services on Slurm:", function()
     sampling.await_no_process(box)
   end)
 
+  it("sample only the GPU that the run sees, though its exclusive job has both", function()
+    local trial = sampling.run(
+      box,
+      [[resources = { partition = "gpu", gpus_per_node = 1, exclusive = true },
+      telemetry = { interval = "30s" },
+      run = "echo GPU-{{job.host}}-$CUDA_VISIBLE_DEVICES; calls 3"]]
+    )[1]
+    local device = box:read("out/" .. trial.dir .. "/stdout"):match("%S+")
+    assert.same({ 60, 60 }, { trial.values.gpu_power, trial.values["power " .. device] })
+  end)
+
   it("run where they are placed, and every node reaches them", function()
     local run = runs.start(
       box,

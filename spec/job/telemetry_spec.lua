@@ -50,6 +50,33 @@ describe("a trial with telemetry", function()
     assert.matches("no line of output matched the mark `to` (never)", said, 1, true)
   end)
 
+  it("is marked for heat though it crashes before its last mark", function()
+    box:write("reasons", "0x40\n")
+    local trial = run([[telemetry = { to = "never" }, run = "calls 2; exit 3"]])[1]
+    assert.same({ "exit", true, {} }, { trial.reason, trial.throttled, trial.values })
+  end)
+
+  it("reads an amd-smi that knows no --throttle, and Cray's counters", function()
+    box:write(
+      "bin/amd-smi",
+      [[#!/bin/bash
+      [ "$*" = "metric -p --csv" ] || exit 2
+      printf 'gpu,socket_power,throttle_status\r\n0,550,UNTHROTTLED\r\n\n'
+      echo >>"$SMI_DIR/$HOSTNAME.calls"]],
+      { executable = true }
+    )
+    box:write("do", "exit 9")
+    for name, content in pairs({ startup = "17", energy = "900 J 5 us", accel0_energy = "4 J" }) do
+      box:write("sys/cray/pm_counters/" .. name, content .. "\n")
+    end
+    local trial = run([[telemetry = { interval = "30s" }, run = "calls 3"]])[1]
+    assert.equal(550, trial.values["power gpu0"])
+    local _, recorded = box
+      :read(("out/%s/.telemetry.%s"):format(trial.dir, trial.nodes.hosts[1]))
+      :gsub("\tenergy,900,17\taccel0_energy,4,17\n", "")
+    assert.is_true(recorded >= 2)
+  end)
+
   it("counts each zone of RAPL once, across a wrap", function()
     local zones = { ["0"] = "package-0", ["0:0"] = "core", ["0:1"] = "dram", ["1"] = "psys" }
     for zone, name in pairs(zones) do

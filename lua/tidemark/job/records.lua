@@ -361,6 +361,7 @@ function M.inspect(dir)
     records.expired = fs.kind(dir .. "/.expired") ~= nil
     records.last_errors = fs.read(dir .. "/stderr", -8192) or ""
     records.out_of_memory = M.says_out_of_memory(records.last_errors)
+    records.sampled_dir = fs.kind(dir .. "/.telemetry") and dir
   end
   return records
 end

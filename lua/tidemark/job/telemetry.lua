@@ -34,7 +34,11 @@ function M.add(parts, job, setting)
     .. shell.assign("tm_scontrol", is_slurm and (commands.scontrol or "scontrol") or "")
   local pauses = wanted.interval and ("%.0f 1"):format(100 * wanted.interval)
     or ("%d %d"):format(DEFAULT.hundredths, DEFAULT.growth)
-  local start = launch.start(job, SAMPLERS, setting)
+  -- An exclusive job has all of a node's GPUs, and a step of srun only those that were asked for.
+  -- So the sampler must be a step too, even on one node.
+  local is_step = is_slurm and job.request.exclusive and job.launcher.name == "srun"
+  local launcher = is_step and { name = "srun" } or nil
+  local start = launch.start(job, tables.merge(SAMPLERS, { launcher = launcher }), setting)
   local words = tables.extend({ "tm_start_samplers " .. pauses }, start and start.words)
   table.insert(parts.prepare, shell.command(words))
   parts.after_run = "  tm_stop_samplers\n" .. parts.after_run

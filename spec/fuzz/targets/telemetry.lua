@@ -1,6 +1,5 @@
 local devices = require "tidemark.run.measure.devices"
 local sampled = require "spec.support.sampled"
-local support = require "spec.fuzz.support"
 
 local M = {}
 
@@ -18,8 +17,9 @@ M.seeds = {
 }
 
 function M.check(bytes)
-  local figures = support.answer(devices.read(bytes, {}))
-  for _, device in ipairs(figures or {}) do
+  local figures = devices.read(bytes, {})
+  assert(figures[1] or figures.why, "it needs a device or a reason")
+  for _, device in ipairs(figures.why and {} or figures) do
     assert((device.joules == nil) ~= (device.why == nil), "it needs a figure or a reason")
     assert(not device.joules or device.joules > 0 and device.joules < math.huge, "a wild figure")
     assert(not device.is_hot_whole or device.hot >= 0 and device.hot <= figures.seconds)

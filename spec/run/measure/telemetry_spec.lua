@@ -33,6 +33,15 @@ local function with_fifth(csv, options)
   end)
 end
 
+-- One GPU is sampled at each of these times, and the last ends the measured part.
+local function sampled_at(times, watts_at)
+  local log = sampled.new():mark("from", 0)
+  for _, time in ipairs(times) do
+    log:call("nvidia", time, sampled.gpus({ watts_at(time) .. " W" }))
+  end
+  return log:mark("to", times[#times]):mark("end", times[#times]):text()
+end
+
 -- Returns the values by "NAME HOST DEVICE", the warnings and the outcome.
 local function judge(nodes, fields, notes, request)
   local box, hosts = sandbox.new(), {}
@@ -138,6 +147,57 @@ describe("telemetry", function()
     local values, warnings = judge({ SOUND }, {}, SLURM, { gpus_per_node = 4 })
     assert.is_nil(values.gpu_energy)
     assert.matches("the job has 4 GPUs, and only 2 were found", warnings)
+  end)
+
+  it("warns if the total covers more GPUs than were asked for", function()
+    local values, warnings = judge({ SOUND }, {}, SLURM, { gpus_per_node = 1 })
+    assert.equal(3000, values.gpu_energy)
+    assert.matches("covers 2 GPUs, which the job can see, though it asked for 1", warnings)
+    assert.equal("", (select(2, judge({ SOUND }, {}, SLURM, { gpus_per_node = 2 }))))
+  end)
+
+  it("warns if the samples are too far apart for the changes in power", function()
+    local function judge_step(to)
+      return judge({
+        sampled_at({ 0, 2, 4, 6, 8, 10 }, function(time)
+          return time < 5 and 200 or to
+        end),
+      })
+    end
+    local values, warnings = judge_step(600)
+    assert.equal(4000, values.gpu_energy)
+    assert.matches("a coarse figure for n1 GPU-a0: it may be 10% off", warnings, 1, true)
+    assert.equal("", (select(2, judge_step(220))))
+  end)
+
+  it("allows a gap of a fiftieth of a long trial, and no more", function()
+    for gap, joules in pairs({ [6] = 40000, [10] = false }) do
+      local times = { 0 }
+      for time = gap, 400, 2 do
+        table.insert(times, time)
+      end
+      local content = sampled_at(times, function()
+        return 100
+      end)
+      assert.equal(joules, judge({ content }).gpu_energy or false)
+    end
+  end)
+
+  it("marks heat that it saw before its sampler died", function()
+    local hot = with_fifth(sampled.gpus({ "100 W" }, "0x40"))
+    local values, warnings = judge({ (hot:gsub("to [^\n]*\nend [^\n]*\n$", "")) })
+    assert.same({}, values)
+    assert.matches("^throttled: heat slowed down n1 GPU%-a0 for 1 s\n.*its sampler died", warnings)
+  end)
+
+  it("does not guess which of AMD's GPUs are the job's", function()
+    local both = sampled.ten_seconds(function()
+      return "gpu,socket_power\n0,100\n1,500\n"
+    end, "amd")
+    assert.equal(6000, judge({ "visible amd 0,1\n" .. both }).gpu_energy)
+    local values, warnings = judge({ "visible amd 1\n" .. both })
+    assert.same({}, values)
+    assert.matches("may number GPUs differently", warnings)
   end)
 
   it("marks heat, but neither a power cap nor a power brake", function()

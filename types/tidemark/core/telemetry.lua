@@ -8,6 +8,7 @@
 ---@class core.SampledDevice
 ---@field index string  a GPU's number, or the name of a counter
 ---@field uuid string  may be empty
+---@field error? number  the joules by which one sudden change in power can put a GPU's energy off
 ---@field energy core.Figure
 ---@field heat core.Figure  for how long it slowed down for heat
 ---@field fault? "missing"|"no_value"|"reset"  why its energy is wrong
@@ -19,7 +20,8 @@
 
 ---@class core.SampledNode
 ---@field from? number  seconds, by the node's uptime
----@field to? number
+---@field to? number  without `has_to`, the time of the last record
+---@field has_to boolean
 ---@field has_ended boolean  the sampler saw the end of the command
 ---@field nvidia? core.SampledSource
 ---@field amd? core.SampledSource

@@ -62,16 +62,19 @@ tm_end_call() {
   tm_caller=''
 }
 
-# tm_poll LONGEST_PAUSE GROWTH SOURCE COMMAND... samples until it or the sampler is killed.
+# tm_poll LONGEST_PAUSE GROWTH SOURCE COMMAND... samples until it or the sampler is killed. A call
+# can take seconds, so its time counts as part of the pause.
 tm_poll() {
-  local tm_pause
+  local tm_pause tm_called
   trap 'tm_end_call; exit' TERM INT HUP
   while kill -0 $$; do
+    tm_stamp
+    tm_called=$tm_uptime
     tm_call "${@:3}"
     echo "$tm_sample" >&3
     tm_pause=$(((tm_uptime - tm_began) / $2))
-    tm_pause=$((tm_pause < 2 ? 2 : tm_pause))
-    printf -v tm_pause %03d "$((tm_pause < $1 ? tm_pause : $1))"
+    tm_pause=$(((tm_pause < $1 ? tm_pause : $1) - (tm_uptime - tm_called)))
+    printf -v tm_pause %03d "$((tm_pause < 2 ? 2 : tm_pause))"
     read -r -t "${tm_pause%??}.${tm_pause: -2}" -u 4 _
   done
 } 2>/dev/null

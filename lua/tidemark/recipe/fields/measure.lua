@@ -191,8 +191,8 @@ end)
 
 local sampling = T.record("Telemetry", {
   T.field("interval", interval) [[
-    The pause between two samples of the GPUs is this long, such as `"200ms"`. By default it grows
-    with the length of the trial, from 20 ms to 1 s.]],
+    The GPUs are sampled this often, such as `"200ms"`, if their tool is fast enough. By default the
+    time grows with the length of the trial, from 20 ms to 1 s.]],
   T.field("from", mark) [[
     The measured part begins at the first line of output that matches this regular expression. By
     default it begins with `run`.]],

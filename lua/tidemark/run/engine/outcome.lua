@@ -48,6 +48,7 @@ local M = {}
 
 ---@class AttemptRecords: LauncherReport  with what the driver adds to those of job/records.lua
 ---@field last_errors? string  the end of its stderr, unless it passed
+---@field sampled_dir? string  its folder, if it has telemetry and has not passed
 ---@field fenced? boolean  a driver fenced the folder, and died before it wrote the verdict
 ---@field followed? boolean  its pack went on to the next trial
 

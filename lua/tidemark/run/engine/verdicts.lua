@@ -17,7 +17,11 @@ local RAN_TOO_EARLY =
 local function detail_of(job_state, records)
   local status = records.status or { steps = {} }
   local step = status.steps.run or status.steps.build
+  local dir = records.sampled_dir
+  local heat = dir
+    and require("tidemark.run.measure.telemetry").heat_of_failure(dir, records.hosts or {})
   return {
+    warnings = heat and { heat },
     hosts = records.hosts,
     hardware = records.hardware,
     seconds = step and step.seconds,

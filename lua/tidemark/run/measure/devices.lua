@@ -10,11 +10,13 @@ local M = {}
 ---@field scope string
 ---@field joules? number
 ---@field why? string  it has no joules
+---@field doubt? string  why its joules may be more than 2% off
 ---@field hot? number  the seconds for which a GPU was seen to slow down for heat
 ---@field is_hot_whole? boolean  it was watched all the time
 
 ---@class NodeFigures: DeviceFigures[]
 ---@field seconds number  of the measured part
+---@field why? string  the samples do not cover that part, so they only show heat
 
 local TOOLS = { nvidia = "nvidia-smi", amd = "amd-smi" }
 
@@ -25,6 +27,14 @@ local CRAY_LEAST_SECONDS = 5
 
 ---Within this time no counter of RAPL wraps around twice.
 local LONGEST_COUNTER_GAP = 60
+
+---The share of the energy by which a figure may be off without a warning.
+local TOLERANCE = 0.02
+
+local COARSE = "it may be %.0f%% off, since its power varies and its samples are up to %.2f s "
+  .. "apart; measure for longer"
+
+local AMD_NUMBERS = "amd-smi and ROCm may number GPUs differently, so ask for all of a node's GPUs"
 
 local FAULTS = {
   missing = "it is missing from some samples",
@@ -47,12 +57,19 @@ local COUNTER_SCOPES = {
 ---@param interval? number
 ---@return string? why  its samples are too few
 local function why_sparse(figure, seconds, interval)
-  local longest = math.max(2 * (interval or 0) + 0.5, math.min(3, seconds / 4))
+  local longest = math.max(2 * (interval or 0) + 0.5, math.min(3, seconds / 4), seconds / 50)
   if figure.gap > longest then
-    return ("its samples have a gap of %.1f s"):format(figure.gap)
+    return ("its samples have a gap of %.1f s in %.1f s"):format(figure.gap, seconds)
   elseif figure.samples < 2 then
     return ("the measured part took %.2f s, which is too short for two samples"):format(seconds)
   end
+end
+
+---@param gpu core.SampledDevice  that has a figure
+---@return string? doubt
+local function doubt_of(gpu)
+  local share = (gpu.error or 0) / assert(gpu.energy.value)
+  return share > TOLERANCE and COARSE:format(math.ceil(100 * share), gpu.energy.gap) or nil
 end
 
 ---@param source core.SampledSource
@@ -114,6 +131,10 @@ local function add_gpus(figures, source, tool, visible, interval)
     return
   end
   local own, absent = own_gpus(source, visible)
+  if tool == TOOLS.amd and own[1] and #own < #source then
+    table.insert(figures, { scope = "gpu", why = AMD_NUMBERS })
+    return
+  end
   for _, gpu in ipairs(own) do
     local why = failure or FAULTS[gpu.fault] or why_sparse(gpu.energy, figures.seconds, interval)
     table.insert(figures, {
@@ -121,6 +142,7 @@ local function add_gpus(figures, source, tool, visible, interval)
       scope = "gpu",
       joules = not why and gpu.energy.value or nil,
       why = why,
+      doubt = not why and doubt_of(gpu) or nil,
       hot = gpu.heat.value,
       is_hot_whole = not (failure or why_sparse(gpu.heat, figures.seconds, interval))
         and gpu.heat.samples == source.calls,
@@ -157,24 +179,31 @@ local function add_counters(figures, source, least_seconds)
   end
 end
 
+---@param node core.SampledNode
+---@param wanted Telemetry
+---@return string? why  its samples do not cover the measured part
+local function why_uncovered(node, wanted)
+  local mark = not node.from and "from" or not node.has_to and "to"
+  if not node.has_ended then
+    return "its sampler died"
+  elseif mark then
+    return ("no line of output matched the mark `%s` (%s)"):format(mark, wanted[mark])
+  elseif (wanted.from or wanted.to) and node.to - node.from < 0.05 then
+    return "the mark `to` did not come after `from`; does the program flush its output?"
+  end
+end
+
 ---@param content string  that the node's sampler wrote
 ---@param wanted Telemetry
----@return NodeFigures? figures, string? why_not
+---@return NodeFigures
 function M.read(content, wanted)
   local node, message = core.telemetry.read(content)
-  if not node or not node.has_ended then
-    return nil, message or "its sampler died"
-  end
-  for _, mark in ipairs({ "from", "to" }) do
-    if not node[mark] then
-      return nil, ("no line of output matched the mark `%s` (%s)"):format(mark, wanted[mark])
-    end
+  if not node then
+    return { seconds = 0, why = message }
   end
   ---@type NodeFigures
-  local figures = { seconds = node.to - node.from }
-  if (wanted.from or wanted.to) and figures.seconds < 0.05 then
-    return nil, "the mark `to` did not come after `from`; does the program flush its output?"
-  end
+  local figures = { seconds = node.from and node.to - node.from or 0 }
+  figures.why = why_uncovered(node, wanted)
   -- An image that serves both makers' nodes has both tools, and one of them finds nothing.
   if node.nvidia and node.amd and (node.nvidia[1] or node.amd[1]) then
     node.nvidia, node.amd = node.nvidia[1] and node.nvidia, node.amd[1] and node.amd
@@ -191,8 +220,8 @@ function M.read(content, wanted)
   end
   add_counters(figures, node.cray, CRAY_LEAST_SECONDS)
   add_counters(figures, node.rapl, 0.05)
-  if not figures[1] then
-    return nil, "it has no GPU of the job's, and no energy counter that can be read"
+  if not (figures[1] or figures.why) then
+    figures.why = "it has no GPU of the job's, and no energy counter that can be read"
   end
   return figures
 end

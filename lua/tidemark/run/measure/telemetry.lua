@@ -16,14 +16,16 @@ local MOST_NAMED = 3
 local TOO_FEW = "the job has %d GPUs, and only %d were found; Slurm shows a sampler all of them "
   .. "if you ask for gpus_per_node"
 
+local TOO_MANY =
+  "telemetry: gpu_energy covers %d GPUs, which the job can see, though it asked for %d"
+
 local SHARED = "telemetry: the counters cover whole nodes, and so any other job there; "
   .. "ask for exclusive = true"
 
 ---@class Tally  of one trial
 ---@field items table<string, table[]>  by metric
 ---@field is_partial table<string, true>  metrics that lack a value of some device
----@field lacks { what: string, where: string, why: string }[]
----@field hot { where: string, seconds: number }[]
+---@field remarks { what: string, where: string, why: string }[]  on absent or doubtful figures
 ---@field sums table<string, { joules: number, watts: number, count: integer, hosts: table }>
 ---@field is_broken table<string, true>  scopes
 
@@ -47,7 +49,14 @@ end
 ---@param where string
 ---@param why? string
 local function lack(tally, what, where, why)
-  table.insert(tally.lacks, { what = what, where = where, why = why })
+  table.insert(tally.remarks, { what = "no " .. what, where = where, why = why })
+end
+
+---@param host string
+---@param device DeviceFigures
+---@return string
+local function place_of(host, device)
+  return text.trim(host .. " " .. (device.name or ""))
 end
 
 ---@param tally Tally
@@ -55,8 +64,7 @@ end
 ---@param device DeviceFigures
 ---@param seconds number
 local function add_device(tally, host, device, seconds)
-  local key, where =
-    { host = host, device = device.name }, text.trim(host .. " " .. (device.name or ""))
+  local key, where = { host = host, device = device.name }, place_of(host, device)
   if device.joules then
     add(tally, "energy", device.joules, key)
     add(tally, "power", device.joules / seconds, key)
@@ -73,8 +81,8 @@ local function add_device(tally, host, device, seconds)
   elseif device.scope == "gpu" then
     tally.is_partial.throttled = true
   end
-  if (device.hot or 0) > 0 then
-    table.insert(tally.hot, { where = where, seconds = device.hot })
+  if device.doubt then
+    table.insert(tally.remarks, { what = "a coarse figure", where = where, why = device.doubt })
   end
 end
 
@@ -87,14 +95,14 @@ end
 
 ---@param tally Tally
 ---@param hosts string[]
----@param gpus? integer  that Slurm was asked for
+---@param gpus integer  that Slurm was asked for
 local function add_totals(tally, hosts, gpus)
   for scope, sum in tables.sorted_pairs(tally.sums) do
     local name = scope .. "_energy"
     local without = tables.filter(hosts, function(host)
       return not sum.hosts[host]
     end)
-    local is_short = scope == "gpu" and sum.count < (gpus or 0)
+    local is_short = scope == "gpu" and sum.count < gpus
     if not (tally.is_broken[scope] or without[1] or is_short) then
       add(tally, name, sum.joules)
       add(tally, scope .. "_power", sum.watts)
@@ -130,23 +138,36 @@ local function some(names)
   return #names > MOST_NAMED and ("%s and %d more"):format(shown, #names - MOST_NAMED) or shown
 end
 
+---@param hosts string[]
+---@param nodes NodeFigures[]  of those hosts
+---@return string? warning  that marks the trial as throttled
+local function heat_warning(hosts, nodes)
+  local hot = {}
+  for index, figures in ipairs(nodes) do
+    for _, device in ipairs(figures) do
+      if (device.hot or 0) > 0 then
+        table.insert(hot, { where = place_of(hosts[index], device), seconds = device.hot })
+      end
+    end
+  end
+  local by_heat = tables.sorted_by(hot, function(one)
+    return -one.seconds
+  end)
+  local places = tables.map(by_heat, function(one)
+    return ("%s for %.3g s"):format(one.where, one.seconds)
+  end)
+  return places[1] and telemetry.THROTTLED .. "heat slowed down " .. some(places)
+end
+
 ---@param tally Tally
 ---@param output Output
 local function warn(tally, output)
-  local by_heat = tables.sorted_by(tally.hot, function(hot)
-    return -hot.seconds
-  end)
-  if by_heat[1] then
-    output:warn(telemetry.THROTTLED .. "heat slowed down " .. some(tables.map(by_heat, function(hot)
-      return ("%s for %.3g s"):format(hot.where, hot.seconds)
-    end)))
-  end
   local function kind_of(found)
     return found.what .. found.why:gsub("[%d.]+", "")
   end
-  for _, alike in ipairs(tables.group(tally.lacks, kind_of)) do
+  for _, alike in ipairs(tables.group(tally.remarks, kind_of)) do
     local places = some(tables.map(alike, tables.field("where")))
-    output:warn(("telemetry: no %s for %s: %s"):format(alike[1].what, places, alike[1].why))
+    output:warn(("telemetry: %s for %s: %s"):format(alike[1].what, places, alike[1].why))
   end
 end
 
@@ -163,26 +184,31 @@ local function why_unfit(notes, wanted)
   end
 end
 
----@param tally Tally
----@param output Output
----@param host string
----@param notes string
+---@param dir string  of an attempt
+---@param hosts string[]
 ---@param wanted Telemetry
-local function add_host(tally, output, host, notes, wanted)
-  local path = ("%s/.telemetry.%s"):format(output.dir, host)
-  local content, why = outputs.read({ path = path, name = host, size = size_limits.of(path) })
-  local figures
-  if content then
-    figures, why = devices.read(content, wanted)
-  elseif not fs.kind(path) then
-    why = "its sampler did not start"
+---@return NodeFigures[]
+local function read_nodes(dir, hosts, wanted)
+  return tables.map(hosts, function(host)
+    local path = ("%s/.telemetry.%s"):format(dir, host)
+    local content, why = outputs.read({ path = path, name = host, size = size_limits.of(path) })
+    return content and devices.read(content, wanted)
+      or { seconds = 0, why = fs.kind(path) and why or "its sampler did not start" }
+  end)
+end
+
+---@param tally Tally
+---@param host string
+---@param figures NodeFigures
+---@param notes string
+local function add_host(tally, host, figures, notes)
+  local why = figures.why
+  for _, device in ipairs(why and {} or figures) do
+    add_device(tally, host, device, figures.seconds)
   end
-  for _, device in ipairs(figures or {}) do
-    add_device(tally, host, device, assert(figures).seconds)
-  end
-  if not figures then
+  if why then
     local complaint = notes:match("\n(grep: [^\n]*)")
-      or assert(why):find("^its sampler") and notes:match(".*\nerror ([^\n]*)")
+      or why:find("^its sampler") and notes:match(".*\nerror ([^\n]*)")
     lack(tally, "energy", host, complaint and ("%s (%s)"):format(why, complaint) or why)
     tally.is_broken.all = true
     tally.is_partial = tables.set({ "energy", "power", "throttled" })
@@ -195,17 +221,26 @@ end
 ---@return table<string, MetricReading> readings  of all metrics that telemetry can give
 function M.read(wanted, output, hosts)
   ---@type Tally
-  local tally = { items = {}, is_partial = {}, lacks = {}, hot = {}, sums = {}, is_broken = {} }
+  local tally = { items = {}, is_partial = {}, remarks = {}, sums = {}, is_broken = {} }
   local notes = fs.read(output.dir .. "/.telemetry")
   local why = why_unfit(notes, wanted)
   if notes and hosts and not why then
     local hundredths = tonumber(notes:match("\npauses (%d+) 1\n"))
     wanted = { from = wanted.from, to = wanted.to, interval = hundredths and hundredths / 100 }
-    for _, host in ipairs(hosts) do
-      add_host(tally, output, host, notes, wanted)
+    local nodes = read_nodes(output.dir, hosts, wanted)
+    local heat = heat_warning(hosts, nodes)
+    if heat then
+      output:warn(heat)
+    end
+    for index, host in ipairs(hosts) do
+      add_host(tally, host, nodes[index], notes)
     end
     local request = notes:find("\nslurm\n") and output.point.request
-    add_totals(tally, hosts, request and gpus_of(request, #hosts))
+    local gpus = request and gpus_of(request, #hosts) or 0
+    add_totals(tally, hosts, gpus)
+    if tally.items.gpu_energy and gpus > 0 and tally.sums.gpu.count > gpus then
+      output:warn(TOO_MANY:format(tally.sums.gpu.count, gpus))
+    end
     add_accounting(tally, notes, hosts)
     if request and not request.exclusive and (tally.sums.cpu or tally.sums.node) then
       output:warn(SHARED)
@@ -220,6 +255,14 @@ function M.read(wanted, output, hosts)
     readings[name].is_partial = tally.is_partial[name]
   end
   return readings
+end
+
+---An attempt that crashed or hung gets no metrics, but heat may be why it failed.
+---@param dir string  of such an attempt
+---@param hosts string[]
+---@return string? warning
+function M.heat_of_failure(dir, hosts)
+  return heat_warning(hosts, read_nodes(dir, hosts, {}))
 end
 
 return M
