@@ -27,6 +27,18 @@ local function fates(trials)
   return found
 end
 
+local function billed(jobs)
+  local rows = sandbox.await("the accounting", function()
+    local shown = admin.run("sacct -DnXP -j %s -o elapsedraw,ncpus,state", jobs)
+    return not shown:find("RUNNING") and shown
+  end)
+  local hours = 0
+  for seconds, cpus in rows:gmatch("(%d+)|(%d+)") do
+    hours = hours + seconds * cpus / 3600
+  end
+  return hours
+end
+
 cluster.describe("rounds #slow", function()
   local box
 
@@ -101,8 +113,7 @@ cluster.describe("rounds #slow", function()
     for _, trial in ipairs(trials) do
       sum = sum + trial.cost.billing
     end
-    local seconds = tonumber(admin.run("sacct -nXP -j %s -o elapsedraw", trials[1].job))
-    assert.near(4 * seconds / 3600, sum, 1e-6)
+    assert.near(billed(trials[1].job), sum, 1e-6)
   end)
 
   it("survive a node that dies, and charge for the time that the job had it", function()
@@ -120,12 +131,7 @@ cluster.describe("rounds #slow", function()
       assert.equal(trials[1].job, trial.job)
       sum = sum + trial.cost.billing
     end
-    local held = admin.run("sacct -DnXP -j %s -o elapsedraw,ncpus", trials[1].job)
-    local cpu_seconds = 0
-    for seconds, cpus in held:gmatch("(%d+)|(%d+)") do
-      cpu_seconds = cpu_seconds + seconds * cpus
-    end
-    assert.near(cpu_seconds / 3600, sum, 1e-6)
+    assert.near(billed(trials[1].job), sum, 1e-6)
   end)
 
   it("release the nodes without a driver if the batch host dies, and go on later", function()
@@ -145,6 +151,64 @@ cluster.describe("rounds #slow", function()
       local wanted = trial.nodes.hosts[1] == "cpu01" and "node_failure" or "passed"
       assert.equal(wanted, trial.reason or trial.status, trial.message)
     end
+  end)
+
+  describe("of a held allocation #held", function()
+    local function start_diagnosis()
+      local recipe = runs.recipe(
+        box,
+        [==[resources = { time = "2m" }, run = [[
+        touch ../../began.$(hostname)
+        until [ -e ../../../go ]; do sleep 0.2; done
+        [ {{job.rank}} != 0 ] || echo bw 100.$((RANDOM % 10))
+      ]], metrics = { bw = { match = "bw (.*)", better = "higher" } }]==]
+      )
+      local child = box:spawn({ box.program, "diagnose", recipe, "--dir=held", "--format=json" })
+      await_first_round({ dir = "held" })
+      return child
+    end
+
+    local function trials_and_jobs()
+      local trials =
+        core.json.decode(box:tidemark("results", "held", "--format=json").stdout).trials
+      return trials, tables.keys(tables.set(tables.map(trials, tables.field("job"))))
+    end
+
+    it("end without a driver, and the next driver pays for the idle time too", function()
+      local driver <close> = start_diagnosis()
+      box:signal(driver, "KILL")
+      box:write("go", "")
+      sandbox.await("the end of the job", function()
+        return admin.run("squeue -h") == ""
+      end, 150)
+      runs.output(box:tidemark("resume", "held"))
+      local trials, jobs = trials_and_jobs()
+      assert.equal(2, #jobs)
+      local sum = 0
+      for _, trial in ipairs(trials) do
+        assert.same({ "passed", 1 }, { trial.status, trial.attempts })
+        sum = sum + trial.cost.billing
+      end
+      assert.near(billed(table.concat(jobs, ",")), sum, 1e-6)
+    end)
+
+    it("go on in a new one if the batch host dies", function()
+      local driver <close> = start_diagnosis()
+      admin.cut_power("cpu01")
+      finally(function()
+        admin.restore_power("cpu01")
+      end)
+      box:write("go", "")
+      local said = sandbox.finish(driver)
+      local trials, jobs = trials_and_jobs()
+      local failed = tables.filter(trials, function(trial)
+        return trial.status ~= "passed"
+      end)
+      assert.same({ "node_failure" }, tables.map(failed, tables.field("reason")), said.stderr)
+      assert.equal(2, #jobs)
+      assert.equal("cpu01", core.json.decode(said.stdout).exclude)
+      assert.equal("", admin.run("squeue -h -t running,pending"))
+    end)
   end)
 
   it("go on in another job when Slurm allows no more steps", function()
