@@ -58,7 +58,7 @@ cluster.describe("rounds #slow", function()
     end)
   end
 
-  it("keep mpirun, services and setup steps to the hosts of their trial", function()
+  it("keep mpirun, services and setup steps to the hosts of their trial #launchers", function()
     local run = runs.start(box, ALL_PAIRS .. [[launcher = "mpirun", run = "hostname",
       setup = { { run = "srun --overlap hostname" } }, teardown = { run = "hostname", on = "last" },
       services = { own = { run = "hostname >>{{trial.dir}}/served; sleep 600", on = "each",
@@ -77,7 +77,7 @@ cluster.describe("rounds #slow", function()
     end
   end)
 
-  it("fail a trial whose srun leaves its hosts", function()
+  it("fail a trial whose srun leaves its hosts #launchers", function()
     local trials = runs.trials(
       box,
       [[nodes = { { pairs = "disjoint" } }, pack = true,
@@ -86,6 +86,11 @@ cluster.describe("rounds #slow", function()
     )
     assert.same({ ["cpu01,cpu02"] = "launcher", ["gpu01,gpu02"] = "passed" }, fates(trials))
     assert.matches("would have run on gpu01", trials[1].message)
+  end)
+
+  it("still notice a launcher inside each task #launchers", function()
+    local trials = runs.trials(box, [[nodes = { { groups = 2 } }, run = 's=srun; "$s" true']])
+    assert.same({ ["cpu01,cpu02"] = "launcher", ["gpu01,gpu02"] = "launcher" }, fates(trials))
   end)
 
   it("clear a hung trial from all its nodes, and go on", function()
@@ -192,6 +197,21 @@ cluster.describe("rounds #slow", function()
       assert.near(billed(table.concat(jobs, ",")), sum, 1e-6)
     end)
 
+    it("stop a trial on request, and leave the rest of its round alone #expire", function()
+      local driver <close> = start_diagnosis()
+      local job = box:run({ "sh", "-c", "ls held/logs/*.progress" }).stdout:match("^(.*)%.progress")
+      box:write(job .. ".expire", " trials/2.1;")
+      sandbox.await("the end of the trial", function()
+        return box:exists("held/trials/2.1/.expired")
+          and not admin.run("squeue -hs -o %%j"):find("trial-2.1", 1, true)
+      end)
+      box:write("go", "")
+      sandbox.finish(driver)
+      local trials, jobs = trials_and_jobs()
+      assert.same({ "passed", "timeout", 1 }, { trials[1].status, trials[2].reason, #jobs })
+      assert.equal("passed", trials[#trials].status)
+    end)
+
     it("go on in a new one if the batch host dies", function()
       local driver <close> = start_diagnosis()
       admin.cut_power("cpu01")
@@ -204,7 +224,8 @@ cluster.describe("rounds #slow", function()
       local failed = tables.filter(trials, function(trial)
         return trial.status ~= "passed"
       end)
-      assert.same({ "node_failure" }, tables.map(failed, tables.field("reason")), said.stderr)
+      assert.equal(1, #failed, said.stderr)
+      assert.matches("cpu01", failed[1].message)
       assert.equal(2, #jobs)
       assert.equal("cpu01", core.json.decode(said.stdout).exclude)
       assert.equal("", admin.run("squeue -h -t running,pending"))

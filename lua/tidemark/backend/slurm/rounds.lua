@@ -68,7 +68,7 @@ local function number_of(attempt)
       numbers[one] = number
     end
   end
-  return numbers[attempt]
+  return numbers[attempt] or 1
 end
 
 ---@param folder Folder

@@ -29,12 +29,14 @@ tm_write_program() {
 
 # An --exclude of the user's would take the place of this one, so then the prolog has to look.
 tm_confined_srun() {
-  local tm_host tm_others=''
+  local tm_host tm_word tm_others='' tm_may_stray=''
   for tm_host in "${tm_hosts[@]}"; do
     [[ ,$TIDEMARK_GROUP, == *,"$tm_host",* ]] || tm_others+=,$tm_host
   done
-  [[ $SLURM_PROLOG != "$TIDEMARK_BIN/check" || " $* " == *' -'@(x|-excl*(ud|ude)[=\ ])* ]] ||
-    unset SLURM_PROLOG
+  for tm_word; do
+    [[ $tm_word != -x* && $tm_word != --exclud* ]] || tm_may_stray=1
+  done
+  [[ $tm_may_stray || $SLURM_PROLOG != "$TIDEMARK_BIN/check" ]] || unset SLURM_PROLOG
   exec "$tm_srun" ${tm_others:+"--exclude=${tm_others#,}"} "$@"
 }
 
