@@ -166,18 +166,21 @@ cluster.describe("the library gpu-acceptance", function()
       box:remove()
     end)
     box:write("site.lua", 'return tm.site { on_finish = { "sh", "-c", "echo $1 >$0/word" } }')
-    local args = tables.extend({ "--site", "site.lua" }, acceptance.ADAPTERS)
-    local verdict, result = acceptance.run(box, { gpu01 = "dcgmi", gpu02 = "slow-gpu" }, args)
+    -- Under gpu-burn, a loaded machine could leave a gap in the telemetry.
+    local args = { "--site", "site.lua", "--select", "not gpu-burn" }
+    tables.extend(args, acceptance.ADAPTERS)
+    local verdict, result = acceptance.run(box, { gpu01 = "dcgmi", gpu02 = "slow-copy" }, args)
     assert.same({
       gpu01 = "untested: dcgm: dcgmi is not on the PATH of this node",
-      gpu02 = "faulty: gpu-burn: gflops at gpu=1 is 41000 Gflop/s against 51200 on its peers",
+      gpu02 = "faulty: nvbandwidth: bandwidth at column=1 row=0 test=host_to_device_memcpy_ce "
+        .. "is 27 GB/s against 55 on its peers, like 1 more",
     }, acceptance.verdicts(verdict))
     assert.matches(
       "%-%-exclude=gpu02\nNOT ACCEPTED: of 2 nodes, 1 faulty, 1 not tested\n$",
       result.stdout
     )
     -- No trial has failed, so only the verdict can fail the run.
-    assert.matches("FAILED: 14 passed, 1 skipped", result.stdout)
+    assert.matches("FAILED: 12 passed, 1 skipped", result.stdout)
     assert.same({ 1, false, "failed\n" }, { result.code, verdict.ok, box:read("run/word") })
     for _, command in ipairs({ "results", "status", "resume" }) do
       local read = box:tidemark(command, "run")

@@ -156,7 +156,8 @@ end, 'a share such as "5%"')
 local acceptance = T.record("Acceptance", {
   T.field("compare", T.list(T.text)) [[
     These records must be the same as on a node's peers, and these metrics must be no worse. The
-    default is every record, and every metric with `better` that is neither hidden nor telemetry's.]],
+    default is every record, and every metric with `better` that is neither hidden nor
+    telemetry's.]],
   T.field("threshold", threshold) [[
     A node is faulty if a metric is worse than its peers' by more than this. The default is
     `"5%"`.]],
