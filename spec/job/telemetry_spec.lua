@@ -52,7 +52,7 @@ describe("a trial with telemetry", function()
 
   it("is marked for heat though it crashes before its last mark", function()
     box:write("reasons", "0x40\n")
-    local trial = run([[telemetry = { to = "never" }, run = "calls 2; exit 3"]])[1]
+    local trial = run([[telemetry = { to = "never" }, run = "calls 3; exit 3"]])[1]
     assert.same({ "exit", true, {} }, { trial.reason, trial.throttled, trial.values })
   end)
 
@@ -100,6 +100,11 @@ describe("a trial with telemetry", function()
     local recipe = [[telemetry = { interval = "30s" }, run = "calls 3"]]
     run(recipe)
     os.rename(box:path("out"), box:path("base"))
+    -- With one trial no row is decided, and only the energy has to be.
+    local strict = box:tidemark("compare", "base", "base", "--strict", "--format", "json").stdout
+    assert.matches("gpu_energy", strict)
+    assert.not_matches("power", strict)
+    assert.not_matches("GPU%-", strict)
     box.env.SMI_GPUS = "2 3"
     run(recipe)
     local compared = box:tidemark("compare", "base", "out", "--format", "json").stdout

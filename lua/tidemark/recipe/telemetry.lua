@@ -60,6 +60,16 @@ function M.is_of_device(metric)
   return M.METRICS[metric.name] ~= nil and metric.key.host ~= nil and metric.key.device ~= nil
 end
 
+---Power has no direction, and a run may land on a device too seldom to say anything of it. So no
+---comparison can demand a verdict on those, unless the recipe names the metric itself.
+---@param measure? { metrics: table, telemetry?: Telemetry }  of one recipe
+---@param name string
+---@return boolean
+function M.needs_no_verdict(measure, name)
+  local metric = measure and measure.telemetry and not measure.metrics[name] and M.METRICS[name]
+  return metric and (metric.hidden or not metric.better) or false
+end
+
 ---@param warnings? string[]  of a trial
 ---@return true?
 function M.is_throttled(warnings)

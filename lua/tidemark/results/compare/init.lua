@@ -4,9 +4,12 @@ local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
+local frozen = require "tidemark.run.measure.frozen"
 local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
+local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 
 local M = {}
 
@@ -47,6 +50,24 @@ local function is_ok(comparison, is_strict)
     and not failures.fail_comparison(comparison.failures)
 end
 
+---@param compared ComparisonRow[]
+---@param sources table<string, ResultSource>  of the new results
+---@return ComparisonRow[] rows  without the undecided ones of telemetry that need no verdict
+local function for_strict(compared, sources)
+  return tables.filter(compared, function(row)
+    if row.verdict ~= "inconclusive" then
+      return true
+    end
+    for _, source in pairs(sources) do
+      local measure = source.measure and frozen.parts(source.measure)[row.member or ""]
+      if not telemetry.needs_no_verdict(measure, row.metric) then
+        return true
+      end
+    end
+    return next(sources) == nil
+  end)
+end
+
 ---@param base Results
 ---@param new Results
 ---@param options? tm.CompareOptions
@@ -62,6 +83,7 @@ function M.results(base, new, options, error_rate)
   -- A false pass has one direction. Its chance is capped so that no interval is below 95%.
   local pass_tail = error_rate and math.min(error_rate, stats.TAIL)
   local compared, comparisons = rows.of(matched, ignored.metrics, threshold, tail, pass_tail)
+  compared = options.strict and for_strict(compared, matched.new.samples.sources) or compared
   local counts = rows.count(compared)
   local comparison = {
     format = 1,
