@@ -74,10 +74,10 @@ static Cause judge_switch(Search *search, Range range) {
   double of_nodes = rivals_odds_of_nodes(search->workspace, search->tallies, range);
   /* Where one group fills a switch, only groups that leave it can tell its nodes apart. */
   bool is_filled = range.count < 2 * survey->sizes[cause.evidence.kind / MOST_SPANS];
-  bool is_early = is_filled && cause.evidence.in_confirming < TRIES_TO_STAND_OUT;
+  bool is_early = (is_filled || of_nodes > 0) && cause.evidence.in_confirming < TRIES_TO_STAND_OUT;
   if (of_nodes > ODDS_FOR_NODES)
     cause.standing = STANDING_SOUND;
-  else if ((of_nodes > 0 || is_early) && cause.standing == STANDING_CONFIRMED)
+  else if (is_early && cause.standing == STANDING_CONFIRMED)
     cause.standing = STANDING_SUSPECT;
   return cause;
 }

@@ -77,6 +77,18 @@ describe("the inference of a diagnosis", function()
     end
   end)
 
+  it("confirms a switch although one of its groups did well by chance", function()
+    local normal, is_first = fabrics.normal_noise(0.01), true
+    local function lucky_once(hosts)
+      local is_lucky = is_first and hosts[1] == "n5"
+      is_first = is_first and not is_lucky
+      return normal() * (is_lucky and 1.25 or 1)
+    end
+    local faults = { { switch = "leaf2", loss = 0.2 } }
+    local finding = only_finding(diagnosed(64, { leaf = 4, noise = lucky_once }, faults))
+    assert.same({ "leaf2", finding.groups - 1 }, { finding.switch, finding.slow })
+  end)
+
   it("finds two faulty nodes of four, although most groups are then slow", function()
     assert.same({ "n2", "n3" }, names(diagnosed(4, {}, { node("n2"), node("n3") }).findings))
   end)
