@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: _adapters.sh SYSFS_FOLDER [NAME]...
 # Prints "HOST ADAPTER" for each of the names, or else for each adapter whose first port is active.
-# Beside InfiniBand, an Ethernet adapter is taken to serve the management network.
+# Beside InfiniBand, an Ethernet adapter is taken to serve the management network. An adapter of the
+# same kind that is not active gets a third word, since it may be down on all nodes alike.
 host=${SLURMD_NODENAME:-$(uname -n)}
 
 not_tested() {
@@ -9,21 +10,29 @@ not_tested() {
   exit 1
 }
 
-active() {
-  for folder in "$1"/*; do
-    port=$folder/ports/1
-    if grep -qs ': ACTIVE$' "$port/state" && grep -qs "$2" "$port/link_layer"; then
-      echo "${folder##*/}"
+# Fails unless one of the adapters of that link layer is active.
+list() {
+  status=1
+  for folder in "$sysfs"/*; do
+    grep -qs "$1" "$folder/ports/1/link_layer" || continue
+    if grep -qs ': ACTIVE$' "$folder/ports/1/state"; then
+      echo "$host ${folder##*/}"
+      status=0
+    else
+      echo "$host ${folder##*/} down"
     fi
   done
+  return $status
 }
 
 command -v ib_write_bw >/dev/null || not_tested "ib_write_bw is not on the PATH of $host"
 sysfs=$1
 shift
-names=${*:-$(active "$sysfs" InfiniBand)}
-names=${names:-$(active "$sysfs" Ethernet)}
-[ -n "$names" ] || not_tested "no RDMA adapter is active on $host"
-for name in $names; do
+if [ $# = 0 ]; then
+  found=$(list InfiniBand) || found=$(list Ethernet) ||
+    not_tested "no RDMA adapter is active on $host"
+  echo "$found"
+fi
+for name; do
   echo "$host $name"
 done

@@ -40,12 +40,12 @@ local function is_absent(value)
   return value:find("N/A") or value:find("Not Supported") or value:find("Deprecated")
 end
 
----@return { fields: table<string, number>, links: integer }[] gpus
+---@return { fields: table<string, number>, links?: integer }[] gpus
 ---@return string? fault
 local function read_fields(listing)
   local gpus, fault = {}, nil
   for _ in ("\n" .. listing):gmatch("\nGPU %d+: ") do
-    gpus[#gpus + 1] = { links = 0, fields = {} }
+    gpus[#gpus + 1] = { fields = {} }
   end
   for field, values in listing:gmatch("\nfield (%S+): ([^\n]*)") do
     local number = 0
@@ -63,12 +63,14 @@ local function read_fields(listing)
   return gpus, fault or nil
 end
 
+---A GPU that the answer leaves out gets no count, since the query itself may have failed.
 local function read_links(gpus, links)
   local gpu
   for line in links:gmatch("[^\n]+") do
     local number, speed = line:match("^GPU (%d+): "), line:match("^%s*Link %d+: ([%d.]+) GB/s")
     if number then
-      gpu = gpus[tonumber(number) + 1]
+      gpu = gpus[tonumber(number) + 1] or {}
+      gpu.links = 0
     end
     speed = speed and #speed <= LONGEST_VALUE and tonumber(speed)
     if gpu and speed then

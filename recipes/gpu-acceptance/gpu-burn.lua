@@ -25,5 +25,5 @@ cd "$(dirname "$program")"
     local gpus = p.nodes.gpus_per_node
     return m.gpus >= gpus, ("gpu-burn found %d of the %d GPUs"):format(m.gpus, gpus)
   end,
-  expect = { common.at_least("gflops", "min_gflops"), { metric = "throttled", max = 0 } },
+  expect = { common.at_least("gflops", "min_gflops") },
 }

@@ -22,12 +22,17 @@ return tm.recipe {
   run = [[
     on_both() { {{launch}} {{contain}} sh -c "$(cat "$1")" "$@" || exit 1; }
     found=$(on_both adapters.sh /sys/class/infiniband {{adapters}})
-    for adapter in $(cut -d ' ' -f 2 <<<"$found" | sort -uV); do
-      for host in $TIDEMARK_JOB_HOSTS; do
-        grep -qxF "$host $adapter" <<<"$found" && continue
-        echo "not tested: $adapter is not active on $host" >&2
-        exit 1
-      done
+    adapters=$(cut -d ' ' -f 2 <<<"$found" | sort -uV)
+    for adapter in $adapters; do
+      case $(grep -cx "[^ ]* $adapter" <<<"$found" || true) in
+        0) why="is down on both nodes; if it is unused, name the others with --set adapters" ;;
+        1) why="is active only on $(grep -x "[^ ]* $adapter" <<<"$found" | cut -d ' ' -f 1)" ;;
+        *) continue ;;
+      esac
+      echo "not tested: $adapter $why" >&2
+      exit 1
+    done
+    for adapter in $adapters; do
       on_both write.sh {{job.head}} "$adapter" -p {{ports.control}} {{perftest_flags}}
     done
   ]],

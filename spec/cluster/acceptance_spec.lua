@@ -6,6 +6,13 @@ local core = require "tidemark.core"
 local pages = require "spec.manual.pages"
 local tables = require "tidemark.util.tables"
 
+-- A loaded machine can leave a gap in telemetry.
+local GAP = "heat could have gone unseen[^\n]*\n"
+
+local function count_notes(verdict)
+  return select(2, (table.concat(verdict.notes, "\n") .. "\n"):gsub(GAP, ""):gsub("[^\n]+", ""))
+end
+
 cluster.describe("the acceptance of four nodes #slow", function()
   local box
 
@@ -47,7 +54,10 @@ cluster.describe("the acceptance of four nodes #slow", function()
     local shown = tables.find(pages.read("docs/guides/acceptance.md").blocks, function(block)
       return block.language == "text"
     end).text
-    assert.equal(shown, (result.stdout:sub(-#shown):gsub("cpu%[01%-02%]", "gpu[03-04]")))
+    assert.equal(
+      shown,
+      (result.stdout:gsub(GAP, ""):sub(-#shown):gsub("cpu%[01%-02%]", "gpu[03-04]"))
+    )
   end)
 
   it("finds what differs in the inventory", function()
@@ -72,6 +82,15 @@ cluster.describe("the acceptance of four nodes #slow", function()
     )
   end)
 
+  it("repeats a check in which a node only differed from its peers", function()
+    check("inventory", { cpu02 = "driver" }, { cpu02 = "faulty: inventory: driver is" })
+    assert.matches("\ninventory +FAIL 1/4\n", box:tidemark("results", "run").stdout)
+    acceptance.set_faults(box, {})
+    local result = box:tidemark("resume", "--failed", "run")
+    assert.equal(0, result.code, result.stdout)
+    assert.matches("passed only when it was tried again: inventory on cpu02\n", result.stdout)
+  end)
+
   it("passes no fault of the inventory that all nodes share", function()
     for fault, message in pairs({
       narrow = "faulty: inventory: pcie_lanes_lost gpu=1 is 8",
@@ -92,7 +111,7 @@ cluster.describe("the acceptance of four nodes #slow", function()
     })
     check("gpu-burn", { cpu01 = "wrong", cpu02 = "hot" }, {
       cpu01 = "faulty: gpu%-burn: GPU 1 computed",
-      cpu02 = "faulty: gpu%-burn: throttled device=GPU%-cpu02%-1",
+      cpu02 = "faulty: gpu%-burn: heat slowed down this node GPU%-cpu02%-1",
     })
     local faults =
       { cpu01 = "slow-copy", cpu02 = "copy-error", gpu01 = "no-peer-access", gpu02 = "nvbandwidth" }
@@ -138,13 +157,13 @@ cluster.describe("the acceptance of four nodes #slow", function()
     local low = "faulty: gpu%-burn: gflops gpu=0 is 51000 Gflop/s, below the minimum of 51100"
     local expected, on_gpu = { gpu01 = low, gpu02 = low }, "--resource=nodelist=gpu[01-02]"
     check("gpu-burn", {}, expected, { on_gpu, "--set", "min_gflops=51100" })
-    assert.equal(1, #check("gpu-burn", {}, {}, { on_gpu }).notes)
+    assert.equal(1, count_notes(check("gpu-burn", {}, {}, { on_gpu })))
     for least, verdicts in pairs({ [51100] = expected, [51000] = {} }) do
       box:write("refs.yaml", ("- {recipe: gpu-burn, metric: gflops, min: %d}"):format(least))
       local result = box:tidemark("results", "run", "--references=refs.yaml", "--format=json")
       local verdict = core.json.decode(result.stdout).acceptance
       assert_verdicts(verdict, verdicts)
-      assert.same({ verdict.ok and 0 or 1, 0 }, { result.code, #verdict.notes })
+      assert.same({ verdict.ok and 0 or 1, 0 }, { result.code, count_notes(verdict) })
     end
   end)
 

@@ -85,6 +85,11 @@ describe("the library gpu-acceptance", function()
     end
   end)
 
+  it("counts no NVLinks where their query has failed", function()
+    local result = nvidia_smi.parse("GPU 0: X\nnvlinks:\nInvalid combination of input arguments.")
+    assert.same({ gpus = 1 }, figures_of(result, 0))
+  end)
+
   it("fails a GPU that answers with an error", function()
     local output = "GPU 0: X\nGPU 1: X\nfield pcie.link.width.max: 16;[Unknown Error]\nnvlinks:\n"
     local message = "GPU 1 reports pcie.link.width.max = [Unknown Error]"
@@ -106,6 +111,6 @@ describe("the library gpu-acceptance", function()
     local down, active = "InfiniBand,1: DOWN", "InfiniBand,4: ACTIVE"
     assert.equal("1 not tested: no RDMA adapter is active on n1\n", adapters_with({ a = down }))
     assert.equal("0 n1 b\n", adapters_with({ b = "Ethernet,4: ACTIVE" }))
-    assert.equal("0 n1 c\nn1 d\n", adapters_with({ c = active, d = active }))
+    assert.equal("0 n1 a down\nn1 c\nn1 d\n", adapters_with({ c = active, d = active }))
   end)
 end)

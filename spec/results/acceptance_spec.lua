@@ -1,40 +1,11 @@
 -- The verdict on each node, from made-up trials.
 local acceptance = require "tidemark.results.acceptance"
-local results_of = require "tidemark.results"
+local made_up = require "spec.results.made_up_checks"
+local overviews = require "tidemark.results.overview"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
 
--- Each point is { "n1,n2", figure or list of figures by GPU }, and may have fields of a trial.
-local function judge(points, rules)
-  local trials, state, members, source = {}, { by_id = {} }, {}, { points = {} }
-  for id, given in ipairs(points) do
-    local hosts, member = text.split(given[1], ","), given.member or "bw"
-    local metrics = {}
-    for index, value in ipairs(tables.listed(given[2])) do
-      metrics[index] = { name = "rate", key = { gpu = index - 1 }, value = value }
-      metrics[index].better, metrics[index].required = given.better or "higher", given.required
-    end
-    trials[id] = tables.merge({
-      id = id,
-      run = "r",
-      point = tostring(id),
-      member = member,
-      params = {},
-      nodes = { hosts = hosts },
-      status = given.reason and "failed" or "passed",
-      hardware = { { record = given.record, gpus = given.gpus } },
-      earlier_attempts = {},
-      metrics = metrics,
-    }, given)
-    trials[id][1], trials[id][2] = nil, nil
-    state.by_id[id], members[member] = { verdict = given }, { acceptance = rules or {} }
-    source.points[tostring(id)] = { nodes = trials[id].nodes }
-  end
-  source.manifest, source.dir = { run = "r", measure = { members = members } }, "/nowhere"
-  source.searches, source.scalings, source.costs = {}, {}, { overheads = {} }
-  source.status = { ok = true, finished = true }
-  return acceptance.of(results_of.summarize(trials, source), state)
-end
+local judge = made_up.judge
 
 -- A letter for each node: accepted, Faulty or ? for not tested.
 local function letters(points, rules)
@@ -88,6 +59,60 @@ describe("the verdict on nodes", function()
     assert.equal("FFa", letters(singles({ 70, 70, 100 })))
     assert.equal("aaa", letters(singles({ 100, 100, 108 })))
     assert.equal("aaaaa", letters(singles({ 100, 100, 100, 100, 150 })))
+  end)
+
+  it("blames no node for the noise among thousands of figures, and passes no slow one", function()
+    math.randomseed(16)
+    local verdict = judge(made_up.cluster(128, 0.015, 0.15))
+    assert.equal("n1", verdict.exclude)
+    assert.is_true(verdict.counts.untested <= 2)
+    assert.matches("^passed beyond the threshold, .*%(down to %d.%d%% worse%)", verdict.notes[2])
+  end)
+
+  it("excuses a loss only as far as the better nodes scatter", function()
+    local function last_of(step, last, others)
+      local figures = {}
+      for index = 1, 100 do
+        figures[index] = (others and others(index) or 100) + step * (index % 11 - 5)
+      end
+      return letters(singles(tables.extend(figures, { last }))):sub(-1)
+    end
+    assert.same({ "F", "a", "?", "F" }, {
+      last_of(0.1, 94),
+      last_of(0.7, 94),
+      last_of(0.7, 90.5),
+      last_of(0.7, 80),
+    })
+    assert.equal("?", last_of(3, 89))
+    for _, others in ipairs({ { 40, 93 }, { 15, 109 } }) do
+      local found = last_of(0.1, 93, function(index)
+        return index <= others[1] and others[2]
+      end)
+      assert.equal("F", found)
+    end
+  end)
+
+  it("fails a node for heat, and says where a gap in telemetry could hide that", function()
+    local points = singles({ 100, 100, 100 }, { telemetry = {} })
+    points[1].metrics = { { name = "throttled", key = {}, value = 0, hidden = true } }
+    points[2].metrics = {}
+    points[3].throttled, points[3].warnings = true, { "throttled: heat slowed down GPU-1" }
+    assert.equal("aaF", letters(points))
+    local verdict = judge(points)
+    assert.equal("bw: heat slowed down GPU-1", verdict.nodes[3].message)
+    assert.matches("^heat could have gone unseen, .*: bw on n2$", verdict.notes[2])
+  end)
+
+  it("shows no check as passed in the overview if a node has not passed it", function()
+    local points = tables.extend(singles({ 100, 50, 100 }), drivers({ "590", "535" }))
+    points[4].member, points[5].member = "inventory", "inventory"
+    local results, state = made_up.results(points)
+    local source = require("tidemark.results").source(results, "r")
+    source.status.acceptance = acceptance.of(results, state)
+    assert.same(
+      { "passed", "failed", "passed", "skipped", "skipped" },
+      tables.map(overviews.trials(results), overviews.status_of)
+    )
   end)
 
   it("names one slow GPU, and says what it was held to", function()
@@ -147,7 +172,7 @@ describe("the verdict on nodes", function()
       verdict.nodes[2].message
     )
     verdict = judge(singles({ 100, 100 }), { compare = { "rate", "drivr" } })
-    assert.equal("not compared, since no node has it: drivr of bw", verdict.notes[2])
+    assert.equal("not compared, since no node has it: bw (drivr)", verdict.notes[2])
   end)
 
   it("tells a fault from a trial that says nothing about the node", function()
@@ -215,6 +240,8 @@ describe("the verdict on nodes", function()
     local points = ring(4, {})
     points[2][2] = 50
     assert.equal("aFFa", letters(points))
+    points[2] = { "n2,n3", member = "pairs", status = "skipped", reason = "untested" }
+    assert.equal("a??a", letters(points))
   end)
 
   it("blames a group's failure on a node that is known to be faulty, or else on none", function()

@@ -465,7 +465,7 @@
 ---@class tm.Acceptance
 ---These records must be the same as on a node's peers, and these metrics must be no worse. The default is every record, and every metric with `better` that is neither hidden nor telemetry's.
 ---@field compare? string[]
----A node is faulty if a metric is worse than its peers' by more than this. The default is `"5%"`.
+---A node is faulty if a metric is worse than its peers' by more than this, and by more than noise explains. The default is `"5%"`.
 ---@field threshold? string|number
 ---This part of a metric's key, such as `"gpu"`, names devices that should be alike. If a point has no peers, its devices are compared with each other.
 ---@field device? string

@@ -71,13 +71,18 @@ function M.needs_no_verdict(measure, name)
 end
 
 ---@param warnings? string[]  of a trial
+---@return string? words  on the GPUs that heat slowed down
+function M.heat(warnings)
+  local found = tables.find(warnings or {}, function(warning)
+    return warning:sub(1, #M.THROTTLED) == M.THROTTLED
+  end)
+  return found and found:sub(#M.THROTTLED + 1)
+end
+
+---@param warnings? string[]  of a trial
 ---@return true?
 function M.is_throttled(warnings)
-  return warnings
-      and tables.any(warnings, function(warning)
-        return warning:sub(1, #M.THROTTLED) == M.THROTTLED
-      end)
-    or nil
+  return warnings and M.heat(warnings) and true
 end
 
 return M

@@ -242,13 +242,35 @@ function M.verdict(source)
   return statuses.has_failures(status) and "failed" or "unfinished"
 end
 
+---A trial that has passed is shown as failed or skipped if its node is faulty or not tested by it.
+---@param results Results  of one run
+---@return TrialResult[]
+function M.trials(results)
+  local acceptance = results_of.acceptance(results)
+  if not acceptance then
+    return results.trials
+  end
+  local troubles = require("tidemark.results.acceptance").troubles(acceptance)
+  return tables.map(results.trials, function(trial)
+    local check = trial.status == "passed" and troubles[trial.id]
+    local is_faulty = check and check.status == "faulty"
+    return check
+        and tables.merge(trial, {
+          status = is_faulty and "failed" or "skipped",
+          reason = is_faulty and "check" or "untested",
+          message = check.message,
+        })
+      or trial
+  end)
+end
+
 ---@param results Results  of one run
 ---@return Overview
 ---@return TrialResult[][] trials  of each cause
 function M.of(results)
   local source = source_of(results, assert(results.run))
   local run = { name = source.manifest.name, backend = source.manifest.backend, dir = source.dir }
-  local overview, groups = M.grid(results.trials, source.points, run)
+  local overview, groups = M.grid(M.trials(results), source.points, run)
   return tables.merge(overview, { run = results.run, verdict = M.verdict(source) }), groups
 end
 

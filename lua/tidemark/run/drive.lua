@@ -22,6 +22,7 @@ local M = {}
 ---@field mode? "detach"|"cancel"  by default the run is driven to its end
 ---@field jobs? integer
 ---@field failed? boolean  also repeats the trials that failed
+---@field doubted? table<integer, any>  ids of trials that count as failed, even if they passed
 ---@field only? integer[]  which of those
 ---@field budget? GivenBudget
 ---@field change? Change  revises the run first
@@ -144,6 +145,10 @@ local function reopen(folder, driver, options, tracker)
   elseif options.failed then
     driver:cancel_unwanted(driver:observe())
     local runnable = require("tidemark.run.standby").runnable(folder, driver)
+    for id in pairs(options.doubted or {}) do
+      local trial = driver.state.by_id[id]
+      runnable[#runnable + 1] = trial.status == "passed" and trial or nil
+    end
     local again = selection.to_repeat(driver.state, options.only, runnable)
     if #again > 0 then
       driver:record({ event = "reopen", trials = again })

@@ -155,6 +155,14 @@ function M.change_of(options)
   end
 end
 
+---@param folder Folder
+---@return table<integer, NodeCheck>? troubles  by the trials that show them
+local function troubles_of_nodes(folder)
+  local has_checks = frozen.has_acceptance(folder.manifest.measure)
+  local acceptance = has_checks and M.status(folder).acceptance
+  return acceptance and require("tidemark.results.acceptance").troubles(acceptance) or nil
+end
+
 ---@return integer trials
 ---@return string? trouble, string? code
 local function drive(folder, options, only)
@@ -163,6 +171,7 @@ local function drive(folder, options, only)
     jobs = options.jobs,
     failed = options.failed,
     only = only,
+    doubted = options.failed and troubles_of_nodes(folder) or nil,
     change = options.change,
     budget = options.budget,
     quiet = options.quiet,

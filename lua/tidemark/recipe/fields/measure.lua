@@ -159,8 +159,8 @@ local acceptance = T.record("Acceptance", {
     default is every record, and every metric with `better` that is neither hidden nor
     telemetry's.]],
   T.field("threshold", threshold) [[
-    A node is faulty if a metric is worse than its peers' by more than this. The default is
-    `"5%"`.]],
+    A node is faulty if a metric is worse than its peers' by more than this, and by more than noise
+    explains. The default is `"5%"`.]],
   T.field("device", T.text) [[
     This part of a metric's key, such as `"gpu"`, names devices that should be alike. If a point has
     no peers, its devices are compared with each other.]],

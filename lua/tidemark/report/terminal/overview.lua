@@ -233,8 +233,9 @@ end
 ---@return string[] lines  on what can be done next
 local function next_steps(results)
   local source, counts = source_of(results, results.run), {}
-  for _, trial in ipairs(results.trials) do
-    counts[causes_of.missed_bound(trial) and "slow" or overviews.status_of(trial)] = true
+  for _, trial in ipairs(overviews.trials(results)) do
+    local status = trial.reason == "untested" and "failed" or overviews.status_of(trial)
+    counts[causes_of.missed_bound(trial) and "slow" or status] = true
   end
   local lines = tables.map(source.status.notes, text.printable)
   lines[#lines + 1] = not source.status.finished and status_text.next_step(source.status) or nil

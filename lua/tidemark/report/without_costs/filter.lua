@@ -6,6 +6,7 @@ local monies = require "tidemark.report.without_costs.money"
 local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local troubles_of = require("tidemark.results.acceptance").troubles
 
 local M = {}
 
@@ -22,7 +23,7 @@ local HOST_FIELDS = tables.set({ "host", "hosts", "nodelist" })
 ---@field masks table<string, string>  by the canonical form of a value
 ---@field masked table<table, table>  each table itself, or a copy if it has a value to withhold
 ---@field metrics table<string, true>  the names of those that are withheld
----@field evidence table<ResultSource, table<integer, true>>  ids of trials that show a node's fault
+---@field evidence table<ResultSource, table<integer, NodeCheck>>  by the trials that show it
 ---@field logs integer  trials whose output is withheld
 local CostFilter = {}
 CostFilter.__index = CostFilter
@@ -73,11 +74,8 @@ function M.new(all)
     return {}
   end)
   self.evidence = tables.memo(function(source)
-    local checks =
-      tables.flat_map((source.status.acceptance or {}).nodes or {}, tables.field("checks"))
-    return tables.set(tables.flat_map(checks, function(check)
-      return check.status == "faulty" and check.trials or nil
-    end))
+    local acceptance = source.status.acceptance
+    return acceptance and troubles_of(acceptance) or {}
   end)
   -- Masks are numbered, since points that differ only in a price must still be told apart.
   self.masks = tables.memo(function()

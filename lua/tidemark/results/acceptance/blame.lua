@@ -3,7 +3,7 @@
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
-local worsen = require("tidemark.results.acceptance.peers").worsen
+local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
 
@@ -47,16 +47,21 @@ end
 ---@return fun(host: string): CheckStatus?, string?  nil if other points tell more of the host
 local function reading_of(finding, cleared, culprits)
   local hosts, message = finding.hosts, finding.message
-  local blamed = tables.filter(suspects_of(finding, cleared), function(host)
+  if #hosts == 1 or finding.status == "passed" then
+    return function()
+      return finding.status, message
+    end
+  end
+  local suspects = suspects_of(finding, cleared)
+  local blamed = tables.filter(suspects, function(host)
     return culprits[host]
   end)
   local is_blamed, all, names = tables.set(blamed), text.hosts(hosts), text.hosts(blamed)
   return function(host)
     local partner = hosts[1] == host and hosts[2] or hosts[1]
-    if #hosts == 1 or finding.status == "passed" then
-      return finding.status, message
-    elseif finding.status == "untested" then
-      return not cleared[host] and "untested" or nil, message
+    if finding.status == "untested" then
+      -- If all did well with others, the doubt is about their link.
+      return not (cleared[host] and suspects[1]) and "untested" or nil, message
     elseif #hosts == 2 and #blamed ~= 1 then
       return "faulty", ("%s (with %s; either, or their link, may be why)"):format(message, partner)
     elseif is_blamed[host] then

@@ -2,12 +2,14 @@
 -- figures and records beside those of its peers.
 local bounds = require "tidemark.util.bounds"
 local explanations = require "tidemark.results.explanations"
+local launch = require "tidemark.job.launch"
 local outcomes = require "tidemark.run.engine.outcome"
 local peers = require "tidemark.results.acceptance.peers"
 local stats = require "tidemark.util.stats"
 local tables = require "tidemark.util.tables"
 local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
+local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
 
@@ -19,7 +21,9 @@ local M = {}
 ---@field message? string
 ---@field values NodeValue[]
 ---@field series (string|false)[]  for each figure among those, its id if it is to be compared
----@field had_fault boolean  an earlier attempt found one
+---@field was_repeated boolean  after a fault, or after its peers had outdone it
+---@field is_unwatched? boolean  telemetry did not watch all its GPUs for heat all the time
+---@field excused? number  its greatest loss beyond the threshold that noise explains
 
 ---With these reasons, the check ran and went wrong. Any other says nothing about the node.
 local FAULTS = tables.set(text.split("exit signal timeout hung check expect service", " "))
@@ -72,41 +76,65 @@ local function is_compared(metric, names)
   return metric.better and not metric.hidden and not telemetry.METRICS[metric.name]
 end
 
+---The values of a series share their key, so this saves spelling it for each.
+local KEY_TEXTS = tables.memo(text.canonical, 10000)
+
 ---Gives the finding a value for each metric and key that is compared or required.
 ---@param finding Finding
 ---@param names? table<string, true>  of `compare`
 local function add_figures(finding, names)
-  local numbers_of, firsts = {}, {}
+  local by_id, repeated = {}, {}
   for _, trial in ipairs(tables.filter(finding.trials, outcomes.has_values)) do
     for _, metric in ipairs(trial.metrics) do
-      if metric.required or is_compared(metric, names) then
-        local id = peers.series_id(metric.name, metric.key, metric.unit)
-        if not numbers_of[id] then
-          numbers_of[id], firsts[#firsts + 1] = { metric = metric }, id
+      local is_wanted, required = is_compared(metric, names), metric.required
+      if is_wanted or required then
+        local id = metric.name .. "\0" .. (metric.unit or "") .. KEY_TEXTS[metric.key]
+        local value = by_id[id]
+        if value then
+          repeated[value] = tables.extend(repeated[value] or { value.value }, { metric.value })
+        else
+          value = {
+            metric = metric.name,
+            key = metric.key,
+            unit = metric.unit,
+            better = metric.better,
+            hosts = finding.hosts,
+            value = metric.value,
+            required = required,
+            basis = required and "required" or "none",
+            status = "passed",
+          }
+          local index = #finding.values + 1
+          by_id[id], finding.values[index], finding.series[index] =
+            value, value, is_wanted and id or false
         end
-        table.insert(numbers_of[id], metric.value)
+        if required and bounds.misses(required, metric.value) then
+          value.status = "faulty"
+        end
       end
     end
   end
-  for index, id in ipairs(firsts) do
-    local numbers, metric = numbers_of[id], numbers_of[id].metric
-    local misses = metric.required
-      and tables.any(numbers, function(number)
-        return bounds.misses(metric.required, number)
-      end)
-    finding.values[index] = {
-      metric = metric.name,
-      key = metric.key,
-      unit = metric.unit,
-      better = metric.better,
-      hosts = finding.hosts,
-      value = numbers[2] and stats.median(numbers) or numbers[1],
-      required = metric.required,
-      basis = metric.required and "required" or "none",
-      status = misses and "faulty" or "passed",
-    }
-    finding.series[index] = is_compared(metric, names) and id or false
+  for value, numbers in pairs(repeated) do
+    value.value = stats.median(numbers)
   end
+end
+
+---@param trial TrialResult  of a recipe with telemetry
+---@param source ResultSource
+---@return boolean
+local function is_unwatched(trial, source)
+  local watched = tables.filter(trial.metrics, function(metric)
+    return metric.name == "throttled"
+  end)
+  local each = launch.gpus_on_each_node(source.points[trial.point].request) or 0
+  return #watched < each * #trial.nodes.hosts
+end
+
+---An attempt that has no reason passed, and was repeated for what its peers showed.
+---@param attempt { reason?: string, message?: string }
+---@return boolean
+local function was_doubted(attempt)
+  return not attempt.reason or is_fault(attempt)
 end
 
 ---@param trial TrialResult
@@ -117,15 +145,16 @@ local function work_of(trial)
 end
 
 ---@param trials TrialResult[]  of one member
----@param rules AcceptanceRules
----@param root string  the run folder
+---@param measure Measure  that member's
+---@param source ResultSource
 ---@param state State
 ---@return Finding[]
-function M.of(trials, rules, root, state)
+function M.of(trials, measure, source, state)
+  local rules = measure.acceptance or {}
   trials = tables.filter(trials, function(trial)
     return trial.nodes.hosts
   end)
-  local _, explained = explanations.group(trials, root)
+  local _, explained = explanations.group(trials, source.dir)
   local compared = rules.compare and tables.set(rules.compare)
   local by_hosts = tables.group(trials, function(trial)
     return trial.point .. table.concat(trial.nodes.hosts, ",")
@@ -134,9 +163,13 @@ function M.of(trials, rules, root, state)
     local finding = { hosts = own[1].nodes.hosts, work = work_of(own[1]), trials = own }
     finding.status, finding.values, finding.series = "passed", {}, {}
     add_figures(finding, compared)
-    finding.had_fault = tables.any(tables.flat_map(own, tables.field("earlier_attempts")), is_fault)
+    local earlier = tables.flat_map(own, tables.field("earlier_attempts"))
+    finding.was_repeated = tables.any(earlier, was_doubted)
     for _, trial in ipairs(own) do
-      peers.worsen(finding, ending_of(trial, explained[trial], state))
+      worsen(finding, ending_of(trial, explained[trial], state))
+      worsen(finding, trial.throttled and "faulty" or "passed", telemetry.heat(trial.warnings))
+      finding.is_unwatched = finding.is_unwatched
+        or measure.telemetry and is_unwatched(trial, source)
     end
     return finding
   end)

@@ -3,6 +3,7 @@
 local blame = require "tidemark.results.acceptance.blame"
 local core = require "tidemark.core"
 local findings = require "tidemark.results.acceptance.findings"
+local gc = require "tidemark.util.gc"
 local results_of = require "tidemark.results"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
@@ -10,8 +11,6 @@ local text = require "tidemark.util.text"
 local M = {}
 
 local array = core.json.array
-
----@alias CheckStatus "passed"|"faulty"|"untested"
 
 ---@class NodeValue  a figure or a recorded text, and what it was judged against
 ---@field metric string  or the name of the record
@@ -69,14 +68,13 @@ local function checks_of(results, source, state)
     if not (part.acceptance or part.failure or trials[1].reason == "recipe") then
       return nil
     end
-    local rules = part.acceptance or {}
     local unplaced = tables.find(trials, function(trial)
       return not trial.nodes.hosts and trial.message
     end)
     return {
       name = member or source.manifest.name,
-      rules = rules,
-      findings = findings.of(trials, rules, source.dir, state),
+      rules = part.acceptance or {},
+      findings = findings.of(trials, part, source, state),
       absence = unplaced and unplaced.message or "it has no trial on this node",
     }
   end)
@@ -115,21 +113,15 @@ local function verdict_on(host, checks)
   return verdict
 end
 
----@param check Check
----@param test fun(finding: Finding): any
----@return boolean
-local function has(check, test)
-  return tables.any(check.findings, test)
-end
-
 ---@param basis string
 ---@return fun(check: Check): boolean
 local function rests_on(basis)
+  local function has_it(value)
+    return value.basis == basis and type(value.value) == "number"
+  end
   return function(check)
-    return has(check, function(finding)
-      return tables.any(finding.values, function(value)
-        return value.basis == basis and type(value.value) == "number"
-      end)
+    return tables.any(check.findings, function(finding)
+      return tables.any(finding.values, has_it)
     end)
   end
 end
@@ -142,43 +134,66 @@ local function fails_everywhere(check)
     end)
 end
 
----@param check Check
-local function passed_on_repeat(check)
-  return has(check, function(finding)
-    return finding.status == "passed" and finding.had_fault
-  end)
+---@param field string  of a finding
+---@return fun(check: Check): string?  where the check has passed although that is set
+local function passed_with(field)
+  return function(check)
+    local hosts = tables.flat_map(check.findings, function(finding)
+      return finding.status == "passed" and finding[field] and finding.hosts or nil
+    end)
+    return hosts[1]
+      and "on " .. text.hosts(tables.sorted_by(tables.keys(tables.set(hosts)), text.natural_key))
+  end
 end
 
+---@param check Check
+---@return string? words  for the greatest loss that has passed as noise
+local function excused_loss(check)
+  local losses = tables.map(check.findings, tables.field("excused"))
+  return losses[1] and ("(down to %.1f%% worse)"):format(100 * core.stats.max(losses))
+end
+
+---@param check Check
+---@return string? words  for the names in `compare` that no node has
+local function absent_names(check)
+  local has = {}
+  for _, finding in ipairs(check.rules.compare and check.findings or {}) do
+    for _, value in ipairs(finding.values) do
+      has[value.metric] = true
+    end
+  end
+  local absent = tables.without(check.rules.compare or {}, tables.keys(has))
+  return next(has) and absent[1] and ("(%s)"):format(table.concat(absent, ", "))
+end
+
+---A note lists the checks that its test holds for, each with the words that the test returns.
 local NOTES = {
   { rests_on("peers"), "judged only against peers, since no figure is required" },
   { rests_on("none"), "measured but not judged, with no required figure and no peer" },
+  { excused_loss, "passed beyond the threshold, since the figures of all nodes scatter that much" },
   { fails_everywhere, "failed wherever it ran, so look at the software first" },
-  { passed_on_repeat, "passed on some nodes only when it was tried again" },
+  { passed_with("was_repeated"), "passed only when it was tried again" },
+  { passed_with("is_unwatched"), "heat could have gone unseen, since telemetry has a gap" },
+  { absent_names, "not compared, since no node has it" },
 }
 
 ---@param checks Check[]
 ---@return string[]
 local function notes_on(checks)
-  local notes = tables.map(NOTES, function(note)
-    local names = tables.map(tables.filter(checks, note[1]), tables.field("name"))
+  return tables.map(NOTES, function(note)
+    local names = tables.map(checks, function(check)
+      local words = note[1](check)
+      return words == true and check.name or words and check.name .. " " .. words or nil
+    end)
     return names[1] and ("%s: %s"):format(note[2], table.concat(names, ", "))
   end)
-  for _, check in ipairs(checks) do
-    local values = tables.flat_map(check.findings, tables.field("values"))
-    local absent =
-      tables.without(check.rules.compare or {}, tables.map(values, tables.field("metric")))
-    if values[1] and absent[1] then
-      local note = "not compared, since no node has it: %s of %s"
-      table.insert(notes, note:format(table.concat(absent, ", "), check.name))
-    end
-  end
-  return notes
 end
 
 ---@param results Results  of one whole run
 ---@param state State  that they were made from
 ---@return Acceptance
 function M.of(results, state)
+  local _ <close> = gc.relaxed()
   local source = results_of.source(results, assert(results.run))
   local checks = checks_of(results, source, state)
   local by_host = blame.by_host(checks)
@@ -198,6 +213,19 @@ function M.of(results, state)
     notes = array(notes_on(checks)),
     nodes = array(nodes),
   }
+end
+
+---A trial can pass although its node does not, as when it is slower than its peers.
+---@param acceptance Acceptance
+---@return table<integer, NodeCheck> checks  that a node has not passed, by the trials that show it
+function M.troubles(acceptance)
+  local by_trial = {}
+  for _, check in ipairs(tables.flat_map(acceptance.nodes, tables.field("checks"))) do
+    for _, id in ipairs(check.status ~= "passed" and check.trials or {}) do
+      by_trial[id] = (by_trial[id] or {}).status == "faulty" and by_trial[id] or check
+    end
+  end
+  return by_trial
 end
 
 return M

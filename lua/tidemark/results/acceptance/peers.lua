@@ -1,41 +1,10 @@
--- Holds the records and figures of a check's points to those of their peers. `compare --by host`
--- names only what is surely slow. Here a node must not pass for want of trials, so a figure beyond
--- the threshold is enough.
-local changes = require "tidemark.results.compare.change"
-local core = require "tidemark.core"
-local grid = require "tidemark.util.grid"
+-- Holds the records of a check's points to those of their peers, and has their figures compared.
+local figures = require "tidemark.results.acceptance.figures"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"
+local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
-
-local SEVERITY = { passed = 1, untested = 2, faulty = 3 }
-
----Of several troubles that are equally grave, the first is kept.
----@param judged { status: CheckStatus, message?: string }
----@param status CheckStatus
----@param message? string
-function M.worsen(judged, status, message)
-  if SEVERITY[status] > SEVERITY[judged.status] then
-    judged.status, judged.message = status, message
-  end
-end
-
----@param name string
----@param key table<string, any>
----@param unit? string
----@return string
-function M.series_id(name, key, unit)
-  return core.json.encode({ name, key, unit })
-end
-
----One point can have several faults, and a vendor needs to know them all.
----@param finding Finding
----@param message string
-local function add_fault(finding, message)
-  local earlier = finding.status == "faulty" and finding.message .. ", and " or ""
-  finding.status, finding.message = "faulty", earlier .. message
-end
 
 ---@param finding Finding
 ---@return table<string, string> records  of its first host
@@ -62,7 +31,7 @@ local function compare_record(findings, name)
   local values = {}
   for _, finding in ipairs(findings) do
     values[finding] = recorded(finding, name)
-    M.worsen(finding, values[finding] and "passed" or "untested", name .. " could not be read")
+    worsen(finding, values[finding] and "passed" or "untested", name .. " could not be read")
   end
   local kinds = tables.group(
     tables.filter(findings, function(finding)
@@ -87,102 +56,8 @@ local function compare_record(findings, name)
         value.peers, value.basis = values[others[1]].value, "peers"
       end
       table.insert(finding.values, value)
-      if status == "faulty" then
-        add_fault(finding, form:format(name, value.value, value.peers))
-      end
-      M.worsen(finding, status, form:format(name, value.value, value.peers))
+      worsen(finding, status, form:format(name, value.value, value.peers), true)
     end
-  end
-end
-
----Each host counts with its best figure, since one slow node is in two of the three pairs of a ring
----of three. The median is the usual figure, unless a quarter of the hosts are far better: then the
----slow ones are the majority, and must not be the measure.
----@param values NodeValue[]  of one metric
----@param by_host boolean  if not, each value counts
----@param threshold number
----@return number
-local function usual_figure(values, by_host, threshold)
-  local sign, best = values[1].better == "lower" and -1 or 1, {}
-  for index, value in ipairs(values) do
-    for _, owner in ipairs(by_host and value.hosts or { index }) do
-      best[owner] = math.max(best[owner] or -math.huge, sign * value.value)
-    end
-  end
-  local sorted = {}
-  for _, figure in pairs(best) do
-    sorted[#sorted + 1] = figure
-  end
-  table.sort(sorted)
-  local median, quartile = sorted[#sorted // 2 + 1], sorted[3 * #sorted // 4 + 1]
-  local is_split = changes.exceeds(changes.relative(median, quartile), 2 * threshold)
-  return sign * (is_split and quartile or median)
-end
-
----@param value NodeValue
----@return string words  such as "gflops at gpu=3"
-local function title_of(value)
-  return value.metric .. (next(value.key) and " at " .. text.assignments(value.key) or "")
-end
-
----@param finding Finding
----@param threshold number
-local function judge_figures(finding, threshold)
-  local worst, worst_loss, count = nil, 0, 0
-  for _, value in ipairs(finding.values) do
-    if type(value.peers) == "number" then
-      local change = changes.relative(value.peers --[[@as number]], value.value --[[@as number]])
-      local is_worse = (value.value < value.peers) == (value.better == "higher")
-      if is_worse and changes.exceeds(change, threshold) then
-        value.status, count = "faulty", count + 1
-        if math.abs(change or math.huge) > worst_loss then
-          worst, worst_loss = value, math.abs(change or math.huge)
-        end
-      end
-    end
-  end
-  if worst then
-    local own = grid.number(worst.value) .. (worst.unit and " " .. worst.unit or "")
-    local message = ("%s is %s against %s on its peers"):format(
-      title_of(worst),
-      own,
-      grid.number(worst.peers)
-    )
-    add_fault(finding, message .. (count > 1 and (", like %d more"):format(count - 1) or ""))
-  end
-end
-
----@param findings Finding[]  on one kind of hardware
----@param rules AcceptanceRules
-local function compare_figures(findings, rules)
-  local threshold, device = changes.threshold(rules.threshold), #findings == 1 and rules.device
-  local owners, ids, values = {}, {}, {}
-  for _, finding in ipairs(findings) do
-    for index, id in ipairs(finding.series) do
-      local value = finding.values[index]
-      if id then
-        values[#values + 1], owners[value], ids[value] = value, finding, id
-      end
-    end
-  end
-  local series = tables.group(values, function(value)
-    local any_device = device and tables.merge(value.key, { [device] = true })
-    return any_device and M.series_id(value.metric, any_device, value.unit) or ids[value]
-  end)
-  for _, alike in ipairs(series) do
-    local usual, has_it = alike[2] and usual_figure(alike, not device, threshold), {}
-    for _, value in ipairs(alike) do
-      has_it[owners[value]], value.peers = true, usual
-      value.basis = value.required and "required" or usual and "peers" or "none"
-    end
-    for _, finding in ipairs(2 * #alike >= #findings and findings or {}) do
-      if not has_it[finding] then
-        M.worsen(finding, "untested", "unlike its peers, it has no " .. title_of(alike[1]))
-      end
-    end
-  end
-  for _, finding in ipairs(findings) do
-    judge_figures(finding, threshold)
   end
 end
 
@@ -208,7 +83,7 @@ local function refuse_unknown_names(findings, names)
       return is_wanted[value.metric] and (value.better or type(value.value) == "string")
     end)
     local message = "it has no record, or metric with `better`, called " .. names[1]
-    M.worsen(finding, has_one and "passed" or "untested", message)
+    worsen(finding, has_one and "passed" or "untested", message)
   end
 end
 
@@ -231,7 +106,7 @@ function M.compare(findings, rules)
     end
   end
   for _, alike in ipairs(tables.group(measured, models_of)) do
-    compare_figures(alike, rules)
+    figures.compare(alike, rules)
   end
   refuse_unknown_names(findings, rules.compare or {})
 end

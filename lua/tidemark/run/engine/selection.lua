@@ -68,7 +68,7 @@ end
 
 ---@param state State
 ---@param ids? integer[]  by default all but the expected failures
----@param runnable? Trial[]  that were skipped for want of a node which is back now
+---@param runnable? Trial[]  that count as failed, such as those whose node is back in service
 ---@return (integer|string)[] ids  of those and of the trials that failed, and of what they need
 function M.to_repeat(state, ids, runnable)
   local is_runnable = tables.set(runnable or {})
