@@ -161,15 +161,26 @@ tm_check_job() {
   [[ -z ${tm_lost[$tm_watch_host]} ]] || tm_start_watch
 }
 
-# tm_give_up_step ID NODELIST is true if the step has a lost host. Slurm may keep such a step for
-# ever, with its CPUs on the other hosts, so later steps there have to overlap it.
+# tm_is_empty ID HOST... is true if every host answers, and has no process of the step.
+tm_is_empty() {
+  local TIDEMARK_JOB_HEAD
+  for TIDEMARK_JOB_HEAD in "${@:2}"; do
+    tm_start_step 20 --job-name=tidemark-watch "$BASH" -pc \
+      '! "$0" listpids "$1" 2>/dev/null | grep -q "^ *[0-9]"' "$tm_scontrol" "$1"
+    tm_wait $! || return
+  done
+}
+
+# tm_give_up_step ID NODELIST TRIES. Slurm may keep a step for ever if it has a lost host, or if its
+# srun was killed before the launch. It keeps its CPUs, so later steps there have to overlap it.
+# shellcheck disable=SC2086
 tm_give_up_step() {
-  local tm_host tm_its tm_has_lost=''
-  ((${#tm_lost[@]})) && tm_its=$("$tm_scontrol" show hostnames "$2") || return
+  local tm_host tm_its tm_has_lost='' tm_is_late=$(($3 % 10 == 7))
+  ((${#tm_lost[@]} || tm_is_late)) && tm_its=$("$tm_scontrol" show hostnames "$2") || return
   for tm_host in $tm_its; do
     tm_has_lost+=${tm_lost[$tm_host]}
   done
-  [[ $tm_has_lost ]] || return
+  [[ $tm_has_lost ]] || { ((tm_is_late)) && tm_is_empty "$1" $tm_its; } || return
   tm_blocked[$1]=1
   for tm_host in $tm_its; do
     tm_blocked[$tm_host]=1
@@ -187,7 +198,7 @@ tm_clear_steps() {
         [[ $tm_id == *.[0-9]* && $tm_name != tidemark-watch && -z ${tm_blocked[$tm_id]} ]] ||
           continue
         tm_steps+=("$tm_id")
-        tm_give_up_step "$tm_id" "$tm_nodes"
+        tm_give_up_step "$tm_id" "$tm_nodes" "$tm_tries"
       done <<<"$tm_listed"
       [[ ${tm_steps[0]} ]] || return 0
       tm_ask "$tm_scancel" --quiet --signal=KILL "${tm_steps[@]}" &>>"$tm_job.steps"
