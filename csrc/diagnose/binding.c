@@ -45,6 +45,30 @@ static size_t get_host(lua_State *L, size_t index) {
   return host;
 }
 
+/* A level means the same for each host, even for one that is alone under its switch or under none.
+   Otherwise groups that cross switches would be compared with groups that do not. */
+static void read_switches(lua_State *L, Survey *survey) {
+  size_t top = get_count(L, INPUT, "top_level");
+  top = top < MOST_SPANS ? top : MOST_SPANS - 1;
+  for (size_t host = 0; host < survey->host_count; host++)
+    for (size_t level = 0; level < MOST_SPANS; level++)
+      survey->hosts[host].switches[level] =
+          level < top ? (Range){host, 1} : (Range){0, survey->host_count};
+  survey->switch_count = push_list(L, INPUT, "switches");
+  Range *switches = SURVEY_NEW(survey, Range, survey->switch_count);
+  for (size_t i = 0; i < survey->switch_count; i++) {
+    luaL_argcheck(L, lua_rawgeti(L, -1, (lua_Integer)i + 1) == LUA_TTABLE, INPUT, "no switch");
+    size_t first = get_count(L, -1, "first"), last = get_count(L, -1, "last");
+    luaL_argcheck(L, first > 0 && first <= last && last <= survey->host_count, INPUT, "no range");
+    switches[i] = (Range){first - 1, last - first + 1};
+    for (size_t level = get_count(L, -1, "level"); level < top; level++)
+      for (size_t host = first - 1; host < last; host++)
+        survey->hosts[host].switches[level] = switches[i];
+    lua_pop(L, 1);
+  }
+  survey->switches = switches;
+}
+
 static void read_hosts(lua_State *L, Survey *survey) {
   survey->host_count = push_list(L, INPUT, "hosts");
   luaL_argcheck(L, survey->host_count > 0, INPUT, "no hosts");
@@ -57,16 +81,7 @@ static void read_hosts(lua_State *L, Survey *survey) {
   }
   for (size_t i = push_list(L, INPUT, "lost"); i-- > 0;)
     survey->hosts[get_host(L, i)].is_lost = true;
-  survey->switch_count = push_list(L, INPUT, "switches");
-  Range *switches = SURVEY_NEW(survey, Range, survey->switch_count);
-  for (size_t i = 0; i < survey->switch_count; i++) {
-    luaL_argcheck(L, lua_rawgeti(L, -1, (lua_Integer)i + 1) == LUA_TTABLE, INPUT, "no switch");
-    size_t first = get_count(L, -1, "first"), last = get_count(L, -1, "last");
-    luaL_argcheck(L, first > 0 && first <= last && last <= survey->host_count, INPUT, "no range");
-    switches[i] = (Range){first - 1, last - first + 1};
-    lua_pop(L, 1);
-  }
-  survey->switches = switches;
+  read_switches(L, survey);
   survey->size_count = push_list(L, INPUT, "sizes");
   luaL_argcheck(L, survey->size_count - 1 < MOST_SIZES, INPUT, "too few or too many sizes");
   for (size_t i = 0; i < survey->size_count; i++) {

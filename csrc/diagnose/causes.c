@@ -120,7 +120,7 @@ static Cause or_its_switch(Search *search, Cause cause) {
     return cause;
   for (size_t i = 0; i < cause.evidence.part.host_count && i < 2; i++) {
     Range leaf = survey->hosts[cause.evidence.part.hosts[i]].switches[0];
-    if (leaf.count == survey->host_count)
+    if (leaf.count == 1 || leaf.count == survey->host_count)
       continue;
     Cause above = judge_switch(search, leaf);
     if (above.standing != STANDING_SOUND && above.odds > cause.odds)

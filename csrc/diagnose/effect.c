@@ -82,16 +82,31 @@ Effect effect_of(Workspace *workspace, const Cause *cause) {
   return effect;
 }
 
+/* A host that is in all groups of a kind would be compared only with itself. Returns the kind that
+   it has to keep up with instead, whose groups cross fewer switches. */
+static size_t kind_to_match(const Survey *survey, size_t kind, size_t own_groups) {
+  if (own_groups < survey->sorted[kind].count)
+    return kind;
+  for (size_t nearer = kind; nearer % MOST_SPANS > 0;)
+    if (survey->ranking[--nearer].count > 0)
+      return nearer;
+  return kind;
+}
+
 size_t *effect_count_fine(const Survey *survey) {
   Reference references[KIND_COUNT];
   survey_references(survey, references);
   size_t *fine = SURVEY_NEW(survey, size_t, survey->host_count);
-  for (size_t i = 0; i < survey->measurement_count; i++) {
-    const Measurement *group = &survey->measurements[i];
-    if (evidence_grade(group, references[group->kind]).grade != GRADE_FINE)
-      continue;
-    for (size_t at = 0; at < group->size; at++)
-      fine[group->hosts[at]]++;
+  for (size_t host = 0; host < survey->host_count; host++) {
+    Measurements measured = survey->hosts[host].measured;
+    size_t of_kind[KIND_COUNT] = {0};
+    for (size_t i = 0; i < measured.count; i++)
+      of_kind[measured.items[i]->kind]++;
+    for (size_t i = 0; i < measured.count; i++) {
+      const Measurement *group = measured.items[i];
+      size_t kind = kind_to_match(survey, group->kind, of_kind[group->kind]);
+      fine[host] += evidence_grade(group, references[kind]).grade == GRADE_FINE;
+    }
   }
   return fine;
 }

@@ -36,19 +36,6 @@ double survey_log_choose(const Survey *survey, size_t count, size_t chosen) {
   return logs[count] - logs[chosen] - logs[count - chosen];
 }
 
-static void find_switches(Survey *survey) {
-  size_t *levels = SURVEY_NEW(survey, size_t, survey->host_count);
-  for (size_t host = 0; host < survey->host_count; host++)
-    for (size_t level = 0; level < MOST_SPANS; level++)
-      survey->hosts[host].switches[level] = (Range){0, survey->host_count};
-  for (size_t i = 0; i < survey->switch_count; i++) {
-    Range range = survey->switches[i];
-    for (size_t host = range.first; range_has(range, host); host++)
-      if (levels[host] < MOST_SPANS - 1)
-        survey->hosts[host].switches[levels[host]++] = range;
-  }
-}
-
 static size_t kind_of(const Survey *survey, const Measurement *group) {
   size_t size = 0, span = 0;
   while (survey->sizes[size] != group->size)
@@ -134,7 +121,6 @@ void survey_prepare(Survey *survey) {
   survey->log_factorials = SURVEY_NEW(survey, double, most + 1);
   for (size_t i = 1; i <= most; i++)
     survey->log_factorials[i] = survey->log_factorials[i - 1] + log((double)i);
-  find_switches(survey);
   add_all(survey);
   for (size_t i = 0; i < survey->measurement_count; i++)
     places += survey->measurements[i].size + 1;

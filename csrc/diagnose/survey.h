@@ -32,7 +32,8 @@ typedef struct {
 
 typedef struct {
   bool is_lost;
-  Range switches[MOST_SPANS]; /* above it, leaf first; the last ones are all hosts */
+  /* The hosts that it reaches through switches of each level or below. The last has all hosts. */
+  Range switches[MOST_SPANS];
   Measurements measured;
 } Host;
 
@@ -69,7 +70,7 @@ static inline bool range_has(Range range, size_t host) {
   return host >= range.first && host - range.first < range.count;
 }
 
-/* Works out the switches of each host, and the kinds, adjusted scores and ranks. */
+/* Works out the kinds, adjusted scores and ranks. */
 void survey_prepare(Survey *survey);
 
 /* Adjusts the scores again, going by the groups that no cause explains, and ranks them. */

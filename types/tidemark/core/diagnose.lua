@@ -2,7 +2,8 @@
 
 ---@class core.DiagnoseInput
 ---@field hosts string[]  in such an order that those under each switch are together
----@field switches { first: integer, last: integer }[]  places in `hosts`; the smaller ones first
+---@field switches SwitchRange[]  places in `hosts`; each comes before those above it
+---@field top_level integer  of the lowest switch that has all hosts
 ---@field lost string[]
 ---@field sizes integer[]
 ---@field is_lower_better boolean

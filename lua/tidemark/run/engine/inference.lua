@@ -55,13 +55,16 @@ local M = {}
 ---@field name string
 ---@field first integer
 ---@field last integer
+---@field level integer  0 for a leaf, and else one more than the highest switch below it
 
 ---Lists the hosts from the top of the tree down, so that those under each switch are together.
 ---@param hosts string[]  all under one switch
 ---@param paths table<string, string[]>
 ---@param depth integer  of the switches below that one, from 1 at the top
 ---@param tree { hosts: string[], switches: SwitchRange[] }
+---@return integer level  of that switch
 local function add_subtree(hosts, paths, depth, tree)
+  local own_level = 0
   local function switch_of(host)
     local path = paths[host] or {}
     return path[#path + 1 - depth] or ""
@@ -71,14 +74,17 @@ local function add_subtree(hosts, paths, depth, tree)
     if name == "" then
       tables.extend(tree.hosts, under)
     else
-      add_subtree(under, paths, depth + 1, tree)
+      local level = add_subtree(under, paths, depth + 1, tree)
+      own_level = math.max(own_level, level + 1)
       -- A switch with the same hosts as the one below it cannot be told from that one.
       local below = tree.switches[#tree.switches] or {}
       if below.first ~= first or below.last ~= #tree.hosts then
-        table.insert(tree.switches, { name = name, first = first, last = #tree.hosts })
+        local range = { name = name, first = first, last = #tree.hosts, level = level }
+        table.insert(tree.switches, range)
       end
     end
   end
+  return own_level
 end
 
 ---@param inference Inference
@@ -105,13 +111,18 @@ end
 ---@return Inference
 function M.step(input)
   local tree = { hosts = {}, switches = {} }
-  add_subtree(input.hosts, input.switches or {}, 1, tree)
+  local top_level = add_subtree(input.hosts, input.switches or {}, 1, tree)
+  local last = tree.switches[#tree.switches]
+  if last and last.first == 1 and last.last == #tree.hosts then
+    top_level = last.level
+  end
   local switches = tables.filter(tree.switches, function(range)
     return range.last > range.first and range.last - range.first + 1 < #tree.hosts
   end)
   local inference = core.diagnose.step({
     hosts = tree.hosts,
     switches = switches,
+    top_level = top_level,
     lost = input.lost or {},
     sizes = input.sizes,
     is_lower_better = input.better == "lower",
