@@ -227,6 +227,16 @@ static void set_kinds(lua_State *L, const Survey *survey, double sign) {
   lua_setfield(L, -2, "kinds");
 }
 
+static void set_untested(lua_State *L, const Survey *survey, const size_t *fine) {
+  Reference references[KIND_COUNT];
+  survey_references(survey, references);
+  lua_newtable(L);
+  for (size_t host = 0; host < survey->host_count; host++)
+    if (fine[host] == 0 || effect_is_always_slow(&survey->hosts[host], references))
+      append_host(L, host);
+  lua_setfield(L, -2, "untested");
+}
+
 static size_t count_pairs(const Survey *survey) {
   size_t *met = SURVEY_NEW(survey, size_t, survey->host_count), count = 0;
   for (size_t host = 0; host < survey->host_count; host++) {
@@ -270,11 +280,7 @@ static int step(lua_State *L) {
   set_groups(L, round);
   set_causes(L, &workspace, causes, sign);
   set_kinds(L, &survey, sign);
-  lua_newtable(L);
-  for (size_t host = 0; host < survey.host_count; host++)
-    if (fine[host] == 0)
-      append_host(L, host);
-  lua_setfield(L, -2, "untested");
+  set_untested(L, &survey, fine);
   binding_set_integer(L, "pairs_met", (lua_Integer)count_pairs(&survey));
   binding_set_integer(L, "most_rounds", (lua_Integer)survey_most_rounds(&survey));
   return 1;

@@ -82,7 +82,20 @@ static bool is_in_round(const Chooser *chooser, size_t host) {
   return false;
 }
 
+/* A round of many groups is aligned by its better half. If all its groups had a suspect, that would
+   make them look sound. */
+static bool leaves_room_for_controls(const Chooser *chooser, size_t kind) {
+  if (2 * chooser->tests[kind] < LEAST_GROUPS_TO_ADJUST)
+    return true;
+  size_t sound = 0;
+  for (size_t host = 0; host < chooser->survey->host_count; host++)
+    sound += chooser->fits[host] == FIT_SOUND;
+  return sound >= chooser->round.host_count + 2 * chooser->survey->sizes[kind / MOST_SPANS];
+}
+
 static void add_test(Chooser *chooser, const size_t *hosts, size_t count, size_t kind) {
+  if (!leaves_room_for_controls(chooser, kind))
+    return;
   for (size_t i = 0; i < count; i++)
     if (chooser->survey->hosts[hosts[i]].is_lost || is_in_round(chooser, hosts[i]))
       return;

@@ -4,7 +4,7 @@
 
 #include "stats/critical.h"
 
-enum { LEAST_GROUPS_TO_SPARE = 3 };
+enum { LEAST_GROUPS_TO_SPARE = 3, EXTREME_TO_DOUBT = 3 };
 
 typedef struct {
   double count, sum, squares;
@@ -109,4 +109,18 @@ size_t *effect_count_fine(const Survey *survey) {
     }
   }
   return fine;
+}
+
+bool effect_is_always_slow(const Host *host, const Reference references[KIND_COUNT]) {
+  size_t fine[MOST_SIZES] = {0}, extreme[MOST_SIZES] = {0};
+  for (size_t i = 0; i < host->measured.count; i++) {
+    const Measurement *group = host->measured.items[i];
+    Grade grade = evidence_grade(group, references[group->kind]).grade;
+    fine[group->kind / MOST_SPANS] += grade == GRADE_FINE;
+    extreme[group->kind / MOST_SPANS] += grade == GRADE_EXTREME && group->causes == 0;
+  }
+  for (size_t size = 0; size < MOST_SIZES; size++)
+    if (fine[size] == 0 && extreme[size] >= EXTREME_TO_DOUBT)
+      return true;
+  return false;
 }

@@ -16,4 +16,8 @@ Effect effect_of(Workspace *workspace, const Cause *cause);
 /* Returns, for each host, how many of its groups did well. */
 size_t *effect_count_fine(const Survey *survey);
 
+/* Tells whether its groups of some size never did well, and no cause explains that. Several faults
+   in large groups can leave so few good ones that none of them stands out. */
+bool effect_is_always_slow(const Host *host, const Reference references[KIND_COUNT]);
+
 #endif

@@ -8,7 +8,6 @@
 enum {
   MOST_HOSTS_FOR_ALL_PAIRS = 16,
   MOST_CONFIRMING_ROUNDS = 18,
-  LEAST_GROUPS_TO_ADJUST = 8,
   LEAST_GROUPS_FOR_NOISE = 3,
 };
 
@@ -80,31 +79,48 @@ static void sort(Measurements list) {
   qsort(list.items, list.count, sizeof(Measurement *), by_adjusted);
 }
 
+/* The upper quartile and octile of `count` scores, which `see` is given in ascending order. */
+typedef struct {
+  size_t count, seen;
+  double quartile, octile;
+} Quantiles;
+
+static void see(Quantiles *quantiles, double score) {
+  if (quantiles->seen == 3 * quantiles->count / 4)
+    quantiles->quartile = score;
+  if (quantiles->seen == 7 * quantiles->count / 8)
+    quantiles->octile = score;
+  quantiles->seen++;
+}
+
+/* If about three groups in four are slow, the quartile jumps between those and the sound ones from
+   round to round. The octile then stays where it is. */
+static double shift_between(const Quantiles *round, const Quantiles *all, double threshold) {
+  double shift = round->quartile - all->quartile, of_octile = round->octile - all->octile;
+  return fabs(shift) > fabs(of_octile) + threshold ? of_octile : shift;
+}
+
 /* Other traffic slows a whole round, and a round with few groups has less congestion. So rounds are
    aligned at their upper quartiles, which even a fault in half of the groups hardly moves. */
 static void align_rounds(const Survey *survey, Measurements kind) {
-  size_t *counts = SURVEY_NEW(survey, size_t, survey->rounds + 1);
-  size_t *seen = SURVEY_NEW(survey, size_t, survey->rounds + 1), count = 0;
-  double *quartiles = SURVEY_NEW(survey, double, survey->rounds + 1), common = NAN;
+  Quantiles *rounds = SURVEY_NEW(survey, Quantiles, survey->rounds + 1), all = {0};
   for (size_t i = 0; i < kind.count; i++) {
     kind.items[i]->adjusted = kind.items[i]->score;
-    counts[kind.items[i]->round] += kind.items[i]->causes == 0;
-    count += kind.items[i]->causes == 0;
+    rounds[kind.items[i]->round].count += kind.items[i]->causes == 0;
+    all.count += kind.items[i]->causes == 0;
   }
   sort(kind);
-  for (size_t i = 0, all = 0; i < kind.count; i++) {
+  for (size_t i = 0; i < kind.count; i++) {
     const Measurement *group = kind.items[i];
     if (group->causes > 0)
       continue;
-    if (all++ == 3 * count / 4)
-      common = group->score;
-    if (seen[group->round]++ == 3 * counts[group->round] / 4)
-      quartiles[group->round] = group->score;
+    see(&all, group->score);
+    see(&rounds[group->round], group->score);
   }
   for (size_t i = 0; i < kind.count; i++) {
-    size_t round = kind.items[i]->round;
-    double shift = quartiles[round] - common;
-    if (counts[round] >= LEAST_GROUPS_TO_ADJUST && isfinite(shift))
+    const Quantiles *round = &rounds[kind.items[i]->round];
+    double shift = shift_between(round, &all, survey->threshold);
+    if (round->count >= LEAST_GROUPS_TO_ADJUST && isfinite(shift))
       kind.items[i]->adjusted -= shift;
   }
   sort(kind);

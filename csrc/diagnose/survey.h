@@ -8,6 +8,9 @@
 
 enum { MOST_SIZES = 4, MOST_SPANS = 4, KIND_COUNT = MOST_SIZES * MOST_SPANS };
 
+/* A round with fewer groups of a kind is not aligned with the others. */
+enum { LEAST_GROUPS_TO_ADJUST = 8 };
+
 /* Hosts are numbered so that those under each switch form a range. */
 typedef struct {
   size_t first, count;

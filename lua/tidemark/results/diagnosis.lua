@@ -40,7 +40,7 @@ local array = core.json.array
 ---@field pairs integer
 ---@field missed_bounds integer  trials whose values missed `expect`
 
-local NEVER_WELL = "has not been in a group that did well"
+local NEVER_WELL = "has not been in a group that did well, at one size or more"
 
 ---@param state State
 ---@return fun(cause: Cause): Trial? example  the trial that shows a cause best

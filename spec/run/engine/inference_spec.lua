@@ -93,6 +93,36 @@ describe("the inference of a diagnosis", function()
     assert.same({ "n2", "n3" }, names(diagnosed(4, {}, { node("n2"), node("n3") }).findings))
   end)
 
+  -- The first `gone` hosts are left out, so that the next is alone under its switch.
+  local function without_first(gone, count, faults)
+    local fabric = fabrics.new(count, { leaf = gone + 1 })
+    fabric.hosts, fabric.faults = { table.unpack(fabric.hosts, gone + 1) }, faults
+    return fabrics.diagnose(fabric)
+  end
+
+  it("compares a node that is alone under its switch with groups that cross switches", function()
+    local sound = without_first(7, 48, {})
+    assert.same({ {}, {}, {} }, { sound.findings, sound.suspects, sound.untested })
+    assert.same({ "n8" }, only_finding(without_first(7, 48, { node("n8") })).hosts)
+  end)
+
+  it("does not pass a slow node whose groups are the only ones that cross switches", function()
+    assert.same({ "n8" }, without_first(7, 16, { node("n8") }).untested)
+  end)
+
+  it("does not pass a cluster in which most groups are slow, but not all", function()
+    for _, case in ipairs({ { every = 2 }, { every = 16, least_size = 16 } }) do
+      local faults = {}
+      for index = 1, 64, case.every do
+        table.insert(faults, node("n" .. index, { loss = 0.3, least_size = case.least_size }))
+      end
+      for _ = 1, 5 do
+        local result = diagnosed(64, {}, faults)
+        assert.is_true(#result.findings + #result.suspects + #result.untested > 0)
+      end
+    end
+  end)
+
   it("says that a fault comes and goes, or needs large groups", function()
     local fitful = only_finding(diagnosed(64, {}, { node("n9", { chance = 0.6 }) }))
     assert.is_true(fitful.is_intermittent)

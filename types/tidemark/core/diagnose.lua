@@ -15,7 +15,7 @@
 ---@class core.Diagnose
 local diagnose = {}
 
----Its `untested` has all hosts that were in no group that did well, and its switches have no names.
+---Its `untested` includes the hosts that a cause explains, and its switches have no names.
 ---@param input core.DiagnoseInput
 ---@return Inference
 function diagnose.step(input) end

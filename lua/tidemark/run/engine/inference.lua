@@ -46,7 +46,8 @@ local M = {}
 ---@field groups string[][]  of the next round; none if the diagnosis is over
 ---@field findings Cause[]
 ---@field suspects Cause[]  neither confirmed nor cleared
----@field untested string[]  hosts that were in no group that did well, and that no cause explains
+---@field untested string[]  hosts whose groups, or those of one size, never did well, and that no
+---cause explains
 ---@field kinds GroupKind[]
 ---@field pairs_met integer
 ---@field most_rounds integer

@@ -39,6 +39,9 @@ local function chosen_row(settings, rows)
     return nil, lack:format(name, #chosen, series.some_keys(chosen))
   elseif not chosen[1].better then
     return nil, ("'%s' does not say whether higher or lower is better"):format(name)
+  elseif chosen[1].value < 0 or chosen[1].value == 0 and chosen[1].better == "higher" then
+    -- Groups are compared by their ratios, so all such values would count as equal.
+    return nil, ("'%s' is %g, and a diagnosis needs values above 0"):format(name, chosen[1].value)
   end
   return chosen[1]
 end
