@@ -1,5 +1,5 @@
 local folders = require "tidemark.run.store.folder"
-local pins_of = require("tidemark.plan.pins").of
+local pins_of = require("tidemark.plan.node_groups").pins
 local planning = require "spec.plan.planning"
 local tables = require "tidemark.util.tables"
 local text = require "tidemark.util.text"

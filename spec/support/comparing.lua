@@ -1,7 +1,7 @@
 -- Made-up results, and seeded experiments on comparing them: specs run those briefly and bench/ at
 -- length.
 local hosts = require "tidemark.results.compare.hosts"
-local pins_of = require("tidemark.plan.pins").of
+local pins_of = require("tidemark.plan.node_groups").pins
 local results_of = require "tidemark.results"
 local rows_of = require "tidemark.results.compare.rows"
 local subjects = require "tidemark.results.compare.subjects"
@@ -19,9 +19,9 @@ end
 
 -- Each point has `values`, in which false is a failure, and may have `hosts`, `hardware`, `member`,
 -- `span`, `metric` and the `reason` for its failures. If it `is_timed`, the values are its trials'
--- seconds, and no metric.
-function M.results(points)
-  local trials, source = {}, source_of({})
+-- seconds, and no metric. `measure` is the run's.
+function M.results(points, measure)
+  local trials, source = {}, tables.merge(source_of({}), { measure = measure })
   for index, given in ipairs(points) do
     local nodes, id = { hosts = given.hosts, count = given.span and #given.hosts }, tostring(index)
     local metric = given.metric or { name = "bw", better = "higher" }

@@ -1,6 +1,6 @@
 -- Finds the nodes and switches of an entry with `each`, `pairs` or `groups`, and gives its pins.
 local cluster = require "tidemark.plan.cluster"
-local pins_of = require("tidemark.plan.pins").of
+local pins_of = require("tidemark.plan.node_groups").pins
 local problem = require "tidemark.util.problem"
 local skips = require "tidemark.plan.skips"
 local tables = require "tidemark.util.tables"

@@ -60,13 +60,20 @@ function M.is_of_device(metric)
   return M.METRICS[metric.name] ~= nil and metric.key.host ~= nil and metric.key.device ~= nil
 end
 
+---@param measure? { metrics: table, telemetry?: Telemetry }  of one recipe
+---@param name string
+---@return table? metric  if telemetry gives it, and the recipe does not name it itself
+function M.added_metric(measure, name)
+  return measure and measure.telemetry and not measure.metrics[name] and M.METRICS[name] or nil
+end
+
 ---Power has no direction, and a run may land on a device too seldom to say anything of it. So no
 ---comparison can demand a verdict on those, unless the recipe names the metric itself.
 ---@param measure? { metrics: table, telemetry?: Telemetry }  of one recipe
 ---@param name string
 ---@return boolean
 function M.needs_no_verdict(measure, name)
-  local metric = measure and measure.telemetry and not measure.metrics[name] and M.METRICS[name]
+  local metric = M.added_metric(measure, name)
   return metric and (metric.hidden or not metric.better) or false
 end
 

@@ -2,7 +2,7 @@
 local core = require "tidemark.core"
 local hardware = require "tidemark.backend.slurm.hardware"
 local inventory = require "tidemark.backend.slurm.inventory"
-local pins_of = require("tidemark.plan.pins").of
+local pins_of = require("tidemark.plan.node_groups").pins
 local tables = require "tidemark.util.tables"
 
 local MEANINGS = {

@@ -37,6 +37,18 @@ describe("hosts", function()
     assert.is_false(report.ok)
   end)
 
+  it("are judged by their energy only if it is the recipe's own metric", function()
+    local points = tables.map({ 100, 101, 99, 130 }, function(joules)
+      local metric = { name = "gpu_energy", better = "lower" }
+      return { hosts = { "n" .. joules }, values = { joules, joules + 1 }, metric = metric }
+    end)
+    local function excluded(measure)
+      return hosts.of(comparing.results(points, measure)).exclude
+    end
+    assert.equal("", excluded({ telemetry = {}, metrics = {} }))
+    assert.equal("n130", excluded({ metrics = { gpu_energy = {} } }))
+  end)
+
   describe("with no metric", function()
     local function sentences(...)
       local points = {}

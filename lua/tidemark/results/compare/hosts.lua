@@ -4,12 +4,14 @@ local blame = require "tidemark.results.compare.blame"
 local changes = require "tidemark.results.compare.change"
 local core = require "tidemark.core"
 local failures = require "tidemark.results.compare.failures"
+local frozen = require "tidemark.run.measure.frozen"
 local outcomes = require "tidemark.run.engine.outcome"
 local peers = require "tidemark.results.compare.peers"
 local samples_of = require("tidemark.results").samples
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
 local tables = require "tidemark.util.tables"
+local telemetry = require "tidemark.recipe.telemetry"
 local text = require "tidemark.util.text"
 
 local M = {}
@@ -73,19 +75,25 @@ local function peer_groups(pinned, axes)
   return tables.flat_map(by_work, peers.by_hardware)
 end
 
+---Sound nodes differ in the power that they draw, so what telemetry adds is left out.
 ---@param subject Subject
 ---@return PeerSample[] samples  of its ranked trials: their metrics, or else their time
 local function ranked_samples(subject)
-  local samples, found = subject.samples, {}
+  local samples, found, point = subject.samples, {}, subject.point
+  local measure = (samples.sources[point.run] or {}).measure
+  measure = measure and frozen.parts(measure)[point.member or ""]
   local first, last, is_unranked = samples:group_row(subject.group)
   for sample = first, is_unranked and 0 or last do
     local series, _, _, required = samples:sample_row(sample)
-    found[#found + 1] = {
-      id = select(3, samples:series_row(series)),
-      metric = samples:series(series),
-      required = samples:series(required).required,
-      values = samples:values(sample),
-    }
+    local metric = samples:series(series)
+    if not telemetry.added_metric(measure, metric.name) then
+      found[#found + 1] = {
+        id = select(3, samples:series_row(series)),
+        metric = metric,
+        required = samples:series(required).required,
+        values = samples:values(sample),
+      }
+    end
   end
   local seconds = tables.map(found[1] and {} or samples:trials_of(subject.group), function(row)
     local shared, _, _, own = samples:trial_row(row)

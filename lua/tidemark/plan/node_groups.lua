@@ -195,7 +195,7 @@ end
 ---@param nodes core.Node[]
 ---@param division Division
 ---@return Pin[] pins  those that are skipped come last, unless each node is alone
-function M.of(nodes, division)
+function M.pins(nodes, division)
   local topology, is_alone = division.topology, not (division.pairs or division.groups)
   local members, pins, is_covered, name_of = {}, {}, {}, tables.field("name")
   for position, node in ipairs(nodes) do
