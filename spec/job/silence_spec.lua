@@ -24,10 +24,10 @@ describe("a local job with `silence`", function()
   end
 
   it("fails once although the command exits with 0, and a longer limit keeps the rest", function()
-    local fields = [[silence = "%s", retries = 2, params = { n = { 1, 2 } },
-      run = "trap 'exit 0' TERM; test -e ../../go && exec sleep 3; " ..
-        "test {{n}} = 1 || { sleep 600 & wait; }"]]
-    local run = runs.start(box, fields:format("2s"))
+    local fields = [[silence = "%s", retries = 2, params = { n = { 600, 2 } },
+      run = "trap 'echo held; exit 0' TERM; test -e ../../go && exec sleep 3; " ..
+        "test {{n}} = 600 || { sleep 600 & wait; }"]]
+    local run = runs.start(box, fields:format("{{n}}s"))
     local hung = run:trials()[2]
     assert.same({ "hung", "trials/2.1" }, { hung.reason, hung.dir })
     assert.equal("printed nothing for 2s, from its start", hung.message)

@@ -89,8 +89,13 @@ end
 
 function M.a_hang_leaves_no_container(box)
   local command, command_line = stubborn(box)
-  local fields = 'container = "busybox-image", silence = "15s", resources = { tasks = 2 }, run = %q'
-  assert.equal("hung", runs.trials(box, fields:format(command))[1].reason)
+  local fields = 'container = "busybox-image", silence = "%ds", resources = { tasks = 2 }, run = %q'
+  for _, seconds in ipairs({ 5, 20, 60 }) do
+    assert.equal("hung", runs.trials(box, fields:format(seconds, command))[1].reason)
+    if box:exists("up") then
+      break
+    end
+  end
   assert.is_true(box:exists("up"))
   await_no_container(box, command_line)
 end

@@ -13,7 +13,8 @@ local REPARSE = "if the recipe is at fault, mend it and judge this output again:
 local MISSED =
   "it ran well, and its values count; if the bound is wrong, mend it and judge again: %s"
 
-local BUFFERED = "if it only buffers its output, use `stdbuf -oL` or PYTHONUNBUFFERED=1"
+local BUFFERED =
+  "if it only buffers its output, use `stdbuf -oL`, PYTHONUNBUFFERED=1 or `srun --unbuffered`"
 
 local IS_STOPPED = tables.set({ "timeout", "hung" })
 local IS_JUDGED = tables.set({ "missing_metric", "output_limit", "expect" })
@@ -77,7 +78,8 @@ function M.on(trial, root, output)
     return REPARSE:format(reparse_command(root))
   elseif IS_STOPPED[trial.reason] and has_stalled_srun(root .. "/" .. trial.dir) then
     return NESTED_SRUN
-  elseif trial.reason == "hung" and #output == 0 then
+  elseif trial.reason == "hung" and (#output == 0 or trial.message:find("from its start")) then
+    -- What was held back may have come out when the command was stopped.
     return BUFFERED
   end
   for _, line in ipairs(trial.status == "failed" and output or {}) do
