@@ -231,8 +231,10 @@ function M.prepare(plan)
   if plan.backend ~= "slurm" then
     problem.usage("a diagnosis compares the nodes of a Slurm cluster, and this is no Slurm backend")
   end
-  local seed, warmup = plan.policy.seed, plan.policy.warmup
-  plan.policy = { repeats = 1, seed = seed, warmup = warmup, retries = RETRIES, is_held = true }
+  local own = plan.policy
+  plan.policy = { repeats = 1, retries = RETRIES, is_held = true }
+  plan.policy.seed, plan.policy.warmup = own.seed, own.warmup
+  plan.policy.max_parallel = own.max_parallel
 end
 
 ---@param plan Plan  which gains its `diagnosis`

@@ -200,7 +200,7 @@ function M.of(folder, state)
     why_untested = why,
     exclude = text.hosts(tables.keys(tables.set(excluded))),
     kinds = array(kinds),
-    unexplained_failure = conclusion and unexplained_failure(state),
+    unexplained_failure = conclusion and example and unexplained_failure(state),
     pairs_met = conclusion and conclusion.pairs_met or 0,
     pairs = #diagnosis.hosts * (#diagnosis.hosts - 1) // 2,
     missed_bounds = #tables.filter(state.trials, function(trial)

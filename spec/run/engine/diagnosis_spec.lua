@@ -60,7 +60,7 @@ local function new_driver(case)
   end
   return drivers.new({
     state = replay(case),
-    policy = { retries = 3 },
+    policy = { retries = 3, max_parallel = case.max_parallel },
     name = "run." .. case.drivers,
     session = cluster,
     unit_of = function(trial)
@@ -238,6 +238,12 @@ describe("a diagnosis", function()
     assert.same({ true, 3, 0 }, { drive(case).ok, #case.cluster.jobs, case.state.counts.failed })
   end)
 
+  it("runs no more groups at once than max_parallel allows", function()
+    local case = create({ faults = { SLOW }, max_parallel = 1 })
+    assert.same({ "node n3" }, names(drive(case)))
+    assert.equal(#case.cluster.runs, #case.cluster.jobs[1].rounds)
+  end)
+
   it("asks for a new job before one has too many steps", function()
     local case = create({ most_steps = 10 })
     local found = drive(case)
@@ -258,16 +264,31 @@ describe("a diagnosis", function()
     end
   end)
 
-  it("does not wait for a node that is drained while its job is queued", function()
-    local case = create({ settings = { unusable = { n9 = "is down (disk)" } } })
-    local submit = case.cluster.submit
-    function case.cluster:submit(...)
-      self.down.n5 = { why = "is drained (fan)" }
-      return submit(self, ...)
+  it("does not wait for a node that is drained or reserved while its job is queued", function()
+    for why, may_wait in pairs({ ["is drained (fan)"] = false, ["is reserved"] = true }) do
+      local settings = { unusable = { n9 = "is down (disk)" } }
+      local case = create({ settings = settings, may_wait = may_wait })
+      local submit = case.cluster.submit
+      function case.cluster:submit(...)
+        self.down.n5 = { why = why }
+        return submit(self, ...)
+      end
+      local found = drive(case)
+      assert.same({ false, {}, 2 }, { found.ok, names(found), #case.cluster.jobs })
+      assert.same({ n5 = why, n9 = "is down (disk)" }, found.why_untested)
     end
-    local found = drive(case)
-    assert.same({ false, {}, 2 }, { found.ok, names(found), #case.cluster.jobs })
-    assert.same({ n5 = "is drained (fan)", n9 = "is down (disk)" }, found.why_untested)
+  end)
+
+  it("ends, and is not ok, however few nodes are left", function()
+    for dead = 1, 4 do
+      local function on_tick(cluster)
+        for index = 1, cluster.time >= 40 and dead or 0 do
+          cluster.down["n" .. index] = { why = "is down", is_down = true }
+        end
+      end
+      local found = drive(create({ hosts = 4, on_tick = on_tick }))
+      assert.same({ false, dead }, { found.ok, #found.findings })
+    end
   end)
 
   it("shortens its job for a budget, says what is open, and goes on with more", function()
@@ -310,6 +331,7 @@ describe("a diagnosis", function()
   it("stops after one round if the metric is absent, or is a series", function()
     local found = drive(create({ settings = { metric = "rat" } }))
     assert.same({ false, 1, {} }, { found.ok, found.rounds, names(found) })
+    assert.not_matches("failed", words.report(found))
     assert.matches("no metric 'rat'; did you mean 'rate'", found.stopped.message)
 
     local function judge(metrics)

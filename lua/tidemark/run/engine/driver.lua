@@ -61,7 +61,7 @@ local MOST_UNANSWERED = 5
 ---@field cancelled table<Attempt[], number>  when each job was last cancelled
 ---@field unsettled table<Submission, true>  those whose id was unknown, or that were not cancelled
 ---@field unanswered integer  submissions in a row that got no answer
----@field allocations integer  that it has asked for since a diagnosis began its newest round
+---@field allocations integer  that it has asked for since a diagnosis last got any further
 local Driver = {}
 Driver.__index = Driver
 

@@ -6,6 +6,9 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
+---While the job is queued, Slurm is asked about its hosts this often.
+local QUEUE_CHECK_SECONDS = 30
+
 ---@param diagnosis DiagnosisState
 ---@return string[] hosts  that are not lost
 local function hosts_left(diagnosis)
@@ -59,6 +62,23 @@ function M.note_deaths(driver, held)
   end
   if dead[1] then
     driver:record({ event = "lose", hosts = lost })
+  end
+end
+
+---A queued job is given up if it waits for a few hosts that have since gone into maintenance or a
+---reservation. If most have, there is nothing to be done but to wait.
+---@param driver Driver
+---@param held Submission  that has open attempts
+function M.check_queued(driver, held)
+  local attempts, hosts = held.round.attempts, assert(held.request.nodelist)
+  local is_queued = (attempts[1].job_state or {}).phase == "queued" and not attempts[1].stopping
+  held.checked_at = held.checked_at or driver.now()
+  if is_queued and driver.now() - held.checked_at >= QUEUE_CHECK_SECONDS then
+    held.checked_at = driver.now()
+    local missing = #tables.keys(outages_of(driver, hosts))
+    if missing > 0 and 2 * missing <= #hosts then
+      driver:stop(batches.trials_of(driver.state:open_attempts()), { status = "pending" })
+    end
   end
 end
 
@@ -156,6 +176,8 @@ function M.start(driver, trials, limits)
     local batch = { is_held = true, request = request, jobs = { trials }, after = {} }
     batch.trial_seconds = driver.unit_of(trials[1]).request.time
     driver.allocations = driver.allocations + (driver:send(held, batch, {}) and 1 or 0)
+  else
+    driver.allocations = 0
   end
   if diagnosis.held then
     M.hand_over(driver, held)

@@ -42,6 +42,7 @@ local M = {}
 ---@class Submission
 ---@field is_held? boolean  its one job runs rounds as they are handed over
 ---@field round? HandedRound  the newest
+---@field checked_at? number  when this driver last asked whether its hosts can take it
 
 ---The diagnosis counts as unfinished work of its own, since no trial is pending between rounds.
 ---@param state State

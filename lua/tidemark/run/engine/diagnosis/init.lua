@@ -107,7 +107,8 @@ local function conclude(driver, stopped, step)
   local last = rounds[#rounds]
   local is_over = not tables.any(last, is_pending) and not select(2, evidence.split(state, last))[1]
   local event = { event = "conclude", rounds = #rounds - (is_over and 0 or 1), stopped = stopped }
-  step = step or infer(state, event.rounds)
+  -- Groups that lack the metric have not failed.
+  step = step or infer(state, (stopped or {}).reason == "metric" and 0 or event.rounds)
   for _, list in ipairs({ "findings", "suspects", "untested", "kinds" }) do
     event[list] = array(step[list])
   end
@@ -222,10 +223,14 @@ function M.look(driver, limits)
   end
   if held and held.open > 0 then
     allocation.hand_over(driver, held)
+    allocation.check_queued(driver, held)
     hangs.stop(driver)
     return false
   elseif diagnosis.conclusion or held and allocation.has_ended(held) then
     allocation.release(driver)
+  end
+  if diagnosis.conclusion and state.open == 0 then
+    driver:stop(state:pending(), { status = "cancelled", message = "the diagnosis has ended" })
   end
   local allowed = limits()
   if diagnosis.conclusion or allowed.window == 0 or tables.any(state.trials, awaits_build) then
@@ -238,6 +243,7 @@ function M.look(driver, limits)
     round = diagnosis.rounds[#diagnosis.rounds]
   end
   local due = tables.filter(round, is_due)
+  due = table.move(due, 1, math.min(#due, driver.policy.max_parallel or #due), 1, {})
   if due[1] and driver.allocations >= MOST_ALLOCATIONS and not diagnosis.held then
     driver:stop(due, FRUITLESS)
   elseif due[1] then
