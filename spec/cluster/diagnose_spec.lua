@@ -148,6 +148,32 @@ cluster.describe("diagnose on eight nodes #slow", function()
     assert.same({ true, 28 }, { found.ok, found.pairs_met })
   end)
 
+  it("keeps to a budget, and goes on with more, also from a laptop", function()
+    require("spec.support.laptop_ssh").connect(box)
+    local flags = { "--on", "login1", "--set", "sick=none", "--format", "json" }
+    local driver <close> = start("--budget", "0.1", table.unpack(flags))
+    local found = decoded(sandbox.finish(driver), 1)
+    assert.same({ "budget", 8 }, { found.stopped.reason, #found.untested })
+    found = decoded(box:tidemark("resume", "run", "--budget", "1", "--format", "json"), 0)
+    local results = decoded(box:tidemark("results", "run", "--format", "json"), 0)
+    assert.same({ true, true }, { found.ok, results.diagnosis.ok })
+    assert.is_true(results.cost.billing <= 1)
+  end)
+
+  it("is a function of tm, which takes one value of a parser's series", function()
+    box:write(
+      "osu.lua",
+      [[return tm.recipe { on = "first", parse = "osu", resources = { time = "1m" }, run = {
+        "printf", "# OSU MPI Bandwidth Test\n# Size  Bandwidth (MB/s)\n1 2.5\n1024 900.0\n" } }]]
+    )
+    local result = box:tidemark(
+      "-e",
+      [[local found = tm.diagnose("osu.lua", { metric = "bandwidth", key = { size = "1K" } })
+        print(found.ok, tm.open(found.dir):status().ok, found)]]
+    )
+    assert.matches("^true\ttrue\tDiagnosis:.*median 900.0 MB/s", result.stdout .. result.stderr)
+  end)
+
   -- All links are throttled, since the others would otherwise measure this machine's cores.
   it("names the node whose link is throttled, with the bundled network test", function()
     local nodes = core.slurm.expand_hosts("cpu[01-06],gpu[01-02]")

@@ -81,11 +81,11 @@ function Cluster:outages(hosts)
 end
 
 function Cluster:begin_round(job, round)
-  local is_busy = {}
+  local is_busy, is_allocated = {}, tables.set(job.request.nodelist)
   job.runs = tables.filter(round, function(run)
     for _, host in ipairs(run.hosts) do
       assert(not is_busy[host], "two groups of a round share a host")
-      assert(tables.set(job.request.nodelist)[host], "a group is outside the allocation")
+      assert(is_allocated[host], "a group is outside the allocation")
       is_busy[host] = true
     end
     return self.folders[run.folder] == nil
@@ -111,8 +111,11 @@ function Cluster:step(job)
   if job.has_begun and not job.runs and next_round then
     self:begin_round(job, next_round)
   end
+  local is_kept = tables.set(job.hosts)
   for _, run in ipairs(job.runs or {}) do
-    run.has_lost_host = run.has_lost_host or tables.without(run.hosts, job.hosts)[1]
+    for _, host in ipairs(run.hosts) do
+      run.has_lost_host = run.has_lost_host or not is_kept[host]
+    end
     if not run.ended and self.time >= run.due then
       local code = run.value and not run.has_lost_host and 0 or 1
       run.ended = self.time
