@@ -51,6 +51,14 @@ local function await_held()
   end)
 end
 
+-- A node that has just been resumed counts as not responding, and so would be left untested.
+local function restore(node)
+  admin.resume(node)
+  sandbox.await(node .. " to respond", function()
+    return admin.run("sinfo -hN -p all -n %s -o %%t", node) == "idle"
+  end)
+end
+
 local function blamed(diagnosis)
   return tables.map(diagnosis.findings, function(finding)
     return finding.kind .. " " .. table.concat(finding.hosts, "+")
@@ -118,7 +126,7 @@ cluster.describe("diagnose on eight nodes #slow", function()
   it("takes a crash for evidence, and lists a drained node with Slurm's reason", function()
     admin.run("scontrol update nodename=cpu05 state=drain reason=fan")
     finally(function()
-      admin.resume("cpu05")
+      restore("cpu05")
     end)
     local driver <close> = start("--set", "ending=exit 3", "--format", "json")
     local found = decoded(sandbox.finish(driver), 1)
@@ -132,6 +140,9 @@ cluster.describe("diagnose on eight nodes #slow", function()
     local driver <close> = start("--set", "held=6", "--set", "sick=none", "--format", "json")
     await_held()
     admin.run("scontrol update nodename=cpu06 state=down reason=power")
+    finally(function()
+      restore("cpu06")
+    end)
     os.remove(box:path("hold"))
     local found = decoded(sandbox.finish(driver), 1)
     assert.same({ { "node cpu06" }, "cpu06", {} }, { blamed(found), found.exclude, found.untested })
