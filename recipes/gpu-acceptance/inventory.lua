@@ -13,8 +13,9 @@ local function kinds_of(field)
 end
 
 local ADAPTERS = [[
-for port in /sys/class/infiniband/*/ports/*; do
-  [ -e "$port" ] || { echo none; break; }
+set -- /sys/class/infiniband/*/ports/*
+[ -e "$1" ] || exec echo none
+for port; do
   echo "x $(cat "$port/rate") $(cut -d ' ' -f 2 "$port/state") $(cat "$port/../../fw_ver")"
 done | sort | uniq -c]]
 

@@ -80,34 +80,33 @@ local function checks_of(results, source, state)
   end)
 end
 
----The node's own name is left out, so that nodes with the same trouble have the same message.
----@param host string
 ---@param checks NodeCheck[]  that have one status
 ---@param total integer  how many checks there are
 ---@return string
-local function summary_of(host, checks, total)
-  local own_name = "%f[%w_.=-]" .. host:gsub("%p", "%%%0") .. "%f[^%w_.-]"
-  local function message_of(check)
-    return (check.message:gsub(own_name, "this node"))
-  end
-  local parts = tables.map(tables.group(checks, message_of), function(alike)
+local function summary_of(checks, total)
+  local parts = tables.map(tables.group(checks, tables.field("message")), function(alike)
     local names = table.concat(tables.map(alike, tables.field("name")), ", ")
-    return (#alike == total and total > 1 and "" or names .. ": ") .. message_of(alike[1])
+    return (#alike == total and total > 1 and "" or names .. ": ") .. alike[1].message
   end)
   return table.concat(parts, "; ")
 end
 
+---The node's own name is left out, so that nodes with the same trouble have the same message.
 ---@param host string
 ---@param checks NodeCheck[]
 ---@return NodeVerdict
 local function verdict_on(host, checks)
+  local own_name = "%f[%w_.=-]" .. host:gsub("%p", "%%%0") .. "%f[^%w_.-]"
+  for _, check in ipairs(checks) do
+    check.message = check.message and check.message:gsub(own_name, "this node")
+  end
   local verdict = { host = host, status = "accepted", checks = array(checks) }
   for _, status in ipairs({ "untested", "faulty" }) do
     local found = tables.filter(checks, function(check)
       return check.status == status
     end)
     if found[1] then
-      verdict.status, verdict.message = status, summary_of(host, found, #checks)
+      verdict.status, verdict.message = status, summary_of(found, #checks)
     end
   end
   return verdict

@@ -14,6 +14,8 @@ local M = {}
 
 local LONGEST_MESSAGE, LONGEST_IN_VERDICT = 400, 200
 
+local BY_THEMSELVES = ". That is before they were held to their peers."
+
 ---@class NodeTrouble  a check that a node has not passed
 ---@field node NodeVerdict
 ---@field check NodeCheck
@@ -43,13 +45,6 @@ local function verdict_of(acceptance)
   return { tone = tone, headline = headline_of(acceptance), remarks = remarks }
 end
 
----@param trouble NodeTrouble
----@return string
-local function message_for_any_node(trouble)
-  local own_name = "%f[%w_.-]" .. trouble.node.host:gsub("%p", "%%%0") .. "%f[^%w_.-]"
-  return ((trouble.check.message or ""):gsub(own_name, "the node"))
-end
-
 ---Nodes with the same trouble share a row, so that a tool that all of them lack takes one line.
 ---@param nodes NodeVerdict[]
 ---@param status CheckStatus
@@ -62,7 +57,7 @@ local function troubles_of(nodes, status)
     end)
   end)
   return tables.group(troubles, function(trouble)
-    return trouble.check.name .. "\0" .. message_for_any_node(trouble)
+    return trouble.check.name .. "\0" .. (trouble.check.message or "")
   end)
 end
 
@@ -75,7 +70,7 @@ local function trouble_blocks(heading, why, groups)
     local hosts = tables.map(alike, function(trouble)
       return trouble.node.host
     end)
-    local message = grid.clip(text.printable(message_for_any_node(alike[1])), LONGEST_MESSAGE)
+    local message = grid.clip(text.printable(alike[1].check.message or ""), LONGEST_MESSAGE)
     return { nodes = text.hosts(hosts), check = alike[1].check.name, [why] = message }
   end)
   local columns = tabulate.columns(rows, { "nodes", "check", why })
@@ -103,10 +98,8 @@ function M.of(acceptance, results, subject, on_trials)
   local verdict, selection = verdict_of(acceptance), wording.selection(subject)
   verdict.remarks[#verdict.remarks + 1] = selection
   local details = tables.without(on_trials.remarks, { selection })
-  tables.extend(
-    content,
-    { blocks.heading("Trials"), blocks.finding(on_trials.headline .. ".", on_trials.tone, details) }
-  )
+  local on_their_own = blocks.finding(on_trials.headline .. BY_THEMSELVES, on_trials.tone, details)
+  tables.extend(content, { blocks.heading("Trials"), on_their_own })
   return verdict,
     {
       { title = "Nodes", blocks = content },
