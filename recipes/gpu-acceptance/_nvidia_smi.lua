@@ -40,7 +40,7 @@ local function is_absent(value)
   return value:find("N/A") or value:find("Not Supported") or value:find("Deprecated")
 end
 
----@return { fields: table<string, number>, links?: integer }[] gpus
+---@return { fields: table<string, number>, links?: integer, speed?: number }[] gpus
 ---@return string? fault
 local function read_fields(listing)
   local gpus, fault = {}, nil

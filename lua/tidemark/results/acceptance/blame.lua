@@ -7,7 +7,7 @@ local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
 
----@param findings Finding[]  of one work
+---@param findings CheckFinding[]  of one work
 ---@return table<string, true> hosts  that have passed it
 local function cleared_by(findings)
   return tables.set(tables.flat_map(findings, function(finding)
@@ -15,7 +15,7 @@ local function cleared_by(findings)
   end))
 end
 
----@param finding Finding
+---@param finding CheckFinding
 ---@param cleared table<string, true>
 ---@return string[] hosts
 local function suspects_of(finding, cleared)
@@ -25,7 +25,7 @@ local function suspects_of(finding, cleared)
 end
 
 ---A node is at fault if it went wrong alone, or beside nodes that all did well with others.
----@param works Finding[][]
+---@param works CheckFinding[][]
 ---@return table<string, true> hosts
 local function find_culprits(works)
   local culprits = {}
@@ -41,7 +41,7 @@ local function find_culprits(works)
   return culprits
 end
 
----@param finding Finding
+---@param finding CheckFinding
 ---@param cleared table<string, true>
 ---@param culprits table<string, true>
 ---@return fun(host: string): CheckStatus?, string?  nil if other points tell more of the host

@@ -26,7 +26,7 @@ local LEEWAY = 1.5
 local MANY_DEGREES = 1e6
 
 ---@class PeerSeries: NodeValue[]  of one metric and key
----@field owners table<Finding, true>
+---@field owners table<CheckFinding, true>
 
 ---@param value NodeValue
 ---@return string words  such as "gflops at gpu=3"
@@ -37,8 +37,9 @@ end
 ---@param value NodeValue  that has a number as `peers`
 ---@return number share  of the usual figure; infinite if that is 0, and negative for a gain
 local function loss_of(value)
-  local rise = value.value + 0.0 - value.peers
-  return rise == 0 and 0 or (value.better == "lower" and rise or -rise) / math.abs(value.peers)
+  local usual = value.peers --[[@as number]]
+  local rise = value.value + 0.0 - usual
+  return rise == 0 and 0 or (value.better == "lower" and rise or -rise) / math.abs(usual)
 end
 
 ---Each host counts with its best figure, since one slow node is in two of the three pairs of a ring
@@ -64,7 +65,7 @@ local function usual_figure(values, by_host, threshold)
 end
 
 ---The noise comes from the better half of the figures, so that slow nodes do not excuse each other.
----A gap in that half, as between a few fast nodes and the rest, leaves one of its parts narrow.
+---Nor do a few fast nodes excuse the others, since they widen only one part of that half.
 ---@param losses number[]  of all figures of a metric
 ---@param threshold number
 ---@return { passed: number, untested: number }  the greatest loss that gets each status
@@ -86,7 +87,7 @@ local function limits_of(losses, threshold)
   return { passed = passed, untested = math.max(passed, reach(UNLIKELY, count / 3)) }
 end
 
----@param finding Finding
+---@param finding CheckFinding
 ---@param limits table<string, { passed: number, untested: number }>  by metric
 ---@param threshold number
 local function judge(finding, limits, threshold)
@@ -96,8 +97,8 @@ local function judge(finding, limits, threshold)
     local loss, limit = id and value.peers and loss_of(value) or 0, limits[value.metric]
     if limit and loss > limit.passed then
       local status = loss > limit.untested and "faulty" or "untested"
-      value.status, counts[status] =
-        value.status == "faulty" and "faulty" or status, counts[status] + 1
+      worsen(value, status)
+      counts[status] = counts[status] + 1
       worst[status] = worst[status] and loss_of(worst[status]) >= loss and worst[status] or value
     elseif loss > threshold + changes.ROUNDING then
       finding.excused = math.max(finding.excused or 0, loss)
@@ -118,7 +119,7 @@ local function judge(finding, limits, threshold)
   end
 end
 
----@param findings Finding[]
+---@param findings CheckFinding[]
 ---@param device? string  the part of a key that is ignored
 ---@return PeerSeries[]
 local function series_of(findings, device)
@@ -140,7 +141,7 @@ local function series_of(findings, device)
   return all
 end
 
----@param findings Finding[]  of one work on one kind of hardware; they may get a worse status
+---@param findings CheckFinding[]  of one work on one kind of hardware; they may get a worse status
 ---@param rules AcceptanceRules
 function M.compare(findings, rules)
   local threshold, losses_of = changes.threshold(rules.threshold), {}

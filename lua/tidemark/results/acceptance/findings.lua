@@ -13,7 +13,7 @@ local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
 
----@class Finding  of one point, on the hosts that it ran on
+---@class CheckFinding  of one point, on the hosts that it ran on
 ---@field hosts string[]
 ---@field work string  equal for points that differ only in their hosts
 ---@field trials TrialResult[]
@@ -49,7 +49,7 @@ local function ending_of(trial, explanation, state)
   elseif trial.status == "pending" or trial.status == "running" then
     return "untested", "it has not ended yet"
   end
-  local message = (trial.message or "it was " .. trial.status):gsub(NOT_TESTED, "")
+  local message = (trial.message or ("it was " .. trial.status)):gsub(NOT_TESTED, "")
   message = message:gsub("^stdout[:%d]*: ", ""):gsub(", as set in [^;]*", "")
   if #trial.nodes.hosts == 1 then
     message = message:gsub("^rank %d+ on [^:]*: ", "")
@@ -80,7 +80,7 @@ end
 local KEY_TEXTS = tables.memo(text.canonical, 10000)
 
 ---Gives the finding a value for each metric and key that is compared or required.
----@param finding Finding
+---@param finding CheckFinding
 ---@param names? table<string, true>  of `compare`
 local function add_figures(finding, names)
   local by_id, repeated = {}, {}
@@ -148,7 +148,7 @@ end
 ---@param measure Measure  that member's
 ---@param source ResultSource
 ---@param state State
----@return Finding[]
+---@return CheckFinding[]
 function M.of(trials, measure, source, state)
   local rules = measure.acceptance or {}
   trials = tables.filter(trials, function(trial)

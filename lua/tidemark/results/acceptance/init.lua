@@ -49,7 +49,7 @@ local array = core.json.array
 ---@class Check  a recipe with `acceptance`, and its trials
 ---@field name string
 ---@field rules AcceptanceRules
----@field findings Finding[]  one for each point that has hosts
+---@field findings CheckFinding[]  one for each point that has hosts
 ---@field absence string  why a node may have no trial
 
 ---A recipe that does not load may be a check, and no node must be accepted without it.

@@ -6,14 +6,14 @@ local worsen = require("tidemark.results.acceptance.status").worsen
 
 local M = {}
 
----@param finding Finding
+---@param finding CheckFinding
 ---@return table<string, string> records  of its first host
 local function records_of(finding)
   local last = finding.trials[#finding.trials]
   return (last.hardware[1] or {}).record or {}
 end
 
----@param finding Finding
+---@param finding CheckFinding
 ---@param name string
 ---@return NodeValue? value  nil if its command failed
 local function recorded(finding, name)
@@ -25,7 +25,7 @@ local function recorded(finding, name)
 end
 
 ---If no text is more common than all others, nothing tells which nodes are right.
----@param findings Finding[]  of single nodes
+---@param findings CheckFinding[]  of single nodes
 ---@param name string
 local function compare_record(findings, name)
   local values = {}
@@ -62,7 +62,7 @@ local function compare_record(findings, name)
 end
 
 ---Only the models count, so that a node that has lost a GPU stays among its peers.
----@param finding Finding
+---@param finding CheckFinding
 ---@return string
 local function models_of(finding)
   local models = {}
@@ -74,7 +74,7 @@ end
 
 ---A misspelt name would compare nothing, and every node would pass. Some names may be absent, as
 ---that of a link which this hardware lacks.
----@param findings Finding[]
+---@param findings CheckFinding[]
 ---@param names string[]
 local function refuse_unknown_names(findings, names)
   local is_wanted = tables.set(names)
@@ -87,7 +87,7 @@ local function refuse_unknown_names(findings, names)
   end
 end
 
----@param findings Finding[]  of one work; they gain values, and may get a worse status
+---@param findings CheckFinding[]  of one work; they gain values, and may get a worse status
 ---@param rules AcceptanceRules
 function M.compare(findings, rules)
   local measured = tables.filter(findings, function(finding)
