@@ -28,13 +28,15 @@ local function print_row(nodes, noise, runs)
   print(ROW:format(nodes, ("%.1f%%"):format(100 * noise), runs, table.unpack(cells)))
 end
 
-math.randomseed(16)
-print(("%19s | %-30s | %s"):format("", "the slow node, share of runs", "sound nodes in a run"))
-print(
-  ROW:format("nodes", "noise", "runs", "faulty", "not tested", "accepted", "faulty", "not tested")
-)
-for _, size in ipairs({ { 4, 200 }, { 32, 50 }, { 512, 10 } }) do
-  for _, noise in ipairs({ 0.01, 0.015, 0.02 }) do
-    print_row(size[1], noise, size[2])
+return function()
+  math.randomseed(16)
+  print(("%19s | %-30s | %s"):format("", "the slow node, share of runs", "sound nodes in a run"))
+  print(
+    ROW:format("nodes", "noise", "runs", "faulty", "not tested", "accepted", "faulty", "not tested")
+  )
+  for _, size in ipairs({ { 4, 200 }, { 32, 50 }, { 512, 10 } }) do
+    for _, noise in ipairs({ 0.01, 0.015, 0.02 }) do
+      print_row(size[1], noise, size[2])
+    end
   end
 end

@@ -8,7 +8,7 @@ local text = require "tidemark.util.text"
 ---@param series HistorySeries
 ---@param level number
 ---@param run RunSummary  the last that it holds for
----@return Acceptance
+---@return AcceptedChange
 local function entry_of(series, level, run)
   local scope, metric = series.scope, series.metric
   return {

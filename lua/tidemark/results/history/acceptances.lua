@@ -18,7 +18,7 @@ M.FILE = ".accepted-levels.json"
 
 local FORMAT = 1
 
----@class Acceptance
+---@class AcceptedChange
 ---@field name string  of the recipe
 ---@field site? string
 ---@field backend string
@@ -33,7 +33,7 @@ local FORMAT = 1
 ---@field run string  the last that it holds for
 ---@field created number  when that run was made
 
----@alias Acceptances table<string, Acceptance[]>  by the id of a series
+---@alias Acceptances table<string, AcceptedChange[]>  by the id of a series
 
 local REQUIRED = { name = S.text, backend = S.text, point = S.text, metric = S.text, key = S.map() }
 local ENTRY = S.record(
@@ -77,7 +77,7 @@ function M.read(home)
   return M.decode(problem.check(fs.read(path)), path)
 end
 
----@param entry Acceptance
+---@param entry AcceptedChange
 ---@return string
 local function line_of(entry)
   local members = tables.map(ORDER, function(name)
@@ -123,7 +123,7 @@ end
 ---An acceptance is never replaced by one for an older run, as with `--before`.
 ---@param accepted Acceptances
 ---@param series HistorySeries
----@param entry Acceptance
+---@param entry AcceptedChange
 function M.put(accepted, series, entry)
   local entries = accepted[series.id] or {}
   local index = #entries + 1
