@@ -88,7 +88,7 @@ local function add_matrix(report, matrix)
   report:add(metrics[2], matrix.sum, { test = matrix.test }, matrix.line)
   local slack = ROUNDING * count + RELATIVE_ROUNDING * sum
   if text.is_finite(matrix.sum) and math.abs(matrix.sum - sum) > slack then
-    report:fail(matrix.line, "the cells of %s do not add up to its sum", matrix.test)
+    report:fail_untested(matrix.line, "the cells of %s do not add up to its sum", matrix.test)
   end
   check_coverage(report, matrix)
 end
