@@ -97,7 +97,8 @@ tm.diagnose = public(function(recipe, options)
     folder = require("tidemark.frontend.remote.api").run(recipe, options, "diagnose")
   else
     local loaded = require("tidemark.recipe.loader").coerce(recipe or diagnose.DEFAULT_RECIPE)
-    folder = diagnose.create(loaded, recipes.options(loaded, options), not recipe)
+    local own = recipes.options(loaded, options) --[[@as tm.DiagnoseOptions]]
+    folder = diagnose.create(loaded, own, not recipe)
     runs.drive(folder, { quiet = options.quiet })
   end
   local _, status = runs.read_journal(folder)

@@ -40,7 +40,12 @@ local function is_absent(value)
   return value:find("N/A") or value:find("Not Supported") or value:find("Deprecated")
 end
 
----@return { fields: table<string, number>, links?: integer, speed?: number }[] gpus
+---@class InventoryGpu
+---@field fields table<string, number>
+---@field links? integer
+---@field speed? number  of its slowest link
+
+---@return InventoryGpu[] gpus
 ---@return string? fault
 local function read_fields(listing)
   local gpus, fault = {}, nil

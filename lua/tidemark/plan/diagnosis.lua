@@ -36,7 +36,7 @@ local RETRIES = 3
 
 local PINS = { "each", "pairs", "groups", "within", "across", "request", "requests", "nodes" }
 
----@class Candidate  a point of the recipe, without its hosts
+---@class UnpinnedPoint  a point of the recipe, without its hosts
 ---@field variant Variant
 ---@field given table<string, any>
 ---@field size? integer  of its groups, if it names one
@@ -63,7 +63,7 @@ end
 ---@param context PlanContext
 ---@param variants Variant[]
 ---@param selection Selection
----@return Candidate[]
+---@return UnpinnedPoint[]
 local function candidates_of(context, variants, selection)
   local found = {}
   for _, variant in ipairs(variants) do
@@ -92,7 +92,7 @@ local function candidates_of(context, variants, selection)
   return found
 end
 
----@param candidate Candidate
+---@param candidate UnpinnedPoint
 ---@return table work  all by which it differs from other points, but for its size
 local function work_of(candidate)
   local variant, wanted = candidate.variant, candidate.wanted
@@ -102,7 +102,7 @@ local function work_of(candidate)
   return { params = candidate.given, nodes = nodes }
 end
 
----@param candidates Candidate[]
+---@param candidates UnpinnedPoint[]
 local function check_one_kind_of_work(candidates)
   local kinds = tables.group(candidates, function(candidate)
     return text.canonical(work_of(candidate))
@@ -121,7 +121,7 @@ local function check_one_kind_of_work(candidates)
 end
 
 ---@param context PlanContext
----@param candidate Candidate
+---@param candidate UnpinnedPoint
 ---@return string[] hosts, table<string, string> unusable
 local function hosts_of(context, candidate)
   local wanted, unusable = tables.merge(candidate.wanted, { nodelist = candidate.listed }), {}
@@ -173,7 +173,7 @@ local function sizes_for(asked, hosts, notes)
 end
 
 ---Groups share an allocation, in which a total of tasks or GPUs would be spread over all nodes.
----@param candidate Candidate
+---@param candidate UnpinnedPoint
 ---@return table<string, any> resources
 local function per_node(candidate)
   local wanted, size, resources = candidate.wanted, candidate.size or PAIR, {}

@@ -111,9 +111,9 @@ end
 local function policy_of(recipe, options, backend, all_variants)
   local most, precision = repeats.of(recipe, options)
   -- Groups are packed unless the recipe says otherwise, since they then run at the same time.
-  local pack = recipe.pack == nil and tables.any(all_variants, tables.field("groups"))
+  local given = recipe.pack == nil and tables.any(all_variants, tables.field("groups"))
     or recipe.pack
-  pack = pack == true and PACK_SIZE or pack
+  local pack = given == true and PACK_SIZE or given
   return {
     repeats = most,
     precision = precision,
@@ -163,7 +163,8 @@ function M.of_recipe(recipe, options, root, purpose)
     all_variants = diagnosis.narrow(plan, context, all_variants, selection, options.diagnose)
     selection = selections.new(recipe)
   end
-  local search = recipe.search and not diagnosis and require("tidemark.plan.search").new(recipe)
+  local is_search = recipe.search and not diagnosis
+  local search = is_search and require("tidemark.plan.search").new(recipe) or nil
   local unpinned = matrix.check_total(context, all_variants)
   if not (selection.may_drop or search or merges) then
     repeats.check_points(plan, unpinned)

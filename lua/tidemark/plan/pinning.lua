@@ -117,6 +117,7 @@ end
 ---@return Pin[]
 function M.pins(renderer)
   local variant, wanted = renderer.point.variant, renderer:wanted()
+  ---@type (integer|"all"|false)[]
   local sizes = variant.groups and tables.listed(variant.groups) or { false }
   local nodes, misfit = nodes_to_pin(renderer)
   local topology = nodes and not variant.each and topology_of(renderer, nodes)
@@ -138,7 +139,7 @@ function M.pins(renderer)
       groups = size or nil,
       within = variant.within,
       across = variant.across,
-      topology = topology or nil,
+      topology = topology or nil --[[@as Topology?]],
       reservation = wanted.reservation,
     })
   end)

@@ -64,8 +64,9 @@ local function write_part(plan, dir, may_share)
   local count, id_for = 0, may_share and #plan.points > MOST_ALIKE and sharing()
   for _, units in ipairs({ plan.builds, plan.points }) do
     for _, unit in ipairs(units) do
-      if id_for and unit.job and unit.shares_allocation then
-        unit.script = id_for(unit --[[@as PlannedPoint]])
+      local point = unit --[[@as PlannedPoint]]
+      if id_for and point.job and point.shares_allocation then
+        point.script = id_for(point)
       end
       if unit.job and not (unit.is_duplicate or unit.script) then
         problem.check(fs.write(dir .. "/" .. unit.id .. ".sh", M.render(plan, unit), EXECUTABLE))

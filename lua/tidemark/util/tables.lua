@@ -192,7 +192,7 @@ end
 ---are all equal keep their order.
 ---@generic T
 ---@param list T[]
----@param keys_of fun(item: T): any, any?, any?
+---@param keys_of fun(item: T): any, any?, any?, any?
 ---@return T[] sorted  a new list
 function M.sorted_by(list, keys_of)
   local entries = {}

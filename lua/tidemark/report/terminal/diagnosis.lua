@@ -235,7 +235,7 @@ end
 
 ---@param diagnosis Diagnosis
 ---@param as_markdown? boolean
----@return string
+---@return string?
 function M.report(diagnosis, as_markdown)
   local lines = tables.map(M.statements(diagnosis), tables.field("words"))
   tables.extend(lines, M.coverage(diagnosis))

@@ -134,7 +134,7 @@ function M.jobs(ready, unit_of, limits)
   return jobs
 end
 
----@param jobs Trial[][]
+---@param jobs PlannedJob[]
 ---@param unit_of fun(trial: Trial): FrozenPoint
 ---@param limits Limits
 ---@return Batch[]

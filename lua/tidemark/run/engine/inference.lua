@@ -1,5 +1,5 @@
 -- Works out what a diagnosis has found, and which groups it should measure next. Both follow from
--- the measurements alone, so a resumed run and a later report come to the same.
+-- the measurements alone, so a resumed run goes on in the same way.
 local core = require "tidemark.core"
 local tables = require "tidemark.util.tables"
 

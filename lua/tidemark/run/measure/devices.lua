@@ -14,7 +14,7 @@ local M = {}
 ---@field hot? number  the seconds for which a GPU was seen to slow down for heat
 ---@field is_hot_whole? boolean  it was watched all the time
 
----@class NodeFigures: DeviceFigures[]
+---@class SampledNode: DeviceFigures[]
 ---@field seconds number  of the measured part
 ---@field why? string  the samples do not cover that part, so they only show heat
 
@@ -119,7 +119,7 @@ local function own_gpus(source, visible)
   end), absent
 end
 
----@param figures NodeFigures
+---@param figures SampledNode
 ---@param source core.SampledSource
 ---@param tool string
 ---@param visible string
@@ -154,7 +154,7 @@ local function add_gpus(figures, source, tool, visible, interval)
   end
 end
 
----@param figures NodeFigures
+---@param figures SampledNode
 ---@param source? core.SampledSource
 ---@param least_seconds number
 local function add_counters(figures, source, least_seconds)
@@ -195,13 +195,13 @@ end
 
 ---@param content string  that the node's sampler wrote
 ---@param wanted Telemetry
----@return NodeFigures
+---@return SampledNode
 function M.read(content, wanted)
   local node, message = core.telemetry.read(content)
   if not node then
     return { seconds = 0, why = message }
   end
-  ---@type NodeFigures
+  ---@type SampledNode
   local figures = { seconds = node.from and node.to - node.from or 0 }
   figures.why = why_uncovered(node, wanted)
   -- An image that serves both makers' nodes has both tools, and one of them finds nothing.

@@ -139,7 +139,7 @@ local function some(names)
 end
 
 ---@param hosts string[]
----@param nodes NodeFigures[]  of those hosts
+---@param nodes SampledNode[]  of those hosts
 ---@return string? warning  that marks the trial as throttled
 local function heat_warning(hosts, nodes)
   local hot = {}
@@ -187,7 +187,7 @@ end
 ---@param dir string  of an attempt
 ---@param hosts string[]
 ---@param wanted Telemetry
----@return NodeFigures[]
+---@return SampledNode[]
 local function read_nodes(dir, hosts, wanted)
   return tables.map(hosts, function(host)
     local path = ("%s/.telemetry.%s"):format(dir, host)
@@ -199,7 +199,7 @@ end
 
 ---@param tally Tally
 ---@param host string
----@param figures NodeFigures
+---@param figures SampledNode
 ---@param notes string
 local function add_host(tally, host, figures, notes)
   local why = figures.why

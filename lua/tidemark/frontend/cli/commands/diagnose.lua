@@ -24,12 +24,13 @@ local function of_run(list)
     return diagnose.REFUSED[name][1]
   end))
   return tables.map(list, function(flag)
-    if type(flag[1]) == "table" then
-      return of_run(flag)
-    elseif flag[1]:find("^recipe ") then
+    local usage = flag[1]
+    if type(usage) ~= "string" then
+      return of_run(flag --[[@as CliFlags]])
+    elseif usage:find("^recipe ") then
       return RECIPE
     end
-    return is_refused[flag[1]:match("^%S+")] and tables.merge(flag, { hidden = true }) or flag
+    return is_refused[usage:match("^%S+")] and tables.merge(flag, { hidden = true }) or flag
   end)
 end
 
