@@ -186,6 +186,11 @@ static size_t first_above_gap(const Survey *survey, Measurements ranking, Measur
     /* No later gap can be wide enough. This ends the loop at once in a large, sound ranking. */
     if (last - lowest <= best - last)
       break;
+    /* Groups that are all within the threshold of each other have no gap between them. */
+    size_t leap = count / 2 - above;
+    while (leap > 1 && !(last - score_at(ranking, own, count - above - leap) <= survey->threshold))
+      leap /= 2;
+    above += leap > 1 ? leap - 1 : 0;
   }
   return 0;
 }

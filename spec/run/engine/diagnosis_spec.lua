@@ -345,6 +345,15 @@ describe("a diagnosis", function()
     assert.near(5, found.kinds[1].median, 1e-9)
   end)
 
+  it("passes no node by values that have no ratio", function()
+    local function judge(metrics)
+      metrics[1].value = -1 / metrics[1].value
+    end
+    local found = drive(create({ faults = { SLOW }, judge = judge }))
+    assert.is_false(found.ok)
+    assert.matches("a diagnosis needs values above 0$", found.stopped.message)
+  end)
+
   it("blames the recipe and no node if every group fails", function()
     local found =
       drive(create({ fabric = { leaf = 8 }, faults = { { switch = "leaf1", loss = 1 } } }))
