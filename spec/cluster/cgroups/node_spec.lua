@@ -31,6 +31,22 @@ cluster.describe("on a node with cgroups #slow", function()
     end)
   end
 
+  for _, launcher in ipairs({ "srun", "none" }) do
+    it("so it does in a round, with launcher " .. launcher .. " #rounds", function()
+      local trials = runs.trials(box, ("launcher = %q,"):format(launcher) .. [[
+        params = { size = { "1M", "250M", "2M" } }, pack = true,
+        nodes = { { each = "node", partition = "gpu" } }, resources = { memory = "100M" },
+        run = "dd if=/dev/zero of=/dev/null bs={{size}} count=1 & wait",
+      ]])
+      local failures = {}
+      for _, trial in ipairs(trials) do
+        assert.equal(trials[1].job, trial.job)
+        failures[trial.nodes.hosts[1] .. " " .. trial.params.size] = trial.reason
+      end
+      assert.same({ ["gpu02 250M"] = "out_of_memory" }, failures)
+    end)
+  end
+
   it("a clock that steps back changes no time", function()
     local run = runs.start(
       box,

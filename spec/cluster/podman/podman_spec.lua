@@ -109,6 +109,15 @@ podman.describe("Podman", function()
       local stores = box:run({ "sh", "-c", "ls -d scratch/*/podman.gpu*/containers | cut -d. -f2" })
       assert.equal("gpu01\ngpu02\n", stores.stdout)
     end)
+
+    it("the groups of a round keep to their own nodes #slow #rounds", function()
+      local fields = 'container = "busybox-image", nodes = { { groups = 2 } }, run = "hostname"'
+      local trials = runs.passed(box, fields)
+      assert.same({ 2, trials[1].job }, { #trials, trials[2].job })
+      for _, trial in ipairs(trials) do
+        assert.same(trial.nodes.hosts, runs.lines(trial.stdout))
+      end
+    end)
   end)
 
   describe("on Slurm as root:", function()
