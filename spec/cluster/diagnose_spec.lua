@@ -93,6 +93,9 @@ cluster.describe("diagnose", function()
     assert.matches("At fault: node cpu02", page)
     assert.not_matches("trials passed", page)
     assert.matches("at fault: node cpu02", box:tidemark("runs", ".").stdout)
+    assert.matches("\nCharged: [%d.]+ billing", "\n" .. box:tidemark("resume", "run").stderr)
+    assert.matches("cannot be compared", box:tidemark("compare", "run", "run").stderr)
+    assert.matches("run is a diagnosis", box:tidemark("run", "probe.lua", "--against=run").stderr)
     assert.matches("left out: run is a diagnosis", box:tidemark("baseline", "run").stderr)
     assert.equal(
       0,

@@ -151,11 +151,12 @@ local function to_exclude(finding)
   return finding.kind == "link" and { finding.hosts[#finding.hosts] } or finding.hosts
 end
 
----If most groups of a kind fail, no part stands out, and yet nothing is well.
+---Groups may fail all over the cluster, so that no part stands out, and yet it is not well. One
+---failure is put down to chance, and so is one in a hundred.
 ---@param kind GroupKind
 ---@return boolean
-function M.mostly_fails(kind)
-  return kind.failed > 0 and 2 * kind.failed >= kind.groups
+function M.often_fails(kind)
+  return kind.failed > math.max(1, kind.groups / 100) or 2 * kind.failed >= math.max(1, kind.groups)
 end
 
 ---@param folder Folder
@@ -185,7 +186,7 @@ function M.of(folder, state)
     run = folder.manifest.run,
     dir = folder.path,
     finished = conclusion ~= nil,
-    ok = is_complete and #findings + #suspects == 0 and not tables.any(kinds, M.mostly_fails)
+    ok = is_complete and #findings + #suspects == 0 and not tables.any(kinds, M.often_fails)
       or false,
     stopped = conclusion and conclusion.stopped,
     rounds = conclusion and conclusion.rounds or #diagnosis.rounds - 1,

@@ -18,7 +18,7 @@ local function noiseless()
 end
 
 -- Options: `hosts`, `faults`, `fabric` for more of its options, `settings`, and the hooks
--- `crashes`, `on_tick`, `admit` and `judge`.
+-- `crashes`, `on_tick`, `on_start`, `admit` and `judge`.
 local function create(options)
   math.randomseed(1)
   local case = tables.merge(options, { told = {} })
@@ -200,6 +200,57 @@ describe("a diagnosis", function()
     for _, run in ipairs(case.cluster.runs) do
       assert.is_true(run.ended - run.began < 180)
     end
+  end)
+
+  local function assert_none_stopped(options)
+    local case = create(options)
+    assert.same({ true, 0 }, { drive(case).ok, case.state.counts.failed })
+  end
+
+  it("does not count the time before a group starts, or in which its job is suspended", function()
+    local function on_start(run)
+      local wait = tables.set(run.hosts).n3 and 300 or 0
+      run.began, run.due = run.began + wait, run.due + wait
+    end
+    assert_none_stopped({ on_start = on_start })
+    local function on_tick(cluster)
+      cluster.is_suspended = cluster.time > 40 and cluster.time < 400
+    end
+    assert_none_stopped({ on_tick = on_tick })
+  end)
+
+  it("lets groups take several times as long across switches", function()
+    local function leaf_of(host)
+      return (host:sub(2) - 1) // 10
+    end
+    local function on_start(run)
+      run.due = run.began + (leaf_of(run.hosts[1]) == leaf_of(run.hosts[2]) and 50 or 300)
+    end
+    assert_none_stopped({ hosts = 20, fabric = { leaf = 10 }, on_start = on_start })
+  end)
+
+  it("is not ok if groups crash all over the cluster, though one crash may be chance", function()
+    local function with_crashes(period)
+      local calls = 0
+      local function judge()
+        calls = calls + 1
+        return calls % period == 3 and { status = "failed", reason = "check", message = "bad" }
+      end
+      return drive(create({ hosts = 16, judge = judge }))
+    end
+    local found = with_crashes(11)
+    assert.same({ false, {}, {} }, { found.ok, names(found), found.suspects })
+    assert.matches("groups of 2 failed, and no one part explains it", words.report(found))
+    assert.is_true(with_crashes(1000).ok)
+  end)
+
+  it("stops at a value of 0 where lower is better, and blames nobody", function()
+    local function judge(metrics)
+      metrics[1].better, metrics[1].value = "lower", metrics[1].value < 80 and 0 or 5
+    end
+    local found = drive(create({ faults = { SLOW }, judge = judge }))
+    assert.same({ false, {}, "" }, { found.ok, found.suspects, found.exclude })
+    assert.matches("^'rate' is 0 in trial %d, and a diagnosis needs", found.stopped.message)
   end)
 
   it("keeps a value that misses a bound", function()

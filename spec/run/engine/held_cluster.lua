@@ -95,6 +95,9 @@ function Cluster:begin_round(job, round)
     local run = job.runs[index]
     run.value, run.due = value, self.time + (not value and self.case.hang_seconds or 10)
     self.folders[run.folder], self.runs[#self.runs + 1], run.began = run, run, self.time
+    if self.case.on_start then
+      self.case.on_start(run, job)
+    end
   end
 end
 
@@ -131,7 +134,7 @@ end
 function Cluster:tick()
   self.time = self.time + 10
   for _, job in ipairs(self.jobs) do
-    if not job.ended then
+    if not job.ended and not self.is_suspended then
       self:step(job)
     end
   end
@@ -151,6 +154,7 @@ function Cluster:sight(attempt)
   local state = { found = { id = job.id }, round = number, is_over = number <= job.over }
   state.phase = job.ended and "ended" or job.has_begun and "running" or "queued"
   state.hosts = state.phase == "running" and job.hosts or nil
+  state.is_suspended = self.is_suspended
   state.hopeless = job.is_stuck and not (job.ended or self.case.may_wait) and STUCK or nil
   state.unstarted = job.ended and { status = "pending" } or nil
   if state.is_over then
@@ -171,7 +175,7 @@ end
 
 function Cluster:inspect(attempt)
   local run = self.folders[folder_of(attempt)]
-  if not run then
+  if not run or (run.began or 0) > self.time then
     return { claimed = false, fenced = run == false }
   end
   return { claimed = true, status = run.status or nil, expired = run.expired }

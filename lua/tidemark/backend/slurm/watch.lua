@@ -140,6 +140,7 @@ local function state_of(session, attempt, poll)
     job_state = { phase = "queued", why = live.reason, hopeless = hopeless }
   else
     job_state = { phase = "running", in_doubt = true, is_completing = live.state == "COMPLETING" }
+    job_state.is_suspended = live.state == "SUSPENDED" or live.state == "STOPPED" or nil
   end
   job_state.restarts = live and live.restarts
   job_state.found = found and { id = found.id, cluster = poll.cluster }

@@ -51,13 +51,13 @@ local function open(given)
   end
   local folder, failure = problem.attempt(folders.open, given)
   folder = folder or fail("%s", failure.message)
+  if folder.manifest.is_diagnosis then
+    fail("%s is a diagnosis, which measures suspects more often than other nodes", given)
+  end
   local state = run.read_for_results(folder)
   if state.counts.pending > 0 or next(state.submissions) then
     -- Its jobs may have ended since. Only the journal is copied, so they count once they are there.
     local _ <close> = state.routine and state.routine.reader
-    if folder.manifest.is_diagnosis then
-      fail("%s is a diagnosis, which measures suspects more often than other nodes", given)
-    end
     runs.status(folder)
     state = run.read_for_results(folder)
   end

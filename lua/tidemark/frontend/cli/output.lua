@@ -205,6 +205,7 @@ local function report_diagnosis(results, status, arguments)
     M.results(results, format, arguments.per_cost)
   else
     terminal.emit(words.report(diagnosis, format == "markdown"))
+    terminal.say_all(require("tidemark.report.terminal.costs").legend(results))
   end
   status_text.say_ending(results, status)
   terminal.say_all({ words.next_step(diagnosis) })

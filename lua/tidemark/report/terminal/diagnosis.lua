@@ -137,7 +137,7 @@ function M.statements(diagnosis)
   for _, finding in ipairs(diagnosis.findings) do
     add("bad", "faulty " .. finding.message, M.name(finding))
   end
-  for _, kind in ipairs(tables.filter(diagnosis.kinds, diagnoses.mostly_fails)) do
+  for _, kind in ipairs(tables.filter(diagnosis.kinds, diagnoses.often_fails)) do
     local words = "%d of %s of %d failed, and no one part explains it"
     add("bad", words:format(kind.failed, text.plural(kind.groups, "group"), kind.size))
   end

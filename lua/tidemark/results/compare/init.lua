@@ -5,6 +5,7 @@ local core = require "tidemark.core"
 local differences = require "tidemark.results.compare.differences"
 local failures = require "tidemark.results.compare.failures"
 local frozen = require "tidemark.run.measure.frozen"
+local problem = require "tidemark.util.problem"
 local rows = require "tidemark.results.compare.rows"
 local stats = require "tidemark.util.stats"
 local subjects = require "tidemark.results.compare.subjects"
@@ -74,6 +75,9 @@ end
 ---@param error_rate? number  of one look of a gate, for false alarms and for false passes alike
 ---@return Comparison
 function M.results(base, new, options, error_rate)
+  if base.diagnosis or new.diagnosis then
+    problem.usage("a diagnosis cannot be compared, since it measures suspects most often")
+  end
   options = options or {}
   local tail = error_rate and error_rate / 2 or stats.TAIL
   local threshold, by_host = changes.threshold(options.threshold), options.by == "host"

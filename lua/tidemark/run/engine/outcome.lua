@@ -30,6 +30,7 @@ local M = {}
 ---@field sound_until? number  likewise for a status that was written later, by the job's own clock
 ---@field is_completing? boolean  its script is over or has been told to end
 ---@field restarts? integer
+---@field is_suspended? boolean
 ---@field uncertain? boolean  a query failed that might have told more
 ---@field peak_memory_bytes? integer
 ---@field round? integer  of the attempt, in a job of rounds; the fields below are only for those

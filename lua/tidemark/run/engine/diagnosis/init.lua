@@ -107,8 +107,8 @@ local function conclude(driver, stopped, step)
   local last = rounds[#rounds]
   local is_over = not tables.any(last, is_pending) and not select(2, evidence.split(state, last))[1]
   local event = { event = "conclude", rounds = #rounds - (is_over and 0 or 1), stopped = stopped }
-  -- Groups that lack the metric have not failed.
-  step = step or infer(state, (stopped or {}).reason == "metric" and 0 or event.rounds)
+  -- The round that showed the metric to be unusable says nothing about its groups.
+  step = step or infer(state, (stopped or {}).reason == "metric" and #rounds - 1 or event.rounds)
   for _, list in ipairs({ "findings", "suspects", "untested", "kinds" }) do
     event[list] = array(step[list])
   end
@@ -134,12 +134,23 @@ local function why_no_values(state)
   end
 end
 
+local ZERO = "'%s' is 0 in trial %s, and a diagnosis needs values above 0"
+
+---Where lower is better, 0 may be the best of counts or the time of a program that did nothing.
+---@param trial Trial
+local function has_zero(trial)
+  return evidence.value(trial) == 0
+end
+
 ---@param state State  whose newest round is over
 ---@return { reason: string, message: string }? stopped
 local function obstacle(state)
   local rounds = state.diagnosis.rounds
-  local hindered = select(2, evidence.split(state, rounds[#rounds]))[1]
-  if not hindered then
+  local measured, all_hindered = evidence.split(state, rounds[#rounds])
+  local hindered, zero = all_hindered[1], tables.find(measured, has_zero)
+  if zero then
+    return { reason = "metric", message = ZERO:format(state.diagnosis.metric, zero.id) }
+  elseif not hindered then
     return why_no_values(state)
   end
   return {
