@@ -18,7 +18,7 @@ return tm.recipe {
       echo "$SLURM_JOB_ID" >BOX/started
       while [ -e BOX/hold ]; do sleep 0.2; done
     fi
-    if srun hostname | grep -qx {{sick}}; then eval {{ending}}; else echo bw 100; fi
+    if srun hostname | grep -x {{sick}}; then eval {{ending}}; else echo bw 100; fi
   ]],
   metrics = { bw = { match = [[bw (\S+)]], unit = "GB/s", better = "higher" } },
 }]==]

@@ -252,4 +252,30 @@ cluster.describe("rounds #slow", function()
     local shown = box:tidemark("results", run.dir, "--format=json").stdout
     assert.same({ 4, 4 }, tables.map(core.json.decode(shown).paired, tables.field("pairs")))
   end)
+
+  -- This adds nodes, so it comes last. With so little memory, eight trials start at a time.
+  it("keep the first part of a large round, and repeat the part that lacked time #parts", function()
+    cluster.control("add", "cpu03", "cpu04", "cpu05", "cpu06", "cpu07")
+    admin.configure({}, nil, function(config)
+      return (config:gsub("\nNodeName=gpu01 ", "\nNodeName=cpu[03-07] RealMemory=64000%0"))
+    end)
+    local run = runs.start(
+      box,
+      [==[nodes = { { each = "node" } }, pack = true, launcher = "none",
+      resources = { time = "4m", memory = "100M" }, run = [[
+        touch ../../began.$HOSTNAME
+        if [ "$(ls ../../began.* | wc -l)" = 9 ] && mkdir ../../once; then
+          echo $SLURM_JOB_ID >../../job; sleep 600
+        fi
+      ]]]==]
+    )
+    local job = sandbox.await("the second part", function()
+      return (box:read(run.dir .. "/job") or ""):match("(%d+)\n")
+    end)
+    sandbox.await("the new end of the job", function()
+      return cluster.root({ "scontrol", "update", "job=" .. job, "EndTime=now+1" }).code == 0
+    end)
+    local by_job = tables.group(run:passed(), tables.field("job"))
+    assert.same({ 8, 1 }, { #by_job[1], #by_job[2] })
+  end)
 end)

@@ -154,7 +154,7 @@ function Cluster:sight(attempt)
   local state = { found = { id = job.id }, round = number, is_over = number <= job.over }
   state.phase = job.ended and "ended" or job.has_begun and "running" or "queued"
   state.hosts = state.phase == "running" and job.hosts or nil
-  state.is_suspended = self.is_suspended
+  state.is_suspended, state.is_late = self.is_suspended, number > 1
   state.hopeless = job.is_stuck and not (job.ended or self.case.may_wait) and STUCK or nil
   state.unstarted = job.ended and { status = "pending" } or nil
   if state.is_over then

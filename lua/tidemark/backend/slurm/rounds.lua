@@ -19,6 +19,7 @@ local quote = core.template.quote
 ---@field began integer
 ---@field ended integer  its scripts ended while the job ran, so their statuses can be relied on
 ---@field over integer  its nodes are cleared too, and it is known which of those died
+---@field done table<string, true>  folders whose part of a round has ended while the job ran
 ---@field host? string  that runs the job's script
 ---@field lost table<string, integer>  `over` at the time when each host was missed
 
@@ -167,11 +168,13 @@ end
 ---@return RoundProgress
 function M.progress(folder, submission)
   fs.refresh(folder.path .. "/logs")
-  local progress = { began = 0, ended = 0, over = 0, lost = {} }
+  local progress = { began = 0, ended = 0, over = 0, lost = {}, done = {} }
   local notes = fs.read(path_of(folder, submission, "progress")) or ""
   for word, value in notes:gmatch("(%a+) (%S+)\n") do
     if word == "lost" then
       progress.lost[value] = progress.lost[value] or progress.over
+    elseif word == "done" then
+      progress.done[value] = true
     elseif word == "host" then
       progress.host = value
     elseif word == "began" or word == "ended" or word == "over" then
@@ -245,9 +248,13 @@ end
 function M.state_of(folder, attempt, of_job, progress)
   local submission, round = attempt.submission, number_of(attempt)
   local own, has_ended = tables.merge(of_job, { round = round }), of_job.phase == "ended"
+  local has_parts = next(progress.done) ~= nil
+  own.is_late = round > 1 or has_parts
+  local is_reliable = has_ended
+    and (round <= progress.ended or has_parts and progress.done[folder:launch(attempt).dir])
   -- The last round of a pack waits for its job, which would otherwise be cancelled as a stray.
   local is_last = round == #(submission.rounds or {})
-  if has_ended and round <= progress.ended or round <= progress.over and not is_last then
+  if is_reliable or round <= progress.over and not is_last then
     own.is_over, own.cause, own.in_doubt = true, nil, nil
     own.unstarted = failed("lost", NOT_STARTED:format(submission.name), true)
   elseif not has_ended then
@@ -258,7 +265,7 @@ function M.state_of(folder, attempt, of_job, progress)
     own.cause, own.unstarted = nil, AGAIN
   elseif progress.lost[progress.host] then
     own.cause, own.in_doubt = INTERRUPTED, true
-  elseif round > 1 then
+  elseif own.is_late then
     own.unstarted = AGAIN
   end
   own.failure = node_failure(folder, attempt, progress)

@@ -210,15 +210,22 @@ tm_clear_steps() {
   exit 1
 }
 
-# tm_round NUMBER runs the trials that were added.
+# Ends the job unless the statuses that have been written so far can be relied on.
+tm_confirm() {
+  tm_check_job
+  ! grep -qs 'Step limit reached' "$tm_job.steps" || exit 0
+}
+
+# tm_round NUMBER runs the trials that were added. The job's time may not last for a round in
+# several parts, so each part is noted as done.
 tm_round() {
   local tm_first
   tm_note "began $1"
   for ((tm_first = 0; tm_first < ${#tm_queue[@]}; tm_first += tm_most)); do
+    ((tm_first == 0)) || { tm_confirm; tm_note "$(printf 'done %s\n' "${tm_dir_of[@]}")"; }
     tm_run_at_once "${tm_queue[@]:tm_first:tm_most}"
   done
-  tm_check_job
-  ! grep -qs 'Step limit reached' "$tm_job.steps" || exit 0
+  tm_confirm
   tm_note "ended $1"
   tm_clear_steps
   tm_note "over $1"

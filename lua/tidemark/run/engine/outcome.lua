@@ -35,6 +35,7 @@ local M = {}
 ---@field peak_memory_bytes? integer
 ---@field round? integer  of the attempt, in a job of rounds; the fields below are only for those
 ---@field is_ahead? boolean  that round has not begun
+---@field is_late? boolean  an earlier round, or a part of one, has used some of the job's time
 ---@field is_over? boolean  that round has ended, whatever the job does next
 ---@field failure? Outcome  of the attempt, unless its script has passed
 ---@field unstarted? Outcome  of the attempt, if it has no folder
@@ -213,7 +214,7 @@ local function without_folder(attempt, job_state, is_overdue)
   if attempt.stopping then
     return attempt.stopping, "fence"
   elseif
-    cause and (attempt.position == 1 and (job_state.round or 1) == 1 or cause.status == "cancelled")
+    cause and (attempt.position == 1 and not job_state.is_late or cause.status == "cancelled")
   then
     return cause, "fence"
   elseif cause or attempt.awaits then
@@ -237,7 +238,9 @@ local function cut_short(attempt, cause, job_state, records, is_overdue)
   local may_be_late = not records.status and not is_overdue and (not cause or is_in_turn)
   -- The first round has had a trial's whole time, but some of its trials may not have needed that.
   local has_finished = job_state.round and records.status and not records.status.stopped
-  local may_have_lacked_time = (job_state.round or attempt.position) > 1 or has_finished
+  local may_have_lacked_time = is_in_turn and attempt.position > 1
+    or job_state.is_late
+    or has_finished
   if records.expired then
     return EXPIRED
   elseif may_be_late then
@@ -309,7 +312,7 @@ function M.of(attempt, job_state, records, is_overdue)
   elseif job_state.failure then
     return job_state.failure, not records.claimed and "fence" or nil
   elseif by_status then
-    return records.lacked_steps and (job_state.round or 1) > 1 and OUT_OF_STEPS or by_status
+    return records.lacked_steps and job_state.is_late and OUT_OF_STEPS or by_status
   end
   is_overdue = is_overdue and not job_state.uncertain
   if was_requeued(records, job_state) then
