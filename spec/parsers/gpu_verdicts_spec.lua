@@ -177,8 +177,8 @@ describe("nvbandwidth", function()
     end)
 
     it("fails damaged cells in its " .. form, function()
-      untested(edit(write({ GOOD }), "51.00", "-nan"), "bandwidth is '-nan'")
-      faulty(edit(write({ GOOD }), "51.00", "15.00"), "do not add up")
+      faulty(edit(write({ GOOD }), "51.00", "-nan"), "bandwidth is '-nan'")
+      untested(edit(write({ GOOD }), "51.00", "15.00"), "do not add up")
       faulty(" Invalid value when checking the pattern\n" .. write({ GOOD }), "arrived wrong")
     end)
   end
