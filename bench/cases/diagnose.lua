@@ -127,7 +127,7 @@ local NOISES = {
 
 local function print_cluster(count, leaf)
   print(("%d nodes, %s"):format(count, leaf and leaf .. " under each leaf" or "no topology"))
-  local runs = count > 1024 and RUNS // 2 or count < 1024 and 5 * RUNS or RUNS
+  local runs = count > 1024 and RUNS // 4 or count < 1024 and 2 * RUNS or RUNS
   local function case(title, faults, noise, more)
     local own = count == 1024 and more and 5 * runs or runs
     print_case(title, count, { leaf = leaf, noise = noise }, faults, own)
@@ -145,7 +145,9 @@ local function print_cluster(count, leaf)
   case("a node that crashes in a quarter of them", { { chance = 0.25, loss = 1 } })
   for name, noise in tables.sorted_pairs(count <= 1024 and NOISES or {}) do
     case(name .. ", no fault", {}, noise)
-    case(name .. ", a node 50% slow", { { loss = 0.5 } }, noise)
+    if count < 1024 then
+      case(name .. ", a node 50% slow", { { loss = 0.5 } }, noise)
+    end
   end
 end
 

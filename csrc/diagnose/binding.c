@@ -5,6 +5,7 @@
 #include "core.h"
 #include "diagnose/effect.h"
 #include "diagnose/round.h"
+#include "stats/sample.h"
 
 /* These stay at the bottom of the stack. NUMBERS gives each host's number by its name. */
 enum { INPUT = 1, MEMORY, NAMES, NUMBERS };
@@ -205,6 +206,15 @@ static void set_causes(lua_State *L, Workspace *workspace, Causes causes, double
   }
 }
 
+/* Users are told the standard deviation. The noise of a Reference errs low, to miss no suspect. */
+static double deviation_of(const Survey *survey, Measurements ranking) {
+  Sample scores = {SURVEY_NEW(survey, double, ranking.count), 0};
+  for (size_t i = 0; i < ranking.count; i++)
+    if (isfinite(ranking.items[i]->adjusted))
+      scores.values[scores.count++] = ranking.items[i]->adjusted;
+  return scores.count > 1 ? sample_deviation(scores) : 0;
+}
+
 static void set_kinds(lua_State *L, const Survey *survey, double sign) {
   lua_newtable(L);
   for (size_t kind = 0; kind < KIND_COUNT; kind++) {
@@ -220,7 +230,7 @@ static void set_kinds(lua_State *L, const Survey *survey, double sign) {
     binding_set_integer(L, "failed", isfinite(worst->score) ? 0 : (lua_Integer)worst->rank);
     if (isfinite(reference.level)) {
       binding_set_number(L, "median", exp(sign * reference.level));
-      binding_set_number(L, "noise", reference.noise);
+      binding_set_number(L, "noise", deviation_of(survey, ranking));
     }
     binding_append(L, lua_gettop(L) - 1);
   }

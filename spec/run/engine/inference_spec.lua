@@ -89,6 +89,25 @@ describe("the inference of a diagnosis", function()
     assert.same({ "leaf2", finding.groups - 1 }, { finding.switch, finding.slow })
   end)
 
+  it("does not pass a link between the only two switches that halves the speed", function()
+    local function crossing(loss)
+      return diagnosed(8, { leaf = 4 }, { { switch = "leaf1", is_uplink = true, loss = loss } })
+    end
+    local result = crossing(0.5)
+    assert.same({ {}, { "leaf1+leaf2" } }, { result.findings, names(result.suspects) })
+    -- Sound groups across switches have 0.8 of the speed.
+    assert.near(-0.6, result.suspects[1].change, 0.02)
+    assert.same({}, crossing(0.1).suspects)
+    assert.same({}, inference.step(tables.merge(result.input, { threshold = 0.7 })).suspects)
+  end)
+
+  it("gives the scatter of few groups as their noise", function()
+    for _ = 1, 20 do
+      local kinds = diagnosed(8, { leaf = 4 }, {}).kinds
+      assert.near(0.02, kinds[1].noise, 0.012)
+    end
+  end)
+
   it("finds two faulty nodes of four, although most groups are then slow", function()
     assert.same({ "n2", "n3" }, names(diagnosed(4, {}, { node("n2"), node("n3") }).findings))
   end)

@@ -13,6 +13,9 @@ local MOST_LISTED = 50
 ---A loss must be about so many times the noise to be found.
 local VISIBLE = 3
 
+local NO_OTHER_LINK = "that is against groups within a switch, since no other link is like it; "
+  .. "if the network is built so, give a --threshold above that"
+
 local GO_ON = { budget = "resume --budget AMOUNT" }
 
 ---@param plan Plan  of a diagnosis
@@ -32,6 +35,8 @@ end
 function M.name(finding)
   if finding.kind == "switch" then
     return ("switch %s (%s)"):format(finding.switch, text.hosts(finding.hosts))
+  elseif finding.switch then
+    return "link " .. finding.switch
   end
   return finding.kind .. " " .. table.concat(finding.hosts, "+")
 end
@@ -66,7 +71,8 @@ local function describe(diagnosis, finding, is_confirmed)
   add(counts_of(finding))
   add(finding.least_size and ("only in groups of %d or more"):format(finding.least_size))
   add(finding.is_uplink and "only in groups that leave the switch")
-  local is_link = finding.kind == "link"
+  local is_link = finding.kind == "link" and not finding.switch
+  add(finding.kind == "link" and finding.switch and NO_OTHER_LINK)
   add(
     is_link and (is_confirmed and "its nodes do well with others" or "it may be one of its nodes")
   )

@@ -5,6 +5,9 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
+---Groups across switches often lose this share of their speed on a sound network.
+local LOSS_BY_DESIGN = 1 / 3
+
 ---@class GroupMeasurement
 ---@field round integer
 ---@field hosts string[]
@@ -24,7 +27,7 @@ local M = {}
 ---@class Cause
 ---@field kind "node"|"link"|"switch"  a link's hosts, two or more, are slow only together
 ---@field hosts string[]
----@field switch? string
+---@field switch? string  of a link between switches, both their names
 ---@field change? number  of the metric, as a fraction; none if its groups only failed
 ---@field ci? number[]
 ---@field groups integer  that measured it
@@ -108,6 +111,43 @@ local function name_switches(inference, hosts, switches)
   end)
 end
 
+---All groups that cross between the only two switches share one link, which so has no like. It may
+---be slower by design, but a large loss must not pass unremarked.
+---@param input InferenceInput
+---@param kinds GroupKind[]
+---@param hosts string[]
+---@param switches SwitchRange[]
+---@return Cause?
+local function slow_crossing(input, kinds, hosts, switches)
+  local second = switches[#switches]
+  local first = second
+    and tables.find(switches, function(range)
+      return range.first == 1 and range.last == second.first - 1
+    end)
+  if not first or second.last < #hosts then
+    return nil
+  end
+  for index = 2, #kinds do
+    local near, far = kinds[index - 1], kinds[index]
+    local crosses = near.size == far.size and far.span > math.max(first.level, second.level)
+    local ratio = crosses and far.median and near.median and far.median / near.median or 1
+    local loss = 1 - (input.better == "lower" and 1 / ratio or ratio)
+    if loss > LOSS_BY_DESIGN and math.abs(ratio - 1) > input.threshold then
+      return {
+        kind = "link",
+        hosts = hosts,
+        switch = first.name .. "+" .. second.name,
+        change = ratio - 1,
+        groups = far.groups,
+        slow = 0,
+        failed = far.failed,
+        is_intermittent = false,
+        is_uplink = false,
+      }
+    end
+  end
+end
+
 ---@param input InferenceInput
 ---@return Inference
 function M.step(input)
@@ -133,6 +173,8 @@ function M.step(input)
     measurements = input.measurements,
   })
   name_switches(inference, tree.hosts, switches)
+  local suspects = inference.suspects
+  suspects[#suspects + 1] = slow_crossing(input, inference.kinds, tree.hosts, switches)
   return inference
 end
 
