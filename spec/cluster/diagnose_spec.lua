@@ -81,12 +81,12 @@ cluster.describe("diagnose", function()
     assert.same({ false, { "node cpu02" }, "cpu02" }, { found.ok, blamed(found), found.exclude })
     assert.near(-0.4, found.findings[1].change, 1e-6)
 
-    local results = decoded(box:tidemark("results", "run", "--format", "json"), 0)
+    local results = decoded(box:tidemark("results", "run", "--format", "json"), 1)
     assert.same(found.findings, results.diagnosis.findings)
     assert.same({ job, 1 }, { results.trials[3].job, results.trials[3].attempts })
     local shown = box:tidemark("logs", "run", "--only", "trial.id == " .. found.findings[1].trial)
     assert.matches("bw 60", shown.stdout)
-    assert.is_false(decoded(box:tidemark("status", "run", "--format", "json"), 0).ok)
+    assert.is_false(decoded(box:tidemark("status", "run", "--format", "json"), 1).ok)
     local junit = box:tidemark("report", "run", "--format", "junit", "-o", "-").stdout
     assert.matches('<failure message="faulty node cpu02: bw %-40.0%%', junit)
     local page = box:tidemark("report", "run", "--format", "markdown", "-o", "-").stdout

@@ -26,7 +26,7 @@ M.flags = {
 }
 
 ---The exit code shows failed trials only with --reparse or --references, which judge anew, and
----for an acceptance, whose verdict is its result.
+---for an acceptance or a diagnosis, whose verdict is its result.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
@@ -46,8 +46,9 @@ function M.run(arguments)
   end
 
   local has_failures = tables.any(run_statuses, function(status)
-    local fails = statuses.has_failures(status) or status.finished and not status.ok
-    return fails and (judges_anew or status.acceptance)
+    local is_not_ok = status.finished and not status.ok
+    return is_not_ok and status.diagnosis
+      or (is_not_ok or statuses.has_failures(status)) and (judges_anew or status.acceptance)
   end)
   return has_failures and output.failure_code(results) or problem.EXIT.FINE
 end

@@ -42,8 +42,8 @@ local function watch(folder, arguments)
   return status
 end
 
----Only a gate or an acceptance shows in the exit code. A watch that ends without its verdict has
----not seen it pass.
+---Only a gate, an acceptance or a diagnosis shows in the exit code. A watch that ends without its
+---verdict has not seen it pass.
 ---@param arguments table
 ---@return integer code
 function M.run(arguments)
@@ -55,8 +55,8 @@ function M.run(arguments)
     terminal.emit(status_text.whole(status))
   end
   local is_gate = folder.manifest.against or frozen.has_acceptance(folder.manifest.measure)
-  local fails = (is_gate or status.acceptance) and (status.finished or arguments.watch)
-  fails = fails and not status.ok
+  local has_verdict = is_gate or status.acceptance or status.diagnosis
+  local fails = has_verdict and (status.finished or arguments.watch) and not status.ok
   return fails and problem.EXIT.FAILED or problem.EXIT.FINE
 end
 
