@@ -21,6 +21,7 @@ static const double ODDS_FOR_NODES = 3;
 enum {
   SLOW_TO_CONFIRM = 2,
   EXTREME_TO_MATTER = 3,
+  EXTREME_TO_REMAIN = 5,
   FINE_TO_CLEAR_ONE = 3,
   FINE_TO_CLEAR = 8,
   TRIES_TO_STAND_OUT = 4,
@@ -41,6 +42,22 @@ typedef struct {
   double odds;
 } Candidate;
 
+/* Tells whether nearly all the extreme groups that are still unexplained are the part's. */
+static bool has_the_extremes(const Survey *survey, const Evidence *evidence) {
+  Reference references[KIND_COUNT];
+  survey_references(survey, references);
+  size_t count = 0;
+  for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+    Measurements ranking = survey->ranking[kind];
+    for (size_t i = 0; i < ranking.count && ranking.items[i]->adjusted < references[kind].extreme;
+         i++)
+      count++;
+  }
+  /* Noise makes some groups extreme, but it makes none fail. */
+  size_t least = isinf(evidence->mean_loss) ? EXTREME_TO_MATTER : EXTREME_TO_REMAIN;
+  return evidence->extreme >= least && 4 * evidence->extreme >= 3 * count;
+}
+
 static Standing standing_of(const Survey *survey, const Evidence *evidence, double odds) {
   bool is_link = evidence->part.kind == PART_LINK;
   bool matters = evidence->mean_loss >= survey->threshold || evidence->extreme >= EXTREME_TO_MATTER;
@@ -48,7 +65,8 @@ static Standing standing_of(const Survey *survey, const Evidence *evidence, doub
   if (is_certain && evidence->slow_in_confirming >= SLOW_TO_CONFIRM &&
       (!is_link || rivals_are_ends_sound(survey, evidence)))
     return STANDING_CONFIRMED;
-  bool remains = matters && odds >= -log(FALSE_SUSPECTS_AT_END);
+  bool remains = matters && odds > 0 &&
+                 (odds >= -log(FALSE_SUSPECTS_AT_END) || has_the_extremes(survey, evidence));
   if (evidence->fine_since_slow >= (evidence->slow > 1 ? FINE_TO_CLEAR : FINE_TO_CLEAR_ONE))
     return remains ? STANDING_UNREPRODUCED : STANDING_SOUND;
   if (evidence->in_confirming >= TRIES_TO_STAND_OUT && odds < ODDS_OF_CHANCE)

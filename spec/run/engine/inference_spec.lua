@@ -108,6 +108,22 @@ describe("the inference of a diagnosis", function()
     end
   end)
 
+  it("seldom passes a node that has all of five or more very slow groups", function()
+    local seen, passed = 0, 0
+    for _ = 1, 60 do
+      local options = { leaf = 3, noise = fabrics.normal_noise(0.01) }
+      local result = diagnosed(6, options, { node("n1", { chance = 0.3, loss = 0.5 }) })
+      local slow = tables.filter(result.input.measurements, function(one)
+        return one.value < 60
+      end)
+      if #slow >= 5 then
+        seen = seen + 1
+        passed = passed + (#result.findings + #result.suspects == 0 and 1 or 0)
+      end
+    end
+    assert.is_true(seen >= 20 and passed <= seen // 10, passed .. " of " .. seen)
+  end)
+
   it("finds two faulty nodes of four, although most groups are then slow", function()
     assert.same({ "n2", "n3" }, names(diagnosed(4, {}, { node("n2"), node("n3") }).findings))
   end)

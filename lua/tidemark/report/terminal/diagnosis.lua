@@ -113,6 +113,14 @@ function M.headline(diagnosis)
     local count = #diagnosis[open[1]]
     parts[#parts + 1] = count > 0 and text.plural(count, open[2]) or nil
   end
+  local only_untested = diagnosis.untested[1] and #parts == 1 and not diagnosis.suspects[1]
+  if
+    only_untested
+    and diagnosis.kinds[1]
+    and not tables.any(diagnosis.kinds, diagnoses.often_fails)
+  then
+    parts[2] = "no fault was found in the others"
+  end
   return parts[1] and table.concat(parts, "; ") or "groups fail, and no one part explains it"
 end
 
@@ -144,8 +152,9 @@ function M.statements(diagnosis)
     add("bad", "faulty " .. finding.message, M.name(finding))
   end
   for _, kind in ipairs(tables.filter(diagnosis.kinds, diagnoses.often_fails)) do
-    local words = "%d of %s of %d failed, and no one part explains it"
-    add("bad", words:format(kind.failed, text.plural(kind.groups, "group"), kind.size))
+    local words = "%d of %s of %d%s failed, and no one part explains it"
+    local where = kind.size > 1 and kind.span > 0 and " across switches" or ""
+    add("bad", words:format(kind.failed, text.plural(kind.groups, "group"), kind.size, where))
   end
   local suspects = wording.abridged(diagnosis.suspects, MOST_LISTED, tables.field("message"))
   for _, words in ipairs(suspects) do
@@ -213,8 +222,9 @@ function M.coverage(diagnosis)
     noise = math.max(noise, kind.noise or 0)
   end
   if VISIBLE * noise > diagnosis.threshold then
-    local words = "with this noise, a loss of less than about %.0f%% can be missed"
-    table.insert(sentences, words:format(100 * VISIBLE * noise))
+    local words = "with this noise, a loss of less than about %.0f%% can be missed; a longer test may "
+      .. "be steadier"
+    table.insert(sentences, words:format(100 * (1 - math.exp(-VISIBLE * noise))))
   end
   if diagnosis.missed_bounds > 0 then
     local words = "%s missed a bound of `expect`; a diagnosis compares groups only with each other"

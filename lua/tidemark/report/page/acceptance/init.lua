@@ -14,7 +14,7 @@ local M = {}
 
 local LONGEST_MESSAGE, LONGEST_IN_VERDICT = 400, 200
 
-local BY_THEMSELVES = ". That is before they were held to their peers."
+local BY_THEMSELVES = ". The verdict above also compares the nodes with each other."
 
 ---@class NodeTrouble  a check that a node has not passed
 ---@field node NodeVerdict
