@@ -198,14 +198,21 @@ static double measure_step(const Step *step, double seconds) {
 /* Two ranks on one node would measure its memory. */
 static void check_hosts(int rank, int ranks) {
   HostName *hosts = gather_hosts(ranks);
+  int is_shared = 0;
   for (int first = 0; rank == 0 && first < ranks; first++) {
     printf("rank %d is on %s\n", first, hosts[first]);
-    for (int second = 0; second < first; second++) {
-      if (strcmp(hosts[first], hosts[second]) == 0)
-        stop(EXIT_FAILURE, "two ranks are on one node; give each node one task");
-    }
+    for (int second = 0; second < first; second++)
+      is_shared |= strcmp(hosts[first], hosts[second]) == 0;
   }
   free(hosts);
+  MPI_Bcast(&is_shared, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  if (!is_shared)
+    return;
+  /* After MPI_Abort, the other ranks' errors about lost connections would bury the message. */
+  if (rank == 0)
+    (void)fputs("two ranks are on one node; give each node one task\n", stderr);
+  MPI_Finalize();
+  exit(rank == 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static void test_group(int rank, int ranks, double seconds) {
