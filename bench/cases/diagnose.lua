@@ -7,7 +7,7 @@ local inference = require "tidemark.run.engine.inference"
 local simulation = dofile("spec/support/simulation.lua")
 local tables = require "tidemark.util.tables"
 
-local RUNS = tonumber(os.getenv("RUNS")) or 200
+local RUNS = tonumber(os.getenv("RUNS")) or 100
 local TITLES = { "runs", "by 12", "named", "blamed", "open", "rounds", "CPU s", "named", "blamed" }
 local ROW = "  %-50s%6s%8s%8s%8s%8s%8s%8s |%8s%8s"
 
