@@ -232,9 +232,8 @@ function M.prepare(plan)
     problem.usage("a diagnosis compares the nodes of a Slurm cluster, and this is no Slurm backend")
   end
   local own = plan.policy
-  plan.policy = { repeats = 1, retries = RETRIES, is_held = true }
-  plan.policy.seed, plan.policy.warmup = own.seed, own.warmup
-  plan.policy.max_parallel = own.max_parallel
+  plan.policy = { repeats = 1, retries = RETRIES, warmup = own.warmup, is_held = true }
+  plan.policy.seed, plan.policy.max_parallel = own.seed, own.max_parallel
 end
 
 ---@param plan Plan  which gains its `diagnosis`
@@ -286,6 +285,7 @@ function M.narrow(plan, context, variants, selection, given)
   end
   plan.diagnosis = {
     rounds_per_job = math.floor(math.max(2, math.min(USUAL_ROUNDS, USUAL_TIME // seconds))),
+    points = {},
     hosts = hosts,
     unusable = unusable,
     switches = topology.of(plan.cluster, hosts, first.wanted.partition),

@@ -209,7 +209,7 @@ function M.pins(nodes, division)
   for index, group in ipairs(is_alone and {} or divide(members, division)) do
     table.sort(group, by_position)
     local hosts = tables.map(group, name_of)
-    local span = span_of and span_of(topology, hosts) or division.groups and 0
+    local span = topology and span_of and span_of(topology, hosts) or division.groups and 0
     pins[index] = { hosts = hosts, span = span }
     for _, member in ipairs(group) do
       is_covered[member] = true

@@ -68,7 +68,7 @@ local function write_part(plan, dir, may_share)
       if id_for and point.job and point.shares_allocation then
         point.script = id_for(point)
       end
-      if unit.job and not (unit.is_duplicate or unit.script) then
+      if unit.job and not (unit.is_duplicate or point.script) then
         problem.check(fs.write(dir .. "/" .. unit.id .. ".sh", M.render(plan, unit), EXECUTABLE))
         count = count + 1
       end

@@ -215,7 +215,7 @@ end
 ---@param wanted Request  of a job
 ---@return string[] words  that start one task on $TIDEMARK_JOB_HEAD, beside any other step
 function M.on_first_host(wanted)
-  local job = { request = wanted } --[[@as Job]]
+  local job = { request = wanted } --[[@as any]]
   return srun_on_whole_nodes(job, { name = "script", on = "first", in_background = true })
 end
 

@@ -196,13 +196,14 @@ local function add_rounds(session, attempts, poll, job_states)
   local folder, submission = session.folder, attempts[1].submission
   local live, progress = latest_row(poll.queue, attempts[1]), rounds.progress(folder, submission)
   -- A job fails if the host of its script is set down while slurmd still runs there.
-  local has_hosts = live and (live.state == "RUNNING" or live.state == "FAILED")
-  local hosts = has_hosts and core.slurm.expand_hosts(live.nodelist or "")
+  local state = live and live.state
+  local has_hosts = state == "RUNNING" or state == "FAILED"
+  local hosts = has_hosts and live and core.slurm.expand_hosts(live.nodelist or "")
   if
     hosts
     and not session.is_brief
     and rounds.note_lost_script(folder, submission, progress, hosts)
-    and live.state == "RUNNING"
+    and state == "RUNNING"
   then
     session:cancel({ attempts[1] })
   end

@@ -251,13 +251,14 @@ end
 
 ---@param diagnosis Diagnosis
 ---@param as_markdown? boolean
----@return string?
+---@return string
 function M.report(diagnosis, as_markdown)
   local lines = tables.map(M.statements(diagnosis), tables.field("words"))
   tables.extend(lines, M.coverage(diagnosis))
   lines[#lines + 1] = M.headline(diagnosis)
   lines[#lines + 1] = M.exclusion(diagnosis)
-  return require("tidemark.report.terminal.comparison").list("Diagnosis", lines, as_markdown)
+  local comparison = require "tidemark.report.terminal.comparison"
+  return (assert(comparison.list("Diagnosis", lines, as_markdown)))
 end
 
 return M

@@ -14,7 +14,8 @@ local M = {}
 ---@field hot? number  the seconds for which a GPU was seen to slow down for heat
 ---@field is_hot_whole? boolean  it was watched all the time
 
----@class SampledNode: DeviceFigures[]
+---@class SampledNode
+---@field [integer] DeviceFigures
 ---@field seconds number  of the measured part
 ---@field why? string  the samples do not cover that part, so they only show heat
 

@@ -46,7 +46,8 @@ M.flags = {
 function M.run(arguments)
   local is_default = not arguments.recipe[1]
   arguments.recipe[1] = arguments.recipe[1] or diagnose.DEFAULT_RECIPE
-  local recipe, options = flags.recipe_and_options(arguments)
+  local recipe, given = flags.recipe_and_options(arguments)
+  local options = given --[[@as tm.DiagnoseOptions]]
   options.metric, options.key = arguments.metric, arguments.key[1] and {}
   for _, assignment in ipairs(arguments.key) do
     local name, value = overrides.split(assignment, "--key")

@@ -4,19 +4,17 @@ local tables = require "tidemark.util.tables"
 
 local M = {}
 
----@class DiagnosisSettings  as planned
+---@class DiagnosisSettings  the event `diagnose`
 ---@field hosts string[]  those that could take jobs when it was planned
 ---@field unusable table<string, string>  why each of the others could not
 ---@field switches? table<string, string[]>  of each host, the leaf first
+---@field points { size: integer, build?: integer }[]  as in the plan, the smallest first
 ---@field rounds_per_job integer  that an allocation gets time for
 ---@field metric string
 ---@field key? table<string, any>
 ---@field threshold number
 ---@field seed integer
 ---@field warmup integer
-
----@class DiagnoseEvent: DiagnosisSettings  the event `diagnose`
----@field points { size: integer, build?: integer }[]  as in the plan, the smallest first
 
 ---@class Conclusion  the event `conclude`: what the inference said last
 ---@field rounds integer  that it had the results of
@@ -27,7 +25,7 @@ local M = {}
 ---@field pairs_met integer
 ---@field stopped? { reason: string, message: string }  why it could not go on
 
----@class DiagnosisState: DiagnoseEvent
+---@class DiagnosisState: DiagnosisSettings
 ---@field rounds Trial[][]  with their warm-ups
 ---@field lost table<string, { why: string, has_died?: boolean }>  hosts that it had to give up
 ---@field held? Submission  the allocation, until it is released
@@ -48,7 +46,7 @@ local M = {}
 
 ---The diagnosis counts as unfinished work of its own, since no trial is pending between rounds.
 ---@param state State
----@param event DiagnoseEvent
+---@param event DiagnosisSettings
 function M.diagnose(state, event)
   state.diagnosis = tables.merge(event, { rounds = {}, lost = {} })
   state.unfinished = state.unfinished + 1
