@@ -5,9 +5,10 @@
 # same kind that is not active gets a third word, since it may be down on all nodes alike.
 host=${SLURMD_NODENAME:-$(uname -n)}
 
+# srun kills a step when one task fails, and may then lose that task's last words.
 not_tested() {
-  echo "not tested: $1" >&2
-  exit 1
+  echo "not tested: $1"
+  exit 0
 }
 
 # Fails unless one of the adapters of that link layer is active.

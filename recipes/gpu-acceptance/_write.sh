@@ -18,6 +18,8 @@ fail() {
     *) prefix= ;;
   esac
   echo "${prefix}ib_write_bw failed on $adapter of $host: $last" >&2
+  # srun kills the step when this task fails, so it gets time to pass the line on first.
+  sleep 1
   exit 1
 }
 

@@ -22,6 +22,7 @@ return tm.recipe {
   run = [[
     on_both() { {{launch}} {{contain}} sh -c "$(cat "$1")" "$@" || exit 1; }
     found=$(on_both adapters.sh /sys/class/infiniband {{adapters}})
+    if grep '^not tested: ' <<<"$found" >&2; then exit 1; fi
     adapters=$(cut -d ' ' -f 2 <<<"$found" | sort -uV)
     for adapter in $adapters; do
       case $(grep -cx "[^ ]* $adapter" <<<"$found" || true) in

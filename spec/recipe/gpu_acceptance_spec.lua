@@ -109,7 +109,7 @@ describe("the library gpu-acceptance", function()
     box.env.SLURMD_NODENAME = "n1"
     box:write("bin/ib_write_bw", "", { executable = true })
     local down, active = "InfiniBand,1: DOWN", "InfiniBand,4: ACTIVE"
-    assert.equal("1 not tested: no RDMA adapter is active on n1\n", adapters_with({ a = down }))
+    assert.equal("0 not tested: no RDMA adapter is active on n1\n", adapters_with({ a = down }))
     assert.equal("0 n1 b\n", adapters_with({ b = "Ethernet,4: ACTIVE" }))
     assert.equal("0 n1 a down\nn1 c\nn1 d\n", adapters_with({ c = active, d = active }))
   end)
