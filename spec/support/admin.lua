@@ -46,9 +46,10 @@ function M.run(format, ...)
   return text.trim(result.stdout)
 end
 
+-- A node that has just been resumed is idle before it responds, and until then takes no job.
 function M.await_idle_nodes()
   sandbox.await("idle nodes", function()
-    return M.run("sinfo -hN -p all -t idle -o %%N | wc -l") == tostring(#all_nodes())
+    return M.run("sinfo -hN -p all -t idle --responding -o %%N | wc -l") == tostring(#all_nodes())
   end)
 end
 
