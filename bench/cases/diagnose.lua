@@ -143,11 +143,9 @@ local function print_cluster(count, leaf)
   end
   case("a node, in half of the rounds", { { chance = 0.5 } })
   case("a node that crashes in a quarter of them", { { chance = 0.25, loss = 1 } })
-  for name, noise in tables.sorted_pairs(count <= 1024 and NOISES or {}) do
+  for name, noise in tables.sorted_pairs(count < 1024 and NOISES or {}) do
     case(name .. ", no fault", {}, noise)
-    if count < 1024 then
-      case(name .. ", a node 50% slow", { { loss = 0.5 } }, noise)
-    end
+    case(name .. ", a node 50% slow", { { loss = 0.5 } }, noise)
   end
 end
 

@@ -10,6 +10,9 @@ static const double FALSE_LINK = 0.003;
 /* Among so many slow groups, one may have been slow by chance, so it alone singles out no node. */
 enum { SLOW_TO_ALLOW_ONE = 4 };
 
+/* A faulty link may do well by chance in one of so many groups. */
+enum { FINE_LINK_ONE_IN = 6 };
+
 size_t rivals_companions(const Workspace *workspace, Tally *tallies, size_t *hosts) {
   Grade worst = GRADE_SLOW;
   for (size_t i = 0; i < workspace->own.count; i++)
@@ -113,6 +116,9 @@ double rivals_odds_of_nodes(Workspace *workspace, Tally *tallies, Range range) {
 }
 
 bool rivals_are_ends_sound(const Survey *survey, const Evidence *link) {
+  /* If the fault comes and goes, an end may have done well only because it was gone at the time. */
+  if ((link->groups - link->slow) * FINE_LINK_ONE_IN > link->groups)
+    return false;
   Reference references[KIND_COUNT];
   survey_references(survey, references);
   for (size_t end = 0; end < link->part.host_count; end++) {
