@@ -25,7 +25,8 @@ enum {
   FINE_TO_CLEAR_ONE = 3,
   FINE_TO_CLEAR = 8,
   TRIES_TO_STAND_OUT = 4,
-  LINKS_PER_HOST = 3, /* about so many are measured in screening */
+  LINKS_PER_HOST = 3,     /* about so many are measured in screening */
+  SLOW_SWITCH_ONE_IN = 8, /* fewer slow groups are taken to come from single nodes */
   MOST_PASSES = 12,
 };
 
@@ -93,7 +94,7 @@ static Cause judge_switch(Search *search, Range range) {
   /* Where one group fills a switch, only groups that leave it can tell its nodes apart. */
   bool is_filled = range.count < 2 * survey->sizes[cause.evidence.kind / MOST_SPANS];
   bool is_early = (is_filled || of_nodes > 0) && cause.evidence.in_confirming < TRIES_TO_STAND_OUT;
-  if (of_nodes > ODDS_FOR_NODES)
+  if (of_nodes > ODDS_FOR_NODES || cause.evidence.slow * SLOW_SWITCH_ONE_IN < cause.evidence.groups)
     cause.standing = STANDING_SOUND;
   else if (is_early && cause.standing == STANDING_CONFIRMED)
     cause.standing = STANDING_SUSPECT;

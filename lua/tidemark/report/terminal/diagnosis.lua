@@ -222,8 +222,8 @@ function M.coverage(diagnosis)
     noise = math.max(noise, kind.noise or 0)
   end
   if VISIBLE * noise > diagnosis.threshold then
-    local words = "with this noise, a loss of less than about %.0f%% can be missed; a longer test may "
-      .. "be steadier"
+    local words = "with this noise, a loss of less than about %.0f%% can be missed; "
+      .. "a longer test may be steadier"
     table.insert(sentences, words:format(100 * (1 - math.exp(-VISIBLE * noise))))
   end
   if diagnosis.missed_bounds > 0 then
