@@ -1,6 +1,7 @@
 -- The bundled library on the cluster, with its example site, under Lmod's modules.
 local acceptance = require "spec.support.acceptance"
 local checks = require "spec.support.checks"
+local admin = require "spec.support.admin"
 local cluster = require "spec.support.cluster"
 local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
@@ -152,6 +153,7 @@ cluster.describe("the library of checks", function()
     finally(function()
       scontrol("partitionname=cpu", "state=up")
       scontrol("nodename=gpu[01-02]", "state=resume")
+      admin.await_idle_nodes()
     end)
     scontrol("partitionname=cpu", "state=down")
     scontrol("nodename=gpu[01-02]", "state=drain", "reason=test")
