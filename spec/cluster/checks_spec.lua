@@ -1,7 +1,7 @@
 -- The bundled library on the cluster, with its example site, under Lmod's modules.
 local acceptance = require "spec.support.acceptance"
-local checks = require "spec.support.checks"
 local admin = require "spec.support.admin"
+local checks = require "spec.support.checks"
 local cluster = require "spec.support.cluster"
 local fs = require "tidemark.util.fs"
 local runs = require "spec.job.runs"
@@ -148,7 +148,6 @@ cluster.describe("the library of checks", function()
     checks.assert_failures(run("gpu", args), { ["gpus/visible"] = "gpus" })
   end)
 
-  -- This comes last, since resumed nodes take a while to respond again.
   it("fails a partition that is down or drained", function()
     finally(function()
       scontrol("partitionname=cpu", "state=up")

@@ -44,7 +44,6 @@ cluster.describe("the node matrix #24.11", function()
     set_state("state=drain")
     finally(function()
       set_state("state=resume")
-      admin.await_idle_nodes()
       -- Until it has answered, a resumed node shows as not responding.
       sandbox.await("cpu02 to respond", function()
         return admin.run("sinfo -h -n cpu02 -p all -o %%t") == "idle"
